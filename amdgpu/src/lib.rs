@@ -1,0 +1,1 @@
+//! Facts about AMD GPUs and their ABI, for Wavelift.

@@ -1,0 +1,1 @@
+//! Analyses of Wavelift's machine IR.

@@ -1,0 +1,1 @@
+//! The passes and the pipeline of the Wavelift compiler.

@@ -1,0 +1,1 @@
+//! Reads LLVM IR into Wavelift's machine IR.

@@ -1,0 +1,1 @@
+//! File tests and execution tests of Wavelift.

@@ -1,0 +1,3 @@
+//! Conformance checks and benchmarks of Wavelift.
+
+fn main() {}
