@@ -1,3 +1,53 @@
 //! Conformance checks and benchmarks of Wavelift.
 
-fn main() {}
+mod conformance;
+mod context;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use context::{Context, Result};
+
+#[derive(Parser)]
+#[command(name = "cargo xtask", about = "Conformance checks and benchmarks of Wavelift")]
+struct Cli {
+    /// The folder of shared inputs [default: ../shared, beside the checkout]
+    #[arg(long, global = true, value_name = "DIR")]
+    shared: Option<PathBuf>,
+    /// Use the debug build of `wavelift` in place of the release build
+    #[arg(long, global = true)]
+    debug: bool,
+    #[command(subcommand)]
+    task: Task,
+}
+
+#[derive(Subcommand)]
+enum Task {
+    /// Run the checks that need LLVM 22 or the shared inputs
+    Conformance {
+        /// The checks to run [default: all]
+        #[arg(value_name = "CHECK", value_parser = conformance::names())]
+        checks: Vec<String>,
+    },
+}
+
+/// Whether the task found everything in order.
+fn run(cli: Cli) -> Result<bool> {
+    let cx = Context::new(cli.shared, cli.debug)?;
+    match cli.task {
+        Task::Conformance { checks } => Ok(conformance::run(&cx, &checks)),
+    }
+}
+
+fn main() -> ExitCode {
+    match run(Cli::parse()) {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::FAILURE,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}

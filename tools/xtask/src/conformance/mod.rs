@@ -1,0 +1,91 @@
+//! The checks that need LLVM 22 or the shared inputs.
+//!
+//! A check is a module with `pub(super) fn check(cx: &Context, report: &mut Report) -> Result`,
+//! a `mod` line here and a row in [`CHECKS`]. It records each case in the report; an error that it
+//! returns counts as one more failure.
+
+mod emulator;
+
+use std::fmt::Display;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Instant;
+
+use clap::builder::PossibleValuesParser;
+
+use crate::context::{Context, Result};
+
+type Check = fn(&Context, &mut Report) -> Result;
+
+#[rustfmt::skip]
+const CHECKS: &[(&str, Check)] = &[
+    ("emulator", emulator::check),
+];
+
+/// The most lines shown of one failure.
+const FAILURE_LINES: usize = 12;
+
+/// What one check found.
+#[derive(Default)]
+pub(crate) struct Report {
+    passed: usize,
+    failures: Vec<String>,
+    figures: Vec<String>,
+}
+
+impl Report {
+    /// Records the outcome of one case.
+    pub(crate) fn case(&mut self, name: impl Display, outcome: Result) {
+        match outcome {
+            Ok(()) => self.passed += 1,
+            Err(error) => self.failures.push(format!("{name}: {error}")),
+        }
+    }
+
+    /// Records a measurement, to be printed under the check's name.
+    pub(crate) fn figure(&mut self, line: impl Display) {
+        self.figures.push(line.to_string());
+    }
+}
+
+pub(crate) fn names() -> PossibleValuesParser {
+    PossibleValuesParser::new(CHECKS.iter().map(|(name, _)| *name))
+}
+
+/// Runs the checks named, or all if none is, and returns whether every case passed.
+pub(crate) fn run(cx: &Context, wanted: &[String]) -> bool {
+    let (mut passed, mut failed) = (0, 0);
+    for &(name, check) in CHECKS {
+        if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
+            let start = Instant::now();
+            let report = run_one(cx, check);
+            print(name, &report, start.elapsed().as_secs_f64());
+            passed += report.passed;
+            failed += report.failures.len();
+        }
+    }
+    println!("{passed} passed, {failed} failed");
+    failed == 0
+}
+
+fn run_one(cx: &Context, check: Check) -> Report {
+    let mut report = Report::default();
+    let outcome = catch_unwind(AssertUnwindSafe(|| check(cx, &mut report)));
+    if let Err(error) = outcome.unwrap_or_else(|_| Err("it panicked".into())) {
+        report.case("the check stopped", Err(error));
+    } else if report.passed == 0 && report.failures.is_empty() {
+        report.case("the check", Err("it ran no case".into()));
+    }
+    report
+}
+
+fn print(name: &str, report: &Report, seconds: f64) {
+    let cases = report.passed + report.failures.len();
+    println!("{name}: {} of {cases} cases in {seconds:.1} s", report.passed);
+    for figure in &report.figures {
+        println!("  {figure}");
+    }
+    for failure in &report.failures {
+        let lines: Vec<&str> = failure.lines().take(FAILURE_LINES).collect();
+        println!("  FAILED {}", lines.join("\n    "));
+    }
+}

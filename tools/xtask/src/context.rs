@@ -1,0 +1,161 @@
+//! What every task works with: LLVM's tools, the shared inputs, a temporary folder and the
+//! `wavelift` command.
+
+use std::fs;
+use std::io::{Seek, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use tempfile::TempDir;
+
+pub(crate) type Error = Box<dyn std::error::Error + Send + Sync>;
+pub(crate) type Result<T = ()> = std::result::Result<T, Error>;
+
+const LLVM_PACKAGES: &str = "llvm-22 llvm-22-tools clang-22 lld-22";
+const LLVM_TOOLS: [&str; 7] = ["llc", "opt", "lli", "llvm-mc", "llvm-readelf", "ld.lld", "clang"];
+
+/// It is `Sync`, so a check may spread its cases over threads.
+pub(crate) struct Context {
+    shared: PathBuf,
+    debug: bool,
+    temp: TempDir,
+    temp_files: AtomicUsize,
+    wavelift: OnceLock<std::result::Result<PathBuf, String>>,
+}
+
+impl Context {
+    /// Fails, saying what to install, unless LLVM 22 and the shared inputs are there.
+    pub(crate) fn new(shared: Option<PathBuf>, debug: bool) -> Result<Self> {
+        let shared = shared.unwrap_or_else(|| checkout().with_file_name("shared"));
+        if !shared.join("corpus").is_dir() {
+            let shared = shared.display();
+            return Err(format!(
+                "the shared inputs are not in {shared}; put them there, or name their folder with --shared DIR"
+            )
+            .into());
+        }
+        let path = std::env::var_os("PATH").unwrap_or_default();
+        for tool in LLVM_TOOLS.map(llvm_name) {
+            if !std::env::split_paths(&path).any(|folder| folder.join(&tool).is_file()) {
+                let advice = format!("on Debian: apt-get install {LLVM_PACKAGES}");
+                return Err(format!("{tool} is not on the PATH; {advice}").into());
+            }
+        }
+        let (temp, temp_files) = (TempDir::new()?, AtomicUsize::new(0));
+        Ok(Self { shared, debug, temp, temp_files, wavelift: OnceLock::new() })
+    }
+
+    /// A path inside the shared inputs, such as `cases/uni-exit-constants.ll`.
+    pub(crate) fn shared(&self, relative: &str) -> PathBuf {
+        self.shared.join(relative)
+    }
+
+    /// The files of a shared folder whose names start and end as given, sorted. Finding none is
+    /// an error, so that a check cannot pass on nothing.
+    pub(crate) fn shared_files(
+        &self,
+        folder: &str,
+        start: &str,
+        end: &str,
+    ) -> Result<Vec<PathBuf>> {
+        let folder = self.shared(folder);
+        let mut files = Vec::new();
+        for entry in fs::read_dir(&folder).map_err(|e| format!("{}: {e}", folder.display()))? {
+            let entry = entry?;
+            let name = entry.file_name();
+            if name.to_str().is_some_and(|name| name.starts_with(start) && name.ends_with(end)) {
+                files.push(entry.path());
+            }
+        }
+        if files.is_empty() {
+            return Err(format!("{} holds no {start}*{end}", folder.display()).into());
+        }
+        files.sort();
+        Ok(files)
+    }
+
+    /// A path that no other call returns, ending in `name`, in a folder deleted when the task ends.
+    pub(crate) fn temp(&self, name: &str) -> PathBuf {
+        let serial = self.temp_files.fetch_add(1, Ordering::Relaxed);
+        self.temp.path().join(format!("{serial}-{name}"))
+    }
+
+    /// An LLVM 22 tool by its plain name: `llvm("llc")` starts `llc-22`.
+    pub(crate) fn llvm(&self, tool: &str) -> Command {
+        Command::new(llvm_name(tool))
+    }
+
+    /// The `wavelift` command of this checkout, built on first use.
+    pub(crate) fn wavelift(&self) -> Result<Command> {
+        let built = self.wavelift.get_or_init(|| self.build().map_err(|error| error.to_string()));
+        Ok(Command::new(built.clone()?))
+    }
+
+    fn build(&self) -> Result<PathBuf> {
+        let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+        // Selecting this package too keeps the dependencies' features as they were just built.
+        let packages: &[&str] = if self.debug { &["--package", "xtask"] } else { &["--release"] };
+        cargo.args(["build", "--package", "wavelift", "--bin", "wavelift"]).args(packages);
+        let messages = cargo.arg("--message-format=json-render-diagnostics");
+        let messages = messages.current_dir(checkout()).text()?;
+        let executable = messages.lines().rev().find_map(|line| {
+            let message: serde_json::Value = serde_json::from_str(line).ok()?;
+            message["executable"].as_str().map(PathBuf::from)
+        });
+        Ok(executable.ok_or("cargo built no wavelift executable")?)
+    }
+}
+
+fn llvm_name(tool: &str) -> String {
+    format!("{tool}-22")
+}
+
+/// The root of this checkout.
+pub(crate) fn checkout() -> &'static Path {
+    let manifest = Path::new(env!("CARGO_MANIFEST_DIR"));
+    manifest.ancestors().nth(2).unwrap_or(manifest)
+}
+
+/// A file's name without its folder and extension.
+pub(crate) fn stem(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// Running a command that must succeed. The error quotes the command and its messages.
+pub(crate) trait Run {
+    /// Makes `input` the command's standard input.
+    fn feed(&mut self, input: impl AsRef<[u8]>) -> Result<&mut Self>;
+
+    /// Both output streams.
+    fn checked(&mut self) -> Result<Output>;
+
+    /// Standard output.
+    fn bytes(&mut self) -> Result<Vec<u8>> {
+        Ok(self.checked()?.stdout)
+    }
+
+    /// Standard output, as text.
+    fn text(&mut self) -> Result<String> {
+        Ok(String::from_utf8(self.bytes()?)?)
+    }
+}
+
+impl Run for Command {
+    fn feed(&mut self, input: impl AsRef<[u8]>) -> Result<&mut Self> {
+        let mut file = tempfile::tempfile()?;
+        file.write_all(input.as_ref())?;
+        file.rewind()?;
+        Ok(self.stdin(file))
+    }
+
+    fn checked(&mut self) -> Result<Output> {
+        let output = self.output().map_err(|error| format!("cannot start {self:?}: {error}"))?;
+        if output.status.success() {
+            return Ok(output);
+        }
+        let messages = String::from_utf8_lossy(&output.stderr);
+        Err(format!("{self:?}: {}\n{}", output.status, messages.trim_end()).into())
+    }
+}
