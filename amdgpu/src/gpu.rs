@@ -1,0 +1,395 @@
+//! The GPUs we know, one table row each, and the [`Target`] that a compilation or a launch is for.
+
+use std::fmt;
+use std::ops::RangeInclusive;
+
+/// A family of GPUs that share opcode numbers and encodings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Generation {
+    Gfx9,
+}
+
+/// Something that only some GPUs have. Code asks for these, never for a GPU's name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Feature {
+    /// Page faults can be retried, so the target id takes `:xnack+` or `:xnack-`.
+    Xnack,
+    /// The target id takes `:sramecc+` or `:sramecc-`.
+    SramEcc,
+    /// `v_mad_f32`, `v_mac_f32`, `v_madak_f32` and `v_madmk_f32`.
+    MadMacF32,
+    /// `v_mad_mix_f32` and its 16-bit results.
+    MadMix,
+    /// `v_fmac_f32`.
+    FmacF32,
+    /// `v_fma_f32` runs at full rate.
+    FastFmaF32,
+    /// Sub-dword operand selects.
+    Sdwa,
+    /// Cross-lane operand selects.
+    Dpp,
+    /// VOP3 encodings may carry a literal.
+    Vop3Literal,
+    /// VGPR tuples start at even registers.
+    AlignedVgprTuples,
+    /// The three work-item ids arrive packed in `v0`.
+    PackedWorkItemIds,
+    /// The hardware sets up `flat_scratch`.
+    ArchitectedFlatScratch,
+    /// `s_barrier` may be issued with memory operations outstanding.
+    BackOffBarrier,
+}
+
+/// The state of `xnack` or `sramecc` in a target id.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Setting {
+    Unsupported = 0,
+    /// Not named: the code must run either way.
+    Any = 1,
+    Off = 2,
+    On = 3,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+struct Gpu {
+    name: &'static str,
+    elf_mach: u32,
+    generation: Generation,
+    features: u64,
+    wave_size: u32,
+    simds_per_cu: u32,
+    max_waves: u32,
+    /// Workgroups of more than one wave that a compute unit can hold.
+    barriers: u32,
+    /// VGPRs for each lane of a SIMD, shared by its waves.
+    vgpr_file: u32,
+    vgpr_granule: u32,
+    sgprs: u32,
+    /// The most SGPRs, extra ones included, that still allow so many waves; most waves first.
+    sgpr_steps: &'static [(u32, u32)],
+    lds_bytes: u32,
+    constant_bus: usize,
+}
+
+const fn features(list: &[Feature]) -> u64 {
+    match list {
+        [] => 0,
+        [first, rest @ ..] => 1 << *first as u32 | features(rest),
+    }
+}
+
+static GPUS: [Gpu; 1] = {
+    use Feature::*;
+    [Gpu {
+        name: "gfx900",
+        elf_mach: 0x2c,
+        generation: Generation::Gfx9,
+        features: features(&[Xnack, MadMacF32, MadMix, Sdwa, Dpp]),
+        wave_size: 64,
+        simds_per_cu: 4,
+        max_waves: 10,
+        barriers: 16,
+        vgpr_file: 256,
+        vgpr_granule: 4,
+        sgprs: 102,
+        sgpr_steps: &[(80, 10), (88, 9), (100, 8), (108, 7)],
+        lds_bytes: 65536,
+        constant_bus: 1,
+    }]
+};
+
+const ELF_MACH_MASK: u32 = 0xff;
+const ELF_XNACK_SHIFT: u32 = 8;
+const ELF_SRAMECC_SHIFT: u32 = 10;
+
+/// A GPU together with the settings that change the code for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Target {
+    gpu: &'static Gpu,
+    xnack: Setting,
+    sramecc: Setting,
+}
+
+impl Default for Target {
+    /// gfx900, with `xnack` left open.
+    fn default() -> Self {
+        Self::of(&GPUS[0])
+    }
+}
+
+impl Target {
+    fn of(gpu: &'static Gpu) -> Self {
+        let open = |feature| match gpu.features & features(&[feature]) {
+            0 => Setting::Unsupported,
+            _ => Setting::Any,
+        };
+        Self { gpu, xnack: open(Feature::Xnack), sramecc: open(Feature::SramEcc) }
+    }
+
+    /// The names that [`Target::parse`] accepts.
+    pub fn known_gpus() -> impl Iterator<Item = &'static str> {
+        GPUS.iter().map(|gpu| gpu.name)
+    }
+
+    fn known_list() -> String {
+        Self::known_gpus().collect::<Vec<_>>().join(", ")
+    }
+
+    /// Reads a target id such as `gfx900:xnack-` and a list of LLVM features such as `+a,-b`.
+    ///
+    /// Front ends list every instruction-set feature of the GPU (`+dpp`, `+16-bit-insts`). The GPU
+    /// already decides those, so features other than settings and the wave size are passed over.
+    pub fn parse(target_id: &str, features: &str) -> Result<Self, String> {
+        let mut parts = target_id.split(':');
+        let name = parts.next().unwrap_or_default();
+        let gpu = GPUS.iter().find(|gpu| gpu.name == name);
+        let unknown = || format!("unknown GPU `{name}`; the known ones are {}", Self::known_list());
+        let mut target = Self::of(gpu.ok_or_else(unknown)?);
+        for part in parts {
+            match part.strip_suffix(['+', '-']) {
+                Some(name @ ("xnack" | "sramecc")) => target.set(name, part.ends_with('+'))?,
+                _ => return Err(format!("`{part}` is not a target id setting such as `xnack-`")),
+            }
+        }
+        for feature in features.split(',').map(str::trim).filter(|feature| !feature.is_empty()) {
+            let name = feature.strip_prefix(['+', '-']);
+            let name = name.ok_or_else(|| format!("feature `{feature}` needs a `+` or a `-`"))?;
+            target.set(name, feature.starts_with('+'))?;
+        }
+        Ok(target)
+    }
+
+    fn set(&mut self, feature: &str, on: bool) -> Result<(), String> {
+        let lacks = || format!("{} does not support `{feature}`", self.gpu.name);
+        let setting = match feature {
+            "xnack" => &mut self.xnack,
+            "sramecc" => &mut self.sramecc,
+            "wavefrontsize32" if on && self.gpu.wave_size != 32 => return Err(lacks()),
+            _ => return Ok(()),
+        };
+        match *setting {
+            Setting::Unsupported if on => return Err(lacks()),
+            Setting::Unsupported => {}
+            _ => *setting = if on { Setting::On } else { Setting::Off },
+        }
+        Ok(())
+    }
+
+    /// The target that the `e_flags` of a code object of version 4 or later name.
+    pub fn from_elf_flags(flags: u32) -> Result<Self, String> {
+        let mach = flags & ELF_MACH_MASK;
+        let gpu = GPUS.iter().find(|gpu| gpu.elf_mach == mach).ok_or_else(|| {
+            format!("unknown GPU number {mach:#x}; the known GPUs are {}", Self::known_list())
+        })?;
+        let mut target = Self::of(gpu);
+        for (name, shift) in [("xnack", ELF_XNACK_SHIFT), ("sramecc", ELF_SRAMECC_SHIFT)] {
+            let setting = flags >> shift & 3;
+            if setting >= Setting::Off as u32 {
+                target.set(name, setting == Setting::On as u32)?;
+            }
+        }
+        Ok(target)
+    }
+
+    /// The `e_flags` of a code object of version 4 or later.
+    pub fn elf_flags(&self) -> u32 {
+        self.gpu.elf_mach
+            | (self.xnack as u32) << ELF_XNACK_SHIFT
+            | (self.sramecc as u32) << ELF_SRAMECC_SHIFT
+    }
+
+    pub fn elf_mach(&self) -> u32 {
+        self.gpu.elf_mach
+    }
+
+    /// The GPU's name without settings. For messages and files, not for decisions.
+    pub fn name(&self) -> &'static str {
+        self.gpu.name
+    }
+
+    pub fn generation(&self) -> Generation {
+        self.gpu.generation
+    }
+
+    pub fn has(&self, feature: Feature) -> bool {
+        self.gpu.features >> feature as u32 & 1 != 0
+    }
+
+    pub fn xnack(&self) -> Setting {
+        self.xnack
+    }
+
+    pub fn sramecc(&self) -> Setting {
+        self.sramecc
+    }
+
+    /// Whether a memory instruction may be issued again after a page fault.
+    pub fn may_replay(&self) -> bool {
+        matches!(self.xnack, Setting::Any | Setting::On)
+    }
+
+    pub fn wave_size(&self) -> u32 {
+        self.gpu.wave_size
+    }
+
+    /// The size of a lane mask.
+    pub fn mask_dwords(&self) -> u8 {
+        (self.wave_size() / 32) as u8
+    }
+
+    /// How many different SGPRs and literals one vector instruction may read.
+    pub fn constant_bus_limit(&self) -> usize {
+        self.gpu.constant_bus
+    }
+
+    /// The numbered SGPRs that an instruction can name.
+    pub fn addressable_sgprs(&self) -> u32 {
+        self.gpu.sgprs
+    }
+
+    pub fn addressable_vgprs(&self) -> u32 {
+        256
+    }
+
+    /// VGPRs are given to a wave, and counted in the kernel descriptor, in blocks of this many.
+    pub fn vgpr_granule(&self) -> u32 {
+        self.gpu.vgpr_granule
+    }
+
+    /// The kernel descriptor counts SGPRs in blocks of this many.
+    pub fn sgpr_granule(&self) -> u32 {
+        8
+    }
+
+    /// The LDS that one workgroup can have.
+    pub fn lds_bytes(&self) -> u32 {
+        self.gpu.lds_bytes
+    }
+
+    pub fn max_workgroup_size(&self) -> u32 {
+        1024
+    }
+
+    /// The most waves that a SIMD can hold.
+    pub fn max_waves(&self) -> u32 {
+        self.gpu.max_waves
+    }
+
+    /// The waves on each SIMD that one workgroup of this size needs in order to launch at all.
+    pub fn min_waves(&self, workgroup_size: u32) -> u32 {
+        workgroup_size.div_ceil(self.wave_size()).div_ceil(self.gpu.simds_per_cu).max(1)
+    }
+
+    /// The SGPRs that a wave is charged beyond its numbered ones.
+    ///
+    /// VCC, the XNACK mask and flat scratch sit in that order at the top of the allocation, so
+    /// each one brings those before it.
+    pub fn extra_sgprs(&self, uses_vcc: bool, uses_flat_scratch: bool) -> u32 {
+        if uses_flat_scratch || self.has(Feature::ArchitectedFlatScratch) {
+            6
+        } else if self.may_replay() {
+            4
+        } else {
+            2 * u32::from(uses_vcc)
+        }
+    }
+
+    /// The most VGPRs that allow `waves` waves on each SIMD.
+    pub fn max_vgprs(&self, waves: u32) -> u32 {
+        let share = self.gpu.vgpr_file / waves.clamp(1, self.max_waves());
+        (share - share % self.vgpr_granule()).min(self.addressable_vgprs())
+    }
+
+    /// The most SGPRs, [`Target::extra_sgprs`] included, that allow `waves` waves on each SIMD.
+    /// What is left after the extra ones is further limited by [`Target::addressable_sgprs`].
+    pub fn max_sgprs(&self, waves: u32) -> u32 {
+        let steps = self.gpu.sgpr_steps;
+        steps.iter().rfind(|step| step.1 >= waves).unwrap_or(&steps[0]).0
+    }
+
+    /// Waves on each SIMD, for the best workgroup size in the range. `sgprs` includes the extra ones.
+    pub fn occupancy(
+        &self,
+        vgprs: u32,
+        sgprs: u32,
+        lds_bytes: u32,
+        workgroup_sizes: RangeInclusive<u32>,
+    ) -> u32 {
+        let by_vgprs =
+            self.gpu.vgpr_file / self.vgpr_granule() / vgprs.max(1).div_ceil(self.vgpr_granule());
+        let steps = self.gpu.sgpr_steps;
+        let by_sgprs = steps.iter().find(|step| sgprs <= step.0).unwrap_or(&steps[steps.len() - 1]);
+        let by_groups =
+            self.waves_per_cu(lds_bytes, workgroup_sizes).div_ceil(self.gpu.simds_per_cu);
+        by_vgprs.min(by_sgprs.1).min(by_groups).clamp(1, self.max_waves())
+    }
+
+    /// Like llc, this tries the two ends of the range, and the smallest size grown into idle slots.
+    fn waves_per_cu(&self, lds_bytes: u32, workgroup_sizes: RangeInclusive<u32>) -> u32 {
+        let slots = self.max_waves() * self.gpu.simds_per_cu;
+        let waves = |size: &u32| size.div_ceil(self.wave_size()).clamp(1, slots);
+        let (smallest, largest) = (waves(workgroup_sizes.start()), waves(workgroup_sizes.end()));
+        let groups = |waves: u32| {
+            let by_slots = if waves == 1 { slots } else { (slots / waves).min(self.gpu.barriers) };
+            by_slots.min(self.lds_bytes() / lds_bytes.max(1))
+        };
+        let (many, few) = (groups(smallest), groups(largest));
+        if few * largest >= many * smallest {
+            return few * largest;
+        }
+        many * (slots / many).min(largest)
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(self.name())?;
+        for (name, setting) in [("sramecc", self.sramecc), ("xnack", self.xnack)] {
+            match setting {
+                Setting::On => write!(out, ":{name}+")?,
+                Setting::Off => write!(out, ":{name}-")?,
+                Setting::Any | Setting::Unsupported => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn target_ids_and_elf_flags_round_trip() {
+        for (id, flags) in [("gfx900", 0x12c), ("gfx900:xnack-", 0x22c), ("gfx900:xnack+", 0x32c)] {
+            let target = Target::parse(id, "+dpp").unwrap();
+            assert_eq!((target.to_string().as_str(), target.elf_flags()), (id, flags));
+            assert_eq!(Target::from_elf_flags(flags), Ok(target));
+        }
+        assert!(!Target::parse("gfx900", "-xnack").unwrap().may_replay());
+    }
+
+    #[test]
+    fn what_the_gpu_lacks_is_refused() {
+        assert!(Target::parse("gfx42", "").unwrap_err().contains("gfx900"));
+        for (id, features) in
+            [("gfx900:sramecc+", ""), ("gfx900:é", ""), ("gfx900", "+wavefrontsize32")]
+        {
+            assert!(Target::parse(id, features).is_err(), "{id} {features}");
+        }
+    }
+
+    #[test]
+    fn register_limits_are_the_edges_of_occupancy() {
+        let target = Target::default();
+        for waves in 1..=10 {
+            let (vgprs, sgprs) = (target.max_vgprs(waves), target.max_sgprs(waves));
+            assert!(target.occupancy(vgprs, sgprs, 0, 1..=256) >= waves);
+            assert!(waves == 1 || target.occupancy(vgprs + 1, sgprs, 0, 1..=256) < waves);
+        }
+        assert_eq!(target.occupancy(4, 16, 16384, 256..=256), 4);
+        assert_eq!(target.occupancy(4, 16, 0, 1024..=1024), 8);
+    }
+}
