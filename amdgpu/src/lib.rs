@@ -1,5 +1,6 @@
 //! Facts about AMD GPUs and their ABI, for Wavelift.
 
 mod gpu;
+pub mod isa;
 
 pub use gpu::{Feature, Generation, Setting, Target};

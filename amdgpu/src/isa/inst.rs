@@ -1,0 +1,82 @@
+//! One instruction on physical registers.
+
+use smallvec::SmallVec;
+use wavelift_mir::PhysReg;
+
+use super::{Encoding, Flags, Modifiers, Op, Operand, OperandType, Value};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct MachineInst {
+    pub op: Op,
+    pub modifiers: Modifiers,
+    pub defs: SmallVec<[Operand; 2]>,
+    pub sources: SmallVec<[Operand; 4]>,
+}
+
+impl MachineInst {
+    pub fn new(op: Op, modifiers: Modifiers, defs: &[Operand], sources: &[Operand]) -> Self {
+        Self {
+            op,
+            modifiers,
+            defs: SmallVec::from_slice(defs),
+            sources: SmallVec::from_slice(sources),
+        }
+    }
+
+    /// The type of source `index`, given this instruction's modifiers and absent operands.
+    ///
+    /// # Panics
+    /// If the opcode has no such source in this form.
+    pub fn source_type(&self, index: usize) -> OperandType {
+        let Some(&ty) = self.op.sources().get(index) else { return self.op.defs()[0] };
+        match self.op.encoding() {
+            Encoding::Global if index == 0 && self.scalar_base().is_some() => {
+                OperandType { value: Value::Int32, dwords: 1, ..ty }
+            }
+            Encoding::Mubuf if ty.optional && self.modifiers.offen() && self.modifiers.idxen() => {
+                OperandType { value: Value::Int64, dwords: 2, ..ty }
+            }
+            Encoding::Vop3p
+                if self.op.has(Flags::MIX) && self.modifiers.op_sel_hi() >> index & 1 != 0 =>
+            {
+                OperandType { value: Value::F16, ..ty }
+            }
+            _ => ty,
+        }
+    }
+
+    /// The `saddr` of a global instruction.
+    pub(super) fn scalar_base(&self) -> Option<PhysReg> {
+        self.sources.get(1 + usize::from(self.op.has(Flags::MAY_STORE)))?.reg()
+    }
+
+    /// Every register that is read, the implicit ones too.
+    pub fn reads(&self) -> impl Iterator<Item = PhysReg> + '_ {
+        const IMPLICIT: &[(Flags, PhysReg)] = &[
+            (Flags::READS_EXEC, PhysReg::EXEC),
+            (Flags::READS_SCC, PhysReg::SCC),
+            (Flags::READS_VCC, PhysReg::VCC),
+            (Flags::READS_M0, PhysReg::M0),
+        ];
+        self.registers(&self.sources, IMPLICIT)
+    }
+
+    /// Every register that is written, the implicit ones too.
+    pub fn writes(&self) -> impl Iterator<Item = PhysReg> + '_ {
+        const IMPLICIT: &[(Flags, PhysReg)] = &[
+            (Flags::WRITES_EXEC, PhysReg::EXEC),
+            (Flags::WRITES_SCC, PhysReg::SCC),
+            (Flags::WRITES_M0, PhysReg::M0),
+        ];
+        self.registers(&self.defs, IMPLICIT)
+    }
+
+    fn registers<'a>(
+        &'a self,
+        explicit: &'a [Operand],
+        implicit: &'static [(Flags, PhysReg)],
+    ) -> impl Iterator<Item = PhysReg> + 'a {
+        let implicit = implicit.iter().filter(|(flag, _)| self.op.has(*flag)).map(|&(_, reg)| reg);
+        explicit.iter().filter_map(|operand| operand.reg()).chain(implicit)
+    }
+}

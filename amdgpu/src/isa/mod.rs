@@ -1,0 +1,47 @@
+//! The instruction set: one table, and the checker, encoder, decoder and printer that it drives.
+//!
+//! There is one [`Op`] for each instruction, whatever its encoding; [`Modifiers`] hold the form.
+//! An `Op` has the same operands in every form, with VCC and tied operands written out:
+//!
+//! | instruction | defs | sources |
+//! | --- | --- | --- |
+//! | `V_CMP_*`, `V_CMPX_*` | mask | a, b |
+//! | `V_ADD_CO_U32` | vdst, carry | a, b |
+//! | `V_ADDC_CO_U32` | vdst, carry | a, b, carry in |
+//! | `V_MAD_U64_U32`, `V_DIV_SCALE_*` | vdst, mask | a, b, c |
+//! | `V_CNDMASK_B32` | vdst | if false, if true, mask |
+//! | `V_DIV_FMAS_*` | vdst | a, b, c, VCC |
+//! | `V_MAC_*` | vdst | a, b, tied |
+//! | `V_MADAK_*` / `V_MADMK_*` | vdst | a, b, constant / a, constant, c |
+//! | `V_WRITELANE_B32` | vdst | value, lane, tied |
+//! | `V_SWAP_B32` | x, y | y, x |
+//! | `S_ADDK_I32`, `S_MULK_I32`, `S_CMOVK_I32` | sdst | tied, imm |
+//! | `S_CMOV_*`, `S_BITSET*` | sdst | a, tied |
+//! | `S_CMPK_*`, `S_SETREG_*` | | a, imm |
+//! | SOPP | | imm or label; `Imm(0)` where the field is unused |
+//! | `S_LOAD_*`, `S_BUFFER_LOAD_*` | sdst | base, soffset or `Off` |
+//! | `GLOBAL_*` | vdst? | vaddr, vdata?, saddr or `Off` |
+//! | `FLAT_*` | vdst? | vaddr, vdata? |
+//! | `BUFFER_*` | vdst? | vdata?, vaddr or `Off`, rsrc, soffset |
+//! | `DS_*` | vdst? | addr, data0?, data1? |
+//!
+//! - Immediate offsets are modifiers. With `saddr`, a global `vaddr` is one dword.
+//! - A global, flat or buffer atomic returns the old value exactly when it has a def. A buffer
+//!   atomic's def is tied to `vdata`, and is as wide even for `cmpswap`.
+//! - What writes only part of its def has the old value as a last, tied source: d16 loads,
+//!   `V_MAD_MIXLO_F16` and `V_MAD_MIXHI_F16`. The DPP form, and the SDWA form with
+//!   [`Unused::Preserve`], add such a source to the table's list ([`Op::takes_old_value`]).
+//! - SCC, EXEC and M0 are implicit, by [`Flags`].
+
+mod constant;
+mod inst;
+mod modifiers;
+mod op;
+mod operand;
+mod table;
+
+pub use constant::{is_inline_constant, literal_for};
+pub use inst::MachineInst;
+pub use modifiers::{Form, Modifiers, Select, Unused};
+pub use op::{Encoding, Flags, Op};
+pub use operand::{Kind, Operand, OperandType, SymbolPart, Value};

@@ -1,0 +1,247 @@
+//! Opcodes, and what the table says about each.
+
+use std::fmt;
+use std::ops::BitOr;
+
+use super::table::{COUNT, NAMES, ROWS, Row};
+use super::{Form, Modifiers, OperandType, Unused, Value};
+use crate::{Feature, Target};
+
+/// An instruction, whatever its encoding form: `Op::V_ADD_F32`, `Op::S_LOAD_DWORDX2`.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Op(pub(super) u16);
+
+/// The format of an instruction's shortest encoding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Encoding {
+    Sop1,
+    Sop2,
+    Sopk,
+    Sopc,
+    Sopp,
+    Smem,
+    Vop1,
+    Vop2,
+    Vopc,
+    Vop3,
+    Vop3p,
+    Ds,
+    Mubuf,
+    Flat,
+    Global,
+}
+
+impl Encoding {
+    /// Scalar arithmetic and program control.
+    pub const fn is_salu(self) -> bool {
+        matches!(self, Self::Sop1 | Self::Sop2 | Self::Sopk | Self::Sopc | Self::Sopp)
+    }
+
+    pub const fn is_valu(self) -> bool {
+        matches!(self, Self::Vop1 | Self::Vop2 | Self::Vopc | Self::Vop3 | Self::Vop3p)
+    }
+
+    /// Memory instructions that go through the vector cache.
+    pub const fn is_vmem(self) -> bool {
+        matches!(self, Self::Mubuf | Self::Flat | Self::Global)
+    }
+
+    pub const fn is_memory(self) -> bool {
+        self.is_vmem() || matches!(self, Self::Smem | Self::Ds)
+    }
+
+    pub const fn is_per_lane(self) -> bool {
+        self.is_valu() || self.is_vmem() || matches!(self, Self::Ds)
+    }
+}
+
+/// Properties of an instruction. Combine them with `|`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Flags(u32);
+
+impl Flags {
+    pub const NONE: Self = Self(0);
+    /// The first two sources can be exchanged as they are. See also [`Op::commuted`].
+    pub(super) const COMMUTABLE: Self = Self(1 << 0);
+    pub const READS_SCC: Self = Self(1 << 1);
+    pub const WRITES_SCC: Self = Self(1 << 2);
+    /// Set for every per-lane instruction that does not ignore exec.
+    pub const READS_EXEC: Self = Self(1 << 3);
+    pub const WRITES_EXEC: Self = Self(1 << 4);
+    /// Reads VCC without an operand for it: the `s_cbranch_vcc*` pair.
+    pub const READS_VCC: Self = Self(1 << 5);
+    pub const READS_M0: Self = Self(1 << 6);
+    pub const WRITES_M0: Self = Self(1 << 7);
+    pub const MAY_LOAD: Self = Self(1 << 8);
+    pub const MAY_STORE: Self = Self(1 << 9);
+    /// A read-modify-write. Implies `MAY_LOAD` and `MAY_STORE`.
+    pub const ATOMIC: Self = Self(1 << 10);
+    /// Does something that its operands and the other flags do not describe.
+    pub const SIDE_EFFECTS: Self = Self(1 << 11);
+    pub const IGNORES_EXEC: Self = Self(1 << 12);
+    /// The result depends on other lanes, or on which lanes are active.
+    pub const CROSS_LANE: Self = Self(1 << 13);
+    /// See [`Op::tied_source`].
+    pub(super) const TIED_FIRST: Self = Self(1 << 14);
+    pub(super) const TIED_LAST: Self = Self(1 << 15);
+    /// The def must not overlap a source.
+    pub const EARLY_CLOBBER: Self = Self(1 << 16);
+    pub const TRANSCENDENTAL: Self = Self(1 << 17);
+    pub const BRANCH: Self = Self(1 << 18);
+    pub const CALL: Self = Self(1 << 19);
+    /// The next instruction never follows.
+    pub const NO_FALLTHROUGH: Self = Self(1 << 20);
+    /// Takes `offset0` and `offset1`, counted in elements, in place of one byte offset.
+    pub const TWO_OFFSETS: Self = Self(1 << 21);
+    /// Has only its 32-bit encoding, which it uses under the default [`Form`].
+    pub const E32_ONLY: Self = Self(1 << 22);
+    pub const CLAMP: Self = Self(1 << 23);
+    pub const OMOD: Self = Self(1 << 24);
+    /// A VOP3 instruction that takes `op_sel`. A 16-bit result leaves the other half as it was.
+    pub const OP_SEL: Self = Self(1 << 25);
+    /// Takes `neg` and `abs` although its sources are plain bits.
+    pub const SIGN_MODIFIERS: Self = Self(1 << 26);
+    /// `op_sel_hi` says which sources are f16, and `op_sel` which half of them is read.
+    pub const MIX: Self = Self(1 << 27);
+
+    pub const fn with(self, more: Self) -> Self {
+        Self(self.0 | more.0)
+    }
+
+    pub const fn any(self, of: Self) -> bool {
+        self.0 & of.0 != 0
+    }
+}
+
+impl BitOr for Flags {
+    type Output = Self;
+
+    fn bitor(self, more: Self) -> Self {
+        self.with(more)
+    }
+}
+
+impl Op {
+    pub const COUNT: usize = COUNT;
+
+    pub const fn index(self) -> u16 {
+        self.0
+    }
+
+    pub const fn from_index(index: u16) -> Option<Self> {
+        if (index as usize) < COUNT { Some(Self(index)) } else { None }
+    }
+
+    pub fn all() -> impl Iterator<Item = Self> {
+        (0..COUNT as u16).map(Self)
+    }
+
+    /// Finds an instruction by its [`Op::name`]. This searches the table: not for hot paths.
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::all().find(|op| op.name() == name)
+    }
+
+    /// The mnemonic in upper case.
+    pub fn name(self) -> &'static str {
+        NAMES[usize::from(self.0)]
+    }
+
+    #[inline]
+    fn row(self) -> &'static Row {
+        &ROWS[usize::from(self.0)]
+    }
+
+    #[inline]
+    pub fn encoding(self) -> Encoding {
+        self.row().encoding
+    }
+
+    /// Whether the instruction has any of `flags`.
+    #[inline]
+    pub fn has(self, flags: Flags) -> bool {
+        self.row().flags.any(flags)
+    }
+
+    /// The opcode number within [`Op::encoding`].
+    pub fn opcode(self, target: &Target) -> u16 {
+        self.row().opcodes[target.generation() as usize]
+    }
+
+    #[inline]
+    pub fn defs(self) -> &'static [OperandType] {
+        &self.row().types[..usize::from(self.row().defs)]
+    }
+
+    /// The sources as the table gives them. [`super::MachineInst::source_type`] refines the few
+    /// whose type depends on modifiers or on other operands.
+    #[inline]
+    pub fn sources(self) -> &'static [OperandType] {
+        let row = self.row();
+        &row.types[usize::from(row.defs)..usize::from(row.operands)]
+    }
+
+    /// The instruction that gives the same result with the first two sources exchanged.
+    pub fn commuted(self) -> Option<Self> {
+        if self.has(Flags::COMMUTABLE) { Some(self) } else { self.row().swapped }
+    }
+
+    /// The source that must be in the same register as the first def, if there is such a def.
+    pub fn tied_source(self, modifiers: Modifiers) -> Option<usize> {
+        if self.has(Flags::TIED_FIRST) || self == Self::V_SWAP_B32 {
+            Some(usize::from(self == Self::V_SWAP_B32))
+        } else if self.has(Flags::TIED_LAST) {
+            Some(self.sources().len() - 1)
+        } else {
+            self.takes_old_value(modifiers).then(|| self.sources().len())
+        }
+    }
+
+    /// Whether this form writes only part of its def, and so has the old value as an extra source.
+    pub fn takes_old_value(self, modifiers: Modifiers) -> bool {
+        let partial = match modifiers.form() {
+            Form::Dpp => true,
+            Form::Sdwa => modifiers.dst_unused() == Unused::Preserve,
+            Form::E64 | Form::E32 => false,
+        };
+        partial && !self.has(Flags::TIED_LAST)
+    }
+
+    /// Whether source `index` takes `neg` and `abs`.
+    pub fn takes_sign_modifiers(self, index: usize) -> bool {
+        let float = self.sources().get(index).is_some_and(|ty| ty.value.is_float());
+        float && index < 3 && !self.has(Flags::E32_ONLY)
+            || index < 2 && self.has(Flags::SIGN_MODIFIERS)
+    }
+
+    pub fn has_form(self, form: Form, target: &Target) -> bool {
+        let short = matches!(self.encoding(), Encoding::Vop1 | Encoding::Vop2 | Encoding::Vopc)
+            && !self.has(Flags::E32_ONLY);
+        let wide =
+            |ty: &OperandType| matches!(ty.value, Value::F64 | Value::Signed64 | Value::Int64);
+        let narrow =
+            || !self.defs().iter().chain(self.sources()).any(|ty| wide(ty) && !ty.is_mask());
+        match form {
+            Form::E64 => true,
+            Form::E32 => short,
+            Form::Sdwa => {
+                short && target.has(Feature::Sdwa) && narrow() && !self.has(Flags::TIED_LAST)
+            }
+            Form::Dpp => {
+                short && target.has(Feature::Dpp) && narrow() && self.encoding() != Encoding::Vopc
+            }
+        }
+    }
+}
+
+/// The mnemonic as assembly spells it.
+impl fmt::Display for Op {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.pad(&self.name().to_ascii_lowercase())
+    }
+}
+
+impl fmt::Debug for Op {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(self.name())
+    }
+}
