@@ -1,0 +1,127 @@
+//! What a launch is given and what it gives back.
+
+/// A number that can be an argument or an element of a buffer.
+pub trait Scalar: Copy {
+    /// Appends the number in little-endian order.
+    fn append_to(self, bytes: &mut Vec<u8>);
+
+    /// Reads little-endian numbers, ignoring bytes left over at the end.
+    fn read_all(bytes: &[u8]) -> Vec<Self>;
+}
+
+macro_rules! scalars {
+    ($($ty:ty)*) => {$(
+        impl Scalar for $ty {
+            fn append_to(self, bytes: &mut Vec<u8>) {
+                bytes.extend(self.to_le_bytes());
+            }
+
+            fn read_all(bytes: &[u8]) -> Vec<Self> {
+                bytes.as_chunks().0.iter().map(|&chunk| Self::from_le_bytes(chunk)).collect()
+            }
+        }
+    )*};
+}
+scalars!(u8 i8 u16 i16 u32 i32 u64 i64 f32 f64);
+
+/// One explicit argument of a kernel.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Arg {
+    /// A scalar, vector or struct passed by value.
+    Value(Vec<u8>),
+    /// A pointer to global memory with these contents.
+    Buffer(Vec<u8>),
+    /// A pointer to this many bytes of LDS.
+    Lds(u32),
+}
+
+impl Arg {
+    /// A scalar passed by value.
+    pub fn value(value: impl Scalar) -> Self {
+        Self::Value(to_bytes(&[value]))
+    }
+
+    /// A buffer holding `values`.
+    pub fn buffer<T: Scalar>(values: &[T]) -> Self {
+        Self::Buffer(to_bytes(values))
+    }
+}
+
+fn to_bytes<T: Scalar>(values: &[T]) -> Vec<u8> {
+    let mut bytes = Vec::with_capacity(size_of_val(values));
+    values.iter().for_each(|value| value.append_to(&mut bytes));
+    bytes
+}
+
+/// One dispatch of a kernel.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Launch {
+    /// The kernel's name; `None` if the object has only one.
+    pub kernel: Option<String>,
+    /// Workgroups in each dimension.
+    pub grid: [u32; 3],
+    /// Work-items of a workgroup in each dimension.
+    pub block: [u32; 3],
+    /// The explicit arguments, in order.
+    pub args: Vec<Arg>,
+    /// Launch-sized LDS that no argument points at.
+    pub lds_bytes: u32,
+    /// Scratch added for each work-item of a kernel that declares a dynamic stack.
+    pub stack_bytes: u32,
+    /// The most instructions that one workgroup may issue.
+    pub step_limit: u64,
+}
+
+impl Launch {
+    pub fn new(grid: [u32; 3], block: [u32; 3], args: impl Into<Vec<Arg>>) -> Self {
+        Self {
+            kernel: None,
+            grid,
+            block,
+            args: args.into(),
+            lds_bytes: 0,
+            stack_bytes: 16 << 10,
+            step_limit: 20_000_000,
+        }
+    }
+
+    /// The same launch, of the kernel with this name.
+    #[must_use]
+    pub fn of_kernel(self, name: impl Into<String>) -> Self {
+        Self { kernel: Some(name.into()), ..self }
+    }
+}
+
+/// What a finished launch left.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// For each argument, the final contents of its buffer; empty if it is not a buffer.
+    pub buffers: Vec<Vec<u8>>,
+    pub stats: Stats,
+}
+
+impl Outcome {
+    /// The buffer of argument number `arg` as numbers; empty if there is no such buffer.
+    pub fn buffer<T: Scalar>(&self, arg: usize) -> Vec<T> {
+        self.buffers.get(arg).map_or_else(Vec::new, |bytes| T::read_all(bytes))
+    }
+}
+
+/// Counts summed over all waves.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Stats {
+    /// Every instruction issued, waits, nops and branches too.
+    pub instructions: u64,
+    /// Vector ALU instructions.
+    pub valu: u64,
+    /// Scalar ALU instructions, without branches, waits and other program control.
+    pub salu: u64,
+    /// Scalar memory, vector memory and LDS instructions.
+    pub memory: u64,
+    /// An estimate of the time that each wave would take if it ran alone.
+    pub cycles: u64,
+}
