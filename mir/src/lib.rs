@@ -1,5 +1,41 @@
 //! The machine IR of the Wavelift compiler.
+//!
+//! One container holds a function from translation to encoding. It is in SSA form until registers
+//! are assigned, and generic and target instructions live in it side by side.
+//! `docs/architecture.md` says what holds at each [`Stage`].
+//!
+//! Blocks, instructions and registers are indices into dense tables. There are no use lists: a
+//! pass rebuilds each block's instruction list with a [`Builder`], and replaces values with
+//! [`Function::alias`].
 
+mod attributes;
+mod builder;
+mod cfg;
+mod entities;
+mod error;
+mod function;
+mod instruction;
+mod intrinsic;
+mod memory;
+mod module;
+mod opcode;
 mod phys;
+mod predicate;
+mod types;
 
+pub use attributes::Attributes;
+pub use builder::Builder;
+pub use cfg::Cfg;
+pub use entities::{Block, FuncId, Inst, Name, Reg, StackSlot, Symbol};
+pub use error::{Error, SourceLoc};
+pub use function::{Bank, Convention, Frame, Function, Param, RegDef, SlotData, Stage};
+pub use instruction::{Flags, InstData, Operand, Reloc};
+pub use intrinsic::Intrinsic;
+pub use memory::{AddressSpace, MemAccess, Ordering, Scope};
+pub use module::{
+    Initializer, Linkage, Module, SymbolData, SymbolKind, Symbols, Variable, Visibility,
+};
+pub use opcode::Opcode;
 pub use phys::{PhysReg, PhysSet};
+pub use predicate::Predicate;
+pub use types::Type;

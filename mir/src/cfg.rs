@@ -1,0 +1,134 @@
+//! The control flow graph, read off a function's branches.
+
+use crate::{Block, Function};
+use cranelift_entity::EntityRef;
+
+/// A snapshot of the edges between the blocks that the entry reaches. An edge appears once,
+/// however many operands name it, and an unreachable block has none.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Cfg {
+    nodes: Vec<Node>,
+    successors: Vec<Block>,
+    predecessors: Vec<Block>,
+    order: Vec<Block>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Node {
+    successors: (u32, u32),
+    predecessors: (u32, u32),
+    position: u32,
+}
+
+const UNREACHED: u32 = u32::MAX;
+
+impl Cfg {
+    pub fn new(function: &Function) -> Self {
+        let node = Node { successors: (0, 0), predecessors: (0, 0), position: UNREACHED };
+        let mut cfg = Self { nodes: vec![node; function.block_count()], ..Self::default() };
+        if !function.is_declaration() {
+            cfg.read_successors(function);
+            cfg.order_blocks(function.entry());
+            cfg.invert_edges(function);
+        }
+        cfg
+    }
+
+    fn read_successors(&mut self, function: &Function) {
+        let mut last_named_by = vec![None; function.block_count()];
+        self.successors.reserve(2 * function.layout.len());
+        for (position, &block) in function.layout.iter().enumerate() {
+            let start = self.successors.len() as u32;
+            let next = function.layout.get(position + 1).filter(|_| function.falls_through(block));
+            for target in function.branch_targets(block).chain(next.copied()) {
+                if last_named_by[target.index()].replace(block) != Some(block) {
+                    self.successors.push(target);
+                }
+            }
+            self.nodes[block.index()].successors = (start, self.successors.len() as u32);
+        }
+    }
+
+    /// Visits later successors first, so that the first one comes first in the order.
+    fn order_blocks(&mut self, entry: Block) {
+        self.nodes[entry.index()].position = 0;
+        let mut stack = vec![(entry, self.successors(entry).len())];
+        while let Some((block, left)) = stack.pop() {
+            let Some(left) = left.checked_sub(1) else {
+                self.order.push(block);
+                continue;
+            };
+            stack.push((block, left));
+            let next = self.successors(block)[left];
+            if !self.is_reachable(next) {
+                self.nodes[next.index()].position = 0;
+                stack.push((next, self.successors(next).len()));
+            }
+        }
+        self.order.reverse();
+        for (position, block) in self.order.iter().enumerate() {
+            self.nodes[block.index()].position = position as u32;
+        }
+    }
+
+    fn invert_edges(&mut self, function: &Function) {
+        for node in self.nodes.iter_mut().filter(|node| node.position == UNREACHED) {
+            node.successors = (0, 0);
+        }
+        let mut counts = vec![0; self.nodes.len()];
+        self.order
+            .iter()
+            .flat_map(|&block| self.successors(block))
+            .for_each(|target| counts[target.index()] += 1);
+        let mut total = 0;
+        for (node, count) in self.nodes.iter_mut().zip(counts) {
+            node.predecessors = (total, total);
+            total += count;
+        }
+        self.predecessors = vec![function.entry(); total as usize];
+        for &block in &self.order {
+            let (start, end) = self.nodes[block.index()].successors;
+            for target in &self.successors[start as usize..end as usize] {
+                let end = &mut self.nodes[target.index()].predecessors.1;
+                self.predecessors[*end as usize] = block;
+                *end += 1;
+            }
+        }
+    }
+
+    /// In operand order.
+    #[inline]
+    pub fn successors(&self, block: Block) -> &[Block] {
+        let (start, end) = self.nodes[block.index()].successors;
+        &self.successors[start as usize..end as usize]
+    }
+
+    /// In reverse postorder.
+    #[inline]
+    pub fn predecessors(&self, block: Block) -> &[Block] {
+        let (start, end) = self.nodes[block.index()].predecessors;
+        &self.predecessors[start as usize..end as usize]
+    }
+
+    /// The reachable blocks, each before its successors except along retreating edges.
+    #[inline]
+    pub fn reverse_postorder(&self) -> &[Block] {
+        &self.order
+    }
+
+    /// The index of a reachable block in [`Self::reverse_postorder`].
+    #[inline]
+    pub fn position(&self, block: Block) -> usize {
+        self.nodes[block.index()].position as usize
+    }
+
+    #[inline]
+    pub fn is_reachable(&self, block: Block) -> bool {
+        self.nodes[block.index()].position != UNREACHED
+    }
+
+    /// The size for a table with an entry for each block.
+    pub fn block_count(&self) -> usize {
+        self.nodes.len()
+    }
+}

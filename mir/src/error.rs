@@ -1,0 +1,55 @@
+//! Errors about the input, with their place.
+
+use std::fmt;
+
+/// A byte offset into the source text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct SourceLoc(u32);
+
+impl SourceLoc {
+    pub const UNKNOWN: Self = Self(u32::MAX);
+
+    pub fn at(offset: usize) -> Self {
+        u32::try_from(offset).map_or(Self::UNKNOWN, Self)
+    }
+
+    pub fn offset(self) -> Option<usize> {
+        (self != Self::UNKNOWN).then_some(self.0 as usize)
+    }
+}
+
+impl Default for SourceLoc {
+    fn default() -> Self {
+        Self::UNKNOWN
+    }
+}
+
+/// Input that is malformed or unsupported.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Error {
+    pub loc: SourceLoc,
+    /// The cause, in lower case and without a full stop.
+    pub message: String,
+}
+
+impl Error {
+    #[cold]
+    pub fn new(loc: SourceLoc, message: impl Into<String>) -> Self {
+        Self { loc, message: message.into() }
+    }
+
+    /// Refuses a feature by name.
+    #[cold]
+    pub fn unsupported(loc: SourceLoc, feature: impl fmt::Display) -> Self {
+        Self::new(loc, format!("{feature} is not supported"))
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}

@@ -1,0 +1,199 @@
+//! Functions: the tables behind blocks, instructions and registers.
+
+mod blocks;
+mod insts;
+mod regs;
+
+pub use regs::{Bank, RegDef};
+
+use crate::{
+    Attributes, Block, Inst, InstData, MemAccess, Name, Operand, PhysSet, Reg, SourceLoc,
+    StackSlot, Symbol, Type,
+};
+use blocks::BlockData;
+use cranelift_entity::{EntityRef, PrimaryMap};
+use regs::RegData;
+use rustc_hash::FxHashMap;
+
+/// How far down the pipeline a function is. `docs/architecture.md` says what holds at each stage.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Stage {
+    Generic,
+    Legalized,
+    Selected,
+    /// VGPRs are physical, and branches are still those of the thread CFG.
+    VgprsAssigned,
+    /// Exec masks are explicit, and branches are those of the wave CFG.
+    Linearized,
+    /// All registers are physical, and branches are target instructions.
+    Allocated,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Convention {
+    Kernel,
+    /// LLVM's default convention, which `fastcc` and `coldcc` share.
+    Callable,
+    /// A graphics convention, named by the attribute `calling-convention`. Only analyses accept it.
+    Shader,
+}
+
+/// A parameter as the source has it.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Param {
+    /// Empty if the source leaves it unnamed.
+    pub name: String,
+    /// Its registers and their byte offsets within it. An aggregate has one for each leaf.
+    pub parts: Vec<(Reg, u32)>,
+    /// The bytes that it takes in memory, with padding. For `byref` and `byval`, the pointee's.
+    pub size: u32,
+    /// Its type's alignment in memory, or that of the `byref` or `byval` pointee.
+    pub align: u32,
+    /// LLVM's parameter attributes, and OpenCL's `kernel_arg_*` strings under those names.
+    pub attributes: Attributes,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SlotData {
+    pub size: u32,
+    pub align: u32,
+}
+
+/// What allocation found that the function needs, without its callees.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Frame {
+    /// The bytes of scratch for each lane.
+    pub bytes: u32,
+    pub sgpr_spills: u32,
+    pub vgpr_spills: u32,
+    /// A kernel is started with the private segment buffer and its wave's scratch offset.
+    pub uses_scratch: bool,
+    /// A kernel is started with the flat scratch base, and sets up `FLAT_SCRATCH` from it.
+    pub uses_flat_scratch: bool,
+    /// The registers that a call to the function can change, callees included, once known.
+    pub clobbers: Option<PhysSet>,
+}
+
+/// A function. A declaration has no blocks.
+#[derive(Clone, Debug)]
+pub struct Function {
+    pub symbol: Symbol,
+    pub convention: Convention,
+    pub stage: Stage,
+    pub loc: SourceLoc,
+    /// LLVM's function attributes, and OpenCL's kernel metadata under its own names
+    /// (`reqd_work_group_size` as `64,1,1`). Those of the result are prefixed `return.`.
+    pub attributes: Attributes,
+    pub params: Vec<Param>,
+    /// The types of the result's leaves.
+    pub returns: Vec<Type>,
+    pub frame: Frame,
+    /// The blocks in order, entry first. A block that is not listed is deleted.
+    pub layout: Vec<Block>,
+    slots: PrimaryMap<StackSlot, SlotData>,
+    blocks: PrimaryMap<Block, BlockData>,
+    insts: PrimaryMap<Inst, InstData>,
+    operands: Vec<Operand>,
+    accesses: Vec<MemAccess>,
+    regs: PrimaryMap<Reg, RegData>,
+    /// Constants by type and bits, and undefined values by type.
+    constants: FxHashMap<(Type, Option<u64>), Reg>,
+    has_pending_aliases: bool,
+    text: String,
+    /// Where each name ends in `text`.
+    name_ends: Vec<usize>,
+}
+
+impl Function {
+    pub fn new(symbol: Symbol) -> Self {
+        Self {
+            symbol,
+            convention: Convention::Callable,
+            stage: Stage::Generic,
+            loc: SourceLoc::UNKNOWN,
+            attributes: Attributes::default(),
+            params: Vec::new(),
+            returns: Vec::new(),
+            frame: Frame::default(),
+            layout: Vec::new(),
+            slots: PrimaryMap::new(),
+            blocks: PrimaryMap::new(),
+            insts: PrimaryMap::new(),
+            operands: Vec::new(),
+            accesses: Vec::new(),
+            regs: PrimaryMap::new(),
+            constants: FxHashMap::default(),
+            has_pending_aliases: false,
+            text: String::new(),
+            name_ends: Vec::new(),
+        }
+    }
+
+    pub fn is_kernel(&self) -> bool {
+        self.convention == Convention::Kernel
+    }
+
+    pub fn is_declaration(&self) -> bool {
+        self.layout.is_empty()
+    }
+
+    /// Makes room for about `insts` more instructions.
+    pub fn reserve(&mut self, insts: usize) {
+        self.insts.reserve(insts);
+        self.regs.reserve(insts);
+        self.operands.reserve(insts * 3);
+    }
+
+    pub fn add_name(&mut self, name: &str) -> Name {
+        self.text.push_str(name);
+        self.name_ends.push(self.text.len());
+        Name::new(self.name_ends.len() - 1)
+    }
+
+    pub fn name(&self, name: Name) -> &str {
+        let start = name.index().checked_sub(1).map_or(0, |previous| self.name_ends[previous]);
+        &self.text[start..self.name_ends[name.index()]]
+    }
+
+    /// Adds a stack slot. One that no instruction names takes no room in the frame.
+    pub fn new_slot(&mut self, size: u32, align: u32) -> StackSlot {
+        self.slots.push(SlotData { size, align })
+    }
+
+    pub fn slots(&self) -> &PrimaryMap<StackSlot, SlotData> {
+        &self.slots
+    }
+
+    /// The size that every launch must have, if the source fixes it.
+    pub fn required_workgroup_size(&self) -> Option<[u32; 3]> {
+        self.attributes.numbers("reqd_work_group_size")
+    }
+
+    /// The most work-items that a workgroup can have.
+    pub fn max_workgroup_size(&self) -> u32 {
+        let flat = self.attributes.numbers("amdgpu-flat-work-group-size").map(|[_, most]| most);
+        let required =
+            self.required_workgroup_size().map(|[x, y, z]| x.saturating_mul(y).saturating_mul(z));
+        required.or(flat).filter(|size| (1..=1024).contains(size)).unwrap_or(1024)
+    }
+
+    /// The highest work-item id in a dimension.
+    pub fn max_workitem_id(&self, dimension: usize) -> u32 {
+        self.required_workgroup_size()
+            .map_or(self.max_workgroup_size(), |size| size[dimension].clamp(1, 1024))
+            - 1
+    }
+
+    /// Whether arithmetic on floats of this width treats denormals as zero.
+    pub fn flushes_denormals(&self, bits: u32) -> bool {
+        let specific = self.attributes.get("denormal-fp-math-f32").filter(|_| bits == 32);
+        specific
+            .or_else(|| self.attributes.get("denormal-fp-math"))
+            .is_some_and(|mode| mode.starts_with("preserve-sign"))
+    }
+}

@@ -1,0 +1,145 @@
+//! The `llvm.amdgcn.*` intrinsics that code generation knows. Generic intrinsics are opcodes, and
+//! any other becomes a `G_UNSUPPORTED` under its own name.
+
+const PURE: u8 = 0;
+/// Reads what the launch or the caller put in a register.
+const INPUT: u8 = 1;
+/// The result depends on which lanes run it together.
+const CONVERGENT: u8 = 2;
+const EFFECT: u8 = 4;
+/// No memory access may move across it.
+const BARRIER: u8 = 8 | EFFECT;
+
+macro_rules! intrinsics {
+    ($($(#[$doc:meta])* $variant:ident $name:literal $arguments:literal $traits:expr;)*) => {
+        /// A target intrinsic. Each row has the name after `llvm.amdgcn.`, the number of
+        /// arguments, and the effects.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum Intrinsic { $($(#[$doc])* $variant),* }
+
+        impl Intrinsic {
+            /// The name after `llvm.amdgcn.`, without type suffixes.
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name),* }
+            }
+
+            pub fn from_name(name: &str) -> Option<Self> {
+                match name { $($name => Some(Self::$variant),)* _ => None }
+            }
+
+            pub fn arguments(self) -> usize {
+                match self { $(Self::$variant => $arguments),* }
+            }
+
+            fn traits(self) -> u8 {
+                match self { $(Self::$variant => $traits),* }
+            }
+        }
+    };
+}
+
+intrinsics! {
+    WorkitemIdX "workitem.id.x" 0 INPUT;
+    WorkitemIdY "workitem.id.y" 0 INPUT;
+    WorkitemIdZ "workitem.id.z" 0 INPUT;
+    WorkgroupIdX "workgroup.id.x" 0 INPUT;
+    WorkgroupIdY "workgroup.id.y" 0 INPUT;
+    WorkgroupIdZ "workgroup.id.z" 0 INPUT;
+    DispatchPtr "dispatch.ptr" 0 INPUT;
+    DispatchId "dispatch.id" 0 INPUT;
+    QueuePtr "queue.ptr" 0 INPUT;
+    KernargSegmentPtr "kernarg.segment.ptr" 0 INPUT;
+    ImplicitArgPtr "implicitarg.ptr" 0 INPUT;
+    LdsKernelId "lds.kernel.id" 0 INPUT;
+    GroupStaticSize "groupstaticsize" 0 PURE;
+    WavefrontSize "wavefrontsize" 0 PURE;
+    IsShared "is.shared" 1 PURE;
+    IsPrivate "is.private" 1 PURE;
+    /// The high dword of flat addresses of LDS. Only the legaliser makes it.
+    SharedAperture "shared.aperture" 0 PURE;
+    /// The high dword of flat addresses of scratch. Only the legaliser makes it.
+    PrivateAperture "private.aperture" 0 PURE;
+
+    Barrier "s.barrier" 0 CONVERGENT | BARRIER;
+    WaveBarrier "wave.barrier" 0 CONVERGENT | BARRIER;
+    SchedBarrier "sched.barrier" 1 CONVERGENT | BARRIER;
+    Waitcnt "s.waitcnt" 1 BARRIER;
+    Sleep "s.sleep" 1 EFFECT;
+    SetPrio "s.setprio" 1 EFFECT;
+    Nop "s.nop" 1 EFFECT;
+    SendMsg "s.sendmsg" 2 BARRIER;
+    MemTime "s.memtime" 0 EFFECT;
+    MemRealTime "s.memrealtime" 0 EFFECT;
+    GetReg "s.getreg" 1 EFFECT;
+    GetPc "s.getpc" 0 PURE;
+
+    ReadFirstLane "readfirstlane" 1 CONVERGENT;
+    ReadLane "readlane" 2 CONVERGENT;
+    WriteLane "writelane" 3 CONVERGENT;
+    Ballot "ballot" 1 CONVERGENT;
+    InverseBallot "inverse.ballot" 1 CONVERGENT;
+    ICmp "icmp" 3 CONVERGENT;
+    FCmp "fcmp" 3 CONVERGENT;
+    MbcntLo "mbcnt.lo" 2 PURE;
+    MbcntHi "mbcnt.hi" 2 PURE;
+    DsBpermute "ds.bpermute" 2 CONVERGENT;
+    DsPermute "ds.permute" 2 CONVERGENT;
+    DsSwizzle "ds.swizzle" 2 CONVERGENT;
+    MovDpp "mov.dpp" 5 CONVERGENT;
+    UpdateDpp "update.dpp" 6 CONVERGENT;
+
+    Rcp "rcp" 1 PURE;
+    Rsq "rsq" 1 PURE;
+    Sqrt "sqrt" 1 PURE;
+    Exp2 "exp2" 1 PURE;
+    Log "log" 1 PURE;
+    Sin "sin" 1 PURE;
+    Cos "cos" 1 PURE;
+    Fract "fract" 1 PURE;
+    FrexpMant "frexp.mant" 1 PURE;
+    FrexpExp "frexp.exp" 1 PURE;
+    Class "class" 2 PURE;
+    FMed3 "fmed3" 3 PURE;
+    FMulLegacy "fmul.legacy" 2 PURE;
+    FMadFtz "fmad.ftz" 3 PURE;
+    DivScale "div.scale" 3 PURE;
+    DivFmas "div.fmas" 4 PURE;
+    DivFixup "div.fixup" 3 PURE;
+    TrigPreop "trig.preop" 2 PURE;
+    CvtPkRtz "cvt.pkrtz" 2 PURE;
+
+    UBfe "ubfe" 3 PURE;
+    SBfe "sbfe" 3 PURE;
+    SFfbh "sffbh" 1 PURE;
+    Perm "perm" 3 PURE;
+    AlignByte "alignbyte" 3 PURE;
+    MulU24 "mul.u24" 2 PURE;
+    MulI24 "mul.i24" 2 PURE;
+    MulHiU24 "mulhi.u24" 2 PURE;
+    MulHiI24 "mulhi.i24" 2 PURE;
+    Lerp "lerp" 3 PURE;
+    SadU8 "sad.u8" 3 PURE;
+    SadHiU8 "sad.hi.u8" 3 PURE;
+    SadU16 "sad.u16" 3 PURE;
+    MsadU8 "msad.u8" 3 PURE;
+}
+
+impl Intrinsic {
+    /// Reads a value that the launch or the caller put in a register.
+    pub fn is_input(self) -> bool {
+        self.traits() & INPUT != 0
+    }
+
+    pub(crate) fn is_convergent(self) -> bool {
+        self.traits() & CONVERGENT != 0
+    }
+
+    pub(crate) fn has_effect(self) -> bool {
+        self.traits() & EFFECT != 0
+    }
+
+    pub(crate) fn orders_memory(self) -> bool {
+        self.traits() & BARRIER == BARRIER
+    }
+}
