@@ -1,1 +1,10 @@
-//! The passes and the pipeline of the Wavelift compiler.
+//! The passes and the pipeline of the Wavelift compiler. `pipeline.rs` lists them in order.
+
+mod options;
+mod pass;
+mod pipeline;
+mod runner;
+mod verify;
+
+pub use options::Options;
+pub use runner::{Timings, pass_names, run_passes, run_pipeline};

@@ -1,0 +1,52 @@
+//! What a pass is, and what it is given.
+
+use crate::Options;
+use wavelift_amdgpu::Target;
+use wavelift_analysis::{Analyses, Changed};
+use wavelift_mir::{Attributes, Error, FuncId, Function, Module, PhysSet, Stage, Symbol, Symbols};
+
+pub(crate) type PassResult = Result<Changed, Error>;
+
+/// What a function pass can see besides its function.
+pub(crate) struct Context<'m> {
+    pub options: &'m Options,
+    pub target: &'m Target,
+    pub symbols: &'m Symbols,
+    pub callees: &'m Callees,
+    /// A pass that asks for an analysis again after editing first calls `invalidate`.
+    pub analyses: Analyses,
+}
+
+/// What is known of the module's functions while they are being compiled.
+#[derive(Default)]
+pub(crate) struct Callees(pub cranelift_entity::SecondaryMap<FuncId, Callee>);
+
+#[derive(Clone, Default)]
+pub(crate) struct Callee {
+    pub attributes: Attributes,
+    /// The registers that a call changes, if the callee has been allocated and cannot be replaced.
+    pub clobbers: Option<PhysSet>,
+}
+
+impl Context<'_> {
+    pub fn callee(&self, symbol: Symbol) -> Option<&Callee> {
+        self.symbols[symbol].function().map(|function| &self.callees.0[function])
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Run {
+    Module(fn(&mut Module, &Options) -> Result<(), Error>),
+    /// Runs on each defined function, in parallel.
+    Function(fn(&mut Function, &mut Context) -> PassResult),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Pass {
+    pub name: &'static str,
+    /// The stage that the pass starts from. One that moves a function on sets `Function::stage`.
+    pub stage: Stage,
+    /// Whether it runs at `-O0` too.
+    pub required: bool,
+    pub run: Run,
+}

@@ -1,0 +1,38 @@
+//! The pipeline, top to bottom. A pass that is listed at several stages works at each of them.
+
+use crate::pass::Pass;
+use crate::pass::Run::{self, Function, Module};
+use wavelift_mir::Stage::{self, *};
+
+const fn always(stage: Stage, name: &'static str, run: Run) -> Pass {
+    Pass { name, stage, required: true, run }
+}
+
+const fn at_o2(stage: Stage, name: &'static str, run: Run) -> Pass {
+    Pass { name, stage, required: false, run }
+}
+
+#[rustfmt::skip]
+pub(crate) const PIPELINE: &[Pass] = &[
+    // Inline and clean up.
+
+    // Settle what each function asks of the launch, and lower what the ABI lays out.
+
+    // Say which loads nothing can have overwritten.
+
+    // Legalise.
+
+    // Tidy what legalising made.
+
+    // Merge neighbouring memory accesses.
+
+    // Normalise control flow.
+
+    // Choose banks and select instructions.
+
+    // Apply the calling convention, and schedule.
+
+    // Assign VGPRs on the thread CFG, lower it to the wave CFG, and assign SGPRs on that.
+
+    // Finalise.
+];

@@ -1,0 +1,252 @@
+//! Runs passes over a module. Consecutive function passes run together on one function at a time,
+//! callees before their callers, and in parallel otherwise.
+
+use crate::pass::{Callees, Context, Pass, Run};
+use crate::pipeline::PIPELINE;
+use crate::{Options, verify};
+use rayon::prelude::*;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+use wavelift_analysis::Analyses;
+use wavelift_mir::{Error, Function, Module, Opcode, SourceLoc, Stage, Symbols};
+
+/// The time that each pass took, summed over functions.
+#[derive(Debug, Default)]
+pub struct Timings(Mutex<Vec<(&'static str, Duration)>>);
+
+impl Timings {
+    /// Runs `work`, and adds its time to `name` if there are timings to keep.
+    pub fn measure<T>(timings: Option<&Self>, name: &'static str, work: impl FnOnce() -> T) -> T {
+        let Some(timings) = timings else { return work() };
+        let start = Instant::now();
+        let result = work();
+        let elapsed = start.elapsed();
+        let mut rows = timings.0.lock().expect("no thread panics while it holds the lock");
+        match rows.iter_mut().find(|(known, _)| *known == name) {
+            Some((_, total)) => *total += elapsed,
+            None => rows.push((name, elapsed)),
+        }
+        result
+    }
+
+    /// In the order that the passes first ran.
+    pub fn into_rows(self) -> Vec<(&'static str, Duration)> {
+        self.0.into_inner().expect("no thread panics while it holds the lock")
+    }
+}
+
+/// The names of the passes, in the order that they first run.
+pub fn pass_names() -> Vec<&'static str> {
+    let mut names = Vec::new();
+    for pass in PIPELINE {
+        if !names.contains(&pass.name) {
+            names.push(pass.name);
+        }
+    }
+    names
+}
+
+/// Takes the module from whatever stage it is at to allocated code, or stops after the first run
+/// of the pass `stop_after`.
+pub fn run_pipeline(
+    module: &mut Module,
+    options: &Options,
+    stop_after: Option<&str>,
+    timings: Option<&Timings>,
+) -> Result<(), Error> {
+    let stage = stage_of(module)?;
+    let start = PIPELINE.iter().position(|pass| pass.stage >= stage).unwrap_or(PIPELINE.len());
+    let mut passes = &PIPELINE[start..];
+    if let Some(name) = stop_after {
+        let last = passes
+            .iter()
+            .position(|pass| pass.name == name)
+            .ok_or_else(|| no_such_pass(name, stage))?;
+        passes = &passes[..=last];
+    }
+    let passes: Vec<Pass> =
+        passes.iter().copied().filter(|pass| pass.required || options.optimize).collect();
+    Runner { options, timings }.run(module, &passes)
+}
+
+/// Runs the named passes, in the order given.
+pub fn run_passes(
+    module: &mut Module,
+    options: &Options,
+    names: &[&str],
+    timings: Option<&Timings>,
+) -> Result<(), Error> {
+    for &name in names {
+        let stage = stage_of(module)?;
+        // A pass for legalised code that does not need it is listed at both stages.
+        let pass = PIPELINE.iter().find(|pass| pass.name == name && pass.stage == stage);
+        Runner { options, timings }
+            .run(module, &[*pass.ok_or_else(|| no_such_pass(name, stage))?])?;
+    }
+    Ok(())
+}
+
+fn stage_of(module: &Module) -> Result<Stage, Error> {
+    let mut bodies = module.functions.values().filter(|function| !function.is_declaration());
+    let stage = bodies.next().map_or(Stage::Generic, |function| function.stage);
+    match bodies.find(|function| function.stage != stage) {
+        Some(other) => {
+            Err(Error::new(other.loc, "the functions of a module must be at the same stage"))
+        }
+        None => Ok(stage),
+    }
+}
+
+fn no_such_pass(name: &str, stage: Stage) -> Error {
+    let message = match PIPELINE.iter().find(|pass| pass.name == name) {
+        Some(pass) => format!(
+            "the pass {name} runs at the stage {:?}, and the input is at {stage:?}",
+            pass.stage
+        ),
+        None => format!("there is no pass {name}; the passes are {}", pass_names().join(", ")),
+    };
+    Error::new(SourceLoc::UNKNOWN, message)
+}
+
+struct Runner<'a> {
+    options: &'a Options,
+    timings: Option<&'a Timings>,
+}
+
+impl Runner<'_> {
+    fn run(&self, module: &mut Module, passes: &[Pass]) -> Result<(), Error> {
+        let on_functions = |pass: &Pass| matches!(pass.run, Run::Function(_));
+        for group in passes.chunk_by(|a, b| on_functions(a) && on_functions(b)) {
+            match group[0].run {
+                Run::Module(run) => {
+                    Timings::measure(self.timings, group[0].name, || run(module, self.options))?;
+                    self.verify_module(module, group[0].name)?;
+                }
+                Run::Function(_) => self.run_on_functions(module, group)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn context<'m>(&'m self, symbols: &'m Symbols, callees: &'m Callees) -> Context<'m> {
+        Context {
+            options: self.options,
+            target: &self.options.target,
+            symbols,
+            callees,
+            analyses: Analyses::default(),
+        }
+    }
+
+    fn verify_module(&self, module: &Module, pass: &str) -> Result<(), Error> {
+        let callees = Callees::default();
+        let mut bodies = module
+            .functions
+            .values()
+            .filter(|function| self.options.verify && !function.is_declaration());
+        bodies.try_for_each(|function| {
+            verify::after_pass(function, &self.context(&module.symbols, &callees), pass)
+        })
+    }
+
+    fn run_on_functions(&self, module: &mut Module, passes: &[Pass]) -> Result<(), Error> {
+        let mut callees = Callees::default();
+        for (id, function) in module.functions.iter().filter(|(_, function)| !function.is_kernel())
+        {
+            callees.0[id].attributes = function.attributes.clone();
+        }
+        let heights = call_heights(module);
+        let Module { functions, symbols, .. } = module;
+        let mut bodies: Vec<_> =
+            functions.iter_mut().filter(|(_, function)| !function.is_declaration()).collect();
+        bodies.sort_by_key(|&(id, _)| heights[id]);
+        let pool = (self.options.threads > 1 && bodies.len() > 1)
+            .then(|| {
+                rayon::ThreadPoolBuilder::new()
+                    .num_threads(self.options.threads.min(bodies.len()))
+                    .build()
+            })
+            .transpose()
+            .map_err(|error| {
+                Error::new(SourceLoc::UNKNOWN, format!("cannot start threads: {error}"))
+            })?;
+        for level in bodies.chunk_by_mut(|a, b| heights[a.0] == heights[b.0]) {
+            let compile = |function: &mut Function| {
+                self.run_on_function(function, self.context(symbols, &callees), passes)
+            };
+            match &pool {
+                // All results are collected, so the error reported is the first whatever the timing.
+                Some(pool) => pool
+                    .install(|| {
+                        level
+                            .par_iter_mut()
+                            .map(|(_, function)| compile(function))
+                            .collect::<Vec<_>>()
+                    })
+                    .into_iter()
+                    .try_for_each(|result| result)?,
+                None => level.iter_mut().try_for_each(|(_, function)| compile(function))?,
+            }
+            for (id, function) in level {
+                let symbol = &symbols[function.symbol];
+                // An equivalent definition from another module may have been allocated differently.
+                let ours = symbol.is_local()
+                    || (symbol.linkage == wavelift_mir::Linkage::External
+                        && !symbol.is_preemptible());
+                callees.0[*id].clobbers = function.frame.clobbers.filter(|_| ours);
+            }
+        }
+        Ok(())
+    }
+
+    fn run_on_function(
+        &self,
+        function: &mut Function,
+        mut context: Context,
+        passes: &[Pass],
+    ) -> Result<(), Error> {
+        for pass in passes {
+            let Run::Function(run) = pass.run else { continue };
+            let changed =
+                Timings::measure(self.timings, pass.name, || run(function, &mut context))?;
+            log::trace!("{} on @{}: {changed:?}", pass.name, context.symbols[function.symbol].name);
+            context.analyses.invalidate(changed);
+            if self.options.verify {
+                verify::after_pass(function, &context, pass.name)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The length of each function's longest chain of direct calls, ignoring those that close a cycle.
+fn call_heights(module: &Module) -> cranelift_entity::SecondaryMap<wavelift_mir::FuncId, u32> {
+    let callees_of = |id| {
+        let function: &Function = &module.functions[id];
+        let calls = function.all_insts().filter(|&inst| function.opcode(inst) == Opcode::Call);
+        calls
+            .filter_map(|call| module.symbols[function.named_symbol(call)?].function())
+            .collect::<Vec<_>>()
+    };
+    // Zero means not visited yet.
+    let mut heights = cranelift_entity::SecondaryMap::new();
+    if module.functions.values().all(|function| function.is_kernel() || function.is_declaration()) {
+        return heights;
+    }
+    let mut stack: Vec<_> = module.functions.keys().map(|id| (id, None)).collect();
+    while let Some((id, callees)) = stack.pop() {
+        match callees {
+            None if heights[id] == 0 => {
+                heights[id] = 1;
+                let callees = callees_of(id);
+                stack.push((id, Some(callees.clone())));
+                stack.extend(callees.into_iter().map(|callee| (callee, None)));
+            }
+            None => {}
+            Some(callees) => {
+                heights[id] = 1 + callees.iter().map(|&callee| heights[callee]).max().unwrap_or(0)
+            }
+        }
+    }
+    heights
+}

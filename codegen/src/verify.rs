@@ -1,0 +1,17 @@
+//! The checks that `--verify` makes after a pass.
+
+use crate::pass::Context;
+use wavelift_mir::{Error, Function};
+
+/// A failure is a fault of the compiler, and names the pass that caused it.
+pub(crate) fn after_pass(function: &Function, context: &Context, pass: &str) -> Result<(), Error> {
+    check(function, context).map_err(|error| {
+        let name = &context.symbols[function.symbol].name;
+        Error::new(error.loc, format!("internal error: after {pass}, @{name} is broken: {error}"))
+    })
+}
+
+fn check(function: &Function, context: &Context) -> Result<(), Error> {
+    let stale = |analysis| Error::new(function.loc, format!("its cached {analysis} is stale"));
+    context.analyses.verify(function).map_err(stale)
+}
