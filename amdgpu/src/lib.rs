@@ -4,3 +4,5 @@ mod gpu;
 pub mod isa;
 
 pub use gpu::{Feature, Generation, Setting, Target};
+pub mod abi;
+pub mod object;

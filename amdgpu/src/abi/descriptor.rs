@@ -1,0 +1,328 @@
+//! The kernel descriptor: 64 bytes from which the hardware starts a kernel's waves.
+
+use std::fmt::{self, Write};
+
+use wavelift_mir::PhysReg;
+
+use super::CodeObjectVersion;
+use crate::{Feature, Generation, Target};
+
+/// The bit at which each word of the descriptor starts.
+const RSRC1: u16 = 48 * 8;
+const RSRC2: u16 = 52 * 8;
+const PROPERTIES: u16 = 56 * 8;
+const PRELOAD: u16 = 58 * 8;
+
+/// Where the assembler accepts a field's directive.
+#[derive(Clone, Copy)]
+enum Directive {
+    Always(&'static str),
+    If(fn(&Target, CodeObjectVersion) -> bool, &'static str),
+    /// The assembler derives the field, or no GPU in the table lets it be set.
+    Never,
+}
+
+use Directive::{Always, If, Never};
+
+fn software_scratch(target: &Target, _: CodeObjectVersion) -> bool {
+    !target.has(Feature::ArchitectedFlatScratch)
+}
+
+fn since_v5(_: &Target, version: CodeObjectVersion) -> bool {
+    version >= CodeObjectVersion::V5
+}
+
+fn has_wave32(target: &Target, _: CodeObjectVersion) -> bool {
+    target.generation() > Generation::Gfx9
+}
+
+macro_rules! fields {
+    ($($(#[$doc:meta])* $name:ident: $bit:expr, $width:literal, $directive:expr;)*) => {
+        /// A bit field of the kernel descriptor.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[non_exhaustive]
+        pub enum Field { $($(#[$doc])* $name,)* }
+
+        /// Each field with its first bit, its width and its `.amdhsa_` directive.
+        const FIELDS: &[(Field, u16, u8, Directive)] = &[$((Field::$name, $bit, $width, $directive),)*];
+    };
+}
+
+fields! {
+    GroupSegmentFixedSize: 0, 32, Always("group_segment_fixed_size");
+    PrivateSegmentFixedSize: 32, 32, Always("private_segment_fixed_size");
+    KernargSize: 64, 32, Always("kernarg_size");
+    UserSgprCount: RSRC2 + 1, 5, Always("user_sgpr_count");
+    PrivateSegmentBuffer: PROPERTIES, 1, If(software_scratch, "user_sgpr_private_segment_buffer");
+    DispatchPtr: PROPERTIES + 1, 1, Always("user_sgpr_dispatch_ptr");
+    QueuePtr: PROPERTIES + 2, 1, Always("user_sgpr_queue_ptr");
+    KernargSegmentPtr: PROPERTIES + 3, 1, Always("user_sgpr_kernarg_segment_ptr");
+    DispatchId: PROPERTIES + 4, 1, Always("user_sgpr_dispatch_id");
+    FlatScratchInit: PROPERTIES + 5, 1, If(software_scratch, "user_sgpr_flat_scratch_init");
+    PrivateSegmentSize: PROPERTIES + 6, 1, Always("user_sgpr_private_segment_size");
+    /// In dwords.
+    KernargPreloadLength: PRELOAD, 7, Never;
+    /// In dwords.
+    KernargPreloadOffset: PRELOAD + 7, 9, Never;
+    WavefrontSize32: PROPERTIES + 10, 1, If(has_wave32, "wavefront_size32");
+    UsesDynamicStack: PROPERTIES + 11, 1, If(since_v5, "uses_dynamic_stack");
+    /// The wave gets scratch, and the SGPR with its offset unless flat scratch is architected.
+    EnablePrivateSegment: RSRC2, 1, If(software_scratch, "system_sgpr_private_segment_wavefront_offset");
+    WorkgroupIdX: RSRC2 + 7, 1, Always("system_sgpr_workgroup_id_x");
+    WorkgroupIdY: RSRC2 + 8, 1, Always("system_sgpr_workgroup_id_y");
+    WorkgroupIdZ: RSRC2 + 9, 1, Always("system_sgpr_workgroup_id_z");
+    WorkgroupInfo: RSRC2 + 10, 1, Always("system_sgpr_workgroup_info");
+    /// The last dimension whose work-item id is set up: 0 for x, 2 for x, y and z.
+    WorkItemIds: RSRC2 + 11, 2, Always("system_vgpr_workitem_id");
+    /// Granules of VGPRs, less one.
+    VgprBlocks: RSRC1, 6, Never;
+    /// Granules of SGPRs, less one.
+    SgprBlocks: RSRC1 + 6, 4, Never;
+    /// 0 rounds to nearest even.
+    FloatRoundMode32: RSRC1 + 12, 2, Always("float_round_mode_32");
+    FloatRoundMode16And64: RSRC1 + 14, 2, Always("float_round_mode_16_64");
+    /// Bit 0 keeps denormal sources, bit 1 denormal results.
+    FloatDenormMode32: RSRC1 + 16, 2, Always("float_denorm_mode_32");
+    FloatDenormMode16And64: RSRC1 + 18, 2, Always("float_denorm_mode_16_64");
+    Dx10Clamp: RSRC1 + 21, 1, Always("dx10_clamp");
+    IeeeMode: RSRC1 + 23, 1, Always("ieee_mode");
+    Fp16Overflow: RSRC1 + 26, 1, Always("fp16_overflow");
+}
+
+/// A value that a wave can find in SGPRs when it starts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum InitialSgpr {
+    PrivateSegmentBuffer,
+    DispatchPtr,
+    QueuePtr,
+    KernargSegmentPtr,
+    DispatchId,
+    FlatScratchInit,
+    PrivateSegmentSize,
+    PreloadedKernargs,
+    WorkgroupIdX,
+    WorkgroupIdY,
+    WorkgroupIdZ,
+    WorkgroupInfo,
+    PrivateSegmentWaveOffset,
+}
+
+/// The order of the initial SGPRs. Each takes the field's value times so many registers.
+const INITIAL_SGPRS: [(InitialSgpr, Field, u32); 13] = [
+    (InitialSgpr::PrivateSegmentBuffer, Field::PrivateSegmentBuffer, 4),
+    (InitialSgpr::DispatchPtr, Field::DispatchPtr, 2),
+    (InitialSgpr::QueuePtr, Field::QueuePtr, 2),
+    (InitialSgpr::KernargSegmentPtr, Field::KernargSegmentPtr, 2),
+    (InitialSgpr::DispatchId, Field::DispatchId, 2),
+    (InitialSgpr::FlatScratchInit, Field::FlatScratchInit, 2),
+    (InitialSgpr::PrivateSegmentSize, Field::PrivateSegmentSize, 1),
+    (InitialSgpr::PreloadedKernargs, Field::KernargPreloadLength, 1),
+    (InitialSgpr::WorkgroupIdX, Field::WorkgroupIdX, 1),
+    (InitialSgpr::WorkgroupIdY, Field::WorkgroupIdY, 1),
+    (InitialSgpr::WorkgroupIdZ, Field::WorkgroupIdZ, 1),
+    (InitialSgpr::WorkgroupInfo, Field::WorkgroupInfo, 1),
+    (InitialSgpr::PrivateSegmentWaveOffset, Field::EnablePrivateSegment, 1),
+];
+
+/// The entries before this one are user SGPRs, the rest system SGPRs.
+const FIRST_SYSTEM_SGPR: usize = InitialSgpr::WorkgroupIdX as usize;
+
+/// The registers that code touches, from which a descriptor's counts follow.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct RegisterUse {
+    /// The highest VGPR's number plus one.
+    pub vgprs: u32,
+    /// The highest numbered SGPR's number plus one.
+    pub sgprs: u32,
+    pub vcc: bool,
+    pub flat_scratch: bool,
+}
+
+impl RegisterUse {
+    /// The SGPRs that a wave is charged, special ones included.
+    pub fn total_sgprs(&self, target: &Target) -> u32 {
+        self.sgprs + target.extra_sgprs(self.vcc, self.flat_scratch)
+    }
+
+    pub fn include(&mut self, other: Self) {
+        self.vgprs = self.vgprs.max(other.vgprs);
+        self.sgprs = self.sgprs.max(other.sgprs);
+        self.vcc |= other.vcc;
+        self.flat_scratch |= other.flat_scratch;
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct KernelDescriptor([u8; Self::BYTES]);
+
+impl Default for KernelDescriptor {
+    fn default() -> Self {
+        Self([0; Self::BYTES])
+    }
+}
+
+impl KernelDescriptor {
+    /// The size of a descriptor, and its alignment.
+    pub const BYTES: usize = 64;
+    /// Where the 64-bit distance from the descriptor to the kernel's code is kept.
+    pub(crate) const ENTRY_OFFSET_AT: usize = 16;
+
+    /// A descriptor that asks for exactly these initial SGPRs.
+    pub fn with_initial_sgprs(values: impl IntoIterator<Item = InitialSgpr>) -> Self {
+        let mut descriptor = Self::default();
+        values.into_iter().for_each(|value| descriptor.set(INITIAL_SGPRS[value as usize].1, 1));
+        let user = &INITIAL_SGPRS[..FIRST_SYSTEM_SGPR];
+        let count = user.iter().map(|&(_, field, dwords)| descriptor.get(field) * dwords).sum();
+        descriptor.set(Field::UserSgprCount, count);
+        descriptor
+    }
+
+    pub fn from_bytes(bytes: [u8; Self::BYTES]) -> Self {
+        Self(bytes)
+    }
+
+    pub fn bytes(&self) -> &[u8; Self::BYTES] {
+        &self.0
+    }
+
+    /// The dword that holds a field, with the field's mask and shift in it.
+    fn locate(field: Field) -> (usize, u32, u16) {
+        let (_, bit, width, _) = FIELDS[field as usize];
+        (usize::from(bit / 32), u32::MAX >> (32 - width), bit % 32)
+    }
+
+    pub fn get(&self, field: Field) -> u32 {
+        let (dword, mask, shift) = Self::locate(field);
+        u32::from_le_bytes(self.0.as_chunks().0[dword]) >> shift & mask
+    }
+
+    pub fn is_set(&self, field: Field) -> bool {
+        self.get(field) != 0
+    }
+
+    /// The value must fit the field.
+    pub fn set(&mut self, field: Field, value: u32) {
+        let (dword, mask, shift) = Self::locate(field);
+        assert!(value <= mask, "{value} does not fit {field:?}");
+        let bytes = &mut self.0.as_chunks_mut().0[dword];
+        *bytes = (u32::from_le_bytes(*bytes) & !(mask << shift) | value << shift).to_le_bytes();
+    }
+
+    /// The distance in bytes from the descriptor to the kernel's first instruction.
+    pub fn entry_offset(&self) -> i64 {
+        i64::from_le_bytes(self.0.as_chunks().0[Self::ENTRY_OFFSET_AT / 8])
+    }
+
+    pub fn set_registers(&mut self, target: &Target, used: RegisterUse) {
+        let blocks = |count: u32, granule| count.max(1).div_ceil(granule) - 1;
+        self.set(Field::VgprBlocks, blocks(used.vgprs, target.vgpr_granule()));
+        self.set(Field::SgprBlocks, blocks(used.total_sgprs(target), target.sgpr_granule()));
+    }
+
+    /// The VGPRs that each wave is given.
+    pub fn allocated_vgprs(&self, target: &Target) -> u32 {
+        (self.get(Field::VgprBlocks) + 1) * target.vgpr_granule()
+    }
+
+    /// The SGPRs that each wave is given, special ones included.
+    pub fn allocated_sgprs(&self, target: &Target) -> u32 {
+        (self.get(Field::SgprBlocks) + 1) * target.sgpr_granule()
+    }
+
+    /// The values that a wave starts with in SGPRs, in register order. System SGPRs start at
+    /// [`Field::UserSgprCount`], whatever the user SGPRs add up to.
+    pub fn initial_sgprs(&self, target: &Target) -> Vec<(InitialSgpr, PhysReg)> {
+        let architected = target.has(Feature::ArchitectedFlatScratch);
+        let mut values = Vec::new();
+        let mut next = 0;
+        for (index, (value, field, dwords)) in INITIAL_SGPRS.into_iter().enumerate() {
+            if index == FIRST_SYSTEM_SGPR {
+                next = self.get(Field::UserSgprCount);
+            }
+            let dwords = self.get(field) * dwords;
+            if dwords != 0 && !(architected && value == InitialSgpr::PrivateSegmentWaveOffset) {
+                values.push((value, PhysReg::sgpr(next as u16, dwords as u8)));
+                next += dwords;
+            }
+        }
+        values
+    }
+
+    /// The VGPR in which a wave finds the work-item id of a dimension, and the id's first bit.
+    /// An id has ten bits.
+    pub fn initial_vgpr(&self, target: &Target, dimension: u32) -> Option<(PhysReg, u32)> {
+        let place = match target.has(Feature::PackedWorkItemIds) {
+            true => (PhysReg::vgpr(0, 1), 10 * dimension),
+            false => (PhysReg::vgpr(dimension as u16, 1), 0),
+        };
+        (dimension <= self.get(Field::WorkItemIds).min(2)).then_some(place)
+    }
+
+    /// Prints the body of an `.amdhsa_kernel` block that assembles to this descriptor.
+    pub(crate) fn print_directives(
+        &self,
+        out: &mut String,
+        target: &Target,
+        version: CodeObjectVersion,
+        used: RegisterUse,
+    ) {
+        let mut line = |name: &str, value: u32| _ = writeln!(out, "\t\t.amdhsa_{name} {value}");
+        for &(field, _, _, directive) in FIELDS {
+            match directive {
+                Always(name) => line(name, self.get(field)),
+                If(accepted, name) if accepted(target, version) => line(name, self.get(field)),
+                _ => {}
+            }
+        }
+        line("next_free_vgpr", used.vgprs.max(1));
+        line("next_free_sgpr", used.sgprs);
+        line("reserve_vcc", used.vcc.into());
+        if software_scratch(target, version) {
+            line("reserve_flat_scratch", used.flat_scratch.into());
+        } else {
+            line("enable_private_segment", self.get(Field::EnablePrivateSegment));
+        }
+    }
+}
+
+impl fmt::Debug for KernelDescriptor {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let fields = FIELDS.iter().map(|row| (row.0, self.get(row.0)));
+        out.debug_map().entries(fields.filter(|field| field.1 != 0)).finish()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fields_do_not_overlap() {
+        for &(field, _, width, _) in FIELDS {
+            let mut descriptor = KernelDescriptor::default();
+            descriptor.set(field, u32::MAX >> (32 - width));
+            let set: Vec<_> =
+                FIELDS.iter().map(|row| row.0).filter(|&f| descriptor.is_set(f)).collect();
+            assert_eq!(set, [field]);
+            assert_eq!(descriptor.get(field).count_ones(), u32::from(width));
+            assert_eq!(descriptor.entry_offset(), 0);
+        }
+    }
+
+    #[test]
+    fn initial_sgprs_are_dense_and_ordered() {
+        use InitialSgpr::*;
+        assert!(INITIAL_SGPRS.iter().enumerate().all(|(index, row)| row.0 as usize == index));
+        let asked =
+            [PrivateSegmentWaveOffset, WorkgroupIdZ, KernargSegmentPtr, PrivateSegmentBuffer];
+        let expected = [
+            (PrivateSegmentBuffer, PhysReg::sgpr(0, 4)),
+            (KernargSegmentPtr, PhysReg::sgpr(4, 2)),
+            (WorkgroupIdZ, PhysReg::sgpr(6, 1)),
+            (PrivateSegmentWaveOffset, PhysReg::sgpr(7, 1)),
+        ];
+        let descriptor = KernelDescriptor::with_initial_sgprs(asked);
+        assert_eq!(descriptor.initial_sgprs(&Target::default()), expected);
+    }
+}

@@ -1,0 +1,26 @@
+//! Code objects: one description of a module written three ways, and a loader for any compiler's.
+
+mod assembly;
+mod contents;
+mod elf_file;
+mod link;
+mod load;
+mod relocatable;
+mod relocation;
+mod sections;
+#[cfg(test)]
+mod tests;
+
+pub use assembly::AsmName;
+pub use contents::{
+    Binding, Contents, Data, Definition, Function, Kernel, Relocation, Symbol, Visibility,
+};
+pub use load::{CodeObject, LoadedKernel, LoadedSymbol, Segment, is_code_object};
+pub use relocation::RelocationKind;
+
+const ELFOSABI_AMDGPU_HSA: u8 = 64;
+const NOTE_NAME: &[u8] = b"AMDGPU";
+const NT_AMDGPU_METADATA: u32 = 32;
+/// A kernel's descriptor is the symbol with the kernel's name and this suffix.
+const DESCRIPTOR_SUFFIX: &str = ".kd";
+const PAGE_BYTES: u64 = 4096;
