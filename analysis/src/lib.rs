@@ -1,5 +1,8 @@
 //! Analyses of Wavelift's machine IR. None of them changes a function, and each result owns its data.
 
 mod cache;
+mod cycles;
 
 pub use cache::{Analyses, Changed};
+pub use cycles::{Cycle, Cycles};
+pub use wavelift_mir::Dominators;

@@ -11,6 +11,8 @@ pub struct Cfg {
     successors: Vec<Block>,
     predecessors: Vec<Block>,
     order: Vec<Block>,
+    /// The blocks as the search met them, each with the block that it came from.
+    preorder: Vec<(Block, Block)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,6 +54,7 @@ impl Cfg {
     /// Visits later successors first, so that the first one comes first in the order.
     fn order_blocks(&mut self, entry: Block) {
         self.nodes[entry.index()].position = 0;
+        self.preorder.push((entry, entry));
         let mut stack = vec![(entry, self.successors(entry).len())];
         while let Some((block, left)) = stack.pop() {
             let Some(left) = left.checked_sub(1) else {
@@ -62,6 +65,7 @@ impl Cfg {
             let next = self.successors(block)[left];
             if !self.is_reachable(next) {
                 self.nodes[next.index()].position = 0;
+                self.preorder.push((next, block));
                 stack.push((next, self.successors(next).len()));
             }
         }
@@ -114,6 +118,12 @@ impl Cfg {
     #[inline]
     pub fn reverse_postorder(&self) -> &[Block] {
         &self.order
+    }
+
+    /// The depth-first search behind [`Self::reverse_postorder`]: the blocks in the order met, each
+    /// with the block that it was reached from. The entry comes first, paired with itself.
+    pub fn search_tree(&self) -> &[(Block, Block)] {
+        &self.preorder
     }
 
     /// The index of a reachable block in [`Self::reverse_postorder`].

@@ -11,6 +11,7 @@
 mod attributes;
 mod builder;
 mod cfg;
+mod dominators;
 mod entities;
 mod error;
 mod function;
@@ -26,6 +27,7 @@ mod types;
 pub use attributes::Attributes;
 pub use builder::Builder;
 pub use cfg::Cfg;
+pub use dominators::Dominators;
 pub use entities::{Block, FuncId, Inst, Name, Reg, StackSlot, Symbol};
 pub use error::{Error, SourceLoc};
 pub use function::{Bank, Convention, Frame, Function, Param, RegDef, SlotData, Stage};
