@@ -6,3 +6,6 @@ mod cycles;
 pub use cache::{Analyses, Changed};
 pub use cycles::{Cycle, Cycles};
 pub use wavelift_mir::Dominators;
+mod known_bits;
+
+pub use known_bits::{Bits, KnownBits};
