@@ -22,7 +22,9 @@ mod module;
 mod opcode;
 mod phys;
 mod predicate;
+mod text;
 mod types;
+mod verify;
 
 pub use attributes::Attributes;
 pub use builder::Builder;
@@ -40,4 +42,6 @@ pub use module::{
 pub use opcode::Opcode;
 pub use phys::{PhysReg, PhysSet};
 pub use predicate::Predicate;
+pub use text::{Reading, Spelling, TargetSyntax, is_mir, parse, print, print_inst};
 pub use types::Type;
+pub use verify::verify;
