@@ -4,6 +4,7 @@ mod options;
 mod pass;
 mod pipeline;
 mod runner;
+mod ssa;
 mod verify;
 
 pub use options::Options;

@@ -12,6 +12,7 @@ pub(crate) fn after_pass(function: &Function, context: &Context, pass: &str) -> 
 }
 
 fn check(function: &Function, context: &Context) -> Result<(), Error> {
+    wavelift_mir::verify(function, context.symbols)?;
     let stale = |analysis| Error::new(function.loc, format!("its cached {analysis} is stale"));
     context.analyses.verify(function).map_err(stale)
 }

@@ -75,18 +75,28 @@ impl<'t> Cursor<'t> {
         self.eat_word(|word| (word == keyword).then_some(())).is_some()
     }
 
-    pub fn expect_word<T>(&mut self, what: &str, read: impl FnOnce(&'t str) -> Option<T>) -> Result<T, Error> {
+    pub fn expect_word<T>(
+        &mut self,
+        what: &str,
+        read: impl FnOnce(&'t str) -> Option<T>,
+    ) -> Result<T, Error> {
         self.eat_word(read).map_or_else(|| self.error(format!("expected {what}")), Ok)
     }
 
-    pub fn one_of<T: Copy + PartialEq>(&mut self, what: &str, words: &Words<T>) -> Result<T, Error> {
+    pub fn one_of<T: Copy + PartialEq>(
+        &mut self,
+        what: &str,
+        words: &Words<T>,
+    ) -> Result<T, Error> {
         self.expect_word(what, |word| words.value(word))
     }
 
     pub fn number<T: FromStr>(&mut self) -> Result<T, Error> {
         let sign = usize::from(self.sees("-"));
         let length = sign + self.rest[sign..].bytes().take_while(u8::is_ascii_digit).count();
-        let Ok(number) = self.rest[..length].parse() else { return self.error("expected a number in range") };
+        let Ok(number) = self.rest[..length].parse() else {
+            return self.error("expected a number in range");
+        };
         self.advance(length);
         Ok(number)
     }
@@ -108,7 +118,9 @@ impl<'t> Cursor<'t> {
         if !self.sees("\"") {
             return self.expect_word("a name", |word| (!word.is_empty()).then(|| word.to_owned()));
         }
-        let Some(length) = self.rest[1..].find('"') else { return self.error("the string does not end") };
+        let Some(length) = self.rest[1..].find('"') else {
+            return self.error("the string does not end");
+        };
         let mut pieces = self.rest[1..=length].split('\\');
         let mut bytes = pieces.next().unwrap_or_default().as_bytes().to_vec();
         for piece in pieces {
@@ -118,7 +130,9 @@ impl<'t> Cursor<'t> {
             bytes.push(byte);
             bytes.extend_from_slice(&piece.as_bytes()[2..]);
         }
-        let Ok(name) = String::from_utf8(bytes) else { return self.error("the string is not UTF-8") };
+        let Ok(name) = String::from_utf8(bytes) else {
+            return self.error("the string is not UTF-8");
+        };
         self.advance(length + 2);
         Ok(name)
     }
@@ -127,7 +141,9 @@ impl<'t> Cursor<'t> {
         if !self.eat("<") {
             return self.element_type();
         }
-        let lanes = self.expect_word("a vector length", |word| word.parse().ok().filter(|lanes| (2..=Type::MAX_LANES).contains(lanes)))?;
+        let lanes = self.expect_word("a vector length", |word| {
+            word.parse().ok().filter(|lanes| (2..=Type::MAX_LANES).contains(lanes))
+        })?;
         self.expect("x")?;
         let element = self.element_type()?;
         self.expect(">")?;
@@ -143,7 +159,10 @@ impl<'t> Cursor<'t> {
     }
 
     /// Items in parentheses, separated by commas.
-    pub fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Result<T, Error>) -> Result<Vec<T>, Error> {
+    pub fn list<T>(
+        &mut self,
+        mut item: impl FnMut(&mut Self) -> Result<T, Error>,
+    ) -> Result<Vec<T>, Error> {
         self.expect("(")?;
         let mut items = Vec::new();
         while !self.eat(")") {

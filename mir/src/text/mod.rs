@@ -10,7 +10,10 @@ pub use parse_module::parse;
 pub use print_body::print_inst;
 pub use print_module::print;
 
-use crate::{Bank, Convention, Function, Inst, Linkage, Opcode, Operand, Ordering, Reloc, Scope, Stage, Visibility};
+use crate::{
+    Bank, Convention, Function, Inst, Linkage, Opcode, Operand, Ordering, Reloc, Scope, Stage,
+    Visibility,
+};
 use std::fmt::{self, Write};
 
 /// The first line of a file, before the version.
@@ -65,10 +68,14 @@ impl<T: Copy + PartialEq> Words<T> {
     }
 }
 
-const BANKS: Words<Bank> = Words(&[(Bank::None, "_"), (Bank::Sgpr, "sgpr"), (Bank::Vgpr, "vgpr"), (Bank::Mask, "vcc")]);
+const BANKS: Words<Bank> =
+    Words(&[(Bank::None, "_"), (Bank::Sgpr, "sgpr"), (Bank::Vgpr, "vgpr"), (Bank::Mask, "vcc")]);
 
-const CONVENTIONS: Words<Convention> =
-    Words(&[(Convention::Kernel, "kernel"), (Convention::Callable, "callable"), (Convention::Shader, "shader")]);
+const CONVENTIONS: Words<Convention> = Words(&[
+    (Convention::Kernel, "kernel"),
+    (Convention::Callable, "callable"),
+    (Convention::Shader, "shader"),
+]);
 
 const STAGES: Words<Stage> = Words(&[
     (Stage::Generic, "generic"),
@@ -88,8 +95,11 @@ const LINKAGES: Words<Linkage> = Words(&[
     (Linkage::LinkOnceOdr, "linkonce_odr"),
 ]);
 
-const VISIBILITIES: Words<Visibility> =
-    Words(&[(Visibility::Default, "default"), (Visibility::Hidden, "hidden"), (Visibility::Protected, "protected")]);
+const VISIBILITIES: Words<Visibility> = Words(&[
+    (Visibility::Default, "default"),
+    (Visibility::Hidden, "hidden"),
+    (Visibility::Protected, "protected"),
+]);
 
 const ORDERINGS: Words<Ordering> = Words(&[
     (Ordering::Unordered, "unordered"),
@@ -148,7 +158,11 @@ struct Word<'a>(&'a str);
 
 impl fmt::Display for Word<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if !self.0.is_empty() && self.0.bytes().all(is_word_byte) { out.write_str(self.0) } else { Quoted(self.0).fmt(out) }
+        if !self.0.is_empty() && self.0.bytes().all(is_word_byte) {
+            out.write_str(self.0)
+        } else {
+            Quoted(self.0).fmt(out)
+        }
     }
 }
 
@@ -157,6 +171,10 @@ struct Global<'a>(&'a str);
 
 impl fmt::Display for Global<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.0.starts_with(|first: char| first.is_ascii_digit()) { write!(out, "@{}", Quoted(self.0)) } else { write!(out, "@{}", Word(self.0)) }
+        if self.0.starts_with(|first: char| first.is_ascii_digit()) {
+            write!(out, "@{}", Quoted(self.0))
+        } else {
+            write!(out, "@{}", Word(self.0))
+        }
     }
 }

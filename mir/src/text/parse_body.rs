@@ -2,7 +2,10 @@
 
 use super::cursor::Cursor;
 use super::{BANKS, ORDERINGS, RELOCS, Reading, SCOPES, Spelling, TargetSyntax};
-use crate::{AddressSpace, Block, Error, Flags, Function, Intrinsic, MemAccess, Opcode, Operand, Param, PhysReg, Predicate};
+use crate::{
+    AddressSpace, Block, Error, Flags, Function, Intrinsic, MemAccess, Opcode, Operand, Param,
+    PhysReg, Predicate,
+};
 use crate::{Reg, RegDef, Reloc, SourceLoc, StackSlot, Stage, Symbol, Type};
 use rustc_hash::FxHashMap;
 
@@ -11,11 +14,25 @@ pub(super) type SymbolNames = FxHashMap<String, Symbol>;
 pub(super) fn symbol_named(line: &mut Cursor, names: &SymbolNames) -> Result<Symbol, Error> {
     let at = *line;
     line.expect("@")?;
-    names.get(&line.name()?).map_or_else(|| at.error("the symbol is not declared"), |&symbol| Ok(symbol))
+    names
+        .get(&line.name()?)
+        .map_or_else(|| at.error("the symbol is not declared"), |&symbol| Ok(symbol))
 }
 
-pub(super) fn parse_body(function: &mut Function, lines: &[Cursor], symbols: &SymbolNames, syntax: &dyn TargetSyntax) -> Result<(), Error> {
-    let mut parser = Parser { function, symbols, syntax, regs: FxHashMap::default(), blocks: FxHashMap::default(), successors: Vec::new() };
+pub(super) fn parse_body(
+    function: &mut Function,
+    lines: &[Cursor],
+    symbols: &SymbolNames,
+    syntax: &dyn TargetSyntax,
+) -> Result<(), Error> {
+    let mut parser = Parser {
+        function,
+        symbols,
+        syntax,
+        regs: FxHashMap::default(),
+        blocks: FxHashMap::default(),
+        successors: Vec::new(),
+    };
     let start = lines.iter().position(|line| line.sees("body:")).unwrap_or(lines.len());
     for mut line in lines[..start].iter().copied() {
         if line.eat("#!") {
@@ -49,7 +66,13 @@ impl Parser<'_> {
                     self.function.set_reg_name(reg, &name);
                 }
             }
-            self.function.params.push(Param { name, parts, size, align, attributes: line.attributes()? });
+            self.function.params.push(Param {
+                name,
+                parts,
+                size,
+                align,
+                attributes: line.attributes()?,
+            });
         } else if line.eat_keyword("slot") {
             self.function.new_slot(line.field("size")?, line.alignment()?);
         } else if line.eat_keyword("frame") {
@@ -67,7 +90,9 @@ impl Parser<'_> {
         if line.eat("bb.") {
             return self.label(line);
         }
-        let Some(&block) = self.function.layout.last() else { return line.error("expected a block label") };
+        let Some(&block) = self.function.layout.last() else {
+            return line.error("expected a block label");
+        };
         if !line.eat("successors:") {
             return self.inst(block, line);
         }
@@ -98,13 +123,20 @@ impl Parser<'_> {
 
     fn block(&mut self, line: &mut Cursor) -> Result<&mut (Block, Option<SourceLoc>), Error> {
         let loc = line.loc();
-        Ok(self.blocks.entry(line.number()?).or_insert_with(|| (self.function.new_block(), Some(loc))))
+        Ok(self
+            .blocks
+            .entry(line.number()?)
+            .or_insert_with(|| (self.function.new_block(), Some(loc))))
     }
 
     fn reg(&mut self, line: &mut Cursor) -> Result<Reg, Error> {
         let loc = line.loc();
         line.expect("%")?;
-        Ok(self.regs.entry(line.number()?).or_insert_with(|| (self.function.new_reg(Type::S32), loc)).0)
+        Ok(self
+            .regs
+            .entry(line.number()?)
+            .or_insert_with(|| (self.function.new_reg(Type::S32), loc))
+            .0)
     }
 
     fn virtual_def(&mut self, line: &mut Cursor) -> Result<Reg, Error> {
@@ -134,14 +166,18 @@ impl Parser<'_> {
         Ok(if line.eat("%bb.") {
             Operand::Block(self.block(line)?.0)
         } else if line.eat("%stack.") {
-            let index = line.number()?;
+            let index: usize = line.number()?;
             if index >= self.function.slots().len() {
                 return at.error("the stack slot is not declared");
             }
             Operand::Slot(StackSlot::from_u32(index as u32))
         } else if line.sees("%") {
             let reg = self.reg(line)?;
-            if line.eat(".") { line.expect_word("a subregister", |word| part_of(reg, word))? } else { whole_reg(reg, line)? }
+            if line.eat(".") {
+                line.expect_word("a subregister", |word| part_of(reg, word))?
+            } else {
+                whole_reg(reg, line)?
+            }
         } else if line.eat("$noreg") {
             Operand::Off
         } else if line.sees("$") {
@@ -162,11 +198,19 @@ impl Parser<'_> {
     }
 
     fn symbol(&self, line: &mut Cursor) -> Result<Operand, Error> {
-        let reloc = if line.eat("target-flags(") { closed(line, "a relocation", |word| RELOCS.value(word))? } else { Reloc::None };
+        let reloc = if line.eat("target-flags(") {
+            closed(line, "a relocation", |word| RELOCS.value(word))?
+        } else {
+            Reloc::None
+        };
         let symbol = symbol_named(line, self.symbols)?;
         let negative = line.eat("- ");
         let magnitude: u32 = if negative || line.eat("+") { line.number()? } else { 0 };
-        Ok(Operand::Symbol { symbol, reloc, offset: if negative { magnitude.wrapping_neg() } else { magnitude } as i32 })
+        Ok(Operand::Symbol {
+            symbol,
+            reloc,
+            offset: if negative { magnitude.wrapping_neg() } else { magnitude } as i32,
+        })
     }
 
     fn inst(&mut self, block: Block, mut line: Cursor) -> Result<(), Error> {
@@ -183,7 +227,8 @@ impl Parser<'_> {
         while let Some(flag) = line.eat_word(Flags::from_name) {
             flags |= flag;
         }
-        spelling.name = line.expect_word("an opcode", |word| (!word.is_empty()).then(|| word.to_owned()))?;
+        spelling.name =
+            line.expect_word("an opcode", |word| (!word.is_empty()).then(|| word.to_owned()))?;
         if matches!(&*spelling.name, "G_CONSTANT" | "G_IMPLICIT_DEF") {
             return self.constant(&spelling, line);
         }
@@ -195,10 +240,15 @@ impl Parser<'_> {
             line.expect_end()?;
         }
         let reading = match Opcode::from_name(&spelling.name) {
-            Some(opcode) => Reading { opcode, modifiers: 0, defs: spelling.defs, sources: spelling.sources },
-            None => self.syntax.read(self.function, &spelling).or_else(|message| at.error(message))?,
+            Some(opcode) => {
+                Reading { opcode, modifiers: 0, defs: spelling.defs, sources: spelling.sources }
+            }
+            None => {
+                self.syntax.read(self.function, &spelling).or_else(|message| at.error(message))?
+            }
         };
-        let inst = self.function.new_inst(reading.opcode, &reading.defs, &reading.sources, at.loc());
+        let inst =
+            self.function.new_inst(reading.opcode, &reading.defs, &reading.sources, at.loc());
         self.function[inst].flags = flags;
         self.function[inst].modifiers = reading.modifiers;
         access.inspect(|&access| self.function.set_access(inst, access));
@@ -234,7 +284,9 @@ impl Parser<'_> {
     }
 
     fn constant(&mut self, spelling: &Spelling, mut line: Cursor) -> Result<(), Error> {
-        let [Operand::Reg(reg)] = spelling.defs[..] else { return line.error("a constant defines one virtual register") };
+        let [Operand::Reg(reg)] = spelling.defs[..] else {
+            return line.error("a constant defines one virtual register");
+        };
         let ty = self.function.ty(reg);
         let constant = if spelling.name == "G_IMPLICIT_DEF" {
             self.function.undef(ty)
@@ -250,7 +302,10 @@ impl Parser<'_> {
 
     fn finish(self) -> Result<(), Error> {
         let Self { function, regs, blocks, successors, .. } = self;
-        let undefined = regs.values().filter(|&&(reg, _)| function.def(reg) == RegDef::None).map(|&(_, loc)| (loc, "register"));
+        let undefined = regs
+            .values()
+            .filter(|&&(reg, _)| function.def(reg) == RegDef::None)
+            .map(|&(_, loc)| (loc, "register"));
         let unlabelled = blocks.values().filter_map(|&(_, loc)| Some((loc?, "block")));
         if let Some((loc, what)) = undefined.chain(unlabelled).min() {
             return Err(Error::new(loc, format!("the {what} is not defined")));
@@ -260,7 +315,9 @@ impl Parser<'_> {
         }
         function.resolve_aliases();
         for (block, successor) in successors {
-            if function.stage == Stage::Allocated && !function.branch_targets(block).any(|target| successor == target.into()) {
+            if function.stage == Stage::Allocated
+                && !function.branch_targets(block).any(|target| successor == target.into())
+            {
                 function.set_falls_through(block, true);
             }
         }
@@ -269,7 +326,11 @@ impl Parser<'_> {
 }
 
 /// A word and the parenthesis after it.
-fn closed<T>(line: &mut Cursor, what: &str, read: impl FnOnce(&str) -> Option<T>) -> Result<T, Error> {
+fn closed<T>(
+    line: &mut Cursor,
+    what: &str,
+    read: impl FnOnce(&str) -> Option<T>,
+) -> Result<T, Error> {
     let value = line.expect_word(what, read)?;
     line.expect(")")?;
     Ok(value)
@@ -280,12 +341,19 @@ fn physical(line: &mut Cursor) -> Result<PhysReg, Error> {
 }
 
 fn whole_reg(reg: Reg, line: &mut Cursor) -> Result<Operand, Error> {
-    Ok(if line.eat_keyword("in") { Operand::Fixed(reg, physical(line)?) } else { Operand::Reg(reg) })
+    Ok(if line.eat_keyword("in") {
+        Operand::Fixed(reg, physical(line)?)
+    } else {
+        Operand::Reg(reg)
+    })
 }
 
 /// Reads `sub2_sub3`.
 fn part_of(reg: Reg, word: &str) -> Option<Operand> {
-    let indices: Vec<u8> = word.split('_').map(|part| part.strip_prefix("sub")?.parse().ok().filter(|&index| index < 32)).collect::<Option<_>>()?;
+    let indices: Vec<u8> = word
+        .split('_')
+        .map(|part| part.strip_prefix("sub")?.parse().ok().filter(|&index| index < 32))
+        .collect::<Option<_>>()?;
     let consecutive = indices.windows(2).all(|pair| pair[0] + 1 == pair[1]);
     consecutive.then(|| Operand::Sub { reg, offset: indices[0], dwords: indices.len() as u8 })
 }

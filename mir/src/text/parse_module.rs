@@ -3,7 +3,10 @@
 use super::cursor::Cursor;
 use super::parse_body::{SymbolNames, parse_body, symbol_named};
 use super::{CONVENTIONS, LINKAGES, MAGIC, STAGES, TargetSyntax, VERSION, VISIBILITIES};
-use crate::{AddressSpace, Error, Initializer, Module, SourceLoc, Symbol, SymbolData, SymbolKind, Variable, verify};
+use crate::{
+    AddressSpace, Error, Initializer, Module, SourceLoc, Symbol, SymbolData, SymbolKind, Variable,
+    verify,
+};
 
 /// Reads what [`super::print`] writes, and verifies all of it but the target instructions.
 pub fn parse(text: &str, syntax: &dyn TargetSyntax) -> Result<Module, Error> {
@@ -12,7 +15,12 @@ pub fn parse(text: &str, syntax: &dyn TargetSyntax) -> Result<Module, Error> {
     let Some(&first) = lines.first() else { return Ok(module) };
     check_version(first)?;
     let mut documents = lines.split(|line| line.sees("---"));
-    let directives = documents.next().unwrap_or_default().iter().copied().filter_map(|mut line| line.eat("#!").then_some(line));
+    let directives = documents
+        .next()
+        .unwrap_or_default()
+        .iter()
+        .copied()
+        .filter_map(|mut line| line.eat("#!").then_some(line));
     let names = parse_symbols(&mut module, directives)?;
     for document in documents {
         // The outline for llc is the one document that defines nothing.
@@ -26,7 +34,9 @@ pub fn parse(text: &str, syntax: &dyn TargetSyntax) -> Result<Module, Error> {
         line.expect("#! define")?;
         let at = line;
         let id = module.symbols[symbol_named(&mut line, &names)?].function();
-        let Some(function) = id.map(|id| &mut module.functions[id]).filter(|function| function.is_declaration()) else {
+        let Some(function) =
+            id.map(|id| &mut module.functions[id]).filter(|function| function.is_declaration())
+        else {
             return at.error("expected a function that has no body yet");
         };
         function.loc = at.loc();
@@ -35,9 +45,13 @@ pub fn parse(text: &str, syntax: &dyn TargetSyntax) -> Result<Module, Error> {
         parse_body(function, &document[start + 1..], &names, syntax)?;
         verify(function, &module.symbols)?;
     }
-    let mismatched = |symbol: &&SymbolData| symbol.function().is_some_and(|id| module.functions[id].is_declaration() == symbol.defined);
+    let mismatched = |symbol: &&SymbolData| {
+        symbol.function().is_some_and(|id| module.functions[id].is_declaration() == symbol.defined)
+    };
     match module.symbols.values().find(mismatched) {
-        Some(symbol) => Err(Error::new(symbol.loc, "a function has a body exactly if it is `defined`")),
+        Some(symbol) => {
+            Err(Error::new(symbol.loc, "a function has a body exactly if it is `defined`"))
+        }
         None => Ok(module),
     }
 }
@@ -47,16 +61,23 @@ fn check_version(mut line: Cursor) -> Result<(), Error> {
     let at = line;
     match line.number()? {
         VERSION => Ok(()),
-        version => at.error(format!("this is version {version} of the MIR format, and this Wavelift reads version {VERSION}")),
+        version => at.error(format!(
+            "this is version {version} of the MIR format, and this Wavelift reads version {VERSION}"
+        )),
     }
 }
 
-fn parse_symbols<'t>(module: &mut Module, directives: impl Iterator<Item = Cursor<'t>>) -> Result<SymbolNames, Error> {
+fn parse_symbols<'t>(
+    module: &mut Module,
+    directives: impl Iterator<Item = Cursor<'t>>,
+) -> Result<SymbolNames, Error> {
     let mut names = SymbolNames::default();
     // An initialiser may name a later symbol, so all names are read first.
     let mut rests = Vec::new();
     for mut line in directives {
-        let kind = line.expect_word("`module`, `function` or `variable`", |word| matches!(word, "module" | "function" | "variable").then_some(word))?;
+        let kind = line.expect_word("`module`, `function` or `variable`", |word| {
+            matches!(word, "module" | "function" | "variable").then_some(word)
+        })?;
         if kind == "module" {
             module.attributes = line.attributes()?;
             continue;
@@ -95,23 +116,38 @@ fn declare(module: &mut Module, name: &str, is_function: bool, loc: SourceLoc) -
     if is_function {
         module.declare_function(name);
     } else {
-        module.symbols.push(SymbolData::new(name, SymbolKind::Variable(Variable::new(AddressSpace::GLOBAL, 0, 1))));
+        module.symbols.push(SymbolData::new(
+            name,
+            SymbolKind::Variable(Variable::new(AddressSpace::GLOBAL, 0, 1)),
+        ));
     }
     module.symbols[symbol].loc = loc;
     symbol
 }
 
 fn parse_variable(mut line: Cursor, names: &SymbolNames) -> Result<Variable, Error> {
-    let mut variable = Variable::new(AddressSpace(line.field("addrspace")?), line.field("size")?, line.alignment()?);
+    let mut variable = Variable::new(
+        AddressSpace(line.field("addrspace")?),
+        line.field("size")?,
+        line.alignment()?,
+    );
     variable.constant = line.eat_keyword("constant");
     if line.eat_keyword("bytes") {
         let at = line;
         let hex = line.name()?;
-        let byte = |start| hex.get(start..start + 2).and_then(|digits| u8::from_str_radix(digits, 16).ok());
-        let Some(bytes) = (0..hex.len()).step_by(2).map(byte).collect() else { return at.error("expected bytes in hexadecimal") };
+        let byte = |start| {
+            hex.get(start..start + 2).and_then(|digits| u8::from_str_radix(digits, 16).ok())
+        };
+        let Some(bytes) = (0..hex.len()).step_by(2).map(byte).collect() else {
+            return at.error("expected bytes in hexadecimal");
+        };
         let mut initializer = Initializer { bytes, addresses: Vec::new() };
         while line.eat_keyword("address") {
-            initializer.addresses.push((line.number()?, symbol_named(&mut line, names)?, line.number()?));
+            initializer.addresses.push((
+                line.number()?,
+                symbol_named(&mut line, names)?,
+                line.number()?,
+            ));
         }
         let ends = initializer.addresses.iter().map(|&(offset, ..)| offset.saturating_add(8));
         if ends.chain([initializer.bytes.len() as u64]).any(|end| end > variable.size) {

@@ -1,14 +1,23 @@
 //! Prints blocks and instructions.
 
 use super::{BANKS, Global, ORDERINGS, Quoted, RELOCS, SCOPES, Spelling, TargetSyntax, Word};
-use crate::{Block, Function, Inst, MemAccess, Opcode, Operand, Reg, RegDef, Reloc, Stage, Symbols};
+use crate::{
+    Block, Function, Inst, MemAccess, Opcode, Operand, Reg, RegDef, Reloc, Stage, Symbols,
+};
 use cranelift_entity::SecondaryMap;
 use std::fmt::{self, Write};
 
 /// One instruction, numbered as in its function's text. It costs a walk of the function.
-pub fn print_inst(function: &Function, symbols: &Symbols, inst: Inst, syntax: &dyn TargetSyntax) -> String {
+pub fn print_inst(
+    function: &Function,
+    symbols: &Symbols,
+    inst: Inst,
+    syntax: &dyn TargetSyntax,
+) -> String {
     let mut out = String::new();
-    Body::new(function, symbols, syntax).write_inst(&mut out, inst).expect("writing to a string cannot fail");
+    Body::new(function, symbols, syntax)
+        .write_inst(&mut out, inst)
+        .expect("writing to a string cannot fail");
     out
 }
 
@@ -29,10 +38,12 @@ impl<'a> Body<'a> {
             block_numbers[block] = Some(number);
         }
         let sources = || function.all_insts().flat_map(|inst| function.source_regs(inst));
-        let is_constant = |reg: &Reg| matches!(function.def(*reg), RegDef::Const(_) | RegDef::Undef);
+        let is_constant =
+            |reg: &Reg| matches!(function.def(*reg), RegDef::Const(_) | RegDef::Undef);
         let params = function.params.iter().flat_map(|param| &param.parts).map(|&(reg, _)| reg);
         let defs = function.all_insts().flat_map(|inst| function.def_regs(inst));
-        let (mut reg_numbers, mut constants, mut count) = (SecondaryMap::<Reg, Option<u32>>::new(), Vec::new(), 0);
+        let (mut reg_numbers, mut constants, mut count) =
+            (SecondaryMap::<Reg, Option<u32>>::new(), Vec::new(), 0);
         for reg in params.chain(sources().filter(is_constant)).chain(defs).chain(sources()) {
             if reg_numbers[reg].is_none() {
                 reg_numbers[reg] = Some(count);
@@ -49,7 +60,9 @@ impl<'a> Body<'a> {
             out.push_str(if number == 0 { "" } else { "\n" });
             match function.block_name(block) {
                 // llc would look for a named block in the IR.
-                Some(name) if function.stage == Stage::Allocated => writeln!(out, "  bb.{number}: ; %{}", Word(name))?,
+                Some(name) if function.stage == Stage::Allocated => {
+                    writeln!(out, "  bb.{number}: ; %{}", Word(name))?
+                }
                 Some(name) => writeln!(out, "  bb.{number}.{}:", Word(name))?,
                 None => writeln!(out, "  bb.{number}:")?,
             }
@@ -68,8 +81,12 @@ impl<'a> Body<'a> {
 
     fn write_successors(&self, out: &mut String, block: Block, next: Option<Block>) -> fmt::Result {
         let mut seen = rustc_hash::FxHashSet::default();
-        let targets = self.function.branch_targets(block).chain(next.filter(|_| self.function.falls_through(block)));
-        let targets: Vec<Operand> = targets.filter(|&target| seen.insert(target)).map(Operand::Block).collect();
+        let targets = self
+            .function
+            .branch_targets(block)
+            .chain(next.filter(|_| self.function.falls_through(block)));
+        let targets: Vec<Operand> =
+            targets.filter(|&target| seen.insert(target)).map(Operand::Block).collect();
         if !targets.is_empty() {
             out.push_str("    successors:");
             self.write_sources(out, targets.iter().map(|&target| ("", target)))?;
@@ -113,8 +130,17 @@ impl<'a> Body<'a> {
             function[inst].flags.names().try_for_each(|flag| write!(out, "{flag} "))?;
         }
         out.push_str(&spelling.name);
-        let groups = [("", &spelling.sources), ("implicit-def ", &spelling.implicit_defs), ("implicit ", &spelling.implicit_sources)];
-        self.write_sources(out, groups.into_iter().flat_map(|(prefix, group)| group.iter().map(move |&operand| (prefix, operand))))?;
+        let groups = [
+            ("", &spelling.sources),
+            ("implicit-def ", &spelling.implicit_defs),
+            ("implicit ", &spelling.implicit_sources),
+        ];
+        self.write_sources(
+            out,
+            groups
+                .into_iter()
+                .flat_map(|(prefix, group)| group.iter().map(move |&operand| (prefix, operand))),
+        )?;
         if let Some(access) = function.access(inst) {
             self.write_access(out, access, &spelling)?;
         }
@@ -129,10 +155,18 @@ impl<'a> Body<'a> {
         Ok(())
     }
 
-    fn write_sources(&self, out: &mut String, sources: impl Iterator<Item = (&'static str, Operand)>) -> fmt::Result {
+    fn write_sources(
+        &self,
+        out: &mut String,
+        sources: impl Iterator<Item = (&'static str, Operand)>,
+    ) -> fmt::Result {
         for (index, (prefix, operand)) in sources.enumerate() {
             write!(out, "{} {prefix}", if index == 0 { "" } else { "," })?;
-            if prefix == "implicit-def " { self.write_def(out, operand)? } else { self.write_operand(out, operand)? }
+            if prefix == "implicit-def " {
+                self.write_def(out, operand)?
+            } else {
+                self.write_operand(out, operand)?
+            }
         }
         Ok(())
     }
@@ -149,9 +183,13 @@ impl<'a> Body<'a> {
             Operand::Reg(reg) => write!(out, "%{}", self.reg_numbers[reg].unwrap_or(u32::MAX)),
             Operand::Sub { reg, offset, dwords } => {
                 self.write_operand(out, reg.into())?;
-                (0..dwords).try_for_each(|index| write!(out, "{}sub{}", if index == 0 { '.' } else { '_' }, offset + index))
+                (0..dwords).try_for_each(|index| {
+                    write!(out, "{}sub{}", if index == 0 { '.' } else { '_' }, offset + index)
+                })
             }
-            Operand::Fixed(reg, place) => self.write_operand(out, reg.into()).and_then(|()| write!(out, " in {place}")),
+            Operand::Fixed(reg, place) => {
+                self.write_operand(out, reg.into()).and_then(|()| write!(out, " in {place}"))
+            }
             Operand::Phys(reg) => write!(out, "{reg}"),
             Operand::Imm(value) => write!(out, "{value}"),
             Operand::Block(block) => match self.block_numbers[block] {
@@ -159,15 +197,26 @@ impl<'a> Body<'a> {
                 None => write!(out, "%bb.deleted"),
             },
             Operand::Predicate(predicate) => {
-                write!(out, "{}pred({})", if predicate.is_float() { "float" } else { "int" }, predicate.name())
+                write!(
+                    out,
+                    "{}pred({})",
+                    if predicate.is_float() { "float" } else { "int" },
+                    predicate.name()
+                )
             }
-            Operand::Intrinsic(intrinsic) => write!(out, "intrinsic(@llvm.amdgcn.{})", intrinsic.name()),
+            Operand::Intrinsic(intrinsic) => {
+                write!(out, "intrinsic(@llvm.amdgcn.{})", intrinsic.name())
+            }
             Operand::Symbol { symbol, reloc, offset } => {
                 if reloc != Reloc::None {
                     write!(out, "target-flags({}) ", RELOCS.word(reloc))?;
                 }
                 write!(out, "{}", Global(&self.symbols[symbol].name))?;
-                if offset == 0 { Ok(()) } else { write!(out, " {} {}", if offset < 0 { '-' } else { '+' }, offset.unsigned_abs()) }
+                if offset == 0 {
+                    Ok(())
+                } else {
+                    write!(out, " {} {}", if offset < 0 { '-' } else { '+' }, offset.unsigned_abs())
+                }
             }
             Operand::Slot(slot) => write!(out, "{slot}"),
             Operand::Text(name) => write!(out, "{}", Quoted(self.function.name(name))),
@@ -175,7 +224,12 @@ impl<'a> Body<'a> {
         }
     }
 
-    fn write_access(&self, out: &mut String, access: &MemAccess, spelling: &Spelling) -> fmt::Result {
+    fn write_access(
+        &self,
+        out: &mut String,
+        access: &MemAccess,
+        spelling: &Spelling,
+    ) -> fmt::Result {
         out.push_str(" :: (");
         let words = [
             (access.volatile, "volatile "),
@@ -193,7 +247,13 @@ impl<'a> Body<'a> {
             }
             write!(out, "{} ", ORDERINGS.word(access.ordering))?;
         }
-        write!(out, "(s{}), align {}, addrspace {}", u64::from(access.bytes) * 8, access.align, access.space.0)?;
+        write!(
+            out,
+            "(s{}), align {}, addrspace {}",
+            u64::from(access.bytes) * 8,
+            access.align,
+            access.space.0
+        )?;
         if access.object != 0 && self.function.stage != Stage::Allocated {
             write!(out, ", object {}", access.object)?;
         }

@@ -1,7 +1,9 @@
 //! Prints a module: its symbols, an outline of it for llc, and a document for each function.
 
 use super::print_body::Body;
-use super::{CONVENTIONS, Global, LINKAGES, MAGIC, Quoted, STAGES, TargetSyntax, VERSION, VISIBILITIES, Word};
+use super::{
+    CONVENTIONS, Global, LINKAGES, MAGIC, Quoted, STAGES, TargetSyntax, VERSION, VISIBILITIES, Word,
+};
 use crate::{Attributes, Function, Module, Stage, SymbolData, SymbolKind, Variable};
 use std::fmt::{self, Write};
 
@@ -37,7 +39,8 @@ impl fmt::Display for Listed<'_> {
 
 fn write_symbol(out: &mut String, module: &Module, symbol: &SymbolData) -> fmt::Result {
     let kind = if symbol.function().is_some() { "function" } else { "variable" };
-    let (linkage, visibility) = (LINKAGES.word(symbol.linkage), VISIBILITIES.word(symbol.visibility));
+    let (linkage, visibility) =
+        (LINKAGES.word(symbol.linkage), VISIBILITIES.word(symbol.visibility));
     write!(out, "#! {kind} {} {linkage} {visibility}", Global(&symbol.name))?;
     for (set, word) in [(symbol.defined, " defined"), (symbol.used, " used")] {
         out.push_str(if set { word } else { "" });
@@ -76,10 +79,14 @@ fn write_outline(out: &mut String, module: &Module) -> fmt::Result {
     for symbol in module.symbols.values() {
         let name = Global(&symbol.name);
         match &symbol.kind {
-            SymbolKind::Variable(variable) => writeln!(out, "  {name} = external addrspace({}) global i8", variable.space.0)?,
+            SymbolKind::Variable(variable) => {
+                writeln!(out, "  {name} = external addrspace({}) global i8", variable.space.0)?
+            }
             SymbolKind::Function(id) => match &module.functions[*id] {
                 function if function.is_declaration() => writeln!(out, "  declare void {name}()")?,
-                function if function.is_kernel() => writeln!(out, "  define amdgpu_kernel void {name}() {{ unreachable }}")?,
+                function if function.is_kernel() => {
+                    writeln!(out, "  define amdgpu_kernel void {name}() {{ unreachable }}")?
+                }
                 _ => writeln!(out, "  define void {name}() {{ unreachable }}")?,
             },
         }
@@ -87,10 +94,20 @@ fn write_outline(out: &mut String, module: &Module) -> fmt::Result {
     writeln!(out, "...")
 }
 
-fn write_function(out: &mut String, module: &Module, function: &Function, syntax: &dyn TargetSyntax) -> fmt::Result {
+fn write_function(
+    out: &mut String,
+    module: &Module,
+    function: &Function,
+    syntax: &dyn TargetSyntax,
+) -> fmt::Result {
     let name = &module.symbols[function.symbol].name;
     let yaml_name = name.replace('\'', "''").replace(char::is_control, "?");
-    writeln!(out, "---\nname: '{yaml_name}'\n#! define {} {}", Global(name), STAGES.word(function.stage))?;
+    writeln!(
+        out,
+        "---\nname: '{yaml_name}'\n#! define {} {}",
+        Global(name),
+        STAGES.word(function.stage)
+    )?;
     let body = Body::new(function, &module.symbols, syntax);
     for param in &function.params {
         write!(out, "#! param {} size {} align {} (", Word(&param.name), param.size, param.align)?;
@@ -106,7 +123,11 @@ fn write_function(out: &mut String, module: &Module, function: &Function, syntax
     }
     if function.stage > Stage::Selected {
         let frame = &function.frame;
-        write!(out, "#! frame bytes {} sgpr-spills {} vgpr-spills {}", frame.bytes, frame.sgpr_spills, frame.vgpr_spills)?;
+        write!(
+            out,
+            "#! frame bytes {} sgpr-spills {} vgpr-spills {}",
+            frame.bytes, frame.sgpr_spills, frame.vgpr_spills
+        )?;
         out.push_str(if frame.uses_scratch { " scratch" } else { "" });
         out.push_str(if frame.uses_flat_scratch { " flat-scratch\n" } else { "\n" });
     }

@@ -13,7 +13,9 @@ pub fn verify(function: &Function, symbols: &Symbols) -> Result<(), Error> {
     }
     let places = place_insts(function)?;
     for inst in function.all_insts() {
-        let fault = |message| Error::new(function[inst].loc, format!("{}: {message}", function.opcode(inst).name()));
+        let fault = |message| {
+            Error::new(function[inst].loc, format!("{}: {message}", function.opcode(inst).name()))
+        };
         operands::check(function, symbols, inst).map_err(fault)?;
     }
     check_blocks(function)?;
@@ -33,7 +35,11 @@ fn place_insts(function: &Function) -> Result<Places, Error> {
     for &block in &function.layout {
         for (index, &inst) in function.insts(block).iter().enumerate() {
             if places[inst].replace((block, index as u32)).is_some() {
-                fault(function, inst, format!("a {} is in the function twice", function.opcode(inst).name()))?;
+                fault(
+                    function,
+                    inst,
+                    format!("a {} is in the function twice", function.opcode(inst).name()),
+                )?;
             }
         }
     }
@@ -47,12 +53,17 @@ fn check_blocks(function: &Function) -> Result<(), Error> {
         let insts = function.insts(block);
         let terminated = insts.last().is_some_and(|&last| function.opcode(last).is_terminator());
         if !terminated && function.stage != Stage::Allocated {
-            return Err(Error::new(insts.last().map_or(function.loc, |&last| function[last].loc), "the block has no terminator"));
+            return Err(Error::new(
+                insts.last().map_or(function.loc, |&last| function[last].loc),
+                "the block has no terminator",
+            ));
         }
         for (index, &inst) in insts.iter().enumerate().skip(function.phis(block).len()) {
             match function.opcode(inst) {
                 Opcode::Phi => fault(function, inst, "a phi follows another kind of instruction")?,
-                opcode if opcode.is_terminator() && index + 1 < insts.len() => fault(function, inst, "instructions follow a terminator")?,
+                opcode if opcode.is_terminator() && index + 1 < insts.len() => {
+                    fault(function, inst, "instructions follow a terminator")?
+                }
                 _ => {}
             }
         }
@@ -60,12 +71,18 @@ fn check_blocks(function: &Function) -> Result<(), Error> {
             if !listed[target] {
                 fault(function, function.terminator(block), "the branch leads to a deleted block")?;
             } else if target == function.entry() {
-                fault(function, function.terminator(block), "a branch cannot lead to the entry block")?;
+                fault(
+                    function,
+                    function.terminator(block),
+                    "a branch cannot lead to the entry block",
+                )?;
             }
         }
     }
     match function.layout.last() {
-        Some(&last) if function.falls_through(last) => Err(Error::new(function.loc, "the last block falls through")),
+        Some(&last) if function.falls_through(last) => {
+            Err(Error::new(function.loc, "the last block falls through"))
+        }
         _ => Ok(()),
     }
 }
@@ -81,13 +98,17 @@ impl Ssa<'_> {
     fn check_block(&self, block: Block) -> Result<(), Error> {
         let function = self.function;
         for (index, &inst) in function.insts(block).iter().enumerate() {
-            if let Some(reg) = function.def_regs(inst).find(|&reg| function.def(reg) != RegDef::Inst(inst)) {
+            if let Some(reg) =
+                function.def_regs(inst).find(|&reg| function.def(reg) != RegDef::Inst(inst))
+            {
                 fault(function, inst, format!("{} is defined more than once", self.describe(reg)))?;
             }
             if function.opcode(inst) == Opcode::Phi {
                 self.check_phi(block, inst)?;
             } else {
-                function.source_regs(inst).try_for_each(|reg| self.check_use(inst, reg, block, index as u32))?;
+                function
+                    .source_regs(inst)
+                    .try_for_each(|reg| self.check_use(inst, reg, block, index as u32))?;
             }
         }
         Ok(())
@@ -99,7 +120,11 @@ impl Ssa<'_> {
         let mut from: Vec<Block> = named.filter(|&from| self.cfg.is_reachable(from)).collect();
         from.sort_by_key(|&from| self.cfg.position(from));
         if from != self.cfg.predecessors(block) || from.is_empty() {
-            fault(function, phi, "a phi needs exactly one value for each predecessor of its block")?;
+            fault(
+                function,
+                phi,
+                "a phi needs exactly one value for each predecessor of its block",
+            )?;
         }
         let mut inputs = function.phi_inputs(phi).filter(|&(_, from)| self.cfg.is_reachable(from));
         inputs.try_for_each(|(reg, from)| self.check_use(phi, reg, from, u32::MAX))
@@ -112,9 +137,17 @@ impl Ssa<'_> {
             RegDef::Alias(_) => "has been replaced",
             RegDef::Inst(def) => match self.places[def] {
                 None => "is defined by a deleted instruction",
-                Some(_) if !self.function.def_regs(def).any(|own| own == reg) => "is no longer defined by its instruction",
+                Some(_) if !self.function.def_regs(def).any(|own| own == reg) => {
+                    "is no longer defined by its instruction"
+                }
                 Some((home, position)) if home == block && position < index => return Ok(()),
-                Some((home, _)) if home != block && self.cfg.is_reachable(home) && self.dominators.dominates(home, block) => return Ok(()),
+                Some((home, _))
+                    if home != block
+                        && self.cfg.is_reachable(home)
+                        && self.dominators.dominates(home, block) =>
+                {
+                    return Ok(());
+                }
                 Some(_) => "is not defined on every path to this use",
             },
         };
