@@ -1,6 +1,7 @@
 //! Facts about AMD GPUs and their ABI, for Wavelift.
 
 mod gpu;
+pub mod hazards;
 pub mod isa;
 
 pub use gpu::{Feature, Generation, Setting, Target};

@@ -33,15 +33,28 @@
 //!   [`Unused::Preserve`], add such a source to the table's list ([`Op::takes_old_value`]).
 //! - SCC, EXEC and M0 are implicit, by [`Flags`].
 
+mod check;
 mod constant;
+mod decode;
+mod encode;
 mod inst;
+mod layout;
 mod modifiers;
 mod op;
 mod operand;
+mod print;
+mod register;
+mod samples;
 mod table;
 
+pub use check::Illegal;
 pub use constant::{is_inline_constant, literal_for};
+pub use decode::{Undecodable, decode};
+pub use encode::{Encoded, encode};
 pub use inst::MachineInst;
+pub use layout::offset_range;
 pub use modifiers::{Form, Modifiers, Select, Unused};
 pub use op::{Encoding, Flags, Op};
 pub use operand::{Kind, Operand, OperandType, SymbolPart, Value};
+pub use print::{Assembly, Names};
+pub use samples::samples;

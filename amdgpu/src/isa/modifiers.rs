@@ -63,38 +63,69 @@ pub struct Modifiers(u64);
 
 /// A field's lowest bit, width and neutral value.
 #[derive(Clone, Copy)]
-struct Field(u32, u32, u32);
+pub(super) struct Field(u32, u32, u32);
 
-const FORM: Field = Field(0, 2, 0);
-const DST_SEL: Field = Field(21, 3, Select::Dword as u32);
-const DST_UNUSED: Field = Field(24, 2, 0);
-const SRC_SEL: [Field; 2] = [Field(26, 3, DST_SEL.2), Field(29, 3, DST_SEL.2)];
-const OFFSET: Field = Field(21, 32, 0);
+impl Field {
+    pub const FORM: Self = Self(0, 2, 0);
+    pub const NEG: Self = Self(2, 3, 0);
+    pub const ABS: Self = Self(5, 3, 0);
+    pub const CLAMP: Self = Self(8, 1, 0);
+    pub const OMOD: Self = Self(9, 2, 0);
+    pub const OP_SEL: Self = Self(11, 4, 0);
+    pub const OP_SEL_HI: Self = Self(15, 3, 0b111);
+    pub const NEG_HI: Self = Self(18, 3, 0);
+    pub const DST_SEL: Self = Self(21, 3, Select::Dword as u32);
+    pub const DST_UNUSED: Self = Self(24, 2, 0);
+    pub const SRC_SEL: [Self; 2] = [Self(26, 3, Self::DST_SEL.2), Self(29, 3, Self::DST_SEL.2)];
+    pub const SEXT: Self = Self(32, 2, 0);
+    pub const DPP_CTRL: Self = Self(34, 9, 0);
+    pub const ROW_MASK: Self = Self(43, 4, 0xf);
+    pub const BANK_MASK: Self = Self(47, 4, 0xf);
+    pub const BOUND_CTRL: Self = Self(51, 1, 0);
+    pub const OFFSET: Self = Self(21, 32, 0);
+    pub const GLC: Self = Self(53, 1, 0);
+    pub const SLC: Self = Self(54, 1, 0);
+    pub const OFFEN: Self = Self(55, 1, 0);
+    pub const IDXEN: Self = Self(56, 1, 0);
+    pub const SOFT: Self = Self(57, 1, 0);
+
+    pub const fn bit(self, index: usize) -> Self {
+        Self(self.0 + index as u32, 1, self.2 >> index & 1)
+    }
+
+    pub const fn width(self) -> u32 {
+        self.1
+    }
+
+    pub const fn mask(self) -> u64 {
+        ((1 << self.1) - 1) << self.0
+    }
+}
 
 macro_rules! accessors {
     ($($(#[$doc:meta])* $get:ident $set:ident: $ty:tt = $field:expr;)+) => {
         impl Modifiers {$(accessors!(@one $(#[$doc])* $get $set $ty $field);)+}
     };
-    (@one $(#[$doc:meta])* $get:ident $set:ident bool $bit:expr) => {
+    (@one $(#[$doc:meta])* $get:ident $set:ident bool $field:expr) => {
         $(#[$doc])*
         pub const fn $get(self) -> bool {
-            self.get(Field($bit, 1, 0)) != 0
+            self.get($field) != 0
         }
 
         #[must_use]
         pub const fn $set(self, on: bool) -> Self {
-            self.set(Field($bit, 1, 0), on as u32)
+            self.set($field, on as u32)
         }
     };
-    (@one $(#[$doc:meta])* $get:ident $set:ident [bool; $count:literal] $bit:expr) => {
+    (@one $(#[$doc:meta])* $get:ident $set:ident [bool; $count:literal] $field:expr) => {
         $(#[$doc])*
         pub const fn $get(self, source: usize) -> bool {
-            source < $count && self.get(Field($bit + source as u32, 1, 0)) != 0
+            source < $count && self.get($field.bit(source)) != 0
         }
 
         #[must_use]
         pub const fn $set(self, source: usize, on: bool) -> Self {
-            if source < $count { self.set(Field($bit + source as u32, 1, 0), on as u32) } else { self }
+            if source < $count { self.set($field.bit(source), on as u32) } else { self }
         }
     };
     (@one $(#[$doc:meta])* $get:ident $set:ident $ty:ident $field:expr) => {
@@ -112,36 +143,36 @@ macro_rules! accessors {
 
 accessors! {
     /// Negates a source, after `abs`. For a packed instruction this is `neg_lo`.
-    neg with_neg: [bool; 3] = 2;
-    abs with_abs: [bool; 3] = 5;
-    clamp with_clamp: bool = 8;
+    neg with_neg: [bool; 3] = Field::NEG;
+    abs with_abs: [bool; 3] = Field::ABS;
+    clamp with_clamp: bool = Field::CLAMP;
     /// 1 doubles the result, 2 quadruples it and 3 halves it.
-    omod with_omod: u8 = Field(9, 2, 0);
+    omod with_omod: u8 = Field::OMOD;
     /// Bit `i` reads the high half of source `i`. Bit 3 writes the high half of a VOP3 def.
-    op_sel with_op_sel: u8 = Field(11, 4, 0);
+    op_sel with_op_sel: u8 = Field::OP_SEL;
     /// Bit `i` gives the high result the high half of source `i`. All three are set by default.
-    op_sel_hi with_op_sel_hi: u8 = Field(15, 3, 0b111);
+    op_sel_hi with_op_sel_hi: u8 = Field::OP_SEL_HI;
     /// Negates a packed source for the high result.
-    neg_hi with_neg_hi: [bool; 3] = 18;
+    neg_hi with_neg_hi: [bool; 3] = Field::NEG_HI;
     /// Sign-extends the selected part of an SDWA source.
-    sext with_sext: [bool; 2] = 32;
+    sext with_sext: [bool; 2] = Field::SEXT;
     /// The hardware's `dpp_ctrl` number.
-    dpp_ctrl with_dpp_ctrl: u16 = Field(34, 9, 0);
-    row_mask with_row_mask: u8 = Field(43, 4, 0xf);
-    bank_mask with_bank_mask: u8 = Field(47, 4, 0xf);
+    dpp_ctrl with_dpp_ctrl: u16 = Field::DPP_CTRL;
+    row_mask with_row_mask: u8 = Field::ROW_MASK;
+    bank_mask with_bank_mask: u8 = Field::BANK_MASK;
     /// A DPP lane with no source lane reads zero, where it would otherwise keep its old value.
-    bound_ctrl with_bound_ctrl: bool = 51;
+    bound_ctrl with_bound_ctrl: bool = Field::BOUND_CTRL;
     /// The immediate byte offset of a memory instruction, or the pattern of `ds_swizzle_b32`.
-    offset with_offset: i32 = OFFSET;
-    offset0 with_offset0: u8 = Field(OFFSET.0, 8, 0);
-    offset1 with_offset1: u8 = Field(OFFSET.0 + 8, 8, 0);
+    offset with_offset: i32 = Field::OFFSET;
+    offset0 with_offset0: u8 = Field(Field::OFFSET.0, 8, 0);
+    offset1 with_offset1: u8 = Field(Field::OFFSET.0 + 8, 8, 0);
     /// Never set on an atomic, whose `glc` bit is whether it has a def.
-    glc with_glc: bool = 53;
-    slc with_slc: bool = 54;
-    offen with_offen: bool = 55;
-    idxen with_idxen: bool = 56;
+    glc with_glc: bool = Field::GLC;
+    slc with_slc: bool = Field::SLC;
+    offen with_offen: bool = Field::OFFEN;
+    idxen with_idxen: bool = Field::IDXEN;
     /// Marks an `s_waitcnt` that may be relaxed where nothing is outstanding. It is not encoded.
-    soft with_soft: bool = 57;
+    soft with_soft: bool = Field::SOFT;
 }
 
 impl Modifiers {
@@ -155,53 +186,61 @@ impl Modifiers {
         Self(bits)
     }
 
-    const fn get(self, Field(low, width, neutral): Field) -> u32 {
+    pub(super) const fn get(self, Field(low, width, neutral): Field) -> u32 {
         (self.0 >> low & ((1 << width) - 1)) as u32 ^ neutral
     }
 
-    const fn set(self, Field(low, width, neutral): Field, value: u32) -> Self {
+    pub(super) const fn set(self, Field(low, width, neutral): Field, value: u32) -> Self {
         let mask = ((1 << width) - 1) << low;
         Self(self.0 & !mask | ((value ^ neutral) as u64) << low & mask)
     }
 
     pub const fn form(self) -> Form {
-        Form::ALL[self.get(FORM) as usize]
+        Form::ALL[self.get(Field::FORM) as usize]
     }
 
     #[must_use]
     pub const fn with_form(self, form: Form) -> Self {
-        self.set(FORM, form as u32)
+        self.set(Field::FORM, form as u32)
     }
 
     fn select(self, field: Field) -> Select {
         Select::ALL.get(self.get(field) as usize).copied().unwrap_or(Select::Dword)
     }
 
+    /// Whether the SDWA fields, which have numbers to spare, each name a choice.
+    pub(super) fn selects_exist(self) -> bool {
+        let selects = [Field::DST_SEL, Field::SRC_SEL[0], Field::SRC_SEL[1]];
+        self.form() != Form::Sdwa
+            || selects.iter().all(|&field| self.get(field) <= Select::Dword as u32)
+                && self.get(Field::DST_UNUSED) <= Unused::Preserve as u32
+    }
+
     pub fn dst_sel(self) -> Select {
-        self.select(DST_SEL)
+        self.select(Field::DST_SEL)
     }
 
     #[must_use]
     pub const fn with_dst_sel(self, select: Select) -> Self {
-        self.set(DST_SEL, select as u32)
+        self.set(Field::DST_SEL, select as u32)
     }
 
     pub fn dst_unused(self) -> Unused {
-        Unused::ALL.get(self.get(DST_UNUSED) as usize).copied().unwrap_or(Unused::Pad)
+        Unused::ALL.get(self.get(Field::DST_UNUSED) as usize).copied().unwrap_or(Unused::Pad)
     }
 
     #[must_use]
     pub const fn with_dst_unused(self, unused: Unused) -> Self {
-        self.set(DST_UNUSED, unused as u32)
+        self.set(Field::DST_UNUSED, unused as u32)
     }
 
     pub fn src_sel(self, source: usize) -> Select {
-        SRC_SEL.get(source).map_or(Select::Dword, |&field| self.select(field))
+        Field::SRC_SEL.get(source).map_or(Select::Dword, |&field| self.select(field))
     }
 
     #[must_use]
     pub fn with_src_sel(self, source: usize, select: Select) -> Self {
-        SRC_SEL.get(source).map_or(self, |&field| self.set(field, select as u32))
+        Field::SRC_SEL.get(source).map_or(self, |&field| self.set(field, select as u32))
     }
 
     /// The modifiers of a vector ALU instruction whose first two sources were exchanged.

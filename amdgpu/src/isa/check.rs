@@ -1,0 +1,162 @@
+//! The rules of legality that do not depend on where a field sits.
+
+use std::fmt;
+use std::ops::RangeInclusive;
+
+use smallvec::SmallVec;
+use wavelift_mir::PhysReg;
+
+use super::{
+    Encoding, Flags, Form, Kind, MachineInst, Op, Operand, OperandType, encode, is_inline_constant,
+    literal_for, offset_range,
+};
+use crate::Target;
+
+/// Why the hardware has no such instruction.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Illegal {
+    Form(Form),
+    OperandCount,
+    /// This def is of the wrong kind or size, or misaligned.
+    Def(usize),
+    /// This source is of the wrong kind or size, or misaligned, or a constant that does not fit.
+    Source(usize),
+    /// This form has no field for the def, which must be VCC.
+    DefNotVcc(usize),
+    SourceNotVcc(usize),
+    NotTied(usize),
+    EarlyClobber(usize),
+    ConstantBus,
+    TwoLiterals,
+    Modifier,
+    Offset(RangeInclusive<i32>),
+}
+
+impl fmt::Display for Illegal {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Form(form) => write!(out, "it has no {form:?} form"),
+            Self::OperandCount => write!(out, "it has the wrong number of operands"),
+            Self::Def(index) => write!(out, "def {index} has the wrong kind, size or alignment"),
+            Self::Source(index) => {
+                write!(out, "source {index} has the wrong kind, size, alignment or value")
+            }
+            Self::DefNotVcc(index) => write!(out, "def {index} must be vcc"),
+            Self::SourceNotVcc(index) => write!(out, "source {index} must be vcc"),
+            Self::NotTied(index) => write!(out, "source {index} must be the def's register"),
+            Self::EarlyClobber(index) => write!(out, "source {index} must not overlap the def"),
+            Self::ConstantBus => write!(out, "it reads too many scalar registers and literals"),
+            Self::TwoLiterals => write!(out, "it has two different literals"),
+            Self::Modifier => write!(out, "it has a modifier that this form does not take"),
+            Self::Offset(range) => write!(out, "its offset is outside {range:?}"),
+        }
+    }
+}
+
+impl std::error::Error for Illegal {}
+
+impl MachineInst {
+    /// Whether the target has this instruction: exactly when it can be encoded.
+    pub fn check(&self, target: &Target) -> Result<(), Illegal> {
+        encode(self, target).map(drop)
+    }
+
+    pub(super) fn check_operands(&self, target: &Target) -> Result<(), Illegal> {
+        let (op, form) = (self.op, self.modifiers.form());
+        if !op.has_form(form, target) {
+            return Err(Illegal::Form(form));
+        }
+        let no_result = self.defs.is_empty() && op.defs().iter().all(|ty| ty.optional);
+        let sources = op.sources().len() + usize::from(op.takes_old_value(self.modifiers));
+        if !(no_result || self.defs.len() == op.defs().len()) || self.sources.len() != sources {
+            return Err(Illegal::OperandCount);
+        }
+        for (index, (&def, &ty)) in self.defs.iter().zip(op.defs()).enumerate() {
+            if def.reg().is_none() || !suits(def, ty) {
+                return Err(Illegal::Def(index));
+            }
+        }
+        let clobbered = self.defs.first().filter(|_| op.has(Flags::EARLY_CLOBBER));
+        for (index, &source) in self.sources.iter().enumerate() {
+            if !suits(source, self.source_type(index)) {
+                return Err(Illegal::Source(index));
+            }
+            let pair = clobbered.and_then(|def| def.reg()).zip(source.reg());
+            if pair.is_some_and(|(def, source)| def.overlaps(source)) {
+                return Err(Illegal::EarlyClobber(index));
+            }
+        }
+        if op.encoding().is_valu() && self.constant_bus_reads() > target.constant_bus_limit() {
+            return Err(Illegal::ConstantBus);
+        }
+        if op.encoding().is_memory() && !offset_range(op, target).contains(&self.modifiers.offset())
+        {
+            return Err(Illegal::Offset(offset_range(op, target)));
+        }
+        if form == Form::Dpp && super::print::dpp_control(self.modifiers.dpp_ctrl()).is_none() {
+            return Err(Illegal::Modifier);
+        }
+        Ok(())
+    }
+
+    /// How many different scalar registers and literals a vector ALU instruction reads.
+    fn constant_bus_reads(&self) -> usize {
+        let mut reads = SmallVec::<[Operand; 4]>::new();
+        for (index, &source) in self.sources.iter().enumerate() {
+            let ty = self.source_type(index);
+            let read = match source {
+                // The lane select has a path of its own from M0.
+                Operand::Reg(PhysReg::M0) if self.op == Op::V_WRITELANE_B32 && index == 1 => {
+                    continue;
+                }
+                Operand::Reg(reg) if !reg.is_scalar() => continue,
+                Operand::Imm(bits) if ty.kind != Kind::Literal && is_inline_constant(bits, ty) => {
+                    continue;
+                }
+                Operand::Imm(bits) => Operand::Imm(literal_for(bits, ty).map_or(bits, i64::from)),
+                _ => source,
+            };
+            if !reads.contains(&read) {
+                reads.push(read);
+            }
+        }
+        reads.len()
+    }
+
+    /// Whether the encoding is one that can be followed by a literal dword.
+    pub(super) fn has_room_for_literal(&self) -> bool {
+        let short = self.modifiers.form() == Form::E32 || self.op.has(Flags::E32_ONLY);
+        short
+            || matches!(
+                self.op.encoding(),
+                Encoding::Sop1 | Encoding::Sop2 | Encoding::Sopc | Encoding::Sopk
+            )
+    }
+}
+
+fn suits(operand: Operand, ty: OperandType) -> bool {
+    match operand {
+        Operand::Reg(reg) => {
+            reg.dwords() == ty.dwords
+                && match ty.kind {
+                    Kind::Scalar | Kind::Mask => reg.is_scalar(),
+                    Kind::Vector => reg.is_vgpr(),
+                    Kind::Any => !reg.is_agpr(),
+                    _ => false,
+                }
+        }
+        Operand::Imm(bits) => match ty.kind {
+            Kind::Scalar | Kind::Any | Kind::Literal => true,
+            Kind::SignedField | Kind::Label => i16::try_from(bits as i32).is_ok(),
+            Kind::UnsignedField => u16::try_from(bits).is_ok(),
+            Kind::Zero => bits == 0,
+            Kind::Vector | Kind::Mask => false,
+        },
+        Operand::Off => ty.optional,
+        Operand::Label(_) => ty.kind == Kind::Label,
+        Operand::Symbol { .. } => {
+            matches!(ty.kind, Kind::Scalar | Kind::Any | Kind::Literal) && ty.value.bits() == 32
+        }
+    }
+}

@@ -1,0 +1,256 @@
+//! Bytes to instructions. Any bytes may be given: what is not a legal instruction is an error.
+
+use std::fmt;
+
+use wavelift_mir::PhysReg;
+
+use super::constant::{inline_value, literal_value};
+use super::layout::{self, Bits, FORMATS, Format, Layout, PROMOTED, Slot};
+use super::register::{self, VGPR_CODE};
+use super::table::{GENERATIONS, ROWS};
+use super::{
+    Encoding, Flags, Form, Illegal, Kind, MachineInst, Modifiers, Op, Operand, OperandType,
+};
+use crate::Target;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Undecodable {
+    Truncated,
+    /// The first dword of an instruction that the table does not have.
+    Unknown(u32),
+    /// An operand code or a modifier bit (`gds`, `lds`, `tfe`) that has no meaning here.
+    Field(Op),
+    Illegal(Op, Illegal),
+}
+
+impl fmt::Display for Undecodable {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Truncated => write!(out, "the code ends inside an instruction"),
+            Self::Unknown(word) => write!(out, "{word:#010x} is not a supported instruction"),
+            Self::Field(op) => write!(out, "{op} has an operand or modifier that is not supported"),
+            Self::Illegal(op, why) => write!(out, "{op} is illegal: {why}"),
+        }
+    }
+}
+
+impl std::error::Error for Undecodable {}
+
+/// Each encoding's opcodes take a run of this length. VOP3's own ones fit modulo it.
+const RUN: usize = 256;
+
+/// For each generation, encoding and opcode, the index of the row.
+static BY_OPCODE: [[[u16; RUN]; FORMATS.len()]; GENERATIONS] = {
+    let mut table = [[[u16::MAX; RUN]; FORMATS.len()]; GENERATIONS];
+    let mut entry = 0;
+    while entry < ROWS.len() * GENERATIONS {
+        let (index, generation) = (entry / GENERATIONS, entry % GENERATIONS);
+        let opcode = ROWS[index].opcodes[generation] as usize;
+        let place = &mut table[generation][ROWS[index].encoding as usize][opcode % RUN];
+        assert!(*place == u16::MAX, "two rows have the same opcode");
+        *place = index as u16;
+        entry += 1;
+    }
+    table
+};
+
+/// The instruction at the start of `bytes`, and its length. Branches get their distance as an
+/// immediate, and immediates are [`super::Value::canonical`].
+pub fn decode(bytes: &[u8], target: &Target) -> Result<(MachineInst, usize), Undecodable> {
+    let dword = |index: usize| {
+        let chunk = bytes.get(4 * index..).and_then(<[u8]>::first_chunk);
+        chunk.map(|chunk| u32::from_le_bytes(*chunk))
+    };
+    let first = dword(0).ok_or(Undecodable::Truncated)?;
+    let (op, form, format) = identify(first, target).ok_or(Undecodable::Unknown(first))?;
+    let layout = Layout::of(op, form, target);
+    let second = match layout.dwords {
+        1 => 0,
+        _ => dword(1).ok_or(Undecodable::Truncated)?,
+    };
+    let mut reader = Reader {
+        inst: MachineInst::new(op, Modifiers::NONE.with_form(form), &[], &[]),
+        target,
+        unread: (u64::from(second) << 32 | u64::from(first))
+            & !(layout.fixed | u64::from(format.tag_mask)),
+        next_dword: dword(1),
+        has_literal: false,
+    };
+    let read = reader.read(&layout);
+    if reader.has_literal && reader.next_dword.is_none() {
+        return Err(Undecodable::Truncated);
+    }
+    if read.is_none() || reader.unread != 0 {
+        return Err(Undecodable::Field(op));
+    }
+    reader.inst.check(target).map_err(|why| Undecodable::Illegal(op, why))?;
+    Ok((reader.inst, 4 * (usize::from(layout.dwords) + usize::from(reader.has_literal))))
+}
+
+fn identify(first: u32, target: &Target) -> Option<(Op, Form, &'static Format)> {
+    let format = FORMATS.iter().find(|format| first & format.tag_mask == format.tag)?;
+    let (mut encoding, mut opcode) = (format.encoding, format.opcode.get(first.into()) as u16);
+    if encoding == Encoding::Vop3
+        && let Some((short, opcodes)) = PROMOTED.iter().find(|row| row.1.contains(&opcode))
+    {
+        (encoding, opcode) = (*short, opcode - opcodes.start);
+    }
+    let rows = &BY_OPCODE[target.generation() as usize][encoding as usize];
+    let op =
+        Op::from_index(rows[usize::from(opcode) % RUN]).filter(|op| op.opcode(target) == opcode)?;
+    let form = match layout::SRC0.get(first.into()) {
+        _ if op.has(Flags::E32_ONLY) && format.dwords == 2 => return None,
+        _ if op.has(Flags::E32_ONLY) || format.dwords == 2 || !encoding.is_valu() => Form::E64,
+        layout::SDWA_CODE => Form::Sdwa,
+        layout::DPP_CODE => Form::Dpp,
+        _ => Form::E32,
+    };
+    op.has_form(form, target).then_some((op, form, format))
+}
+
+struct Reader<'a> {
+    inst: MachineInst,
+    target: &'a Target,
+    /// The instruction's bits, less the fields read so far.
+    unread: u64,
+    next_dword: Option<u32>,
+    has_literal: bool,
+}
+
+impl Reader<'_> {
+    fn take(&mut self, bits: Bits) -> u32 {
+        let value = bits.get(self.unread);
+        self.unread &= !bits.mask();
+        value
+    }
+
+    fn take_signed(&mut self, bits: Bits) -> i32 {
+        (self.take(bits) as i32) << (32 - bits.1) >> (32 - bits.1)
+    }
+
+    fn read(&mut self, layout: &Layout) -> Option<()> {
+        let op = self.inst.op;
+        for &(field, bit) in &layout.modifiers {
+            let value = self.take(Bits(bit, field.width()));
+            self.inst.modifiers = self.inst.modifiers.set(field, value);
+        }
+        if let Some(bits) = layout.offset {
+            let signed = op.encoding() == Encoding::Global;
+            let offset = if signed { self.take_signed(bits) } else { self.take(bits) as i32 };
+            self.inst.modifiers = self.inst.modifiers.with_offset(offset);
+        }
+        let returns = layout.returns.is_none_or(|bit| self.take(bit) != 0);
+        for (&ty, &slot) in op.defs().iter().zip(&layout.defs).filter(|_| returns) {
+            let def = self.operand(slot, ty)?;
+            self.inst.defs.push(def);
+        }
+        let has_saddr =
+            op.encoding() == Encoding::Global && layout::SADDR.get(self.unread) != layout::NO_SADDR;
+        let count = op.sources().len() + usize::from(op.takes_old_value(self.inst.modifiers));
+        for (index, &slot) in layout.sources.iter().enumerate().take(count) {
+            let mut ty = self.inst.source_type(index);
+            if has_saddr && index == 0 {
+                ty.dwords = 1;
+            }
+            let source = match self.inst.defs.first() {
+                Some(&def) if op.tied_source(self.inst.modifiers) == Some(index) => def,
+                _ => self.operand(slot, ty)?,
+            };
+            self.inst.sources.push(source);
+        }
+        Some(())
+    }
+
+    fn code(&mut self, code: u32, ty: OperandType) -> Option<Operand> {
+        if code == layout::LITERAL_CODE {
+            self.has_literal = self.inst.has_room_for_literal();
+            let literal = self.next_dword.filter(|_| self.has_literal)?;
+            return Some(Operand::Imm(literal_value(literal, ty.value)));
+        }
+        let register = register::from_code(code, ty.dwords, self.target).map(Operand::Reg);
+        register.or_else(|| inline_value(code, ty.value).map(Operand::Imm))
+    }
+
+    fn operand(&mut self, slot: Slot, ty: OperandType) -> Option<Operand> {
+        let modifiers = self.inst.modifiers;
+        let code = match slot {
+            Slot::Code(bits) => self.take(bits),
+            Slot::Vgpr(bit) => VGPR_CODE + self.take(Bits(bit, 8)),
+            Slot::Aligned(bits, shift) => self.take(bits) << shift,
+            Slot::SdwaSource(bit, scalar) => {
+                self.take(Bits(bit, 8)) + VGPR_CODE * (1 - self.take(Bits(scalar, 1)))
+            }
+            Slot::SdwaMask if self.take(layout::SDWA_HAS_SDST) != 0 => self.take(layout::SDWA_SDST),
+            Slot::SdwaMask | Slot::Vcc => return Some(Operand::Reg(PhysReg::VCC)),
+            Slot::Saddr => match self.take(layout::SADDR) {
+                layout::NO_SADDR => return Some(Operand::Off),
+                code => code,
+            },
+            Slot::SmemOffset if self.take(layout::SMEM_HAS_IMMEDIATE) == 0 => {
+                self.take(Bits(layout::SMEM_OFFSET.0, 7))
+            }
+            Slot::SmemOffset => {
+                self.inst.modifiers = modifiers.with_offset(self.take_signed(layout::SMEM_OFFSET));
+                if self.take(layout::SMEM_HAS_BOTH) == 0 {
+                    return Some(Operand::Off);
+                }
+                self.take(layout::SMEM_SOFFSET)
+            }
+            Slot::BufferAddress if modifiers.offen() || modifiers.idxen() => {
+                return self.operand(Slot::Vgpr(32), ty);
+            }
+            Slot::BufferAddress => return Some(Operand::Off),
+            Slot::Field(bits) if matches!(ty.kind, Kind::SignedField | Kind::Label) => {
+                return Some(Operand::Imm(self.take_signed(bits).into()));
+            }
+            Slot::Field(bits) => return Some(Operand::Imm(self.take(bits).into())),
+            Slot::Literal => layout::LITERAL_CODE,
+            Slot::Def(def) => return self.inst.defs.get(def).copied(),
+        };
+        self.code(code, ty)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::isa::{encode, samples};
+
+    #[test]
+    fn every_row_round_trips_in_each_form() {
+        let target = Target::default();
+        for op in Op::all() {
+            let samples = samples(op, &target);
+            for form in Form::ALL.into_iter().filter(|&form| op.has_form(form, &target)) {
+                assert!(samples.iter().any(|inst| inst.modifiers.form() == form), "{op} {form:?}");
+            }
+            for inst in samples {
+                let encoded = encode(&inst, &target).unwrap();
+                let bytes = encoded.bytes();
+                assert_eq!(decode(bytes, &target), Ok((inst, bytes.len())));
+                assert_eq!(decode(&bytes[..bytes.len() - 1], &target), Err(Undecodable::Truncated));
+            }
+        }
+    }
+
+    #[test]
+    fn damaged_instructions_are_refused_or_stay_themselves() {
+        let target = Target::default();
+        let mut decoded = 0;
+        for inst in Op::all().filter_map(|op| samples(op, &target).pop()) {
+            let mut bytes = encode(&inst, &target).unwrap().bytes().to_vec();
+            bytes.resize(8, 0x11);
+            let word = u64::from_le_bytes(bytes.try_into().unwrap());
+            for bit in 0..64 {
+                let Ok((inst, _)) = decode(&(word ^ 1 << bit).to_le_bytes(), &target) else {
+                    continue;
+                };
+                let again = decode(encode(&inst, &target).unwrap().bytes(), &target).unwrap();
+                assert_eq!(again.0.to_string(), inst.to_string());
+                decoded += 1;
+            }
+        }
+        assert!(decoded > 10_000);
+    }
+}

@@ -1,0 +1,163 @@
+//! Instructions to bytes.
+
+use wavelift_mir::PhysReg;
+
+use super::constant::inline_code;
+use super::layout::{self, Bits, Layout, Slot};
+use super::modifiers::Field;
+use super::register::{self, VGPR_CODE};
+use super::{Encoding, Illegal, MachineInst, Op, Operand, OperandType, literal_for};
+use crate::Target;
+
+/// One instruction's bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Encoded {
+    bytes: [u8; 8],
+    len: u8,
+}
+
+impl Encoded {
+    /// A label's distance goes in the first two bytes, and a symbol's value in the last four.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes[..usize::from(self.len)]
+    }
+}
+
+pub fn encode(inst: &MachineInst, target: &Target) -> Result<Encoded, Illegal> {
+    inst.check_operands(target)?;
+    let layout = Layout::of(inst.op, inst.modifiers.form(), target);
+    let mut writer = Writer { inst, target, word: layout.fixed, literal: None };
+    for (index, (&def, &slot)) in inst.defs.iter().zip(&layout.defs).enumerate() {
+        writer.operand(slot, def, inst.op.defs()[index]).ok_or(match slot {
+            Slot::Vcc => Illegal::DefNotVcc(index),
+            _ => Illegal::Def(index),
+        })?;
+    }
+    for (index, (&source, &slot)) in inst.sources.iter().zip(&layout.sources).enumerate() {
+        let earlier = writer.literal;
+        writer.operand(slot, source, inst.source_type(index)).ok_or(match slot {
+            Slot::Vcc => Illegal::SourceNotVcc(index),
+            Slot::Def(_) => Illegal::NotTied(index),
+            _ => Illegal::Source(index),
+        })?;
+        if earlier.is_some() && writer.literal != earlier {
+            return Err(Illegal::TwoLiterals);
+        }
+    }
+    if let (Some(tied), Some(def)) = (inst.op.tied_source(inst.modifiers), inst.defs.first())
+        && inst.sources[tied] != *def
+    {
+        return Err(Illegal::NotTied(tied));
+    }
+    writer.modifiers(&layout)?;
+    let literal = writer.literal.map(|literal| literal.imm().unwrap_or(0) as u64);
+    let word = writer.word | literal.unwrap_or(0) << 32;
+    Ok(Encoded {
+        bytes: word.to_le_bytes(),
+        len: 4 * (layout.dwords + u8::from(literal.is_some())),
+    })
+}
+
+struct Writer<'a> {
+    inst: &'a MachineInst,
+    target: &'a Target,
+    word: u64,
+    /// The literal dword, or the symbol that stands for it.
+    literal: Option<Operand>,
+}
+
+impl Writer<'_> {
+    fn put(&mut self, bits: Bits, value: u32) -> Option<()> {
+        self.word |= bits.place(value);
+        (value >> bits.1 == 0).then_some(())
+    }
+
+    fn register(&self, operand: Operand) -> Option<u32> {
+        register::code(operand.reg()?, self.target)
+    }
+
+    fn code(&mut self, operand: Operand, ty: OperandType) -> Option<u32> {
+        match operand {
+            Operand::Reg(_) => self.register(operand),
+            _ => operand
+                .imm()
+                .and_then(|bits| inline_code(bits, ty.value))
+                .or_else(|| self.literal(operand, ty).map(|()| layout::LITERAL_CODE)),
+        }
+    }
+
+    fn literal(&mut self, operand: Operand, ty: OperandType) -> Option<()> {
+        self.literal = Some(match operand {
+            Operand::Imm(bits) => Operand::Imm(literal_for(bits, ty)?.into()),
+            Operand::Symbol { .. } => operand,
+            _ => return None,
+        });
+        self.inst.has_room_for_literal().then_some(())
+    }
+
+    fn operand(&mut self, slot: Slot, operand: Operand, ty: OperandType) -> Option<()> {
+        let modifiers = self.inst.modifiers;
+        match slot {
+            Slot::Code(bits) => self.code(operand, ty).and_then(|code| self.put(bits, code)),
+            Slot::Vgpr(bit) => {
+                self.put(Bits(bit, 8), self.register(operand)?.checked_sub(VGPR_CODE)?)
+            }
+            Slot::Aligned(bits, shift) => self.put(bits, self.register(operand)? >> shift),
+            Slot::SdwaSource(bit, scalar) => {
+                let code = self.code(operand, ty)?;
+                self.put(Bits(scalar, 1), u32::from(code < VGPR_CODE))?;
+                self.put(Bits(bit, 8), code % VGPR_CODE)
+            }
+            Slot::SdwaMask if operand == Operand::Reg(PhysReg::VCC) => Some(()),
+            Slot::SdwaMask => {
+                self.put(layout::SDWA_HAS_SDST, 1)?;
+                self.put(layout::SDWA_SDST, self.register(operand)?)
+            }
+            Slot::Saddr if operand == Operand::Off => self.put(layout::SADDR, layout::NO_SADDR),
+            Slot::Saddr => self.put(layout::SADDR, self.register(operand)?),
+            Slot::SmemOffset => self.smem_offset(operand),
+            Slot::BufferAddress if modifiers.offen() || modifiers.idxen() => {
+                self.operand(Slot::Vgpr(32), operand, ty)
+            }
+            Slot::BufferAddress => (operand == Operand::Off).then_some(()),
+            Slot::Field(bits) => self.put(bits, u32::from(operand.imm().unwrap_or(0) as u16)),
+            Slot::Literal => self.literal(operand, ty),
+            Slot::Vcc => (operand == Operand::Reg(PhysReg::VCC)).then_some(()),
+            Slot::Def(def) => (self.inst.defs.get(def) == Some(&operand)).then_some(()),
+        }
+    }
+
+    fn smem_offset(&mut self, soffset: Operand) -> Option<()> {
+        let offset = self.inst.modifiers.offset();
+        if soffset != Operand::Off {
+            let code = self.register(soffset)?;
+            if offset == 0 {
+                return self.put(Bits(layout::SMEM_OFFSET.0, 7), code);
+            }
+            self.put(layout::SMEM_SOFFSET, code)?;
+            self.put(layout::SMEM_HAS_BOTH, 1)?;
+        }
+        self.word |= layout::SMEM_OFFSET.place(offset as u32);
+        self.put(layout::SMEM_HAS_IMMEDIATE, 1)
+    }
+
+    fn modifiers(&mut self, layout: &Layout) -> Result<(), Illegal> {
+        let (op, modifiers) = (self.inst.op, self.inst.modifiers);
+        let mut placed = Field::FORM.mask()
+            | match op.encoding() {
+                _ if op == Op::S_WAITCNT => Field::SOFT.mask(),
+                // The bit of a source that is not there means nothing.
+                Encoding::Vop3p => Field::OP_SEL_HI.mask(),
+                encoding if encoding.is_memory() => Field::OFFSET.mask(),
+                _ => 0,
+            };
+        for &(field, bit) in &layout.modifiers {
+            self.word |= Bits(bit, field.width()).place(modifiers.get(field));
+            placed |= field.mask();
+        }
+        self.word |= layout.offset.map_or(0, |bits| bits.place(modifiers.offset() as u32));
+        self.word |= layout.returns.map_or(0, |bit| bit.place(self.inst.defs.len() as u32));
+        let legal = modifiers.bits() & !placed == 0 && modifiers.selects_exist();
+        if legal { Ok(()) } else { Err(Illegal::Modifier) }
+    }
+}

@@ -1,0 +1,314 @@
+//! Where each operand and modifier sits in an instruction's bits. The encoder and the decoder both
+//! follow this, so a field is placed once, and what has no place here is not legal.
+
+use std::ops::{Range, RangeInclusive};
+
+use smallvec::SmallVec;
+
+use super::modifiers::Field;
+use super::{Encoding, Flags, Form, Kind, Op};
+use crate::Target;
+
+/// A run of bits in the first two dwords: the lowest one, and how many.
+#[derive(Clone, Copy)]
+pub(super) struct Bits(pub u32, pub u32);
+
+impl Bits {
+    pub const fn mask(self) -> u64 {
+        ((1 << self.1) - 1) << self.0
+    }
+
+    pub const fn get(self, word: u64) -> u32 {
+        ((word & self.mask()) >> self.0) as u32
+    }
+
+    pub const fn place(self, value: u32) -> u64 {
+        (value as u64) << self.0 & self.mask()
+    }
+}
+
+/// What identifies an encoding, and where its opcode is.
+pub(super) struct Format {
+    pub encoding: Encoding,
+    pub tag_mask: u32,
+    pub tag: u32,
+    pub opcode: Bits,
+    pub dwords: u8,
+}
+
+/// Where tags overlap, the longer one comes first.
+pub(super) const FORMATS: [Format; 15] = {
+    const fn row(encoding: Encoding, tag_mask: u32, tag: u32, opcode: Bits, dwords: u8) -> Format {
+        Format { encoding, tag_mask, tag, opcode, dwords }
+    }
+    [
+        row(Encoding::Sop1, 0xff80_0000, 0xbe80_0000, Bits(8, 8), 1),
+        row(Encoding::Sopc, 0xff80_0000, 0xbf00_0000, Bits(16, 7), 1),
+        row(Encoding::Sopp, 0xff80_0000, 0xbf80_0000, Bits(16, 7), 1),
+        row(Encoding::Sopk, 0xf000_0000, 0xb000_0000, Bits(23, 5), 1),
+        row(Encoding::Sop2, 0xc000_0000, 0x8000_0000, Bits(23, 7), 1),
+        row(Encoding::Smem, 0xfc00_0000, 0xc000_0000, Bits(18, 8), 2),
+        row(Encoding::Vop1, 0xfe00_0000, 0x7e00_0000, Bits(9, 8), 1),
+        row(Encoding::Vopc, 0xfe00_0000, 0x7c00_0000, Bits(17, 8), 1),
+        row(Encoding::Vop2, 0x8000_0000, 0x0000_0000, Bits(25, 6), 1),
+        row(Encoding::Vop3p, 0xff80_0000, 0xd380_0000, Bits(16, 7), 2),
+        row(Encoding::Vop3, 0xfc00_0000, 0xd000_0000, Bits(16, 10), 2),
+        row(Encoding::Ds, 0xfc00_0000, 0xd800_0000, Bits(17, 8), 2),
+        row(Encoding::Mubuf, 0xfc00_0000, 0xe000_0000, Bits(18, 7), 2),
+        row(Encoding::Flat, 0xfc00_c000, 0xdc00_0000, Bits(18, 7), 2),
+        row(Encoding::Global, 0xfc00_c000, 0xdc00_8000, Bits(18, 7), 2),
+    ]
+};
+
+/// Where the short encodings' opcodes start among VOP3's.
+pub(super) const PROMOTED: [(Encoding, Range<u16>); 3] =
+    [(Encoding::Vopc, 0..0x100), (Encoding::Vop2, 0x100..0x140), (Encoding::Vop1, 0x140..0x1c0)];
+
+pub(super) const SRC0: Bits = Bits(0, 9);
+pub(super) const SDWA_CODE: u32 = 0xf9;
+pub(super) const DPP_CODE: u32 = 0xfa;
+pub(super) const LITERAL_CODE: u32 = 0xff;
+pub(super) const NO_SADDR: u32 = 0x7f;
+pub(super) const SADDR: Bits = Bits(48, 7);
+pub(super) const SDWA_SDST: Bits = Bits(40, 7);
+pub(super) const SDWA_HAS_SDST: Bits = Bits(47, 1);
+pub(super) const SMEM_HAS_IMMEDIATE: Bits = Bits(17, 1);
+pub(super) const SMEM_HAS_BOTH: Bits = Bits(14, 1);
+pub(super) const SMEM_OFFSET: Bits = Bits(32, 21);
+pub(super) const SMEM_SOFFSET: Bits = Bits(57, 7);
+
+/// How one operand is encoded.
+#[derive(Clone, Copy)]
+pub(super) enum Slot {
+    /// An operand code: 7 bits reach scalar registers, 8 constants too, and 9 VGPRs too.
+    Code(Bits),
+    /// The number of a VGPR, at this bit.
+    Vgpr(u32),
+    /// An SGPR tuple's code, less its low bits.
+    Aligned(Bits, u32),
+    /// A VGPR at the first bit; or, if the second is set, a scalar register or inline constant.
+    SdwaSource(u32, u32),
+    SdwaMask,
+    Saddr,
+    /// Shares a field with the immediate offset when that is zero.
+    SmemOffset,
+    /// A VGPR if `offen` or `idxen` is set.
+    BufferAddress,
+    /// An immediate or a label.
+    Field(Bits),
+    Literal,
+    /// Not encoded: it is VCC.
+    Vcc,
+    /// Not encoded: it is the same register as this def.
+    Def(usize),
+}
+
+pub(super) struct Layout {
+    pub fixed: u64,
+    pub dwords: u8,
+    pub defs: SmallVec<[Slot; 2]>,
+    pub sources: SmallVec<[Slot; 4]>,
+    /// Modifier fields, each with its lowest bit.
+    pub modifiers: SmallVec<[(Field, u32); 16]>,
+    pub offset: Option<Bits>,
+    /// The bit that says that an atomic has a def.
+    pub returns: Option<Bits>,
+}
+
+/// The immediate offsets that a memory instruction can have.
+pub fn offset_range(op: Op, _target: &Target) -> RangeInclusive<i32> {
+    match op.encoding() {
+        _ if op.sources().is_empty() && !op.has(Flags::ATOMIC) => 0..=0,
+        Encoding::Smem if op.sources()[0].dwords == 2 => -0x10_0000..=0xf_ffff,
+        Encoding::Smem => 0..=0xf_ffff,
+        Encoding::Ds => 0..=0xffff,
+        Encoding::Mubuf | Encoding::Flat => 0..=0xfff,
+        Encoding::Global => -0x1000..=0xfff,
+        _ => 0..=0,
+    }
+}
+
+impl Layout {
+    /// The layout of a form that `op` has. It may have slots to spare after the last operand.
+    pub fn of(op: Op, form: Form, target: &Target) -> Self {
+        let (mut encoding, mut opcode) = (op.encoding(), op.opcode(target));
+        if form == Form::E64
+            && !op.has(Flags::E32_ONLY)
+            && let Some((_, opcodes)) = PROMOTED.iter().find(|row| row.0 == encoding)
+        {
+            (encoding, opcode) = (Encoding::Vop3, opcodes.start + opcode);
+        }
+        let format = FORMATS.iter().find(|format| format.encoding == encoding);
+        let format = format.expect("every encoding has a format");
+        let mut layout = Self {
+            fixed: u64::from(format.tag) | format.opcode.place(opcode.into()),
+            dwords: format.dwords,
+            defs: SmallVec::new(),
+            sources: SmallVec::new(),
+            modifiers: SmallVec::new(),
+            offset: None,
+            returns: None,
+        };
+        match encoding {
+            Encoding::Vop3 | Encoding::Vop3p => layout.long_vector(op),
+            _ if encoding.is_valu() => layout.short_vector(op, form),
+            _ if encoding.is_salu() => layout.scalar(op),
+            _ => layout.memory(op),
+        }
+        if op.has(Flags::TIED_LAST) {
+            layout.sources.truncate(op.sources().len() - 1);
+        } else {
+            layout.sources.truncate(op.sources().len());
+        }
+        layout.sources.push(Slot::Def(0));
+        layout
+    }
+
+    fn operands(&mut self, defs: &[Slot], sources: &[Slot]) {
+        self.defs.extend_from_slice(defs);
+        self.sources.extend_from_slice(sources);
+    }
+
+    fn modifier_if(&mut self, present: bool, field: Field, bit: u32) {
+        if present {
+            self.modifiers.push((field, bit));
+        }
+    }
+
+    fn scalar(&mut self, op: Op) {
+        let (sdst, simm16) = (Slot::Code(Bits(16, 7)), Slot::Field(Bits(0, 16)));
+        let sources: &[Slot] = match op.encoding() {
+            _ if op == Op::S_SETREG_IMM32_B32 => &[Slot::Literal, simm16],
+            _ if op == Op::S_SET_GPR_IDX_ON => &[Slot::Code(Bits(0, 8)), Slot::Field(Bits(8, 4))],
+            Encoding::Sopk if op.has(Flags::TIED_FIRST) => &[Slot::Def(0), simm16],
+            Encoding::Sopk if op.defs().is_empty() => &[sdst, simm16],
+            Encoding::Sopk | Encoding::Sopp => &[simm16],
+            _ => &[Slot::Code(Bits(0, 8)), Slot::Code(Bits(8, 8))],
+        };
+        self.operands(&[sdst], sources);
+    }
+
+    fn short_vector(&mut self, op: Op, form: Form) {
+        let def = match op.defs().first().map(|ty| ty.kind) {
+            Some(Kind::Mask) if form == Form::Sdwa => Slot::SdwaMask,
+            Some(Kind::Mask) => Slot::Vcc,
+            Some(Kind::Scalar) => Slot::Code(Bits(17, 7)),
+            _ => Slot::Vgpr(17),
+        };
+        let is_literal =
+            |index: usize| op.sources().get(index).is_some_and(|ty| ty.kind == Kind::Literal);
+        let (src0, vsrc1) = (Slot::Code(SRC0), Slot::Vgpr(9));
+        match form {
+            _ if op == Op::V_SWAP_B32 => self.operands(&[def, src0], &[Slot::Def(1), Slot::Def(0)]),
+            _ if is_literal(1) => self.operands(&[def], &[src0, Slot::Literal, vsrc1]),
+            _ if is_literal(2) => self.operands(&[def], &[src0, vsrc1, Slot::Literal]),
+            Form::E32 | Form::E64 => self.operands(&[def, Slot::Vcc], &[src0, vsrc1, Slot::Vcc]),
+            Form::Sdwa => {
+                let sources = [Slot::SdwaSource(32, 55), Slot::SdwaSource(9, 63), Slot::Vcc];
+                self.operands(&[def, Slot::Vcc], &sources);
+                self.sdwa(op);
+            }
+            Form::Dpp => {
+                self.operands(&[def, Slot::Vcc], &[Slot::Vgpr(32), vsrc1, Slot::Vcc]);
+                self.dpp(op);
+            }
+        }
+    }
+
+    fn sdwa(&mut self, op: Op) {
+        (self.fixed, self.dwords) = (self.fixed | SRC0.place(SDWA_CODE), 2);
+        if op.encoding() != Encoding::Vopc {
+            self.modifiers.extend([
+                (Field::DST_SEL, 40),
+                (Field::DST_UNUSED, 43),
+                (Field::CLAMP, 45),
+            ]);
+            self.modifier_if(op.defs()[0].value.is_float(), Field::OMOD, 46);
+        }
+        for source in 0..op.sources().len().min(2) {
+            let (base, float) = (48 + 8 * source as u32, op.takes_sign_modifiers(source));
+            self.modifiers.push((Field::SRC_SEL[source], base));
+            self.modifier_if(!float, Field::SEXT.bit(source), base + 3);
+            self.modifier_if(float, Field::NEG.bit(source), base + 4);
+            self.modifier_if(float, Field::ABS.bit(source), base + 5);
+        }
+    }
+
+    fn dpp(&mut self, op: Op) {
+        (self.fixed, self.dwords) = (self.fixed | SRC0.place(DPP_CODE), 2);
+        self.modifiers.extend([
+            (Field::DPP_CTRL, 40),
+            (Field::BOUND_CTRL, 51),
+            (Field::BANK_MASK, 56),
+            (Field::ROW_MASK, 60),
+        ]);
+        for source in (0..2).filter(|&source| op.takes_sign_modifiers(source)) {
+            let base = 52 + 2 * source as u32;
+            self.modifiers
+                .extend([(Field::NEG.bit(source), base), (Field::ABS.bit(source), base + 1)]);
+        }
+    }
+
+    fn long_vector(&mut self, op: Op) {
+        let def =
+            if op.defs()[0].kind == Kind::Vector { Slot::Vgpr(0) } else { Slot::Code(Bits(0, 7)) };
+        let [a, b, c] = [32, 41, 50].map(|bit| Slot::Code(Bits(bit, 9)));
+        self.operands(&[def, Slot::Code(Bits(8, 7))], &[a, b, c, Slot::Vcc]);
+        self.modifier_if(op.has(Flags::CLAMP), Field::CLAMP, 15);
+        self.modifier_if(op.has(Flags::OMOD), Field::OMOD, 59);
+        self.modifier_if(op.has(Flags::OP_SEL), Field::OP_SEL.bit(3), 14);
+        let vop3p = op.encoding() == Encoding::Vop3p;
+        let packed = vop3p && !op.has(Flags::MIX);
+        for source in 0..op.sources().len().min(3) {
+            let (at, float) = (source as u32, op.takes_sign_modifiers(source));
+            self.modifier_if(float, Field::NEG.bit(source), 61 + at);
+            // A second def takes the place of `abs`.
+            let second = if packed { Field::NEG_HI } else { Field::ABS };
+            self.modifier_if(float && op.defs().len() == 1, second.bit(source), 8 + at);
+            self.modifier_if(vop3p || op.has(Flags::OP_SEL), Field::OP_SEL.bit(source), 11 + at);
+            self.modifier_if(vop3p, Field::OP_SEL_HI.bit(source), [59, 60, 14][source]);
+        }
+        if vop3p && op.sources().len() == 2 {
+            self.fixed |= 1 << 14;
+        }
+    }
+
+    fn memory(&mut self, op: Op) {
+        let stores = op.has(Flags::MAY_STORE);
+        let (address, data, vdst) = (Slot::Vgpr(32), Slot::Vgpr(40), Slot::Vgpr(56));
+        match op.encoding() {
+            Encoding::Ds => {
+                self.operands(&[vdst], &[address, data, Slot::Vgpr(48)]);
+                self.offset = Some(Bits(0, 16));
+            }
+            Encoding::Smem => {
+                self.operands(
+                    &[Slot::Code(Bits(6, 7))],
+                    &[Slot::Aligned(Bits(0, 6), 1), Slot::SmemOffset],
+                );
+                self.modifier_if(op.has(Flags::MAY_LOAD), Field::GLC, 16);
+            }
+            _ if op.sources().is_empty() => {}
+            Encoding::Mubuf => {
+                let rest =
+                    [Slot::BufferAddress, Slot::Aligned(Bits(48, 5), 2), Slot::Code(Bits(56, 8))];
+                self.operands(&[data], &[data][..usize::from(stores)]);
+                self.operands(&[], &rest);
+                self.modifiers.extend([(Field::OFFEN, 12), (Field::IDXEN, 13)]);
+                self.vector_memory(op, Bits(0, 12), 14);
+            }
+            _ => {
+                self.operands(&[vdst], &[address, data][..1 + usize::from(stores)]);
+                self.operands(&[], &[Slot::Saddr]);
+                self.vector_memory(op, Bits(0, 13), 16);
+            }
+        }
+    }
+
+    fn vector_memory(&mut self, op: Op, offset: Bits, glc: u32) {
+        self.offset = Some(offset);
+        self.modifiers.push((Field::SLC, 17));
+        self.modifier_if(!op.has(Flags::ATOMIC), Field::GLC, glc);
+        self.returns = op.has(Flags::ATOMIC).then_some(Bits(glc, 1));
+    }
+}

@@ -1,0 +1,288 @@
+//! Instructions as assembly text, which `llvm-mc` turns into the bytes that we encode.
+
+use std::fmt::{self, Formatter};
+
+use super::constant::{FLOAT_CODE, FLOATS, inline_code};
+use super::{
+    Encoding, Flags, Form, Kind, MachineInst, Op, Operand, OperandType, SymbolPart, literal_for,
+    register,
+};
+use crate::hazards::Wait;
+
+/// Spells the labels and symbols that the caller numbered.
+pub trait Names {
+    fn label(&self, label: u32, out: &mut Formatter<'_>) -> fmt::Result;
+    fn symbol(&self, symbol: u32, out: &mut Formatter<'_>) -> fmt::Result;
+}
+
+struct Numbered;
+
+impl Names for Numbered {
+    fn label(&self, label: u32, out: &mut Formatter<'_>) -> fmt::Result {
+        write!(out, ".L{label}")
+    }
+
+    fn symbol(&self, symbol: u32, out: &mut Formatter<'_>) -> fmt::Result {
+        write!(out, "symbol{symbol}")
+    }
+}
+
+/// An instruction together with its names, to display.
+pub struct Assembly<'a> {
+    inst: &'a MachineInst,
+    names: &'a dyn Names,
+}
+
+impl MachineInst {
+    pub fn assembly<'a>(&'a self, names: &'a dyn Names) -> Assembly<'a> {
+        Assembly { inst: self, names }
+    }
+}
+
+impl fmt::Display for MachineInst {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        self.assembly(&Numbered).fmt(out)
+    }
+}
+
+impl fmt::Display for Assembly<'_> {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        let (op, form) = (self.inst.op, self.inst.modifiers.form());
+        let short = matches!(op.encoding(), Encoding::Vop1 | Encoding::Vop2 | Encoding::Vopc);
+        let suffixes = ["_e64", "_e32", "_sdwa", "_dpp"];
+        write!(
+            out,
+            "{op}{}",
+            if short && !op.has(Flags::E32_ONLY) { suffixes[form as usize] } else { "" }
+        )?;
+        self.operands(out)?;
+        match op.encoding() {
+            encoding if encoding.is_memory() => self.memory_modifiers(out),
+            encoding if encoding.is_valu() => self.vector_modifiers(out),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Assembly<'_> {
+    fn operands(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        let inst = self.inst;
+        match (inst.op, inst.sources.first().and_then(|source| source.imm())) {
+            (Op::S_ENDPGM, Some(0)) => return Ok(()),
+            (Op::S_WAITCNT, Some(bits)) if Wait::decode(bits as u16).is_spelled_by(bits) => {
+                return write!(out, " {}", Wait::decode(bits as u16));
+            }
+            _ => {}
+        }
+        let mut separators = std::iter::once(" ").chain(std::iter::repeat(", "));
+        for (&def, &ty) in inst.defs.iter().zip(inst.op.defs()) {
+            out.write_str(separators.next().unwrap_or_default())?;
+            self.operand(def, ty, out)?;
+        }
+        let count = inst.sources.len().min(inst.op.sources().len());
+        let reversed = matches!(inst.op, Op::S_SETREG_B32 | Op::S_SETREG_IMM32_B32);
+        for index in (0..count).map(|index| if reversed { count - 1 - index } else { index }) {
+            if self.is_written(index) {
+                out.write_str(separators.next().unwrap_or_default())?;
+                self.source(index, out)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the assembly spells this source out.
+    fn is_written(&self, index: usize) -> bool {
+        let MachineInst { op, modifiers, defs, .. } = self.inst;
+        let tied = op.tied_source(*modifiers) == Some(index) && !defs.is_empty();
+        let implied = index == 3 && op.encoding() == Encoding::Vop3;
+        !(tied || implied || *op == Op::V_SWAP_B32 || op.sources()[index].kind == Kind::Zero)
+    }
+
+    fn source(&self, index: usize, out: &mut Formatter<'_>) -> fmt::Result {
+        let MachineInst { op, modifiers, sources, .. } = self.inst;
+        let source = sources[index];
+        if op.encoding() == Encoding::Smem && source == Operand::Off {
+            return signed_hex(modifiers.offset(), out);
+        }
+        let packed = op.encoding() == Encoding::Vop3p && !op.has(Flags::MIX);
+        let neg = modifiers.neg(index) && !packed;
+        // A minus sign before a constant would become part of the constant.
+        let (before, after) = match (neg, modifiers.abs(index)) {
+            _ if modifiers.form() == Form::Sdwa && modifiers.sext(index) => ("sext(", ")"),
+            (true, true) => ("-|", "|"),
+            (false, true) => ("|", "|"),
+            (true, false) if source.reg().is_none() => ("neg(", ")"),
+            (true, false) => ("-", ""),
+            (false, false) => ("", ""),
+        };
+        out.write_str(before)?;
+        self.operand(source, self.inst.source_type(index), out)?;
+        out.write_str(after)
+    }
+
+    fn operand(&self, operand: Operand, ty: OperandType, out: &mut Formatter<'_>) -> fmt::Result {
+        match operand {
+            Operand::Reg(reg) => register::print(reg, out),
+            Operand::Imm(bits) => self.immediate(bits, ty, out),
+            Operand::Off => out.write_str("off"),
+            Operand::Label(label) => self.names.label(label, out),
+            Operand::Symbol { symbol, part, addend } => {
+                self.names.symbol(symbol, out)?;
+                out.write_str(match part {
+                    SymbolPart::Rel32Lo => "@rel32@lo",
+                    SymbolPart::Rel32Hi => "@rel32@hi",
+                    SymbolPart::GotPcRel32Lo => "@gotpcrel32@lo",
+                    SymbolPart::GotPcRel32Hi => "@gotpcrel32@hi",
+                    SymbolPart::Abs32Lo => "@abs32@lo",
+                    SymbolPart::Abs32Hi => "@abs32@hi",
+                })?;
+                if addend == 0 { Ok(()) } else { write!(out, "{addend:+}") }
+            }
+        }
+    }
+
+    fn immediate(&self, bits: i64, ty: OperandType, out: &mut Formatter<'_>) -> fmt::Result {
+        match (ty.kind, inline_code(bits, ty.value)) {
+            (Kind::Label, _) => write!(out, "{}", bits as i16),
+            (Kind::UnsignedField, _) if self.inst.op.encoding() == Encoding::Sopp => {
+                write!(out, "{bits}")
+            }
+            (Kind::SignedField | Kind::UnsignedField, _) => write!(out, "{:#x}", bits as u16),
+            (Kind::Literal, _) | (_, None) => {
+                write!(out, "{:#x}", literal_for(bits, ty).map_or(bits, i64::from))
+            }
+            (_, Some(code @ FLOAT_CODE..)) => match FLOATS[(code - FLOAT_CODE) as usize] {
+                // 1/(2π) needs more digits as a double.
+                (.., double) if ty.value.bits() == 64 => {
+                    write!(out, "{:?}", f64::from_bits(double))
+                }
+                (text, ..) => out.write_str(text),
+            },
+            (_, Some(_)) => write!(out, "{}", ty.value.canonical(bits)),
+        }
+    }
+
+    fn memory_modifiers(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        let MachineInst { op, modifiers, defs, sources } = self.inst;
+        word_if(modifiers.idxen(), " idxen", out)?;
+        word_if(modifiers.offen(), " offen", out)?;
+        if op.has(Flags::TWO_OFFSETS) {
+            number(" offset0", modifiers.offset0().into(), out)?;
+            number(" offset1", modifiers.offset1().into(), out)?;
+        } else if op.encoding() != Encoding::Smem || sources.last() != Some(&Operand::Off) {
+            number(" offset", modifiers.offset(), out)?;
+        }
+        let returns = op.encoding().is_vmem() && op.has(Flags::ATOMIC) && !defs.is_empty();
+        word_if(modifiers.glc() || returns, " glc", out)?;
+        word_if(modifiers.slc(), " slc", out)
+    }
+
+    fn vector_modifiers(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        let (op, modifiers) = (self.inst.op, self.inst.modifiers);
+        let sources = op.sources().len().min(3);
+        let (op_sel, op_sel_hi) = (modifiers.op_sel(), modifiers.op_sel_hi());
+        if op.encoding() == Encoding::Vop3p {
+            let packed = !op.has(Flags::MIX);
+            list("op_sel", sources, false, |index| op_sel >> index & 1 != 0, out)?;
+            list("op_sel_hi", sources, packed, |index| op_sel_hi >> index & 1 != 0, out)?;
+            list("neg_lo", sources, false, |index| packed && modifiers.neg(index), out)?;
+            list("neg_hi", sources, false, |index| modifiers.neg_hi(index), out)?;
+        } else {
+            let bit = |index| op_sel >> if index == sources { 3 } else { index } & 1 != 0;
+            list("op_sel", sources + 1, false, bit, out)?;
+        }
+        word_if(modifiers.clamp(), " clamp", out)?;
+        out.write_str(["", " mul:2", " mul:4", " div:2"][usize::from(modifiers.omod())])?;
+        match modifiers.form() {
+            Form::Sdwa => self.sdwa_modifiers(out),
+            Form::Dpp => self.dpp_modifiers(out),
+            Form::E32 | Form::E64 => Ok(()),
+        }
+    }
+
+    fn sdwa_modifiers(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        const SELECTS: [&str; 7] =
+            ["BYTE_0", "BYTE_1", "BYTE_2", "BYTE_3", "WORD_0", "WORD_1", "DWORD"];
+        let (op, modifiers) = (self.inst.op, self.inst.modifiers);
+        if op.encoding() != Encoding::Vopc {
+            let unused = ["PAD", "SEXT", "PRESERVE"][modifiers.dst_unused() as usize];
+            write!(
+                out,
+                " dst_sel:{} dst_unused:UNUSED_{unused}",
+                SELECTS[modifiers.dst_sel() as usize]
+            )?;
+        }
+        (0..op.sources().len().min(2)).try_for_each(|source| {
+            write!(out, " src{source}_sel:{}", SELECTS[modifiers.src_sel(source) as usize])
+        })
+    }
+
+    fn dpp_modifiers(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        let modifiers = self.inst.modifiers;
+        match dpp_control(modifiers.dpp_ctrl()) {
+            Some(("quad_perm", Some(lanes))) => {
+                let [a, b, c, d] = [0, 2, 4, 6].map(|bit| lanes >> bit & 3);
+                write!(out, " quad_perm:[{a},{b},{c},{d}]")?;
+            }
+            Some((name, Some(amount))) => write!(out, " {name}:{amount}")?,
+            Some((name, None)) => write!(out, " {name}")?,
+            None => write!(out, " <dpp_ctrl {:#x}>", modifiers.dpp_ctrl())?,
+        }
+        write!(
+            out,
+            " row_mask:{:#x} bank_mask:{:#x}",
+            modifiers.row_mask(),
+            modifiers.bank_mask()
+        )?;
+        word_if(modifiers.bound_ctrl(), " bound_ctrl:1", out)
+    }
+}
+
+/// The name and argument of a `dpp_ctrl` number, if it means anything.
+pub(super) fn dpp_control(control: u16) -> Option<(&'static str, Option<u16>)> {
+    Some(match control {
+        0..=0xff => ("quad_perm", Some(control)),
+        0x101..=0x10f => ("row_shl", Some(control & 15)),
+        0x111..=0x11f => ("row_shr", Some(control & 15)),
+        0x121..=0x12f => ("row_ror", Some(control & 15)),
+        0x130 => ("wave_shl", Some(1)),
+        0x134 => ("wave_rol", Some(1)),
+        0x138 => ("wave_shr", Some(1)),
+        0x13c => ("wave_ror", Some(1)),
+        0x140 => ("row_mirror", None),
+        0x141 => ("row_half_mirror", None),
+        0x142 => ("row_bcast", Some(15)),
+        0x143 => ("row_bcast", Some(31)),
+        _ => return None,
+    })
+}
+
+fn word_if(present: bool, word: &str, out: &mut Formatter<'_>) -> fmt::Result {
+    if present { out.write_str(word) } else { Ok(()) }
+}
+
+fn number(name: &str, value: i32, out: &mut Formatter<'_>) -> fmt::Result {
+    if value == 0 { Ok(()) } else { write!(out, "{name}:{value}") }
+}
+
+fn signed_hex(value: i32, out: &mut Formatter<'_>) -> fmt::Result {
+    write!(out, "{}{:#x}", if value < 0 { "-" } else { "" }, value.unsigned_abs())
+}
+
+/// Writes `name:[0,1]`, unless every element is the default.
+fn list(
+    name: &str,
+    len: usize,
+    default: bool,
+    element: impl Fn(usize) -> bool,
+    out: &mut Formatter<'_>,
+) -> fmt::Result {
+    if (0..len).all(|index| element(index) == default) {
+        return Ok(());
+    }
+    write!(out, " {name}:")?;
+    for index in 0..len {
+        write!(out, "{}{}", if index == 0 { '[' } else { ',' }, u8::from(element(index)))?;
+    }
+    out.write_str("]")
+}
