@@ -9,3 +9,8 @@ pub use wavelift_mir::Dominators;
 mod known_bits;
 
 pub use known_bits::{Bits, KnownBits};
+mod pointer_offsets;
+
+pub use pointer_offsets::{
+    Escape, Offset, Pointee, PointerBase, PointerOffsets, PointerTracer, PointerUse, UseKind, Vague,
+};

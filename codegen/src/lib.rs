@@ -1,5 +1,6 @@
 //! The passes and the pipeline of the Wavelift compiler. `pipeline.rs` lists them in order.
 
+mod optimize;
 mod options;
 mod pass;
 mod pipeline;

@@ -1,5 +1,6 @@
 //! The pipeline, top to bottom. A pass that is listed at several stages works at each of them.
 
+use crate::optimize;
 use crate::pass::Pass;
 use crate::pass::Run::{self, Function, Module};
 use wavelift_mir::Stage::{self, *};
@@ -15,14 +16,20 @@ const fn at_o2(stage: Stage, name: &'static str, run: Run) -> Pass {
 #[rustfmt::skip]
 pub(crate) const PIPELINE: &[Pass] = &[
     // Inline and clean up.
+    always(Generic, "prepare", Module(optimize::prepare::run)),
+    at_o2(Generic, "number-values", Function(optimize::number_values::run)),
+    always(Generic, "eliminate-dead-code", Function(optimize::dead_code::run)),
 
     // Settle what each function asks of the launch, and lower what the ABI lays out.
 
     // Say which loads nothing can have overwritten.
 
     // Legalise.
+    always(Generic, "refuse-unsupported", Module(optimize::prepare::refuse_unsupported)),
 
     // Tidy what legalising made.
+    at_o2(Legalized, "number-values", Function(optimize::number_values::run)),
+    always(Legalized, "eliminate-dead-code", Function(optimize::dead_code::run)),
 
     // Merge neighbouring memory accesses.
 

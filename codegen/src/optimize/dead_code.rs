@@ -1,0 +1,40 @@
+//! Deletes instructions that have no effect and whose results reach none that has, cycles of phis
+//! included.
+//!
+//! Requires generic or legalised code. The CFG does not change.
+
+use crate::pass::{Context, PassResult};
+use cranelift_entity::EntityRef;
+use wavelift_analysis::Changed;
+use wavelift_mir::Function;
+
+pub(crate) fn run(function: &mut Function, _: &mut Context) -> PassResult {
+    Ok(eliminate(function))
+}
+
+pub(crate) fn eliminate(function: &mut Function) -> Changed {
+    let mut live = vec![false; function.inst_count()];
+    let mut work = Vec::new();
+    let (mut total, mut kept) = (0, 0);
+    for root in function.all_insts() {
+        total += 1;
+        if function.has_effect(root) && !std::mem::replace(&mut live[root.index()], true) {
+            work.push(root);
+        }
+        while let Some(inst) = work.pop() {
+            kept += 1;
+            for def in function.source_regs(inst).filter_map(|reg| function.def_inst(reg)) {
+                if !std::mem::replace(&mut live[def.index()], true) {
+                    work.push(def);
+                }
+            }
+        }
+    }
+    if kept == total {
+        return Changed::Nothing;
+    }
+    for position in 0..function.layout.len() {
+        function.insts_mut(function.layout[position]).retain(|inst| live[inst.index()]);
+    }
+    Changed::Instructions
+}

@@ -1,0 +1,140 @@
+//! The first pass, and the last check on what code generation accepts.
+//!
+//! After `prepare`, every block is reachable on the thread CFG, no plain copy is left, and functions
+//! and variables that nothing can reach are declarations.
+
+use crate::Options;
+use cranelift_entity::EntityRef;
+use wavelift_mir::{
+    Cfg, Convention, Error, Flags, Function, Inst, Linkage, Module, Opcode, Operand, Reg,
+    SourceLoc, Symbol, SymbolData, SymbolKind,
+};
+
+pub(crate) fn run(module: &mut Module, _: &Options) -> Result<(), Error> {
+    for function in module.functions.values_mut().filter(|function| !function.is_declaration()) {
+        remove_unreachable_blocks(function);
+        fold_copies(function);
+    }
+    remove_unused_symbols(module);
+    Ok(())
+}
+
+/// Returns whether there were any.
+pub(crate) fn remove_unreachable_blocks(function: &mut Function) -> bool {
+    if function.layout.len() == 1 {
+        return false;
+    }
+    let cfg = Cfg::new(function);
+    if cfg.reverse_postorder().len() == function.layout.len() {
+        return false;
+    }
+    function.layout.retain(|&block| cfg.is_reachable(block));
+    for &block in cfg.reverse_postorder() {
+        function.retain_phi_inputs(block, |from| cfg.is_reachable(from));
+    }
+    true
+}
+
+fn fold_copies(function: &mut Function) {
+    for position in 0..function.layout.len() {
+        let block = function.layout[position];
+        let mut insts = std::mem::take(function.insts_mut(block));
+        insts.retain(|&inst| {
+            let Some(source) = copied_value(function, inst) else { return true };
+            function.alias(function.result(inst), source);
+            false
+        });
+        *function.insts_mut(block) = insts;
+    }
+    function.resolve_aliases();
+}
+
+/// The one other value that a plain copy, or a phi, always gives.
+pub(super) fn copied_value(function: &Function, inst: Inst) -> Option<Reg> {
+    let is_copy = matches!(function.opcode(inst), Opcode::Copy | Opcode::Phi);
+    if !is_copy || function[inst].flags.contains(Flags::TEMPORAL) {
+        return None;
+    }
+    let result = function.def_regs(inst).next()?;
+    let mut inputs =
+        function.source_regs(inst).map(|reg| function.resolve(reg)).filter(|&reg| reg != result);
+    let first = inputs.next()?;
+    (function.ty(first) == function.ty(result) && inputs.all(|reg| reg == first)).then_some(first)
+}
+
+/// Whether nothing outside the module needs this definition.
+pub(super) fn is_discardable(module: &Module, symbol: &SymbolData) -> bool {
+    let is_kernel = symbol.function().is_some_and(|id| module.functions[id].is_kernel());
+    (symbol.is_local() || symbol.linkage == Linkage::LinkOnceOdr) && !symbol.used && !is_kernel
+}
+
+/// Turns the discardable definitions that nothing else reaches into declarations.
+pub(super) fn remove_unused_symbols(module: &mut Module) {
+    let mut reached: Vec<bool> = module
+        .symbols
+        .values()
+        .map(|data| !data.defined || !is_discardable(module, data))
+        .collect();
+    if reached.iter().all(|&reached| reached) {
+        return;
+    }
+    let mut work: Vec<Symbol> = module.symbols.keys().filter(|key| reached[key.index()]).collect();
+    while let Some(symbol) = work.pop() {
+        for_each_reference(module, symbol, |named| {
+            if !std::mem::replace(&mut reached[named.index()], true) {
+                work.push(named);
+            }
+        });
+    }
+    for (_, data) in module.symbols.iter_mut().filter(|(symbol, _)| !reached[symbol.index()]) {
+        data.defined = false;
+        match &mut data.kind {
+            SymbolKind::Function(id) => module.functions[*id].layout.clear(),
+            SymbolKind::Variable(variable) => variable.initializer = None,
+            _ => {}
+        }
+    }
+}
+
+/// Visits each mention of a symbol in the body or initialiser of `symbol`.
+pub(super) fn for_each_reference(module: &Module, symbol: Symbol, mut visit: impl FnMut(Symbol)) {
+    let data = &module.symbols[symbol];
+    if let Some(function) = data.function().map(|id| &module.functions[id]) {
+        for operand in function.all_insts().flat_map(|inst| function.sources(inst)) {
+            if let Operand::Symbol { symbol, .. } = *operand {
+                visit(symbol);
+            }
+        }
+    }
+    if let Some(initializer) = data.variable().and_then(|variable| variable.initializer.as_ref()) {
+        initializer.addresses.iter().for_each(|&(_, symbol, _)| visit(symbol));
+    }
+}
+
+/// Refuses what only the analyses and the clean-up passes accept.
+pub(crate) fn refuse_unsupported(module: &mut Module, _: &Options) -> Result<(), Error> {
+    let is_foreign =
+        |triple: &&str| !["amdgcn", "amdgpu"].iter().any(|ours| triple.starts_with(ours));
+    if let Some(triple) =
+        module.attributes.get("triple").filter(|t| !t.is_empty()).filter(is_foreign)
+    {
+        return Err(Error::unsupported(SourceLoc::UNKNOWN, format_args!("the target {triple}")));
+    }
+    for function in module.functions.values().filter(|function| !function.is_declaration()) {
+        if function.convention == Convention::Shader {
+            let name = function.attributes.get("calling-convention").unwrap_or("of a shader");
+            let feature = format_args!("the calling convention {name}");
+            return Err(Error::unsupported(function.loc, feature));
+        }
+        let refused =
+            function.all_insts().find(|&inst| function.opcode(inst) == Opcode::Unsupported);
+        if let Some(inst) = refused {
+            let name = match function.sources(inst) {
+                [Operand::Text(name), ..] => function.name(*name),
+                _ => "this operation",
+            };
+            return Err(Error::unsupported(function[inst].loc, name));
+        }
+    }
+    Ok(())
+}
