@@ -1,6 +1,7 @@
 //! The passes and the pipeline of the Wavelift compiler. `pipeline.rs` lists them in order.
 
 mod optimize;
+mod legalize;
 mod options;
 mod pass;
 mod pipeline;

@@ -1,7 +1,8 @@
 //! The checks that `--verify` makes after a pass.
 
+use crate::legalize::legal;
 use crate::pass::Context;
-use wavelift_mir::{Error, Function};
+use wavelift_mir::{Error, Function, Stage};
 
 /// A failure is a fault of the compiler, and names the pass that caused it.
 pub(crate) fn after_pass(function: &Function, context: &Context, pass: &str) -> Result<(), Error> {
@@ -13,6 +14,9 @@ pub(crate) fn after_pass(function: &Function, context: &Context, pass: &str) -> 
 
 fn check(function: &Function, context: &Context) -> Result<(), Error> {
     wavelift_mir::verify(function, context.symbols)?;
+    if function.stage == Stage::Legalized {
+        legal::verify(function, context.target)?;
+    }
     let stale = |analysis| Error::new(function.loc, format!("its cached {analysis} is stale"));
     context.analyses.verify(function).map_err(stale)
 }

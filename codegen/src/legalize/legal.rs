@@ -1,0 +1,187 @@
+//! What the selector accepts: the rule of the `Legalized` stage.
+
+use wavelift_amdgpu::Target;
+use wavelift_mir::{
+    AddressSpace, Cfg, Error, Function, Inst, Intrinsic, MemAccess, Opcode, Predicate, Type,
+};
+
+const S1: Type = Type::S1;
+const S16: Type = Type::S16;
+const S32: Type = Type::S32;
+const S64: Type = Type::S64;
+
+/// Names the first thing in a function that breaks the rule.
+pub(crate) fn verify(function: &Function, target: &Target) -> Result<(), Error> {
+    let fail = |what: &str| Err(Error::new(function.loc, format!("{what} is not legal")));
+    let cfg = Cfg::new(function);
+    if !function.layout.iter().all(|&block| cfg.is_reachable(block)) {
+        return fail("an unreachable block");
+    }
+    let parts = function.params.iter().flat_map(|param| &param.parts);
+    let mut passed = parts.map(|&(reg, _)| function.ty(reg)).chain(function.returns.clone());
+    if passed.any(|ty| ty != S32) {
+        return fail("a parameter or result other than s32");
+    }
+    let Some(inst) = function.all_insts().find(|&inst| !is_legal(function, inst, target)) else {
+        return Ok(());
+    };
+    let regs = function.def_regs(inst).chain(function.source_regs(inst));
+    let types: Vec<Type> = regs.map(|reg| function.ty(reg)).collect();
+    let name = function.intrinsic(inst).map_or(function.opcode(inst).name(), Intrinsic::name);
+    Err(Error::new(function[inst].loc, format!("{name} on {types:?} is not legal")))
+}
+
+/// Whether the selector takes a well-formed generic instruction as it stands.
+pub(crate) fn is_legal(function: &Function, inst: Inst, target: &Target) -> bool {
+    use Opcode::*;
+    let result = || function.ty(function.result(inst));
+    let source = |index| function.ty(function.source(inst, index));
+    let defs_are_dwords = || function.def_regs(inst).all(|reg| function.ty(reg) == S32);
+    let dwords_from = |first: usize| {
+        let regs = function.sources(inst)[first..].iter().filter_map(|operand| operand.reg());
+        regs.map(|reg| function.ty(reg)).all(|ty| ty == S32)
+    };
+    match function.opcode(inst) {
+        Phi | And | Or | Xor => is_plain(result()),
+        Copy => is_plain(result()) && source(0) == result(),
+        Select => is_plain(result()) && source(0) == S1,
+        Add | Sub | Mul | Ctpop => is_integer(result()),
+        Shl | LShr | AShr => is_integer(result()) && source(1) == S32,
+        UMulH | SMulH | FShr | SMin | SMax | UMin | UMax | Abs | FindFirstHigh | FindFirstLow
+        | BSwap | BitReverse | UAddSat | SAddSat | USubSat | SSubSat | UAddO | USubO | UAddE
+        | USubE | SExtInReg | FrameIndex => result() == S32,
+        ICmp => is_integer(source(1)),
+        Trunc => matches!((source(0), result()), (S64, S32) | (S32, S16)),
+        ZExt | SExt => matches!((source(0), result()), (S1, S32) | (S32, S64)),
+        AnyExt => matches!((source(0), result()), (S16, S32) | (S32, S64)),
+        GlobalValue => result() == S64,
+        Merge => is_tuple(result()) && dwords_from(0),
+        Unmerge => is_tuple(source(0)) && defs_are_dwords(),
+
+        FAdd | FSub | FMul | Fma | FNeg | FAbs | FCopySign | FCanonicalize | FMinNum | FMaxNum
+        | FFloor | FCeil | FTrunc | FRoundEven => is_float(result()),
+        FLdexp => is_float(result()) && source(1) == S32,
+        FCmp => {
+            is_float(source(1))
+                && !matches!(function.predicate(inst), Some(Predicate::FFalse | Predicate::FTrue))
+        }
+        IsFpClass => is_float(source(0)),
+        FpExt => matches!((source(0), result()), (S16, S32) | (S32, S64)),
+        FpTrunc => matches!((source(0), result()), (S64, S32) | (S32, S16)),
+        FpToSi | FpToUi => is_integer(source(0)) && result() == S32,
+        SiToFp | UiToFp => source(0) == S32 && is_integer(result()),
+
+        Load | SExtLoad => is_legal_access(function, inst, result(), source(0)),
+        Store => is_legal_access(function, inst, source(0), source(1)),
+        opcode if opcode.is_atomic() => function.access(inst).is_some_and(|access| {
+            address_type(access.space) == Some(source(0))
+                && is_integer(result())
+                && access.bytes == result().bytes()
+                && has_atomic(opcode, access)
+        }),
+
+        Opcode::Intrinsic => is_legal_intrinsic(function, inst, target),
+        Call => {
+            function.sources(inst)[0].reg().is_none_or(|callee| function.ty(callee) == S64)
+                && defs_are_dwords()
+                && dwords_from(2)
+        }
+        Return => dwords_from(0),
+        Fence | Trap | Br | BrCond | Unreachable => true,
+        _ => false,
+    }
+}
+
+/// The types that any instruction may move about.
+pub(super) fn is_plain(ty: Type) -> bool {
+    matches!(ty, S1 | S32 | S64)
+}
+
+fn is_integer(ty: Type) -> bool {
+    matches!(ty, S32 | S64)
+}
+
+fn is_float(ty: Type) -> bool {
+    matches!(ty, S16 | S32 | S64)
+}
+
+fn is_tuple(ty: Type) -> bool {
+    ty == S64 || (ty.element() == S32 && (3..=16).contains(&ty.lanes()))
+}
+
+/// The type of addresses in a space that instructions can reach.
+pub(super) fn address_type(space: AddressSpace) -> Option<Type> {
+    match space {
+        AddressSpace::FLAT | AddressSpace::GLOBAL | AddressSpace::CONSTANT => Some(S64),
+        AddressSpace::LOCAL | AddressSpace::PRIVATE => Some(S32),
+        _ => None,
+    }
+}
+
+fn is_legal_access(function: &Function, inst: Inst, value: Type, address: Type) -> bool {
+    let Some(access) = function.access(inst) else { return false };
+    let opcode = function.opcode(inst);
+    let filled = match access.bytes {
+        1 | 2 => value == S32,
+        bytes => {
+            opcode != Opcode::SExtLoad
+                && bytes == value.bytes()
+                && (value == S32 || is_tuple(value))
+        }
+    };
+    let unchanging =
+        access.invariant || access.no_clobber || access.space == AddressSpace::CONSTANT;
+    let scalar_only = opcode == Opcode::Load && unchanging && matches!(access.bytes, 32 | 64);
+    address_type(access.space) == Some(address) && filled && (scalar_only || has_access(access))
+}
+
+/// Whether one load or store instruction makes this access. The HSA runtime turns on unaligned
+/// access, so alignment matters only to wide LDS accesses and to atomicity.
+pub(super) fn has_access(access: &MemAccess) -> bool {
+    if access.is_atomic() && access.space != AddressSpace::PRIVATE {
+        return matches!(access.bytes, 1 | 2 | 4 | 8) && access.align >= access.bytes;
+    }
+    match (access.space, access.bytes) {
+        (_, 1 | 2 | 4) => true,
+        (AddressSpace::PRIVATE, _) => false,
+        // The two-address instructions need each half aligned.
+        (AddressSpace::LOCAL, 8 | 16) => access.align >= access.bytes / 2,
+        (AddressSpace::LOCAL, 12) => access.align >= 16,
+        (_, bytes) => matches!(bytes, 8 | 12 | 16),
+    }
+}
+
+/// Whether one instruction performs this atomic operation.
+pub(super) fn has_atomic(opcode: Opcode, access: &MemAccess) -> bool {
+    use Opcode::*;
+    let in_lds = access.space == AddressSpace::LOCAL;
+    let exists = match opcode {
+        AtomicCmpXchg | AtomicXchg | AtomicAdd | AtomicSub | AtomicAnd | AtomicOr | AtomicXor
+        | AtomicMax | AtomicMin | AtomicUMax | AtomicUMin | AtomicIncWrap | AtomicDecWrap => true,
+        AtomicFAdd => in_lds && access.bytes == 4,
+        AtomicFMin | AtomicFMax => in_lds,
+        _ => false,
+    };
+    let shared = in_lds || matches!(access.space, AddressSpace::FLAT | AddressSpace::GLOBAL);
+    exists && shared && matches!(access.bytes, 4 | 8) && access.align >= access.bytes
+}
+
+fn is_legal_intrinsic(function: &Function, inst: Inst, target: &Target) -> bool {
+    use Intrinsic::*;
+    let mask = Type::scalar(target.wave_size());
+    let result = || function.def_regs(inst).next().map(|reg| function.ty(reg));
+    let argument = || function.source_regs(inst).next().map(|reg| function.ty(reg));
+    let mut types =
+        function.def_regs(inst).chain(function.source_regs(inst)).map(|reg| function.ty(reg));
+    types.all(|ty| is_plain(ty) || ty == S16)
+        && match function.intrinsic(inst) {
+            None | Some(IsShared | IsPrivate | WavefrontSize) => false,
+            Some(Ballot | FCmp) => result() == Some(mask),
+            Some(ICmp) => result() == Some(mask) && argument().is_some_and(is_integer),
+            Some(InverseBallot) => argument() == Some(mask),
+            Some(ReadFirstLane | ReadLane | WriteLane | MovDpp | UpdateDpp | FrexpExp) => {
+                result() == Some(S32)
+            }
+            Some(_) => true,
+        }
+}
