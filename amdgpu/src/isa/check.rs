@@ -146,6 +146,7 @@ fn suits(operand: Operand, ty: OperandType) -> bool {
                     _ => false,
                 }
         }
+        _ if ty.register_only => false,
         Operand::Imm(bits) => match ty.kind {
             Kind::Scalar | Kind::Any | Kind::Literal => true,
             Kind::SignedField | Kind::Label => i16::try_from(bits as i32).is_ok(),

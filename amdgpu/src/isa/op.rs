@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::BitOr;
 
 use super::table::{COUNT, NAMES, ROWS, Row};
-use super::{Form, Modifiers, OperandType, Unused, Value};
+use super::{Form, Kind, Modifiers, OperandType, Unused, Value};
 use crate::{Feature, Target};
 
 /// An instruction, whatever its encoding form: `Op::V_ADD_F32`, `Op::S_LOAD_DWORDX2`.
@@ -208,9 +208,9 @@ impl Op {
 
     /// Whether source `index` takes `neg` and `abs`.
     pub fn takes_sign_modifiers(self, index: usize) -> bool {
-        let float = self.sources().get(index).is_some_and(|ty| ty.value.is_float());
-        float && index < 3 && !self.has(Flags::E32_ONLY)
-            || index < 2 && self.has(Flags::SIGN_MODIFIERS)
+        let float =
+            self.sources().get(index).is_some_and(|ty| ty.value.is_float() && ty.kind == Kind::Any);
+        float && !self.has(Flags::E32_ONLY) || index < 2 && self.has(Flags::SIGN_MODIFIERS)
     }
 
     pub fn has_form(self, form: Form, target: &Target) -> bool {

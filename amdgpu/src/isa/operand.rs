@@ -73,15 +73,21 @@ pub struct OperandType {
     pub dwords: u8,
     /// A source that may be [`Operand::Off`], or a def that may be left out.
     pub optional: bool,
+    /// A scalar source that cannot be a constant.
+    pub(super) register_only: bool,
 }
 
 impl OperandType {
     pub const fn new(kind: Kind, value: Value, dwords: u8) -> Self {
-        Self { kind, value, dwords, optional: false }
+        Self { kind, value, dwords, optional: false, register_only: false }
     }
 
     pub(super) const fn or_off(self) -> Self {
         Self { optional: true, ..self }
+    }
+
+    pub(super) const fn in_register(self) -> Self {
+        Self { register_only: true, ..self }
     }
 
     pub const fn is_mask(self) -> bool {

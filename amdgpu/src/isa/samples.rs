@@ -24,7 +24,7 @@ pub fn samples(op: Op, target: &Target) -> Vec<MachineInst> {
         }
         let offsets = offset_range(op, target);
         variants.extend(
-            [*offsets.start(), 0x123, *offsets.end()]
+            [*offsets.start(), 0x120, *offsets.end()]
                 .map(|offset| plain.with_offset(offset))
                 .into_iter()
                 .filter(|_| op.encoding().is_memory()),
@@ -81,9 +81,10 @@ fn operand_variants(plain: &MachineInst) -> Vec<MachineInst> {
     }
     for index in 0..plain.sources.len() {
         let ty = plain.source_type(index);
-        let wide = if ty.value == Value::F64 { 0x4059_1234 << 32 } else { 0x4059_3c00 };
+        let wide = if ty.value == Value::F64 { 0x4059_1234 << 32 } else { 0x4059_0c70 };
         let constants = [64, -16, ty.value.canonical(wide)].into_iter();
         let floats = [242, 248].into_iter().filter_map(|code| inline_value(code, ty.value));
+        let floats = floats.filter(|_| matches!(ty.kind, Kind::Scalar | Kind::Any));
         let registers = [PhysReg::sgpr(4, ty.dwords), PhysReg::VCC_HI];
         for source in constants.chain(floats).map(Operand::Imm).chain(registers.map(Operand::Reg)) {
             let mut inst = plain.clone();

@@ -149,6 +149,8 @@ mod notation {
         LABEL = Label Int16 1;
     }
 
+    pub const SREG32: OperandType = S32.in_register();
+    pub const SREG64: OperandType = S64.in_register();
     pub const OPT_S32: OperandType = S32.or_off();
     pub const OPT_S64: OperandType = S64.or_off();
     pub const OPT_VB32: OperandType = VB32.or_off();

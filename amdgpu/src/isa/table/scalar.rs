@@ -107,7 +107,7 @@ rows! {
     S_BITSET1_B32               [0x1a] Sop1 [S32] <- [S32, S32] TIED_LAST;
     S_BITSET1_B64               [0x1b] Sop1 [S64] <- [S32, S64] TIED_LAST;
     S_GETPC_B64                 [0x1c] Sop1 [S64] <- [];
-    S_SETPC_B64                 [0x1d] Sop1 [] <- [S64] BRANCH NO_FALLTHROUGH;
+    S_SETPC_B64                 [0x1d] Sop1 [] <- [SREG64] BRANCH NO_FALLTHROUGH;
     S_SWAPPC_B64                [0x1e] Sop1 [S64] <- [S64] CALL;
     S_AND_SAVEEXEC_B64          [0x20] Sop1 [S64] <- [S64] WRITES_SCC READS_EXEC WRITES_EXEC;
     S_OR_SAVEEXEC_B64           [0x21] Sop1 [S64] <- [S64] WRITES_SCC READS_EXEC WRITES_EXEC;
@@ -119,8 +119,8 @@ rows! {
     S_XNOR_SAVEEXEC_B64         [0x27] Sop1 [S64] <- [S64] WRITES_SCC READS_EXEC WRITES_EXEC;
     S_QUADMASK_B32              [0x28] Sop1 [S32] <- [S32] WRITES_SCC;
     S_QUADMASK_B64              [0x29] Sop1 [S64] <- [S64] WRITES_SCC;
-    S_MOVRELS_B32               [0x2a] Sop1 [S32] <- [S32] READS_M0 SIDE_EFFECTS;
-    S_MOVRELS_B64               [0x2b] Sop1 [S64] <- [S64] READS_M0 SIDE_EFFECTS;
+    S_MOVRELS_B32               [0x2a] Sop1 [S32] <- [SREG32] READS_M0 SIDE_EFFECTS;
+    S_MOVRELS_B64               [0x2b] Sop1 [S64] <- [SREG64] READS_M0 SIDE_EFFECTS;
     S_MOVRELD_B32               [0x2c] Sop1 [S32] <- [S32] READS_M0 SIDE_EFFECTS;
     S_MOVRELD_B64               [0x2d] Sop1 [S64] <- [S64] READS_M0 SIDE_EFFECTS;
     S_ABS_I32                   [0x30] Sop1 [S32] <- [S32] WRITES_SCC;

@@ -5,6 +5,7 @@
 //! returns counts as one more failure.
 
 mod emulator;
+mod encodings;
 
 use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -19,6 +20,7 @@ type Check = fn(&Context, &mut Report) -> Result;
 #[rustfmt::skip]
 const CHECKS: &[(&str, Check)] = &[
     ("emulator", emulator::check),
+    ("encodings", encodings::check),
 ];
 
 /// The most lines shown of one failure.
