@@ -90,3 +90,25 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+/// A fault whose place is not yet attached.
+#[derive(Debug)]
+pub(crate) struct Violation {
+    pub(crate) kind: FaultKind,
+    pub(crate) cause: String,
+    pub(crate) lane: Option<u32>,
+}
+
+pub(crate) type Checked<T = ()> = Result<T, Violation>;
+
+impl FaultKind {
+    pub(crate) fn because(self, cause: impl Into<String>) -> Violation {
+        Violation { kind: self, cause: cause.into(), lane: None }
+    }
+}
+
+impl Violation {
+    pub(crate) fn in_lane(self, lane: usize) -> Self {
+        Self { lane: Some(lane as u32), ..self }
+    }
+}

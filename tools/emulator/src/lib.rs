@@ -14,13 +14,38 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod counters;
 mod error;
+mod execute;
 mod launch;
+mod memory;
+mod program;
+mod runtime;
+mod semantics;
+mod spelling;
+mod timing;
+mod wave;
+mod workgroup;
+
+use wavelift_amdgpu::object::CodeObject;
 
 pub use error::{Error, Fault, FaultKind};
 pub use launch::{Arg, Launch, Outcome, Scalar, Stats};
+pub use spelling::Element;
 
 /// Runs one kernel of a code object, linked or not, to its end.
-pub fn run(_object: &[u8], _launch: &Launch) -> Result<Outcome, Error> {
-    Err(Error::Object("the emulator cannot load code objects yet".into()))
+pub fn run(object: &[u8], launch: &Launch) -> Result<Outcome, Error> {
+    let object = CodeObject::load(object, memory::IMAGE_BASE).map_err(Error::Object)?;
+    let kernel = runtime::choose_kernel(&object, launch)?;
+    let mut memory = memory::Memory::new(&object);
+    let dispatch = runtime::Dispatch::new(object.target, kernel, launch, &mut memory)?;
+    let mut gpu = workgroup::Gpu::new(&object, &dispatch, &mut memory);
+    for z in 0..launch.grid[2] {
+        for y in 0..launch.grid[1] {
+            (0..launch.grid[0]).try_for_each(|x| gpu.run_workgroup([x, y, z]))?;
+        }
+    }
+    let stats = gpu.stats;
+    let buffers = dispatch.buffers.iter().map(|&address| memory.take(address)).collect();
+    Ok(Outcome { buffers, stats })
 }

@@ -2,6 +2,7 @@
 
 mod conformance;
 mod context;
+mod corpus;
 
 use std::path::PathBuf;
 use std::process::ExitCode;

@@ -1,15 +1,67 @@
-//! The emulator, judged on llc's code.
+//! The emulator, judged on llc's code: that code must run without complaint and give the host's
+//! results, and must fault once a wait or a nop that it needs is taken out.
+
+use rayon::prelude::*;
+use wavelift_emulator::FaultKind;
 
 use super::Report;
-use crate::context::{Context, Result, Run, stem};
+use crate::context::{Context, Result, Run};
+use crate::corpus::{self, GPU, Kernel};
+
+/// Instructions to delete, and the faults that deleting them may cause.
+const DELETIONS: [(&str, &[FaultKind]); 2] = [
+    ("s_waitcnt", &[FaultKind::MissingWait, FaultKind::XnackClause]),
+    ("s_nop", &[FaultKind::Hazard, FaultKind::XnackClause]),
+];
 
 pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
-    let files = cx.shared_files("corpus/rust/gfx900", "", ".ll")?;
-    for file in &files {
-        let mut llc = cx.llvm("llc");
-        llc.args(["-mcpu=gfx900", "-filetype=obj", "-o"]).arg(cx.temp("llc.o"));
-        report.case(stem(file), llc.feed(std::fs::read(file)?)?.checked().map(drop));
+    let kernels = corpus::kernels(cx)?;
+    for level in ["-O2", "-O0"] {
+        let outcomes: Vec<_> =
+            kernels.par_iter().map(|it| agrees_with_host(cx, it, level)).collect();
+        for (kernel, outcome) in kernels.iter().zip(outcomes) {
+            report.case(format_args!("{} from llc {level}", kernel.name), outcome);
+        }
     }
-    report.figure(format!("llc compiles {} kernels", files.len()));
+    let judged = kernels.iter().filter(|kernel| kernel.on_host().is_some()).count();
+    report.figure(format!("{judged} of {} kernels have a host reference", kernels.len()));
+    let listings = kernels.par_iter().map(|kernel| kernel.llc(cx, "-O2", "asm").text());
+    let listings = listings.collect::<Result<Vec<_>>>()?;
+    for (mnemonic, faults) in DELETIONS {
+        let having = kernels.par_iter().zip(&listings).filter(|(_, text)| text.contains(mnemonic));
+        let outcomes: Vec<_> = having
+            .map(|(kernel, text)| {
+                (&kernel.name, objects_without(cx, kernel, text, mnemonic, faults))
+            })
+            .collect();
+        let caught = outcomes.iter().filter(|(_, outcome)| outcome.is_ok()).count();
+        report.figure(format!("without {mnemonic}, {caught} of {} kernels fault", outcomes.len()));
+        for (name, outcome) in outcomes {
+            report.case(format_args!("{name} without {mnemonic}"), outcome);
+        }
+    }
     Ok(())
+}
+
+fn agrees_with_host(cx: &Context, kernel: &Kernel, level: &str) -> Result {
+    let outcome = kernel.run(&kernel.llc(cx, level, "obj").bytes()?)?;
+    kernel.on_host().map_or(Ok(()), |host| kernel.compare(&outcome.buffers, &host, "the host"))
+}
+
+fn objects_without(
+    cx: &Context,
+    kernel: &Kernel,
+    listing: &str,
+    mnemonic: &str,
+    faults: &[FaultKind],
+) -> Result {
+    let kept: Vec<&str> =
+        listing.lines().filter(|line| !line.trim().starts_with(mnemonic)).collect();
+    let mut assembler = cx.llvm("llvm-mc");
+    assembler.args(["-triple=amdgcn-amd-amdhsa", "-filetype=obj", "-mcpu", GPU]);
+    match kernel.run(&assembler.feed(kept.join("\n"))?.bytes()?) {
+        Err(error) if error.fault_kind().is_some_and(|kind| faults.contains(&kind)) => Ok(()),
+        Err(error) => Err(error.into()),
+        Ok(_) => Err("the emulator did not object".into()),
+    }
 }

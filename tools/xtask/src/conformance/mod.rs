@@ -4,6 +4,7 @@
 //! a `mod` line here and a row in [`CHECKS`]. It records each case in the report; an error that it
 //! returns counts as one more failure.
 
+mod corpus;
 mod emulator;
 mod encodings;
 
@@ -21,6 +22,7 @@ type Check = fn(&Context, &mut Report) -> Result;
 const CHECKS: &[(&str, Check)] = &[
     ("emulator", emulator::check),
     ("encodings", encodings::check),
+    ("corpus", corpus::check),
 ];
 
 /// The most lines shown of one failure.

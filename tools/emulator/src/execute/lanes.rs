@@ -1,0 +1,128 @@
+//! Instructions that move data between lanes.
+
+use wavelift_amdgpu::hazards::Counter;
+use wavelift_amdgpu::isa::{MachineInst, Modifiers};
+
+use super::{Machine, Special, def, source, unsupported};
+use crate::error::Checked;
+use crate::timing;
+use crate::wave::{LANES, lanes_of};
+
+pub(super) fn special(mnemonic: &str) -> Option<Special> {
+    Some(match mnemonic {
+        "v_readfirstlane_b32" => |m, inst| {
+            let lane = lanes_of(m.wave.exec()).next().unwrap_or(0);
+            m.result(inst, m.wave.read(source(inst, 0), lane))
+        },
+        "v_readlane_b32" => {
+            |m, inst| m.result(inst, m.wave.read(source(inst, 0), m.chosen_lane(inst)))
+        }
+        "v_writelane_b32" => |m, inst| {
+            m.wave.write(def(inst, 0), m.chosen_lane(inst), m.wave.read(source(inst, 0), 0));
+            Ok(())
+        },
+        "v_swap_b32" => |m, inst| {
+            for lane in lanes_of(m.wave.exec()) {
+                let [x, y] = [0, 1].map(|index| m.wave.read(def(inst, index), lane));
+                m.wave.write(def(inst, 0), lane, y);
+                m.wave.write(def(inst, 1), lane, x);
+            }
+            Ok(())
+        },
+        "ds_bpermute_b32" => |m, inst| {
+            let data = m.active_values(inst, 1);
+            m.deliver(inst, std::array::from_fn(|lane| data[m.addressed_lane(inst, lane)]))
+        },
+        "ds_permute_b32" => |m, inst| {
+            let (data, mut pushed) = (m.active_values(inst, 1), [0; LANES]);
+            for lane in lanes_of(m.wave.exec()) {
+                pushed[m.addressed_lane(inst, lane)] = data[lane];
+            }
+            m.deliver(inst, pushed)
+        },
+        "ds_swizzle_b32" => |m, inst| {
+            let (data, pattern) = (m.active_values(inst, 0), inst.modifiers.offset() as u16);
+            m.deliver(inst, std::array::from_fn(|lane| data[swizzled(lane, pattern.into())]))
+        },
+        _ => return None,
+    })
+}
+
+impl Machine<'_> {
+    fn chosen_lane(&self, inst: &MachineInst) -> usize {
+        self.wave.read(source(inst, 1), 0) as usize % self.wave.lanes
+    }
+
+    fn addressed_lane(&self, inst: &MachineInst, lane: usize) -> usize {
+        let address = self.wave.read(source(inst, 0), lane) + inst.modifiers.offset() as u64;
+        address as usize / 4 % self.wave.lanes
+    }
+
+    /// A source as the LDS crossbar sees it: inactive lanes give zero.
+    fn active_values(&self, inst: &MachineInst, index: usize) -> [u64; LANES] {
+        let exec = self.wave.exec();
+        std::array::from_fn(|lane| (exec >> lane & 1) * self.wave.read(source(inst, index), lane))
+    }
+
+    pub(super) fn deliver(&mut self, inst: &MachineInst, values: [u64; LANES]) -> Checked {
+        for lane in lanes_of(self.wave.exec()) {
+            self.wave.write(def(inst, 0), lane, values[lane]);
+        }
+        self.track(Counter::Lgkm, true, def(inst, 0).reg(), timing::LDS_LATENCY);
+        Ok(())
+    }
+}
+
+fn quad_permuted(lane: usize, selects: usize) -> usize {
+    lane & !3 | selects >> (2 * (lane & 3)) & 3
+}
+
+/// The lane that `lane` reads under a `ds_swizzle_b32` pattern.
+fn swizzled(lane: usize, pattern: usize) -> usize {
+    let (own, mask) = (lane & 31, pattern & 31);
+    let within = match pattern {
+        // The butterfly order of an FFT: the bits outside the mask are reversed.
+        0xe000.. => usize::from((own as u8).reverse_bits() >> 3) >> mask.count_ones() | own & mask,
+        0xc000.. => {
+            let distance = pattern >> 5 & 31;
+            let rotated = if pattern & 0x400 == 0 { own + distance } else { own + 32 - distance };
+            own & mask | rotated & !mask
+        }
+        0x8000.. => quad_permuted(own, pattern),
+        _ => (own & mask | pattern >> 5) ^ pattern >> 10,
+    };
+    lane & 32 | within & 31
+}
+
+/// The lane that `lane` reads under a DPP control, if there is one.
+fn dpp_source(lane: usize, control: usize) -> Checked<Option<usize>> {
+    let (row, column, distance) = (lane & !15, lane & 15, control & 15);
+    Ok(match control {
+        0..=0xff => Some(quad_permuted(lane, control)),
+        0x101..=0x10f => (column + distance < 16).then_some(lane + distance),
+        0x111..=0x11f => column.checked_sub(distance).map(|column| row + column),
+        0x121..=0x12f => Some(row + (column + 16 - distance) % 16),
+        0x130 => Some(lane + 1).filter(|&next| next < LANES),
+        0x134 => Some((lane + 1) % LANES),
+        0x138 => lane.checked_sub(1),
+        0x13c => Some((lane + LANES - 1) % LANES),
+        0x140 => Some(lane ^ 15),
+        0x141 => Some(lane ^ 7),
+        0x142 => row.checked_sub(1),
+        0x143 => (lane >= 32).then_some(31),
+        _ => return Err(unsupported(format_args!("the DPP control {control:#x}"))),
+    })
+}
+
+/// Moves a DPP instruction's first source between lanes, and returns the lanes that execute.
+pub(super) fn dpp(values: &mut [u64; LANES], exec: u64, modifiers: Modifiers) -> Checked<u64> {
+    let (original, mut active) = (*values, 0);
+    for lane in lanes_of(exec) {
+        let from =
+            dpp_source(lane, modifiers.dpp_ctrl().into())?.filter(|from| exec >> from & 1 != 0);
+        let enabled = modifiers.row_mask() >> (lane / 16) & modifiers.bank_mask() >> (lane / 4 % 4);
+        values[lane] = from.map_or(0, |from| original[from]);
+        active |= u64::from(enabled & 1 != 0 && (from.is_some() || modifiers.bound_ctrl())) << lane;
+    }
+    Ok(active)
+}

@@ -1,0 +1,180 @@
+//! Scalar ALU instructions and program control.
+
+use wavelift_amdgpu::hazards::{Counter, Wait};
+use wavelift_amdgpu::isa::{MachineInst, Op, Operand};
+use wavelift_mir::PhysReg;
+
+use super::{Machine, Special, def, source, unsupported};
+use crate::error::{Checked, FaultKind};
+use crate::memory::{PRIVATE_APERTURE, SHARED_APERTURE};
+use crate::semantics::number::{Mode, low_bits};
+use crate::semantics::scalar::Operation;
+use crate::timing;
+use crate::wave::{Status, Wave};
+
+/// What an instruction does with EXEC. Those that change it take it as their second source.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Exec {
+    Untouched,
+    /// The destination gets the old mask.
+    Saved,
+    /// The destination gets the new mask.
+    Written,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Action {
+    operation: Operation,
+    exec: Exec,
+}
+
+impl Action {
+    pub(super) fn named(name: &str) -> Option<Self> {
+        let (name, exec) = match name {
+            _ if name.contains("_saveexec") => (name.replace("_saveexec", ""), Exec::Saved),
+            _ if name.contains("_wrexec") => (name.replace("_wrexec", ""), Exec::Written),
+            _ => (name.to_owned(), Exec::Untouched),
+        };
+        Some(Self { operation: Operation::named(&name)?, exec })
+    }
+
+    pub(super) fn execute(&self, wave: &mut Wave, inst: &MachineInst) {
+        let [a, b] = [0, 1].map(|index| wave.read(source(inst, index), 0));
+        let b = if self.exec == Exec::Untouched { b } else { wave.exec() };
+        let (value, scc) = self.operation.apply([a, b], wave.read(def(inst, 0), 0), wave.scc());
+        if self.exec != Exec::Untouched {
+            wave.set_scalar(PhysReg::EXEC, value);
+        }
+        wave.write(def(inst, 0), 0, if self.exec == Exec::Saved { b } else { value });
+        wave.set_scc(scc);
+    }
+}
+
+pub(super) fn special(mnemonic: &str) -> Option<Special> {
+    Some(match mnemonic {
+        "s_nop" | "v_nop" | "s_setprio" | "s_icache_inv" | "s_incperflevel" | "s_decperflevel" => {
+            |_, _| Ok(())
+        }
+        "s_endpgm" => |m, _| m.enter(Status::Ended),
+        "s_barrier" => |m, _| m.enter(Status::AtBarrier),
+        "s_sleep" => |m, _| m.enter(Status::Sleeping),
+        "s_trap" => |_, _| Err(FaultKind::Trap.because("it executed a trap")),
+        "s_waitcnt" => |m, inst| {
+            let ready = m.wave.counters.wait(Wait::decode(m.wave.read(source(inst, 0), 0) as u16));
+            m.wave.clock = m.wave.clock.max(ready);
+            Ok(())
+        },
+        "s_sendmsg" => |m, _| {
+            m.track(Counter::Lgkm, false, None, 0);
+            Ok(())
+        },
+        "s_branch" | "s_call_b64" => |m, inst| m.branch_if(true, inst),
+        "s_cbranch_scc0" => |m, inst| m.branch_if(!m.wave.scc(), inst),
+        "s_cbranch_scc1" => |m, inst| m.branch_if(m.wave.scc(), inst),
+        "s_cbranch_vccz" => |m, inst| m.branch_if(m.wave.mask(PhysReg::VCC) == 0, inst),
+        "s_cbranch_vccnz" => |m, inst| m.branch_if(m.wave.mask(PhysReg::VCC) != 0, inst),
+        "s_cbranch_execz" => |m, inst| m.branch_if(m.wave.exec() == 0, inst),
+        "s_cbranch_execnz" => |m, inst| m.branch_if(m.wave.exec() != 0, inst),
+        "s_setpc_b64" | "s_swappc_b64" => |m, inst| m.jump(m.wave.read(source(inst, 0), 0), inst),
+        "s_getpc_b64" => |m, inst| m.result(inst, m.wave.pc),
+        // `indexed` has already moved the operand.
+        "s_movrels_b32" | "s_movrels_b64" | "s_movreld_b32" | "s_movreld_b64" => {
+            |m, inst| m.result(inst, m.wave.read(source(inst, 0), 0))
+        }
+        "s_getreg_b32" => get_register,
+        "s_setreg_b32" | "s_setreg_imm32_b32" => set_register,
+        "s_set_gpr_idx_on" => |m, inst| {
+            let [index, operands] = [0, 1].map(|at| m.wave.read(source(inst, at), 0));
+            let kept = m.wave.scalar(PhysReg::M0) & !0xf0ff;
+            m.wave.set_scalar(PhysReg::M0, kept | (operands & 0xf) << 12 | index & 0xff);
+            m.wave.mode.0 |= Mode::GPR_INDEXING;
+            Ok(())
+        },
+        "s_set_gpr_idx_off" => |m, _| {
+            m.wave.mode.0 &= !Mode::GPR_INDEXING;
+            Ok(())
+        },
+        _ => return None,
+    })
+}
+
+impl Machine<'_> {
+    fn enter(&mut self, status: Status) -> Checked {
+        self.wave.status = status;
+        Ok(())
+    }
+
+    /// Writes an instruction's scalar result.
+    pub(super) fn result(&mut self, inst: &MachineInst, value: u64) -> Checked {
+        self.wave.write(def(inst, 0), 0, value);
+        Ok(())
+    }
+
+    fn branch_if(&mut self, taken: bool, inst: &MachineInst) -> Checked {
+        let dwords = self.wave.read(source(inst, 0), 0) as i16;
+        let target = self.wave.pc.wrapping_add_signed(4 * i64::from(dwords));
+        if taken { self.jump(target, inst) } else { Ok(()) }
+    }
+
+    /// A call leaves the return address in its destination.
+    fn jump(&mut self, target: u64, inst: &MachineInst) -> Checked {
+        self.wave.clock += timing::TAKEN_BRANCH;
+        let next = std::mem::replace(&mut self.wave.pc, target);
+        self.result(inst, next)
+    }
+}
+
+const MODE_REGISTER: u64 = 1;
+const MEMORY_BASES_REGISTER: u64 = 15;
+
+/// The register's number, and the first bit and mask of the field, that a `hwreg` operand names.
+fn hardware_field(operand: u64) -> (u64, u32, u32) {
+    (operand & 63, operand as u32 >> 6 & 31, low_bits((operand as u32 >> 11 & 31) + 1) as u32)
+}
+
+fn get_register(m: &mut Machine<'_>, inst: &MachineInst) -> Checked {
+    let (register, first, mask) = hardware_field(m.wave.read(source(inst, 0), 0));
+    let whole = match register {
+        MODE_REGISTER => m.wave.mode.0,
+        MEMORY_BASES_REGISTER => SHARED_APERTURE | PRIVATE_APERTURE >> 16,
+        _ => return Err(unsupported(format_args!("hardware register {register}"))),
+    };
+    m.result(inst, (whole >> first & mask).into())
+}
+
+fn set_register(m: &mut Machine<'_>, inst: &MachineInst) -> Checked {
+    let (register, first, mask) = hardware_field(m.wave.read(source(inst, 1), 0));
+    if register != MODE_REGISTER {
+        return Err(unsupported(format_args!("writing hardware register {register}")));
+    }
+    let value = m.wave.read(source(inst, 0), 0) as u32;
+    m.wave.mode.0 = m.wave.mode.0 & !(mask << first) | (value & mask) << first;
+    Ok(())
+}
+
+/// The instruction with the registers that it really uses, if M0 displaces any of them.
+pub(crate) fn indexed(wave: &Wave, inst: &MachineInst) -> Checked<Option<MachineInst>> {
+    const DESTINATION: u64 = 1 << 3;
+    let m0 = wave.scalar(PhysReg::M0);
+    let valu = inst.op.encoding().is_valu();
+    let (operands, distance) = match inst.op {
+        Op::S_MOVRELS_B32 | Op::S_MOVRELS_B64 => (1, m0),
+        Op::S_MOVRELD_B32 | Op::S_MOVRELD_B64 => (DESTINATION, m0),
+        _ if valu && wave.mode.has(Mode::GPR_INDEXING) => (m0 >> 12 & 0xf, m0 & 0xff),
+        _ => return Ok(None),
+    };
+    let mut moved = inst.clone();
+    let sources = moved.sources.iter_mut().zip([1, 2, 4]);
+    for (operand, bit) in sources.chain(moved.defs.iter_mut().zip([DESTINATION])) {
+        let Operand::Reg(reg) = operand else { continue };
+        if operands & bit != 0 && reg.is_vgpr() == valu {
+            let end = u64::from(reg.index()) + distance + u64::from(reg.dwords());
+            if end > if valu { 256 } else { PhysReg::VCC.unit().into() } {
+                let cause = format!("an index of {distance} in M0 is beyond the register file");
+                return Err(FaultKind::RegisterRange.because(cause));
+            }
+            *reg = PhysReg::from_unit(reg.unit() + distance as u16, reg.dwords());
+        }
+    }
+    Ok(Some(moved))
+}

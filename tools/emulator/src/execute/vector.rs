@@ -1,0 +1,149 @@
+//! Vector ALU instructions: operand selection and modifiers around each lane's operation.
+
+use wavelift_amdgpu::isa::{Flags, Form, MachineInst, Modifiers, Operand, Unused};
+use wavelift_mir::PhysReg;
+
+use super::{def, lanes, source, unsupported};
+use crate::error::Checked;
+use crate::semantics::number::{Format, Mode, Type, low_bits, sign_extend};
+use crate::semantics::vector::{Controls, Formula, Operation};
+use crate::wave::{LANES, Wave, lanes_of};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Shape {
+    Plain,
+    /// The operation runs on both halves of the operands.
+    Packed,
+    /// Each source is an f32 or a half; a 16-bit result goes to the half at this bit.
+    Mixed(u32),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Action {
+    operation: Operation,
+    shape: Shape,
+    writes_exec: bool,
+}
+
+impl Action {
+    pub(super) fn named(name: &str) -> Option<Self> {
+        let (name, shape) = match name.strip_prefix("pk_") {
+            Some(name) => (name, Shape::Packed),
+            None if name.contains("_mixhi") => (name, Shape::Mixed(16)),
+            None if name.contains("_mix") => (name, Shape::Mixed(0)),
+            None => (name, Shape::Plain),
+        };
+        Some(Self {
+            operation: Operation::named(name)?,
+            shape,
+            writes_exec: name.starts_with("cmpx"),
+        })
+    }
+
+    pub(super) fn execute(&self, wave: &mut Wave, inst: &MachineInst) -> Checked {
+        let modifiers = inst.modifiers;
+        if wave.mode.has(Mode::ROUNDING) && self.operation.result.format().is_some() {
+            return Err(unsupported("rounding modes other than to nearest"));
+        }
+        let mut sources = [0, 1, 2].map(|index| fetch(wave, inst, index));
+        let mut active = wave.exec();
+        if modifiers.form() == Form::Dpp {
+            active = lanes::dpp(&mut sources[0], active, modifiers)?;
+        }
+        let flags = wave.read(source(inst, 3), 0);
+        let scale = [0, 1, 2, -1][usize::from(modifiers.omod())];
+        let controls = Controls { mode: wave.mode, clamp: modifiers.clamp(), scale };
+        let compares = matches!(self.operation.formula, Formula::Compare(_) | Formula::Class);
+        let destination = def(inst, 0);
+        let mut mask = 0;
+        for lane in lanes_of(active) {
+            let apply = |high| {
+                let raw = [0, 1, 2].map(|at| self.select(sources[at][lane], at, modifiers, high));
+                self.operation.apply(raw, flags >> lane & 1 != 0, lane, controls)
+            };
+            let (mut value, bit) = apply(false);
+            if self.shape == Shape::Packed {
+                value |= apply(true).0 << 16;
+            }
+            mask |= u64::from(bit) << lane;
+            if !compares {
+                let old = wave.read(destination, lane);
+                wave.write(destination, lane, self.place(value, old, inst));
+            }
+        }
+        wave.write(def(inst, usize::from(!compares)), 0, mask);
+        if self.writes_exec {
+            wave.set_scalar(PhysReg::EXEC, mask);
+        }
+        Ok(())
+    }
+
+    /// The part of source `index` that the operation sees, with its sign modified. `high` is for
+    /// the second half of a packed instruction.
+    fn select(&self, raw: u64, index: usize, modifiers: Modifiers, high: bool) -> u64 {
+        let half = |selects: u8| raw >> (16 * (selects >> index & 1));
+        let (mut abs, mut neg) = (modifiers.abs(index), modifiers.neg(index));
+        let value = match self.shape {
+            Shape::Plain if modifiers.form() == Form::Sdwa && index < 2 => {
+                let (first, bits) = modifiers.src_sel(index).bit_range();
+                let part = raw >> first & low_bits(bits);
+                if modifiers.sext(index) { sign_extend(part, bits) as u64 } else { part }
+            }
+            Shape::Plain if self.operation.sources[index].bits() != 16 => raw,
+            Shape::Packed if high => {
+                neg = modifiers.neg_hi(index);
+                half(modifiers.op_sel_hi())
+            }
+            Shape::Plain | Shape::Packed => half(modifiers.op_sel()),
+            Shape::Mixed(_) => {
+                abs |= modifiers.neg_hi(index);
+                if modifiers.op_sel_hi() >> index & 1 == 0 {
+                    raw
+                } else {
+                    Format::Single.encode(Format::Half.decode(half(modifiers.op_sel()) & 0xffff))
+                }
+            }
+        };
+        let sign = self.operation.sources[index].bits() - 1;
+        value & !(u64::from(abs) << sign) ^ u64::from(neg) << sign
+    }
+
+    /// What the destination holds once `value` is put in its part.
+    fn place(&self, value: u64, old: u64, inst: &MachineInst) -> u64 {
+        let modifiers = inst.modifiers;
+        let narrow = self.operation.result.bits() == 16;
+        let ((first, bits), unused) = match self.shape {
+            Shape::Plain if modifiers.form() == Form::Sdwa => {
+                (modifiers.dst_sel().bit_range(), modifiers.dst_unused())
+            }
+            // The 16-bit instructions that cannot choose a half clear the upper one.
+            Shape::Plain if narrow && inst.op.has(Flags::OP_SEL) => {
+                ((16 * u32::from(modifiers.op_sel() >> 3), 16), Unused::Preserve)
+            }
+            Shape::Mixed(first) if narrow => ((first, 16), Unused::Preserve),
+            _ => return value,
+        };
+        let part = (value & low_bits(bits)) << first;
+        match unused {
+            Unused::Pad => part,
+            Unused::SignExtend => Type::Signed(first + bits).extend(part) as u64,
+            Unused::Preserve => old & !(low_bits(bits) << first) | part,
+        }
+    }
+}
+
+/// Each lane's value of a source. A lane's value of a mask is its bit.
+fn fetch(wave: &Wave, inst: &MachineInst, index: usize) -> [u64; LANES] {
+    match source(inst, index) {
+        Operand::Off => [0; LANES],
+        Operand::Reg(reg) if !reg.is_scalar() => std::array::from_fn(|lane| wave.get(reg, lane)),
+        mask if inst.source_type(index).is_mask() => {
+            std::array::from_fn(|lane| wave.read(mask, 0) >> lane & 1)
+        }
+        // Of the 16-bit constants, only the inline integers reach the upper half with their sign.
+        Operand::Imm(bits @ ..-16) => {
+            [bits as u64 & low_bits(inst.source_type(index).value.bits()); LANES]
+        }
+        uniform => [wave.read(uniform, 0); LANES],
+    }
+}

@@ -1,0 +1,120 @@
+//! A kernel's code, decoded as waves first reach it.
+
+use wavelift_amdgpu::Target;
+use wavelift_amdgpu::abi::{KernelDescriptor, RegisterUse};
+use wavelift_amdgpu::isa::{self, MachineInst};
+use wavelift_amdgpu::object::CodeObject;
+use wavelift_mir::PhysReg;
+
+use crate::error::{Checked, FaultKind, Violation};
+use crate::execute::{Action, unsupported};
+use crate::timing;
+
+pub(crate) struct Decoded {
+    pub(crate) inst: MachineInst,
+    pub(crate) bytes: u64,
+    pub(crate) action: Action,
+    pub(crate) issue_cycles: u64,
+}
+
+/// The registers that a descriptor allocates, and those that the code run so far has named.
+#[derive(Clone, Copy)]
+pub(crate) struct Budget {
+    target: Target,
+    descriptor: KernelDescriptor,
+    used: RegisterUse,
+}
+
+impl Budget {
+    pub(crate) fn charge(&mut self, inst: &MachineInst) -> Checked {
+        let vgprs = self.descriptor.allocated_vgprs(&self.target);
+        let sgprs = self.descriptor.allocated_sgprs(&self.target);
+        for reg in inst.reads().chain(inst.writes()) {
+            let end = u32::from(reg.index()) + u32::from(reg.dwords());
+            self.used.include(RegisterUse {
+                vgprs: if reg.is_vgpr() { end } else { 0 },
+                sgprs: if reg.is_sgpr() { end } else { 0 },
+                vcc: reg.overlaps(PhysReg::VCC),
+                flat_scratch: reg.overlaps(PhysReg::FLAT_SCRATCH),
+            });
+            let (needed, allocated, file) = match reg.is_vgpr() {
+                true => (self.used.vgprs, vgprs, "VGPRs"),
+                false => {
+                    (self.used.total_sgprs(&self.target), sgprs, "SGPRs with the special ones")
+                }
+            };
+            if needed > allocated {
+                return Err(FaultKind::RegisterRange.because(format!(
+                    "with {reg} the code uses {needed} {file}; the descriptor allocates {allocated}"
+                )));
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(crate) struct Program<'a> {
+    object: &'a CodeObject,
+    budget: Budget,
+    /// By dwords from the start of the image.
+    decoded: Vec<Option<Box<Decoded>>>,
+}
+
+impl<'a> Program<'a> {
+    pub(crate) fn new(object: &'a CodeObject, descriptor: KernelDescriptor) -> Self {
+        let budget = Budget { target: object.target, descriptor, used: RegisterUse::default() };
+        Self { object, budget, decoded: Vec::new() }
+    }
+
+    /// The instruction at `pc`, whose registers are within the budget.
+    pub(crate) fn fetch(&mut self, pc: u64) -> Checked<(&Decoded, &mut Budget)> {
+        let offset = pc.wrapping_sub(self.object.base);
+        if offset >= self.object.image.len() as u64 || !pc.is_multiple_of(4) {
+            return Err(outside_code(self.object, pc));
+        }
+        let index = offset as usize / 4;
+        if index >= self.decoded.len() {
+            self.decoded.resize_with(index + 1, || None);
+        }
+        let decoded = match &mut self.decoded[index] {
+            Some(decoded) => decoded,
+            empty => {
+                let (inst, bytes) = decode(self.object, pc)?;
+                let action = Action::of(inst.op).ok_or_else(|| unsupported(inst.op))?;
+                self.budget.charge(&inst)?;
+                let issue_cycles = timing::issue_cycles(&inst);
+                empty.insert(Box::new(Decoded { inst, bytes: bytes as u64, action, issue_cycles }))
+            }
+        };
+        Ok((decoded, &mut self.budget))
+    }
+}
+
+fn outside_code(object: &CodeObject, pc: u64) -> Violation {
+    let mut cause = format!("there is no instruction at {pc:#x}");
+    if !object.undefined.is_empty() {
+        cause += &format!("; the code object does not define {}", object.undefined.join(", "));
+    }
+    FaultKind::Memory.because(cause)
+}
+
+pub(crate) fn decode(object: &CodeObject, pc: u64) -> Checked<(MachineInst, usize)> {
+    let segment = object.segments.iter().find(|it| it.executable && it.addresses.contains(&pc));
+    let code = segment.and_then(|segment| object.bytes(pc, segment.addresses.end - pc));
+    isa::decode(code.ok_or_else(|| outside_code(object, pc))?, &object.target)
+        .map_err(|cause| FaultKind::Unsupported.because(cause.to_string()))
+}
+
+/// The instruction at `pc` as assembly; empty if there is none.
+pub(crate) fn disassemble(object: &CodeObject, pc: u64) -> String {
+    decode(object, pc).map_or_else(|_| String::new(), |(inst, _)| inst.to_string())
+}
+
+/// `pc` as `function+0xoffset`.
+pub(crate) fn place(object: &CodeObject, pc: u64) -> String {
+    let before = object.symbols.iter().filter(|symbol| symbol.is_function && symbol.address <= pc);
+    match before.max_by_key(|symbol| symbol.address).filter(|_| object.bytes(pc, 1).is_some()) {
+        Some(function) => format!("{}+{:#x}", function.name, pc - function.address),
+        None => format!("{pc:#x}"),
+    }
+}

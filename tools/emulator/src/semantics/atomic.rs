@@ -1,0 +1,80 @@
+//! Read-modify-write operations, in LDS and in memory.
+
+use super::number::{Mode, Type};
+
+/// The value in memory and the instruction's two data operands, extended by their type.
+struct Inputs {
+    old: i128,
+    data: i128,
+    second: i128,
+    ty: Type,
+    mode: Mode,
+}
+
+impl Inputs {
+    fn less(&self, a: i128, b: i128) -> bool {
+        if self.ty.format().is_some() { self.float(a) < self.float(b) } else { a < b }
+    }
+
+    fn equal(&self, a: i128, b: i128) -> bool {
+        if self.ty.format().is_some() { self.float(a) == self.float(b) } else { a == b }
+    }
+
+    fn float(&self, bits: i128) -> f64 {
+        self.ty.format().map_or(0.0, |format| {
+            let value = format.decode(bits as u64);
+            if self.mode.keeps_denormal_sources(format) { value } else { format.flush(value) }
+        })
+    }
+
+    /// The data if it wins or memory holds a NaN, else what memory holds.
+    fn replace_if(&self, wins: bool) -> i128 {
+        if wins || self.float(self.old).is_nan() { self.data } else { self.old }
+    }
+
+    fn sum(&self) -> i128 {
+        let Some(format) = self.ty.format() else { return self.old + self.data };
+        let sum = format.round(self.float(self.old) + self.float(self.data));
+        let kept = self.mode.keeps_denormal_results(format);
+        format.encode(if kept { sum } else { format.flush(sum) }).into()
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Operation {
+    formula: fn(&Inputs) -> i128,
+    ty: Type,
+}
+
+impl Operation {
+    pub(crate) fn named(stem: &str, ty: Type) -> Option<Self> {
+        let formula: fn(&Inputs) -> i128 = match stem {
+            "swap" | "wrxchg" => |x| x.data,
+            "add" => Inputs::sum,
+            "sub" => |x| x.old - x.data,
+            "rsub" => |x| x.data - x.old,
+            "inc" => |x| if x.old >= x.data { 0 } else { x.old + 1 },
+            "dec" => |x| if x.old == 0 || x.old > x.data { x.data } else { x.old - 1 },
+            "min" | "umin" | "smin" => |x| x.replace_if(x.less(x.data, x.old)),
+            "max" | "umax" | "smax" => |x| x.replace_if(x.less(x.old, x.data)),
+            "and" => |x| x.old & x.data,
+            "or" => |x| x.old | x.data,
+            "xor" => |x| x.old ^ x.data,
+            "mskor" => |x| x.old & !x.data | x.second,
+            "wrap" => |x| if x.old >= x.data { x.old - x.data } else { x.old + x.second },
+            // LDS takes the value to compare first; memory takes it second.
+            "cmpst" => |x| if x.equal(x.old, x.data) { x.second } else { x.old },
+            "cmpswap" => |x| if x.equal(x.old, x.second) { x.data } else { x.old },
+            _ => return None,
+        };
+        let ty = if matches!(stem, "smin" | "smax") { Type::Signed(ty.bits()) } else { ty };
+        Some(Self { formula, ty })
+    }
+
+    /// The value to store.
+    pub(crate) fn apply(&self, old: u64, data: [u64; 2], mode: Mode) -> u64 {
+        let ty = self.ty;
+        let [data, second] = data.map(|raw| ty.extend(raw));
+        ty.wrap((self.formula)(&Inputs { old: ty.extend(old), data, second, ty, mode }))
+    }
+}

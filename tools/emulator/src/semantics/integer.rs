@@ -1,0 +1,163 @@
+//! Vector integer instructions.
+//!
+//! Sources arrive extended to `i128` by their types, so each formula is the exact result. The
+//! caller wraps it, or saturates it under `clamp`; it carries if it does not fit.
+
+use super::number::{Type, low_bits, sign_extend, split_types};
+use super::vector::{Formula, Operation};
+
+/// The inputs of one lane.
+pub(crate) struct Lane {
+    pub(crate) a: i128,
+    pub(crate) b: i128,
+    pub(crate) c: i128,
+    /// The width of the sources.
+    pub(crate) bits: u32,
+    pub(crate) index: usize,
+}
+
+impl Lane {
+    fn shift(&self, amount: i128) -> u32 {
+        amount as u32 & (self.bits - 1)
+    }
+
+    /// The first two sources as one 64-bit value, the first on top.
+    fn pair(&self) -> i128 {
+        self.a << 32 | self.b
+    }
+
+    fn lanes_below(&self) -> i128 {
+        low_bits(self.index as u32).into()
+    }
+}
+
+pub(super) fn operation(name: &str) -> Option<Operation> {
+    let (stem, mut result, source) = split_types(name)?;
+    let formula = formula(stem)?;
+    let mut sources = [source, source, result];
+    match stem {
+        "lshlrev" | "lshrrev" | "ashrrev" => sources[0] = Type::U32,
+        "sad" | "sad_hi" | "msad" | "lerp" | "sat_pk" | "qsad_pk" | "mqsad_pk" => {
+            let wide = Type::Unsigned(if stem.contains("qsad") { 64 } else { 32 });
+            (result, sources) = (wide, [wide, Type::U32, wide]);
+        }
+        "cvt_pk" => result = Type::U32,
+        _ => {}
+    }
+    let formula = match (stem, source) {
+        ("cvt_pk", Type::Signed(_)) => |x: &Lane| pack(Type::Signed(16), x.a, x.b),
+        ("ffbh", Type::Signed(_)) => |x: &Lane| first_bit_high((x.a ^ x.a >> 31) as u64, 32),
+        ("bfe", Type::Signed(_)) => |x: &Lane| field(x.a, x.shift(x.b), x.shift(x.c), true),
+        _ => formula,
+    };
+    Some(Operation::new(Formula::Integer(formula), result, sources, source))
+}
+
+fn formula(stem: &str) -> Option<fn(&Lane) -> i128> {
+    Some(match stem {
+        "mov" => |x| x.a,
+        "cndmask" => |x| if x.c != 0 { x.b } else { x.a },
+        "add" | "add_co" => |x| x.a + x.b,
+        "sub" | "sub_co" => |x| x.a - x.b,
+        "subrev" | "subrev_co" => |x| x.b - x.a,
+        "addc_co" | "add3" => |x| x.a + x.b + x.c,
+        "subb_co" => |x| x.a - x.b - x.c,
+        "subbrev_co" => |x| x.b - x.a - x.c,
+        "mul" | "mul_lo" => |x| x.a * x.b,
+        "mul_hi" => |x| (x.a * x.b) >> 32,
+        "mad" | "mad_legacy" => |x| x.a * x.b + x.c,
+        "min" => |x| x.a.min(x.b),
+        "max" => |x| x.a.max(x.b),
+        "min3" => |x| x.a.min(x.b).min(x.c),
+        "max3" => |x| x.a.max(x.b).max(x.c),
+        "med3" => |x| x.c.clamp(x.a.min(x.b), x.a.max(x.b)),
+        "not" => |x| !x.a,
+        "and" => |x| x.a & x.b,
+        "or" => |x| x.a | x.b,
+        "xor" => |x| x.a ^ x.b,
+        "xnor" => |x| !(x.a ^ x.b),
+        "or3" => |x| x.a | x.b | x.c,
+        "and_or" => |x| x.a & x.b | x.c,
+        "xad" => |x| (x.a ^ x.b) + x.c,
+        "lshlrev" => |x| x.b << x.shift(x.a),
+        "lshrrev" | "ashrrev" => |x| x.b >> x.shift(x.a),
+        "lshl_add" => |x| (x.a << x.shift(x.b)) + x.c,
+        "lshl_or" => |x| x.a << x.shift(x.b) | x.c,
+        "add_lshl" => |x| (x.a + x.b) << x.shift(x.c),
+        "alignbit" => |x| x.pair() >> x.shift(x.c),
+        "alignbyte" => |x| x.pair() >> x.shift(x.c * 8),
+        "bfe" => |x| field(x.a, x.shift(x.b), x.shift(x.c), false),
+        "bfi" => |x| x.a & x.b | !x.a & x.c,
+        "bfm" => |x| i128::from(low_bits(x.shift(x.a))) << x.shift(x.b),
+        "bfrev" => |x| (x.a as u32).reverse_bits().into(),
+        "bcnt" => |x| i128::from(x.a.count_ones()) + x.b,
+        "ffbh" => |x| first_bit_high(x.a as u64, 32),
+        "ffbl" => |x| first_bit_low(x.a as u64),
+        "mbcnt_lo" => |x| i128::from((x.a & x.lanes_below()).count_ones()) + x.b,
+        "mbcnt_hi" => |x| i128::from((x.a & x.lanes_below() >> 32).count_ones()) + x.b,
+        "perm" => |x| join(8, |i| permuted_byte(x.pair(), part(x.c, 8, i))),
+        "lerp" => |x| join(8, |i| (part(x.a, 8, i) + part(x.b, 8, i) + (part(x.c, 8, i) & 1)) >> 1),
+        "sad" => |x| differences(x.a, x.b, x.bits, false) + x.c,
+        "sad_hi" => |x| (differences(x.a, x.b, 8, false) << 16) + x.c,
+        "msad" => |x| differences(x.a, x.b, 8, true) + x.c,
+        "qsad_pk" => |x| sliding_differences(x, false),
+        "mqsad_pk" => |x| sliding_differences(x, true),
+        "cvt_pk" => |x| pack(Type::Unsigned(16), x.a, x.b),
+        "sat_pk" => |x| {
+            let half = |i| sign_extend(part(x.a, 16, i) as u64, 16).into();
+            pack(Type::Unsigned(8), half(0), half(1))
+        },
+        _ => return None,
+    })
+}
+
+/// The `width` bits of `value` that start at `offset`.
+pub(super) fn field(value: i128, offset: u32, width: u32, signed: bool) -> i128 {
+    match (width.min(64), signed) {
+        (0, _) => 0,
+        (width, true) => Type::Signed(width).extend((value >> offset) as u64),
+        (width, false) => Type::Unsigned(width).extend((value >> offset) as u64),
+    }
+}
+
+/// How far the highest set bit is from the top of `bits` bits, or -1.
+pub(super) fn first_bit_high(value: u64, bits: u32) -> i128 {
+    if value == 0 { -1 } else { (value.leading_zeros() - (64 - bits)).into() }
+}
+
+/// The position of the lowest set bit, or -1.
+pub(super) fn first_bit_low(value: u64) -> i128 {
+    if value == 0 { -1 } else { value.trailing_zeros().into() }
+}
+
+fn part(value: i128, bits: u32, index: u32) -> i128 {
+    field(value, index * bits, bits, false)
+}
+
+/// Four parts side by side, the first lowest.
+fn join(bits: u32, each: impl Fn(u32) -> i128) -> i128 {
+    (0..4).map(|index| part(each(index), bits, 0) << (index * bits)).sum()
+}
+
+fn pack(ty: Type, low: i128, high: i128) -> i128 {
+    (ty.wrap(ty.saturate(low)) | ty.wrap(ty.saturate(high)) << ty.bits()).into()
+}
+
+fn permuted_byte(bytes: i128, selector: i128) -> i128 {
+    match selector {
+        0..=7 => bytes >> (selector * 8),
+        8..=11 => -(bytes >> ((selector - 8) * 16 + 15) & 1),
+        12 => 0,
+        _ => 0xff,
+    }
+}
+
+/// The sum of absolute differences over the parts of two dwords; `masked` skips zeros of `b`.
+fn differences(a: i128, b: i128, bits: u32, masked: bool) -> i128 {
+    let parts = (0..32 / bits).map(|index| (part(a, bits, index), part(b, bits, index)));
+    parts.filter(|&(_, b)| !masked || b != 0).map(|(a, b)| (a - b).abs()).sum()
+}
+
+fn sliding_differences(x: &Lane, masked: bool) -> i128 {
+    join(16, |index| differences(x.a >> (index * 8), x.b, 8, masked) + part(x.c, 16, index))
+}

@@ -1,0 +1,15 @@
+//! What instructions compute, as functions of plain values.
+//!
+//! Each family is looked up by mnemonic, once for each decoded instruction. A mnemonic spells out
+//! the operation and its types, so one formula serves every width, and nothing here depends on what
+//! the compiler believes about an instruction.
+
+pub(crate) mod atomic;
+mod division;
+mod float;
+mod integer;
+pub(crate) mod number;
+pub(crate) mod scalar;
+#[cfg(test)]
+mod tests;
+pub(crate) mod vector;

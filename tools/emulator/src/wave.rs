@@ -1,0 +1,151 @@
+//! The state of one wave.
+
+use wavelift_amdgpu::hazards::{SoftClause, WaitStates};
+use wavelift_amdgpu::isa::Operand;
+use wavelift_mir::PhysReg;
+
+use crate::counters::Counters;
+use crate::memory::{PRIVATE_APERTURE, SHARED_APERTURE, Scratch, junk};
+use crate::semantics::number::{Mode, low_bits};
+
+/// The widest wave.
+pub(crate) const LANES: usize = 64;
+
+/// How far back a clause is checked. llc looks no further, and breaks the rule in longer clauses.
+const CLAUSE_WINDOW: usize = 5;
+
+const SCALAR_UNITS: usize = PhysReg::vgpr(0, 1).unit() as usize;
+
+/// The lanes whose bits are set, in order.
+pub(crate) fn lanes_of(mask: u64) -> impl Iterator<Item = usize> {
+    let rest = std::iter::successors(Some(mask), |rest| Some(rest & rest.wrapping_sub(1)));
+    rest.take_while(|&rest| rest != 0).map(|rest| rest.trailing_zeros() as usize)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Status {
+    Running,
+    /// It can run, but has offered its turn to the other waves.
+    Sleeping,
+    AtBarrier,
+    Ended,
+}
+
+pub(crate) struct Wave {
+    pub(crate) status: Status,
+    /// The address of the next instruction.
+    pub(crate) pc: u64,
+    pub(crate) mode: Mode,
+    /// SGPRs and special registers, by unit.
+    scalars: [u32; SCALAR_UNITS],
+    vectors: Vec<[u32; LANES]>,
+    pub(crate) lanes: usize,
+    pub(crate) scratch: Scratch,
+    pub(crate) counters: Counters,
+    pub(crate) wait_states: WaitStates,
+    pub(crate) clause: SoftClause,
+    /// The addresses of the last instructions, oldest first; zero before the first.
+    pub(crate) recent: [u64; CLAUSE_WINDOW],
+    /// Estimated cycles since it started.
+    pub(crate) clock: u64,
+}
+
+impl Wave {
+    /// A wave whose registers hold junk that depends on `seed`.
+    pub(crate) fn new(seed: u64, lanes: usize, vgprs: u32, scratch: Scratch) -> Self {
+        let junk =
+            |register: usize, lane: usize| junk(seed << 16 | (register * LANES + lane) as u64);
+        let vector = |index| std::array::from_fn(|lane| junk(SCALAR_UNITS + index, lane));
+        let mut wave = Self {
+            status: Status::Running,
+            pc: 0,
+            mode: Mode::default(),
+            scalars: std::array::from_fn(|unit| junk(unit, 0)),
+            vectors: (0..vgprs as usize).map(vector).collect(),
+            lanes,
+            scratch,
+            counters: Counters::default(),
+            wait_states: WaitStates::default(),
+            clause: SoftClause::default(),
+            recent: [0; CLAUSE_WINDOW],
+            clock: 0,
+        };
+        wave.set_scc(wave.scalar(PhysReg::SCC) & 1 != 0);
+        for (base, limit, aperture) in [
+            (PhysReg::SHARED_BASE, PhysReg::SHARED_LIMIT, SHARED_APERTURE),
+            (PhysReg::PRIVATE_BASE, PhysReg::PRIVATE_LIMIT, PRIVATE_APERTURE),
+        ] {
+            wave.set_scalar(base, u64::from(aperture) << 32);
+            wave.set_scalar(limit, u64::from(aperture) << 32 | u64::from(u32::MAX));
+        }
+        wave
+    }
+
+    /// One dword of a register of either file, as `lane` sees it.
+    pub(crate) fn dword(&self, reg: PhysReg, index: usize, lane: usize) -> u32 {
+        let unit = usize::from(reg.unit()) + index;
+        if reg.is_scalar() { self.scalars[unit] } else { self.vectors[unit - SCALAR_UNITS][lane] }
+    }
+
+    pub(crate) fn set_dword(&mut self, reg: PhysReg, index: usize, lane: usize, value: u32) {
+        let unit = usize::from(reg.unit()) + index;
+        if reg.is_scalar() {
+            self.scalars[unit] = value;
+        } else {
+            self.vectors[unit - SCALAR_UNITS][lane] = value;
+        }
+    }
+
+    /// The first 64 bits of a register.
+    pub(crate) fn get(&self, reg: PhysReg, lane: usize) -> u64 {
+        let high = if reg.dwords() > 1 { self.dword(reg, 1, lane) } else { 0 };
+        u64::from(high) << 32 | u64::from(self.dword(reg, 0, lane))
+    }
+
+    pub(crate) fn set(&mut self, reg: PhysReg, lane: usize, value: u64) {
+        self.set_dword(reg, 0, lane, value as u32);
+        if reg.dwords() > 1 {
+            self.set_dword(reg, 1, lane, (value >> 32) as u32);
+        }
+    }
+
+    /// The first 64 bits of an operand; zero if it is absent.
+    pub(crate) fn read(&self, operand: Operand, lane: usize) -> u64 {
+        match operand {
+            Operand::Reg(reg) => self.get(reg, lane),
+            other => other.imm().unwrap_or(0) as u64,
+        }
+    }
+
+    /// Does nothing if the operand is absent.
+    pub(crate) fn write(&mut self, operand: Operand, lane: usize, value: u64) {
+        if let Operand::Reg(reg) = operand {
+            self.set(reg, lane, value);
+        }
+    }
+
+    pub(crate) fn scalar(&self, reg: PhysReg) -> u64 {
+        self.get(reg, 0)
+    }
+
+    pub(crate) fn set_scalar(&mut self, reg: PhysReg, value: u64) {
+        self.set(reg, 0, value);
+    }
+
+    /// A register that holds one bit for each lane.
+    pub(crate) fn mask(&self, reg: PhysReg) -> u64 {
+        self.scalar(reg) & low_bits(self.lanes as u32)
+    }
+
+    pub(crate) fn exec(&self) -> u64 {
+        self.mask(PhysReg::EXEC)
+    }
+
+    pub(crate) fn scc(&self) -> bool {
+        self.scalar(PhysReg::SCC) != 0
+    }
+
+    pub(crate) fn set_scc(&mut self, value: bool) {
+        self.set_scalar(PhysReg::SCC, value.into());
+    }
+}

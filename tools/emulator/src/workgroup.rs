@@ -1,0 +1,171 @@
+//! Running workgroups: taking turns among waves, barriers, and the checks made before each
+//! instruction issues.
+
+use wavelift_amdgpu::hazards::{Counter, Event, SoftClause};
+use wavelift_amdgpu::isa::{Encoding, MachineInst};
+use wavelift_amdgpu::object::CodeObject;
+
+use crate::error::{Checked, Violation};
+use crate::execute::{self, Machine};
+use crate::memory::{Memory, Storage, junk_bytes};
+use crate::program::{self, Program};
+use crate::runtime::Dispatch;
+use crate::wave::{Status, Wave};
+use crate::{Error, Fault, FaultKind, Stats};
+
+/// The instructions that a wave issues before the next gets a turn. Long turns let one wave run far
+/// ahead, which shows up a missing barrier; finite ones let a wave wait for another in a loop.
+const TURN: u64 = 4096;
+
+pub(crate) struct Gpu<'a> {
+    object: &'a CodeObject,
+    dispatch: &'a Dispatch<'a>,
+    memory: &'a mut Memory,
+    program: Program<'a>,
+    waves_started: u64,
+    pub(crate) stats: Stats,
+}
+
+impl<'a> Gpu<'a> {
+    pub(crate) fn new(
+        object: &'a CodeObject,
+        dispatch: &'a Dispatch<'a>,
+        memory: &'a mut Memory,
+    ) -> Self {
+        let program = Program::new(object, dispatch.kernel.descriptor);
+        Self { object, dispatch, memory, program, waves_started: 0, stats: Stats::default() }
+    }
+
+    pub(crate) fn run_workgroup(&mut self, id: [u32; 3]) -> Result<(), Error> {
+        let (dispatch, seed) = (self.dispatch, self.waves_started);
+        let mut lds = Storage::new("LDS", junk_bytes(seed, dispatch.lds_bytes as usize));
+        let start = |index| dispatch.start_wave(id, index, seed + u64::from(index));
+        let mut waves: Vec<Wave> = (0..dispatch.waves_per_workgroup()).map(start).collect();
+        self.waves_started += waves.len() as u64;
+        let limit = self.stats.instructions.saturating_add(dispatch.launch.step_limit);
+        while waves.iter().any(|wave| wave.status != Status::Ended) {
+            // As on hardware, a barrier does not wait for waves that have ended.
+            let released =
+                waves.iter().all(|wave| matches!(wave.status, Status::AtBarrier | Status::Ended));
+            for wave in &mut waves {
+                if wave.status == Status::Sleeping || released && wave.status == Status::AtBarrier {
+                    wave.status = Status::Running;
+                }
+            }
+            for index in 0..waves.len() {
+                self.take_turn(&mut waves[index], &mut lds, limit)
+                    .map_err(|(pc, violation)| self.fault(violation, pc, id, index, &waves))?;
+            }
+        }
+        self.stats.cycles += waves.iter().map(|wave| wave.clock).sum::<u64>();
+        Ok(())
+    }
+
+    /// On a fault, gives the address of the instruction too.
+    fn take_turn(
+        &mut self,
+        wave: &mut Wave,
+        lds: &mut Storage,
+        limit: u64,
+    ) -> Result<(), (u64, Violation)> {
+        let end = self.stats.instructions + TURN;
+        while wave.status == Status::Running && self.stats.instructions < end {
+            let pc = wave.pc;
+            if self.stats.instructions >= limit {
+                let limit = self.dispatch.launch.step_limit;
+                let cause = format!("the workgroup has not ended after {limit} instructions");
+                return Err((pc, FaultKind::StepLimit.because(cause)));
+            }
+            self.step(wave, lds).map_err(|violation| (pc, violation))?;
+        }
+        Ok(())
+    }
+
+    fn step(&mut self, wave: &mut Wave, lds: &mut Storage) -> Checked {
+        let pc = wave.pc;
+        let (decoded, budget) = self.program.fetch(pc)?;
+        let indexed = execute::indexed(wave, &decoded.inst)?;
+        if let Some(inst) = &indexed {
+            budget.charge(inst)?;
+        }
+        let inst = indexed.as_ref().unwrap_or(&decoded.inst);
+        log::trace!("{}: {inst}", program::place(self.object, pc));
+        check_waits(self.object, wave, inst)?;
+        check_hazards(self.object, wave, &decoded.inst)?;
+        let encoding = inst.op.encoding();
+        self.stats.instructions += 1;
+        self.stats.valu += u64::from(encoding.is_valu());
+        self.stats.salu += u64::from(encoding.is_salu() && encoding != Encoding::Sopp);
+        self.stats.memory += u64::from(encoding.is_memory());
+        wave.pc += decoded.bytes;
+        wave.clock += decoded.issue_cycles;
+        decoded.action.execute(&mut Machine { wave, lds, memory: self.memory, pc }, inst)
+    }
+
+    fn fault(
+        &self,
+        violation: Violation,
+        pc: u64,
+        workgroup: [u32; 3],
+        wave: usize,
+        waves: &[Wave],
+    ) -> Error {
+        let Violation { mut kind, mut cause, lane } = violation;
+        let waiting = waves.iter().position(|wave| wave.status == Status::AtBarrier);
+        if let (FaultKind::StepLimit, Some(waiting)) = (kind, waiting) {
+            let barrier = program::place(self.object, waves[waiting].pc - 4);
+            kind = FaultKind::Barrier;
+            cause = format!("wave {waiting} waits at the barrier at {barrier}, and {cause}");
+        }
+        Error::Fault(Box::new(Fault {
+            kind,
+            cause,
+            kernel: self.dispatch.kernel.metadata.name.clone(),
+            place: program::place(self.object, pc),
+            instruction: program::disassemble(self.object, pc),
+            workgroup,
+            wave: wave as u32,
+            lane,
+        }))
+    }
+}
+
+fn check_waits(object: &CodeObject, wave: &Wave, inst: &MachineInst) -> Checked {
+    let follows = match Event::of(inst.op) {
+        Some(Event::VectorMemory) => Some(Counter::Vm),
+        Some(Event::Lds) => Some(Counter::Lgkm),
+        _ => None,
+    };
+    let Some((reg, load)) = wave.counters.conflict(inst, follows) else { return Ok(()) };
+    let verb = if inst.reads().any(|read| read == reg) { "read" } else { "overwritten" };
+    Err(FaultKind::MissingWait.because(format!(
+        "{reg} is {verb} before s_waitcnt {} for `{}` at {}",
+        load.counter.name(),
+        program::disassemble(object, load.pc),
+        program::place(object, load.pc)
+    )))
+}
+
+fn check_hazards(object: &CodeObject, wave: &mut Wave, inst: &MachineInst) -> Checked {
+    if let Some((rule, missing)) = wave.wait_states.missing(inst) {
+        let needed = rule.wait_states();
+        let cause = format!("{rule}, with {} of {needed} wait states between", needed - missing);
+        return Err(FaultKind::Hazard.because(cause));
+    }
+    if wave.clause.must_end_before(inst, &object.target) {
+        // Forget what lies before the window, and ask again.
+        wave.clause = SoftClause::default();
+        for (earlier, _) in wave.recent.iter().filter_map(|&pc| program::decode(object, pc).ok()) {
+            wave.clause.issue(&earlier);
+        }
+    }
+    if wave.clause.must_end_before(inst, &object.target) {
+        return Err(FaultKind::XnackClause
+            .because("a clause of memory instructions changes what a replay of it would read"));
+    }
+    wave.wait_states.issue(inst);
+    wave.clause.issue(inst);
+    wave.recent[0] = wave.pc;
+    wave.recent.rotate_left(1);
+    Ok(())
+}
