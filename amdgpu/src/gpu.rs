@@ -268,6 +268,11 @@ impl Target {
         self.gpu.lds_bytes
     }
 
+    /// The scratch that one lane can have. A wave's size is a 13-bit count of kibibytes.
+    pub fn scratch_bytes(&self) -> u32 {
+        ((1 << 13) - 1) * 1024 / self.wave_size()
+    }
+
     pub fn max_workgroup_size(&self) -> u32 {
         1024
     }

@@ -14,3 +14,8 @@ mod pointer_offsets;
 pub use pointer_offsets::{
     Escape, Offset, Pointee, PointerBase, PointerOffsets, PointerTracer, PointerUse, UseKind, Vague,
 };
+mod attributor;
+mod call_graph;
+
+pub use attributor::{Attribution, HiddenLayout, LaunchLimits, Need, Needs};
+pub use call_graph::{Call, CallGraph};

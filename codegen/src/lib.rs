@@ -1,5 +1,7 @@
 //! The passes and the pipeline of the Wavelift compiler. `pipeline.rs` lists them in order.
 
+mod abi;
+mod emit;
 mod optimize;
 mod legalize;
 mod options;
@@ -9,5 +11,7 @@ mod runner;
 mod ssa;
 mod verify;
 
+pub use abi::attributor::attribution;
+pub use emit::emit;
 pub use options::Options;
 pub use runner::{Timings, pass_names, run_passes, run_pipeline};

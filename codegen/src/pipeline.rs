@@ -1,5 +1,6 @@
 //! The pipeline, top to bottom. A pass that is listed at several stages works at each of them.
 
+use crate::abi;
 use crate::optimize;
 use crate::pass::Pass;
 use crate::pass::Run::{self, Function, Module};
@@ -21,6 +22,10 @@ pub(crate) const PIPELINE: &[Pass] = &[
     always(Generic, "eliminate-dead-code", Function(optimize::dead_code::run)),
 
     // Settle what each function asks of the launch, and lower what the ABI lays out.
+    always(Generic, "attributor", Module(abi::attributor::run)),
+    always(Generic, "layout-lds", Module(abi::lds::run)),
+    always(Generic, "lower-kernel-arguments", Function(abi::kernel_arguments::run)),
+    always(Generic, "lower-inputs", Function(abi::inputs::run)),
 
     // Say which loads nothing can have overwritten.
 

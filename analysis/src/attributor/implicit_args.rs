@@ -1,0 +1,35 @@
+//! Which of the optional hidden arguments a function can read.
+
+use wavelift_mir::{FuncId, Intrinsic, Module};
+
+use super::{Cause, HiddenLayout, Need, Reason};
+use crate::{Offset, PointerBase, PointerTracer, UseKind};
+
+/// The hidden arguments that can be reached through the implicit-argument pointer that `function`
+/// takes, there or in a callee that is handed the pointer. Once the pointer is out of sight that
+/// is all of them, because a missing buffer faults on the GPU.
+pub(super) fn reads(
+    module: &Module,
+    tracer: &mut PointerTracer,
+    function: FuncId,
+    hidden: &HiddenLayout,
+) -> Vec<(Need, Reason)> {
+    let mut found = Vec::new();
+    for (user, used) in tracer.trace(function, PointerBase::Input(Intrinsic::ImplicitArgPtr)) {
+        let (cause, bytes) = match (used.kind, used.offset) {
+            (UseKind::Escape(how), _) => (Cause::PointerEscapes(how), i64::MIN..i64::MAX),
+            (_, Offset::Unknown(_, why)) => (Cause::ReadsAtUnknownOffset(why), i64::MIN..i64::MAX),
+            (UseKind::Read(Some(size)), Offset::Known(start)) => {
+                (Cause::ReadsAt(start), start..start.saturating_add_unsigned(size))
+            }
+            (_, Offset::Known(start)) => (Cause::ReadsAt(start), start..i64::MAX),
+        };
+        let reason = Reason { cause, user, loc: module.functions[user][used.inst].loc };
+        let touched = hidden
+            .optional
+            .iter()
+            .filter(|(_, slot)| slot.start < bytes.end && bytes.start < slot.end);
+        found.extend(touched.map(|&(need, _)| (need, reason)));
+    }
+    found
+}

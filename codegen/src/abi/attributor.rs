@@ -1,0 +1,52 @@
+//! Records the attributor's findings as attributes.
+//!
+//! Requires generic MIR. Afterwards each function's `amdgpu-no-*` attributes name all that it and
+//! its callees do without, and callees carry the launch limits of the kernels that reach them.
+//! It walks the call graph and no CFG.
+
+use wavelift_amdgpu::abi::ArgKind;
+use wavelift_analysis::{Attribution, CallGraph, HiddenLayout, Need};
+use wavelift_mir::{Error, Module};
+
+use super::code_object_version;
+use crate::Options;
+
+pub(crate) fn run(module: &mut Module, options: &Options) -> Result<(), Error> {
+    let attribution = attribution(module, options)?;
+    for (id, function) in &mut module.functions {
+        for &need in Need::ALL {
+            match attribution.needs(id).contains(need) {
+                true => function.attributes.remove(need.attribute()),
+                false => function.attributes.set(need.attribute(), ""),
+            }
+        }
+        if let Some(limits) = attribution.limits(id).filter(|_| !function.is_kernel()) {
+            limits.record(&mut function.attributes);
+        }
+    }
+    Ok(())
+}
+
+/// What each function of a generic module needs from its launch, and why.
+pub fn attribution(module: &Module, options: &Options) -> Result<Attribution, Error> {
+    let version = code_object_version(options)?;
+    let optional = version.hidden_args().iter().filter_map(|arg| {
+        Some((need_for(arg.kind)?, arg.offset.into()..(arg.offset + arg.size).into()))
+    });
+    let lists_queue_ptr = version.hidden_arg(ArgKind::HiddenQueuePtr).is_some();
+    let hidden = HiddenLayout { optional: optional.collect(), lists_queue_ptr };
+    Ok(Attribution::new(module, &CallGraph::new(module), &hidden))
+}
+
+/// The need that decides whether a kernel lists a hidden argument, if one does.
+pub(crate) fn need_for(kind: ArgKind) -> Option<Need> {
+    Some(match kind {
+        ArgKind::HiddenHostcallBuffer => Need::Hostcall,
+        ArgKind::HiddenMultigridSyncArg => Need::MultigridSync,
+        ArgKind::HiddenHeapV1 => Need::Heap,
+        ArgKind::HiddenDefaultQueue => Need::DefaultQueue,
+        ArgKind::HiddenCompletionAction => Need::CompletionAction,
+        ArgKind::HiddenQueuePtr => Need::QueuePtr,
+        _ => return None,
+    })
+}

@@ -1,0 +1,171 @@
+//! Turns a kernel's parameters into loads from the kernarg segment.
+//!
+//! Requires generic MIR. Afterwards the parameters have no parts, and their values come from
+//! invariant loads of whole, aligned dwords, which the scalar unit can do. Only the entry block
+//! changes.
+
+use wavelift_amdgpu::abi::HIDDEN_ARGS_ALIGN;
+use wavelift_analysis::Changed;
+use wavelift_mir::{
+    AddressSpace, Builder, Error, Function, Intrinsic, MemAccess, Opcode, Param, Reg, Type,
+};
+
+use crate::pass::{Context, PassResult};
+
+pub(super) const KERNARG_POINTER: Type = Type::pointer(AddressSpace::CONSTANT);
+/// The runtime aligns the segment at least this much.
+const SEGMENT_ALIGN: u32 = 16;
+/// Far beyond what a runtime takes, and it keeps every offset within an `i32`.
+const MAX_SEGMENT_BYTES: u64 = 1 << 30;
+/// The parameter attribute that keeps a pointer's address space once its register is gone.
+const POINTS_INTO: &str = "kernarg-address-space";
+
+/// Each parameter with its offset in the kernarg segment.
+pub(crate) fn offsets(kernel: &Function) -> impl Iterator<Item = (&Param, u32)> {
+    kernel.params.iter().scan(0, |end: &mut u32, param| {
+        let offset = end.next_multiple_of(param.align.max(1));
+        *end = offset + param.size;
+        Some((param, offset))
+    })
+}
+
+/// Where the explicit arguments end.
+pub(crate) fn explicit_bytes(kernel: &Function) -> u32 {
+    offsets(kernel).last().map_or(0, |(param, offset)| offset + param.size)
+}
+
+/// Where the hidden arguments start.
+pub(crate) fn hidden_offset(kernel: &Function) -> u32 {
+    explicit_bytes(kernel).next_multiple_of(HIDDEN_ARGS_ALIGN)
+}
+
+/// The address space that a lowered parameter points into, if it is a pointer.
+pub(crate) fn pointee_space(param: &Param) -> Option<AddressSpace> {
+    param.attributes.numbers(POINTS_INTO).map(|[space]| AddressSpace(space))
+}
+
+pub(crate) fn run(function: &mut Function, _: &mut Context) -> PassResult {
+    if !function.is_kernel() || function.params.is_empty() {
+        return Ok(Changed::Nothing);
+    }
+    check(function)?;
+    let places: Vec<u32> = offsets(function).map(|(_, offset)| offset).collect();
+    let mut params = std::mem::take(&mut function.params);
+    let entry = function.entry();
+    let mut builder = Builder::new(function);
+    builder.loc = builder.function.loc;
+    let body = builder.take(entry);
+    let base = builder.intrinsic(Intrinsic::KernargSegmentPtr, KERNARG_POINTER, &[]);
+    let mut segment = Segment { builder, base, last_load: None };
+    for (param, offset) in params.iter_mut().zip(places) {
+        segment.lower(param, offset);
+    }
+    segment.builder.pending().extend(body);
+    segment.builder.finish(entry);
+    function.params = params;
+    function.resolve_aliases();
+    Ok(Changed::Instructions)
+}
+
+fn check(kernel: &Function) -> Result<(), Error> {
+    for attribute in ["byval", "amdgpu-hidden-argument"] {
+        if kernel.params.iter().any(|param| param.attributes.has(attribute)) {
+            return Err(Error::unsupported(
+                kernel.loc,
+                format!("a kernel argument marked `{attribute}`"),
+            ));
+        }
+    }
+    let bound: u64 = kernel.params.iter().map(|p| u64::from(p.size) + u64::from(p.align)).sum();
+    if bound > MAX_SEGMENT_BYTES {
+        return Err(Error::new(
+            kernel.loc,
+            format!("the kernel's arguments take more than {MAX_SEGMENT_BYTES} bytes"),
+        ));
+    }
+    Ok(())
+}
+
+/// The address `offset` bytes into the segment at `base`.
+pub(super) fn address(builder: &mut Builder, base: Reg, offset: u32) -> Reg {
+    if offset == 0 {
+        return base;
+    }
+    let offset = builder.constant(Type::S64, offset.into());
+    builder.binary(Opcode::PtrAdd, base, offset)
+}
+
+struct Segment<'f> {
+    builder: Builder<'f>,
+    base: Reg,
+    /// Small neighbours share the load of the dwords that hold them.
+    last_load: Option<(u32, Reg)>,
+}
+
+impl Segment<'_> {
+    fn lower(&mut self, param: &mut Param, offset: u32) {
+        let by_reference = param.attributes.has("byref");
+        if let [(reg, _)] = param.parts[..]
+            && let ty = self.builder.ty(reg)
+            && let Some(space) = ty.address_space()
+            && ty.is_pointer()
+            && !by_reference
+            && !param.attributes.has("aggregate")
+        {
+            param.attributes.set(POINTS_INTO, &space.0.to_string());
+        }
+        for (reg, within) in std::mem::take(&mut param.parts) {
+            let ty = self.builder.ty(reg);
+            let value = if by_reference {
+                self.reference(ty, offset)
+            } else {
+                self.value(ty, offset + within)
+            };
+            self.builder.function.inherit_name(value, reg);
+            self.builder.function.alias(reg, value);
+        }
+    }
+
+    fn reference(&mut self, ty: Type, offset: u32) -> Reg {
+        let address = address(&mut self.builder, self.base, offset);
+        if ty == KERNARG_POINTER {
+            address
+        } else {
+            self.builder.cast(Opcode::AddrSpaceCast, ty, address)
+        }
+    }
+
+    fn load(&mut self, ty: Type, offset: u32) -> Reg {
+        if let Some((_, value)) =
+            self.last_load.filter(|last| last.0 == offset && self.builder.ty(last.1) == ty)
+        {
+            return value;
+        }
+        let address = address(&mut self.builder, self.base, offset);
+        let mut access =
+            MemAccess::new(AddressSpace::CONSTANT, 0, SEGMENT_ALIGN).part(offset, ty.bytes());
+        access.invariant = true;
+        let value = self.builder.load(ty, address, access);
+        self.last_load = Some((offset, value));
+        value
+    }
+
+    /// Loads the dwords that hold a value, and cuts it out of them.
+    fn value(&mut self, ty: Type, offset: u32) -> Reg {
+        let skipped = offset % 4 * 8;
+        let covering = (skipped + ty.bits()).next_multiple_of(32);
+        if covering == ty.bits() || covering > Type::MAX_BITS {
+            return self.load(ty, offset);
+        }
+        let mut bits = self.load(Type::scalar(covering), offset - offset % 4);
+        let builder = &mut self.builder;
+        if skipped != 0 {
+            let amount = builder.constant(Type::S32, skipped.into());
+            bits = builder.binary(Opcode::LShr, bits, amount);
+        }
+        let bits = builder.cast(Opcode::Trunc, Type::scalar(ty.bits()), bits);
+        let integers = Type::scalar(ty.element().bits()).with_lanes(ty.lanes());
+        let value = builder.cast(Opcode::Bitcast, integers, bits);
+        if ty == integers { value } else { builder.cast(Opcode::IntToPtr, ty, value) }
+    }
+}

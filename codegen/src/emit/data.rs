@@ -1,0 +1,65 @@
+//! Global variables as data objects.
+
+use wavelift_amdgpu::object::{Data, Definition, Relocation, RelocationKind};
+use wavelift_mir::{AddressSpace, Error, Module, SourceLoc, Symbol, SymbolData, Variable};
+
+/// What the object holds for a variable: nothing for LDS, a declaration, or a list meant for LLVM.
+pub(super) fn define(
+    module: &Module,
+    symbol: &SymbolData,
+    variable: &Variable,
+) -> Result<Definition, Error> {
+    let section = symbol.section.as_deref().unwrap_or_default();
+    let runs_at_load = matches!(&*symbol.name, "llvm.global_ctors" | "llvm.global_dtors")
+        || [".init_array", ".fini_array"].iter().any(|list| section.starts_with(list));
+    if runs_at_load && symbol.defined && variable.size != 0 {
+        return Err(Error::unsupported(symbol.loc, "a global constructor or destructor"));
+    }
+    let for_llvm = symbol.name.starts_with("llvm.") || section == "llvm.metadata";
+    if !symbol.defined || for_llvm || !is_in_object(variable) {
+        return Ok(Definition::Undefined);
+    }
+    let mut data = Data {
+        size: variable.size,
+        align: variable.align.into(),
+        writable: !variable.constant,
+        ..Data::default()
+    };
+    if let Some(initializer) = &variable.initializer {
+        data.bytes = initializer.bytes.clone();
+        for &(offset, target, addend) in &initializer.addresses {
+            let symbol = relocation_target(module, target, symbol.loc)?;
+            data.relocations.push(Relocation {
+                offset,
+                kind: RelocationKind::Abs64,
+                symbol,
+                addend,
+            });
+        }
+        data.relocations.sort_by_key(|relocation| relocation.offset);
+    }
+    Ok(Definition::Data(data))
+}
+
+fn is_in_object(variable: &Variable) -> bool {
+    !matches!(variable.space, AddressSpace::LOCAL | AddressSpace::REGION | AddressSpace::PRIVATE)
+}
+
+/// The index by which a relocation names a symbol, if the symbol has an address in global memory.
+pub(super) fn relocation_target(
+    module: &Module,
+    symbol: Symbol,
+    loc: SourceLoc,
+) -> Result<usize, Error> {
+    let data = &module.symbols[symbol];
+    match data.variable().filter(|variable| !is_in_object(variable)) {
+        Some(variable) => {
+            let what = format!(
+                "this use of @{}, a variable in address space {},",
+                data.name, variable.space.0
+            );
+            Err(Error::unsupported(loc, what))
+        }
+        None => Ok(symbol.as_u32() as usize),
+    }
+}

@@ -1,0 +1,86 @@
+//! A kernel's descriptor, and the resources in its metadata.
+
+use wavelift_amdgpu::abi::{CodeObjectVersion, Field, KernelDescriptor};
+use wavelift_amdgpu::object::{Contents, Kernel};
+use wavelift_mir::{Error, FuncId, Function, Module};
+
+use super::encode::note_register;
+use super::metadata;
+use super::resources::Resources;
+use crate::abi::{inputs, lds};
+
+pub(super) fn describe(
+    module: &Module,
+    id: FuncId,
+    needed: Resources,
+    contents: &Contents,
+) -> Result<Kernel, Error> {
+    let (function, target) = (&module.functions[id], &contents.target);
+    let mut descriptor = inputs::initial_state(function);
+
+    // The hardware writes the initial registers whether or not the code reads them.
+    let mut registers = needed.registers;
+    let sgprs = descriptor.initial_sgprs(target).into_iter().map(|(_, reg)| reg);
+    let vgprs = (0..3)
+        .filter_map(|dimension| descriptor.initial_vgpr(target, dimension))
+        .map(|(reg, _)| reg);
+    sgprs.chain(vgprs).for_each(|reg| note_register(&mut registers, reg));
+    registers.flat_scratch |= function.frame.uses_flat_scratch;
+
+    if needed.stack_bytes != 0 && !descriptor.is_set(Field::EnablePrivateSegment) {
+        return Err(Error::new(
+            function.loc,
+            "internal error: the kernel has a stack and sets up no scratch",
+        ));
+    }
+    let limits = [
+        (needed.stack_bytes, target.scratch_bytes(), "bytes of scratch for each lane"),
+        (lds::static_bytes(function).into(), target.lds_bytes(), "bytes of LDS"),
+        (registers.sgprs.into(), target.addressable_sgprs(), "SGPRs"),
+    ];
+    if let Some((needs, limit, what)) = limits.into_iter().find(|row| row.0 > row.1.into()) {
+        let message = format!(
+            "@{} needs {needs} {what}, and {} has {limit}",
+            module.name_of(id),
+            target.name()
+        );
+        return Err(Error::new(function.loc, message));
+    }
+
+    let mut metadata = metadata::from_source(module, function, contents);
+    metadata.group_segment_fixed_size = lds::static_bytes(function);
+    metadata.private_segment_fixed_size = needed.stack_bytes as u32;
+    metadata.uses_dynamic_stack =
+        (contents.version >= CodeObjectVersion::V5).then_some(needed.dynamic_stack);
+    metadata.sgpr_count = registers.total_sgprs(target);
+    metadata.vgpr_count = registers.vgprs;
+    metadata.sgpr_spill_count = function.frame.sgpr_spills;
+    metadata.vgpr_spill_count = function.frame.vgpr_spills;
+    metadata.wavefront_size = target.wave_size();
+
+    descriptor.set(Field::GroupSegmentFixedSize, metadata.group_segment_fixed_size);
+    descriptor.set(Field::PrivateSegmentFixedSize, metadata.private_segment_fixed_size);
+    descriptor.set(Field::KernargSize, metadata.kernarg_segment_size);
+    descriptor.set(Field::UsesDynamicStack, (metadata.uses_dynamic_stack == Some(true)).into());
+    descriptor.set_registers(target, registers);
+    set_float_mode(&mut descriptor, function);
+    Ok(Kernel { descriptor, registers, metadata })
+}
+
+fn set_float_mode(descriptor: &mut KernelDescriptor, function: &Function) {
+    let attributes = &function.attributes;
+    let general = attributes.get("denormal-fp-math");
+    let single = attributes.get("denormal-fp-math-f32").or(general);
+    descriptor.set(Field::FloatDenormMode32, denormal_mode(single));
+    descriptor.set(Field::FloatDenormMode16And64, denormal_mode(general));
+    descriptor.set(Field::IeeeMode, (attributes.get("amdgpu-ieee") != Some("false")).into());
+    descriptor.set(Field::Dx10Clamp, (attributes.get("amdgpu-dx10-clamp") != Some("false")).into());
+}
+
+/// The attribute gives the treatment of results, then that of sources if it differs.
+fn denormal_mode(attribute: Option<&str>) -> u32 {
+    let text = attribute.unwrap_or_default();
+    let (results, sources) = text.split_once(',').unwrap_or((text, text));
+    let keeps = |mode: &str| u32::from(mode != "preserve-sign");
+    keeps(results) << 1 | keeps(sources)
+}

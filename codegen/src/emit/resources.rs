@@ -1,0 +1,64 @@
+//! Combines registers and stack up the call graph.
+//!
+//! A callee that is unknown, or may be in another module, is taken to need no more registers than
+//! the hungriest callable function here, as llc takes it. Nothing bounds its stack, or that of a
+//! recursion, so the runtime is told that the stack is dynamic.
+
+use cranelift_entity::SecondaryMap;
+use wavelift_amdgpu::abi::{CodeObjectVersion, RegisterUse};
+use wavelift_analysis::{Call, CallGraph};
+use wavelift_mir::{FuncId, Module};
+
+/// Version 4 cannot ask for a dynamic stack, and gets these bytes for each lane in its place.
+const ASSUMED_STACK_BYTES: u64 = 16384;
+
+/// What a function needs together with its callees.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Resources {
+    pub registers: RegisterUse,
+    /// For each lane, along the deepest chain of known calls that enters no function twice.
+    pub stack_bytes: u64,
+    pub dynamic_stack: bool,
+}
+
+pub(super) fn combine(
+    module: &Module,
+    calls: Vec<Call>,
+    own: &SecondaryMap<FuncId, RegisterUse>,
+    version: CodeObjectVersion,
+) -> SecondaryMap<FuncId, Resources> {
+    let mut unknown = Resources { dynamic_stack: true, ..Resources::default() };
+    unknown.registers.vcc = true;
+    for (id, function) in module.functions.iter().filter(|(_, function)| !function.is_kernel()) {
+        unknown.registers.include(own[id]);
+        unknown.stack_bytes = unknown.stack_bytes.max(function.frame.bytes.into());
+    }
+    let graph = CallGraph::from_calls(module, calls);
+    let mut done = SecondaryMap::<FuncId, Option<Resources>>::new();
+    let mut combined = SecondaryMap::new();
+    for component in graph.components() {
+        let mut total = Resources::default();
+        for call in component.iter().flat_map(|&id| graph.calls_from(id)) {
+            let is_exact =
+                |id: FuncId| module.symbols[module.functions[id].symbol].has_exact_definition();
+            // A callee that is not done yet is in this component.
+            let recursion = Resources { dynamic_stack: true, ..Resources::default() };
+            let here = call.callee.map(|callee| done[callee].unwrap_or(recursion));
+            let elsewhere = (!call.callee.is_some_and(is_exact)).then_some(unknown);
+            for callee in here.into_iter().chain(elsewhere) {
+                total.registers.include(callee.registers);
+                total.stack_bytes = total.stack_bytes.max(callee.stack_bytes);
+                total.dynamic_stack |= callee.dynamic_stack;
+            }
+        }
+        if total.dynamic_stack && version == CodeObjectVersion::V4 {
+            total.stack_bytes = total.stack_bytes.max(ASSUMED_STACK_BYTES);
+        }
+        for &id in &component {
+            total.registers.include(own[id]);
+            total.stack_bytes += u64::from(module.functions[id].frame.bytes);
+        }
+        component.into_iter().for_each(|id| (done[id], combined[id]) = (Some(total), total));
+    }
+    combined
+}
