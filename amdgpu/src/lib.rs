@@ -1,5 +1,6 @@
 //! Facts about AMD GPUs and their ABI, for Wavelift.
 
+mod divergence;
 mod gpu;
 pub mod hazards;
 pub mod isa;

@@ -1,6 +1,6 @@
 //! Analyses of one function, computed on demand and dropped when a pass changes what they read.
 
-use crate::Cycles;
+use crate::{Cycles, DivergenceSources, Uniformity};
 use std::rc::Rc;
 use wavelift_mir::{Cfg, Dominators, Function};
 
@@ -19,6 +19,7 @@ pub struct Analyses {
     cfg: Option<Rc<Cfg>>,
     dominators: Option<Rc<Dominators>>,
     cycles: Option<Rc<Cycles>>,
+    uniformity: Option<Rc<Uniformity>>,
 }
 
 impl Analyses {
@@ -36,16 +37,37 @@ impl Analyses {
         self.cycles.get_or_insert_with(|| Rc::new(Cycles::new(&cfg))).clone()
     }
 
+    /// For generic and legalised functions. One cache is always given the same `sources`.
+    pub fn uniformity(
+        &mut self,
+        function: &Function,
+        sources: &impl DivergenceSources,
+    ) -> Rc<Uniformity> {
+        let (cfg, cycles) = (self.cfg(function), self.cycles(function));
+        let compute = || Rc::new(Uniformity::new(function, &cfg, &cycles, sources));
+        self.uniformity.get_or_insert_with(compute).clone()
+    }
+
     pub fn invalidate(&mut self, changed: Changed) {
-        if changed == Changed::Cfg {
-            *self = Self::default();
+        match changed {
+            Changed::Nothing => {}
+            Changed::Instructions => self.uniformity = None,
+            Changed::Cfg => *self = Self::default(),
         }
     }
 
     /// Recomputes what is cached, and names an analysis that is stale.
-    pub fn verify(&self, function: &Function) -> Result<(), &'static str> {
+    pub fn verify(
+        &self,
+        function: &Function,
+        sources: &impl DivergenceSources,
+    ) -> Result<(), &'static str> {
         let cfg = Cfg::new(function);
-        check("cycle info", &self.cycles, || Cycles::new(&cfg))?;
+        let cycles = Cycles::new(&cfg);
+        check("cycle info", &self.cycles, || cycles.clone())?;
+        check("uniformity", &self.uniformity, || {
+            Uniformity::new(function, &cfg, &cycles, sources)
+        })?;
         check("dominator tree", &self.dominators, || Dominators::new(&cfg))?;
         check("cfg", &self.cfg, || cfg)
     }

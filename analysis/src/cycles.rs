@@ -5,6 +5,9 @@
 //! the header. The search is LLVM's, so irreducible cycles get the same headers.
 
 mod discover;
+mod escapes;
+
+pub(crate) use escapes::Escapes;
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
@@ -23,6 +26,7 @@ pub struct Cycles {
     innermost: Vec<PackedOption<Cycle>>,
     /// The blocks that are in a cycle, by innermost cycle and then in reverse postorder.
     blocks: Vec<Block>,
+    exits: Escapes<(Block, Block)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,33 +37,17 @@ struct CycleData {
     nest_size: u32,
     first_block: u32,
     entries: SmallVec<[Block; 2]>,
-    /// The edges that leave it from blocks that are in no child.
-    own_exits: SmallVec<[(Block, Block); 2]>,
-    /// The least and greatest [`Cycles::rank`] of the targets of the edges that leave its nest.
-    reach: (u32, u32),
 }
 
 impl Cycles {
     pub fn new(cfg: &Cfg) -> Self {
         let mut cycles = discover::nest(cfg);
-        cycles.find_exits(cfg);
+        let edges = cycles
+            .blocks
+            .iter()
+            .flat_map(|&from| cfg.successors(from).iter().map(move |&to| (from, to, (from, to))));
+        cycles.exits = Escapes::new(&cycles, edges);
         cycles
-    }
-
-    fn find_exits(&mut self, cfg: &Cfg) {
-        for cycle in self.cycles.keys().rev() {
-            let edges = self
-                .own_blocks(cycle)
-                .iter()
-                .flat_map(|&from| cfg.successors(from).iter().map(move |&to| (from, to)));
-            let exits: SmallVec<_> = edges.filter(|&(_, to)| !self.contains(cycle, to)).collect();
-            let own = exits.iter().map(|&(_, to)| (self.rank(to), self.rank(to)));
-            let nested = self.children(Some(cycle)).map(|child| self.cycles[child].reach);
-            let reach =
-                own.chain(nested).fold((cycle.0, cycle.0), |a, b| (a.0.min(b.0), a.1.max(b.1)));
-            let data = &mut self.cycles[cycle];
-            (data.own_exits, data.reach) = (exits, reach);
-        }
     }
 
     /// The number of a block's innermost cycle, or one that is in no nest.
@@ -143,19 +131,9 @@ impl Cycles {
         &self.blocks[self.cycles[first].first_block as usize..end]
     }
 
-    /// The edges from a block of the cycle to a block outside it. Children that no such edge
-    /// leaves are not visited.
+    /// The edges from a block of the cycle to a block outside it.
     pub fn exit_edges(&self, cycle: Cycle) -> impl Iterator<Item = (Block, Block)> + '_ {
-        let escapes = move |nested: Cycle| {
-            let (least, greatest) = self.cycles[nested].reach;
-            !self.holds_rank(cycle, least) || !self.holds_rank(cycle, greatest)
-        };
-        let visited = std::iter::successors(Some(cycle), move |&nested| {
-            let next = if escapes(nested) { Cycle(nested.0 + 1) } else { self.after(nested) };
-            self.encloses(cycle, next).then_some(next)
-        });
-        let edges = visited.flat_map(|nested| self.cycles[nested].own_exits.iter().copied());
-        edges.filter(move |&(_, to)| !self.contains(cycle, to))
+        self.exits.leaving(self, cycle, cycle)
     }
 
     /// The blocks outside the cycle that it branches to, once each.

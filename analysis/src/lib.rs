@@ -2,9 +2,11 @@
 
 mod cache;
 mod cycles;
+mod uniformity;
 
 pub use cache::{Analyses, Changed};
 pub use cycles::{Cycle, Cycles};
+pub use uniformity::{Cause, Divergence, DivergenceSources, TemporalUse, Uniformity};
 pub use wavelift_mir::Dominators;
 mod known_bits;
 

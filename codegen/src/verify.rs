@@ -18,5 +18,5 @@ fn check(function: &Function, context: &Context) -> Result<(), Error> {
         legal::verify(function, context.target)?;
     }
     let stale = |analysis| Error::new(function.loc, format!("its cached {analysis} is stale"));
-    context.analyses.verify(function).map_err(stale)
+    context.analyses.verify(function, context.target).map_err(stale)
 }

@@ -130,8 +130,6 @@ impl Finder<'_> {
                 nest_size: found.nest_size,
                 first_block: total,
                 entries: std::mem::take(&mut found.entries),
-                own_exits: SmallVec::new(),
-                reach: (0, 0),
             });
             free[index] = total;
             total += found.own_blocks;

@@ -1,0 +1,170 @@
+//! Where divergence starts and stops on AMD GPUs.
+
+use crate::Target;
+use wavelift_analysis::Divergence::{self, Inherited, Never, Source};
+use wavelift_analysis::DivergenceSources;
+use wavelift_mir::{
+    AddressSpace, Convention, Flags, Function, Inst, Intrinsic, Opcode, Operand, Reg,
+};
+
+const ATOMIC: Divergence = Source("an atomic operation, which lanes perform one after another");
+const PER_LANE: Divergence = Source("an operation that gives each lane its own result");
+
+/// The families of `llvm.amdgcn.*` intrinsics that are not compiled and give each lane its own result.
+const PER_LANE_FAMILIES: &[&str] = &[
+    "dead",
+    "ds.load",
+    "ds.ordered",
+    "ds.read",
+    "global.load.tr",
+    "global.load.tr4",
+    "global.load.tr6",
+    "init.whole.wave",
+    "interp.mov",
+    "interp.p1",
+    "interp.p2",
+    "lds.direct.load",
+    "lds.param.load",
+    "live.mask",
+    "loop",
+    "mfma",
+    "mov.dpp8",
+    "permlane",
+    "permlane16",
+    "permlane32",
+    "permlanex16",
+    "ps.live",
+    "smfmac",
+    "swmmac",
+    "wmma",
+];
+
+impl DivergenceSources for Target {
+    fn has_lanes(&self, function: &Function) -> bool {
+        function.max_workgroup_size() > 1
+    }
+
+    fn is_divergent_param(&self, function: &Function, index: usize) -> bool {
+        let has = |attribute| function.params[index].attributes.has(attribute);
+        match function.convention {
+            Convention::Kernel => false,
+            Convention::Shader => !has("inreg") && !has("byval"),
+            _ => !has("inreg"),
+        }
+    }
+
+    #[inline]
+    fn divergence(&self, function: &Function, inst: Inst, index: usize) -> Divergence {
+        match function.opcode(inst) {
+            Opcode::Load | Opcode::SExtLoad => match function.access(inst).map(|it| it.space) {
+                Some(AddressSpace::PRIVATE) => Source("a load from each lane's private memory"),
+                Some(AddressSpace::FLAT) => Source("a flat load, which may read private memory"),
+                _ => Inherited,
+            },
+            Opcode::Call if function[inst].flags.contains(Flags::NO_DIVERGENCE_SOURCE) => Inherited,
+            Opcode::Call => Source("the result of a call"),
+            Opcode::Intrinsic => {
+                function.intrinsic(inst).map_or(Inherited, |it| self.of_intrinsic(function, it))
+            }
+            Opcode::Unsupported => of_unsupported(function, inst, index),
+            Opcode::LShr | Opcode::AShr | Opcode::And if self.drops_lane(function, inst) => Never,
+            opcode if opcode.is_atomic() => ATOMIC,
+            _ => Inherited,
+        }
+    }
+}
+
+impl Target {
+    fn of_intrinsic(&self, function: &Function, intrinsic: Intrinsic) -> Divergence {
+        use Intrinsic::*;
+        match intrinsic {
+            WorkitemIdX => self.of_workitem_id(function, 0),
+            WorkitemIdY => self.of_workitem_id(function, 1),
+            WorkitemIdZ => self.of_workitem_id(function, 2),
+            ReadFirstLane | ReadLane | Ballot | ICmp | FCmp | GetReg => Never,
+            WriteLane | InverseBallot | MbcntLo | MbcntHi | DsPermute | DsSwizzle | MovDpp
+            | UpdateDpp => PER_LANE,
+            _ => Inherited,
+        }
+    }
+
+    /// Waves take work-items in order, x fastest, so an id is uniform if it steps only between waves.
+    fn of_workitem_id(&self, function: &Function, dimension: usize) -> Divergence {
+        let is_uniform = function.required_workgroup_size().is_some_and(|size| {
+            let step: u64 = size[..dimension].iter().map(|&extent| u64::from(extent)).product();
+            size[dimension] == 1 || step.is_multiple_of(self.wave_size().into())
+        });
+        if is_uniform { Never } else { Source("a work-item id") }
+    }
+
+    /// Whether a shift or mask of the x id keeps only the bits that number the wave.
+    fn drops_lane(&self, function: &Function, inst: Inst) -> bool {
+        let is_x_id = |reg: Reg| {
+            function.def_inst(reg).and_then(|def| function.intrinsic(def))
+                == Some(Intrinsic::WorkitemIdX)
+        };
+        let lane_bits = self.wave_size().ilog2();
+        let (a, b) = (function.source(inst, 0), function.source(inst, 1));
+        let clears_lane = |mask| low_zeros(function, mask) >= lane_bits;
+        let drops = match function.opcode(inst) {
+            Opcode::And => (is_x_id(a) && clears_lane(b)) || (is_x_id(b) && clears_lane(a)),
+            _ => is_x_id(a) && function.const_bits(b).is_some_and(|by| by >= lane_bits.into()),
+        };
+        // A wave that spans two rows starts the second in the middle.
+        let rows_hold_whole_waves =
+            |[x, y, z]: [u32; 3]| (y, z) == (1, 1) || x.is_multiple_of(self.wave_size());
+        drops && function.required_workgroup_size().is_some_and(rows_hold_whole_waves)
+    }
+}
+
+/// The trailing zeros of a constant. Any other mask could be divergent itself.
+fn low_zeros(function: &Function, mask: Reg) -> u32 {
+    function.const_bits(mask).map_or(0, u64::trailing_zeros)
+}
+
+fn of_unsupported(function: &Function, inst: Inst, index: usize) -> Divergence {
+    let mut texts = function.sources(inst).iter().filter_map(|operand| match *operand {
+        Operand::Text(text) => Some(function.name(text)),
+        _ => None,
+    });
+    let (name, detail) = (texts.next().unwrap_or_default(), texts.next());
+    match name.split_once("llvm.") {
+        Some((_, name)) => match name.strip_prefix("amdgcn.") {
+            Some(name) => of_uncompiled_intrinsic(name, index),
+            None if name.starts_with("read_register") && !detail.is_some_and(is_scalar) => PER_LANE,
+            None => Inherited,
+        },
+        None => match detail {
+            Some(constraints) if has_scalar_output(constraints, index) => Never,
+            _ => Source("the result of an operation that is not compiled"),
+        },
+    }
+}
+
+fn of_uncompiled_intrinsic(name: &str, index: usize) -> Divergence {
+    let is_in = |family: &str| {
+        name.strip_prefix(family).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+    };
+    if is_in("if.break") {
+        Never
+    } else if is_in("if") || is_in("else") {
+        // The second result is the saved exec mask.
+        if index == 0 { PER_LANE } else { Never }
+    } else if name.contains("atomic.") && !name.contains("load") {
+        ATOMIC
+    } else if PER_LANE_FAMILIES.iter().copied().any(is_in) {
+        PER_LANE
+    } else {
+        Inherited
+    }
+}
+
+/// Whether an output of inline assembly is constrained to SGPRs.
+fn has_scalar_output(constraints: &str, index: usize) -> bool {
+    let mut outputs = constraints.split(',').filter_map(|it| it.strip_prefix('='));
+    outputs.nth(index).is_some_and(|output| is_scalar(output.trim_matches(['&', '{', '}'])))
+}
+
+fn is_scalar(register: &str) -> bool {
+    ["s", "r", "vcc", "exec", "m0", "flat_scratch"].iter().any(|it| register.starts_with(it))
+}
