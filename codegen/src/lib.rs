@@ -2,8 +2,9 @@
 
 mod abi;
 mod emit;
-mod optimize;
+mod finalize;
 mod legalize;
+mod optimize;
 mod options;
 mod pass;
 mod pipeline;

@@ -1,6 +1,7 @@
 //! The pipeline, top to bottom. A pass that is listed at several stages works at each of them.
 
 use crate::abi;
+use crate::finalize;
 use crate::optimize;
 use crate::pass::Pass;
 use crate::pass::Run::{self, Function, Module};
@@ -47,4 +48,9 @@ pub(crate) const PIPELINE: &[Pass] = &[
     // Assign VGPRs on the thread CFG, lower it to the wave CFG, and assign SGPRs on that.
 
     // Finalise.
+    always(Allocated, "shrink", Function(finalize::shrink::run)),
+    always(Allocated, "memory-model", Function(finalize::memory_model::run)),
+    always(Allocated, "wait-counters", Function(finalize::wait_counters::run)),
+    always(Allocated, "hazards", Function(finalize::hazards::run)),
+    always(Allocated, "relax-branches", Function(finalize::relax_branches::run)),
 ];

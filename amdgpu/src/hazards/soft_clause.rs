@@ -9,7 +9,7 @@ use crate::Target;
 use crate::isa::{Encoding, Flags, MachineInst};
 
 /// The clause that the instructions issued so far leave open.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct SoftClause {
     kind: Option<Kind>,
     reads: PhysSet,
@@ -44,6 +44,15 @@ impl SoftClause {
         inst.writes().for_each(|reg| writes.insert(reg));
         reads.intersect_with(&writes);
         inst.op.has(Flags::MAY_STORE) || !reads.is_empty()
+    }
+
+    /// Adds the clause that another path leaves open. Returns whether that was news.
+    pub fn merge(&mut self, other: &Self) -> bool {
+        let before = self.clone();
+        self.kind = self.kind.or(other.kind);
+        self.reads.union_with(&other.reads);
+        self.writes.union_with(&other.writes);
+        *self != before
     }
 
     pub fn issue(&mut self, inst: &MachineInst) {

@@ -147,6 +147,20 @@ impl WaitStates {
         worst
     }
 
+    /// The wait states that make any instruction of another function safe, but for what
+    /// [`Self::after_call`] allows for. Nothing is passed in VCC.
+    pub fn missing_before_other_code(&self) -> u8 {
+        let passed = |cause| !matches!(cause, Cause::ValuWrote(PhysReg::VCC) | Cause::WroteVgpr(_));
+        let open = self.recent.iter().filter(|&&(cause, _)| passed(cause));
+        open.map(|&(cause, since)| cause.rules()[0].wait_states() - since).max().unwrap_or(0)
+    }
+
+    /// A callee may have written any VGPR just before its return.
+    pub fn after_call() -> Self {
+        let halves = [0, 128].map(|first| (Cause::WroteVgpr(PhysReg::vgpr(first, 128)), 1));
+        Self { recent: halves.into_iter().collect() }
+    }
+
     pub fn issue(&mut self, inst: &MachineInst) {
         let extra =
             inst.sources.first().filter(|_| inst.op == Op::S_NOP).and_then(|count| count.imm());

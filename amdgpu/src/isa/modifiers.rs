@@ -83,6 +83,8 @@ impl Field {
     pub const BANK_MASK: Self = Self(47, 4, 0xf);
     pub const BOUND_CTRL: Self = Self(51, 1, 0);
     pub const OFFSET: Self = Self(21, 32, 0);
+    pub const OFFSET0: Self = Self(21, 8, 0);
+    pub const OFFSET1: Self = Self(29, 8, 0);
     pub const GLC: Self = Self(53, 1, 0);
     pub const SLC: Self = Self(54, 1, 0);
     pub const OFFEN: Self = Self(55, 1, 0);
@@ -164,8 +166,8 @@ accessors! {
     bound_ctrl with_bound_ctrl: bool = Field::BOUND_CTRL;
     /// The immediate byte offset of a memory instruction, or the pattern of `ds_swizzle_b32`.
     offset with_offset: i32 = Field::OFFSET;
-    offset0 with_offset0: u8 = Field(Field::OFFSET.0, 8, 0);
-    offset1 with_offset1: u8 = Field(Field::OFFSET.0 + 8, 8, 0);
+    offset0 with_offset0: u8 = Field::OFFSET0;
+    offset1 with_offset1: u8 = Field::OFFSET1;
     /// Never set on an atomic, whose `glc` bit is whether it has a def.
     glc with_glc: bool = Field::GLC;
     slc with_slc: bool = Field::SLC;

@@ -97,7 +97,6 @@ impl OperandType {
 
 /// Which 32 bits of which address a symbolic literal stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub enum SymbolPart {
     Rel32Lo,
     Rel32Hi,

@@ -23,8 +23,10 @@ pub fn samples(op: Op, target: &Target) -> Vec<MachineInst> {
             );
         }
         let offsets = offset_range(op, target);
+        // Most swizzle patterns have bits that mean nothing, which disassemblers drop.
+        let end = if op == Op::DS_SWIZZLE_B32 { 0x80e4 } else { *offsets.end() };
         variants.extend(
-            [*offsets.start(), 0x120, *offsets.end()]
+            [*offsets.start(), 0x120, end]
                 .map(|offset| plain.with_offset(offset))
                 .into_iter()
                 .filter(|_| op.encoding().is_memory()),

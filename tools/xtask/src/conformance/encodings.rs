@@ -13,9 +13,7 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
         let samples: Vec<_> = Op::all().flat_map(|op| isa::samples(op, &target)).collect();
         let mut ours = Vec::new();
         for inst in &samples {
-            let encoded = isa::encode(inst, &target)?;
-            let bytes: Vec<_> = encoded.bytes().iter().map(|byte| format!("{byte:#04x}")).collect();
-            ours.push(Line { text: inst.to_string(), bytes: format!("[{}]", bytes.join(",")) });
+            ours.push(Line { text: inst.to_string(), bytes: byte_list(inst, &target)? });
         }
         let assembled = llvm_mc(cx, gpu, "-assemble", ours.iter().map(|line| &line.text))?;
         let disassembled = llvm_mc(cx, gpu, "-disassemble", ours.iter().map(|line| &line.bytes))?;
@@ -32,6 +30,13 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
         report.figure(format!("{gpu}: {} instances of {} rows", samples.len(), Op::COUNT));
     }
     Ok(())
+}
+
+/// Our encoding, as LLVM's tools list bytes.
+pub(super) fn byte_list(inst: &MachineInst, target: &Target) -> Result<String> {
+    let encoded = isa::encode(inst, target)?;
+    let bytes: Vec<_> = encoded.bytes().iter().map(|byte| format!("{byte:#04x}")).collect();
+    Ok(format!("[{}]", bytes.join(",")))
 }
 
 struct Line {

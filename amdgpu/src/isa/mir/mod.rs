@@ -1,0 +1,109 @@
+//! Target instructions as MIR holds them.
+
+mod syntax;
+mod template;
+mod verify;
+
+pub use syntax::Syntax;
+pub use verify::verify;
+
+use smallvec::SmallVec;
+use wavelift_mir::{self as mir, Function, Inst, Opcode, Reloc, SourceLoc};
+
+use super::{Flags, MachineInst, Modifiers, Op, Operand, SymbolPart};
+
+const RELOCS: [(Reloc, SymbolPart); 6] = [
+    (Reloc::Abs32Lo, SymbolPart::Abs32Lo),
+    (Reloc::Abs32Hi, SymbolPart::Abs32Hi),
+    (Reloc::Rel32Lo, SymbolPart::Rel32Lo),
+    (Reloc::Rel32Hi, SymbolPart::Rel32Hi),
+    (Reloc::GotPcRel32Lo, SymbolPart::GotPcRel32Lo),
+    (Reloc::GotPcRel32Hi, SymbolPart::GotPcRel32Hi),
+];
+
+impl Op {
+    /// The target instruction that a MIR opcode stands for, if it is not generic.
+    #[inline]
+    pub fn of(opcode: Opcode) -> Option<Self> {
+        if let Opcode::Target(index) = opcode { Self::from_index(index) } else { None }
+    }
+
+    /// Whether MIR lists the registers passed, after the instruction's own operands.
+    fn passes_registers(self) -> bool {
+        self.has(Flags::CALL) || self == Self::S_SETPC_B64
+    }
+}
+
+impl From<Op> for Opcode {
+    fn from(op: Op) -> Self {
+        Self::Target(op.index())
+    }
+}
+
+impl MachineInst {
+    /// A target instruction whose operands are all physical. Labels and symbols keep MIR's indices.
+    pub fn from_mir(function: &Function, inst: Inst) -> Option<Self> {
+        Self::lower(function, inst, |operand, _| physical(operand))
+    }
+
+    /// Makes this an instruction of `function` that is in no block yet.
+    pub fn add_to(&self, function: &mut Function, loc: SourceLoc) -> Inst {
+        let raise = |operands: &[Operand]| -> SmallVec<[_; 4]> {
+            operands.iter().map(|&operand| in_mir(operand)).collect()
+        };
+        let inst =
+            function.new_inst(self.op.into(), &raise(&self.defs), &raise(&self.sources), loc);
+        function[inst].modifiers = self.modifiers.bits();
+        inst
+    }
+
+    /// `lower` is given each operand and its position, the defs counted first.
+    #[inline]
+    fn lower(
+        function: &Function,
+        inst: Inst,
+        mut lower: impl FnMut(mir::Operand, usize) -> Option<Operand>,
+    ) -> Option<Self> {
+        let op = Op::of(function.opcode(inst))?;
+        let (mut defs, mut sources) = (function.defs(inst), function.sources(inst));
+        if op.passes_registers() {
+            (defs, sources) = (defs.get(..op.defs().len())?, sources.get(..op.sources().len())?);
+        }
+        let mut lowered = Self::new(op, Modifiers::from_bits(function[inst].modifiers), &[], &[]);
+        for (index, &def) in defs.iter().enumerate() {
+            lowered.defs.push(lower(def, index)?);
+        }
+        for (index, &source) in sources.iter().enumerate() {
+            lowered.sources.push(lower(source, defs.len() + index)?);
+        }
+        Some(lowered)
+    }
+}
+
+#[inline]
+fn physical(operand: mir::Operand) -> Option<Operand> {
+    Some(match operand {
+        mir::Operand::Phys(reg) => Operand::Reg(reg),
+        mir::Operand::Imm(bits) => Operand::Imm(bits),
+        mir::Operand::Off => Operand::Off,
+        mir::Operand::Block(block) => Operand::Label(block.as_u32()),
+        mir::Operand::Symbol { symbol, reloc, offset } => {
+            let &(_, part) = RELOCS.iter().find(|row| row.0 == reloc)?;
+            Operand::Symbol { symbol: symbol.as_u32(), part, addend: offset }
+        }
+        _ => return None,
+    })
+}
+
+fn in_mir(operand: Operand) -> mir::Operand {
+    match operand {
+        Operand::Reg(reg) => mir::Operand::Phys(reg),
+        Operand::Imm(bits) => mir::Operand::Imm(bits),
+        Operand::Off => mir::Operand::Off,
+        Operand::Label(label) => mir::Block::from_u32(label).into(),
+        Operand::Symbol { symbol, part, addend } => {
+            let reloc = RELOCS.iter().find(|row| row.1 == part).map_or(Reloc::None, |row| row.0);
+            mir::Operand::Symbol { symbol: mir::Symbol::from_u32(symbol), reloc, offset: addend }
+        }
+    }
+}

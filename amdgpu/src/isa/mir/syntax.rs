@@ -1,0 +1,231 @@
+//! The MIR text of target instructions, which llc can read once registers are allocated.
+//!
+//! Operands that LLVM's form of an instruction has no place for, such as VCC in a short encoding,
+//! lead its implicit ones. Then come those that the opcode implies, and last what a call passes.
+
+use wavelift_mir::{Function, Inst, Operand, PhysReg, Reading, Spelling, TargetSyntax};
+
+use super::template::{Item, Template, Variant, stem};
+use crate::isa::{Encoding, Flags, Kind, Modifiers, Op, OperandType};
+
+/// Prints and parses target instructions.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Syntax;
+
+impl TargetSyntax for Syntax {
+    fn spell(&self, function: &Function, inst: Inst) -> Spelling {
+        let (defs, mut sources) = (function.defs(inst), function.sources(inst));
+        let Some(op) = Op::of(function.opcode(inst)) else {
+            return Spelling { name: "UNKNOWN".into(), ..Spelling::default() };
+        };
+        let modifiers = Modifiers::from_bits(function[inst].modifiers);
+        let variant = variant_of(op, modifiers, defs, sources);
+        let template = Template::of(op, variant);
+        let operand = |item: &Item| match *item {
+            Item::Def(index) => defs.get(index).copied().unwrap_or(Operand::Off),
+            Item::Source(index) => sources.get(index).copied().unwrap_or(Operand::Off),
+            item => Operand::Imm(immediate(item, modifiers, variant)),
+        };
+        let mut spelling = Spelling {
+            name: template.name.clone(),
+            defs: template.defs.iter().map(operand).collect(),
+            sources: template.sources.iter().map(operand).collect(),
+            loads: op.has(Flags::MAY_LOAD),
+            stores: op.has(Flags::MAY_STORE),
+            ..Spelling::default()
+        };
+        if let (Op::S_SWAPPC_B64, [passed @ .., callee @ (Operand::Symbol { .. } | Operand::Off)]) =
+            (op, sources)
+        {
+            sources = passed;
+            if *callee != Operand::Off {
+                spelling.sources[1] = *callee;
+            }
+        }
+        let [own_defs, own_sources] = own_counts(op, variant, modifiers);
+        let (implied_defs, implied_sources) = implied(op);
+        let unplaced = (0..own_defs).filter(|&index| !template.places(Item::Def(index)));
+        spelling.implicit_defs.extend(unplaced.filter_map(|index| defs.get(index)));
+        spelling.implicit_defs.extend(implied_defs.iter().chain(defs.iter().skip(own_defs)));
+        let unplaced = (0..own_sources).filter(|&index| is_implicit(op, variant, &template, index));
+        spelling.implicit_sources.extend(unplaced.filter_map(|index| sources.get(index)));
+        spelling
+            .implicit_sources
+            .extend(implied_sources.iter().chain(sources.iter().skip(own_sources)));
+        spelling
+    }
+
+    fn read(&self, _: &Function, spelling: &Spelling) -> Result<Reading, String> {
+        let name = &spelling.name;
+        let (op, variant, template) =
+            find(name).ok_or_else(|| format!("{name} is not a known opcode"))?;
+        let counts = (template.defs.len(), template.sources.len());
+        if (spelling.defs.len(), spelling.sources.len()) != counts {
+            return Err(format!("{name} takes {} defs and {} other operands", counts.0, counts.1));
+        }
+        let items = template.defs.iter().chain(&template.sources).copied();
+        let placed: Vec<_> =
+            items.zip(spelling.defs.iter().chain(&spelling.sources).copied()).collect();
+        let callee = spelling.sources.get(1).filter(|_| op == Op::S_SWAPPC_B64);
+        let mut modifiers = variant.modifiers;
+        for (position, &(item, operand)) in placed.iter().enumerate() {
+            if callee.is_none() && !matches!(item, Item::Def(_) | Item::Source(_)) {
+                let read =
+                    operand.imm().and_then(|value| with_immediate(item, value, modifiers, variant));
+                modifiers = read.ok_or_else(|| {
+                    format!("operand {position} of {name} is not a supported value")
+                })?;
+            }
+        }
+        let find =
+            |wanted: Item| placed.iter().find(|(item, _)| item.is(wanted)).map(|pair| pair.1);
+        let missing = || format!("{name} lacks an implicit operand");
+        let [own_defs, own_sources] = own_counts(op, variant, modifiers);
+        let (mut implicit_defs, mut implicit_sources) =
+            (spelling.implicit_defs.iter().copied(), spelling.implicit_sources.iter().copied());
+        let defs =
+            (0..own_defs).map(|index| find(Item::Def(index)).or_else(|| implicit_defs.next()));
+        let mut defs = defs.collect::<Option<Vec<_>>>().ok_or_else(missing)?;
+        let sources = (0..own_sources).map(|index| match find(Item::Source(index)) {
+            None if is_implicit(op, variant, &template, index) => implicit_sources.next(),
+            None if variant.omits(op, index) => Some(Operand::Off),
+            found => found.or(Some(Operand::Imm(0))),
+        });
+        let mut sources = sources.collect::<Option<Vec<_>>>().ok_or_else(missing)?;
+        let (implied_defs, implied_sources) = implied(op);
+        defs.extend(implicit_defs.filter(|def| !implied_defs.contains(def)));
+        sources.extend(implicit_sources.filter(|source| !implied_sources.contains(source)));
+        sources.extend(
+            callee.map(|&callee| if callee.imm().is_some() { Operand::Off } else { callee }),
+        );
+        Ok(Reading { opcode: op.into(), modifiers: modifiers.bits(), defs, sources })
+    }
+}
+
+impl Item {
+    /// Whether both are the same def, or the same source.
+    fn is(self, other: Self) -> bool {
+        matches!((self, other), (Self::Def(a), Self::Def(b)) | (Self::Source(a), Self::Source(b)) if a == b)
+    }
+}
+
+impl Template {
+    fn places(&self, operand: Item) -> bool {
+        self.defs.iter().chain(&self.sources).any(|item| item.is(operand))
+    }
+}
+
+fn find(name: &str) -> Option<(Op, Variant, Template)> {
+    let mut candidates = Op::all().filter(|&op| name.starts_with(stem(op)));
+    candidates.find_map(|op| {
+        let mut templates = Variant::all().map(|variant| (op, variant, Template::of(op, variant)));
+        templates.find(|found| found.2.name == name)
+    })
+}
+
+fn variant_of(op: Op, modifiers: Modifiers, defs: &[Operand], sources: &[Operand]) -> Variant {
+    let is_scalar_address = |(ty, source): (&OperandType, &Operand)| {
+        ty.optional && ty.kind == Kind::Scalar && *source != Operand::Off
+    };
+    Variant {
+        modifiers,
+        scalar_address: op.sources().iter().zip(sources).any(is_scalar_address),
+        immediate: modifiers.offset() != 0,
+        returns: op.defs().iter().any(|ty| ty.optional) && !defs.is_empty(),
+    }
+}
+
+/// How many defs and sources the instruction has, without those that a call passes.
+fn own_counts(op: Op, variant: Variant, modifiers: Modifiers) -> [usize; 2] {
+    let defs = op.defs().iter().filter(|ty| variant.returns || !ty.optional).count();
+    [defs, op.sources().len() + usize::from(op.takes_old_value(modifiers))]
+}
+
+fn is_implicit(op: Op, variant: Variant, template: &Template, source: usize) -> bool {
+    let unused = op.sources().get(source).is_some_and(|ty| ty.kind == Kind::Zero);
+    !(unused || variant.omits(op, source) || template.places(Item::Source(source)))
+}
+
+/// The implicit defs and sources that LLVM expects of an opcode.
+fn implied(op: Op) -> (Vec<Operand>, Vec<Operand>) {
+    let float = op.defs().iter().chain(op.sources()).any(|ty| ty.value.is_float());
+    let indexes = matches!(op, Op::S_SET_GPR_IDX_ON | Op::S_SET_GPR_IDX_OFF);
+    let sets_mode = indexes || matches!(op, Op::S_SETREG_B32 | Op::S_SETREG_IMM32_B32);
+    let defs = [
+        (sets_mode, PhysReg::MODE),
+        (op.has(Flags::WRITES_EXEC), PhysReg::EXEC),
+        (op.has(Flags::WRITES_SCC), PhysReg::SCC),
+        (op.has(Flags::WRITES_M0), PhysReg::M0),
+    ];
+    let sources = [
+        (float || sets_mode || op == Op::S_GETREG_B32, PhysReg::MODE),
+        (op.has(Flags::READS_M0), PhysReg::M0),
+        (op.has(Flags::READS_EXEC), PhysReg::EXEC),
+        (op.has(Flags::READS_SCC), PhysReg::SCC),
+        (op.has(Flags::READS_VCC), PhysReg::VCC),
+        (op.encoding() == Encoding::Flat, PhysReg::FLAT_SCRATCH),
+    ];
+    let present = |list: &[(bool, PhysReg)]| {
+        list.iter().filter(|entry| entry.0).map(|entry| Operand::Phys(entry.1)).collect()
+    };
+    (present(&defs), present(&sources))
+}
+
+fn immediate(item: Item, modifiers: Modifiers, variant: Variant) -> i64 {
+    match item {
+        Item::Field(field) => i64::from(modifiers.get(field) as i32),
+        Item::Bits(bits) => {
+            bits.iter().flatten().map(|&(field, at)| i64::from(modifiers.get(field)) << at).sum()
+        }
+        Item::Constant(value) => value,
+        Item::CachePolicy => {
+            i64::from(modifiers.glc() || variant.returns) | i64::from(modifiers.slc()) << 1
+        }
+        Item::Def(_) | Item::Source(_) => 0,
+    }
+}
+
+/// The modifiers under which `item` is spelled as `value`, if there are any.
+fn with_immediate(
+    item: Item,
+    value: i64,
+    modifiers: Modifiers,
+    variant: Variant,
+) -> Option<Modifiers> {
+    let read = match item {
+        Item::Field(field) => modifiers.set(field, value as u32),
+        Item::Bits(bits) => bits
+            .iter()
+            .flatten()
+            .fold(modifiers, |all, &(field, at)| all.set(field, (value >> at) as u32)),
+        Item::CachePolicy => {
+            modifiers.with_glc(value & 1 != 0 && !variant.returns).with_slc(value & 2 != 0)
+        }
+        Item::Constant(_) | Item::Def(_) | Item::Source(_) => modifiers,
+    };
+    (immediate(item, read, variant) == value).then_some(read)
+}
+
+#[cfg(test)]
+mod tests {
+
+    use wavelift_mir::{SourceLoc, Symbol};
+
+    use super::*;
+    use crate::Target;
+    use crate::isa::{MachineInst, samples};
+
+    #[test]
+    fn every_instruction_is_read_as_it_was_spelled() {
+        let mut function = Function::new(Symbol::from_u32(0));
+        for sample in Op::all().flat_map(|op| samples(op, &Target::default())) {
+            let inst = sample.add_to(&mut function, SourceLoc::UNKNOWN);
+            let spelling = Syntax.spell(&function, inst);
+            let read = Syntax.read(&function, &spelling).unwrap();
+            let again =
+                function.new_inst(read.opcode, &read.defs, &read.sources, SourceLoc::UNKNOWN);
+            function[again].modifiers = read.modifiers;
+            assert_eq!(MachineInst::from_mir(&function, again), Some(sample), "{spelling:?}");
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! Inserts `s_nop` where the hardware needs wait states, or a soft clause has to end.
+//!
+//! Requires the final instructions, waits included, since each one counts as a wait state. Walks
+//! the wave CFG. No hazard is left open across a call or a return.
+
+use wavelift_amdgpu::hazards::{SoftClause, WaitStates};
+use wavelift_amdgpu::isa::{Flags, Op};
+use wavelift_analysis::Changed;
+use wavelift_mir::Function;
+
+use super::{Pending, Planned, control, insert_where_needed, lower};
+use crate::pass::{Context, PassResult};
+
+#[derive(Clone, Default)]
+struct Recent {
+    states: WaitStates,
+    clause: SoftClause,
+}
+
+impl Pending for Recent {
+    fn merge(&mut self, other: &Self) -> bool {
+        self.states.merge(&other.states) | self.clause.merge(&other.clause)
+    }
+}
+
+pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
+    let cfg = context.analyses.cfg(function);
+    insert_where_needed(function, &cfg, |function, block, recent: &mut Recent, planned| {
+        for &inst in function.insts(block) {
+            let lowered = lower(function, inst)?;
+            let calls = lowered.op.has(Flags::CALL);
+            let missing = match recent.states.missing(&lowered) {
+                // The jump is one wait state, and a callee's opening wait another.
+                _ if calls || lowered.op == Op::S_SETPC_B64 => {
+                    recent.states.missing_before_other_code().saturating_sub(1 + u8::from(calls))
+                }
+                Some((_, missing)) => missing,
+                None => u8::from(recent.clause.must_end_before(&lowered, context.target)),
+            };
+            if let Some(extra) = u16::from(missing).checked_sub(1) {
+                planned.push(Planned::Insert(Op::S_NOP, extra, inst));
+                recent.states.idle(missing);
+                recent.clause.issue(&control(Op::S_NOP, extra));
+            }
+            planned.push(Planned::Keep(inst));
+            recent.states.issue(&lowered);
+            recent.clause.issue(&lowered);
+            if calls {
+                recent.states = WaitStates::after_call();
+            }
+        }
+        Ok(())
+    })?;
+    Ok(Changed::Instructions)
+}

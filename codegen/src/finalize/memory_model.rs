@@ -1,0 +1,162 @@
+//! Gives atomic, volatile and nontemporal accesses, and fences, the cache bits, waits and
+//! invalidates of AMDGPUUsage's memory model for gfx6 to gfx9.
+//!
+//! A workgroup shares one L1 cache, which keeps its accesses in order, and all agents' L2 caches
+//! are coherent for the memory that they share. So global memory needs work only at agent scope
+//! and wider: loads miss L1, a release waits for what went before, and an acquire drops L1. LDS is
+//! in order too, and is waited for only to order it against other address spaces.
+//!
+//! Requires physical registers, and leaves no `G_FENCE`. Its waits are soft: `wait-counters` drops
+//! those that wait for nothing. Walks no CFG.
+
+use wavelift_amdgpu::hazards::{Counter, Wait};
+use wavelift_amdgpu::isa::{Flags, MachineInst, Modifiers, Op};
+use wavelift_analysis::Changed;
+use wavelift_mir::{AddressSpace, Builder, Function, MemAccess, Opcode, Ordering, Scope};
+
+use super::control;
+use crate::pass::{Context, PassResult};
+
+pub(crate) fn run(function: &mut Function, _: &mut Context) -> PassResult {
+    let mut builder = Builder::new(function);
+    for block in builder.function.layout.clone() {
+        for inst in builder.take(block) {
+            let data = builder.function[inst];
+            let Some(needs) =
+                builder.function.access(inst).and_then(|access| Needs::of(data.opcode, access))
+            else {
+                builder.keep(inst);
+                continue;
+            };
+            builder.loc = data.loc;
+            wait(&mut builder, needs.before);
+            if data.opcode != Opcode::Fence {
+                builder.function[inst].modifiers |= needs.cache_bits.bits();
+                builder.keep(inst);
+            }
+            wait(&mut builder, needs.after);
+            if needs.invalidate {
+                append(
+                    &mut builder,
+                    &MachineInst::new(Op::BUFFER_WBINVL1_VOL, Modifiers::NONE, &[], &[]),
+                );
+            }
+        }
+        builder.finish(block);
+    }
+    Ok(Changed::Instructions)
+}
+
+fn append(builder: &mut Builder, inst: &MachineInst) {
+    let inst = inst.add_to(builder.function, builder.loc);
+    builder.keep(inst);
+}
+
+fn wait(builder: &mut Builder, wait: Wait) {
+    if wait != Wait::NONE {
+        let modifiers = Modifiers::NONE.with_soft(true);
+        append(builder, &MachineInst { modifiers, ..control(Op::S_WAITCNT, wait.encode()) });
+    }
+}
+
+/// The kinds of memory that other threads can see.
+#[derive(Clone, Copy)]
+struct Shared {
+    global: bool,
+    lds: bool,
+}
+
+impl Shared {
+    fn reached_by(space: AddressSpace) -> Self {
+        Self {
+            global: !matches!(space, AddressSpace::LOCAL | AddressSpace::PRIVATE),
+            lds: matches!(space, AddressSpace::LOCAL | AddressSpace::FLAT),
+        }
+    }
+}
+
+/// What goes with one access or fence.
+struct Needs {
+    before: Wait,
+    cache_bits: Modifiers,
+    after: Wait,
+    invalidate: bool,
+}
+
+impl Needs {
+    const NOTHING: Self = Self {
+        before: Wait::NONE,
+        cache_bits: Modifiers::NONE,
+        after: Wait::NONE,
+        invalidate: false,
+    };
+
+    fn of(opcode: Opcode, access: &MemAccess) -> Option<Self> {
+        match Op::of(opcode) {
+            None if opcode == Opcode::Fence => Some(Self::fence(access)),
+            Some(op) if access.is_atomic() => Some(Self::atomic(op, access)),
+            Some(op) if op.encoding().is_vmem() && !op.has(Flags::ATOMIC) => {
+                Self::plain(op, access)
+            }
+            _ => None,
+        }
+    }
+
+    fn plain(op: Op, access: &MemAccess) -> Option<Self> {
+        if access.volatile {
+            // The wait puts volatile accesses in one order that is visible outside the program.
+            let cache_bits = Modifiers::NONE.with_glc(op.has(Flags::MAY_LOAD));
+            return Some(Self {
+                cache_bits,
+                after: Wait::NONE.and(Counter::Vm, 0),
+                ..Self::NOTHING
+            });
+        }
+        let cache_bits = Modifiers::NONE.with_glc(true).with_slc(true);
+        access.nontemporal.then_some(Self { cache_bits, ..Self::NOTHING })
+    }
+
+    fn fence(access: &MemAccess) -> Self {
+        let ordered = Shared::reached_by(access.space);
+        Self {
+            before: completion(ordered, access.scope, access),
+            invalidate: access.ordering.acquires()
+                && ordered.global
+                && access.scope >= Scope::Agent,
+            ..Self::NOTHING
+        }
+    }
+
+    fn atomic(op: Op, access: &MemAccess) -> Self {
+        let own = Shared::reached_by(access.space);
+        let scope = match own {
+            Shared { global: true, .. } => access.scope,
+            Shared { lds: true, .. } => access.scope.min(Scope::Workgroup),
+            _ => Scope::SingleThread,
+        };
+        let ordered =
+            if access.one_address_space { own } else { Shared { global: true, lds: true } };
+        let (reads, writes) = (op.has(Flags::MAY_LOAD), op.has(Flags::MAY_STORE));
+        let releases = writes && access.ordering.releases() || access.ordering == Ordering::SeqCst;
+        let acquires = reads && access.ordering.acquires();
+        let leaves_l1 = scope >= Scope::Agent && access.ordering != Ordering::Unordered;
+        Self {
+            before: if releases { completion(ordered, scope, access) } else { Wait::NONE },
+            cache_bits: Modifiers::NONE.with_glc(leaves_l1 && !writes),
+            after: if acquires { completion(own, scope, access) } else { Wait::NONE },
+            invalidate: acquires && leaves_l1,
+        }
+    }
+}
+
+/// The wait after which earlier accesses to `memory` are visible throughout `scope`.
+fn completion(memory: Shared, scope: Scope, access: &MemAccess) -> Wait {
+    let mut wait = Wait::NONE;
+    if memory.global && scope >= Scope::Agent {
+        wait = wait.and(Counter::Vm, 0);
+    }
+    if memory.lds && scope >= Scope::Workgroup && !access.one_address_space {
+        wait = wait.and(Counter::Lgkm, 0);
+    }
+    wait
+}

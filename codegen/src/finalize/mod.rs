@@ -1,0 +1,77 @@
+//! The last passes, on allocated functions: shorter encodings, then what the hardware leaves to
+//! software (cache bits, waits, wait states), and then the bytes.
+
+mod encode;
+pub(crate) mod hazards;
+pub(crate) mod memory_model;
+pub(crate) mod relax_branches;
+pub(crate) mod shrink;
+#[cfg(test)]
+mod tests;
+pub(crate) mod wait_counters;
+
+pub(crate) use encode::encode;
+
+use cranelift_entity::SecondaryMap;
+use wavelift_amdgpu::isa::{MachineInst, Modifiers, Op, Operand};
+use wavelift_mir::{Block, Cfg, Error, Function, Inst};
+
+fn lower(function: &Function, inst: Inst) -> Result<MachineInst, Error> {
+    MachineInst::from_mir(function, inst).ok_or_else(|| {
+        Error::new(function[inst].loc, "this is not a target instruction on physical registers")
+    })
+}
+
+/// A program-control instruction and its immediate.
+fn control(op: Op, immediate: u16) -> MachineInst {
+    MachineInst::new(op, Modifiers::NONE, &[], &[Operand::Imm(immediate.into())])
+}
+
+/// What earlier instructions may have left behind, at some place in the wave CFG.
+trait Pending: Clone + Default {
+    /// Adds what another path leaves. Returns whether that was news.
+    fn merge(&mut self, other: &Self) -> bool;
+}
+
+/// An instruction of a block's new contents.
+enum Planned {
+    Keep(Inst),
+    /// A [`control`] instruction that is needed for the sake of another.
+    Insert(Op, u16, Inst),
+}
+
+/// Solves a forward problem whose transfer function also decides what to insert, and inserts it.
+///
+/// An insertion weakens what follows it, so the transfer is not monotone. States at block entries
+/// only ever grow, though, so this ends, and each block's last plan allows for all its predecessors'.
+fn insert_where_needed<P: Pending>(
+    function: &mut Function,
+    cfg: &Cfg,
+    mut plan: impl FnMut(&Function, Block, &mut P, &mut Vec<Planned>) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let mut entries = SecondaryMap::<Block, P>::with_capacity(function.block_count());
+    let mut settled = SecondaryMap::<Block, bool>::with_capacity(function.block_count());
+    let mut plans: Vec<Vec<Planned>> = function.layout.iter().map(|_| Vec::new()).collect();
+    while function.layout.iter().any(|&block| !settled[block]) {
+        for (&block, planned) in function.layout.iter().zip(&mut plans) {
+            if !std::mem::replace(&mut settled[block], true) {
+                let mut pending = entries[block].clone();
+                planned.clear();
+                plan(function, block, &mut pending, planned)?;
+                for &successor in cfg.successors(block) {
+                    settled[successor] &= !entries[successor].merge(&pending);
+                }
+            }
+        }
+    }
+    for (block, planned) in function.layout.clone().into_iter().zip(plans) {
+        let insts = planned.into_iter().map(|planned| match planned {
+            Planned::Keep(inst) => inst,
+            Planned::Insert(op, immediate, cause) => {
+                control(op, immediate).add_to(function, function[cause].loc)
+            }
+        });
+        *function.insts_mut(block) = insts.collect();
+    }
+    Ok(())
+}
