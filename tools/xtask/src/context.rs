@@ -47,6 +47,10 @@ impl Context {
         Ok(Self { shared, debug, temp, temp_files, wavelift: OnceLock::new() })
     }
 
+    pub(crate) fn is_debug(&self) -> bool {
+        self.debug
+    }
+
     /// A path inside the shared inputs, such as `cases/uni-exit-constants.ll`.
     pub(crate) fn shared(&self, relative: &str) -> PathBuf {
         self.shared.join(relative)

@@ -1,5 +1,6 @@
 //! Conformance checks and benchmarks of Wavelift.
 
+mod bench;
 mod conformance;
 mod context;
 mod corpus;
@@ -32,6 +33,8 @@ enum Task {
         #[arg(value_name = "CHECK", value_parser = conformance::names())]
         checks: Vec<String>,
     },
+    /// Measure compile time, memory and code quality beside llc
+    Bench(bench::Options),
 }
 
 /// Whether the task found everything in order.
@@ -39,6 +42,7 @@ fn run(cli: Cli) -> Result<bool> {
     let cx = Context::new(cli.shared, cli.debug)?;
     match cli.task {
         Task::Conformance { checks } => Ok(conformance::run(&cx, &checks)),
+        Task::Bench(options) => bench::run(&cx, &options),
     }
 }
 

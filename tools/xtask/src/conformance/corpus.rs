@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::Report;
-use crate::context::{Context, Result, Run};
+use crate::context::{Context, Result};
 use crate::corpus::{self, Kernel};
 
 /// Each level with the form that it is written in, so that both forms get run.
@@ -21,7 +21,7 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
 }
 
 fn check_kernel(cx: &Context, kernel: &Kernel) -> Result<[Result; 2]> {
-    let peer = kernel.run(&kernel.llc(cx, "-O2", "obj").bytes()?)?;
+    let peer = kernel.run(&kernel.compile_with_llc(cx, "-O2", "obj")?)?;
     let host = kernel.on_host();
     Ok(BUILDS.map(|(level, file)| {
         let ours = kernel.run(&kernel.compile(cx, &[level, "--verify"], file)?)?.buffers;

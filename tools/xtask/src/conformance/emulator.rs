@@ -25,7 +25,8 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
     }
     let judged = kernels.iter().filter(|kernel| kernel.on_host().is_some()).count();
     report.figure(format!("{judged} of {} kernels have a host reference", kernels.len()));
-    let listings = kernels.par_iter().map(|kernel| kernel.llc(cx, "-O2", "asm").text());
+    let listings = kernels.par_iter().map(|kernel| kernel.compile_with_llc(cx, "-O2", "asm"));
+    let listings = listings.map(|bytes| Ok(String::from_utf8(bytes?)?));
     let listings = listings.collect::<Result<Vec<_>>>()?;
     for (mnemonic, faults) in DELETIONS {
         let having = kernels.par_iter().zip(&listings).filter(|(_, text)| text.contains(mnemonic));
@@ -44,7 +45,7 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
 }
 
 fn agrees_with_host(cx: &Context, kernel: &Kernel, level: &str) -> Result {
-    let outcome = kernel.run(&kernel.llc(cx, level, "obj").bytes()?)?;
+    let outcome = kernel.run(&kernel.compile_with_llc(cx, level, "obj")?)?;
     kernel.on_host().map_or(Ok(()), |host| kernel.compare(&outcome.buffers, &host, "the host"))
 }
 

@@ -6,6 +6,7 @@
 
 mod corpus;
 mod emulator;
+mod emulator_operations;
 mod encodings;
 
 use std::fmt::Display;
@@ -21,6 +22,7 @@ type Check = fn(&Context, &mut Report) -> Result;
 #[rustfmt::skip]
 const CHECKS: &[(&str, Check)] = &[
     ("emulator", emulator::check),
+    ("emulator-operations", emulator_operations::check),
     ("encodings", encodings::check),
     ("corpus", corpus::check),
 ];

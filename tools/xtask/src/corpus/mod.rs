@@ -3,7 +3,7 @@
 mod host;
 mod launch;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use wavelift_emulator::{Arg, Element, Launch, Outcome};
@@ -39,20 +39,35 @@ pub(crate) fn kernels(cx: &Context) -> Result<Vec<Kernel>> {
 }
 
 impl Kernel {
-    /// llc writing this kernel to standard output; `level` is `-O0` or `-O2`.
-    pub(crate) fn llc(&self, cx: &Context, level: &str, filetype: &str) -> Command {
+    /// The command with which llc compiles this kernel; `level` is `-O0` or `-O2`.
+    pub(crate) fn llc(&self, cx: &Context, level: &str, filetype: &str, output: &Path) -> Command {
         let mut llc = cx.llvm("llc");
-        llc.arg(&self.path).args([level, "-mcpu", GPU, "-filetype", filetype, "-o", "-"]);
+        llc.arg(&self.path).args([level, "-mcpu", GPU, "-filetype", filetype, "-o"]).arg(output);
         llc
     }
 
-    /// Wavelift's object for this kernel.
-    pub(crate) fn compile(&self, cx: &Context, flags: &[&str], file: &str) -> Result<Vec<u8>> {
-        let object = cx.temp(file);
+    /// The command with which Wavelift compiles this kernel, on one thread.
+    pub(crate) fn wavelift(&self, cx: &Context, flags: &[&str], output: &Path) -> Result<Command> {
         let mut wavelift = cx.wavelift()?;
         wavelift.arg("compile").arg(&self.path).args(["--mcpu", GPU, "-j", "1"]).args(flags);
-        wavelift.arg("-o").arg(&object).checked()?;
-        Ok(std::fs::read(object)?)
+        wavelift.arg("-o").arg(output);
+        Ok(wavelift)
+    }
+
+    pub(crate) fn compile_with_llc(
+        &self,
+        cx: &Context,
+        level: &str,
+        filetype: &str,
+    ) -> Result<Vec<u8>> {
+        self.llc(cx, level, filetype, Path::new("-")).bytes()
+    }
+
+    /// Wavelift's output, in the form that the extension of `file` names.
+    pub(crate) fn compile(&self, cx: &Context, flags: &[&str], file: &str) -> Result<Vec<u8>> {
+        let output = cx.temp(file);
+        self.wavelift(cx, flags, &output)?.checked()?;
+        Ok(std::fs::read(output)?)
     }
 
     pub(crate) fn run(
