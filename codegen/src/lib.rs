@@ -5,6 +5,7 @@ mod emit;
 mod finalize;
 mod legalize;
 mod optimize;
+mod optimize;
 mod options;
 mod pass;
 mod pipeline;
