@@ -5,7 +5,6 @@ mod emit;
 mod finalize;
 mod legalize;
 mod optimize;
-mod optimize;
 mod options;
 mod pass;
 mod pipeline;
