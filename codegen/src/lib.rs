@@ -1,6 +1,7 @@
 //! The passes and the pipeline of the Wavelift compiler. `pipeline.rs` lists them in order.
 
 mod abi;
+mod control_flow;
 mod emit;
 mod finalize;
 mod legalize;

@@ -1,6 +1,7 @@
 //! The pipeline, top to bottom. A pass that is listed at several stages works at each of them.
 
 use crate::abi;
+use crate::control_flow;
 use crate::finalize;
 use crate::optimize;
 use crate::pass::Pass;
@@ -40,6 +41,11 @@ pub(crate) const PIPELINE: &[Pass] = &[
     // Merge neighbouring memory accesses.
 
     // Normalise control flow.
+    always(Legalized, "normalize-cycles", Function(control_flow::normalize_cycles::run)),
+    always(Legalized, "unify-divergent-exits", Function(control_flow::unify_exits::run)),
+    always(Legalized, "split-edges", Function(control_flow::split_edges::run)),
+    always(Legalized, "order-blocks", Function(control_flow::order_blocks::run)),
+    always(Legalized, "close-cycles", Function(control_flow::close_cycles::run)),
 
     // Choose banks and select instructions.
 
@@ -53,4 +59,10 @@ pub(crate) const PIPELINE: &[Pass] = &[
     always(Allocated, "wait-counters", Function(finalize::wait_counters::run)),
     always(Allocated, "hazards", Function(finalize::hazards::run)),
     always(Allocated, "relax-branches", Function(finalize::relax_branches::run)),
+];
+
+/// Passes of the pipeline that also work at another stage, when they are asked for by name.
+#[rustfmt::skip]
+pub(crate) const ON_REQUEST: &[Pass] = &[
+    always(Generic, "unify-divergent-exits", Function(control_flow::unify_exits::run)),
 ];

@@ -2,7 +2,7 @@
 //! callees before their callers, and in parallel otherwise.
 
 use crate::pass::{Callees, Context, Pass, Run};
-use crate::pipeline::PIPELINE;
+use crate::pipeline::{ON_REQUEST, PIPELINE};
 use crate::{Options, verify};
 use rayon::prelude::*;
 use std::sync::Mutex;
@@ -79,7 +79,8 @@ pub fn run_passes(
     for &name in names {
         let stage = stage_of(module)?;
         // A pass for legalised code that does not need it is listed at both stages.
-        let pass = PIPELINE.iter().find(|pass| pass.name == name && pass.stage == stage);
+        let pass =
+            PIPELINE.iter().chain(ON_REQUEST).find(|pass| pass.name == name && pass.stage == stage);
         Runner { options, timings }
             .run(module, &[*pass.ok_or_else(|| no_such_pass(name, stage))?])?;
     }
