@@ -45,7 +45,7 @@ static BY_OPCODE: [[[u16; RUN]; FORMATS.len()]; GENERATIONS] = {
     let mut table = [[[u16::MAX; RUN]; FORMATS.len()]; GENERATIONS];
     let mut entry = 0;
     while entry < ROWS.len() * GENERATIONS {
-        let (index, generation) = (entry / GENERATIONS, entry % GENERATIONS);
+        let (index, generation) = (entry % ROWS.len(), entry / ROWS.len());
         let opcode = ROWS[index].opcodes[generation] as usize;
         let place = &mut table[generation][ROWS[index].encoding as usize][opcode % RUN];
         assert!(*place == u16::MAX, "two rows have the same opcode");

@@ -6,7 +6,7 @@
 use wavelift_mir::{Function, Inst, Operand, PhysReg, Reading, Spelling, TargetSyntax};
 
 use super::template::{Item, Template, Variant, stem};
-use crate::isa::{Encoding, Flags, Kind, Modifiers, Op, OperandType};
+use crate::isa::{Encoding, Flags, Form, Kind, Modifiers, Op, OperandType};
 
 /// Prints and parses target instructions.
 #[derive(Clone, Copy, Debug, Default)]
@@ -43,7 +43,7 @@ impl TargetSyntax for Syntax {
             }
         }
         let [own_defs, own_sources] = own_counts(op, variant, modifiers);
-        let (implied_defs, implied_sources) = implied(op);
+        let (implied_defs, implied_sources) = implied(op, modifiers.form());
         let unplaced = (0..own_defs).filter(|&index| !template.places(Item::Def(index)));
         spelling.implicit_defs.extend(unplaced.filter_map(|index| defs.get(index)));
         spelling.implicit_defs.extend(implied_defs.iter().chain(defs.iter().skip(own_defs)));
@@ -92,7 +92,7 @@ impl TargetSyntax for Syntax {
             found => found.or(Some(Operand::Imm(0))),
         });
         let mut sources = sources.collect::<Option<Vec<_>>>().ok_or_else(missing)?;
-        let (implied_defs, implied_sources) = implied(op);
+        let (implied_defs, implied_sources) = implied(op, modifiers.form());
         defs.extend(implicit_defs.filter(|def| !implied_defs.contains(def)));
         sources.extend(implicit_sources.filter(|source| !implied_sources.contains(source)));
         sources.extend(
@@ -147,12 +147,14 @@ fn is_implicit(op: Op, variant: Variant, template: &Template, source: usize) -> 
 }
 
 /// The implicit defs and sources that LLVM expects of an opcode.
-fn implied(op: Op) -> (Vec<Operand>, Vec<Operand>) {
+fn implied(op: Op, form: Form) -> (Vec<Operand>, Vec<Operand>) {
     let float = op.defs().iter().chain(op.sources()).any(|ty| ty.value.is_float());
     let indexes = matches!(op, Op::S_SET_GPR_IDX_ON | Op::S_SET_GPR_IDX_OFF);
     let sets_mode = indexes || matches!(op, Op::S_SETREG_B32 | Op::S_SETREG_IMM32_B32);
     let defs = [
         (sets_mode, PhysReg::MODE),
+        // LLVM says so even when the def is another register.
+        (form == Form::Sdwa && op.encoding() == Encoding::Vopc, PhysReg::VCC),
         (op.has(Flags::WRITES_EXEC), PhysReg::EXEC),
         (op.has(Flags::WRITES_SCC), PhysReg::SCC),
         (op.has(Flags::WRITES_M0), PhysReg::M0),

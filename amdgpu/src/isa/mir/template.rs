@@ -209,7 +209,10 @@ impl Template {
             }
         }
         self.suffix_if(optional && variant.returns, "_RTN");
-        self.item_if(op.has(Flags::TIED_LAST), Item::Source(count));
+        self.item_if(
+            op.has(Flags::TIED_LAST) && op != Op::BUFFER_LOAD_FORMAT_D16_HI_X,
+            Item::Source(count),
+        );
     }
 
     fn lds(&mut self, op: Op) {

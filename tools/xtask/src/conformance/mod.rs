@@ -8,6 +8,8 @@ mod corpus;
 mod emulator;
 mod emulator_operations;
 mod encodings;
+mod llc_reads_mir;
+mod memory_model;
 
 use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -22,7 +24,9 @@ type Check = fn(&Context, &mut Report) -> Result;
 #[rustfmt::skip]
 const CHECKS: &[(&str, Check)] = &[
     ("emulator", emulator::check),
+    ("memory-model", memory_model::check),
     ("emulator-operations", emulator_operations::check),
+    ("llc-reads-mir", llc_reads_mir::check),
     ("encodings", encodings::check),
     ("corpus", corpus::check),
 ];

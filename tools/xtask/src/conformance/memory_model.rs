@@ -1,0 +1,115 @@
+//! Cache bits, waits and invalidates against llc's, for each ordering, scope and address space.
+//! The emulator's memory is flat, so no run can show that one is missing.
+
+use std::fmt::Write;
+
+use super::Report;
+use super::llc_reads_mir::{Instruction, functions};
+use crate::context::{Context, Result, Run};
+
+const SCOPES: [&str; 5] = ["", "agent", "workgroup", "wavefront", "singlethread"];
+/// Flat, global and LDS. Private atomics are plain accesses.
+const SHARED_SPACES: [u32; 3] = [0, 1, 3];
+const PRIVATE_SPACE: u32 = 5;
+
+pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
+    let cases = cases();
+    let mut module = String::from("target triple = \"amdgcn-amd-amdhsa\"\n");
+    for (index, (space, statement)) in cases.iter().enumerate() {
+        let pointer = format!("ptr addrspace({space}) %p");
+        let body = statement.replace("%p", &pointer);
+        let result = if body.starts_with("%r") { "%r" } else { "0" };
+        writeln!(
+            module,
+            "define i32 @f{index}({pointer}, i32 %v) {{\n{body}\nret i32 {result}\n}}"
+        )?;
+    }
+    module.push_str("!0 = !{i32 1}\n!1 = !{!\"amdgpu-synchronize-as\", !\"local\"}\n");
+    module.push_str("!2 = !{!\"amdgpu-synchronize-as\", !\"global\"}\n");
+    for gpu in wavelift_amdgpu::Target::known_gpus() {
+        let mut llc = cx.llvm("llc");
+        llc.args(["-stop-after=si-memory-legalizer", "-amdgpu-atomic-optimizer-strategy=None"]);
+        let theirs = llc.args(["-mcpu", gpu]).feed(&module)?.text()?;
+        let mut wavelift = cx.wavelift()?;
+        wavelift.args(["compile", "-", "--emit=mir", "--stop-after=memory-model", "--mcpu", gpu]);
+        let ours = wavelift.feed(&module)?.text()?;
+        let (ours, theirs) = (functions(&ours), functions(&theirs));
+        if (ours.len(), theirs.len()) != (cases.len(), cases.len()) {
+            return Err("a function is missing from the output".into());
+        }
+        for ((space, statement), (ours, theirs)) in cases.iter().zip(ours.iter().zip(&theirs)) {
+            let (ours, theirs) = (memory_steps(ours), memory_steps(theirs));
+            let outcome = match ours == theirs {
+                true => Ok(()),
+                false => Err(format!("we have {ours:?} where llc has {theirs:?}").into()),
+            };
+            report.case(format_args!("{gpu}, address space {space}: {statement}"), outcome);
+        }
+    }
+    Ok(())
+}
+
+/// Each statement, with the address space of its pointer `%p`.
+fn cases() -> Vec<(u32, String)> {
+    let mut cases = Vec::new();
+    for space in SHARED_SPACES.into_iter().chain([PRIVATE_SPACE]) {
+        for volatile in ["", "volatile"] {
+            for hint in ["", ", !nontemporal !0"] {
+                cases.push((space, format!("%r = load {volatile} i32, %p{hint}")));
+                cases.push((space, format!("store {volatile} i32 %v, %p{hint}")));
+            }
+        }
+    }
+    let one_space =
+        SCOPES.map(|scope| format!("{scope}-one-as").trim_start_matches('-').to_owned());
+    for scope in SCOPES.into_iter().chain(one_space.iter().map(String::as_str)) {
+        let scope = format!("syncscope(\"{scope}\")");
+        for ordering in ["acquire", "release", "acq_rel", "seq_cst"] {
+            let narrowed = ["", ", !mmra !1", ", !mmra !2"];
+            cases.extend(narrowed.map(|to| (0, format!("fence {scope} {ordering}{to}"))));
+        }
+        for space in SHARED_SPACES {
+            cases.extend(atomics(&scope).into_iter().map(|statement| (space, statement)));
+        }
+    }
+    cases
+}
+
+fn atomics(scope: &str) -> Vec<String> {
+    let mut all = Vec::new();
+    for (load, store) in [
+        ("unordered", "unordered"),
+        ("monotonic", "monotonic"),
+        ("acquire", "release"),
+        ("seq_cst", "seq_cst"),
+    ] {
+        all.push(format!("%r = load atomic i32, %p {scope} {load}, align 4"));
+        all.push(format!("store atomic i32 %v, %p {scope} {store}, align 4"));
+    }
+    for ordering in ["monotonic", "acquire", "release", "acq_rel", "seq_cst"] {
+        for result in ["%r", "%unused"] {
+            all.push(format!("{result} = atomicrmw add %p, i32 %v {scope} {ordering}"));
+        }
+        for failure in ["monotonic", "acquire", "seq_cst"] {
+            all.push(format!("%unused = cmpxchg %p, i32 7, i32 %v {scope} {ordering} {failure}"));
+        }
+    }
+    all
+}
+
+/// The waits, the invalidates, and the accesses with their cache bits, in order.
+fn memory_steps(function: &[Instruction]) -> Vec<String> {
+    let step = |inst: &Instruction| {
+        let family = inst.name.split('_').next()?;
+        let from_end = |index| inst.operands.iter().rev().nth(index);
+        Some(match family {
+            _ if inst.name == "S_WAITCNT_soft" => format!("wait {}", from_end(0)?),
+            _ if inst.name.starts_with("BUFFER_WBINV") => inst.name.to_owned(),
+            "BUFFER" => format!("{family} {}", from_end(1)?),
+            "FLAT" | "GLOBAL" => format!("{family} {}", from_end(0)?),
+            "DS" => family.to_owned(),
+            _ => return None,
+        })
+    };
+    function.iter().filter_map(step).collect()
+}
