@@ -1,1 +1,41 @@
-//! Reads LLVM IR into Wavelift's machine IR.
+//! Reads LLVM IR into generic MIR.
+//!
+//! `text` knows the syntax and the names. It hands each instruction to `translate` as soon as it
+//! has read it, so there is no tree of a function's body. `translate` knows what LLVM's types,
+//! constants and instructions mean, and nothing of how they are spelled.
+
+mod text;
+mod translate;
+
+use wavelift_mir::{Error, Module, SourceLoc};
+
+/// The error is boxed so that a result fits in registers.
+type Result<T = ()> = std::result::Result<T, Box<Error>>;
+
+/// Translates the text of an LLVM module.
+///
+/// What is valid LLVM IR but beyond code generation becomes a `G_UNSUPPORTED` where it can, so
+/// that analyses still work.
+///
+/// ```
+/// let module = wavelift_frontend::parse("define void @f() { ret void }")?;
+/// assert!(module.find_function("f").is_some());
+/// # Ok::<(), wavelift_mir::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// The text is malformed, or has a type or a global that MIR cannot hold.
+pub fn parse(text: &str) -> std::result::Result<Module, Error> {
+    text::read_module(text).map_err(|error| *error)
+}
+
+#[cold]
+fn malformed<T>(loc: SourceLoc, message: impl Into<String>) -> Result<T> {
+    Err(Box::new(Error::new(loc, message)))
+}
+
+#[cold]
+fn unsupported<T>(loc: SourceLoc, feature: impl std::fmt::Display) -> Result<T> {
+    Err(Box::new(Error::unsupported(loc, feature)))
+}

@@ -10,6 +10,7 @@ mod emulator_operations;
 mod encodings;
 mod llc_reads_mir;
 mod memory_model;
+mod parse;
 
 use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -23,6 +24,7 @@ type Check = fn(&Context, &mut Report) -> Result;
 
 #[rustfmt::skip]
 const CHECKS: &[(&str, Check)] = &[
+    ("parse", parse::check),
     ("emulator", emulator::check),
     ("memory-model", memory_model::check),
     ("emulator-operations", emulator_operations::check),

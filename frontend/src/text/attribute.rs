@@ -1,0 +1,171 @@
+//! Attributes of functions, parameters and calls, and the groups that hold them.
+
+use super::Reader;
+use crate::translate::{Effects, TypeId, Types};
+use crate::{Result, malformed};
+use std::borrow::Cow;
+use wavelift_mir::Attributes;
+
+pub(super) struct Attribute<'a> {
+    pub name: Cow<'a, str>,
+    /// Empty for a flag.
+    pub value: Cow<'a, str>,
+    /// The type of a `byval` or a `byref`.
+    pub pointee: Option<TypeId>,
+}
+
+impl Attribute<'_> {
+    pub fn add_to(&self, attributes: &mut Attributes) {
+        if self.name != "denormal_fpenv" {
+            return attributes.set(&self.name, &self.value);
+        }
+        // The newer spelling of two string attributes: `ieee, float: preservesign|ieee`.
+        for part in self.value.split(',') {
+            let (name, modes) = match part.split_once(':') {
+                Some((_, modes)) => ("denormal-fp-math-f32", modes),
+                None => ("denormal-fp-math", part),
+            };
+            let modes = modes
+                .trim()
+                .replace("preservesign", "preserve-sign")
+                .replace("positivezero", "positive-zero");
+            attributes.set(name, &modes.replace('|', ","));
+        }
+    }
+}
+
+/// Outside a group only a list can tell an attribute from the type, value or opcode that follows.
+#[rustfmt::skip]
+fn is_attribute(word: &str) -> bool {
+    matches!(word,
+        "align" | "alignstack" | "allocalign" | "allockind" | "allocptr" | "allocsize" | "alwaysinline"
+        | "argmemonly" | "builtin" | "byref" | "byval" | "captures" | "cold" | "convergent"
+        | "coro_elide_safe" | "coro_only_destroy_when_complete" | "dead_on_return" | "dead_on_unwind"
+        | "denormal_fpenv" | "dereferenceable" | "dereferenceable_or_null"
+        | "disable_sanitizer_instrumentation" | "elementtype" | "flatten" | "fn_ret_thunk_extern" | "hot"
+        | "hybrid_patchable" | "immarg" | "inaccessiblemem_or_argmemonly" | "inaccessiblememonly"
+        | "inalloca" | "initializes" | "inlinehint" | "inreg" | "jumptable" | "memory" | "minsize"
+        | "mustprogress" | "naked" | "nest" | "noalias" | "nobuiltin" | "nocallback" | "nocapture"
+        | "nocf_check" | "nocreateundeforpoison" | "nodivergencesource" | "noduplicate" | "noext"
+        | "nofpclass" | "nofree" | "noimplicitfloat" | "noinline" | "noipa" | "nomerge" | "nonlazybind"
+        | "nonnull" | "nooutline" | "noprofile" | "norecurse" | "noredzone" | "noreturn"
+        | "nosanitize_bounds" | "nosanitize_coverage" | "nosync" | "noundef" | "nounwind"
+        | "null_pointer_is_valid" | "optdebug" | "optforfuzzing" | "optnone" | "optsize" | "preallocated"
+        | "presplitcoroutine" | "range" | "readnone" | "readonly" | "returned" | "returns_twice"
+        | "safestack" | "sanitize_address" | "sanitize_alloc_token" | "sanitize_hwaddress"
+        | "sanitize_memory" | "sanitize_memtag" | "sanitize_numerical_stability" | "sanitize_realtime"
+        | "sanitize_realtime_blocking" | "sanitize_thread" | "sanitize_type" | "shadowcallstack"
+        | "signext" | "skipprofile" | "speculatable" | "speculative_load_hardening" | "sret" | "ssp"
+        | "sspreq" | "sspstrong" | "strictfp" | "swiftasync" | "swifterror" | "swiftself" | "uwtable"
+        | "vscale_range" | "willreturn" | "writable" | "writeonly" | "zeroext")
+}
+
+impl<'a> Reader<'a> {
+    /// The attribute here, if there is one.
+    #[inline]
+    pub(super) fn attribute(&mut self, types: &mut Types) -> Result<Option<Attribute<'a>>> {
+        let present = match self.input.peek() {
+            b'"' => self.input.clone().label().is_none(),
+            b'a'..=b'z' => is_attribute(self.input.peek_word()),
+            _ => false,
+        };
+        if present { self.any_attribute(types).map(Some) } else { Ok(None) }
+    }
+
+    fn any_attribute(&mut self, types: &mut Types) -> Result<Attribute<'a>> {
+        if self.input.peek() == b'"' {
+            let name = self.input.text_string()?;
+            let value = if self.input.eat(b'=') { self.input.text_string()? } else { "".into() };
+            return Ok(Attribute { name, value, pointee: None });
+        }
+        let (name, mut pointee) = (self.input.word(), None);
+        let value = match (name, self.input.peek()) {
+            ("", _) => return self.input.expected("an attribute"),
+            ("align", next) => {
+                let bracketed = next == b'(' && self.input.eat(b'(');
+                self.input.eat(b'=');
+                let digits = self.input.peek_word();
+                self.input.alignment()?;
+                if bracketed {
+                    self.input.expect(b')')?;
+                }
+                digits
+            }
+            ("byval" | "byref", _) => {
+                self.input.expect(b'(')?;
+                pointee = Some(self.ty(types)?);
+                self.input.expect(b')')?;
+                ""
+            }
+            (_, b'(') => self.input.skip()?,
+            (_, b'=') => {
+                self.input.advance(1);
+                self.input.word()
+            }
+            _ => "",
+        };
+        Ok(Attribute { name: name.into(), value: value.into(), pointee })
+    }
+
+    /// Reads the attributes after the parameters of a function or the arguments of a call, and
+    /// adds them to `kept` if that is given.
+    #[inline]
+    pub(super) fn function_attributes(
+        &mut self,
+        types: &mut Types,
+        effects: &mut Effects,
+        mut kept: Option<&mut Attributes>,
+    ) -> Result {
+        loop {
+            if self.input.peek() == b'#' && self.input.peek_at(1).is_ascii_digit() {
+                effects.merge(self.group(types, kept.as_deref_mut())?);
+            } else if let Some(attribute) = self.attribute(types)? {
+                effects.add_attribute(&attribute.name, &attribute.value);
+                kept.iter_mut().for_each(|kept| attribute.add_to(kept));
+            } else {
+                return Ok(());
+            }
+        }
+    }
+
+    fn group(&mut self, types: &mut Types, mut kept: Option<&mut Attributes>) -> Result<Effects> {
+        self.input.advance(1);
+        let number = self.input.number()?;
+        let position = match self.groups.get(&number) {
+            // LLVM takes a group that is never defined as empty.
+            None => return Ok(Effects::default()),
+            Some(&(_, Some(effects))) if kept.is_none() => return Ok(effects),
+            Some(&(position, _)) => position,
+        };
+        let mut effects = Effects::default();
+        self.visit(position, |reader| {
+            reader.input.expect(b'{')?;
+            while !reader.input.eat(b'}') {
+                let attribute = reader.any_attribute(types)?;
+                effects.add_attribute(&attribute.name, &attribute.value);
+                kept.iter_mut().for_each(|kept| attribute.add_to(kept));
+            }
+            Ok(())
+        })?;
+        self.groups.insert(number, (position, Some(effects)));
+        Ok(effects)
+    }
+
+    /// The calling convention here under its name, or `cc` and its number.
+    pub(super) fn calling_convention(&mut self) -> Result<Option<Cow<'a, str>>> {
+        let named = |word: &'a str| {
+            let prefixes = ["amdgpu_", "spir_", "ptx_", "x86_", "cc"];
+            let known =
+                word.ends_with("cc") || prefixes.iter().any(|prefix| word.starts_with(prefix));
+            (known && !matches!(word, "x86_fp80" | "x86_amx" | "x86_mmx")).then_some(word)
+        };
+        let loc = self.input.loc();
+        Ok(match self.input.keyword(named) {
+            Some("cc") if self.input.peek().is_ascii_digit() => {
+                Some(format!("cc{}", self.input.number::<u32>()?).into())
+            }
+            Some("cc") => return malformed(loc, "`cc` needs a number"),
+            word => word.map(Cow::Borrowed),
+        })
+    }
+}

@@ -1,0 +1,185 @@
+//! The syntax of calls, and of the instructions that only analyses accept.
+
+use super::Global;
+use super::cursor::Cursor;
+use super::function::{BodyReader, convention_named};
+use crate::translate::{Builtin, Call, Callee, Effects, InlineAsm, Kind, TypeId, Value};
+use crate::{Result, unsupported};
+use wavelift_mir::{AddressSpace, Block, Convention, Flags};
+
+/// Where an `invoke` or a `callbr` may go, once its result has been named.
+pub(super) struct Targets {
+    pub instruction: &'static str,
+    pub blocks: Vec<Block>,
+}
+
+impl<'a> BodyReader<'_, 'a, '_> {
+    pub(super) fn call(&mut self) -> Result<Value> {
+        let flags = self.text.flags(Flags::FAST);
+        let convention = self.text.calling_convention()?;
+        while self.text.attribute(&mut self.body.unit.types)?.is_some() {}
+        let space = self.text.input.address_space()?.unwrap_or(AddressSpace::FLAT);
+        let mut call = Call::new(self.ty()?, flags);
+        if let Kind::Function { result, variadic } = self.body.unit.types[call.result].kind {
+            call.result = result;
+            call.refusal = variadic.then_some("calling a variadic function");
+        }
+        if convention_named(convention.as_deref()) != Convention::Callable {
+            call.refusal = Some("a call with this calling convention");
+        }
+
+        let name;
+        let callee = if let Some((intrinsic, builtin, effects)) = self.intrinsic_name()? {
+            (name, call.effects) = (intrinsic, effects);
+            Callee::Intrinsic(&name, builtin)
+        } else {
+            self.callee(space)?
+        };
+        self.arguments(&mut call)?;
+        self.text.function_attributes(&mut self.body.unit.types, &mut call.effects, None)?;
+        if self.text.input.peek() == b'['
+            && !self.text.input.skip()?.trim_start().starts_with("\"convergencectrl\"")
+        {
+            call.refusal = Some("an operand bundle");
+        }
+        self.body.call(callee, &mut call)
+    }
+
+    /// Takes the name of an intrinsic, which need not be declared.
+    fn intrinsic_name(&mut self) -> Result<Option<(std::borrow::Cow<'a, str>, Builtin, Effects)>> {
+        let mut ahead = self.text.input;
+        if ahead.peek() != b'@' {
+            return Ok(None);
+        }
+        let name = ahead.name()?.key();
+        if !name.starts_with("llvm.") {
+            return Ok(None);
+        }
+        let undeclared = || Global::Intrinsic(Builtin::named(&name), Effects::default());
+        let Global::Intrinsic(builtin, effects) =
+            *self.text.globals.entry(name.clone()).or_insert_with(undeclared)
+        else {
+            return Ok(None);
+        };
+        self.text.input = ahead;
+        Ok(Some((name, builtin, effects)))
+    }
+
+    fn callee(&mut self, space: AddressSpace) -> Result<Callee<'a>> {
+        let input = &mut self.text.input;
+        if input.eat_word("asm") {
+            let has_side_effects = input.eat_word("sideeffect");
+            while input.eat_word("alignstack")
+                || input.eat_word("inteldialect")
+                || input.eat_word("unwind")
+            {}
+            let text = input.string()?;
+            input.expect(b',')?;
+            return Ok(Callee::Asm(InlineAsm {
+                text,
+                constraints: input.string()?,
+                has_side_effects,
+            }));
+        }
+        let pointer = self.body.unit.types.pointer(space, input.loc())?;
+        match input.peek() {
+            b'%' => self.value(pointer).map(Callee::Pointer),
+            _ => self.text.constant(self.body.unit, pointer).map(Callee::Constant),
+        }
+    }
+
+    fn arguments(&mut self, call: &mut Call) -> Result {
+        self.text.input.expect(b'(')?;
+        let mut more = self.text.input.peek() != b')';
+        while more && !self.text.input.eat_word("...") {
+            let (position, ty) = (call.arguments.len(), self.ty()?);
+            while let Some(attribute) = self.text.attribute(&mut self.body.unit.types)? {
+                match (&*attribute.name, call.aligns.get_mut(position)) {
+                    ("inreg", _) => call.in_registers.push(position),
+                    ("byval", _) => call.note_byval(),
+                    ("align", Some(align)) => *align = attribute.value.parse().ok(),
+                    _ => {}
+                }
+            }
+            call.arguments.push(match self.body.unit.types[ty].kind {
+                Kind::Marker("metadata") => self.text.skip_operand().map(|()| Value::empty(ty))?,
+                _ => self.value(ty)?,
+            });
+            more = self.text.input.eat(b',');
+        }
+        self.text.input.expect(b')')
+    }
+
+    /// Reads the rest of an instruction that code generation refuses, or fails on a word that is none.
+    #[cold]
+    pub(super) fn unsupported_instruction(
+        &mut self,
+        word: &str,
+        start: Cursor,
+    ) -> Result<(Value, Option<Box<Targets>>)> {
+        let value = match word {
+            "invoke" | "callbr" => {
+                return self.branching_call(if word == "invoke" { "invoke" } else { "callbr" });
+            }
+            "indirectbr" | "resume" => {
+                let operand = self.typed_value()?;
+                let targets = if word == "resume" {
+                    Vec::new()
+                } else {
+                    self.comma().and_then(|()| self.labels())?
+                };
+                self.body.unsupported_branch(word, &[operand], &targets)?;
+                Value::VOID
+            }
+            "va_arg" => {
+                let list = self.typed_value()?;
+                self.comma()?;
+                let ty = self.ty()?;
+                self.body.unsupported(word, ty, &[list], Flags::NONE)?
+            }
+            "landingpad" => {
+                let ty: TypeId = self.ty()?;
+                self.text.input.eat_word("cleanup");
+                while self.text.input.eat_word("catch") || self.text.input.eat_word("filter") {
+                    self.text.typed_constant(self.body.unit)?;
+                }
+                self.body.unsupported(word, ty, &[], Flags::NONE)?
+            }
+            "catchswitch" | "catchpad" | "catchret" | "cleanuppad" | "cleanupret" => {
+                return unsupported(start.loc(), word);
+            }
+            _ if start.peek() == b'}' || start.clone().label().is_some() => {
+                return start.expected("an instruction that ends the block");
+            }
+            _ => return start.expected("an instruction"),
+        };
+        Ok((value, None))
+    }
+
+    fn branching_call(
+        &mut self,
+        instruction: &'static str,
+    ) -> Result<(Value, Option<Box<Targets>>)> {
+        let result = self.call()?;
+        self.text.input.expect_word("to")?;
+        let mut blocks = vec![self.label()?];
+        if self.text.input.eat_word("unwind") {
+            blocks.push(self.label()?);
+        } else {
+            blocks.extend(self.labels()?);
+        }
+        Ok((result, Some(Box::new(Targets { instruction, blocks }))))
+    }
+
+    fn labels(&mut self) -> Result<Vec<Block>> {
+        self.text.input.expect(b'[')?;
+        let mut blocks = Vec::new();
+        while !self.text.input.eat(b']') {
+            if !blocks.is_empty() {
+                self.comma()?;
+            }
+            blocks.push(self.label()?);
+        }
+        Ok(blocks)
+    }
+}

@@ -1,0 +1,172 @@
+//! LLVM IR text.
+//!
+//! Almost anything at the top level may be named before it is defined. So [`outline`] first finds
+//! where each entity starts, skipping whatever is in brackets. Headers are then read, and
+//! initialisers and bodies last. Named types, attribute groups and metadata are read when used.
+
+mod attribute;
+mod call;
+mod constant;
+mod cursor;
+mod function;
+mod global;
+mod instruction;
+mod locals;
+mod metadata;
+mod number;
+mod outline;
+mod types;
+
+use crate::translate::{Builtin, Constant, Effects, MAX_DEPTH, TypeId, Unit};
+use crate::{Result, malformed, unsupported};
+use cursor::{Cursor, Name};
+use outline::{Entity, EntityKind};
+use rustc_hash::FxHashMap;
+use std::borrow::Cow;
+use wavelift_mir::{Module, SourceLoc};
+
+/// What a name that starts with `@` stands for.
+#[derive(Clone, Copy)]
+enum Global {
+    Address(Constant),
+    /// Where the aliasee is written.
+    Alias(usize),
+    Intrinsic(Builtin, Effects),
+}
+
+/// Something that is read when it is first used.
+#[derive(Clone, Copy)]
+enum Lazy<T> {
+    At(usize),
+    Reading,
+    Read(T),
+}
+
+struct Reader<'a> {
+    input: Cursor<'a>,
+    globals: FxHashMap<Cow<'a, str>, Global>,
+    types: FxHashMap<Cow<'a, str>, Lazy<TypeId>>,
+    /// Where each attribute group starts, and its effects once a call has asked for them.
+    groups: FxHashMap<u32, (usize, Option<Effects>)>,
+    /// Where each numbered metadata node starts.
+    nodes: FxHashMap<u32, usize>,
+    depth: u32,
+    /// How many more aliases the constant being read may go through.
+    alias_budget: u32,
+}
+
+pub(crate) fn read_module(text: &str) -> Result<Module> {
+    if SourceLoc::at(text.len()) == SourceLoc::UNKNOWN {
+        return unsupported(SourceLoc::UNKNOWN, "an input of 4 GiB or more");
+    }
+    let (globals, types, groups, nodes) = Default::default();
+    let mut reader = Reader {
+        input: Cursor::new(text),
+        globals,
+        types,
+        groups,
+        nodes,
+        depth: 0,
+        alias_budget: 0,
+    };
+    let mut unit = Unit::default();
+    let entities = reader.outline()?;
+
+    let (mut variables, mut bodies) = (Vec::new(), Vec::new());
+    for &Entity { kind, start, end } in &entities {
+        reader.input.seek(start);
+        match kind {
+            EntityKind::Variable(name) => {
+                variables.extend(reader.variable_header(&mut unit, name)?.map(|rest| (rest, end)));
+                continue;
+            }
+            EntityKind::Definition => {
+                bodies.push((reader.definition_header(&mut unit)?, end));
+                continue;
+            }
+            EntityKind::Declaration => reader.declaration(&mut unit)?,
+            EntityKind::Type(name) => reader.type_definition(&mut unit, name)?,
+            EntityKind::NamedMetadata(name) => reader.named_metadata(&mut unit, name)?,
+            EntityKind::Property(name) => reader.property(&mut unit, name)?,
+        }
+        reader.expect_end(end)?;
+    }
+    for (variable, end) in variables {
+        reader.variable_contents(&mut unit, variable)?;
+        reader.expect_end(end)?;
+    }
+    for (definition, end) in bodies {
+        reader.body(&mut unit, definition, end)?;
+        reader.expect_end(end)?;
+    }
+    Ok(unit.module)
+}
+
+impl<'a> Reader<'a> {
+    fn expect_end(&self, end: usize) -> Result {
+        if self.input.position() == end {
+            Ok(())
+        } else {
+            self.input.expected("the end of the definition")
+        }
+    }
+
+    /// `source_filename`, `target triple` and the like.
+    fn property(&mut self, unit: &mut Unit, name: &str) -> Result {
+        let loc = self.input.loc();
+        let value = self.input.text_string()?;
+        match name {
+            "asm" if !value.trim().is_empty() => return unsupported(loc, "module-level assembly"),
+            "triple" | "source_filename" => unit.module.attributes.set(name, &value),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Runs `read` one level deeper.
+    fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        if self.depth == MAX_DEPTH {
+            return unsupported(
+                self.input.loc(),
+                format_args!("nesting more than {MAX_DEPTH} deep"),
+            );
+        }
+        self.depth += 1;
+        let result = read(self);
+        self.depth -= 1;
+        result
+    }
+
+    /// Runs `read` at another place in the text, and comes back.
+    fn visit<T>(
+        &mut self,
+        position: usize,
+        read: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        let back = self.input.position();
+        self.input.seek(position);
+        let result = self.nested(read);
+        self.input.seek(back);
+        result
+    }
+
+    /// Reads items separated by commas, up to and including `close`.
+    fn list(&mut self, close: u8, mut item: impl FnMut(&mut Self) -> Result) -> Result {
+        if self.input.eat(close) {
+            return Ok(());
+        }
+        loop {
+            item(self)?;
+            if !self.input.eat(b',') {
+                return self.input.expect(close);
+            }
+        }
+    }
+
+    fn define_global(&mut self, name: Name<'a>, global: Global) -> Result {
+        match self.globals.insert(name.key(), global) {
+            Some(_) => malformed(name.loc, format!("@{name} is defined twice")),
+            None => Ok(()),
+        }
+    }
+}

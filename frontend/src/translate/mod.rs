@@ -1,0 +1,28 @@
+//! From LLVM's types, constants and instructions to MIR, whatever they were read from.
+//!
+//! Every entry point checks the types of its operands, so a reader need only resolve names.
+
+mod address;
+mod aggregate;
+mod arithmetic;
+mod body;
+mod call;
+mod constant;
+mod control;
+mod convert;
+mod initializer;
+mod intrinsic;
+mod memory;
+mod signature;
+mod types;
+mod unit;
+
+pub(crate) use address::GepFlags;
+pub(crate) use body::{Body, Value};
+pub(crate) use call::{Call, Callee, Effects, InlineAsm};
+pub(crate) use constant::{Constant, ConstantKind, Operation};
+pub(crate) use convert::Cast;
+pub(crate) use intrinsic::Builtin;
+pub(crate) use memory::{Access, Annotation};
+pub(crate) use types::{Class, Float, Kind, MAX_DEPTH, TypeId, Types};
+pub(crate) use unit::{Parameter, Unit};

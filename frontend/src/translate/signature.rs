@@ -1,0 +1,122 @@
+//! The types that intrinsics take and give, checked at each call so that no pass has to.
+//!
+//! A signature is `results:arguments`, a letter for each. Two results are a struct. A capital asks
+//! for a constant, and `*` allows any further arguments.
+//!
+//! | letter | type |
+//! | --- | --- |
+//! | `t` | any scalar or vector. It and the next three are one type throughout a call |
+//! | `i`, `f` | an integer or a float, or a vector of them |
+//! | `g` | `half`, `float` or `double` |
+//! | `j`, `c` | an integer or an `i1`, with as many lanes as that type |
+//! | `b`, `y`, `w`, `q` | `i1`, `i8`, `i32`, `i64` |
+//! | `m`, `n` | `i32` or `i64`; any integer |
+//! | `s`, `d`, `h` | `float`, `double`, `<2 x half>` |
+//! | `p`, `0`, `4` | any pointer; one in that address space |
+//! | `x` | anything |
+
+use super::{Body, Call, Class, Kind, TypeId};
+use wavelift_mir::{AddressSpace, Intrinsic};
+
+/// `None` for an intrinsic that only the compiler itself may use.
+pub(super) fn of_target_intrinsic(intrinsic: Intrinsic) -> Option<&'static str> {
+    use Intrinsic::*;
+    Some(match intrinsic {
+        WorkitemIdX | WorkitemIdY | WorkitemIdZ | WorkgroupIdX | WorkgroupIdY | WorkgroupIdZ => {
+            "w:"
+        }
+        LdsKernelId | GroupStaticSize | WavefrontSize => "w:",
+        DispatchPtr | QueuePtr | KernargSegmentPtr | ImplicitArgPtr => "4:",
+        DispatchId | MemTime | MemRealTime | GetPc => "q:",
+        IsShared | IsPrivate => "b:0",
+        Barrier | WaveBarrier => ":",
+        SchedBarrier | Waitcnt | Sleep => ":W",
+        SetPrio | Nop => ":N",
+        SendMsg => ":Ww",
+        GetReg => "w:W",
+        ReadFirstLane => "t:t",
+        ReadLane => "t:tw",
+        WriteLane => "t:twt",
+        Ballot => "m:b",
+        InverseBallot => "b:m",
+        ICmp => "m:ttW",
+        FCmp => "m:ggW",
+        MbcntLo | MbcntHi | DsBpermute | DsPermute | MulHiU24 | MulHiI24 => "w:ww",
+        DsSwizzle => "w:wW",
+        MovDpp => "t:tWWWB",
+        UpdateDpp => "t:ttWWWB",
+        Rcp | Rsq | Sqrt | Exp2 | Log | Sin | Cos | Fract | FrexpMant => "g:g",
+        FrexpExp => "n:g",
+        Class => "b:gw",
+        FMed3 | FMadFtz | DivFixup => "g:ggg",
+        FMulLegacy => "s:ss",
+        DivScale => "gb:ggB",
+        DivFmas => "g:gggb",
+        TrigPreop => "d:dw",
+        CvtPkRtz => "h:ss",
+        UBfe | SBfe => "i:iww",
+        SFfbh => "w:w",
+        MulU24 | MulI24 => "m:ww",
+        Perm | AlignByte | Lerp | SadU8 | SadHiU8 | SadU16 | MsadU8 => "w:www",
+        _ => return None,
+    })
+}
+
+impl Body<'_> {
+    pub(super) fn has_signature(&self, call: &Call, signature: &str) -> bool {
+        let colon = signature.bytes().position(|letter| letter == b':').unwrap_or(0);
+        let (results, mut arguments) =
+            (&signature.as_bytes()[..colon], &signature.as_bytes()[colon + 1..]);
+        let mut given = &call.arguments[..];
+        if let [fixed @ .., b'*'] = arguments {
+            (arguments, given) = (fixed, &given[..given.len().min(fixed.len())]);
+        }
+        let mut overload = None;
+        let is_constant =
+            |value| self.reg(value).is_ok_and(|reg| self.out.function.const_bits(reg).is_some());
+        let arguments_match = given.len() == arguments.len()
+            && given.iter().zip(arguments).all(|(&value, letter)| {
+                self.suits(value.ty, letter.to_ascii_lowercase(), &mut overload)
+                    && (!letter.is_ascii_uppercase() || is_constant(value))
+            });
+        arguments_match
+            && match (results, &self.unit.types[call.result].kind) {
+                ([], _) => call.result == TypeId::VOID,
+                (&[letter], _) => self.suits(call.result, letter, &mut overload),
+                (_, Kind::Struct { fields, .. }) if fields.len() == results.len() => fields
+                    .iter()
+                    .zip(results)
+                    .all(|(&ty, &letter)| self.suits(ty, letter, &mut overload)),
+                _ => false,
+            }
+    }
+
+    fn suits(&self, ty: TypeId, letter: u8, overload: &mut Option<TypeId>) -> bool {
+        let (types, data) = (&self.unit.types, &self.unit.types[ty]);
+        let same_lanes = overload.is_some_and(|overload| types.lanes(overload) == types.lanes(ty));
+        let mut same = || *overload.get_or_insert(ty) == ty;
+        match letter {
+            b't' => data.reg.is_some() && same(),
+            b'i' => data.class == Class::Int && same(),
+            b'f' => matches!(data.class, Class::Float(_)) && same(),
+            b'g' => matches!(ty, TypeId::HALF | TypeId::FLOAT | TypeId::DOUBLE) && same(),
+            b'j' => data.class == Class::Int && same_lanes,
+            b'c' => {
+                matches!((ty, &data.kind), (TypeId::I1, _) | (_, Kind::Vector(TypeId::I1, _)))
+                    && same_lanes
+            }
+            b'b' => ty == TypeId::I1,
+            b'y' => ty == TypeId::I8,
+            b'w' => ty == TypeId::I32,
+            b'q' => ty == TypeId::I64,
+            b'm' => ty == TypeId::I32 || ty == TypeId::I64,
+            b'n' => matches!(data.kind, Kind::Int(_)),
+            b's' => ty == TypeId::FLOAT,
+            b'd' => ty == TypeId::DOUBLE,
+            b'h' => data.kind == Kind::Vector(TypeId::HALF, 2),
+            b'p' => matches!(data.kind, Kind::Pointer(_)),
+            b'0'..=b'9' => data.kind == Kind::Pointer(AddressSpace((letter - b'0').into())),
+            _ => true,
+        }
+    }
+}

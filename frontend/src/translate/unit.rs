@@ -1,0 +1,87 @@
+//! The module being built, and what LLVM knows about it beyond what MIR keeps.
+
+use super::constant::Constants;
+use super::{Effects, Kind, TypeId, Types};
+use crate::{Result, malformed, unsupported};
+use cranelift_entity::PrimaryMap;
+use wavelift_mir::{Attributes, FuncId, Module, Param, RegDef, SourceLoc};
+
+#[derive(Default)]
+pub(crate) struct Unit {
+    pub module: Module,
+    pub types: Types,
+    pub constants: Constants,
+    pub(super) signatures: PrimaryMap<FuncId, Signature>,
+}
+
+pub(super) struct Signature {
+    pub result: TypeId,
+    pub params: Vec<TypeId>,
+    pub effects: Effects,
+    pub has_byval: bool,
+}
+
+/// A parameter as a function's header has it.
+pub(crate) struct Parameter {
+    pub ty: TypeId,
+    /// What a `byval` or `byref` parameter points at.
+    pub pointee: Option<TypeId>,
+    pub attributes: Attributes,
+    pub loc: SourceLoc,
+}
+
+impl Unit {
+    /// Adds a function, with registers for its parameters.
+    pub fn declare_function(
+        &mut self,
+        name: &str,
+        result: TypeId,
+        parameters: Vec<Parameter>,
+        mut effects: Effects,
+        loc: SourceLoc,
+    ) -> Result<FuncId> {
+        let id = self.module.declare_function(name);
+        let has_byval = parameters.iter().any(|parameter| parameter.attributes.has("byval"));
+        // The callee reads the original to make its copy, which LLVM charges to the caller.
+        effects.reads_arguments = has_byval;
+        let params = parameters.iter().map(|parameter| parameter.ty).collect();
+        self.signatures.push(Signature { result, params, effects, has_byval });
+        let function = &mut self.module.functions[id];
+        function.loc = loc;
+        function.returns = self.types.leaves(result, loc)?.iter().map(|&(ty, _)| ty).collect();
+        self.module.symbols[function.symbol].loc = loc;
+        for parameter in parameters {
+            self.add_parameter(id, parameter)?;
+        }
+        Ok(id)
+    }
+
+    fn add_parameter(&mut self, id: FuncId, parameter: Parameter) -> Result {
+        let Parameter { ty, pointee, attributes, loc } = parameter;
+        if ty == TypeId::VOID {
+            return malformed(loc, "a parameter cannot be void");
+        }
+        if pointee.is_some() && !matches!(self.types[ty].kind, Kind::Pointer(_)) {
+            return malformed(loc, "only a pointer can be byval or byref");
+        }
+        let in_memory = pointee.unwrap_or(ty);
+        let is_marker = matches!(self.types[ty].kind, Kind::Marker(_));
+        let size = if is_marker { 0 } else { self.types.size(in_memory, loc)? };
+        let Ok(size) = u32::try_from(size) else {
+            return unsupported(loc, "a parameter of 4 GiB or more");
+        };
+        let stated = attributes.numbers("align").filter(|_| pointee.is_some());
+        let mut param = Param::default();
+        param.size = size;
+        param.align = stated.map_or(self.types[in_memory].align, |[align]| align);
+        param.attributes = attributes;
+        let function = &mut self.module.functions[id];
+        for (leaf, offset) in self.types.leaves(ty, loc)? {
+            let reg = function.new_reg(leaf);
+            function.set_def(reg, RegDef::Param);
+            param.parts.push((reg, offset as u32));
+        }
+        function.params.push(param);
+        Ok(())
+    }
+}
