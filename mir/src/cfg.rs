@@ -5,7 +5,7 @@ use cranelift_entity::EntityRef;
 
 /// A snapshot of the edges between the blocks that the entry reaches. An edge appears once,
 /// however many operands name it, and an unreachable block has none.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default)]
 pub struct Cfg {
     nodes: Vec<Node>,
     successors: Vec<Block>,
@@ -15,7 +15,7 @@ pub struct Cfg {
     preorder: Vec<(Block, Block)>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug)]
 struct Node {
     successors: (u32, u32),
     predecessors: (u32, u32),
@@ -23,6 +23,15 @@ struct Node {
 }
 
 const UNREACHED: u32 = u32::MAX;
+
+/// The order of the layout, which only decides where edges are stored, does not count.
+impl PartialEq for Cfg {
+    fn eq(&self, other: &Self) -> bool {
+        self.nodes.len() == other.nodes.len()
+            && self.order == other.order
+            && self.order.iter().all(|&block| self.successors(block) == other.successors(block))
+    }
+}
 
 impl Cfg {
     pub fn new(function: &Function) -> Self {
