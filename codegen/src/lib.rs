@@ -10,6 +10,7 @@ mod options;
 mod pass;
 mod pipeline;
 mod runner;
+mod select;
 mod ssa;
 mod verify;
 

@@ -6,6 +6,7 @@ use crate::finalize;
 use crate::optimize;
 use crate::pass::Pass;
 use crate::pass::Run::{self, Function, Module};
+use crate::select;
 use wavelift_mir::Stage::{self, *};
 
 const fn always(stage: Stage, name: &'static str, run: Run) -> Pass {
@@ -48,6 +49,8 @@ pub(crate) const PIPELINE: &[Pass] = &[
     always(Legalized, "close-cycles", Function(control_flow::close_cycles::run)),
 
     // Choose banks and select instructions.
+    always(Legalized, "choose-banks", Function(select::banks::run)),
+    always(Legalized, "select", Function(select::run)),
 
     // Apply the calling convention, and schedule.
 

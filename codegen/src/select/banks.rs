@@ -1,0 +1,216 @@
+//! Choosing the bank of each value.
+//!
+//! Requires a legalised function with closed cycles, and gives every defined register a bank. Walks
+//! the thread CFG. A value is in SGPRs if it is uniform and a scalar instruction can make it from
+//! SGPRs. A uniform value that only the vector unit can make stays in VGPRs with its users, unless
+//! reading it from a lane lets a load or a loop be scalar.
+
+use crate::pass::{Context, PassResult};
+use cranelift_entity::SecondaryMap;
+use std::fmt;
+use wavelift_analysis::{Changed, Cycles, Uniformity};
+use wavelift_mir::{
+    AddressSpace, Bank, Flags, Function, Inst, Intrinsic, MemAccess, Opcode, Reg, RegDef, Type,
+};
+
+/// A phi starts in SGPRs and moves when an input is found in VGPRs, which can move further phis.
+/// Stopping early is safe: the selector reads what is left over from a lane.
+const MAX_SWEEPS: usize = 4;
+
+/// Why a value is in its bank.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Reason {
+    Scalar,
+    /// Made by the vector unit, and read from a lane for the sake of its users.
+    ReadFromLane,
+    Divergent,
+    Temporal,
+    NoScalarInstruction,
+    VectorSource(Reg),
+    NotGlobalMemory,
+    VolatileOrAtomic,
+    MayBeOverwritten,
+    NotWholeDwords,
+    CallingConvention,
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(match self {
+            Self::Scalar => "it is uniform",
+            Self::ReadFromLane => "it is uniform, and a scalar load or branch depends on it",
+            Self::Divergent => "it is divergent",
+            Self::Temporal => "lanes leave its cycle at different times",
+            Self::NoScalarInstruction => "no scalar instruction computes it",
+            Self::VectorSource(source) => {
+                return write!(out, "its source {source} is not in SGPRs");
+            }
+            Self::NotGlobalMemory => "scalar loads reach only global and constant memory",
+            Self::VolatileOrAtomic => "its load is volatile or atomic",
+            Self::MayBeOverwritten => {
+                "the kernel may have written the memory that it is loaded from"
+            }
+            Self::NotWholeDwords => "its load is not of whole, aligned dwords",
+            Self::CallingConvention => "the calling convention passes it in a VGPR",
+        })
+    }
+}
+
+pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
+    let uniformity = context.analyses.uniformity(function, context.target);
+    let cycles = context.analyses.cycles(function);
+    let chooser = Chooser::new(function, &uniformity, &cycles);
+    for index in 0..function.params.len() {
+        let param = &function.params[index];
+        let bank = if param.attributes.has("inreg") { Bank::Sgpr } else { Bank::Vgpr };
+        for (reg, _) in param.parts.clone() {
+            function.set_bank(reg, bank);
+        }
+    }
+    let insts: Vec<Inst> = function.all_insts().collect();
+    for &inst in &insts {
+        chooser.choose(function, inst);
+    }
+    for _ in 1..MAX_SWEEPS {
+        let headers = cycles.iter().map(|cycle| cycles.header(cycle));
+        let mut phis = headers.flat_map(|header| function.phis(header));
+        if phis.all(|&phi| {
+            chooser.bank(function, function.result(phi)) == function.bank(function.result(phi))
+        }) {
+            break;
+        }
+        insts.iter().for_each(|&inst| chooser.choose(function, inst));
+    }
+    if log::log_enabled!(log::Level::Debug) {
+        for reg in insts.iter().flat_map(|&inst| function.def_regs(inst)) {
+            log::debug!("{reg} is in {:?}: {}", function.bank(reg), chooser.reason(function, reg));
+        }
+    }
+    Ok(Changed::Nothing)
+}
+
+pub(crate) struct Chooser<'a> {
+    uniformity: &'a Uniformity,
+    /// The uniform values that a scalar load, or a branch in a cycle, is computed from.
+    wanted: SecondaryMap<Reg, bool>,
+}
+
+impl<'a> Chooser<'a> {
+    pub fn new(function: &Function, uniformity: &'a Uniformity, cycles: &Cycles) -> Self {
+        let mut work = Vec::new();
+        for &block in &function.layout {
+            for &inst in function.insts(block) {
+                let wants = match function.opcode(inst) {
+                    Opcode::BrCond => cycles.innermost(block).is_some(),
+                    Opcode::Load | Opcode::SExtLoad => obstacle(function, inst).is_none(),
+                    _ => false,
+                };
+                work.extend(wants.then(|| function.source(inst, 0)));
+            }
+        }
+        let mut wanted = SecondaryMap::new();
+        while let Some(reg) = work.pop() {
+            if !uniformity.is_divergent(reg) && !std::mem::replace(&mut wanted[reg], true) {
+                let scalar =
+                    function.def_inst(reg).filter(|&inst| obstacle(function, inst).is_none());
+                work.extend(scalar.into_iter().flat_map(|inst| function.source_regs(inst)));
+            }
+        }
+        Self { uniformity, wanted }
+    }
+
+    fn choose(&self, function: &mut Function, inst: Inst) {
+        for index in 0..function.defs(inst).len() {
+            if let Some(reg) = function.defs(inst)[index].reg() {
+                function.set_bank(reg, self.bank(function, reg));
+            }
+        }
+    }
+
+    fn bank(&self, function: &Function, reg: Reg) -> Bank {
+        match self.reason(function, reg) {
+            Reason::Scalar | Reason::ReadFromLane => Bank::Sgpr,
+            _ if function.ty(reg) == Type::S1 => Bank::Mask,
+            _ => Bank::Vgpr,
+        }
+    }
+
+    /// Why `reg` belongs where it does, given the banks of its sources.
+    pub fn reason(&self, function: &Function, reg: Reg) -> Reason {
+        let RegDef::Inst(inst) = function.def(reg) else {
+            let in_vgpr = function.bank(reg) == Bank::Vgpr;
+            return if in_vgpr { Reason::CallingConvention } else { Reason::Scalar };
+        };
+        if function[inst].flags.contains(Flags::TEMPORAL) {
+            return Reason::Temporal;
+        }
+        if function.intrinsic(inst).is_some_and(always_scalar) {
+            return Reason::Scalar;
+        }
+        if self.uniformity.is_divergent(reg) {
+            return Reason::Divergent;
+        }
+        let in_lanes = |&source: &Reg| matches!(function.bank(source), Bank::Vgpr | Bank::Mask);
+        let own = obstacle(function, inst);
+        let vector_source = || function.source_regs(inst).find(in_lanes).map(Reason::VectorSource);
+        let Some(reason) = own.or_else(vector_source) else { return Reason::Scalar };
+        let read_from_lane = match function.opcode(inst) {
+            // Lanes that come with an undefined value must not make the others' look divergent.
+            Opcode::Phi => has_one_defined_input(function, inst),
+            _ => own.is_some() && self.wanted[reg] && function.ty(reg) != Type::S1,
+        };
+        if read_from_lane { Reason::ReadFromLane } else { reason }
+    }
+}
+
+fn has_one_defined_input(function: &Function, phi: Inst) -> bool {
+    let mut defined = function.source_regs(phi).filter(|&reg| !function.is_undef(reg));
+    let first = defined.next();
+    defined.all(|reg| Some(reg) == first)
+        && function.source_regs(phi).any(|reg| function.is_undef(reg))
+}
+
+fn always_scalar(intrinsic: Intrinsic) -> bool {
+    use Intrinsic::*;
+    match intrinsic {
+        WorkitemIdX | WorkitemIdY | WorkitemIdZ => false,
+        ReadFirstLane | ReadLane | Ballot | ICmp | FCmp | MemTime | MemRealTime | GetReg
+        | GetPc | SharedAperture | PrivateAperture => true,
+        _ => intrinsic.is_input(),
+    }
+}
+
+/// What keeps the scalar unit from running an instruction whose sources are all in SGPRs.
+fn obstacle(function: &Function, inst: Inst) -> Option<Reason> {
+    use Opcode::*;
+    let scalar = match function.opcode(inst) {
+        Load | SExtLoad => return load_obstacle(function.access(inst)?),
+        Call => return Some(Reason::CallingConvention),
+        Copy | Phi | Freeze | Select | Add | Sub | Mul | UMulH | SMulH | And | Or | Xor | Shl
+        | LShr | AShr | FShr | SMin | SMax | UMin | UMax | Abs | Ctpop | FindFirstHigh
+        | FindFirstLow | BitReverse | UAddSat | SAddSat | USubSat | SSubSat | UAddO | USubO
+        | UAddE | USubE | ICmp | Trunc | ZExt | SExt | AnyExt | SExtInReg | GlobalValue
+        | FrameIndex | Merge | Unmerge | FNeg | FAbs | FCopySign => true,
+        Opcode::Intrinsic => {
+            matches!(function.intrinsic(inst), Some(wavelift_mir::Intrinsic::SFfbh))
+        }
+        _ => false,
+    };
+    (!scalar).then_some(Reason::NoScalarInstruction)
+}
+
+/// The scalar cache does not see vector stores, and reads only whole dwords.
+pub(super) fn load_obstacle(access: &MemAccess) -> Option<Reason> {
+    let invariant = access.invariant || access.space == AddressSpace::CONSTANT;
+    Some(if !matches!(access.space, AddressSpace::GLOBAL | AddressSpace::CONSTANT) {
+        Reason::NotGlobalMemory
+    } else if !access.is_simple() {
+        Reason::VolatileOrAtomic
+    } else if !(invariant || access.no_clobber) {
+        Reason::MayBeOverwritten
+    } else if access.align < 4 || (access.bytes < 4 && !invariant) {
+        Reason::NotWholeDwords
+    } else {
+        return None;
+    })
+}

@@ -1,0 +1,155 @@
+//! Target intrinsics: inputs, program control, and integer operations.
+
+use super::Selector;
+use super::bitwise::Field;
+use super::value::Value;
+use wavelift_amdgpu::isa::{Modifiers, Op};
+use wavelift_mir::{Bank, Intrinsic, Opcode, Operand, PhysReg, Type};
+
+impl Selector<'_> {
+    pub(super) fn intrinsic(&mut self) -> Option<()> {
+        use Intrinsic::*;
+        let function = self.function();
+        let intrinsic = function.intrinsic(self.inst)?;
+        let regs = function.def_regs(self.inst).chain(function.source_regs(self.inst));
+        (regs.map(|reg| function.ty(reg).dwords()).max() <= Some(2)).then_some(())?;
+        (function.source_regs(self.inst).count() == intrinsic.arguments()).then_some(())?;
+        match function.defs(self.inst).len() {
+            0 => return self.effect(intrinsic),
+            2 if intrinsic == DivScale => return self.div_scale(),
+            1 => {}
+            _ => return None,
+        }
+        let value = match intrinsic {
+            _ if intrinsic.is_input() => self.input(intrinsic),
+            SharedAperture => self.aperture(PhysReg::SHARED_BASE),
+            PrivateAperture => self.aperture(PhysReg::PRIVATE_BASE),
+            MemTime => self.out.raw_value(Op::S_MEMTIME, Modifiers::NONE, &[]),
+            MemRealTime => self.out.raw_value(Op::S_MEMREALTIME, Modifiers::NONE, &[]),
+            GetPc => self.out.raw_value(Op::S_GETPC_B64, Modifiers::NONE, &[]),
+            GetReg => self.out.raw_value(Op::S_GETREG_B32, Modifiers::NONE, &[self.field(1)?]),
+            ReadFirstLane | ReadLane | WriteLane | Ballot | InverseBallot | ICmp | FCmp
+            | DsBpermute | DsPermute | DsSwizzle | MovDpp | UpdateDpp => {
+                self.cross_lane(intrinsic)?
+            }
+            Class => self.class(self.source(1), self.source_value(2).low())?,
+            _ if intrinsic.arguments() == 0 => return None,
+            _ => self.integer_intrinsic(intrinsic).or_else(|| self.float_intrinsic(intrinsic))?,
+        };
+        let ty = self.function().ty(self.result());
+        let fits = value.len() == ty.dwords() as usize && (ty == Type::S1 || !value.is_mask());
+        fits.then(|| self.define_result(value))
+    }
+
+    /// Whether the arguments have the sizes of the instruction's sources.
+    pub(super) fn fits_signature(&self, op: Op) -> Option<()> {
+        let function = self.function();
+        let arguments = function.source_regs(self.inst).map(|reg| function.ty(reg));
+        let mut pairs = arguments.zip(op.sources());
+        let fits = pairs.all(|(ty, source)| {
+            if source.is_mask() {
+                ty == Type::S1
+            } else {
+                ty != Type::S1 && ty.dwords() == source.dwords.into()
+            }
+        });
+        fits.then_some(())
+    }
+
+    /// A constant argument that goes into a 16-bit field.
+    fn field(&self, index: usize) -> Option<Operand> {
+        Some(Operand::Imm((self.function().const_bits(self.source(index))? & 0xffff) as i64))
+    }
+
+    fn effect(&mut self, intrinsic: Intrinsic) -> Option<()> {
+        let (op, field) = match intrinsic {
+            Intrinsic::WaveBarrier => {
+                self.keep();
+                return Some(());
+            }
+            Intrinsic::SchedBarrier => {
+                self.out.pseudo(Opcode::Intrinsic, &[], &[intrinsic.into(), self.field(1)?]);
+                return Some(());
+            }
+            // The lanes of one wave are in step anyway.
+            Intrinsic::Barrier if self.is_one_wave() => {
+                self.out.pseudo(Opcode::Intrinsic, &[], &[Intrinsic::WaveBarrier.into()]);
+                return Some(());
+            }
+            Intrinsic::Barrier => (Op::S_BARRIER, Operand::Imm(0)),
+            Intrinsic::Waitcnt => (Op::S_WAITCNT, self.field(1)?),
+            Intrinsic::Sleep => (Op::S_SLEEP, self.field(1)?),
+            Intrinsic::SetPrio => (Op::S_SETPRIO, self.field(1)?),
+            Intrinsic::Nop => (Op::S_NOP, self.field(1)?),
+            Intrinsic::SendMsg => {
+                let payload =
+                    self.out.scalar_operands(Op::S_MOV_B32, &[self.source_value(2).low()]);
+                self.out.raw(Op::S_MOV_B32, Modifiers::NONE, &[PhysReg::M0.into()], &payload);
+                (Op::S_SENDMSG, self.field(1)?)
+            }
+            _ => return None,
+        };
+        self.out.raw(op, Modifiers::NONE, &[], &[field]);
+        Some(())
+    }
+
+    fn is_one_wave(&self) -> bool {
+        self.optimize && self.function().max_workgroup_size() <= self.out.target.wave_size()
+    }
+
+    /// `lower-calls` replaces these by the registers that they arrive in.
+    fn input(&mut self, intrinsic: Intrinsic) -> Value {
+        use Intrinsic::*;
+        let per_lane = matches!(intrinsic, WorkitemIdX | WorkitemIdY | WorkitemIdZ);
+        let dwords = self.function().ty(self.result()).dwords() as usize;
+        let reg = self.out.new_reg(if per_lane { Bank::Vgpr } else { Bank::Sgpr }, dwords);
+        self.out.pseudo(Opcode::Intrinsic, &[reg.into()], &[intrinsic.into()]);
+        self.out.value_of(reg)
+    }
+
+    /// The register reads correctly only as a whole.
+    fn aperture(&mut self, base: PhysReg) -> Value {
+        self.out.raw_value(Op::S_MOV_B64, Modifiers::NONE, &[base.into()]).high()
+    }
+
+    fn integer_intrinsic(&mut self, intrinsic: Intrinsic) -> Option<Value> {
+        use Intrinsic::*;
+        let op = match intrinsic {
+            MbcntLo => Op::V_MBCNT_LO_U32_B32,
+            MbcntHi => Op::V_MBCNT_HI_U32_B32,
+            UBfe => Op::V_BFE_U32,
+            SBfe => Op::V_BFE_I32,
+            SFfbh if self.source_value(1).is_scalar() => Op::S_FLBIT_I32,
+            SFfbh => Op::V_FFBH_I32,
+            Perm => Op::V_PERM_B32,
+            AlignByte => Op::V_ALIGNBYTE_B32,
+            MulU24 => Op::V_MUL_U32_U24,
+            MulI24 => Op::V_MUL_I32_I24,
+            MulHiU24 => Op::V_MUL_HI_U32_U24,
+            MulHiI24 => Op::V_MUL_HI_I32_I24,
+            Lerp => Op::V_LERP_U8,
+            SadU8 => Op::V_SAD_U8,
+            SadHiU8 => Op::V_SAD_HI_U8,
+            SadU16 => Op::V_SAD_U16,
+            MsadU8 => Op::V_MSAD_U8,
+            _ => return None,
+        };
+        self.fits_signature(op)?;
+        if matches!(intrinsic, UBfe | SBfe)
+            && let [Some(offset @ ..32), Some(width @ 1..32)] =
+                [2, 3].map(|index| self.source_value(index).bits())
+        {
+            return Some(self.out.extract(
+                self.source_value(1),
+                Field { offset, width, signed: intrinsic == SBfe },
+            ));
+        }
+        let low = self.on_own_sources(op);
+        Some(match intrinsic {
+            _ if self.function().ty(self.result()) != Type::S64 => low,
+            MulU24 => low.join(self.on_own_sources(Op::V_MUL_HI_U32_U24)),
+            MulI24 => low.join(self.on_own_sources(Op::V_MUL_HI_I32_I24)),
+            _ => return None,
+        })
+    }
+}

@@ -1,0 +1,131 @@
+//! Looking at the generic definitions of operands.
+//!
+//! A pattern uses the sources of a definition in the place of its result. That is only right while
+//! control is still inside the cycles around the definition: once lanes leave a cycle at different
+//! times, its scalar values no longer are what each lane saw.
+
+use super::Selector;
+use super::value::Value;
+use cranelift_entity::SecondaryMap;
+use cranelift_entity::packed_option::PackedOption;
+use wavelift_amdgpu::isa::Op;
+use wavelift_analysis::{Bits, Cycles};
+use wavelift_mir::{Block, Flags, Function, Inst, Opcode, Reg};
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Usage {
+    pub uses: u32,
+    block: PackedOption<Block>,
+    /// It is used outside the innermost cycle around its definition.
+    pub leaves_cycle: bool,
+    /// Its instruction already does the work of two. Folding it into a third would undo that.
+    fused: bool,
+}
+
+pub(super) fn survey(function: &Function, cycles: &Cycles) -> SecondaryMap<Reg, Usage> {
+    let mut usage = SecondaryMap::<Reg, Usage>::new();
+    usage.resize(function.reg_count());
+    for &block in &function.layout {
+        for &inst in function.insts(block) {
+            function.def_regs(inst).for_each(|reg| usage[reg].block = block.into());
+        }
+    }
+    for &block in &function.layout {
+        for reg in function.insts(block).iter().flat_map(|&inst| function.source_regs(inst)) {
+            let usage = &mut usage[reg];
+            usage.uses += 1;
+            let cycle = usage.block.expand().and_then(|home| cycles.innermost(home));
+            usage.leaves_cycle |= cycle.is_some_and(|cycle| !cycles.contains(cycle, block));
+        }
+    }
+    usage
+}
+
+impl Selector<'_> {
+    /// The definition of `reg`, if its sources may be used here.
+    pub(super) fn definition(&self, reg: Reg) -> Option<(Opcode, Inst)> {
+        let inst = self.function().def_inst(reg).filter(|_| self.optimize)?;
+        let visible = self.out.is_inside_cycles_of(self.usage[reg].block.expand()?);
+        visible.then(|| (self.function().opcode(inst), inst))
+    }
+
+    pub(super) fn defined_by(&self, reg: Reg, opcode: Opcode) -> Option<Inst> {
+        self.definition(reg).filter(|&(found, _)| found == opcode).map(|(_, inst)| inst)
+    }
+
+    pub(super) fn pair(&self, inst: Inst) -> [Reg; 2] {
+        [0, 1].map(|index| self.function().source(inst, index))
+    }
+
+    /// The two sources of the `opcode` that defines `reg`.
+    pub(super) fn binary(&self, reg: Reg, opcode: Opcode) -> Option<[Reg; 2]> {
+        self.defined_by(reg, opcode).map(|inst| self.pair(inst))
+    }
+
+    /// The sources of an addition, or of an `or` that has no carries to lose.
+    pub(super) fn sum(&self, reg: Reg) -> Option<[Reg; 2]> {
+        let (opcode, inst) = self.definition(reg)?;
+        let disjoint =
+            opcode == Opcode::Or && self.function()[inst].flags.contains(Flags::DISJOINT);
+        (opcode == Opcode::Add || disjoint).then(|| self.pair(inst))
+    }
+
+    /// The source of the `opcode` that defines `reg`, and the constant that is its other source.
+    pub(super) fn with_constant(&self, reg: Reg, opcode: Opcode) -> Option<(Reg, u64)> {
+        self.split_constant(self.binary(reg, opcode)?, opcode.is_commutative())
+    }
+
+    pub(super) fn split_constant(&self, [a, b]: [Reg; 2], commutes: bool) -> Option<(Reg, u64)> {
+        let constant = |reg| self.function().const_bits(reg);
+        constant(b).map(|bits| (a, bits)).or_else(|| Some((b, constant(a).filter(|_| commutes)?)))
+    }
+
+    /// What `reg` is the complement of.
+    pub(super) fn complement(&self, reg: Reg) -> Option<Reg> {
+        let (source, bits) = self.with_constant(reg, Opcode::Xor)?;
+        (bits == self.function().ty(reg).mask()).then_some(source)
+    }
+
+    /// Whether the instruction that makes `reg` goes away if this one does its work, and ran as often.
+    pub(super) fn is_only_used_here(&self, reg: Reg) -> bool {
+        let usage = self.usage[reg];
+        let cycle = |block| self.out.cycles.innermost(block);
+        usage.uses == 1
+            && usage.block.expand().is_some_and(|home| cycle(home) == cycle(self.out.block))
+    }
+
+    pub(super) fn can_absorb(&self, reg: Reg) -> bool {
+        self.is_only_used_here(reg) && !self.usage[reg].fused
+    }
+
+    pub(super) fn mark_fused(&mut self, value: Value) -> Value {
+        let result = self.result();
+        self.usage[result].fused = true;
+        value
+    }
+
+    /// One vector instruction in the place of two, unless its operands would need a move.
+    pub(super) fn fuse(&mut self, op: Op, sources: [Value; 3]) -> Option<Value> {
+        (self.out.moves_needed(op, &sources) == 0).then(|| {
+            let value = self.out.op(op, sources);
+            self.mark_fused(value)
+        })
+    }
+
+    /// Fuses `inner(a, b)`, which is one source of this instruction, with the other source.
+    pub(super) fn fuse_either(&mut self, inner: Opcode, op: Op) -> Option<Value> {
+        both_orders(self.pair(self.inst)).into_iter().find_map(|[x, y]| {
+            let sources = if inner == Opcode::Add { self.sum(x) } else { self.binary(x, inner) };
+            let [a, b] = sources.filter(|_| self.can_absorb(x))?;
+            self.fuse(op, [a, b, y].map(|reg| self.value(reg)))
+        })
+    }
+
+    pub(super) fn bits(&mut self, reg: Reg) -> Bits {
+        self.known.get(self.out.function, reg)
+    }
+}
+
+pub(super) fn both_orders<T: Copy>([a, b]: [T; 2]) -> [[T; 2]; 2] {
+    [[a, b], [b, a]]
+}

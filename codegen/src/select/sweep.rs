@@ -1,0 +1,35 @@
+//! Deleting the target instructions that patterns left unused.
+
+use super::emit::Emitter;
+use cranelift_entity::EntityRef;
+use wavelift_amdgpu::isa::Flags;
+use wavelift_mir::Inst;
+
+impl Emitter<'_> {
+    pub fn sweep(&mut self) {
+        let mut live = vec![false; self.function.inst_count()];
+        let mut work: Vec<Inst> =
+            self.function.all_insts().filter(|&inst| self.has_effect(inst)).collect();
+        work.iter().for_each(|inst| live[inst.index()] = true);
+        while let Some(inst) = work.pop() {
+            let defs =
+                self.function.source_regs(inst).filter_map(|reg| self.function.def_inst(reg));
+            for needed in defs.chain(self.scc_setters[inst].expand()) {
+                if !std::mem::replace(&mut live[needed.index()], true) {
+                    work.push(needed);
+                }
+            }
+        }
+        for position in 0..self.function.layout.len() {
+            let block = self.function.layout[position];
+            self.function.insts_mut(block).retain(|inst| live[inst.index()]);
+        }
+    }
+
+    fn has_effect(&self, inst: Inst) -> bool {
+        let Some(op) = self.op_of(inst) else { return self.function.has_effect(inst) };
+        op.has(Flags::MAY_STORE | Flags::SIDE_EFFECTS)
+            || self.function.access(inst).is_some_and(|access| !access.is_simple())
+            || self.function.defs(inst).iter().any(|def| def.phys().is_some())
+    }
+}
