@@ -145,6 +145,18 @@ impl RegisterUse {
         self.sgprs + target.extra_sgprs(self.vcc, self.flat_scratch)
     }
 
+    pub fn add(&mut self, reg: PhysReg) {
+        let end = u32::from(reg.index()) + u32::from(reg.dwords());
+        if reg.is_vgpr() {
+            self.vgprs = self.vgprs.max(end);
+        } else if reg.is_sgpr() {
+            self.sgprs = self.sgprs.max(end);
+        } else {
+            self.vcc |= reg.overlaps(PhysReg::VCC);
+            self.flat_scratch |= reg.overlaps(PhysReg::FLAT_SCRATCH);
+        }
+    }
+
     pub fn include(&mut self, other: Self) {
         self.vgprs = self.vgprs.max(other.vgprs);
         self.sgprs = self.sgprs.max(other.sgprs);

@@ -1,5 +1,6 @@
 //! Global variables as data objects.
 
+use cranelift_entity::EntityRef;
 use wavelift_amdgpu::object::{Data, Definition, Relocation, RelocationKind};
 use wavelift_mir::{AddressSpace, Error, Module, SourceLoc, Symbol, SymbolData, Variable};
 
@@ -28,7 +29,8 @@ pub(super) fn define(
     if let Some(initializer) = &variable.initializer {
         data.bytes = initializer.bytes.clone();
         for &(offset, target, addend) in &initializer.addresses {
-            let symbol = relocation_target(module, target, symbol.loc)?;
+            check_addressable(module, target, symbol.loc)?;
+            let symbol = target.index();
             data.relocations.push(Relocation {
                 offset,
                 kind: RelocationKind::Abs64,
@@ -45,12 +47,12 @@ fn is_in_object(variable: &Variable) -> bool {
     !matches!(variable.space, AddressSpace::LOCAL | AddressSpace::REGION | AddressSpace::PRIVATE)
 }
 
-/// The index by which a relocation names a symbol, if the symbol has an address in global memory.
-pub(super) fn relocation_target(
+/// A relocation can only name what has an address in global memory.
+pub(super) fn check_addressable(
     module: &Module,
     symbol: Symbol,
     loc: SourceLoc,
-) -> Result<usize, Error> {
+) -> Result<(), Error> {
     let data = &module.symbols[symbol];
     match data.variable().filter(|variable| !is_in_object(variable)) {
         Some(variable) => {
@@ -60,6 +62,6 @@ pub(super) fn relocation_target(
             );
             Err(Error::unsupported(loc, what))
         }
-        None => Ok(symbol.as_u32() as usize),
+        None => Ok(()),
     }
 }

@@ -4,7 +4,6 @@ use wavelift_amdgpu::abi::{CodeObjectVersion, Field, KernelDescriptor};
 use wavelift_amdgpu::object::{Contents, Kernel};
 use wavelift_mir::{Error, FuncId, Function, Module};
 
-use super::encode::note_register;
 use super::metadata;
 use super::resources::Resources;
 use crate::abi::{inputs, lds};
@@ -24,7 +23,7 @@ pub(super) fn describe(
     let vgprs = (0..3)
         .filter_map(|dimension| descriptor.initial_vgpr(target, dimension))
         .map(|(reg, _)| reg);
-    sgprs.chain(vgprs).for_each(|reg| note_register(&mut registers, reg));
+    sgprs.chain(vgprs).for_each(|reg| registers.add(reg));
     registers.flat_scratch |= function.frame.uses_flat_scratch;
 
     if needed.stack_bytes != 0 && !descriptor.is_set(Field::EnablePrivateSegment) {

@@ -4,16 +4,17 @@
 //! and the call graph.
 
 mod data;
-mod encode;
 mod kernel;
 mod metadata;
 mod resources;
 
-use cranelift_entity::SecondaryMap;
-use wavelift_amdgpu::object::{self, Binding, Contents, Definition};
-use wavelift_mir::{Error, Linkage, Module, SymbolData, SymbolKind, Visibility};
+use std::borrow::Cow;
 
-use crate::{Options, abi};
+use cranelift_entity::EntityRef;
+use wavelift_amdgpu::object::{self, Binding, Contents, Definition};
+use wavelift_mir::{Error, Linkage, Module, Symbol, SymbolData, SymbolKind, Visibility};
+
+use crate::{Options, abi, finalize};
 
 /// The module's code, data, descriptors and metadata. Only with `with_assembly` can the result be
 /// written as text.
@@ -22,20 +23,17 @@ pub fn emit(module: &Module, options: &Options, with_assembly: bool) -> Result<C
     contents.symbols = module.symbols.values().map(declare).collect();
     contents.printf = metadata::printf_formats(module);
 
-    let (mut bodies, mut calls, mut own) = (Vec::new(), Vec::new(), SecondaryMap::new());
+    let resources = resources::combine(module, contents.version);
     for (id, function) in module.functions.iter().filter(|(_, f)| !f.is_declaration()) {
-        let names = with_assembly.then_some(&contents.symbols[..]);
-        let encoded = encode::function(module, id, &options.target, names)?;
-        own[id] = encoded.registers;
-        calls.extend(encoded.calls);
-        bodies.push((id, function.symbol, encoded.body));
-    }
-    let resources = resources::combine(module, calls, &own, contents.version);
-    for (id, symbol, mut body) in bodies {
-        if module.functions[id].is_kernel() {
+        let mut body = finalize::encode(function, &module.symbols, &options.target, with_assembly)?;
+        for relocation in &body.relocations {
+            data::check_addressable(module, Symbol::new(relocation.symbol), function.loc)?;
+        }
+        body.align = function.attributes.numbers("align").map_or(1, |[align]| align.into());
+        if function.is_kernel() {
             body.kernel = Some(Box::new(kernel::describe(module, id, resources[id], &contents)?));
         }
-        contents.symbols[symbol.as_u32() as usize].definition = Definition::Function(body);
+        contents.symbols[function.symbol.index()].definition = Definition::Function(body);
     }
     for (symbol, written) in module.symbols.values().zip(&mut contents.symbols) {
         if let SymbolKind::Variable(variable) = &symbol.kind {
@@ -47,11 +45,6 @@ pub fn emit(module: &Module, options: &Options, with_assembly: bool) -> Result<C
 
 /// The symbol, as yet undefined. It keeps its index, so relocations need no map.
 fn declare(symbol: &SymbolData) -> object::Symbol {
-    // In LLVM IR, a number stands for no name, and a leading \01 only turns mangling off.
-    let name = match symbol.name.bytes().all(|c| c.is_ascii_digit()) {
-        true => format!("__unnamed_{}", symbol.name),
-        false => symbol.name.strip_prefix('\x01').unwrap_or(&symbol.name).to_owned(),
-    };
     let binding = match symbol.linkage {
         _ if symbol.is_local() => Binding::Local,
         Linkage::External => Binding::Global,
@@ -62,5 +55,19 @@ fn declare(symbol: &SymbolData) -> object::Symbol {
         Visibility::Hidden => object::Visibility::Hidden,
         Visibility::Protected => object::Visibility::Protected,
     };
-    object::Symbol { name, binding, visibility, definition: Definition::Undefined }
+    object::Symbol {
+        name: object_name(symbol).into(),
+        binding,
+        visibility,
+        definition: Definition::Undefined,
+    }
+}
+
+/// A symbol's name in the object. In LLVM IR a number stands for no name, and a leading `\01` only
+/// turns mangling off.
+pub(crate) fn object_name(symbol: &SymbolData) -> Cow<'_, str> {
+    match symbol.name.bytes().all(|c| c.is_ascii_digit()) {
+        true => format!("__unnamed_{}", symbol.name).into(),
+        false => symbol.name.strip_prefix('\x01').unwrap_or(&symbol.name).into(),
+    }
 }

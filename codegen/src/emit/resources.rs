@@ -6,8 +6,9 @@
 
 use cranelift_entity::SecondaryMap;
 use wavelift_amdgpu::abi::{CodeObjectVersion, RegisterUse};
+use wavelift_amdgpu::isa::{Flags, Op};
 use wavelift_analysis::{Call, CallGraph};
-use wavelift_mir::{FuncId, Module};
+use wavelift_mir::{FuncId, Module, Operand};
 
 /// Version 4 cannot ask for a dynamic stack, and gets these bytes for each lane in its place.
 const ASSUMED_STACK_BYTES: u64 = 16384;
@@ -23,10 +24,12 @@ pub(super) struct Resources {
 
 pub(super) fn combine(
     module: &Module,
-    calls: Vec<Call>,
-    own: &SecondaryMap<FuncId, RegisterUse>,
     version: CodeObjectVersion,
 ) -> SecondaryMap<FuncId, Resources> {
+    let (mut own, mut calls) = (SecondaryMap::new(), Vec::new());
+    for id in module.functions.keys() {
+        own[id] = scan(module, id, &mut calls);
+    }
     let mut unknown = Resources { dynamic_stack: true, ..Resources::default() };
     unknown.registers.vcc = true;
     for (id, function) in module.functions.iter().filter(|(_, function)| !function.is_kernel()) {
@@ -61,4 +64,23 @@ pub(super) fn combine(
         component.into_iter().for_each(|id| (done[id], combined[id]) = (Some(total), total));
     }
     combined
+}
+
+/// The registers that a function's own instructions name. Its calls are added to `calls`.
+fn scan(module: &Module, caller: FuncId, calls: &mut Vec<Call>) -> RegisterUse {
+    let (function, mut used) = (&module.functions[caller], RegisterUse::default());
+    for inst in function.all_insts() {
+        let operands = function.defs(inst).iter().chain(function.sources(inst));
+        operands.filter_map(|operand| operand.phys()).for_each(|reg| used.add(reg));
+        let has = |flags| Op::of(function.opcode(inst)).is_some_and(|op| op.has(flags));
+        used.vcc |= has(Flags::READS_VCC);
+        if has(Flags::CALL) {
+            let callee = match function.sources(inst).last() {
+                Some(&Operand::Symbol { symbol, .. }) => module.symbols[symbol].function(),
+                _ => None,
+            };
+            calls.push(Call { caller, inst, callee });
+        }
+    }
+    used
 }

@@ -9,6 +9,7 @@ use wavelift_amdgpu::object::{self, AsmName, Relocation, RelocationKind};
 use wavelift_mir::{Block, Error, Function, Symbol, Symbols};
 
 use super::lower;
+use crate::emit::object_name;
 
 /// The result's relocations name symbols by their index in `symbols`. Its alignment and kernel
 /// are left to the caller.
@@ -103,6 +104,6 @@ impl Names for Labels<'_> {
     }
 
     fn symbol(&self, symbol: u32, out: &mut Formatter<'_>) -> fmt::Result {
-        write!(out, "{}", AsmName(&self.symbols[Symbol::from_u32(symbol)].name))
+        write!(out, "{}", AsmName(&object_name(&self.symbols[Symbol::from_u32(symbol)])))
     }
 }

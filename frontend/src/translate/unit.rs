@@ -75,6 +75,14 @@ impl Unit {
         param.size = size;
         param.align = stated.map_or(self.types[in_memory].align, |[align]| align);
         param.attributes = attributes;
+        // A kernel's metadata tells a pointer from an aggregate that holds one, which leaves do not.
+        match self.types[in_memory].kind {
+            Kind::Array(..) | Kind::Struct { .. } => param.attributes.set("aggregate", ""),
+            Kind::Pointer(space) if pointee.is_some() => {
+                param.attributes.set("kernarg-address-space", &space.0.to_string())
+            }
+            _ => {}
+        }
         let function = &mut self.module.functions[id];
         for (leaf, offset) in self.types.leaves(ty, loc)? {
             let reg = function.new_reg(leaf);
