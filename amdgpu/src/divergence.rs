@@ -105,7 +105,8 @@ impl Target {
         };
         let lane_bits = self.wave_size().ilog2();
         let (a, b) = (function.source(inst, 0), function.source(inst, 1));
-        let clears_lane = |mask| low_zeros(function, mask) >= lane_bits;
+        let clears_lane =
+            |mask| function.const_bits(mask).is_some_and(|bits| bits.trailing_zeros() >= lane_bits);
         let drops = match function.opcode(inst) {
             Opcode::And => (is_x_id(a) && clears_lane(b)) || (is_x_id(b) && clears_lane(a)),
             _ => is_x_id(a) && function.const_bits(b).is_some_and(|by| by >= lane_bits.into()),
@@ -117,27 +118,24 @@ impl Target {
     }
 }
 
-/// The trailing zeros of a constant. Any other mask could be divergent itself.
-fn low_zeros(function: &Function, mask: Reg) -> u32 {
-    function.const_bits(mask).map_or(0, u64::trailing_zeros)
-}
-
 fn of_unsupported(function: &Function, inst: Inst, index: usize) -> Divergence {
     let mut texts = function.sources(inst).iter().filter_map(|operand| match *operand {
         Operand::Text(text) => Some(function.name(text)),
         _ => None,
     });
-    let (name, detail) = (texts.next().unwrap_or_default(), texts.next());
-    match name.split_once("llvm.") {
-        Some((_, name)) => match name.strip_prefix("amdgcn.") {
-            Some(name) => of_uncompiled_intrinsic(name, index),
-            None if name.starts_with("read_register") && !detail.is_some_and(is_scalar) => PER_LANE,
-            None => Inherited,
-        },
-        None => match detail {
-            Some(constraints) if has_scalar_output(constraints, index) => Never,
-            _ => Source("the result of an operation that is not compiled"),
-        },
+    let (name, constraints) = (texts.next().unwrap_or_default(), texts.next());
+    if let Some(name) = name.strip_prefix("llvm.amdgcn.") {
+        of_uncompiled_intrinsic(name, index)
+    } else if let Some(constraints) = constraints {
+        if has_scalar_output(constraints, index) { Never } else { Source("inline assembly") }
+    } else if name.starts_with("llvm.read_") {
+        Source("a register read by name")
+    } else if name.starts_with("llvm.")
+        || function[inst].flags.contains(Flags::NO_DIVERGENCE_SOURCE)
+    {
+        Inherited
+    } else {
+        Source("an operation that is not compiled")
     }
 }
 
@@ -162,9 +160,6 @@ fn of_uncompiled_intrinsic(name: &str, index: usize) -> Divergence {
 /// Whether an output of inline assembly is constrained to SGPRs.
 fn has_scalar_output(constraints: &str, index: usize) -> bool {
     let mut outputs = constraints.split(',').filter_map(|it| it.strip_prefix('='));
-    outputs.nth(index).is_some_and(|output| is_scalar(output.trim_matches(['&', '{', '}'])))
-}
-
-fn is_scalar(register: &str) -> bool {
-    ["s", "r", "vcc", "exec", "m0", "flat_scratch"].iter().any(|it| register.starts_with(it))
+    let register = outputs.nth(index).unwrap_or_default().trim_matches(['&', '{', '}']);
+    ["s", "r", "vcc", "exec", "m0"].iter().any(|scalar| register.starts_with(scalar))
 }

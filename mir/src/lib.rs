@@ -42,6 +42,8 @@ pub use module::{
 pub use opcode::Opcode;
 pub use phys::{PhysReg, PhysSet};
 pub use predicate::Predicate;
-pub use text::{Reading, Spelling, TargetSyntax, is_mir, parse, print, print_inst};
+pub use text::{
+    Reading, Spelling, TargetSyntax, is_mir, parse, print, print_inst, regs_as_printed,
+};
 pub use types::Type;
 pub use verify::verify;

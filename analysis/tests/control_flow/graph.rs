@@ -1,20 +1,9 @@
 //! Control flow graphs as plain lists, random ones, and functions that have their shape.
 
 use cranelift_entity::EntityRef;
+use fastrand::Rng;
 use wavelift_analysis::{Divergence, DivergenceSources};
 use wavelift_mir::{Block, Builder, Function, Inst, Opcode, Operand, Param, Reg, Symbol, Type};
-
-/// SplitMix64.
-pub struct Random(pub u64);
-
-impl Random {
-    pub fn below(&mut self, bound: usize) -> usize {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-        (mixed ^ (mixed >> 31)) as usize % bound
-    }
-}
 
 /// Block 0 is the entry.
 #[derive(Clone, Debug)]
@@ -42,27 +31,27 @@ impl DivergenceSources for Sources {
 
 impl Graph {
     /// Every block is reachable.
-    pub fn random(random: &mut Random) -> Self {
-        let count = 3 + random.below(8);
+    pub fn random(random: &mut Rng) -> Self {
+        let count = 3 + random.usize(..8);
         let mut successors = vec![Vec::new(); count];
         for block in 1..count {
-            successors[block - 1 - random.below(block.min(2))].push(block);
+            successors[block - 1 - random.usize(..block.min(2))].push(block);
         }
-        for _ in 0..random.below(count + 1) {
-            let (from, to) = (random.below(count), 1 + random.below(count - 1));
+        for _ in 0..random.usize(..count + 1) {
+            let (from, to) = (random.usize(..count), 1 + random.usize(..count - 1));
             if !successors[from].contains(&to) {
                 successors[from].push(to);
             }
         }
-        let divergent = (0..count).map(|_| random.below(3) == 0).collect();
+        let divergent = (0..count).map(|_| random.usize(..3) == 0).collect();
         Self { successors, divergent }.shuffled(random)
     }
 
     /// The same graph, which a search walks in another order.
-    pub fn shuffled(&self, random: &mut Random) -> Self {
+    pub fn shuffled(&self, random: &mut Rng) -> Self {
         let mut graph = self.clone();
         for targets in &mut graph.successors {
-            (1..targets.len()).for_each(|last| targets.swap(last, random.below(last + 1)));
+            random.shuffle(targets);
         }
         graph
     }

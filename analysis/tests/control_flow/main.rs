@@ -5,12 +5,13 @@ mod graph;
 
 use cranelift_entity::EntityRef;
 use definition::Blocks;
-use graph::{Graph, Random, Sources};
+use fastrand::Rng;
+use graph::{Graph, Sources};
 use wavelift_analysis::{Analyses, Cause, Changed};
 use wavelift_mir::{Block, Builder, Function, Opcode, Reg, Type};
 
 fn graphs(seed: u64, count: usize) -> impl Iterator<Item = Graph> {
-    let mut random = Random(seed);
+    let mut random = Rng::with_seed(seed);
     (0..count).map(move |_| Graph::random(&mut random))
 }
 
@@ -103,7 +104,7 @@ fn add_uses(graph: &Graph, function: &mut Function) -> Vec<(usize, usize, Reg)> 
 
 #[test]
 fn uniformity_is_sound_whichever_entries_are_headers() {
-    let mut random = Random(4);
+    let mut random = Rng::with_seed(4);
     for graph in graphs(5, 1000).filter(|graph| !is_reducible(graph)) {
         let claimed = analysed(&graph);
         let mut function = graph.function();

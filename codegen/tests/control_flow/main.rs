@@ -3,7 +3,7 @@
 mod program;
 mod wave;
 
-use program::Random;
+use fastrand::Rng;
 use wavelift_amdgpu::Target;
 use wavelift_analysis::Analyses;
 use wavelift_codegen::{Options, run_passes};
@@ -29,7 +29,7 @@ fn a_wave_in_normal_form_computes_what_each_lane_would_alone() {
     let arguments = [0, 1, 2, 3, 6];
     let mut finished = 0;
     for seed in 0..1200 {
-        let module = program::generate(&mut Random(seed));
+        let module = program::generate(&mut Rng::with_seed(seed));
         let source = module.functions.values().next().unwrap().clone();
         let normal =
             after(module, NORMALIZE).unwrap_or_else(|error| panic!("seed {seed}: {error}"));

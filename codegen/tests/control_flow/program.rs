@@ -1,31 +1,21 @@
 //! Random legalised functions with arbitrary control flow.
 
 use cranelift_entity::{EntityRef, SecondaryMap};
+use fastrand::Rng;
 use wavelift_mir::{
     AddressSpace, Block, Builder, Cfg, Dominators, Function, MemAccess, Module, Opcode, Operand,
     Param, Predicate, Reg, RegDef, Stage, Type,
 };
 
-/// A linear congruential generator.
-pub struct Random(pub u64);
-
-impl Random {
-    fn below(&mut self, bound: usize) -> usize {
-        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-        (self.0 >> 33) as usize % bound
-    }
-
-    /// One of `values` that has this type. Half the time it is the latest.
-    fn pick(&mut self, function: &Function, values: &[Reg], ty: Type) -> Reg {
-        let fitting: Vec<Reg> =
-            values.iter().copied().filter(|&it| function.ty(it) == ty).collect();
-        fitting[if self.below(2) == 0 { fitting.len() - 1 } else { self.below(fitting.len()) }]
-    }
+/// One of `values` that has this type. Half the time it is the latest.
+fn pick(random: &mut Rng, function: &Function, values: &[Reg], ty: Type) -> Reg {
+    let fitting: Vec<Reg> = values.iter().copied().filter(|&it| function.ty(it) == ty).collect();
+    fitting[if random.bool() { fitting.len() - 1 } else { random.usize(..fitting.len()) }]
 }
 
 /// A module of one function, which takes a divergent and a uniform number, stores what it computes
 /// in each block, and returns a number.
-pub fn generate(random: &mut Random) -> Module {
+pub fn generate(random: &mut Rng) -> Module {
     let mut module = Module::default();
     let id = module.declare_function("f");
     let function = &mut module.functions[id];
@@ -48,8 +38,8 @@ pub fn generate(random: &mut Random) -> Module {
             let ty = function.ty(function.result(phi));
             let undefined = function.undef(ty);
             let input = |&from: &Block| -> [Operand; 2] {
-                let value = random.pick(function, &available[from], ty);
-                [if random.below(12) == 0 { undefined } else { value }.into(), from.into()]
+                let value = pick(random, function, &available[from], ty);
+                [if random.usize(..12) == 0 { undefined } else { value }.into(), from.into()]
             };
             let sources: Vec<Operand> = cfg.predecessors(block).iter().flat_map(input).collect();
             function.set_sources(phi, &sources);
@@ -71,18 +61,18 @@ fn add_param(function: &mut Function, inreg: bool) -> Reg {
 }
 
 /// Adds reachable blocks that hold only terminators, whose values are to be filled in.
-fn add_blocks(function: &mut Function, random: &mut Random) {
-    let count = 3 + random.below(10);
+fn add_blocks(function: &mut Function, random: &mut Rng) {
+    let count = 3 + random.usize(..10);
     let mut targets = vec![Vec::new(); count];
     for block in 1..count {
-        let near = block - 1 - random.below(block.min(2));
+        let near = block - 1 - random.usize(..block.min(2));
         let from = if targets[near].len() < 2 { near } else { block - 1 };
         targets[from].push(Block::new(block));
     }
-    for _ in 0..random.below(2 * count) {
-        let own = &mut targets[random.below(count - 1)];
+    for _ in 0..random.usize(..2 * count) {
+        let own = &mut targets[random.usize(..count - 1)];
         if own.len() < 2 {
-            own.push(Block::new(1 + random.below(count - 1)));
+            own.push(Block::new(1 + random.usize(..count - 1)));
         }
     }
     function.layout = (0..count).map(|_| function.new_block()).collect();
@@ -92,25 +82,25 @@ fn add_blocks(function: &mut Function, random: &mut Random) {
         match targets[..] {
             [a, b] => builder.branch_if(blank, a, b),
             [only] => builder.branch(only),
-            _ if random.below(8) == 0 => builder.inst(Opcode::Unreachable, &[], &[]),
+            _ if random.usize(..8) == 0 => builder.inst(Opcode::Unreachable, &[], &[]),
             _ => builder.inst(Opcode::Return, &[], &[blank.into()]),
         };
         builder.finish(Block::new(block));
     }
 }
 
-fn fill_block(function: &mut Function, block: Block, values: &mut Vec<Reg>, random: &mut Random) {
+fn fill_block(function: &mut Function, block: Block, values: &mut Vec<Reg>, random: &mut Rng) {
     let mut builder = Builder::new(function);
     let last = builder.take(block)[0];
     if block.index() != 0 {
         values.extend([Type::S1, Type::S32, Type::S32].map(|ty| builder.phi(ty, [])));
     }
-    let [a, b, c] = [(); 3].map(|()| random.pick(builder.function, values, Type::S32));
-    let flag = random.pick(builder.function, values, Type::S1);
+    let [a, b, c] = [(); 3].map(|()| pick(random, builder.function, values, Type::S32));
+    let flag = pick(random, builder.function, values, Type::S1);
     let [step, three, two] =
-        [1 + random.below(7) as u64, 3, 2].map(|it| builder.constant(Type::S32, it));
+        [1 + random.usize(..7) as u64, 3, 2].map(|it| builder.constant(Type::S32, it));
     let sum = builder.binary(Opcode::Add, a, step);
-    let low = builder.binary(Opcode::And, if random.below(2) == 0 { sum } else { b }, three);
+    let low = builder.binary(Opcode::And, if random.bool() { sum } else { b }, three);
     let test = builder.compare(Predicate::Ult, low, two);
     let chosen = builder.select(flag, sum, c);
     builder.store(chosen, two, MemAccess::new(AddressSpace::LOCAL, 1, 1));

@@ -206,7 +206,7 @@ impl Body<'_> {
                 &format!("a stack object in address space {}", space.0),
                 ty,
                 &[],
-                Flags::NONE,
+                Flags::NO_DIVERGENCE_SOURCE,
             ),
         }
     }

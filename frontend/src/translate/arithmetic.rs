@@ -34,7 +34,7 @@ impl Body<'_> {
         let (ty, first) = (operands[0].ty, self.reg(operands[0])?);
         let float = self.float_of(operands[0])?;
         if let Float::Extended(_) = float {
-            return self.unsupported(EXTENDED_FLOATS, ty, operands, Flags::NONE);
+            return self.unsupported(EXTENDED_FLOATS, ty, operands, Flags::NO_DIVERGENCE_SOURCE);
         }
         if float == Float::BFloat
             && matches!(opcode, Opcode::FNeg | Opcode::FAbs | Opcode::FCopySign)
@@ -103,7 +103,7 @@ impl Body<'_> {
         if opcode == Opcode::ICmp {
             self.reg_if(a, !matches!(self.class(a), Class::Float(_)), "an integer or a pointer")?;
         } else if let Float::Extended(_) = self.float_of(a)? {
-            return self.unsupported(EXTENDED_FLOATS, ty, &[a, b], Flags::NONE);
+            return self.unsupported(EXTENDED_FLOATS, ty, &[a, b], Flags::NO_DIVERGENCE_SOURCE);
         }
         let (x, y) = (self.widened(a)?, self.widened(b)?);
         let result = Type::S1.with_lanes(self.out.ty(x).lanes());

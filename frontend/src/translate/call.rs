@@ -161,14 +161,14 @@ impl Body<'_> {
             }
             return Ok(result);
         }
-        let mut outputs =
-            asm.constraints.split(',').filter(|constraint| constraint.starts_with('='));
-        let scalar =
-            outputs.all(|output| output.trim_start_matches(['=', '&', '{']).starts_with('s'));
-        let flags = call.effects.flags() | flag_if(scalar, Flags::NO_DIVERGENCE_SOURCE);
+        let flags = call.effects.flags();
         let flags =
             flags.without(flag_if(asm.has_side_effects, Flags::READ_ONLY | Flags::READ_NONE));
-        self.unsupported("inline assembly", call.result, &call.arguments, flags)
+        // The constraints say which outputs are uniform.
+        let texts = ["inline assembly", asm.constraints].map(|it| self.out.function.add_name(it));
+        let mut sources = self.operands(&call.arguments);
+        sources.insert_from_slice(0, &texts.map(Operand::Text));
+        self.op_giving(Opcode::Unsupported, flags, call.result, &sources)
     }
 
     fn empty_asm_result(&mut self, asm: &InlineAsm, call: &Call) -> Option<Value> {

@@ -143,7 +143,9 @@ impl Body<'_> {
                 self.expect_type(value, ty)?;
                 return Ok(value);
             }
-            ConstantKind::Unsupported(name) => return self.unsupported(name, ty, &[], Flags::NONE),
+            ConstantKind::Unsupported(name) => {
+                return self.unsupported(name, ty, &[], Flags::NO_DIVERGENCE_SOURCE);
+            }
         };
         Ok(self.value_of(ty, &regs))
     }

@@ -103,7 +103,9 @@ impl Body<'_> {
         operands: &[Value],
         targets: &[Block],
     ) -> Result {
-        let choice = self.unsupported(name, TypeId::I32, operands, Flags::NONE)?;
+        // Without operands, it is a callee that chooses.
+        let flags = if operands.is_empty() { Flags::NONE } else { Flags::NO_DIVERGENCE_SOURCE };
+        let choice = self.unsupported(name, TypeId::I32, operands, flags)?;
         let Some((&default, others)) = targets.split_first() else { return self.unreachable() };
         let mut sources: Operands = smallvec![self.reg(choice)?.into(), default.into()];
         for (case, &target) in (0..).zip(others) {

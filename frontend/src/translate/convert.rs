@@ -86,7 +86,7 @@ impl Body<'_> {
     ) -> Result<Value> {
         let classes = [self.class(value), self.unit.types[to].class];
         if classes.iter().any(|class| matches!(class, Class::Float(Float::Extended(_)))) {
-            return self.unsupported(EXTENDED_FLOATS, to, &[value], Flags::NONE);
+            return self.unsupported(EXTENDED_FLOATS, to, &[value], Flags::NO_DIVERGENCE_SOURCE);
         }
         let reg = self.widened(value)?;
         let source = self.out.ty(reg);

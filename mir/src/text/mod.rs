@@ -7,7 +7,7 @@ mod print_body;
 mod print_module;
 
 pub use parse_module::parse;
-pub use print_body::print_inst;
+pub use print_body::{print_inst, regs_as_printed};
 pub use print_module::print;
 
 use crate::{

@@ -4,7 +4,7 @@ use super::{BANKS, Global, ORDERINGS, Quoted, RELOCS, SCOPES, Spelling, TargetSy
 use crate::{
     Block, Function, Inst, MemAccess, Opcode, Operand, Reg, RegDef, Reloc, Stage, Symbols,
 };
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use std::fmt::{self, Write};
 
 /// One instruction, numbered as in its function's text. It costs a walk of the function.
@@ -19,6 +19,20 @@ pub fn print_inst(
         .write_inst(&mut out, inst)
         .expect("writing to a string cannot fail");
     out
+}
+
+/// The registers in the order of the numbers that the text gives them.
+pub fn regs_as_printed(function: &Function) -> impl Iterator<Item = Reg> + '_ {
+    let sources = || function.all_insts().flat_map(|inst| function.source_regs(inst));
+    let params = function.params.iter().flat_map(|param| &param.parts).map(|&(reg, _)| reg);
+    let constants = sources().filter(|&reg| is_constant(function, reg));
+    let defs = function.all_insts().flat_map(|inst| function.def_regs(inst));
+    let mut seen = EntitySet::new();
+    params.chain(constants).chain(defs).chain(sources()).filter(move |&reg| seen.insert(reg))
+}
+
+fn is_constant(function: &Function, reg: Reg) -> bool {
+    matches!(function.def(reg), RegDef::Const(_) | RegDef::Undef)
 }
 
 /// Registers and blocks are numbered in the order printed, so text that is read back prints the same.
@@ -37,19 +51,10 @@ impl<'a> Body<'a> {
         for (number, &block) in function.layout.iter().enumerate() {
             block_numbers[block] = Some(number);
         }
-        let sources = || function.all_insts().flat_map(|inst| function.source_regs(inst));
-        let is_constant =
-            |reg: &Reg| matches!(function.def(*reg), RegDef::Const(_) | RegDef::Undef);
-        let params = function.params.iter().flat_map(|param| &param.parts).map(|&(reg, _)| reg);
-        let defs = function.all_insts().flat_map(|inst| function.def_regs(inst));
-        let (mut reg_numbers, mut constants, mut count) =
-            (SecondaryMap::<Reg, Option<u32>>::new(), Vec::new(), 0);
-        for reg in params.chain(sources().filter(is_constant)).chain(defs).chain(sources()) {
-            if reg_numbers[reg].is_none() {
-                reg_numbers[reg] = Some(count);
-                count += 1;
-                constants.extend(Some(reg).filter(is_constant));
-            }
+        let (mut reg_numbers, mut constants) = (SecondaryMap::new(), Vec::new());
+        for (number, reg) in (0..).zip(regs_as_printed(function)) {
+            reg_numbers[reg] = Some(number);
+            constants.extend(Some(reg).filter(|&reg| is_constant(function, reg)));
         }
         Self { function, symbols, syntax, reg_numbers, block_numbers, constants }
     }
