@@ -17,4 +17,4 @@ mod verify;
 pub use abi::attributor::attribution;
 pub use emit::emit;
 pub use options::Options;
-pub use runner::{Timings, pass_names, run_passes, run_pipeline};
+pub use runner::{Timings, check_module, pass_names, run_passes, run_pipeline};

@@ -87,6 +87,15 @@ pub fn run_passes(
     Ok(())
 }
 
+/// Checks that a module read from MIR text is what its stage promises, as passes assume.
+pub fn check_module(module: &Module, options: &Options) -> Result<(), Error> {
+    let (runner, callees) = (Runner { options, timings: None }, Callees::default());
+    let mut bodies = module.functions.values().filter(|function| !function.is_declaration());
+    bodies.try_for_each(|function| {
+        verify::check(function, &runner.context(&module.symbols, &callees))
+    })
+}
+
 fn stage_of(module: &Module) -> Result<Stage, Error> {
     let mut bodies = module.functions.values().filter(|function| !function.is_declaration());
     let stage = bodies.next().map_or(Stage::Generic, |function| function.stage);

@@ -12,7 +12,7 @@ pub(crate) fn after_pass(function: &Function, context: &Context, pass: &str) -> 
     })
 }
 
-fn check(function: &Function, context: &Context) -> Result<(), Error> {
+pub(crate) fn check(function: &Function, context: &Context) -> Result<(), Error> {
     wavelift_mir::verify(function, context.symbols)?;
     wavelift_amdgpu::isa::verify(function, context.target)?;
     if function.stage == Stage::Legalized {

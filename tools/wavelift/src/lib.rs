@@ -1,1 +1,30 @@
 //! A fast compiler from LLVM IR to AMD GPU code objects.
+//!
+//! ```no_run
+//! use wavelift::{Compiler, Emit};
+//!
+//! let source = "
+//!     define amdgpu_kernel void @answer(ptr addrspace(1) %out) {
+//!       store i32 42, ptr addrspace(1) %out
+//!       ret void
+//!     }";
+//! let object = Compiler::new().gpu("gfx900").compile("answer.ll", source, Emit::Hsaco)?;
+//! assert!(object.starts_with(b"\x7fELF"));
+//! # Ok::<(), wavelift::Error>(())
+//! ```
+
+#![warn(missing_docs)]
+
+mod commands;
+mod compiler;
+mod error;
+mod program;
+mod source;
+mod target;
+
+pub use compiler::{Compiler, Emit};
+pub use error::{Error, ErrorKind};
+
+/// The `wavelift` command, which shares the library's private parts. It is not part of the API.
+#[doc(hidden)]
+pub use commands::main as command_main;

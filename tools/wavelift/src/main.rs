@@ -1,3 +1,5 @@
 //! The `wavelift` command.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    wavelift::command_main()
+}

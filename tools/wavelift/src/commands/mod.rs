@@ -1,0 +1,44 @@
+//! The command line. A command is a module with `Arguments` and `run`, and a variant of [`Command`].
+
+mod compile;
+mod flags;
+mod input;
+mod opt;
+mod output;
+mod print;
+
+use crate::ErrorKind;
+use clap::{Parser, Subcommand};
+use std::process::ExitCode;
+
+/// Compiles LLVM IR to AMD GPU code objects.
+#[derive(Parser)]
+#[command(name = "wavelift", version, after_help = EXAMPLES)]
+struct CommandLine {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  wavelift compile kernel.ll --mcpu gfx900 -o kernel.hsaco
+  wavelift opt kernel.ll --passes 'print<uniformity>'
+
+Exit status: 0 done; 1 the input is wrong or unsupported, or the kernel faulted; 2 the command line is wrong.";
+
+#[derive(Subcommand)]
+enum Command {
+    Compile(compile::Arguments),
+    Opt(opt::Arguments),
+}
+
+/// Runs the command that the process's arguments name.
+pub fn main() -> ExitCode {
+    let outcome = match CommandLine::parse().command {
+        Command::Compile(arguments) => compile::run(&arguments),
+        Command::Opt(arguments) => opt::run(&arguments),
+    };
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    output::report(&error);
+    ExitCode::from(if error.kind() == ErrorKind::Options { 2 } else { 1 })
+}

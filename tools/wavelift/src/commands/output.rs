@@ -1,0 +1,62 @@
+//! Writing results and messages.
+
+use crate::error::{Error, Result};
+use annotate_snippets::Renderer;
+use std::fmt::Display;
+use std::fs::{self, File};
+use std::io::{self, IsTerminal, Write};
+use std::path::Path;
+
+/// Writes to standard output. A reader that has stopped reading, as `head` does, is no failure.
+pub(super) fn print(bytes: impl AsRef<[u8]>) -> Result {
+    let mut out = io::stdout().lock();
+    match out.write_all(bytes.as_ref()).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Error::input(format_args!("cannot write to standard output: {error}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Writes a file whole or not at all, or to standard output for `-`.
+pub(super) fn write(path: &Path, bytes: &[u8]) -> Result {
+    if path == Path::new("-") {
+        return print(bytes);
+    }
+    replace(path, bytes)
+        .map_err(|error| Error::input(format_args!("cannot write {}: {error}", path.display())))
+}
+
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let existing = fs::metadata(path).ok();
+    // A device or a pipe must be written to, not replaced.
+    if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
+        return fs::write(path, bytes);
+    }
+    // A link stays a link.
+    let path =
+        if path.is_symlink() && existing.is_some() { &fs::canonicalize(path)? } else { path };
+    let folder = path.parent().unwrap_or(Path::new("."));
+    let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+    if let Some(existing) = existing {
+        file.as_file().set_permissions(existing.permissions())?;
+    }
+    file.as_file_mut().write_all(bytes)?;
+    file.persist(path)?;
+    Ok(())
+}
+
+/// Writes a line to standard error. If that fails there is nobody left to tell.
+pub(super) fn message(text: impl Display) {
+    let _ = io::stderr().write_all(format!("{text}\n").as_bytes());
+}
+
+pub(super) fn note(text: impl Display) {
+    message(format_args!("note: {text}"));
+}
+
+pub(super) fn report(error: &Error) {
+    let colour = io::stderr().is_terminal()
+        && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    message(error.render(&if colour { Renderer::styled() } else { Renderer::plain() }));
+}
