@@ -3,6 +3,7 @@
 use crate::abi;
 use crate::control_flow;
 use crate::finalize;
+use crate::legalize;
 use crate::optimize;
 use crate::pass::Pass;
 use crate::pass::Run::{self, Function, Module};
@@ -34,6 +35,7 @@ pub(crate) const PIPELINE: &[Pass] = &[
 
     // Legalise.
     always(Generic, "refuse-unsupported", Module(optimize::prepare::refuse_unsupported)),
+    always(Generic, "legalize", Function(legalize::run)),
 
     // Tidy what legalising made.
     at_o2(Legalized, "number-values", Function(optimize::number_values::run)),

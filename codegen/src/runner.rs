@@ -3,7 +3,7 @@
 
 use crate::pass::{Callees, Context, Pass, Run};
 use crate::pipeline::{ON_REQUEST, PIPELINE};
-use crate::{Options, verify};
+use crate::{Options, legalize, verify};
 use rayon::prelude::*;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
@@ -164,6 +164,7 @@ impl Runner<'_> {
         for (id, function) in module.functions.iter().filter(|(_, function)| !function.is_kernel())
         {
             callees.0[id].attributes = function.attributes.clone();
+            callees.0[id].sign_extended = legalize::sign_extended_arguments(function);
         }
         let heights = call_heights(module);
         let Module { functions, symbols, .. } = module;

@@ -157,6 +157,8 @@ flags! {
     TEMPORAL "temporal" 21;
     /// A call that must not be inlined.
     NO_INLINE "noinline" 22;
+    /// An atomic operation on memory that is not reached over the bus to the host.
+    DEVICE_MEMORY "devicememory" 23;
 }
 
 impl Flags {

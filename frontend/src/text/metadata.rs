@@ -189,6 +189,9 @@ impl<'a> Reader<'a> {
             Some("invariant.load") => Some(Annotation::Invariant),
             Some("nontemporal") => Some(Annotation::Nontemporal),
             Some("amdgpu.noclobber") => Some(Annotation::NoClobber),
+            Some("amdgpu.no.remote.memory" | "amdgpu.no.fine.grained.memory") => {
+                Some(Annotation::DeviceMemory)
+            }
             Some("fpmath") => {
                 return Ok(match self.tuple(unit)?[..] {
                     [Item::Float(ulps)] => Some(Annotation::Accuracy(ulps)),

@@ -53,6 +53,7 @@ pub(crate) enum Annotation {
     Invariant,
     Nontemporal,
     NoClobber,
+    DeviceMemory,
     /// The one address space that a fence orders.
     Orders(AddressSpace),
 }
@@ -265,6 +266,7 @@ impl Body<'_> {
                     access.nontemporal = true
                 }
                 (Annotation::Orders(space), Opcode::Fence) => access.space = space,
+                (Annotation::DeviceMemory, _) => function[inst].flags |= Flags::DEVICE_MEMORY,
                 _ => {}
             }
             function.set_access(inst, access);

@@ -1,0 +1,267 @@
+//! Float division, remainder and square root.
+//!
+//! The reciprocal and root instructions are good to 1 ulp in single precision and to about 22 bits
+//! in double, and in single precision they flush denormals. Results are correctly rounded unless
+//! the instruction's flags allow less.
+
+use super::divide::power_of_two;
+use super::{Legalizer, Regs, S1, S16, S32, S64};
+use wavelift_mir::Opcode::*;
+use wavelift_mir::{Flags, Intrinsic, Operand, Predicate, Reg};
+
+/// The classes of `G_IS_FPCLASS`: both zeros, and positive infinity.
+const ZERO_OR_INFINITE: i64 = 0x260;
+/// The quotient bits that each round of a remainder takes off. A rough reciprocal is enough for them.
+const REMAINDER_STEP: u64 = 16;
+
+impl Legalizer<'_> {
+    pub(super) fn float_quotient(&mut self, flags: Flags, a: Reg, b: Reg) -> Reg {
+        let ty = self.ty(a);
+        if let Some(reciprocal) = self.constant_reciprocal(flags, b) {
+            return self.flagged(flags, |this| this.op(FMul, a, reciprocal));
+        }
+        let is_unit = self.constant_float(a).is_some_and(|a| a.abs() == 1.0);
+        let rough = flags.contains(Flags::AFN);
+        let by_reciprocal = is_unit || flags.contains(Flags::ARCP);
+        let reciprocal = match ty {
+            S64 if rough => return self.rough_double_quotient(a, b),
+            S16 if rough || by_reciprocal => self.rough_reciprocal(flags, b),
+            S16 => return self.half_quotient(a, b),
+            S32 if rough => self.rough_reciprocal(flags, b),
+            S32 if by_reciprocal && flags.contains(Flags::ULP_1) => self.reciprocal(flags, b),
+            S32 if flags.contains(Flags::ULP_2_5) => return self.loose_quotient(a, b),
+            S32 if self.function().flushes_denormals(32) => return self.flushed_quotient(a, b),
+            _ => return self.scaled_quotient(a, b),
+        };
+        match self.constant_float(a) {
+            Some(1.0) => reciprocal,
+            Some(-1.0) => self.unary(FNeg, reciprocal),
+            _ => self.flagged(flags, |this| this.op(FMul, a, reciprocal)),
+        }
+    }
+
+    /// The reciprocal of a constant, if it is exact or the flags let it be rounded.
+    fn constant_reciprocal(&mut self, flags: Flags, divisor: Reg) -> Option<Reg> {
+        let (ty, value) = (self.ty(divisor), self.constant_float(divisor)?);
+        let normal_exponents = match ty {
+            S16 => 14,
+            S32 => 126,
+            _ => 1022,
+        };
+        let range = power_of_two(-normal_exponents)..=power_of_two(normal_exponents);
+        let may_round =
+            [Flags::ARCP, Flags::AFN, Flags::ULP_2_5].iter().any(|&f| flags.contains(f));
+        let exact = libm::frexp(value).0.abs() == 0.5;
+        (range.contains(&value.abs()) && (exact || may_round))
+            .then(|| self.float_constant(ty, 1.0 / value))
+    }
+
+    fn rough_reciprocal(&mut self, flags: Flags, value: Reg) -> Reg {
+        let function = self.function();
+        if let Some(def) = function.def_inst(value)
+            && let [Operand::Intrinsic(Intrinsic::Sqrt), Operand::Reg(square)] =
+                *function.sources(def)
+            && (flags & function[def].flags).contains(Flags::CONTRACT)
+        {
+            return self.intrinsic(Intrinsic::Rsq, &[square]);
+        }
+        self.intrinsic(Intrinsic::Rcp, &[value])
+    }
+
+    /// Good to 1 ulp.
+    fn reciprocal(&mut self, flags: Flags, value: Reg) -> Reg {
+        if self.function().flushes_denormals(32) {
+            return self.rough_reciprocal(flags, value);
+        }
+        let (mantissa, exponent) = self.mantissa_and_exponent(value);
+        let reciprocal = self.intrinsic(Intrinsic::Rcp, &[mantissa]);
+        let exponent = self.imm_minus(0, exponent);
+        self.op(FLdexp, reciprocal, exponent)
+    }
+
+    /// Good to 2.5 ulp.
+    fn loose_quotient(&mut self, a: Reg, b: Reg) -> Reg {
+        if !self.function().flushes_denormals(32) {
+            return self.divide_mantissas(a, b, |this, a, b| {
+                let reciprocal = this.intrinsic(Intrinsic::Rcp, &[b]);
+                this.op(FMul, a, reciprocal)
+            });
+        }
+        // The reciprocal of a huge divisor would be flushed.
+        let magnitude = self.unary(FAbs, b);
+        let huge = self.compare_float(Predicate::FOgt, magnitude, power_of_two(96));
+        let one = self.float_constant(S32, 1.0);
+        let scale = self.replace_if(huge, power_of_two(-32), one);
+        let b = self.op(FMul, b, scale);
+        let reciprocal = self.intrinsic(Intrinsic::Rcp, &[b]);
+        let quotient = self.op(FMul, a, reciprocal);
+        self.op(FMul, quotient, scale)
+    }
+
+    fn divide_mantissas(
+        &mut self,
+        a: Reg,
+        b: Reg,
+        divide: impl FnOnce(&mut Self, Reg, Reg) -> Reg,
+    ) -> Reg {
+        let [(a, above), (b, below)] = [a, b].map(|value| self.mantissa_and_exponent(value));
+        let quotient = divide(self, a, b);
+        let exponent = self.op(Sub, above, below);
+        self.op(FLdexp, quotient, exponent)
+    }
+
+    /// A quotient good to 1 ulp, what it leaves of `a`, and the reciprocal that scales the latter.
+    fn nearly_divide(&mut self, a: Reg, b: Reg) -> [Reg; 3] {
+        let ty = self.ty(a);
+        let one = self.float_constant(ty, 1.0);
+        let mut reciprocal = self.intrinsic(Intrinsic::Rcp, &[b]);
+        for _ in 0..ty.dwords() {
+            let error = self.residual(one, b, reciprocal);
+            reciprocal = self.ternary(Fma, error, reciprocal, reciprocal);
+        }
+        let mut quotient = self.op(FMul, a, reciprocal);
+        if ty == S32 {
+            let rest = self.residual(a, b, quotient);
+            quotient = self.ternary(Fma, rest, reciprocal, quotient);
+        }
+        [self.residual(a, b, quotient), reciprocal, quotient]
+    }
+
+    /// The sequence that the division instructions were designed for. It needs denormals.
+    fn scaled_quotient(&mut self, a: Reg, b: Reg) -> Reg {
+        let [(divisor, _), (dividend, rescale)] = [false, true].map(|takes_dividend| {
+            let defs = [self.ty(a), S1].map(|ty| self.builder.function.new_reg(ty));
+            let which = self.builder.constant(S1, takes_dividend.into());
+            let sources = [Intrinsic::DivScale.into(), a.into(), b.into(), which.into()];
+            self.builder.inst(Intrinsic, &defs.map(Operand::Reg), &sources);
+            (defs[0], defs[1])
+        });
+        let [rest, reciprocal, quotient] = self.nearly_divide(dividend, divisor);
+        let quotient = self.intrinsic(Intrinsic::DivFmas, &[rest, reciprocal, quotient, rescale]);
+        self.intrinsic(Intrinsic::DivFixup, &[quotient, b, a])
+    }
+
+    /// No residual of two mantissas is denormal, so the mode need not be changed.
+    fn flushed_quotient(&mut self, a: Reg, b: Reg) -> Reg {
+        let quotient = self.divide_mantissas(a, b, |this, a, b| {
+            let [rest, reciprocal, quotient] = this.nearly_divide(a, b);
+            this.ternary(Fma, rest, reciprocal, quotient)
+        });
+        self.intrinsic(Intrinsic::DivFixup, &[quotient, b, a])
+    }
+
+    fn rough_double_quotient(&mut self, a: Reg, b: Reg) -> Reg {
+        let [rest, reciprocal, quotient] = self.nearly_divide(a, b);
+        self.ternary(Fma, rest, reciprocal, quotient)
+    }
+
+    /// Single precision has over twice the bits, so rounding its quotient again does no harm.
+    fn half_quotient(&mut self, a: Reg, b: Reg) -> Reg {
+        let quotient = self.in_single([a, b], |this, [a, b]| {
+            let reciprocal = this.intrinsic(Intrinsic::Rcp, &[b]);
+            let quotient = this.op(FMul, a, reciprocal);
+            let rest = this.residual(a, b, quotient);
+            this.ternary(Fma, rest, reciprocal, quotient)
+        });
+        self.intrinsic(Intrinsic::DivFixup, &[quotient, b, a])
+    }
+
+    /// C's `fmod`, which is exact.
+    pub(super) fn remainder(&mut self, flags: Flags, a: Reg, b: Reg) -> Reg {
+        if flags.contains(Flags::AFN) {
+            let quotient = self.float_quotient(Flags::NONE, a, b);
+            let whole = self.unary(FTrunc, quotient);
+            return self.residual(a, whole, b);
+        }
+        let [x, y] = [a, b].map(|value| self.unary(FAbs, value));
+        let magnitude = self.reduce(x, y);
+        let smaller = self.compare(Predicate::FOlt, x, y);
+        let magnitude = self.select(smaller, x, magnitude);
+        let result = self.op(FCopySign, magnitude, a);
+        let bad_dividend = self.compare_float(Predicate::FUge, x, f64::INFINITY);
+        let bad_divisor = self.compare_float(Predicate::FUeq, y, 0.0);
+        let invalid = self.op(Or, bad_dividend, bad_divisor);
+        self.replace_if(invalid, f64::NAN, result)
+    }
+
+    /// `x` modulo `y`, for finite `x >= y > 0`. Every step is exact: the rest stays a multiple of
+    /// the last place of `y`'s mantissa, and smaller than it.
+    fn reduce(&mut self, x: Reg, y: Reg) -> Reg {
+        let [(rest, above), (divisor, below)] = [x, y].map(|v| self.mantissa_and_exponent(v));
+        let reciprocal = self.intrinsic(Intrinsic::Rcp, &[divisor]);
+        let distance = self.op(Sub, above, below);
+        let rest = self.repeat(&[rest, distance], |this, variables| {
+            let step = this.op_imm(SMin, variables[1], REMAINDER_STEP);
+            let rest = this.op(FLdexp, variables[0], step);
+            let quotient = this.op(FMul, rest, reciprocal);
+            let quotient = this.unary(FRoundEven, quotient);
+            let rest = this.residual(rest, quotient, divisor);
+            let distance = this.op(Sub, variables[1], step);
+            (Regs::from_slice(&[rest, distance]), this.compare_imm(Predicate::Ne, distance, 0))
+        })[0];
+        let negative = self.compare_float(Predicate::FOlt, rest, 0.0);
+        let raised = self.op(FAdd, rest, divisor);
+        let rest = self.select(negative, raised, rest);
+        self.op(FLdexp, rest, below)
+    }
+
+    pub(super) fn square_root(&mut self, flags: Flags, value: Reg) -> Reg {
+        let rough = |this: &mut Self, value| this.intrinsic(Intrinsic::Sqrt, &[value]);
+        let loose = flags.contains(Flags::ULP_1);
+        match self.ty(value) {
+            S64 => self.scaled_root(value, -767, 256, Self::double_root),
+            S32 if !flags.contains(Flags::AFN) && !loose => {
+                self.scaled_root(value, -64, 64, Self::single_root)
+            }
+            S32 if !flags.contains(Flags::AFN) && !self.function().flushes_denormals(32) => {
+                self.scaled_root(value, -126, 32, rough)
+            }
+            _ => self.flagged(flags, |this| rough(this, value)),
+        }
+    }
+
+    /// Takes the root of a value below `2^threshold` at `2^scale` times its size.
+    fn scaled_root(
+        &mut self,
+        value: Reg,
+        threshold: i32,
+        scale: i32,
+        root: impl FnOnce(&mut Self, Reg) -> Reg,
+    ) -> Reg {
+        let tiny = self.compare_float(Predicate::FOlt, value, power_of_two(threshold));
+        let up = self.select_imm(tiny, scale, 0);
+        let scaled = self.op(FLdexp, value, up);
+        let root = root(self, scaled);
+        let down = self.select_imm(tiny, -scale / 2, 0);
+        self.op(FLdexp, root, down)
+    }
+
+    /// Moves to a neighbour if the root lies past the midpoint. Zeros and infinity fail both tests.
+    fn single_root(&mut self, value: Reg) -> Reg {
+        let estimate = self.intrinsic(Intrinsic::Sqrt, &[value]);
+        let mut root = estimate;
+        for (step, past) in [(u64::MAX, Predicate::FOle), (1, Predicate::FOgt)] {
+            let neighbour = self.op_imm(Add, estimate, step);
+            let rest = self.residual(value, neighbour, estimate);
+            let moves = self.compare_float(past, rest, 0.0);
+            root = self.select(moves, neighbour, root);
+        }
+        root
+    }
+
+    /// One step of Goldschmidt's iteration, then two of Newton's on the root alone.
+    fn double_root(&mut self, value: Reg) -> Reg {
+        let inverse = self.intrinsic(Intrinsic::Rsq, &[value]);
+        let root = self.op(FMul, value, inverse);
+        let half = self.float_constant(S64, 0.5);
+        let slope = self.op(FMul, inverse, half);
+        let error = self.residual(half, slope, root);
+        let [mut root, slope] = [root, slope].map(|old| self.ternary(Fma, old, error, old));
+        for _ in 0..2 {
+            let rest = self.residual(value, root, root);
+            root = self.ternary(Fma, rest, slope, root);
+        }
+        let own_root = self.is_class(value, ZERO_OR_INFINITE);
+        self.select(own_root, value, root)
+    }
+}

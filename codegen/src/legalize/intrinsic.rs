@@ -1,0 +1,150 @@
+//! Target intrinsics keep their meaning and get legal operands.
+
+use super::value::{Value, extension};
+use super::{Elements, Legalizer, Regs, S1, S32, S64};
+use smallvec::SmallVec;
+use wavelift_mir::Intrinsic::{self, *};
+use wavelift_mir::{Error, Inst, Opcode, Operand, Reg, Type};
+
+/// The numbers that `llvm.amdgcn.icmp` gives the signed predicates.
+const SIGNED_PREDICATES: std::ops::RangeInclusive<u64> = 38..=41;
+
+impl Legalizer<'_> {
+    pub(super) fn legalize_intrinsic(&mut self, inst: Inst) -> Result<(), Error> {
+        let intrinsic = self.function().intrinsic(inst).expect("an intrinsic names itself");
+        let inputs: Regs = self.function().source_regs(inst).collect();
+        let results: Regs = self.function().def_regs(inst).collect();
+        let mask = Type::scalar(self.context.target.wave_size());
+        let value = match (intrinsic, &results[..]) {
+            (ReadFirstLane | ReadLane | WriteLane | MovDpp | UpdateDpp, &[result]) => {
+                return self.move_dwords_across_lanes(inst, intrinsic, &inputs, result);
+            }
+            (WavefrontSize, _) => self.constant(32, mask.bits().into()),
+            (IsShared | IsPrivate, _) if self.ty(inputs[0]).bits() == 64 => {
+                let aperture = if intrinsic == IsShared { SharedAperture } else { PrivateAperture };
+                let address = self.packed(inputs[0]).reg();
+                Value::new(1, self.is_in_segment(address, aperture))
+            }
+            (Ballot | ICmp | FCmp, _) => {
+                let arguments = self.arguments(intrinsic, &inputs)?;
+                Value::new(mask.bits(), self.like(inst, intrinsic, &[mask], &arguments)[0])
+            }
+            (IsShared | IsPrivate | InverseBallot, _) => return self.refuse_types(intrinsic),
+            _ => return self.retype_intrinsic(inst, intrinsic, &inputs, &results),
+        };
+        match results[..] {
+            [result] if !self.ty(result).is_vector() => {
+                let value = self.resize(Opcode::ZExt, value, self.ty(result).bits());
+                self.define(result, &[value]);
+                Ok(())
+            }
+            _ => self.refuse_types(intrinsic),
+        }
+    }
+
+    fn refuse_types<T>(&self, intrinsic: Intrinsic) -> Result<T, Error> {
+        self.refuse(format_args!("llvm.amdgcn.{} on these types", intrinsic.name()))
+    }
+
+    /// Emits the intrinsic again, with the flags of `inst`.
+    fn like(
+        &mut self,
+        inst: Inst,
+        intrinsic: Intrinsic,
+        types: &[Type],
+        arguments: &[Reg],
+    ) -> Regs {
+        let results: Regs = types.iter().map(|&ty| self.builder.function.new_reg(ty)).collect();
+        let defs: SmallVec<[Operand; 2]> = results.iter().map(|&reg| reg.into()).collect();
+        let mut sources = SmallVec::<[Operand; 8]>::from_elem(intrinsic.into(), 1);
+        sources.extend(arguments.iter().map(|&argument| Operand::Reg(argument)));
+        let new = self.builder.inst(Opcode::Intrinsic, &defs, &sources);
+        self.builder.function[new].flags = self.function()[inst].flags;
+        results
+    }
+
+    fn arguments(&mut self, intrinsic: Intrinsic, inputs: &[Reg]) -> Result<Regs, Error> {
+        let predicate = inputs.last().and_then(|&last| self.function().const_bits(last));
+        let signed = intrinsic == ICmp && predicate.is_some_and(|p| SIGNED_PREDICATES.contains(&p));
+        let legalize = |this: &mut Self, input| {
+            if this.ty(input).bits() > 64 {
+                return this.refuse_types(intrinsic);
+            }
+            let value = this.packed(input);
+            match value.bits {
+                1 if intrinsic != ICmp => Ok(this.boolean(value)),
+                16 if takes_halves(intrinsic) => this.float(value),
+                _ => Ok(this.fill(extension(signed), value).reg()),
+            }
+        };
+        inputs.iter().map(|&input| legalize(self, input)).collect()
+    }
+
+    fn retype_intrinsic(
+        &mut self,
+        inst: Inst,
+        intrinsic: Intrinsic,
+        inputs: &[Reg],
+        results: &[Reg],
+    ) -> Result<(), Error> {
+        let arguments = self.arguments(intrinsic, inputs)?;
+        let legal_type = |&result| match self.ty(result).bits() {
+            1 => Ok(S1),
+            16 if takes_halves(intrinsic) && intrinsic != FrexpExp => Ok(Type::S16),
+            ..=32 => Ok(S32),
+            64 if intrinsic != FrexpExp => Ok(S64),
+            _ => self.refuse_types(intrinsic),
+        };
+        let types: Vec<Type> = results.iter().map(legal_type).collect::<Result<_, _>>()?;
+        for (&result, new) in results.iter().zip(self.like(inst, intrinsic, &types, &arguments)) {
+            let ty = self.ty(result);
+            let mut value = self.value_of(new);
+            if intrinsic == FrexpExp && self.ty(arguments[0]) == Type::S16 {
+                value = self.resize(Opcode::SExt, value.with_bits(16), ty.bits());
+            }
+            let elements = self.unpacked(value.with_bits(ty.bits()), ty);
+            self.define(result, &elements);
+        }
+        Ok(())
+    }
+
+    fn move_dwords_across_lanes(
+        &mut self,
+        inst: Inst,
+        intrinsic: Intrinsic,
+        inputs: &[Reg],
+        result: Reg,
+    ) -> Result<(), Error> {
+        let ty = self.ty(result);
+        let is_data =
+            |index| matches!((intrinsic, index), (_, 0) | (UpdateDpp, 1) | (WriteLane, 2));
+        let mut columns = SmallVec::<[Regs; 6]>::new();
+        for (index, &input) in inputs.iter().enumerate() {
+            columns.push(match is_data(index) {
+                true if self.ty(input).bits() != ty.bits() => return self.refuse_types(intrinsic),
+                true => {
+                    let elements: Elements = self.elements(input);
+                    self.pack(&elements)
+                }
+                false => {
+                    Regs::from_elem(self.arguments(intrinsic, &[input])?[0], ty.dwords() as usize)
+                }
+            });
+        }
+        let dwords: Regs = (0..ty.dwords() as usize)
+            .map(|row| {
+                let arguments: Regs = columns.iter().map(|column| column[row]).collect();
+                self.like(inst, intrinsic, &[S32], &arguments)[0]
+            })
+            .collect();
+        let elements = self.unpack(&dwords, 0, ty);
+        self.define(result, &elements);
+        Ok(())
+    }
+}
+
+/// Whether an `s16` of this intrinsic is a float.
+fn takes_halves(intrinsic: Intrinsic) -> bool {
+    matches!(intrinsic, Rcp | Rsq | Sqrt | Exp2 | Log | Sin | Cos | Fract | FrexpMant | FrexpExp)
+        || matches!(intrinsic, Class | FCmp | FMed3 | FMadFtz | DivFixup)
+}

@@ -1,0 +1,119 @@
+//! Loads and stores of any type, cut into the widest accesses that their space and alignment allow.
+
+use super::value::{Value, extension};
+use super::{Elements, Legalizer, Regs, S32, legal};
+use wavelift_mir::Opcode::*;
+use wavelift_mir::{AddressSpace, Error, Inst, MemAccess, Ordering, Reg, Type};
+
+/// Bytes of memory, in a space that instructions can reach.
+#[derive(Clone, Copy)]
+pub(super) struct Location {
+    pub address: Reg,
+    pub access: MemAccess,
+}
+
+/// The legal accesses that make up one, each with its offset. Only the last two can be sub-dword.
+fn pieces(whole: MemAccess) -> impl Iterator<Item = (u32, MemAccess)> {
+    let mut offset = 0;
+    std::iter::from_fn(move || {
+        let fitting =
+            [16, 12, 8, 4, 2, 1].into_iter().filter(|&bytes| bytes <= whole.bytes - offset);
+        let piece = fitting.map(|bytes| whole.part(offset, bytes)).find(legal::has_access)?;
+        offset += piece.bytes;
+        Some((offset - piece.bytes, piece))
+    })
+}
+
+impl Legalizer<'_> {
+    pub(super) fn access_of(&self, inst: Inst) -> MemAccess {
+        *self.function().access(inst).expect("a memory instruction has an access")
+    }
+
+    /// Where an access through a pointer of the input goes.
+    pub(super) fn locate(
+        &mut self,
+        pointer: Reg,
+        mut access: MemAccess,
+    ) -> Result<Location, Error> {
+        let space = access.space;
+        if space == AddressSpace::CONSTANT_32 {
+            access.space = AddressSpace::CONSTANT;
+        }
+        let address = self.element(pointer, 0);
+        if legal::address_type(access.space).is_none() || address.bits != space.pointer_bits() {
+            return self.refuse(format_args!("access to address space {}", space.0));
+        }
+        // No other thread can see scratch.
+        if space == AddressSpace::PRIVATE {
+            access.ordering = Ordering::NotAtomic;
+        }
+        if access.is_atomic() && !legal::has_access(&access) {
+            let MemAccess { bytes, align, .. } = access;
+            return self
+                .refuse(format_args!("an atomic access to {bytes} bytes aligned to {align}"));
+        }
+        Ok(Location { address: self.convert_address(address.reg(), space, access.space)?, access })
+    }
+
+    fn piece_address(&mut self, location: Location, offset: u32) -> Reg {
+        let offset = self.imm32(offset);
+        self.advance(location.address, offset)
+    }
+
+    /// The bits above the last byte are zero.
+    pub(super) fn load_dwords(&mut self, location: Location) -> Regs {
+        let mut dwords = Regs::new();
+        for (offset, piece) in pieces(location.access) {
+            let address = self.piece_address(location, offset);
+            let loaded =
+                self.builder.load(Type::of_dwords(piece.bytes.div_ceil(4)), address, piece);
+            match dwords.last_mut() {
+                Some(last) if offset % 4 != 0 => {
+                    let placed = self.op_imm(Shl, loaded, (offset % 4 * 8).into());
+                    *last = self.op(Or, *last, placed);
+                }
+                _ => dwords.extend(self.split(loaded)),
+            }
+        }
+        dwords
+    }
+
+    pub(super) fn store_dwords(&mut self, location: Location, dwords: &[Reg]) {
+        for (offset, piece) in pieces(location.access) {
+            let address = self.piece_address(location, offset);
+            let data =
+                self.join(&dwords[offset as usize / 4..][..piece.bytes.div_ceil(4) as usize]);
+            let data = self.op_imm(LShr, data, (offset % 4 * 8).into());
+            self.builder.store(data, address, piece);
+        }
+    }
+
+    pub(super) fn split_load(&mut self, inst: Inst) -> Result<(), Error> {
+        let result = self.function().result(inst);
+        let location = self.locate(self.function().source(inst, 0), self.access_of(inst))?;
+        let (ty, bytes) = (self.ty(result), location.access.bytes);
+        let signed = self.function().opcode(inst) == SExtLoad;
+        let mut dwords = self.load_dwords(location);
+        if bytes < ty.bytes() {
+            let loaded = self.assemble(8 * bytes, &dwords);
+            let extended = self.resize(extension(signed), loaded, ty.bits());
+            dwords = self.limbs(extended);
+        }
+        let elements = self.unpack(&dwords, 0, ty);
+        self.define(result, &elements);
+        Ok(())
+    }
+
+    pub(super) fn split_store(&mut self, inst: Inst) -> Result<(), Error> {
+        let location = self.locate(self.function().source(inst, 1), self.access_of(inst))?;
+        let data = self.function().source(inst, 0);
+        let mut elements: Elements = self.elements(data);
+        let bits = self.ty(data).bits();
+        if !bits.is_multiple_of(8) {
+            elements.push(Value::new(8 - bits % 8, self.builder.constant(S32, 0)));
+        }
+        let dwords = self.pack(&elements);
+        self.store_dwords(location, &dwords);
+        Ok(())
+    }
+}

@@ -1,0 +1,281 @@
+//! Scalars of any width in legal registers, and which of them stand for the input's registers.
+
+use super::{Elements, Legalizer, Regs, S1, S32, S64, legal};
+use cranelift_entity::SecondaryMap;
+use wavelift_mir::{Opcode, Predicate, Reg, RegDef, Type};
+
+/// A scalar. Up to 32 bits are in an `s32`, up to 64 in an `s64`, and more in a row of `s32` limbs.
+/// One bit may also be in an `s1`. The bits above the width are garbage.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Value {
+    pub bits: u32,
+    place: Place,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Place {
+    Reg(Reg),
+    /// The index of the lowest limb in `Values::limbs`.
+    Limbs(usize),
+}
+
+impl Value {
+    pub fn new(bits: u32, reg: Reg) -> Self {
+        Self { bits, place: Place::Reg(reg) }
+    }
+
+    /// The register of a value of at most 64 bits.
+    pub fn reg(self) -> Reg {
+        match self.place {
+            Place::Reg(reg) => reg,
+            Place::Limbs(_) => unreachable!("a wide value has no one register"),
+        }
+    }
+
+    pub fn dwords(self) -> u32 {
+        self.bits.div_ceil(32)
+    }
+
+    /// The same registers at another width that they can hold.
+    pub fn with_bits(self, bits: u32) -> Self {
+        debug_assert_eq!(bits.div_ceil(32), self.dwords());
+        Self { bits, ..self }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Values {
+    limbs: Vec<Reg>,
+    elements: Vec<Value>,
+    /// Where in `elements` an input register of an illegal type starts.
+    starts: SecondaryMap<Reg, Option<usize>>,
+    split: Vec<Reg>,
+}
+
+pub(super) fn extension(signed: bool) -> Opcode {
+    if signed { Opcode::SExt } else { Opcode::ZExt }
+}
+
+impl Legalizer<'_> {
+    /// An element of an input register. A scalar is the same in every lane.
+    pub(super) fn element(&mut self, input: Reg, lane: u32) -> Value {
+        let ty = self.ty(input);
+        let bits = ty.element().bits();
+        if let Some(start) = self.values.starts[input] {
+            return self.values.elements[start + lane.min(ty.lanes() - 1) as usize];
+        }
+        match self.function().def(input) {
+            RegDef::Const(value) => self.constant(bits, value),
+            RegDef::Undef => self.fresh(bits, |this, ty| this.builder.function.undef(ty)),
+            _ => Value::new(bits, self.function().resolve(input)),
+        }
+    }
+
+    pub(super) fn elements(&mut self, input: Reg) -> Elements {
+        (0..self.ty(input).lanes()).map(|lane| self.element(input, lane)).collect()
+    }
+
+    /// Records what an input register has become, and hands its name on.
+    pub(super) fn define(&mut self, input: Reg, elements: &[Value]) {
+        let start = self.values.elements.len();
+        for &element in elements {
+            let element =
+                if element.bits == 1 { Value::new(1, self.boolean(element)) } else { element };
+            for part in self.parts(element) {
+                if self.function().def_inst(part).is_some() {
+                    self.builder.function.inherit_name(part, input);
+                }
+            }
+            if legal::is_plain(self.ty(input)) {
+                return self.builder.function.alias(input, element.reg());
+            }
+            self.values.elements.push(element);
+        }
+        self.values.starts[input] = Some(start);
+        self.values.split.push(input);
+    }
+
+    /// Points each split register at its first part, for reports to follow. Any sooner, known bits
+    /// would read the part's garbage as the value's own.
+    pub(super) fn retire_split_registers(&mut self) {
+        for input in std::mem::take(&mut self.values.split) {
+            let first = self.element(input, 0);
+            let part = self.parts(first)[0];
+            self.builder.function.alias(input, part);
+        }
+    }
+
+    /// The registers that hold a value.
+    pub(super) fn parts(&self, value: Value) -> Regs {
+        match value.place {
+            Place::Reg(reg) => Regs::from_elem(reg, 1),
+            Place::Limbs(start) => self.values.limbs[start..][..value.dwords() as usize].into(),
+        }
+    }
+
+    /// A value whose registers `make` gives, lowest first.
+    pub(super) fn fresh(
+        &mut self,
+        bits: u32,
+        mut make: impl FnMut(&mut Self, Type) -> Reg,
+    ) -> Value {
+        match bits {
+            1 => Value::new(bits, make(self, S1)),
+            33..=64 => Value::new(bits, make(self, S64)),
+            _ => {
+                let limbs: Regs = (0..bits.div_ceil(32)).map(|_| make(self, S32)).collect();
+                self.assemble(bits, &limbs)
+            }
+        }
+    }
+
+    /// The dwords of a value, lowest first.
+    pub(super) fn limbs(&mut self, value: Value) -> Regs {
+        if value.bits > 64 {
+            return self.parts(value);
+        }
+        let container = self.container(value);
+        self.split(container)
+    }
+
+    /// The value in the low bits of these dwords.
+    pub(super) fn assemble(&mut self, bits: u32, limbs: &[Reg]) -> Value {
+        let limbs = &limbs[..bits.div_ceil(32) as usize];
+        if bits <= 64 {
+            return Value::new(bits, self.join(limbs));
+        }
+        let place = Place::Limbs(self.values.limbs.len());
+        self.values.limbs.extend_from_slice(limbs);
+        Value { bits, place }
+    }
+
+    /// The `s32` or `s64` of a value of at most 64 bits.
+    pub(super) fn container(&mut self, value: Value) -> Reg {
+        let reg = value.reg();
+        if self.ty(reg) == S1 { self.cast(Opcode::ZExt, S32, reg) } else { reg }
+    }
+
+    /// The `s1` of a value of one bit.
+    pub(super) fn boolean(&mut self, value: Value) -> Reg {
+        if self.ty(value.reg()) == S1 {
+            return value.reg();
+        }
+        let bit = self.dword(Opcode::ZExt, value);
+        self.compare_imm(Predicate::Ne, bit, 0)
+    }
+
+    pub(super) fn constant(&mut self, bits: u32, value: u64) -> Value {
+        if bits > 64 {
+            return self.constant_of(bits, |limb| value.unbounded_shr(32 * limb) as u32);
+        }
+        // Small negative numbers are inline constants if their garbage is their sign.
+        let own = Type::scalar(bits);
+        let signed = own.sign_extend(value);
+        let value = if (-16..0).contains(&signed) { signed as u64 } else { value & own.mask() };
+        self.fresh(bits, |this, ty| this.builder.constant(ty, value))
+    }
+
+    fn constant_of(&mut self, bits: u32, limb: impl Fn(u32) -> u32) -> Value {
+        let limbs: Regs = (0..bits.div_ceil(32)).map(|index| self.imm32(limb(index))).collect();
+        self.assemble(bits, &limbs)
+    }
+
+    /// The least and the greatest integer of a width.
+    pub(super) fn limits(&mut self, signed: bool, bits: u32) -> (Value, Value) {
+        let ones = bits - u32::from(signed);
+        let most = |limb: u32| !u32::MAX.unbounded_shl(ones.saturating_sub(32 * limb));
+        let least = self.constant_of(bits, |limb| if signed { !most(limb) } else { 0 });
+        (least, self.constant_of(bits, most))
+    }
+
+    /// Replaces the garbage above a value as a `ZExt` or `SExt` would. The result fills its dwords.
+    pub(super) fn fill(&mut self, kind: Opcode, value: Value) -> Value {
+        let full = value.dwords() * 32;
+        if value.bits == 1 && self.ty(value.reg()) == S1 {
+            return Value::new(32, self.cast(extension(kind == Opcode::SExt), S32, value.reg()));
+        }
+        if value.bits == full || kind == Opcode::AnyExt || self.is_extended(kind, value) {
+            return value.with_bits(full);
+        }
+        let mut limbs = self.limbs(value);
+        let (top, kept) = (limbs.len() - 1, value.bits % 32);
+        limbs[top] = if kind == Opcode::SExt {
+            self.emit(Opcode::SExtInReg, S32, &[limbs[top].into(), immediate(kept)])
+        } else {
+            self.op_imm(Opcode::And, limbs[top], (1 << kept) - 1)
+        };
+        self.assemble(full, &limbs)
+    }
+
+    /// Whether the bits above a value are known to be what `kind` would make them.
+    pub(super) fn is_extended(&mut self, kind: Opcode, value: Value) -> bool {
+        let parts = self.parts(value);
+        let below = 32 * (parts.len() as u32 - 1);
+        let top = self.known.get(self.builder.function, parts[parts.len() - 1]);
+        let needed = if kind == Opcode::SExt { top.signed_bits() } else { top.unsigned_bits() };
+        below + needed <= value.bits
+    }
+
+    /// Truncates a value, or extends it as `kind` says.
+    pub(super) fn resize(&mut self, kind: Opcode, value: Value, bits: u32) -> Value {
+        if bits == value.bits {
+            return value;
+        }
+        let value = if bits > value.bits { self.fill(kind, value) } else { value };
+        match (value.dwords(), bits.div_ceil(32)) {
+            (from, to) if from == to => value.with_bits(bits),
+            (1, 2) => Value::new(bits, self.cast(kind, S64, value.reg())),
+            (2, 1) => Value::new(bits, self.low_half(value.reg())),
+            (from, to) => {
+                let mut limbs = self.limbs(value);
+                let above = match kind {
+                    Opcode::SExt if to > from => {
+                        self.op_imm(Opcode::AShr, limbs[from as usize - 1], 31)
+                    }
+                    _ => self.imm32(0),
+                };
+                limbs.resize(to as usize, above);
+                self.assemble(bits, &limbs)
+            }
+        }
+    }
+
+    /// A value extended or truncated to an `s32`.
+    pub(super) fn dword(&mut self, kind: Opcode, value: Value) -> Reg {
+        self.resize(kind, value, 32).reg()
+    }
+
+    /// The bits that a value which fills its dwords is known to need.
+    pub(super) fn significant_bits(&mut self, signed: bool, value: Value) -> u32 {
+        let parts = self.parts(value);
+        let mut known = |part| self.known.get(self.builder.function, part);
+        match parts[..] {
+            [only] if signed => known(only).signed_bits(),
+            [only] => known(only).unsigned_bits(),
+            _ => {
+                let top = parts.iter().rposition(|&limb| known(limb).max() != 0).unwrap_or(0);
+                let bits = 32 * top as u32 + known(parts[top]).unsigned_bits();
+                (bits + u32::from(signed)).min(value.bits)
+            }
+        }
+    }
+
+    pub(super) fn freeze(&mut self, value: Value) -> Value {
+        let mut parts = self.parts(value);
+        for part in &mut parts {
+            if self.function().is_undef(*part) {
+                *part = self.builder.constant(self.ty(*part), 0);
+            }
+        }
+        self.with_parts(value.bits, &parts)
+    }
+
+    /// The inverse of [`Self::parts`].
+    pub(super) fn with_parts(&mut self, bits: u32, parts: &[Reg]) -> Value {
+        if bits <= 64 { Value::new(bits, parts[0]) } else { self.assemble(bits, parts) }
+    }
+}
+
+pub(super) fn immediate(value: u32) -> wavelift_mir::Operand {
+    wavelift_mir::Operand::Imm(value.into())
+}
