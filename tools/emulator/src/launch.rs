@@ -75,6 +75,11 @@ pub struct Launch {
 }
 
 impl Launch {
+    /// The default of [`Self::stack_bytes`].
+    pub const STACK_BYTES: u32 = 16 << 10;
+    /// The default of [`Self::step_limit`].
+    pub const STEP_LIMIT: u64 = 20_000_000;
+
     pub fn new(grid: [u32; 3], block: [u32; 3], args: impl Into<Vec<Arg>>) -> Self {
         Self {
             kernel: None,
@@ -82,8 +87,8 @@ impl Launch {
             block,
             args: args.into(),
             lds_bytes: 0,
-            stack_bytes: 16 << 10,
-            step_limit: 20_000_000,
+            stack_bytes: Self::STACK_BYTES,
+            step_limit: Self::STEP_LIMIT,
         }
     }
 

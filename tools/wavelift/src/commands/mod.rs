@@ -6,6 +6,7 @@ mod input;
 mod opt;
 mod output;
 mod print;
+mod run;
 
 use crate::ErrorKind;
 use clap::{Parser, Subcommand};
@@ -30,6 +31,7 @@ Exit status: 0 done; 1 the input is wrong or unsupported, or the kernel faulted;
 enum Command {
     Compile(compile::Arguments),
     Opt(opt::Arguments),
+    Run(run::Arguments),
 }
 
 /// Runs the command that the process's arguments name.
@@ -37,6 +39,7 @@ pub fn main() -> ExitCode {
     let outcome = match CommandLine::parse().command {
         Command::Compile(arguments) => compile::run(&arguments),
         Command::Opt(arguments) => opt::run(&arguments),
+        Command::Run(arguments) => run::run(&arguments),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     output::report(&error);

@@ -1,0 +1,87 @@
+//! One `--arg`: where its bytes come from, and where they go after the run.
+
+use std::path::{Path, PathBuf};
+
+use wavelift_emulator::{Arg, Element};
+
+use super::npy::{self, Layout};
+use crate::commands::input::Input;
+use crate::commands::output;
+use crate::error::{Error, Result};
+
+#[derive(Clone)]
+enum Origin {
+    Spelled(Arg),
+    File(PathBuf),
+}
+
+#[derive(Clone)]
+pub(super) struct Argument {
+    origin: Origin,
+    /// The type of a buffer's elements, if the spelling names one.
+    element: Option<Element>,
+    destination: Option<PathBuf>,
+}
+
+impl Argument {
+    pub(super) fn parse(text: &str) -> std::result::Result<Self, String> {
+        let file = |source: &str, destination| Self {
+            origin: Origin::File(source.into()),
+            element: None,
+            destination,
+        };
+        let (kind, rest) = text.split_once(':').unwrap_or_default();
+        match (kind, rest.split_once(':').filter(|(a, b)| !a.is_empty() && !b.is_empty())) {
+            ("in", _) if !rest.is_empty() => Ok(file(rest, None)),
+            ("inout", Some((source, destination))) => Ok(file(source, Some(destination.into()))),
+            ("out", Some((size, destination))) => {
+                let buffer = if size.ends_with(']') { size.into() } else { format!("u8[{size}]") };
+                Ok(Self { destination: Some(destination.into()), ..Self::spelled(&buffer)? })
+            }
+            ("in" | "inout" | "out", _) => {
+                Err("expected in:FILE, out:BYTES:FILE or inout:SRC:DST".into())
+            }
+            _ => Self::spelled(text),
+        }
+    }
+
+    fn spelled(text: &str) -> std::result::Result<Self, String> {
+        let arg = text.parse::<Arg>().map_err(|error| error.to_string())?;
+        let element = text.split_once('[').and_then(|(element, _)| element.parse().ok());
+        Ok(Self { origin: Origin::Spelled(arg), element, destination: None })
+    }
+
+    /// The argument, and its layout if it comes from a `.npy` file.
+    pub(super) fn load(&self) -> Result<(Arg, Option<Layout>)> {
+        match &self.origin {
+            Origin::Spelled(arg) => Ok((arg.clone(), None)),
+            Origin::File(path) if is_npy(path) => {
+                let Input { name, bytes } = Input::read(path)?;
+                let (layout, data) =
+                    npy::parse(&bytes).map_err(|cause| Error::in_file(&name, "", None, cause))?;
+                Ok((Arg::Buffer(data.into()), Some(layout)))
+            }
+            Origin::File(path) => Ok((Arg::Buffer(Input::read(path)?.bytes), None)),
+        }
+    }
+
+    /// Writes or prints what the kernel left in argument number `index`.
+    pub(super) fn deliver(&self, index: usize, bytes: &[u8], layout: Option<Layout>) -> Result {
+        match (&self.destination, self.element) {
+            (Some(path), element) if is_npy(path) => {
+                let layout = layout.unwrap_or_else(|| Layout::flat(element, bytes.len()));
+                output::write(path, &layout.file(bytes))
+            }
+            (Some(path), _) => output::write(path, bytes),
+            (None, Some(element)) => {
+                let values: Vec<String> = element.decode(bytes).collect();
+                output::print(format!("arg{index}: {}\n", values.join(" ")))
+            }
+            (None, None) => Ok(()),
+        }
+    }
+}
+
+fn is_npy(path: &Path) -> bool {
+    path.extension() == Some("npy".as_ref())
+}

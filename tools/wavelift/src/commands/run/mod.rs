@@ -1,0 +1,110 @@
+//! `wavelift run`.
+
+mod argument;
+mod npy;
+
+use std::path::PathBuf;
+
+use wavelift_emulator::{FaultKind, Launch, Stats};
+
+use super::flags::CompilerFlags;
+use super::input::Input;
+use super::output;
+use crate::Emit;
+use crate::error::{Error, Result};
+use argument::Argument;
+
+const EXAMPLES: &str = "\
+Spellings of ARG:
+  i32:7  u8:0xff  f32:0.5     a scalar: i8 to i64, u8 to u64, f16, f32 or f64
+  bytes:0100ff                a vector or struct passed by value
+  lds:512                     a pointer to that much LDS
+  f32[]:1,2,3  i32[64]        a buffer, given or zeroed; printed after the run
+  in:FILE                     a buffer from a file: raw bytes, or .npy by extension
+  out:BYTES:FILE              a zeroed buffer, written to a file; out:f32[64]:FILE gives it a type
+  inout:SRC:DST               a buffer from one file, written to another
+
+Example:
+  wavelift run scale.ll --grid 1 --block 3 --arg 'f32[]:1,2,3' --arg f32:0.5";
+
+/// Run a kernel on the emulator
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Arguments {
+    /// LLVM IR text, MIR, or a code object from any compiler; - is standard input
+    input: PathBuf,
+    /// The kernel to run [default: the only one]
+    #[arg(long, value_name = "K")]
+    kernel: Option<String>,
+    /// Workgroups in each dimension
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = dimensions)]
+    grid: [u32; 3],
+    /// Work-items of a workgroup in each dimension
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = dimensions)]
+    block: [u32; 3],
+    /// Launch-sized LDS that no argument points at
+    #[arg(long, value_name = "BYTES", default_value_t = 0)]
+    lds: u32,
+    /// An explicit argument of the kernel; give one for each, in order
+    #[arg(long = "arg", value_name = "ARG", value_parser = Argument::parse)]
+    args: Vec<Argument>,
+    /// Write instruction counts and estimated cycles as JSON; - is standard output
+    #[arg(long, value_name = "FILE")]
+    stats: Option<PathBuf>,
+    /// Scratch added for each work-item if the kernel has a dynamic stack
+    #[arg(long, value_name = "BYTES", default_value_t = Launch::STACK_BYTES)]
+    stack: u32,
+    /// Stop when one workgroup has issued so many instructions
+    #[arg(long, value_name = "N", default_value_t = Launch::STEP_LIMIT)]
+    step_limit: u64,
+    #[command(flatten)]
+    flags: CompilerFlags,
+}
+
+fn dimensions(text: &str) -> std::result::Result<[u32; 3], &'static str> {
+    const EXPECTED: &str = "expected one to three positive numbers, as in 16,16";
+    let mut sizes = [1; 3];
+    for (axis, size) in text.split(',').enumerate() {
+        let size = size.trim().parse().ok().filter(|&size| size > 0);
+        *sizes.get_mut(axis).ok_or(EXPECTED)? = size.ok_or(EXPECTED)?;
+    }
+    Ok(sizes)
+}
+
+pub(super) fn run(arguments: &Arguments) -> Result {
+    let input = Input::read(&arguments.input)?;
+    let name = input.name.clone();
+    let object = if input.is_code_object() {
+        input.bytes
+    } else {
+        arguments.flags.load(input, None)?.compile(Emit::Obj, None, None)?
+    };
+    let (args, layouts): (Vec<_>, Vec<_>) =
+        arguments.args.iter().map(Argument::load).collect::<Result<_>>()?;
+    let mut launch = Launch::new(arguments.grid, arguments.block, args);
+    launch.kernel.clone_from(&arguments.kernel);
+    launch.lds_bytes = arguments.lds;
+    launch.stack_bytes = arguments.stack;
+    launch.step_limit = arguments.step_limit;
+    let outcome =
+        wavelift_emulator::run(&object, &launch).map_err(|error| explain(&name, &error))?;
+    for (index, (argument, layout)) in arguments.args.iter().zip(layouts).enumerate() {
+        argument.deliver(index, &outcome.buffers[index], layout)?;
+    }
+    let Some(path) = &arguments.stats else { return Ok(()) };
+    let Stats { instructions, valu, salu, memory, cycles, .. } = outcome.stats;
+    let stats = serde_json::json!({
+        "instructions": instructions, "valu": valu, "salu": salu, "memory": memory, "cycles": cycles
+    });
+    output::write(path, format!("{stats}\n").as_bytes())
+}
+
+fn explain(file: &str, error: &wavelift_emulator::Error) -> Error {
+    match error {
+        wavelift_emulator::Error::Object(cause) => Error::in_file(file, "", None, cause),
+        _ if error.fault_kind() == Some(FaultKind::StepLimit) => {
+            Error::input(format_args!("{error}\n  if it is only slow, raise --step-limit"))
+        }
+        _ => Error::input(error),
+    }
+}
