@@ -21,3 +21,8 @@ mod call_graph;
 
 pub use attributor::{Attribution, HiddenLayout, LaunchLimits, Need, Needs};
 pub use call_graph::{Call, CallGraph};
+mod predicates;
+mod ranges;
+
+pub use predicates::{Bound, Constraint, Fact, Predicates};
+pub use ranges::Range;

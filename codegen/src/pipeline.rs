@@ -22,8 +22,16 @@ const fn at_o2(stage: Stage, name: &'static str, run: Run) -> Pass {
 pub(crate) const PIPELINE: &[Pass] = &[
     // Inline and clean up.
     always(Generic, "prepare", Module(optimize::prepare::run)),
+    always(Generic, "inline", Module(optimize::inline::run)),
+    at_o2(Generic, "promote-slots", Function(optimize::promote_slots::run)),
+    at_o2(Generic, "sccp", Module(optimize::sccp::run)),
+    at_o2(Generic, "infer-address-spaces", Function(optimize::infer_address_spaces::run)),
     at_o2(Generic, "number-values", Function(optimize::number_values::run)),
+    at_o2(Generic, "forward-stores", Function(optimize::forward_stores::run)),
+    at_o2(Generic, "promote-slots", Function(optimize::promote_slots::run)),
+    always(Generic, "drop-assumptions", Function(optimize::dead_code::drop_assumptions)),
     always(Generic, "eliminate-dead-code", Function(optimize::dead_code::run)),
+    at_o2(Generic, "simplify-cfg", Function(optimize::simplify_cfg::run)),
 
     // Settle what each function asks of the launch, and lower what the ABI lays out.
     always(Generic, "attributor", Module(abi::attributor::run)),
@@ -40,6 +48,7 @@ pub(crate) const PIPELINE: &[Pass] = &[
     // Tidy what legalising made.
     at_o2(Legalized, "number-values", Function(optimize::number_values::run)),
     always(Legalized, "eliminate-dead-code", Function(optimize::dead_code::run)),
+    at_o2(Legalized, "hoist-invariants", Function(optimize::hoist_invariants::run)),
 
     // Merge neighbouring memory accesses.
 
@@ -69,5 +78,6 @@ pub(crate) const PIPELINE: &[Pass] = &[
 /// Passes of the pipeline that also work at another stage, when they are asked for by name.
 #[rustfmt::skip]
 pub(crate) const ON_REQUEST: &[Pass] = &[
+    at_o2(Generic, "hoist-invariants", Function(optimize::hoist_invariants::run)),
     always(Generic, "unify-divergent-exits", Function(control_flow::unify_exits::run)),
 ];

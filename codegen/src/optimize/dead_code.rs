@@ -6,10 +6,23 @@
 use crate::pass::{Context, PassResult};
 use cranelift_entity::EntityRef;
 use wavelift_analysis::Changed;
-use wavelift_mir::Function;
+use wavelift_mir::{Function, Opcode};
 
 pub(crate) fn run(function: &mut Function, _: &mut Context) -> PassResult {
     Ok(eliminate(function))
+}
+
+/// Lets go of the assumptions, and so of the conditions that only they use.
+pub(crate) fn drop_assumptions(function: &mut Function, _: &mut Context) -> PassResult {
+    if !function.all_insts().any(|inst| function.opcode(inst) == Opcode::Assume) {
+        return Ok(Changed::Nothing);
+    }
+    for block in function.layout.clone() {
+        let mut insts = std::mem::take(function.insts_mut(block));
+        insts.retain(|&inst| function.opcode(inst) != Opcode::Assume);
+        *function.insts_mut(block) = insts;
+    }
+    Ok(Changed::Instructions)
 }
 
 pub(crate) fn eliminate(function: &mut Function) -> Changed {

@@ -2,6 +2,47 @@
 
 pub(crate) mod dead_code;
 pub(crate) mod fold;
+pub(crate) mod forward_stores;
+pub(crate) mod hoist_invariants;
+pub(crate) mod infer_address_spaces;
+pub(crate) mod inline;
 pub(crate) mod number_values;
 pub(crate) mod prepare;
+pub(crate) mod promote_slots;
+mod repack;
+pub(crate) mod sccp;
 mod simplify;
+pub(crate) mod simplify_cfg;
+
+use crate::pass::Context;
+use cranelift_entity::SecondaryMap;
+use wavelift_analysis::{Analyses, Changed, Predicates};
+use wavelift_mir::{Block, Function, Inst, Opcode};
+
+/// The block of each instruction.
+fn home_blocks(function: &Function) -> SecondaryMap<Inst, Option<Block>> {
+    let mut homes = SecondaryMap::new();
+    homes.resize(function.inst_count());
+    for &block in &function.layout {
+        function.insts(block).iter().for_each(|&inst| homes[inst] = Some(block));
+    }
+    homes
+}
+
+/// Predicate info, unless the function has no branch and no assumption.
+fn predicates(function: &Function, analyses: &mut Analyses) -> Option<Predicates> {
+    let assumes = || function.all_insts().any(|inst| function.opcode(inst) == Opcode::Assume);
+    (function.layout.len() > 1 || assumes())
+        .then(|| Predicates::new(function, &analyses.cfg(function), &analyses.dominators(function)))
+}
+
+/// For a pass that makes phis, which need an input from every predecessor. It finds nothing to
+/// remove unless the pass is run without `prepare`.
+fn keep_reachable_blocks(function: &mut Function, context: &mut Context) -> Changed {
+    if context.analyses.cfg(function).reverse_postorder().len() == function.layout.len() {
+        return Changed::Nothing;
+    }
+    prepare::remove_unreachable_blocks(function);
+    context.analyses.invalidate(Changed::Cfg);
+    Changed::Cfg
+}

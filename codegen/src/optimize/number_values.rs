@@ -1,10 +1,11 @@
-//! Value numbering: folds constants, applies the peephole rules, and replaces each computation by an
+//! Value numbering: uses known equalities, folds constants, applies the peephole rules, and replaces each computation by an
 //! equal one that dominates it on the thread CFG.
 //!
 //! Requires generic or legalised code, and keeps it so. The CFG does not change. Convergent
 //! operations and temporal copies depend on where they run, and are never merged. What becomes
 //! unused is left for `eliminate-dead-code`.
 
+mod equalities;
 mod table;
 
 use super::fold::fold;
@@ -15,7 +16,7 @@ use cranelift_entity::EntityRef;
 use smallvec::{SmallVec, smallvec};
 use table::Table;
 use wavelift_analysis::{Changed, Dominators};
-use wavelift_mir::{AddressSpace, Block, Builder, Flags, Function, Inst, Opcode, Reg};
+use wavelift_mir::{AddressSpace, Block, Builder, Flags, Function, Inst, Opcode, Reg, Stage};
 
 /// How many times the output of a rule is offered to the rules again.
 const MAX_REWRITE_DEPTH: u32 = 12;
@@ -23,6 +24,9 @@ const MAX_REWRITE_DEPTH: u32 = 12;
 type Values = SmallVec<[Reg; 4]>;
 
 pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
+    if function.stage == Stage::Generic {
+        equalities::apply(function, context);
+    }
     let dominators = context.analyses.dominators(function);
     let size = function.layout.iter().map(|&block| function.insts(block).len()).sum();
     let mut numbering = Numbering {

@@ -97,7 +97,7 @@ pub(super) fn remove_unused_symbols(module: &mut Module) {
 }
 
 /// Visits each mention of a symbol in the body or initialiser of `symbol`.
-pub(super) fn for_each_reference(module: &Module, symbol: Symbol, mut visit: impl FnMut(Symbol)) {
+fn for_each_reference(module: &Module, symbol: Symbol, mut visit: impl FnMut(Symbol)) {
     let data = &module.symbols[symbol];
     if let Some(function) = data.function().map(|id| &module.functions[id]) {
         for operand in function.all_insts().flat_map(|inst| function.sources(inst)) {

@@ -3,15 +3,18 @@
 use crate::error::{Error, Result};
 use crate::program::Program;
 use wavelift_amdgpu::Target;
-use wavelift_analysis::Analyses;
+use wavelift_analysis::{Analyses, Predicates};
 use wavelift_mir::{Block, Function, Reg, Stage};
 
 /// Gives the lines that describe one function.
 #[derive(Clone, Copy)]
 pub(super) struct Printer(fn(&Function, &Target) -> Vec<String>);
 
-const PRINTERS: &[(&str, Printer)] =
-    &[("print<cycles>", Printer(cycles)), ("print<uniformity>", Printer(uniformity))];
+const PRINTERS: &[(&str, Printer)] = &[
+    ("print<cycles>", Printer(cycles)),
+    ("print<uniformity>", Printer(uniformity)),
+    ("print<predicates>", Printer(predicates)),
+];
 
 impl Printer {
     /// `None` if the name does not ask for an analysis.
@@ -106,4 +109,11 @@ fn uniformity(function: &Function, target: &Target) -> Vec<String> {
         .map(|(title, names)| format!("{title}: {names}"));
     let lines: Vec<String> = lines.collect();
     if lines.is_empty() { vec!["all values are uniform".to_owned()] } else { lines }
+}
+
+fn predicates(function: &Function, _: &Target) -> Vec<String> {
+    let mut analyses = Analyses::default();
+    let (cfg, dominators) = (analyses.cfg(function), analyses.dominators(function));
+    let predicates = Predicates::new(function, &cfg, &dominators);
+    predicates.display(function).to_string().lines().map(str::to_owned).collect()
 }

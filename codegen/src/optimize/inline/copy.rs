@@ -1,0 +1,194 @@
+//! Puts copies of callees in place of calls.
+
+use cranelift_entity::{EntityRef, PrimaryMap};
+use smallvec::SmallVec;
+use wavelift_mir::{
+    AddressSpace, Block, Builder, FuncId, Function, Inst, MemAccess, Opcode, Operand, Param, Reg,
+    RegDef, StackSlot, Type,
+};
+
+/// `calls` are in layout order. A block after a callee that never returns is left unreachable.
+pub(super) fn inline_calls(
+    caller: &mut Function,
+    functions: &PrimaryMap<FuncId, Function>,
+    calls: &[(Inst, FuncId)],
+) {
+    let mut calls = calls.iter().peekable();
+    let mut builder = Builder::new(caller);
+    for block in std::mem::take(&mut builder.function.layout) {
+        builder.function.layout.push(block);
+        let mut current = block;
+        for inst in builder.take(block) {
+            match calls.next_if(|&&(call, _)| call == inst) {
+                Some(&(call, callee)) => {
+                    current = Copier::new(&mut builder, &functions[callee]).inline(call, current)
+                }
+                None => builder.keep(inst),
+            }
+        }
+        builder.finish(current);
+        if current != block {
+            let successors: SmallVec<[Block; 2]> =
+                builder.function.branch_targets(current).collect();
+            successors
+                .into_iter()
+                .for_each(|to| builder.function.rename_phi_predecessor(to, block, current));
+        }
+    }
+    caller.resolve_aliases();
+}
+
+/// One copy of a callee, and the caller's counterparts of what the callee names.
+struct Copier<'a, 'f> {
+    builder: &'a mut Builder<'f>,
+    callee: &'a Function,
+    regs: Vec<Option<Reg>>,
+    blocks: Vec<Option<Block>>,
+    slots: Vec<Option<StackSlot>>,
+}
+
+impl<'a, 'f> Copier<'a, 'f> {
+    fn new(builder: &'a mut Builder<'f>, callee: &'a Function) -> Self {
+        Self {
+            builder,
+            callee,
+            regs: vec![None; callee.reg_count()],
+            blocks: vec![None; callee.block_count()],
+            slots: vec![None; callee.slots().len()],
+        }
+    }
+
+    /// The callee's entry continues `current`. Returns the block where the caller goes on, whose
+    /// instructions so far are pending in the builder.
+    fn inline(mut self, call: Inst, current: Block) -> Block {
+        let callee = self.callee;
+        self.pass_arguments(call);
+        self.blocks[callee.entry().index()] = Some(current);
+        let results: SmallVec<[Reg; 4]> = self.builder.function.def_regs(call).collect();
+        let last = callee.terminator(callee.entry());
+        if callee.layout.len() == 1 && callee.opcode(last) == Opcode::Return {
+            self.copy_body(callee.entry());
+            for (result, value) in results.into_iter().zip(callee.source_regs(last)) {
+                let value = self.reg(value);
+                self.builder.function.alias(result, value);
+            }
+            return current;
+        }
+        let after = self.builder.function.new_block();
+        let mut returns = Vec::new();
+        for &original in &callee.layout {
+            let (block, terminator) = (self.block(original), callee.terminator(original));
+            self.copy_body(original);
+            if callee.opcode(terminator) == Opcode::Return {
+                self.builder.loc = callee[terminator].loc;
+                self.builder.branch(after);
+                returns.push((terminator, block));
+            } else {
+                self.copy(terminator);
+            }
+            self.builder.finish(block);
+            self.builder.function.layout.extend((block != current).then_some(block));
+        }
+        self.builder.function.layout.push(after);
+        for (index, result) in results.into_iter().enumerate() {
+            let input = |&(inst, from): &(Inst, Block)| {
+                [self.reg(callee.source(inst, index)).into(), from.into()]
+            };
+            let sources: Vec<Operand> = returns.iter().flat_map(input).collect();
+            self.builder.inst(Opcode::Phi, &[result.into()], &sources);
+        }
+        after
+    }
+
+    fn pass_arguments(&mut self, call: Inst) {
+        self.builder.loc = self.builder.function[call].loc;
+        let parts = self
+            .callee
+            .params
+            .iter()
+            .flat_map(|param| param.parts.iter().map(move |part| (param, part.0)));
+        for (index, (param, reg)) in parts.enumerate() {
+            let argument = self.builder.function.source(call, 2 + index);
+            let by_value = param.attributes.has("byval");
+            self.regs[reg.index()] =
+                Some(if by_value { self.private_copy(param, argument) } else { argument });
+        }
+    }
+
+    fn private_copy(&mut self, param: &Param, original: Reg) -> Reg {
+        let builder = &mut *self.builder;
+        let (private, align) = (Type::pointer(AddressSpace::PRIVATE), param.align.max(1));
+        let slot = builder.function.new_slot(param.size, align);
+        let copy = builder.value(Opcode::FrameIndex, private, &[slot.into()]);
+        let length = builder.constant(Type::S32, param.size.into());
+        let sources = [copy.into(), original.into(), length.into(), Operand::Imm(align.into())];
+        let inst = builder.inst(Opcode::MemCpy, &[], &sources);
+        builder.function.set_access(inst, MemAccess::new(AddressSpace::PRIVATE, param.size, align));
+        match builder.ty(original) {
+            ty if ty == private => copy,
+            ty => builder.cast(Opcode::AddrSpaceCast, ty, copy),
+        }
+    }
+
+    /// All but the terminator.
+    fn copy_body(&mut self, block: Block) {
+        let insts = self.callee.insts(block);
+        insts[..insts.len() - 1].iter().for_each(|&inst| self.copy(inst));
+    }
+
+    fn copy(&mut self, inst: Inst) {
+        let callee = self.callee;
+        let [defs, sources] = [callee.defs(inst), callee.sources(inst)].map(|operands| {
+            operands.iter().map(|&operand| self.operand(operand)).collect::<SmallVec<[_; 8]>>()
+        });
+        self.builder.loc = callee[inst].loc;
+        let copy = self.builder.inst(callee.opcode(inst), &defs, &sources);
+        self.builder.function[copy].flags = callee[inst].flags;
+        if let Some(&access) = callee.access(inst) {
+            self.builder.function.set_access(copy, access);
+        }
+    }
+
+    fn operand(&mut self, operand: Operand) -> Operand {
+        let (callee, caller) = (self.callee, &mut *self.builder.function);
+        match operand {
+            Operand::Reg(reg) => self.reg(reg).into(),
+            Operand::Block(block) => self.block(block).into(),
+            Operand::Slot(slot) => {
+                let data = callee.slots()[slot];
+                Operand::Slot(
+                    *self.slots[slot.index()]
+                        .get_or_insert_with(|| caller.new_slot(data.size, data.align)),
+                )
+            }
+            Operand::Text(text) => Operand::Text(caller.add_name(callee.name(text))),
+            other => other,
+        }
+    }
+
+    fn reg(&mut self, reg: Reg) -> Reg {
+        let (callee, caller) = (self.callee, &mut *self.builder.function);
+        *self.regs[reg.index()].get_or_insert_with(|| match callee.def(reg) {
+            RegDef::Const(bits) => caller.constant(callee.ty(reg), bits),
+            RegDef::Undef => caller.undef(callee.ty(reg)),
+            _ => {
+                let copy = caller.new_reg(callee.ty(reg));
+                if let Some(name) = callee.reg_name(reg) {
+                    caller.set_reg_name(copy, name);
+                }
+                copy
+            }
+        })
+    }
+
+    fn block(&mut self, block: Block) -> Block {
+        let (callee, caller) = (self.callee, &mut *self.builder.function);
+        *self.blocks[block.index()].get_or_insert_with(|| {
+            let copy = caller.new_block();
+            if let Some(name) = callee.block_name(block) {
+                caller.set_block_name(copy, name);
+            }
+            copy
+        })
+    }
+}

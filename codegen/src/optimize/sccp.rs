@@ -1,0 +1,170 @@
+//! Sparse conditional constant propagation (Wegman and Zadeck) over integer ranges, with predicate
+//! info, across calls.
+//!
+//! Requires generic code, and walks the thread CFG. Afterwards values with one possible result are
+//! constants, edges that cannot be taken are gone with the blocks behind them, and signed operations
+//! on values that cannot be negative are unsigned.
+
+mod rewrite;
+mod solver;
+mod transfer;
+
+use super::prepare::remove_unused_symbols;
+use crate::Options;
+use cranelift_entity::{EntityRef, SecondaryMap};
+use smallvec::SmallVec;
+use solver::{Cell, Patience, Solver};
+use wavelift_analysis::{Call, CallGraph, Range};
+use wavelift_mir::{Error, FuncId, Function, Inst, Linkage, Module, Opcode};
+
+pub(crate) fn run(module: &mut Module, _: &Options) -> Result<(), Error> {
+    let solvers = Program::new(module).solve();
+    for (id, function) in module.functions.iter_mut() {
+        if let Some(solver) = solvers[id.index()].as_ref().filter(|solver| solver.is_entered()) {
+            rewrite::apply(function, solver);
+        }
+    }
+    remove_unused_symbols(module);
+    Ok(())
+}
+
+/// What flows between the functions of a module.
+struct Program<'m> {
+    module: &'m Module,
+    solvers: Vec<Option<Solver>>,
+    /// The direct calls of each function.
+    calls: SecondaryMap<FuncId, Vec<(FuncId, Inst)>>,
+    /// The values that each function has been seen to return.
+    results: SecondaryMap<FuncId, Vec<Cell>>,
+    work: Vec<FuncId>,
+}
+
+impl<'m> Program<'m> {
+    fn new(module: &'m Module) -> Self {
+        let solver =
+            |function: &Function| (!function.is_declaration()).then(|| Solver::new(function));
+        let mut program = Self {
+            module,
+            solvers: module.functions.values().map(solver).collect(),
+            calls: SecondaryMap::new(),
+            results: SecondaryMap::new(),
+            work: Vec::new(),
+        };
+        let closed = program.find_calls();
+        for (id, function) in module.functions.iter().filter(|(id, _)| !closed[id.index()]) {
+            if let Some(solver) = &mut program.solvers[id.index()] {
+                solver.enter(function, std::iter::repeat(Range::full(64)));
+                program.work.push(id);
+            }
+        }
+        program
+    }
+
+    /// Lists the calls, and says of each function whether they are the only ways into it.
+    fn find_calls(&mut self) -> Vec<bool> {
+        let module = self.module;
+        if module
+            .functions
+            .values()
+            .all(|function| function.is_kernel() || function.is_declaration())
+        {
+            return vec![false; module.functions.len()];
+        }
+        let graph = CallGraph::new(module);
+        let is_closed = |id| {
+            let calls = graph.calls_to(id);
+            let fits = |call: &&Call| {
+                known_callee(module, &module.functions[call.caller], call.inst).is_some()
+            };
+            self.calls[id].extend(calls.iter().filter(fits).map(|call| (call.caller, call.inst)));
+            graph.knows_all_callers(module, id) && self.calls[id].len() == calls.len()
+        };
+        module.functions.keys().map(is_closed).collect()
+    }
+
+    fn solve(mut self) -> Vec<Option<Solver>> {
+        while let Some(id) = self.work.pop() {
+            let function = &self.module.functions[id];
+            while let Some(inst) = self.solver(id).run_to_call_or_return(function) {
+                match function.opcode(inst) {
+                    Opcode::Return => self.visit_return(id, inst),
+                    _ => self.visit_call(id, inst),
+                }
+            }
+        }
+        self.solvers
+    }
+
+    fn solver(&mut self, id: FuncId) -> &mut Solver {
+        self.solvers[id.index()].as_mut().expect("only defined functions are solved")
+    }
+
+    /// The ranges of the sources from `first` on, once they all have one.
+    fn sources(&mut self, id: FuncId, inst: Inst, first: usize) -> Option<SmallVec<[Range; 8]>> {
+        let function = &self.module.functions[id];
+        let solver = self.solver(id);
+        (first..function.sources(inst).len()).map(|i| solver.source(function, inst, i)).collect()
+    }
+
+    fn visit_call(&mut self, caller: FuncId, call: Inst) {
+        let module = self.module;
+        let function = &module.functions[caller];
+        let callee = known_callee(module, function, call);
+        if let Some(callee) = callee
+            && let Some(arguments) = self.sources(caller, call, 2)
+            && self.solver(callee).enter(&module.functions[callee], arguments.into_iter())
+        {
+            self.work.push(callee);
+        }
+        // An equivalent definition elsewhere may have been optimised to give other results.
+        let exact = callee.filter(|&callee| {
+            let linkage = module.symbols[module.functions[callee].symbol].linkage;
+            !matches!(linkage, Linkage::WeakOdr | Linkage::LinkOnceOdr)
+        });
+        let declared = function.named_symbol(call).and_then(|name| module.symbols[name].function());
+        for (index, result) in function.def_regs(call).enumerate() {
+            let range = match exact {
+                Some(callee) => self.results[callee].get(index).and_then(|cell| cell.range),
+                None => Some(Range::full(function.ty(result).bits())),
+            };
+            let Some(mut range) = range else { continue };
+            if let Some(declared) = declared.filter(|_| function.defs(call).len() == 1) {
+                let attributes = &module.functions[declared].attributes;
+                range = transfer::promised(range, function.ty(result), attributes, "return.");
+            }
+            self.solver(caller).update(result, range, Patience::Call);
+        }
+    }
+
+    fn visit_return(&mut self, id: FuncId, inst: Inst) {
+        let Some(values) = self.sources(id, inst, 0) else { return };
+        let results = &mut self.results[id];
+        results.resize(values.len(), Cell::default());
+        let mut grew = false;
+        for (cell, range) in results.iter_mut().zip(values) {
+            grew |= cell.absorb(range, Patience::Call);
+        }
+        if grew {
+            for index in 0..self.calls[id].len() {
+                let (caller, call) = self.calls[id][index];
+                self.solver(caller).revisit(call);
+                self.work.push(caller);
+            }
+        }
+    }
+}
+
+/// The function that a call runs, if its body is the one here and its signature fits the call.
+pub(super) fn known_callee(module: &Module, caller: &Function, call: Inst) -> Option<FuncId> {
+    if caller.opcode(call) != Opcode::Call {
+        return None;
+    }
+    let symbol = &module.symbols[caller.named_symbol(call)?];
+    let id = symbol.function().filter(|_| symbol.has_exact_definition())?;
+    let callee = &module.functions[id];
+    let params =
+        callee.params.iter().flat_map(|param| &param.parts).map(|&(reg, _)| callee.ty(reg));
+    let fits = caller.source_regs(call).map(|reg| caller.ty(reg)).eq(params)
+        && caller.def_regs(call).map(|reg| caller.ty(reg)).eq(callee.returns.iter().copied());
+    (fits && !callee.is_kernel() && !callee.is_declaration()).then_some(id)
+}

@@ -1,0 +1,189 @@
+//! What each instruction, fact and attribute does to ranges.
+//!
+//! A float or pointer has the range of its bits. Vectors and integers wider than 64 bits are always
+//! unknown.
+
+use crate::optimize::fold::fold;
+use smallvec::{SmallVec, smallvec};
+use wavelift_analysis::{Bound, Constraint, Range};
+use wavelift_mir::{
+    AddressSpace, Attributes, Block, Flags, Function, Inst, Intrinsic, Opcode, Predicate, Type,
+};
+
+pub(super) fn is_tracked(ty: Type) -> bool {
+    !ty.is_vector() && ty.bits() <= 64
+}
+
+/// The ranges of the results, or none while a source that matters has no range.
+pub(super) fn results(
+    function: &Function,
+    inst: Inst,
+    source: impl Fn(usize) -> Option<Range>,
+) -> SmallVec<[Range; 2]> {
+    let full = || function.def_regs(inst).map(|reg| Range::full(function.ty(reg).bits())).collect();
+    let ty = function.ty(function.result(inst));
+    if !is_tracked(ty) || !function.is_pure(inst) {
+        return full();
+    }
+    if function.opcode(inst) == Opcode::Select {
+        return select(function, inst, source).into_iter().collect();
+    }
+    let mut inputs = SmallVec::<[_; 3]>::new();
+    for (index, operand) in function.sources(inst).iter().enumerate() {
+        let Some(reg) = operand.reg() else { continue };
+        match source(index) {
+            _ if !is_tracked(function.ty(reg)) => return full(),
+            Some(range) => inputs.push((reg, range)),
+            None => return SmallVec::new(),
+        }
+    }
+    let constant = |reg| inputs.iter().find(|input| input.0 == reg)?.1.as_constant();
+    if let Some(folded) = fold(function, inst, constant) {
+        let regs = function.def_regs(inst);
+        return regs
+            .zip(folded)
+            .map(|(reg, bits)| Range::constant(function.ty(reg).bits(), bits))
+            .collect();
+    }
+    let flags = function[inst].flags;
+    let range = match (function.opcode(inst), &inputs[..]) {
+        (Opcode::ICmp, &[(first, a), (second, b)]) => {
+            let Some(predicate) = function.predicate(inst) else { return full() };
+            let same = Range::constant(1, 0);
+            let outcome = match first == second && !function.is_undef(first) {
+                true => same.compare(predicate, same),
+                false => a.compare(predicate, b),
+            };
+            outcome.map_or(Range::full(1), |holds| Range::constant(1, holds.into()))
+        }
+        (Opcode::Intrinsic, _) => intrinsic(function, inst, ty),
+        (Opcode::PtrAdd, &[(_, base), _])
+            if flags.contains(Flags::IN_BOUNDS) || flags.contains(Flags::NUW) =>
+        {
+            non_null(ty).filter(|_| !base.contains(0)).unwrap_or(Range::full(ty.bits()))
+        }
+        (opcode, &[(_, a), (_, b)]) if function.defs(inst).len() == 2 => {
+            return with_overflow(opcode, a, b).unwrap_or_else(full);
+        }
+        _ if function.defs(inst).len() != 1 => return full(),
+        (opcode, &[(_, a)]) => a.unary(opcode, flags, ty.bits()),
+        (opcode, &[(_, a), (_, b)]) => a.binary(opcode, flags, b),
+        _ => return full(),
+    };
+    smallvec![range]
+}
+
+fn select(
+    function: &Function,
+    inst: Inst,
+    source: impl Fn(usize) -> Option<Range>,
+) -> Option<Range> {
+    match source(0)?.as_constant() {
+        Some(condition) => source(if condition == 1 { 1 } else { 2 }),
+        None => {
+            let (a, b) = (source(1)?, source(2)?);
+            let arms = [(1, b), (2, a)].into_iter();
+            let mut chosen = arms.filter(|&(arm, _)| function.is_undef(function.source(inst, arm)));
+            let constant = chosen.find(|(_, other)| other.as_constant().is_some());
+            Some(constant.map_or(a.union(b), |(_, other)| other))
+        }
+    }
+}
+
+fn with_overflow(opcode: Opcode, a: Range, b: Range) -> Option<SmallVec<[Range; 2]>> {
+    let (plain, flag) = match opcode {
+        Opcode::UAddO => (Opcode::Add, Flags::NUW),
+        Opcode::SAddO => (Opcode::Add, Flags::NSW),
+        Opcode::USubO => (Opcode::Sub, Flags::NUW),
+        Opcode::SSubO => (Opcode::Sub, Flags::NSW),
+        Opcode::UMulO => (Opcode::Mul, Flags::NUW),
+        Opcode::SMulO => (Opcode::Mul, Flags::NSW),
+        _ => return None,
+    };
+    let may_overflow = !a.no_wrap_flags(plain, b).contains(flag);
+    Some(smallvec![a.binary(plain, Flags::NONE, b), Range::between(1, 0, may_overflow.into())])
+}
+
+fn intrinsic(function: &Function, inst: Inst, ty: Type) -> Range {
+    let dimension = match function.intrinsic(inst) {
+        Some(Intrinsic::WorkitemIdX) => 0,
+        Some(Intrinsic::WorkitemIdY) => 1,
+        Some(Intrinsic::WorkitemIdZ) => 2,
+        _ => return Range::full(ty.bits()),
+    };
+    Range::between(ty.bits(), 0, function.max_workitem_id(dimension).into())
+}
+
+/// What is left of `known` under a constraint whose bound has the range `bound`.
+pub(super) fn constrained(
+    function: &Function,
+    constraint: &Constraint,
+    known: Range,
+    bound: Range,
+) -> Option<Range> {
+    let ty = function.ty(constraint.value);
+    let mut settled = *constraint;
+    settled.bound = bound.as_constant().map_or(constraint.bound, Bound::Constant);
+    if !is_tracked(ty) {
+        Some(known)
+    } else if settled.constant(function).is_some() {
+        known.intersection(bound)
+    } else if constraint.predicate.is_float()
+        || ty.is_pointer() && constraint.predicate != Predicate::Ne
+    {
+        Some(known)
+    } else {
+        known.constrained(constraint.predicate, bound)
+    }
+}
+
+/// The pointers other than null, in a space where no object is at address zero.
+fn non_null(ty: Type) -> Option<Range> {
+    let space = ty.address_space()?;
+    matches!(space, AddressSpace::FLAT | AddressSpace::GLOBAL | AddressSpace::CONSTANT)
+        .then(|| Range::between(ty.bits(), 1, ty.mask().into()))
+}
+
+/// Narrows a range by the attributes `range` and `nonnull`, whose names start with `prefix`.
+pub(super) fn promised(range: Range, ty: Type, attributes: &Attributes, prefix: &str) -> Range {
+    let promise = |(name, value): (&str, &str)| match name.strip_prefix(prefix)? {
+        "range" if ty.is_scalar() => {
+            let (low, end) = value.rsplit_once(',')?;
+            let low: i64 = low.rsplit(' ').next()?.parse().ok()?;
+            let count = end.trim().parse::<i64>().ok()?.wrapping_sub(low) as u64 & ty.mask();
+            Some(Range::between(ty.bits(), low.into(), i128::from(low) + i128::from(count) - 1))
+        }
+        "nonnull" => non_null(ty),
+        _ => None,
+    };
+    attributes.iter().filter(|_| is_tracked(ty)).filter_map(promise).fold(range, Range::narrowed)
+}
+
+/// Where a conditional branch or switch can go, given the range of its first source.
+pub(super) fn targets(function: &Function, branch: Inst, range: Range) -> SmallVec<[Block; 4]> {
+    let blocks = function.sources(branch).iter().filter_map(|operand| operand.block());
+    if function.opcode(branch) == Opcode::BrCond {
+        return blocks
+            .zip([1, 0])
+            .filter(|&(_, when)| range.contains(when))
+            .map(|(to, _)| to)
+            .collect();
+    }
+    if !is_tracked(function.ty(function.source(branch, 0))) {
+        return blocks.collect();
+    }
+    let mut targets = SmallVec::new();
+    let mut covered = SmallVec::<[u64; 8]>::new();
+    for (case, target) in function.phi_inputs(branch).skip(1) {
+        if function.const_bits(case).is_none_or(|case| range.contains(case)) {
+            targets.push(target);
+            covered.extend(function.const_bits(case));
+        }
+    }
+    covered.sort_unstable();
+    covered.dedup();
+    if (covered.len() as u128) < range.count() {
+        targets.extend(blocks.take(1));
+    }
+    targets
+}
