@@ -1,0 +1,123 @@
+//! Which values would like to share a register, or to be neighbours. Nothing here is binding.
+
+use super::bits::{Bits, Index};
+use super::demand::Demand;
+use super::file::File;
+use super::liveness::{Liveness, Position};
+use super::values::{Group, Input, Value, Values, is_renaming};
+use crate::pass::Context;
+use cranelift_entity::EntityRef;
+use wavelift_mir::Function;
+
+/// A value's place in a tuple.
+#[derive(Clone, Copy)]
+pub(super) struct Seat {
+    pub group: Group,
+    pub index: Index,
+    /// Where the tuple is needed.
+    pub position: Position,
+}
+
+/// Values joined by phis and tied operands, which need no moves if they all get one register.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Web {
+    pub home: Option<Index>,
+    /// The first tuple that needs one of the values.
+    pub seat: Option<Seat>,
+    pub last_def: Position,
+    /// One of the values is live across a call.
+    pub crosses_call: bool,
+}
+
+pub(super) struct Affinity {
+    roots: Vec<Value>,
+    webs: Vec<Web>,
+    /// What any call of the function clobbers.
+    pub clobbered: Bits,
+}
+
+impl Affinity {
+    pub fn new(function: &Function, context: &Context, file: &File, values: &Values, liveness: &Liveness) -> Self {
+        let roots = (0..values.len()).map(Value::new).collect();
+        let mut affinity = Self { roots, webs: vec![Web::default(); values.len()], clobbered: Bits::EMPTY };
+        for input in function.layout.iter().flat_map(|&block| values.phi_inputs(block)) {
+            // A value that outlives the edge cannot lend its register to the phi.
+            if let Input::Value(value) = input.input
+                && liveness.blocks[input.block].live_in.binary_search(&value).is_err()
+            {
+                affinity.join(input.phi, value);
+            }
+        }
+        let calls = affinity.read_operands(function, context, file, values, liveness);
+        for value in (0..values.len()).map(Value::new) {
+            let root = affinity.find(value);
+            affinity.roots[value.index()] = root;
+            let own = affinity.webs[value.index()];
+            let next_call = calls.get(calls.partition_point(|&call| call <= liveness.def(value)));
+            let web = &mut affinity.webs[root.index()];
+            web.home = web.home.or(own.home);
+            web.seat = web.seat.or(own.seat);
+            web.last_def = web.last_def.max(liveness.def(value));
+            web.crosses_call |= next_call.is_some_and(|&call| call < liveness.end(value));
+        }
+        affinity
+    }
+
+    /// Returns the positions of calls.
+    fn read_operands(&mut self, function: &Function, context: &Context, file: &File, values: &Values, liveness: &Liveness) -> Vec<Position> {
+        let (mut demand, mut calls) = (Demand::default(), Vec::new());
+        for (position, inst) in (0..).zip(function.all_insts()) {
+            if is_renaming(function, file, inst) || !demand.read(function, context, file, values, inst) {
+                continue;
+            }
+            for want in demand.sources.iter().filter(|want| want.fixed.is_some() || want.group.len() > 1) {
+                for (index, &value) in (0..).zip(values.members(want.group)).filter(|&(_, &value)| value != Value::NONE) {
+                    let web = &mut self.webs[value.index()];
+                    match want.fixed {
+                        Some(first) => web.home = web.home.or(Some(first + index)),
+                        None => web.seat = web.seat.or(Some(Seat { group: want.group, index, position })),
+                    }
+                }
+            }
+            if let Some(tied) = demand.tied {
+                let pairs = values.members(demand.defs[0].group).iter().zip(values.members(demand.sources[tied].group));
+                pairs.filter(|&(_, &old)| old != Value::NONE && liveness.end(old) == position).for_each(|(&new, &old)| self.join(new, old));
+            }
+            if !demand.clobbers.is_empty() {
+                self.clobbered = self.clobbered | demand.clobbers;
+                calls.push(position);
+            }
+        }
+        calls
+    }
+
+    fn find(&mut self, mut value: Value) -> Value {
+        while self.roots[value.index()] != value {
+            self.roots[value.index()] = self.roots[self.roots[value.index()].index()];
+            value = self.roots[value.index()];
+        }
+        value
+    }
+
+    fn join(&mut self, a: Value, b: Value) {
+        let (a, b) = (self.find(a), self.find(b));
+        self.roots[a.max(b).index()] = a.min(b);
+    }
+
+    /// The value that stands for the web.
+    #[inline]
+    pub fn root(&self, value: Value) -> Value {
+        self.roots[value.index()]
+    }
+
+    #[inline]
+    pub fn web(&self, value: Value) -> &Web {
+        &self.webs[self.root(value).index()]
+    }
+
+    #[inline]
+    pub fn set_home(&mut self, value: Value, reg: Index) {
+        let root = self.root(value);
+        self.webs[root.index()].home = Some(reg);
+    }
+}

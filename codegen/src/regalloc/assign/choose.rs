@@ -1,0 +1,144 @@
+//! Picks free registers for new values, so that later instructions and edges need no moves.
+
+use super::Assigner;
+use crate::machine::op_of;
+use crate::regalloc::bits::{Bits, FILE_SIZE, Index};
+use crate::regalloc::demand::Demand;
+use crate::regalloc::liveness::Position;
+use crate::regalloc::values::Value;
+use wavelift_amdgpu::isa::{Encoding, Flags};
+use wavelift_mir::{Inst, Opcode};
+
+/// Registers that a web will want again, and that other values take only as a last resort.
+pub(super) struct Reservations {
+    regs: Bits,
+    /// The root of the web, or `NONE` if nothing should go there; and the last position.
+    terms: [(Value, Position); FILE_SIZE],
+    next_expiry: Position,
+}
+
+impl Default for Reservations {
+    fn default() -> Self {
+        Self { regs: Bits::EMPTY, terms: [(Value::NONE, 0); FILE_SIZE], next_expiry: Position::MAX }
+    }
+}
+
+impl Reservations {
+    fn add(&mut self, reg: Index, owner: Value, until: Position) {
+        self.regs.insert(reg);
+        self.terms[usize::from(reg)] = (owner, until);
+        self.next_expiry = self.next_expiry.min(until);
+    }
+
+    #[inline]
+    pub fn at(&mut self, position: Position) -> Bits {
+        if position > self.next_expiry {
+            self.next_expiry = Position::MAX;
+            for reg in self.regs.iter() {
+                match self.terms[usize::from(reg)].1 {
+                    until if until < position => self.regs.remove(reg),
+                    until => self.next_expiry = self.next_expiry.min(until),
+                }
+            }
+        }
+        self.regs
+    }
+
+    fn allows(&self, reg: Index, root: Value) -> bool {
+        !self.regs.contains(reg) || self.terms[usize::from(reg)].0 == root
+    }
+}
+
+impl Assigner<'_> {
+    /// The first of a run of `free` registers for new values, if the occupancy step has one.
+    pub(super) fn choose(&mut self, members: &[Value], likes_vcc: bool, mut free: Bits) -> Option<Index> {
+        let file = self.problem.file;
+        let reserved = self.reservations.at(self.position);
+        let align = file.alignment(members.len());
+        free = free & (self.usable | file.vcc());
+        if self.affinity.web(members[0]).crosses_call {
+            let kept = free & !self.affinity.clobbered;
+            free = if (kept & self.usable).windows(members.len(), align).is_empty() { free } else { kept };
+        }
+        let wished = (0..).zip(members).find_map(|(index, &value)| {
+            let starts = self.wishes(value).filter_map(|reg| reg.checked_sub(index));
+            starts.into_iter().find(|&base| base % align == 0 && self.is_open(members, base, free))
+        });
+        let in_vcc = || file.vcc().first().filter(|&vcc| likes_vcc && self.is_short_lived(members[0]) && self.is_open(members, vcc, free));
+        let open = free & self.usable & !reserved;
+        let base = wished.or_else(in_vcc).or_else(|| self.start_tuple(members, open));
+        base.or_else(|| open.windows(members.len(), align).first()).or_else(|| (free & self.usable).windows(members.len(), align).first())
+    }
+
+    /// The register of the value's web, and then the one beside its neighbours in a tuple.
+    #[inline]
+    fn wishes(&self, value: Value) -> impl Iterator<Item = Index> {
+        let web = self.affinity.web(value);
+        let beside_neighbour = web.seat.into_iter().flat_map(move |seat| {
+            let align = self.problem.file.alignment(seat.group.len());
+            let neighbours = self.defined(seat.group).filter(move |&(index, _)| index != seat.index);
+            let bases = neighbours.filter_map(|(index, other)| self.reg_of(other).or(self.affinity.web(other).home)?.checked_sub(index));
+            bases.filter(move |base| base % align == 0).map(move |base| base + seat.index)
+        });
+        web.home.into_iter().chain(beside_neighbour)
+    }
+
+    #[inline]
+    fn is_open(&self, members: &[Value], base: Index, free: Bits) -> bool {
+        (base..).zip(members).all(|(reg, &value)| free.contains(reg) && self.reservations.allows(reg, self.affinity.root(value)))
+    }
+
+    fn is_short_lived(&self, value: Value) -> bool {
+        self.problem.liveness.end(value) <= self.problem.liveness.blocks[self.block].last
+    }
+
+    /// For the first values of a tuple to be made: a place where the whole tuple fits.
+    fn start_tuple(&self, members: &[Value], open: Bits) -> Option<Index> {
+        let file = self.problem.file;
+        let (index, seat) = (0..).zip(members).find_map(|(index, &value)| Some((index, self.affinity.web(value).seat?)))?;
+        let offset = seat.index.checked_sub(index).filter(|offset| offset % file.alignment(members.len()) == 0)?;
+        let len = seat.group.len().max(usize::from(offset) + members.len());
+        Some(open.windows(len, file.alignment(seat.group.len())).first()? + offset)
+    }
+
+    /// Notes where a new value went, and keeps room for the rest of its web and of its tuple.
+    pub(super) fn settle(&mut self, value: Value, reg: Index) {
+        let web = *self.affinity.web(value);
+        if web.home.is_none() {
+            self.affinity.set_home(value, reg);
+        }
+        if web.last_def > self.position && web.home.is_none_or(|home| home == reg) {
+            self.reservations.add(reg, self.affinity.root(value), web.last_def);
+        }
+        let Some((seat, base)) = web.seat.and_then(|seat| Some((seat, reg.checked_sub(seat.index)?))) else { return };
+        if base % self.problem.file.alignment(seat.group.len()) != 0 {
+            return;
+        }
+        let reserved = self.reservations.at(self.position);
+        for (index, other) in self.defined(seat.group) {
+            let (beside, theirs) = (base + index, self.affinity.web(other));
+            let waiting = theirs.home.is_none() && self.problem.liveness.def(other) > self.position;
+            if waiting && theirs.seat.is_some_and(|own| own.position == seat.position) && (self.usable & !reserved).contains(beside) {
+                self.reservations.add(beside, self.affinity.root(other), self.problem.liveness.def(other));
+                self.affinity.set_home(other, beside);
+            }
+        }
+    }
+
+    /// Memory instructions in a row may be replayed together, so a result that overwrites a source
+    /// of one of them costs a nop. `rest` starts with the present instruction.
+    pub(super) fn protect_clause(&mut self, rest: &[Inst], demand: &Demand) {
+        const LOOKAHEAD: usize = 24;
+        let function = self.problem.function;
+        let kind = |inst| op_of(function, inst).filter(|op| op.has(Flags::MAY_LOAD) && op.encoding() != Encoding::Ds).map(|op| op.encoding().is_vmem());
+        let Some(own) = kind(rest[0]).filter(|_| self.problem.file.target.may_replay()) else { return };
+        let emitted = (0..).zip(rest).skip(1).filter(|&(_, &inst)| !matches!(function.opcode(inst), Opcode::RegSequence | Opcode::Copy));
+        let Some((length, _)) = emitted.take(LOOKAHEAD).take_while(|&(_, &inst)| kind(inst) == Some(own)).last() else { return };
+        let later = rest[1..=length as usize].iter().filter(|&&inst| kind(inst).is_some());
+        let later = later.flat_map(|&inst| self.problem.values.named_by(function.sources(inst)));
+        let reserved = self.reservations.at(self.position);
+        let own_sources = demand.sources.iter().flat_map(|want| self.defined(want.group)).map(|(_, value)| value);
+        let regs: Bits = own_sources.chain(later).filter_map(|value| self.reg_of(value)).collect();
+        (regs & !reserved).iter().for_each(|reg| self.reservations.add(reg, Value::NONE, self.position + length));
+    }
+}

@@ -1,0 +1,297 @@
+//! Spills and assigns in one forward walk.
+//!
+//! The state is which value each register holds. A value may change registers at any instruction,
+//! and edges reconcile the states at their ends. When registers run out, the value whose next use
+//! is farthest goes (Belady's rule, as in Braun and Hack). It is stored once, right after its
+//! definition, so its slot is good wherever it is live, and eviction itself emits nothing.
+
+mod choose;
+mod edges;
+mod entry;
+mod shuffle;
+mod slots;
+
+use super::affinity::Affinity;
+use super::bits::{Bits, FILE_SIZE, Index};
+use super::demand::{Demand, Want};
+use super::file::File;
+use super::liveness::{Liveness, Position};
+use super::parallel_move::NoTemporary;
+use super::plan::{Place, Plan, Source};
+use super::values::{Group, Value, Values, is_renaming};
+use crate::pass::Context;
+use choose::Reservations;
+use cranelift_entity::{EntityRef, SecondaryMap};
+use wavelift_mir::{Block, Cfg, Function};
+
+/// One register file of one function, analysed.
+#[derive(Clone, Copy)]
+pub(super) struct Problem<'a> {
+    pub function: &'a Function,
+    pub context: &'a Context<'a>,
+    pub cfg: &'a Cfg,
+    pub file: &'a File<'a>,
+    pub values: &'a Values,
+    pub liveness: &'a Liveness,
+}
+
+#[derive(Debug)]
+pub(super) enum Failure {
+    /// Another attempt with [`File::holding_back`] will succeed.
+    NoTemporary,
+    /// The operands of the instruction at this position do not fit in the file together.
+    Crowded(Position),
+}
+
+impl From<NoTemporary> for Failure {
+    fn from(_: NoTemporary) -> Self {
+        Self::NoTemporary
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct ValueState {
+    reg: Option<Index>,
+    /// Where its definition puts it, and the position after that. None for a phi in memory.
+    born: Option<(Index, Position)>,
+    spilled: bool,
+    /// How many of its uses have been passed.
+    uses_passed: u32,
+    /// The last block found to have it live-out.
+    leaves: Option<Block>,
+}
+
+/// The values in registers at one end of a block.
+type Snapshot = Vec<(Value, Index)>;
+
+struct Assigner<'a> {
+    problem: Problem<'a>,
+    affinity: Affinity,
+    reservations: Reservations,
+    states: Vec<ValueState>,
+    holders: [Value; FILE_SIZE],
+    occupied: Bits,
+    /// The registers of the occupancy step reached so far.
+    usable: Bits,
+    block: Block,
+    position: Position,
+    /// The first and last positions of the loops around the position, innermost last.
+    loops: Vec<(Position, Position)>,
+    entries: SecondaryMap<Block, Snapshot>,
+    exits: SecondaryMap<Block, Snapshot>,
+    plan: Plan,
+}
+
+pub(super) fn assign(problem: Problem) -> Result<Plan, Failure> {
+    let Problem { function, context, file, values, liveness, .. } = problem;
+    let mut assigner = Assigner {
+        problem,
+        affinity: Affinity::new(function, context, file, values, liveness),
+        reservations: Reservations::default(),
+        states: vec![ValueState::default(); values.len()],
+        holders: [Value::NONE; FILE_SIZE],
+        occupied: Bits::EMPTY,
+        usable: file.step_holding(liveness.max_pressure),
+        block: function.entry(),
+        position: 0,
+        loops: Vec::new(),
+        entries: SecondaryMap::with_capacity(function.block_count()),
+        exits: SecondaryMap::with_capacity(function.block_count()),
+        plan: Plan::default(),
+    };
+    let mut demand = Demand::default();
+    for &block in &function.layout {
+        assigner.enter(block);
+        assigner.walk(block, &mut demand)?;
+    }
+    assigner.reconcile_edges()?;
+    Ok(assigner.finish())
+}
+
+impl<'a> Assigner<'a> {
+    fn walk(&mut self, block: Block, demand: &mut Demand) -> Result<(), Failure> {
+        let Problem { function, context, file, values, liveness, .. } = self.problem;
+        let insts = function.insts(block);
+        for (index, &inst) in insts.iter().enumerate().skip(function.phis(block).len()) {
+            self.position = liveness.blocks[block].first + index as Position;
+            if is_renaming(function, file, inst) || !demand.read(function, context, file, values, inst) {
+                continue;
+            }
+            for want in &demand.sources {
+                self.defined(want.group).for_each(|(_, value)| self.pass_uses(value));
+            }
+            self.protect_clause(&insts[index..], demand);
+            let first = self.plan.operands.len();
+            if !self.assign_in_place(demand) {
+                self.plan.operands.truncate(first);
+                self.assign_with_moves(demand)?;
+            }
+            self.define(demand, first + demand.sources.len());
+        }
+        self.exits[block] = self.snapshot();
+        Ok(())
+    }
+
+    /// The usual case: the sources are where they can be used, and the defs fit without moves.
+    /// It changes no register unless it succeeds.
+    fn assign_in_place(&mut self, demand: &Demand) -> bool {
+        let mut dying = Bits::EMPTY;
+        let first = self.plan.operands.len();
+        for want in &demand.sources {
+            let Some(base) = self.base_in_place(want) else { return false };
+            self.plan.operands.push(base);
+            self.defined(want.group).filter(|&(_, value)| self.is_dead(value)).for_each(|(index, _)| dying.insert(base + index));
+        }
+        let mut free = if demand.early_clobber { !self.occupied } else { !self.occupied | dying };
+        if !(demand.clobbers & self.occupied & !dying).is_empty() {
+            return false;
+        }
+        for (index, want) in demand.defs.iter().enumerate() {
+            let tied = demand.tied.filter(|_| index == 0).map(|source| self.plan.operands[first + source]);
+            let base = match want.fixed.or(tied) {
+                Some(base) if (Bits::run(base, want.group.len()) & !(free | dying)).is_empty() => base,
+                Some(_) => return false,
+                None => match self.choose(self.members(want.group), want.likes_vcc, free) {
+                    Some(base) => base,
+                    None => return false,
+                },
+            };
+            (base..base + want.group.len() as Index).for_each(|reg| free.remove(reg));
+            self.plan.operands.push(base);
+        }
+        dying.iter().for_each(|reg| self.release(reg));
+        true
+    }
+
+    /// Where a source starts, if its values are in registers in the way that it needs.
+    #[inline]
+    fn base_in_place(&self, want: &Want) -> Option<Index> {
+        let mut members = self.defined(want.group);
+        let Some((index, value)) = members.next() else { return Some(want.fixed.unwrap_or(0)) };
+        let base = self.reg_of(value)?.checked_sub(index)?;
+        let len = want.group.len();
+        let exists = len == 1 || (Bits::run(base, len) & !(self.problem.file.allocatable | self.problem.file.vcc())).is_empty();
+        let fits = exists && usize::from(base) + len <= FILE_SIZE && base % self.problem.file.alignment(len) == 0;
+        (fits && want.fixed.is_none_or(|fixed| fixed == base) && members.all(|(index, value)| self.reg_of(value) == Some(base + index))).then_some(base)
+    }
+
+    /// Puts the defs in the registers recorded for them from `first` on.
+    fn define(&mut self, demand: &Demand, first: usize) {
+        for (operand, want) in (first..).zip(&demand.defs) {
+            let base = self.plan.operands[operand];
+            for (index, value) in self.defined(want.group) {
+                if !self.problem.liveness.uses(value).is_empty() {
+                    self.give_birth(value, base + index, self.position + 1);
+                }
+            }
+        }
+    }
+
+    fn give_birth(&mut self, value: Value, reg: Index, next: Position) {
+        self.states[value.index()].born = Some((reg, next));
+        self.occupy(value, reg);
+        self.settle(value, reg);
+    }
+
+    #[inline]
+    fn members(&self, group: Group) -> &'a [Value] {
+        self.problem.values.members(group)
+    }
+
+    /// A group's defined values, each with its index in the group.
+    #[inline]
+    fn defined(&self, group: Group) -> impl Iterator<Item = (Index, Value)> + use<'a> {
+        (0..).zip(self.members(group).iter().copied()).filter(|&(_, value)| value != Value::NONE)
+    }
+
+    #[inline]
+    fn reg_of(&self, value: Value) -> Option<Index> {
+        self.states[value.index()].reg
+    }
+
+    #[inline]
+    fn holder(&self, reg: Index) -> Value {
+        self.holders[usize::from(reg)]
+    }
+
+    #[inline]
+    fn occupy(&mut self, value: Value, reg: Index) {
+        debug_assert!(!self.occupied.contains(reg) && self.reg_of(value).is_none());
+        self.holders[usize::from(reg)] = value;
+        self.states[value.index()].reg = Some(reg);
+        self.occupied.insert(reg);
+    }
+
+    #[inline]
+    fn release(&mut self, reg: Index) {
+        let value = std::mem::replace(&mut self.holders[usize::from(reg)], Value::NONE);
+        self.states[value.index()].reg = None;
+        self.occupied.remove(reg);
+    }
+
+    fn snapshot(&self) -> Snapshot {
+        let mut snapshot = Vec::with_capacity(self.occupied.len());
+        snapshot.extend(self.occupied.iter().map(|reg| (self.holder(reg), reg)));
+        snapshot
+    }
+
+    /// Where a value that is in no register comes from.
+    fn backing(&mut self, value: Value) -> Source {
+        match self.problem.values.constant(value) {
+            Some(bits) => Source::Constant(bits),
+            None => {
+                self.states[value.index()].spilled = true;
+                Source::Place(Place::Slot(value.as_u32()))
+            }
+        }
+    }
+
+    fn source_of(&mut self, value: Value) -> Source {
+        self.reg_of(value).map_or_else(|| self.backing(value), |reg| Source::Place(Place::Reg(reg)))
+    }
+
+    /// Skips the uses up to and including the present instruction's.
+    #[inline]
+    fn pass_uses(&mut self, value: Value) {
+        let (uses, passed) = (self.problem.liveness.uses(value), &mut self.states[value.index()].uses_passed);
+        while uses.get(*passed as usize).is_some_and(|&at| at <= self.position) {
+            *passed += 1;
+        }
+    }
+
+    /// Whether a source of the present instruction is not needed after it.
+    #[inline]
+    fn is_dead(&self, value: Value) -> bool {
+        let (state, liveness) = (&self.states[value.index()], self.problem.liveness);
+        let next = liveness.uses(value).get(state.uses_passed as usize);
+        state.leaves != Some(self.block) && next.is_none_or(|&at| at > liveness.blocks[self.block].last)
+    }
+
+    /// How good a value is to evict: mostly, how far off its next use is.
+    fn distance(&self, value: Value) -> u64 {
+        const AFTER_THE_LOOP: u64 = 1 << 32;
+        let liveness = self.problem.liveness;
+        let (start, end) = self.loops.last().copied().unwrap_or((0, Position::MAX));
+        let next = liveness.use_from(value, self.position);
+        let next_time_round = || liveness.use_from(value, start).filter(|&at| at <= end && liveness.def(value) < start);
+        let distance = match (next, next_time_round()) {
+            (Some(next), _) if next <= end => u64::from(next - self.position),
+            (_, Some(again)) => u64::from(end - self.position) + u64::from(again - start),
+            (next, None) => AFTER_THE_LOOP + u64::from(next.unwrap_or(Position::MAX)),
+        };
+        // A constant needs neither a store nor a load.
+        if self.problem.values.constant(value).is_some() { 16 * (distance + 1) } else { distance }
+    }
+
+    /// The occupied register among `candidates` whose value is best evicted.
+    fn victim(&self, candidates: Bits) -> Option<Index> {
+        (candidates & self.occupied).iter().max_by_key(|&reg| self.distance(self.holder(reg)))
+    }
+
+    /// Takes the next occupancy step, if the budget has one.
+    fn grow(&mut self) -> bool {
+        let before = std::mem::replace(&mut self.usable, Bits::EMPTY);
+        self.usable = self.problem.file.step_holding(before.len() + 1);
+        self.usable != before
+    }
+}

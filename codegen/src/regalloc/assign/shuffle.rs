@@ -1,0 +1,206 @@
+//! Places an instruction's operands when that takes reloads, moves or evictions.
+//!
+//! The operands choose their registers first, at the least cost and without regard to who is there.
+//! Every other live value then needs only one register, anywhere, or its slot. All the resulting
+//! moves are one parallel move. So this fails only if the operands alone do not fit in the file.
+
+use super::{Assigner, Failure};
+use crate::regalloc::bits::{Bits, FILE_SIZE, Index};
+use crate::regalloc::demand::{Demand, Want};
+use crate::regalloc::parallel_move::sequence;
+use crate::regalloc::plan::{Place, Source};
+use crate::regalloc::values::Value;
+
+/// Relative costs of what a choice of register brings with it.
+const DISPLACES: u32 = 5;
+const MOVES: u32 = 4;
+const TAKES_RESERVED: u32 = 1;
+
+struct Shuffle {
+    /// What each register held before.
+    before: [Value; FILE_SIZE],
+    /// The value that each register of `read` must hold for the instruction.
+    wanted: [Value; FILE_SIZE],
+    read: Bits,
+    /// Registers that the instruction overwrites.
+    written: Bits,
+    /// Live values that lost their register.
+    displaced: Vec<Value>,
+    moves: Vec<(Place, Source)>,
+}
+
+impl Assigner<'_> {
+    pub(super) fn assign_with_moves(&mut self, demand: &Demand) -> Result<(), Failure> {
+        self.make_room(demand);
+        let occupied_before = self.occupied;
+        let mut shuffle = Shuffle {
+            before: self.holders,
+            wanted: [Value::NONE; FILE_SIZE],
+            read: Bits::EMPTY,
+            written: demand.clobbers,
+            displaced: Vec::new(),
+            moves: Vec::new(),
+        };
+        let sources = self.place_sources(demand, &mut shuffle)?;
+        let bound = |(index, want): (usize, &Want)| want.fixed.or(demand.tied.filter(|_| index == 0).map(|tied| sources[tied]));
+        let mut defs: Vec<Option<Index>> = demand.defs.iter().enumerate().map(bound).collect();
+        for (want, base) in demand.defs.iter().zip(&defs) {
+            shuffle.written = base.map_or(shuffle.written, |base| shuffle.written | Bits::run(base, want.group.len()));
+        }
+        self.move_sources(&mut shuffle);
+        for (want, base) in demand.defs.iter().zip(&mut defs).filter(|(_, base)| base.is_none()) {
+            *base = Some(self.place_def(want, demand.early_clobber, &mut shuffle)?);
+        }
+        self.rehouse(&mut shuffle);
+        let spare = self.problem.file.temporaries & !(occupied_before | self.occupied | shuffle.read);
+        let edits = sequence(&shuffle.moves, spare, !self.problem.file.is_scalar)?;
+        self.plan.edits.extend(edits.into_iter().map(|edit| (self.position, edit)));
+        self.plan.operands.extend(sources.into_iter().chain(defs.into_iter().flatten()));
+        Ok(())
+    }
+
+    /// Grows or evicts until there are as many registers as the instruction needs.
+    fn make_room(&mut self, demand: &Demand) {
+        let mut sources: Vec<Value> = demand.sources.iter().flat_map(|want| self.defined(want.group)).map(|(_, value)| value).collect();
+        sources.sort_unstable();
+        sources.dedup();
+        let absent = sources.iter().filter(|&&value| self.reg_of(value).is_none()).count();
+        let freed = sources.iter().filter(|&&value| !demand.early_clobber && self.is_dead(value)).count();
+        let defs: usize = demand.defs.iter().filter(|want| want.fixed.is_none()).map(|want| want.group.len()).sum();
+        let held: Bits = sources.iter().filter_map(|&value| self.reg_of(value)).collect();
+        while (self.usable & !self.occupied).len() < absent + defs.saturating_sub(freed) {
+            if !self.grow() {
+                let Some(reg) = self.victim(self.usable & !held) else { return };
+                self.release(reg);
+            }
+        }
+    }
+
+    /// Fixed sources go first, and then the widest, since they have the fewest choices.
+    fn place_sources(&mut self, demand: &Demand, shuffle: &mut Shuffle) -> Result<Vec<Index>, Failure> {
+        let mut order: Vec<usize> = (0..demand.sources.len()).collect();
+        order.sort_by_key(|&index| (demand.sources[index].fixed.is_none(), std::cmp::Reverse(demand.sources[index].group.len())));
+        let mut bases = vec![0; order.len()];
+        for index in order {
+            let want = &demand.sources[index];
+            let is_tied = demand.tied == Some(index);
+            let in_place = self.base_in_place(want).filter(|&base| self.source_cost(want, base, is_tied, shuffle) == Some(0));
+            bases[index] = match want.fixed.or(in_place) {
+                Some(base) => base,
+                None => self.cheapest(want, Bits::EMPTY, |this, base| this.source_cost(want, base, is_tied, shuffle))?,
+            };
+            for (offset, value) in self.defined(want.group) {
+                shuffle.wanted[usize::from(bases[index] + offset)] = value;
+                shuffle.read.insert(bases[index] + offset);
+            }
+        }
+        Ok(bases)
+    }
+
+    /// `None` if another source needs one of the registers.
+    fn source_cost(&self, want: &Want, base: Index, is_tied: bool, shuffle: &Shuffle) -> Option<u32> {
+        let members = self.members(want.group);
+        let costs = self.defined(want.group).map(|(offset, value)| {
+            let (holder, wanted) = (self.holder(base + offset), shuffle.wanted[usize::from(base + offset)]);
+            match holder {
+                _ if wanted != Value::NONE => (wanted == value).then_some(0),
+                _ if holder == value => Some(if is_tied && !self.is_dead(value) { DISPLACES } else { 0 }),
+                _ if holder == Value::NONE || members.contains(&holder) && self.is_dead(holder) => Some(MOVES),
+                _ => Some(MOVES + DISPLACES),
+            }
+        });
+        costs.sum()
+    }
+
+    /// The start of the run outside `excluded` that costs least, and the lowest of those.
+    fn cheapest(&mut self, want: &Want, excluded: Bits, cost: impl Fn(&Self, Index) -> Option<u32>) -> Result<Index, Failure> {
+        let reserved = self.reservations.at(self.position) & !self.occupied;
+        let len = want.group.len();
+        loop {
+            let starts = (self.usable & !excluded).windows(len, self.problem.file.alignment(len));
+            let upset = |base| if (Bits::run(base, len) & reserved).is_empty() { 0 } else { TAKES_RESERVED };
+            match starts.iter().filter_map(|base| Some((cost(self, base)? + upset(base), base))).min() {
+                Some((_, base)) => return Ok(base),
+                None if self.grow() => {}
+                None => return Err(Failure::Crowded(self.position)),
+            }
+        }
+    }
+
+    /// Records the moves that gather the sources, and leaves each register holding only a value
+    /// that is still there, and still live, after the instruction.
+    fn move_sources(&mut self, shuffle: &mut Shuffle) {
+        let read: Vec<(Index, Value)> = shuffle.read.iter().map(|reg| (reg, shuffle.wanted[usize::from(reg)])).collect();
+        for &(reg, value) in &read {
+            shuffle.moves.push((Place::Reg(reg), self.source_of(value)));
+        }
+        for &(_, value) in &read {
+            if let Some(reg) = self.reg_of(value).filter(|_| self.is_dead(value)) {
+                self.release(reg);
+            }
+        }
+        let taken: Bits = read.iter().filter(|&&(reg, value)| self.holder(reg) != value).map(|&(reg, _)| reg).collect();
+        self.displace(taken | shuffle.written, shuffle);
+        for (reg, value) in read.into_iter().filter(|&(reg, _)| !shuffle.written.contains(reg)) {
+            // A value from outside a loop would have to move back on every trip.
+            let is_local = self.loops.last().is_none_or(|&(start, _)| self.problem.liveness.def(value) >= start);
+            match self.reg_of(value) {
+                _ if self.is_dead(value) => continue,
+                Some(old) if shuffle.read.contains(old) || !is_local => continue,
+                Some(old) => self.release(old),
+                None => {}
+            }
+            self.occupy(value, reg);
+        }
+    }
+
+    fn displace(&mut self, regs: Bits, shuffle: &mut Shuffle) {
+        for reg in (regs & self.occupied).iter() {
+            shuffle.displaced.push(self.holder(reg));
+            self.release(reg);
+        }
+    }
+
+    fn place_def(&mut self, want: &Want, early_clobber: bool, shuffle: &mut Shuffle) -> Result<Index, Failure> {
+        let len = want.group.len();
+        let excluded = if early_clobber { shuffle.written | shuffle.read } else { shuffle.written };
+        let base = match self.choose(self.members(want.group), want.likes_vcc, !(self.occupied | excluded)) {
+            Some(base) => base,
+            None => self.cheapest(want, excluded, |this, base| Some(DISPLACES * (Bits::run(base, len) & this.occupied).len() as u32))?,
+        };
+        shuffle.written = shuffle.written | Bits::run(base, len);
+        self.displace(Bits::run(base, len), shuffle);
+        Ok(base)
+    }
+
+    /// Finds registers for the displaced values, those needed soonest first.
+    fn rehouse(&mut self, shuffle: &mut Shuffle) {
+        let mut displaced = std::mem::take(&mut shuffle.displaced);
+        displaced.sort_by_cached_key(|&value| self.distance(value));
+        let mut allowed = !(shuffle.read | shuffle.written);
+        for value in displaced {
+            let origin = (0..).zip(shuffle.before).find(|&(_, holder)| holder == value);
+            // A value that came from memory is still there, and a constant is made again.
+            let Some((origin, _)) = origin.filter(|_| self.reg_of(value).is_none() && self.problem.values.constant(value).is_none()) else { continue };
+            if let Some(reg) = self.find_register(value, allowed) {
+                self.occupy(value, reg);
+                allowed.remove(reg);
+                shuffle.moves.push((Place::Reg(reg), Source::Place(Place::Reg(origin))));
+            }
+        }
+    }
+
+    /// A register among `allowed` for one value: a free one, or else that of a value needed later.
+    pub(super) fn find_register(&mut self, value: Value, allowed: Bits) -> Option<Index> {
+        loop {
+            match self.choose(&[value], false, allowed & !self.occupied) {
+                None if self.grow() => {}
+                None => break,
+                found => return found,
+            }
+        }
+        let reg = self.victim(allowed & self.usable).filter(|&reg| self.distance(self.holder(reg)) > self.distance(value))?;
+        self.release(reg);
+        Some(reg)
+    }
+}

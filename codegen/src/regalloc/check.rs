@@ -1,0 +1,154 @@
+//! Proves an allocation by running it on symbols, dword by dword.
+//!
+//! It knows nothing of liveness or of how the plan was made. Each register and slot holds the name
+//! of a value; where paths meet, only what they agree on is kept. Every source must find its value.
+
+use super::assign::Problem;
+use super::bits::{Bits, FILE_SIZE, Index};
+use super::demand::{Demand, Want};
+use super::liveness::Position;
+use super::plan::{Edit, Place, Plan, Source};
+use super::values::{Input, Value, is_renaming};
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
+use wavelift_mir::{Block, Error, Inst};
+
+/// The registers, and then the slots.
+#[derive(Clone)]
+struct State(Vec<Option<Input>>);
+
+impl State {
+    fn at(&mut self, place: Place) -> &mut Option<Input> {
+        match place {
+            Place::Reg(reg) => &mut self.0[usize::from(reg)],
+            Place::Slot(slot) => &mut self.0[FILE_SIZE + slot as usize],
+        }
+    }
+
+    fn edit(&mut self, edit: Edit) {
+        match edit {
+            Edit::Move { to, from: Source::Constant(bits) } => *self.at(to) = Some(Input::Constant(bits)),
+            Edit::Move { to, from: Source::Place(from) } => *self.at(to) = *self.at(from),
+            Edit::Swap(a, b) => self.0.swap(a.into(), b.into()),
+        }
+    }
+
+    /// Returns whether anything was forgotten.
+    fn meet(&mut self, other: &Self) -> bool {
+        let differing = self.0.iter_mut().zip(&other.0).filter(|(own, theirs)| own.is_some() && *own != *theirs);
+        differing.map(|(own, _)| *own = None).count() > 0
+    }
+}
+
+struct Checker<'a> {
+    problem: Problem<'a>,
+    plan: &'a Plan,
+    phi_places: FxHashMap<Value, Place>,
+    phis: SecondaryMap<Block, Vec<(Value, Place)>>,
+    edge_edits: FxHashMap<(Block, Block), &'a [Edit]>,
+    entries: SecondaryMap<Block, Option<State>>,
+}
+
+pub(super) fn check(problem: Problem, plan: &Plan) -> Result<(), Error> {
+    let mut checker = Checker {
+        problem,
+        plan,
+        phi_places: plan.phis.iter().map(|&(_, phi, place)| (phi, place)).collect(),
+        phis: SecondaryMap::new(),
+        edge_edits: plan.edge_edits.iter().map(|(from, to, edits)| ((*from, *to), &edits[..])).collect(),
+        entries: SecondaryMap::new(),
+    };
+    plan.phis.iter().for_each(|&(block, phi, place)| checker.phis[block].push((phi, place)));
+    checker.entries[problem.function.entry()] = Some(State(vec![None; FILE_SIZE + plan.slots as usize]));
+    // States only lose names, so a fault found in any round is a fault of the fixpoint.
+    while checker.round()? {}
+    Ok(())
+}
+
+impl Checker<'_> {
+    /// Returns whether a block that was already visited has changed.
+    fn round(&mut self) -> Result<bool, Error> {
+        let Problem { function, context, cfg, file, values, .. } = self.problem;
+        let (mut operands, mut edits) = (&self.plan.operands[..], self.plan.edits.iter().peekable());
+        let (mut demand, mut position, mut again): (_, Position, _) = (Demand::default(), 0, false);
+        let mut visited = SecondaryMap::<Block, bool>::new();
+        for &block in &function.layout {
+            let Some(mut state) = self.entries[block].clone() else { return Err(self.fault(function.terminator(block), "a block precedes all its predecessors")) };
+            visited[block] = true;
+            for &inst in function.insts(block) {
+                while let Some(&(_, edit)) = edits.next_if(|&&(at, _)| at == position) {
+                    state.edit(edit);
+                }
+                position += 1;
+                if !is_renaming(function, file, inst) && demand.read(function, context, file, values, inst) {
+                    let (own, rest) = operands.split_at(demand.sources.len() + demand.defs.len());
+                    self.run(&mut state, &demand, own).map_err(|fault| self.fault(inst, fault))?;
+                    operands = rest;
+                }
+            }
+            for &to in cfg.successors(block) {
+                let arriving = self.cross_edge(state.clone(), block, to).map_err(|fault| self.fault(function.terminator(block), fault))?;
+                match &mut self.entries[to] {
+                    Some(entry) => again |= entry.meet(&arriving) && visited[to],
+                    entry => *entry = Some(arriving),
+                }
+            }
+        }
+        Ok(again)
+    }
+
+    fn fault(&self, inst: Inst, fault: &str) -> Error {
+        let file = if self.problem.file.is_scalar { "SGPR" } else { "VGPR" };
+        Error::new(self.problem.function[inst].loc, format!("internal error: the {file} allocation is wrong: {fault}"))
+    }
+
+    fn name(&self, input: Input) -> Option<Input> {
+        match input {
+            Input::Value(value) => Some(self.problem.values.constant(value).map_or(input, Input::Constant)),
+            Input::Constant(_) => Some(input),
+        }
+    }
+
+    fn dwords(&self, want: &Want, base: Index) -> impl Iterator<Item = (Place, Option<Input>)> {
+        let members = (base..).zip(self.problem.values.members(want.group));
+        members.filter(|&(_, &value)| value != Value::NONE).map(|(reg, &value)| (Place::Reg(reg), self.name(Input::Value(value))))
+    }
+
+    fn run(&self, state: &mut State, demand: &Demand, bases: &[Index]) -> Result<(), &'static str> {
+        let file = self.problem.file;
+        let require = |holds: bool, fault| if holds { Ok(()) } else { Err(fault) };
+        for (want, &base) in demand.sources.iter().chain(&demand.defs).zip(bases) {
+            let regs: Bits = self.dwords(want, base).filter_map(|(place, _)| if let Place::Reg(reg) = place { Some(reg) } else { None }).collect();
+            require(want.fixed.is_none_or(|fixed| fixed == base), "an operand is not in its fixed register")?;
+            require(base % file.alignment(want.group.len()) == 0, "a tuple is misaligned")?;
+            require(want.fixed.is_some() || (regs & !(file.allocatable | file.vcc())).is_empty(), "an operand is outside the budget")?;
+        }
+        let (sources, defs) = bases.split_at(demand.sources.len());
+        require(demand.tied.is_none_or(|tied| sources[tied] == defs[0]), "a tied source is apart from its def")?;
+        let mut taken = Bits::EMPTY;
+        for (index, (want, &base)) in demand.sources.iter().zip(sources).enumerate() {
+            require(self.dwords(want, base).all(|(place, name)| *state.at(place) == name), "a source's register holds another value")?;
+            if demand.early_clobber && demand.tied != Some(index) {
+                taken = taken | Bits::run(base, want.group.len());
+            }
+        }
+        demand.clobbers.iter().for_each(|reg| *state.at(Place::Reg(reg)) = None);
+        for (want, &base) in demand.defs.iter().zip(defs) {
+            require((taken & Bits::run(base, want.group.len())).is_empty(), "a def overlaps another operand")?;
+            taken = taken | Bits::run(base, want.group.len());
+            self.dwords(want, base).for_each(|(place, name)| *state.at(place) = name);
+        }
+        Ok(())
+    }
+
+    fn cross_edge(&self, mut state: State, from: Block, to: Block) -> Result<State, &'static str> {
+        self.edge_edits.get(&(from, to)).into_iter().copied().flatten().for_each(|&edit| state.edit(edit));
+        for input in self.problem.values.phi_inputs(from).iter().filter(|input| input.block == to) {
+            if self.phi_places.get(&input.phi).is_some_and(|&place| *state.at(place) != self.name(input.input)) {
+                return Err("a phi's place holds another value than its input");
+            }
+        }
+        self.phis[to].iter().for_each(|&(phi, place)| *state.at(place) = Some(Input::Value(phi)));
+        Ok(state)
+    }
+}

@@ -1,0 +1,136 @@
+//! A register file as one function may use it.
+
+use super::bits::{Bits, Index};
+use crate::frame;
+use wavelift_amdgpu::Target;
+use wavelift_amdgpu::abi::convention;
+use wavelift_mir::{Bank, Function, PhysReg, PhysSet};
+
+/// The registers kept back, when a first attempt shows the need: two for shuffling through
+/// memory, and one for scratch offsets that do not fit an instruction.
+const HELD_BACK: Index = 3;
+
+/// The fewest registers in which any one instruction fits, with room to move its operands.
+const LEAST_LIMIT: u32 = 24;
+/// The same for a function that has to put values where the calling convention says.
+const LEAST_LIMIT_WITH_CALLS: u32 = 40;
+
+#[derive(Clone, Copy)]
+pub(super) struct File<'t> {
+    pub target: &'t Target,
+    pub is_scalar: bool,
+    /// One more than the highest numbered register that the function may use.
+    pub limit: Index,
+    /// The registers that may hold values.
+    pub allocatable: Bits,
+    /// The registers that a shuffle may borrow when they hold nothing.
+    pub temporaries: Bits,
+    /// A VGPR for the offsets of distant spill slots.
+    pub address: Option<Index>,
+}
+
+impl<'t> File<'t> {
+    pub fn scalar(function: &Function, target: &'t Target, has_calls: bool) -> Self {
+        let special = target.extra_sgprs(true, function.frame.uses_flat_scratch || !function.is_kernel());
+        let total = budget(function, "amdgpu-num-sgpr", target.max_sgprs(least_waves(function, target)));
+        let limit = total.saturating_sub(special).min(target.addressable_sgprs());
+        let mut file = Self::new(target, true, at_least(limit, function, has_calls));
+        if frame::has_scratch_resource(function) {
+            file.exclude(file.bits_of(convention::SCRATCH_RESOURCE));
+        }
+        if has_calls || !function.is_kernel() {
+            file.exclude(file.bits_of(convention::STACK_POINTER));
+        }
+        file
+    }
+
+    /// `set_aside` registers of the budget are left for SGPR spills.
+    pub fn vector(function: &Function, target: &'t Target, has_calls: bool, set_aside: u32) -> Option<Self> {
+        let limit = vgpr_budget(function, target, has_calls).checked_sub(set_aside)?;
+        (limit + u32::from(HELD_BACK) >= at_least(0, function, has_calls) || set_aside == 0).then(|| Self::new(target, false, limit))
+    }
+
+    fn new(target: &'t Target, is_scalar: bool, limit: u32) -> Self {
+        let all = Bits::range(0..limit as Index);
+        Self { target, is_scalar, limit: limit as Index, allocatable: all, temporaries: all, address: None }
+    }
+
+    fn exclude(&mut self, regs: Bits) {
+        self.allocatable = self.allocatable & !regs;
+        self.temporaries = self.temporaries & !regs;
+    }
+
+    /// The same file with its top registers kept out of allocation.
+    pub fn holding_back(mut self) -> Self {
+        self.allocatable = self.allocatable & Bits::range(0..self.limit - HELD_BACK);
+        if !self.is_scalar {
+            self.address = Some(self.limit - 1);
+            self.temporaries.remove(self.limit - 1);
+        }
+        self
+    }
+
+    pub fn holds(&self, bank: Bank) -> bool {
+        if self.is_scalar { matches!(bank, Bank::Sgpr | Bank::Mask) } else { bank == Bank::Vgpr }
+    }
+
+    pub fn holds_phys(&self, reg: PhysReg) -> bool {
+        if self.is_scalar { reg.is_scalar() } else { reg.is_vgpr() }
+    }
+
+    pub fn phys(&self, first: Index, dwords: usize) -> PhysReg {
+        if self.is_scalar { PhysReg::sgpr(first, dwords as u8) } else { PhysReg::vgpr(first, dwords as u8) }
+    }
+
+    pub fn bits_of(&self, reg: PhysReg) -> Bits {
+        if self.holds_phys(reg) { Bits::run(reg.index(), reg.dwords().into()) } else { Bits::EMPTY }
+    }
+
+    pub fn bits_of_set(&self, set: &PhysSet) -> Bits {
+        set.iter().filter(|&reg| self.holds_phys(reg)).map(PhysReg::index).collect()
+    }
+
+    /// VCC holds values too, but only masks that ask for it.
+    pub fn vcc(&self) -> Bits {
+        self.bits_of(PhysReg::VCC)
+    }
+
+    pub fn alignment(&self, dwords: usize) -> Index {
+        match dwords {
+            2 if self.is_scalar => 2,
+            3.. if self.is_scalar => 4,
+            _ => 1,
+        }
+    }
+
+    /// The allocatable registers that cost no more occupancy than `count` of them do.
+    pub fn step_holding(&self, count: usize) -> Bits {
+        let target = self.target;
+        let end = |waves| match self.is_scalar {
+            true => target.max_sgprs(waves) - target.extra_sgprs(true, true),
+            false => target.max_vgprs(waves),
+        };
+        let mut steps = (1..=target.max_waves()).rev().map(|waves| self.allocatable & Bits::range(0..end(waves) as Index));
+        steps.find(|step| step.len() >= count).unwrap_or(self.allocatable)
+    }
+}
+
+/// The VGPRs that a function may use in all.
+pub(crate) fn vgpr_budget(function: &Function, target: &Target, has_calls: bool) -> u32 {
+    at_least(budget(function, "amdgpu-num-vgpr", target.max_vgprs(least_waves(function, target))), function, has_calls)
+}
+
+/// The waves that each SIMD must be able to hold: to launch at all, or because the source asks.
+fn least_waves(function: &Function, target: &Target) -> u32 {
+    let asked = function.attributes.get("amdgpu-waves-per-eu").and_then(|range| range.split(',').next()?.parse().ok());
+    let asked = asked.filter(|&waves| waves <= target.max_waves()).unwrap_or(1);
+    target.min_waves(function.max_workgroup_size()).max(asked)
+}
+
+fn budget(function: &Function, attribute: &str, most: u32) -> u32 {
+    function.attributes.numbers(attribute).filter(|&[asked]| asked > 0).map_or(most, |[asked]| asked.min(most))
+}
+
+fn at_least(limit: u32, function: &Function, has_calls: bool) -> u32 {
+    limit.max(if has_calls || !function.is_kernel() { LEAST_LIMIT_WITH_CALLS } else { LEAST_LIMIT })
+}

@@ -1,0 +1,127 @@
+//! Register allocation on SSA form.
+//!
+//! One allocator runs twice: for VGPRs on the thread CFG, and for SGPRs on the wave CFG. Each time
+//! it sees a scalar machine whose values are single dwords, as NAK's allocator does: a tuple is
+//! only a demand that an instruction makes. Any value can then be moved or spilled alone, so
+//! fragmentation costs moves and never makes allocation fail.
+//!
+//! It requires a layout that is topological with each cycle contiguous.
+
+mod affinity;
+mod apply;
+mod assign;
+mod bits;
+mod check;
+mod demand;
+mod file;
+mod liveness;
+mod parallel_move;
+mod phi_inputs;
+mod plan;
+mod values;
+
+pub(crate) use file::vgpr_budget;
+pub(crate) use phi_inputs::move_to_vgpr;
+pub(crate) use values::dwords_of;
+
+use crate::control_flow::linearize;
+use crate::frame::{self, Scratch};
+use crate::pass::{Context, PassResult};
+use apply::SpillArea;
+use assign::{Failure, Problem};
+use file::File;
+use liveness::Liveness;
+use plan::Plan;
+use values::Values;
+use wavelift_analysis::Changed;
+use wavelift_mir::{Cfg, Error, Function, Opcode, PhysReg, Stage};
+
+/// The pass `assign-vgprs`.
+pub(crate) fn assign_vgprs(function: &mut Function, context: &mut Context) -> PassResult {
+    let (cfg, cycles) = (context.analyses.cfg(function), context.analyses.cycles(function));
+    phi_inputs::move_into_vgprs(function, &cfg, &cycles);
+    assign_vgprs_leaving(function, context, 0)
+}
+
+/// Leaves `set_aside` VGPRs of the budget for SGPR spills.
+fn assign_vgprs_leaving(function: &mut Function, context: &mut Context, set_aside: u32) -> PassResult {
+    let cfg = context.analyses.cfg(function);
+    let has_calls = has_calls(function);
+    let file = File::vector(function, context.target, has_calls, set_aside).ok_or_else(|| too_many_sgprs(function, set_aside))?;
+    let values = Values::new(function, &file);
+    let start = function.frame.bytes;
+    let (file, plan) = allocate(function, context, &cfg, file, &values, |plan| plan.slots > 0 && !Scratch::reaches(start + 4 * plan.slots))?;
+    // Every SGPR might spill, and each block might add a mask or two.
+    let most_lanes = 16 * function.reg_count() + 8 * function.layout.len();
+    let highest = plan.operands.iter().max().map_or(0, |&reg| usize::from(reg) + 32);
+    let may_run_out = has_calls || !function.is_kernel() || highest + most_lanes / 32 > usize::from(file.limit);
+    context.before_vgprs = may_run_out.then(|| (Box::new(function.clone()), set_aside));
+    if plan.slots > 0 {
+        function.frame.bytes += 4 * plan.slots;
+        function.frame.vgpr_spills = plan.spilled_values;
+        frame::request_scratch(function, context.target);
+    }
+    apply::apply(function, &file, &values, &plan, &SpillArea::Scratch(start));
+    function.stage = Stage::VgprsAssigned;
+    Ok(Changed::Instructions)
+}
+
+/// The pass `assign-sgprs`. If spills need VGPRs and none is left, VGPRs are assigned again with
+/// some set aside.
+pub(crate) fn assign_sgprs(function: &mut Function, context: &mut Context) -> PassResult {
+    loop {
+        let cfg = context.analyses.cfg(function);
+        let file = File::scalar(function, context.target, has_calls(function));
+        let values = Values::new(function, &file);
+        let (file, plan) = allocate(function, context, &cfg, file, &values, |_| false)?;
+        let needed = plan.slots.div_ceil(context.target.wave_size());
+        if let Some(vgprs) = frame::untouched_vgprs(function, context, needed) {
+            function.frame.sgpr_spills = plan.spilled_values;
+            apply::apply(function, &file, &values, &plan, &SpillArea::Lanes(vgprs.clone()));
+            context.before_vgprs = None;
+            return frame::finish(function, context, &vgprs);
+        }
+        let (earlier, set_aside) = context.before_vgprs.take().ok_or_else(|| too_many_sgprs(function, needed))?;
+        *function = *earlier;
+        context.analyses.invalidate(Changed::Cfg);
+        assign_vgprs_leaving(function, context, needed.max(set_aside + 1))?;
+        linearize::run(function, context)?;
+        context.analyses.invalidate(Changed::Cfg);
+    }
+}
+
+fn has_calls(function: &Function) -> bool {
+    function.all_insts().any(|inst| function.opcode(inst) == Opcode::CallFixed)
+}
+
+fn too_many_sgprs(function: &Function, vgprs: u32) -> Error {
+    Error::new(function.loc, format!("the spilled SGPRs need {vgprs} VGPRs, more than the function's budget can spare"))
+}
+
+/// Plans with the whole file, and again with registers held back if the first plan needs them.
+fn allocate<'t>(
+    function: &Function,
+    context: &Context,
+    cfg: &Cfg,
+    whole: File<'t>,
+    values: &Values,
+    needs_address: impl Fn(&Plan) -> bool,
+) -> Result<(File<'t>, Plan), Error> {
+    let liveness = Liveness::new(function, cfg, &whole, values);
+    let held_back = whole.holding_back();
+    let problem = |file| Problem { function, context, cfg, file, values, liveness: &liveness };
+    let (file, plan) = match assign::assign(problem(&whole)) {
+        Ok(plan) if !needs_address(&plan) => (&whole, Ok(plan)),
+        Err(failure @ Failure::Crowded(_)) => (&whole, Err(failure)),
+        _ => (&held_back, assign::assign(problem(&held_back))),
+    };
+    let plan = plan.map_err(|failure| {
+        let inst = if let Failure::Crowded(position) = failure { function.all_insts().nth(position as usize) } else { None };
+        let (first, last) = (file.phys(0, 1), PhysReg::from_unit(file.phys(0, 1).unit() + file.limit - 1, 1));
+        Error::new(inst.map_or(function.loc, |inst| function[inst].loc), format!("the operands do not fit in {first} to {last}"))
+    })?;
+    if context.options.verify {
+        check::check(problem(file), &plan)?;
+    }
+    Ok((*file, plan))
+}

@@ -1,0 +1,41 @@
+//! An allocation as data: what the assigner decides, the checker proves, and `apply` carries out.
+
+use super::bits::Index;
+use super::liveness::Position;
+use super::values::Value;
+use wavelift_mir::Block;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(super) enum Place {
+    Reg(Index),
+    /// A dword of the spill area. Until slots are packed, each value has the one of its own number.
+    Slot(u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Source {
+    Place(Place),
+    Constant(u32),
+}
+
+/// One inserted instruction. A slot is only ever written from, and read into, a register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Edit {
+    Move { to: Place, from: Source },
+    Swap(Index, Index),
+}
+
+#[derive(Default)]
+pub(super) struct Plan {
+    /// The first register of each operand in the file: for each instruction that is not a mere
+    /// renaming, in layout order, its sources and then its defs.
+    pub operands: Vec<Index>,
+    /// In order, each before the instruction at its position.
+    pub edits: Vec<(Position, Edit)>,
+    /// Edits that need a new block on an edge.
+    pub edge_edits: Vec<(Block, Block, Vec<Edit>)>,
+    /// Where each phi that has uses is on entry to its block, in layout order.
+    pub phis: Vec<(Block, Value, Place)>,
+    pub slots: u32,
+    pub spilled_values: u32,
+}
