@@ -1,6 +1,7 @@
 //! The HSA ABI: what a kernel tells the runtime, and what the runtime gives the kernel.
 
 mod arguments;
+pub mod convention;
 mod descriptor;
 mod metadata;
 mod yaml;

@@ -11,6 +11,9 @@ mod pass;
 mod pipeline;
 mod runner;
 mod select;
+mod frame;
+mod machine;
+mod regalloc;
 mod ssa;
 mod verify;
 

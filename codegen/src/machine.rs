@@ -1,11 +1,11 @@
 //! Reading and making target instructions in MIR.
 
-use wavelift_amdgpu::isa::{Flags, Modifiers, Op};
-use wavelift_mir::{Builder, Function, Inst, Opcode, Operand};
+use wavelift_amdgpu::isa::{Flags, Form, Modifiers, Op};
+use wavelift_mir::{Builder, Function, Inst, Operand};
 
 #[inline]
 pub(crate) fn op_of(function: &Function, inst: Inst) -> Option<Op> {
-    if let Opcode::Target(index) = function.opcode(inst) { Op::from_index(index) } else { None }
+    Op::of(function.opcode(inst))
 }
 
 /// Whether `inst` is a target instruction with any of `flags`.
@@ -25,11 +25,21 @@ pub(crate) trait Emit {
     fn emit(&mut self, op: Op, defs: &[Operand], sources: &[Operand]) -> Inst {
         self.emit_with(op, Modifiers::NONE, defs, sources)
     }
+
+    /// Puts any 32 bits in an SGPR or a VGPR.
+    fn emit_constant(&mut self, to: Operand, is_scalar: bool, bits: u32) {
+        let bits = Operand::Imm((bits as i32).into());
+        if is_scalar {
+            self.emit(Op::S_MOV_B32, &[to], &[bits]);
+        } else {
+            self.emit_with(Op::V_MOV_B32, Modifiers::NONE.with_form(Form::E32), &[to], &[bits]);
+        }
+    }
 }
 
 impl Emit for Builder<'_> {
     fn emit_with(&mut self, op: Op, modifiers: Modifiers, defs: &[Operand], sources: &[Operand]) -> Inst {
-        let inst = self.inst(Opcode::Target(op.index()), defs, sources);
+        let inst = self.inst(op.into(), defs, sources);
         self.function[inst].modifiers = modifiers.bits();
         inst
     }

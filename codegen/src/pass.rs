@@ -15,6 +15,9 @@ pub(crate) struct Context<'m> {
     pub callees: &'m Callees,
     /// A pass that asks for an analysis again after editing first calls `invalidate`.
     pub analyses: Analyses,
+    /// The function as it was before its VGPRs were assigned, and how many were set aside, in case
+    /// SGPR spills turn out to need more.
+    pub before_vgprs: Option<(Box<Function>, u32)>,
 }
 
 /// What is known of the module's functions while they are being compiled.

@@ -4,7 +4,9 @@ use crate::abi;
 use crate::control_flow;
 use crate::finalize;
 use crate::legalize;
+use crate::frame;
 use crate::optimize;
+use crate::regalloc;
 use crate::pass::Pass;
 use crate::pass::Run::{self, Function, Module};
 use crate::select;
@@ -64,8 +66,15 @@ pub(crate) const PIPELINE: &[Pass] = &[
     always(Legalized, "select", Function(select::run)),
 
     // Apply the calling convention, and schedule.
+    always(Selected, "lower-calls", Function(frame::calls::run)),
+    always(Selected, "layout-stack", Function(frame::stack::run)),
 
     // Assign VGPRs on the thread CFG, lower it to the wave CFG, and assign SGPRs on that.
+    always(Selected, "assign-vgprs", Function(regalloc::assign_vgprs)),
+    always(VgprsAssigned, "linearize", Function(control_flow::linearize::run)),
+    always(Linearized, "assign-sgprs", Function(regalloc::assign_sgprs)),
+    always(SgprsAssigned, "lower-frame", Function(frame::prologue::run)),
+    always(SgprsAssigned, "lower-branches", Function(control_flow::lower_branches::run)),
 
     // Finalise.
     always(Allocated, "shrink", Function(finalize::shrink::run)),

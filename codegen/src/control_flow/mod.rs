@@ -2,6 +2,8 @@
 
 pub(crate) mod close_cycles;
 mod edges;
+pub(crate) mod linearize;
+pub(crate) mod lower_branches;
 mod normal_form;
 pub(crate) mod normalize_cycles;
 pub(crate) mod order_blocks;

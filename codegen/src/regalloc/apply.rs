@@ -11,17 +11,17 @@ use wavelift_amdgpu::isa::{Kind, Op};
 use wavelift_mir::{Block, Builder, Function, Inst, Opcode, Operand, PhysReg};
 
 /// Where spilled values go.
-pub(super) enum SpillArea {
+pub(super) enum SpillArea<'a> {
     /// Dwords of the frame, from this offset on.
     Scratch(u32),
     /// The lanes of these VGPRs, which nothing else uses.
-    Lanes(Vec<PhysReg>),
+    Lanes(&'a [PhysReg]),
 }
 
 struct Rewriter<'a> {
     builder: Builder<'a>,
     file: &'a File<'a>,
-    area: &'a SpillArea,
+    area: &'a SpillArea<'a>,
 }
 
 pub(super) fn apply(function: &mut Function, file: &File, values: &Values, plan: &Plan, area: &SpillArea) {

@@ -34,7 +34,7 @@ use liveness::Liveness;
 use plan::Plan;
 use values::Values;
 use wavelift_analysis::Changed;
-use wavelift_mir::{Cfg, Error, Function, Opcode, PhysReg, Stage};
+use wavelift_mir::{Bank, Cfg, Error, Function, Opcode, PhysReg, Stage};
 
 /// The pass `assign-vgprs`.
 pub(crate) fn assign_vgprs(function: &mut Function, context: &mut Context) -> PassResult {
@@ -51,10 +51,7 @@ fn assign_vgprs_leaving(function: &mut Function, context: &mut Context, set_asid
     let values = Values::new(function, &file);
     let start = function.frame.bytes;
     let (file, plan) = allocate(function, context, &cfg, file, &values, |plan| plan.slots > 0 && !Scratch::reaches(start + 4 * plan.slots))?;
-    // Every SGPR might spill, and each block might add a mask or two.
-    let most_lanes = 16 * function.reg_count() + 8 * function.layout.len();
-    let highest = plan.operands.iter().max().map_or(0, |&reg| usize::from(reg) + 32);
-    let may_run_out = has_calls || !function.is_kernel() || highest + most_lanes / 32 > usize::from(file.limit);
+    let may_run_out = has_calls || !function.is_kernel() || plan.reach + most_vgprs_for_sgprs(function, context) > file.limit.into();
     context.before_vgprs = may_run_out.then(|| (Box::new(function.clone()), set_aside));
     if plan.slots > 0 {
         function.frame.bytes += 4 * plan.slots;
@@ -74,12 +71,15 @@ pub(crate) fn assign_sgprs(function: &mut Function, context: &mut Context) -> Pa
         let file = File::scalar(function, context.target, has_calls(function));
         let values = Values::new(function, &file);
         let (file, plan) = allocate(function, context, &cfg, file, &values, |_| false)?;
-        let needed = plan.slots.div_ceil(context.target.wave_size());
+        let needed = (plan.slots + frame::most_saved_sgprs(function, plan.reach)).div_ceil(context.target.wave_size());
         if let Some(vgprs) = frame::untouched_vgprs(function, context, needed) {
             function.frame.sgpr_spills = plan.spilled_values;
-            apply::apply(function, &file, &values, &plan, &SpillArea::Lanes(vgprs.clone()));
+            function.frame.lanes_used = plan.slots;
+            apply::apply(function, &file, &values, &plan, &SpillArea::Lanes(&vgprs));
+            function.frame.whole_wave_vgprs = vgprs;
             context.before_vgprs = None;
-            return frame::finish(function, context, &vgprs);
+            function.stage = Stage::SgprsAssigned;
+            return Ok(Changed::Cfg);
         }
         let (earlier, set_aside) = context.before_vgprs.take().ok_or_else(|| too_many_sgprs(function, needed))?;
         *function = *earlier;
@@ -88,6 +88,13 @@ pub(crate) fn assign_sgprs(function: &mut Function, context: &mut Context) -> Pa
         linearize::run(function, context)?;
         context.analyses.invalidate(Changed::Cfg);
     }
+}
+
+/// The VGPRs that it would take to spill every SGPR twice over, and some masks for each block.
+fn most_vgprs_for_sgprs(function: &Function, context: &Context) -> u32 {
+    let scalars = function.all_insts().flat_map(|inst| function.def_regs(inst)).filter(|&reg| function.bank(reg) != Bank::Vgpr);
+    let dwords: u32 = scalars.map(|reg| dwords_of(function, context.target, reg)).sum();
+    (2 * dwords + 8 * function.layout.len() as u32).div_ceil(context.target.wave_size())
 }
 
 fn has_calls(function: &Function) -> bool {

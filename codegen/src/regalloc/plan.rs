@@ -36,6 +36,8 @@ pub(super) struct Plan {
     pub edge_edits: Vec<(Block, Block, Vec<Edit>)>,
     /// Where each phi that has uses is on entry to its block, in layout order.
     pub phis: Vec<(Block, Value, Place)>,
+    /// One more than the highest register that may be in use.
+    pub reach: u32,
     pub slots: u32,
     pub spilled_values: u32,
 }

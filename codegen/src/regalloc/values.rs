@@ -4,10 +4,10 @@
 //! here. What remains of a tuple is a demand, at each instruction, that some values be adjacent.
 
 use super::file::File;
-use crate::machine::op_of;
+use crate::machine::{modifiers_of, op_of};
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use wavelift_amdgpu::Target;
-use wavelift_amdgpu::isa::Op;
+use wavelift_amdgpu::isa::{Form, Op};
 use wavelift_mir::{Bank, Block, Function, Inst, Opcode, Operand, Reg};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -165,7 +165,8 @@ impl Values {
 
 fn moved_constant(function: &Function, inst: Inst) -> Option<i64> {
     let plain_move = matches!(op_of(function, inst)?, Op::S_MOV_B32 | Op::S_MOV_B64 | Op::V_MOV_B32);
-    if let [Operand::Imm(bits)] = *function.sources(inst) { (plain_move && function[inst].modifiers == 0).then_some(bits) } else { None }
+    let plain_form = matches!(modifiers_of(function, inst).form(), Form::E32 | Form::E64);
+    if let [Operand::Imm(bits)] = *function.sources(inst) { (plain_move && plain_form).then_some(bits) } else { None }
 }
 
 fn dword_of(bits: i64, dword: u32) -> u32 {

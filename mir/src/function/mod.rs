@@ -7,7 +7,7 @@ mod regs;
 pub use regs::{Bank, RegDef};
 
 use crate::{
-    Attributes, Block, Inst, InstData, MemAccess, Name, Operand, PhysSet, Reg, SourceLoc,
+    Attributes, Block, Inst, InstData, MemAccess, Name, Operand, PhysReg, PhysSet, Reg, SourceLoc,
     StackSlot, Symbol, Type,
 };
 use blocks::BlockData;
@@ -26,6 +26,8 @@ pub enum Stage {
     VgprsAssigned,
     /// Exec masks are explicit, and branches are those of the wave CFG.
     Linearized,
+    /// All registers are physical, and the frame, calls and branches are still to be lowered.
+    SgprsAssigned,
     /// All registers are physical, and branches are target instructions.
     Allocated,
 }
@@ -71,6 +73,9 @@ pub struct Frame {
     pub bytes: u32,
     pub sgpr_spills: u32,
     pub vgpr_spills: u32,
+    /// The VGPRs set aside to hold SGPRs in their lanes, and how many of those lanes are taken.
+    pub whole_wave_vgprs: Vec<PhysReg>,
+    pub lanes_used: u32,
     /// A kernel is started with the private segment buffer and its wave's scratch offset.
     pub uses_scratch: bool,
     /// A kernel is started with the flat scratch base, and sets up `FLAT_SCRATCH` from it.

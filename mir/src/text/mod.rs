@@ -83,6 +83,7 @@ const STAGES: Words<Stage> = Words(&[
     (Stage::Selected, "selected"),
     (Stage::VgprsAssigned, "vgprs-assigned"),
     (Stage::Linearized, "linearized"),
+    (Stage::SgprsAssigned, "sgprs-assigned"),
     (Stage::Allocated, "allocated"),
 ]);
 

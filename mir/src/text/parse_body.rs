@@ -80,6 +80,10 @@ impl Parser<'_> {
             frame.bytes = line.field("bytes")?;
             frame.sgpr_spills = line.field("sgpr-spills")?;
             frame.vgpr_spills = line.field("vgpr-spills")?;
+            frame.lanes_used = line.field("lanes")?;
+            while line.sees("$") {
+                frame.whole_wave_vgprs.push(physical(&mut line)?);
+            }
             frame.uses_scratch = line.eat_keyword("scratch");
             frame.uses_flat_scratch = line.eat_keyword("flat-scratch");
         }

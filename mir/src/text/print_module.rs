@@ -128,6 +128,8 @@ fn write_function(
             "#! frame bytes {} sgpr-spills {} vgpr-spills {}",
             frame.bytes, frame.sgpr_spills, frame.vgpr_spills
         )?;
+        write!(out, " lanes {}", frame.lanes_used)?;
+        frame.whole_wave_vgprs.iter().try_for_each(|reg| write!(out, " {reg}"))?;
         out.push_str(if frame.uses_scratch { " scratch" } else { "" });
         out.push_str(if frame.uses_flat_scratch { " flat-scratch\n" } else { "\n" });
     }

@@ -33,7 +33,7 @@ pub(super) fn check(function: &Function, symbols: &Symbols, inst: Inst) -> Check
                 require(symbols.is_valid(symbol), "a symbol is not declared")?
             }
             _ => require(
-                function.stage < Stage::Allocated || operand.reg().is_none(),
+                function.stage < Stage::SgprsAssigned || operand.reg().is_none(),
                 "a virtual register is left after allocation",
             )?,
         }

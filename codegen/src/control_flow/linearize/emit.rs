@@ -1,0 +1,279 @@
+//! Writes the blocks, branches and mask code of the wave CFG.
+
+use super::masks::{EXEC, MASK, Masks, Side};
+use super::route::{Ending, Rejoin, Routes, Stop, Waiting};
+use super::variables::{Variable, Variables};
+use cranelift_entity::SecondaryMap;
+use wavelift_mir::{Bank, Block, Builder, Flags, Function, Inst, Opcode, Operand, Reg};
+
+/// What a phi takes on one edge.
+#[derive(Clone, Copy)]
+struct PhiMove {
+    target: Block,
+    variable: Variable,
+    value: Operand,
+    is_mask: bool,
+}
+
+/// What is known of a thread block while the wave CFG is written.
+#[derive(Clone, Copy)]
+struct Station {
+    /// Where the wave arrives from earlier blocks. Back edges go to the block itself.
+    entrance: Block,
+    /// The lanes that wait for it.
+    gathered: Variable,
+    saved_exec: Option<Reg>,
+    /// The condition of its divergent branch.
+    condition: Operand,
+}
+
+struct Emitter<'a> {
+    builder: Builder<'a>,
+    routes: &'a Routes,
+    stations: Vec<Station>,
+    variables: Variables,
+    phi_variables: SecondaryMap<Inst, Option<Variable>>,
+    /// By predecessor.
+    phi_moves: SecondaryMap<Block, Vec<PhiMove>>,
+    /// The wave block being written.
+    current: Block,
+}
+
+pub(super) fn emit(function: &mut Function, routes: &Routes) {
+    let mut variables = Variables::default();
+    let stations = routes.0.iter().map(|route| {
+        let has_own_entrance = route.is_skippable || (route.is_header && route.rejoins());
+        Station {
+            entrance: if has_own_entrance { function.new_block() } else { route.block },
+            gathered: variables.declare(MASK),
+            saved_exec: None,
+            condition: function.sources(function.terminator(route.block)).first().copied().unwrap_or(Operand::Off),
+        }
+    });
+    let (stations, current) = (stations.collect(), function.entry());
+    let (phi_variables, phi_moves) = (SecondaryMap::new(), SecondaryMap::new());
+    let mut emitter = Emitter { builder: Builder::new(function), routes, stations, variables, phi_variables, phi_moves, current };
+    emitter.collect_phis();
+    emitter.builder.function.layout.clear();
+    (0..routes.0.len()).for_each(|stop| emitter.block(stop));
+    emitter.variables.into_ssa(emitter.builder.function);
+}
+
+impl Emitter<'_> {
+    fn collect_phis(&mut self) {
+        let function = &*self.builder.function;
+        for &target in &function.layout {
+            for &phi in function.phis(target) {
+                let is_mask = function.bank(function.result(phi)) == Bank::Mask;
+                let variable = self.variables.declare(if is_mask { MASK } else { function.ty(function.result(phi)) });
+                self.phi_variables[phi] = Some(variable);
+                for pair in function.sources(phi).chunks_exact(2).filter(|pair| !pair[0].reg().is_some_and(|reg| function.is_undef(reg))) {
+                    pair[1].block().inspect(|&from| self.phi_moves[from].push(PhiMove { target, variable, value: pair[0], is_mask }));
+                }
+            }
+        }
+    }
+
+    fn start(&mut self, block: Block) {
+        self.current = block;
+        self.builder.function.layout.push(block);
+    }
+
+    fn end(&mut self, opcode: Opcode, targets: &[Block]) {
+        let targets: smallvec::SmallVec<[Operand; 2]> = targets.iter().map(|&target| target.into()).collect();
+        self.builder.inst(opcode, &[], &targets);
+        self.builder.finish(self.current);
+    }
+
+    fn read(&mut self, variable: Variable) -> Reg {
+        self.variables.read(self.builder.function, variable, self.current)
+    }
+
+    fn assign(&mut self, variable: Variable, value: Operand) {
+        self.variables.assign(self.builder.function, variable, self.current, value);
+    }
+
+    fn block(&mut self, stop: Stop) {
+        let route = &self.routes.0[stop];
+        let mut insts = self.builder.take(route.block);
+        let Some(terminator) = insts.pop() else { return };
+        self.builder.loc = self.builder.function[terminator].loc;
+        let waiting = route.waiting.without(stop);
+        self.enter(stop, &waiting);
+        insts.into_iter().for_each(|inst| self.body(inst));
+        match route.ending {
+            Ending::Exit => {
+                self.builder.keep(terminator);
+                self.builder.finish(self.current);
+            }
+            Ending::Uniform => self.uniform_branch(stop, &waiting),
+            Ending::Divergent => self.divergent_branch(stop, waiting),
+        }
+    }
+
+    /// Takes back the lanes that wait for a block, and skips it if it has none.
+    fn enter(&mut self, stop: Stop, waiting: &Waiting) {
+        let (route, station) = (&self.routes.0[stop], self.stations[stop]);
+        self.start(station.entrance);
+        if route.rejoins() {
+            match route.rejoin {
+                Rejoin::AllOf(source) => self.builder.activate(self.saved_exec(source)),
+                Rejoin::SideOf(fork) => self.builder.activate_side(self.saved_exec(fork), self.side(fork, stop)),
+                Rejoin::Gathered => {
+                    let lanes = self.read(station.gathered).into();
+                    if route.brings_lanes { self.builder.activate_too(lanes) } else { self.builder.activate(lanes) }
+                }
+            }
+        }
+        if station.entrance != route.block {
+            match waiting.earliest().filter(|_| route.is_skippable) {
+                Some(next) => {
+                    let skip = self.arrive(next, waiting);
+                    self.end(Opcode::BranchExec, &[route.block, skip]);
+                }
+                None => self.end(Opcode::Br, &[route.block]),
+            }
+            self.start(route.block);
+        }
+    }
+
+    fn saved_exec(&self, stop: Stop) -> Operand {
+        self.stations[stop].saved_exec.expect("the route says which blocks save exec").into()
+    }
+
+    /// The lanes of a divergent branch that go to `target`.
+    fn side(&self, fork: Stop, target: Stop) -> Side {
+        Side { condition: self.stations[fork].condition, when_set: self.routes.0[fork].targets[0] == target }
+    }
+
+    fn body(&mut self, inst: Inst) {
+        let function = &mut *self.builder.function;
+        let value = if let Some(variable) = self.phi_variables[inst] {
+            self.read(variable)
+        } else if function.opcode(inst) == Opcode::Copy && function[inst].flags.contains(Flags::TEMPORAL) {
+            // Lanes that have left the cycle keep the bit that they had on their last trip.
+            let (variable, new) = (self.variables.declare(MASK), function.sources(inst)[0]);
+            self.blend(variable, new)
+        } else {
+            return self.builder.keep(inst);
+        };
+        let function = &mut *self.builder.function;
+        (function[inst].opcode, function[inst].flags) = (Opcode::Copy, Flags::NONE);
+        function.set_sources(inst, &[value.into()]);
+        self.builder.keep(inst);
+    }
+
+    fn blend(&mut self, variable: Variable, new: Operand) -> Reg {
+        let old = self.read(variable);
+        let new = if new.reg().is_some_and(|reg| self.builder.function.is_undef(reg)) { Operand::Imm(0) } else { new };
+        let blended = self.builder.blend(old, new);
+        self.assign(variable, blended.into());
+        blended
+    }
+
+    fn set_phis(&mut self, from: Stop, target: Stop, waiting: &Waiting) {
+        let (from, block) = (self.routes.0[from].block, self.routes.0[target].block);
+        for index in 0..self.phi_moves[from].len() {
+            match self.phi_moves[from][index] {
+                PhiMove { target: other, .. } if other != block => {}
+                PhiMove { variable, value, is_mask: true, .. } if waiting.contains(target) => drop(self.blend(variable, value)),
+                PhiMove { variable, value, .. } => self.assign(variable, value),
+            }
+        }
+    }
+
+    /// Leaves the active lanes, or one side of them, waiting for `target`.
+    fn park(&mut self, target: Stop, side: Option<Side>, waiting: &mut Waiting) {
+        if self.routes.0[target].gathers() {
+            let gathered = self.stations[target].gathered;
+            let lanes = side.map(|side| self.builder.active_on(side));
+            let all = match waiting.contains(target).then(|| self.read(gathered)) {
+                Some(earlier) => self.builder.union(earlier.into(), lanes.map_or(EXEC, Operand::Reg)),
+                None => lanes.unwrap_or_else(|| self.builder.copy_of_exec()),
+            };
+            self.assign(gathered, all.into());
+        }
+        waiting.insert(target);
+    }
+
+    /// The block that an edge to `target` names. Masks that other edges bring are empty on this one.
+    fn arrive(&mut self, target: Stop, waiting: &Waiting) -> Block {
+        let routes = self.routes;
+        for absent in routes.0[target].waiting.iter().filter(|&stop| routes.0[stop].gathers() && !waiting.contains(stop)) {
+            self.assign(self.stations[absent].gathered, Operand::Imm(0));
+        }
+        self.stations[target].entrance
+    }
+
+    /// Goes to the earliest waiting block, once all the active lanes are parked.
+    fn resume(&mut self, earliest: Stop, waiting: &Waiting) -> Block {
+        let route = &self.routes.0[earliest];
+        if route.gathers() && route.brings_lanes {
+            self.builder.activate(Operand::Imm(0));
+        }
+        self.arrive(earliest, waiting)
+    }
+
+    /// Sends all the active lanes to `target`. Returns where the wave goes.
+    fn follow(&mut self, from: Stop, target: Stop, waiting: &Waiting) -> Block {
+        self.set_phis(from, target, waiting);
+        match waiting.earliest().filter(|&earliest| earliest < target) {
+            Some(earliest) => {
+                let mut waiting = waiting.clone();
+                self.park(target, None, &mut waiting);
+                self.resume(earliest, &waiting)
+            }
+            None if target <= from => self.routes.0[target].block,
+            None => self.arrive(target, waiting),
+        }
+    }
+
+    fn uniform_branch(&mut self, stop: Stop, waiting: &Waiting) {
+        let route = &self.routes.0[stop];
+        if route.saves_exec {
+            self.stations[stop].saved_exec = Some(self.builder.copy_of_exec());
+        }
+        if let [target] = route.targets[..] {
+            let next = self.follow(stop, target, waiting);
+            return self.end(Opcode::Br, &[next]);
+        }
+        // Mask code changes SCC, so each edge has a block for its own. Empty ones go at the end.
+        let edges = [(); 2].map(|()| self.builder.function.new_block());
+        self.end(Opcode::BranchScc, &edges);
+        // A back edge comes first, so that what follows it in the layout is outside the loop.
+        let order = if route.targets[1] < route.targets[0] { [1, 0] } else { [0, 1] };
+        for index in order {
+            self.start(edges[index]);
+            let next = self.follow(stop, route.targets[index], waiting);
+            self.end(Opcode::Br, &[next]);
+        }
+    }
+
+    fn divergent_branch(&mut self, stop: Stop, mut waiting: Waiting) {
+        let route = &self.routes.0[stop];
+        let (near, far) = route.near_and_far();
+        let side = self.side(stop, near);
+        self.set_phis(stop, near, &waiting);
+        self.set_phis(stop, far, &waiting);
+        self.park(far, Some(self.side(stop, far)), &mut waiting);
+        let earliest = waiting.earliest().unwrap_or(far);
+        if earliest < near {
+            self.stations[stop].saved_exec = route.saves_exec.then(|| self.builder.copy_of_exec());
+            self.park(near, Some(side), &mut waiting);
+            let next = self.resume(earliest, &waiting);
+            return self.end(Opcode::Br, &[next]);
+        }
+        if route.saves_exec {
+            self.stations[stop].saved_exec = Some(self.builder.save_and_narrow(side));
+        } else {
+            self.builder.activate_side(EXEC, side);
+        }
+        if near <= stop {
+            let exit = self.arrive(earliest, &waiting);
+            self.end(Opcode::BranchExec, &[self.routes.0[near].block, exit]);
+        } else {
+            let next = self.arrive(near, &waiting);
+            self.end(Opcode::Br, &[next]);
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! `linearize`: turns the thread CFG into the wave CFG, with exec masks.
+//!
+//! Requires the normal form of control flow, with VGPRs assigned. Guarantees SSA form for SGPRs on
+//! the wave CFG, and that scalar code which could do harm runs only when some lane is active.
+//!
+//! This is partial linearisation (Moll and Hack) with rejoin masks. The wave visits blocks in
+//! layout order. Lanes that branch to a later block than the wave does *wait* there, and the wave
+//! always goes to the earliest block that has lanes. `route` works that out, and `emit` writes it.
+
+mod emit;
+mod empty_blocks;
+mod masks;
+mod route;
+mod variables;
+
+use crate::pass::{Context, PassResult};
+use wavelift_analysis::Changed;
+use wavelift_mir::{Function, Opcode, Stage};
+
+pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
+    function.stage = Stage::Linearized;
+    if function.layout.len() == 1 {
+        return Ok(Changed::Nothing);
+    }
+    let (cfg, cycles) = (context.analyses.cfg(function), context.analyses.cycles(function));
+    let changed = empty_blocks::remove(function, &cfg, &cycles);
+    context.analyses.invalidate(changed);
+    if !function.layout.iter().any(|&block| function.opcode(function.terminator(block)) == Opcode::BranchDivergent) {
+        return Ok(changed);
+    }
+    let analyses = &mut context.analyses;
+    let routes = route::Routes::new(function, &analyses.dominators(function), &analyses.cycles(function));
+    emit::emit(function, &routes);
+    Ok(Changed::Cfg)
+}

@@ -1,0 +1,110 @@
+//! Scalar values that the wave assigns in several places: masks of waiting lanes, and the source's
+//! phis. They are recorded while the wave CFG is being made, and put in SSA form once it is whole.
+
+use crate::ssa::SsaBuilder;
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
+use wavelift_amdgpu::isa::Op;
+use wavelift_mir::{Bank, Block, Cfg, Dominators, Function, Inst, Opcode, Operand, Reg, Type};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Variable(usize);
+
+#[derive(Default)]
+pub(super) struct Variables {
+    types: Vec<Type>,
+    latest: FxHashMap<(Variable, Block), Reg>,
+    assignments: Vec<(Variable, Block, Reg)>,
+    /// Registers that stand for a variable's value on entry to a block.
+    reads: Vec<(Variable, Block, Reg)>,
+}
+
+impl Variables {
+    pub fn declare(&mut self, ty: Type) -> Variable {
+        self.types.push(ty);
+        Variable(self.types.len() - 1)
+    }
+
+    pub fn assign(&mut self, function: &mut Function, variable: Variable, block: Block, value: Operand) {
+        let value = value.reg().unwrap_or_else(|| function.constant(Type::S64, value.imm().unwrap_or_default() as u64));
+        self.latest.insert((variable, block), value);
+        self.assignments.push((variable, block, value));
+    }
+
+    pub fn read(&mut self, function: &mut Function, variable: Variable, block: Block) -> Reg {
+        *self.latest.entry((variable, block)).or_insert_with(|| {
+            let stand_in = function.new_reg_in(Bank::Sgpr, self.types[variable.0]);
+            self.reads.push((variable, block, stand_in));
+            stand_in
+        })
+    }
+
+    pub fn into_ssa(self, function: &mut Function) {
+        let cfg = Cfg::new(function);
+        let dominators = Dominators::new(&cfg);
+        if !self.reads.is_empty() {
+            let mut ssa = SsaBuilder::new(&cfg, &dominators);
+            let variables: Vec<_> = self.types.iter().map(|&ty| ssa.variable(Bank::Sgpr, ty)).collect();
+            self.assignments.iter().for_each(|&(variable, block, value)| ssa.assign(variables[variable.0], block, value));
+            for (variable, block, stand_in) in self.reads {
+                let value = ssa.value_at_entry(function, variables[variable.0], block);
+                function.alias(stand_in, value);
+            }
+            ssa.finish(function);
+            inline_constants(function);
+        }
+        repair_dominance(function, &cfg, &dominators);
+    }
+}
+
+fn inline_constants(function: &mut Function) {
+    let insts: Vec<Inst> = function.all_insts().filter(|&inst| function.source_regs(inst).any(|reg| function.const_bits(reg).is_some())).collect();
+    for inst in insts {
+        for index in 0..function.sources(inst).len() {
+            if let Some(bits) = function.sources(inst)[index].reg().and_then(|reg| function.const_signed(reg)) {
+                function.sources_mut(inst)[index] = Operand::Imm(bits);
+            }
+        }
+        if function.opcode(inst) == Opcode::Copy {
+            let result = function.result(inst);
+            let is_pair = function.bank(result) == Bank::Mask || function.ty(result).dwords() == 2;
+            function[inst].opcode = if is_pair { Op::S_MOV_B64 } else { Op::S_MOV_B32 }.into();
+        }
+    }
+}
+
+/// The wave can skip a definition on its way to a use, though then no lane gets there. Such a use
+/// takes the latest definition that the wave has run.
+fn repair_dominance(function: &mut Function, cfg: &Cfg, dominators: &Dominators) {
+    let mut homes = SecondaryMap::<Reg, Option<Block>>::with_capacity(function.reg_count());
+    let placed = || function.layout.iter().flat_map(|&block| function.insts(block).iter().map(move |&inst| (block, inst)));
+    placed().for_each(|(block, inst)| function.def_regs(inst).for_each(|reg| homes[reg] = Some(block)));
+    let mut broken = Vec::new();
+    for (block, inst) in placed() {
+        let sources = function.sources(inst);
+        for (index, reg) in sources.iter().enumerate().filter_map(|(index, source)| Some((index, source.reg()?))) {
+            let edge = if function.opcode(inst) == Opcode::Phi { sources[index + 1].block() } else { None };
+            let place = edge.unwrap_or(block);
+            if let Some(home) = homes[reg].filter(|&home| !dominators.dominates(home, place)) {
+                broken.push((inst, index, reg, home, place));
+            }
+        }
+    }
+    if broken.is_empty() {
+        return;
+    }
+    let mut ssa = SsaBuilder::new(cfg, dominators);
+    let mut variables = FxHashMap::default();
+    for (inst, index, reg, home, place) in broken {
+        let variable = *variables.entry(reg).or_insert_with(|| {
+            let variable = ssa.variable(function.bank(reg), function.ty(reg));
+            ssa.assign(variable, home, reg);
+            variable
+        });
+        let value = ssa.value_at_entry(function, variable, place);
+        if let Some(named) = function.sources_mut(inst)[index].reg_mut() {
+            *named = value;
+        }
+    }
+    ssa.finish(function);
+}

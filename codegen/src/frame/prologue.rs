@@ -1,0 +1,203 @@
+//! `lower-frame`: writes prologues and epilogues, and expands calls, returns and the other pseudo
+//! instructions that are not branches.
+//!
+//! Requires physical registers. Afterwards `Function::frame` is final. It walks no CFG.
+
+use super::{OFFSET_SPAN, calls, clobbers_of_call};
+use crate::abi::inputs::initial_state;
+use crate::machine::Emit;
+use crate::pass::{Context, PassResult};
+use wavelift_amdgpu::Target;
+use wavelift_amdgpu::abi::InitialSgpr;
+use wavelift_amdgpu::abi::convention::{self, RETURN_ADDRESS, SCRATCH_RESOURCE, STACK_ALIGN, STACK_POINTER};
+use wavelift_amdgpu::isa::{Modifiers, Op};
+use wavelift_analysis::Changed;
+use wavelift_mir::{Builder, Error, Function, Inst, Opcode, Operand, PhysReg, PhysSet, Reloc};
+
+/// Free on entry and at a return, since nothing is passed in it.
+const SAVED_EXEC: PhysReg = PhysReg::VCC;
+/// Holds a distant offset on entry and at a return. It is clobbered, and passes only the dispatch
+/// pointer, so the prologue keeps it in M0 meanwhile.
+const DISTANT_BASE: PhysReg = PhysReg::sgpr(4, 1);
+
+/// What a callable function keeps for its caller.
+#[derive(Default)]
+struct Saves {
+    /// Each with the VGPR and lane that hold it.
+    sgprs: Vec<(PhysReg, PhysReg, u32)>,
+    /// Each with its offset in the frame. These are saved in the active lanes.
+    vgprs: Vec<(PhysReg, u32)>,
+    /// These are saved in all lanes.
+    whole_wave: Vec<(PhysReg, u32)>,
+}
+
+pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
+    let has_calls = calls(function).next().is_some();
+    let saves = if function.is_kernel() { Saves::default() } else { plan_saves(function, context)? };
+    if has_calls {
+        function.frame.bytes = function.frame.bytes.next_multiple_of(STACK_ALIGN);
+    }
+    let mut writer = Writer { builder: Builder::new(function), target: context.target, saves: &saves, has_calls };
+    for block in writer.builder.function.layout.clone() {
+        writer.builder.take(block).into_iter().for_each(|inst| writer.expand(inst));
+        writer.builder.finish(block);
+    }
+    Ok(Changed::Instructions)
+}
+
+fn plan_saves(function: &mut Function, context: &Context) -> Result<Saves, Error> {
+    let own = function.all_insts().filter(|&inst| function.opcode(inst) != Opcode::LiveIns);
+    let mut written: PhysSet = own.flat_map(|inst| function.defs(inst)).filter_map(|def| def.phys()).collect();
+    let lanes = context.target.wave_size();
+    let holders = function.frame.whole_wave_vgprs.clone();
+    holders.iter().for_each(|&reg| written.remove(reg));
+    let mut saves = Saves::default();
+    let frame = &mut function.frame;
+    let mut next_dword = || {
+        frame.bytes += 4;
+        frame.bytes - 4
+    };
+    let mut lanes_used = frame.lanes_used;
+    for reg in written.iter().filter(|&reg| convention::is_preserved(reg)) {
+        if reg.is_vgpr() {
+            saves.vgprs.push((reg, next_dword()));
+            continue;
+        }
+        let holder = holders.get((lanes_used / lanes) as usize).ok_or_else(|| Error::new(function.loc, "no VGPR is set aside for saved SGPRs"))?;
+        saves.sgprs.push((reg, *holder, lanes_used % lanes));
+        lanes_used += 1;
+    }
+    saves.whole_wave = holders.iter().take(lanes_used.div_ceil(lanes) as usize).map(|&reg| (reg, next_dword())).collect();
+    frame.lanes_used = lanes_used;
+    calls(function).for_each(|call| written.union_with(&clobbers_of_call(function, context, call)));
+    written.insert(SAVED_EXEC);
+    if function.frame.bytes > OFFSET_SPAN {
+        written.insert(DISTANT_BASE);
+    }
+    written.intersect_with(&convention::clobbered());
+    function.frame.clobbers = Some(written);
+    Ok(saves)
+}
+
+struct Writer<'a> {
+    builder: Builder<'a>,
+    target: &'a Target,
+    saves: &'a Saves,
+    has_calls: bool,
+}
+
+impl Writer<'_> {
+    fn expand(&mut self, inst: Inst) {
+        let function = &*self.builder.function;
+        self.builder.loc = function[inst].loc;
+        match function.opcode(inst) {
+            Opcode::LiveIns if function.is_kernel() => self.start_kernel(),
+            Opcode::LiveIns => self.save(),
+            Opcode::Return if !function.is_kernel() => {
+                self.restore();
+                self.builder.keep(inst);
+            }
+            Opcode::CallFixed => self.call(inst),
+            Opcode::PcRelative => self.pc_relative(inst),
+            // These only kept the scheduler from moving things.
+            Opcode::Intrinsic => {}
+            _ => self.builder.keep(inst),
+        }
+    }
+
+    /// The frame's size as the stack pointer counts it.
+    fn frame_span(&self) -> i64 {
+        i64::from(self.builder.function.frame.bytes) * i64::from(self.target.wave_size())
+    }
+
+    fn add_wide(&mut self, to: PhysReg, from: PhysReg, addends: [Operand; 2]) {
+        for (half, op) in [(0, Op::S_ADD_U32), (1, Op::S_ADDC_U32)] {
+            self.builder.emit(op, &[to.part(half, 1).into()], &[from.part(half, 1).into(), addends[usize::from(half)]]);
+        }
+    }
+
+    /// The runtime gives the scratch of the whole launch, and the wave's offset in it.
+    fn start_kernel(&mut self) {
+        if !self.builder.function.frame.uses_scratch {
+            return;
+        }
+        let initial = initial_state(self.builder.function).initial_sgprs(self.target);
+        let place_of = |wanted| initial.iter().find(|&&(sgpr, _)| sgpr == wanted).map(|&(_, place)| place);
+        let Some(wave_offset) = place_of(InitialSgpr::PrivateSegmentWaveOffset) else { return };
+        let addends = [wave_offset.into(), Operand::Imm(0)];
+        if let Some(base) = place_of(InitialSgpr::FlatScratchInit) {
+            self.add_wide(PhysReg::FLAT_SCRATCH, base, addends);
+        }
+        self.add_wide(SCRATCH_RESOURCE, SCRATCH_RESOURCE, addends);
+        if self.has_calls {
+            self.builder.emit(Op::S_MOV_B32, &[STACK_POINTER.into()], &[Operand::Imm(self.frame_span())]);
+        }
+    }
+
+    fn save(&mut self) {
+        self.transfer_vgprs(Op::BUFFER_STORE_DWORD);
+        for &(reg, holder, lane) in &self.saves.sgprs {
+            self.builder.emit(Op::V_WRITELANE_B32, &[holder.into()], &[reg.into(), Operand::Imm(lane.into()), holder.into()]);
+        }
+    }
+
+    fn restore(&mut self) {
+        for &(reg, holder, lane) in &self.saves.sgprs {
+            self.builder.emit(Op::V_READLANE_B32, &[reg.into()], &[holder.into(), Operand::Imm(lane.into())]);
+        }
+        self.transfer_vgprs(Op::BUFFER_LOAD_DWORD);
+    }
+
+    fn transfer_vgprs(&mut self, op: Op) {
+        let Saves { vgprs, whole_wave, .. } = self.saves;
+        let Some(&(_, start)) = vgprs.first().or(whole_wave.first()) else { return };
+        let is_distant = self.builder.function.frame.bytes > OFFSET_SPAN;
+        let (base, origin) = if is_distant { (DISTANT_BASE, start) } else { (STACK_POINTER, 0) };
+        if is_distant {
+            self.builder.emit(Op::S_MOV_B32, &[PhysReg::M0.into()], &[base.into()]);
+            self.builder.emit(Op::S_ADD_U32, &[base.into()], &[STACK_POINTER.into(), Operand::Imm(i64::from(start * self.target.wave_size()))]);
+        }
+        let transfer = |builder: &mut Builder, &(reg, offset): &(PhysReg, u32)| {
+            let operands = [reg.into(), Operand::Off, SCRATCH_RESOURCE.into(), base.into()];
+            let (defs, sources) = operands.split_at(usize::from(op == Op::BUFFER_LOAD_DWORD));
+            builder.emit_with(op, Modifiers::NONE.with_offset((offset - origin) as i32), defs, sources);
+        };
+        vgprs.iter().for_each(|save| transfer(&mut self.builder, save));
+        if !whole_wave.is_empty() {
+            self.builder.emit(Op::S_OR_SAVEEXEC_B64, &[SAVED_EXEC.into()], &[Operand::Imm(-1)]);
+            whole_wave.iter().for_each(|save| transfer(&mut self.builder, save));
+            self.builder.emit(Op::S_MOV_B64, &[PhysReg::EXEC.into()], &[SAVED_EXEC.into()]);
+        }
+        if is_distant {
+            self.builder.emit(Op::S_MOV_B32, &[base.into()], &[PhysReg::M0.into()]);
+        }
+    }
+
+    fn call(&mut self, inst: Inst) {
+        let operands = self.builder.function.sources(inst);
+        let sources: Vec<Operand> = [&operands[..1], &operands[2..], &operands[1..2]].concat();
+        let span = if self.builder.function.is_kernel() { 0 } else { self.frame_span() };
+        self.move_stack_pointer(span);
+        self.builder.emit(Op::S_SWAPPC_B64, &[RETURN_ADDRESS.into()], &sources);
+        self.move_stack_pointer(-span);
+    }
+
+    fn move_stack_pointer(&mut self, distance: i64) {
+        if distance != 0 {
+            self.builder.emit(Op::S_ADD_I32, &[STACK_POINTER.into()], &[STACK_POINTER.into(), Operand::Imm(distance)]);
+        }
+    }
+
+    /// A relocation is relative to its own literal, and the program counter read is that of the
+    /// first addition. The addends make up the difference.
+    fn pc_relative(&mut self, inst: Inst) {
+        let function = &*self.builder.function;
+        let (&[Operand::Phys(to)], &[Operand::Symbol { symbol, reloc, offset }]) = (function.defs(inst), function.sources(inst)) else {
+            return self.builder.keep(inst);
+        };
+        let high = if reloc == Reloc::GotPcRel32Lo { Reloc::GotPcRel32Hi } else { Reloc::Rel32Hi };
+        let addends = [(reloc, 4), (high, 12)].map(|(reloc, distance)| Operand::Symbol { symbol, reloc, offset: offset.wrapping_add(distance) });
+        self.builder.emit(Op::S_GETPC_B64, &[to.into()], &[]);
+        self.add_wide(to, to, addends);
+    }
+}
