@@ -20,7 +20,13 @@ pub(crate) fn modifiers_of(function: &Function, inst: Inst) -> Modifiers {
 }
 
 pub(crate) trait Emit {
-    fn emit_with(&mut self, op: Op, modifiers: Modifiers, defs: &[Operand], sources: &[Operand]) -> Inst;
+    fn emit_with(
+        &mut self,
+        op: Op,
+        modifiers: Modifiers,
+        defs: &[Operand],
+        sources: &[Operand],
+    ) -> Inst;
 
     fn emit(&mut self, op: Op, defs: &[Operand], sources: &[Operand]) -> Inst {
         self.emit_with(op, Modifiers::NONE, defs, sources)
@@ -38,7 +44,13 @@ pub(crate) trait Emit {
 }
 
 impl Emit for Builder<'_> {
-    fn emit_with(&mut self, op: Op, modifiers: Modifiers, defs: &[Operand], sources: &[Operand]) -> Inst {
+    fn emit_with(
+        &mut self,
+        op: Op,
+        modifiers: Modifiers,
+        defs: &[Operand],
+        sources: &[Operand],
+    ) -> Inst {
         let inst = self.inst(op.into(), defs, sources);
         self.function[inst].modifiers = modifiers.bits();
         inst

@@ -3,12 +3,12 @@
 use crate::abi;
 use crate::control_flow;
 use crate::finalize;
-use crate::legalize;
 use crate::frame;
+use crate::legalize;
 use crate::optimize;
-use crate::regalloc;
 use crate::pass::Pass;
 use crate::pass::Run::{self, Function, Module};
+use crate::regalloc;
 use crate::select;
 use wavelift_mir::Stage::{self, *};
 

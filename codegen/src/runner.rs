@@ -145,7 +145,7 @@ impl Runner<'_> {
             symbols,
             callees,
             analyses: Analyses::default(),
- before_vgprs: None,
+            before_vgprs: None,
         }
     }
 

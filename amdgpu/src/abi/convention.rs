@@ -46,6 +46,8 @@ pub fn is_preserved(reg: PhysReg) -> bool {
 
 /// What a call to an unknown function may change.
 pub fn clobbered() -> PhysSet {
-    let numbered = (0..106).map(|index| PhysReg::sgpr(index, 1)).chain((0..256).map(|index| PhysReg::vgpr(index, 1)));
+    let numbered = (0..106)
+        .map(|index| PhysReg::sgpr(index, 1))
+        .chain((0..256).map(|index| PhysReg::vgpr(index, 1)));
     numbered.filter(|&reg| !is_preserved(reg)).chain([PhysReg::VCC]).collect()
 }

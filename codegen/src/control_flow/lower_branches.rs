@@ -32,12 +32,15 @@ fn bypass_empty_blocks(function: &mut Function) {
     // Later blocks go first, so a forward chain ends in one step, and an empty loop keeps a block.
     let mut destinations = SecondaryMap::<Block, Option<Block>>::new();
     for &block in function.layout[1..].iter().rev() {
-        destinations[block] = only_jumps_to(block).map(|next| follow(&destinations, next)).filter(|&end| end != block);
+        destinations[block] = only_jumps_to(block)
+            .map(|next| follow(&destinations, next))
+            .filter(|&end| end != block);
     }
     for index in 0..function.layout.len() {
         let terminator = function.terminator(function.layout[index]);
         for operand in function.sources_mut(terminator) {
-            *operand = operand.block().map_or(*operand, |target| follow(&destinations, target).into());
+            *operand =
+                operand.block().map_or(*operand, |target| follow(&destinations, target).into());
         }
     }
     let cfg = Cfg::new(function);
@@ -57,7 +60,10 @@ fn lower_terminator(builder: &mut Builder, block: Block, next: Option<Block>) ->
     let terminator = function.terminator(block);
     let targets: Vec<Block> = function.branch_targets(block).collect();
     function.insts_mut(block).pop();
-    let has_ended = function.insts(block).last().is_some_and(|&last| has_flag(function, last, Flags::NO_FALLTHROUGH));
+    let has_ended = function
+        .insts(block)
+        .last()
+        .is_some_and(|&last| has_flag(function, last, Flags::NO_FALLTHROUGH));
     builder.loc = function[terminator].loc;
     let (if_true, if_false) = match function.opcode(terminator) {
         Opcode::BranchScc => (Op::S_CBRANCH_SCC1, Op::S_CBRANCH_SCC0),
@@ -75,7 +81,11 @@ fn lower_terminator(builder: &mut Builder, block: Block, next: Option<Block>) ->
             return false;
         }
         [first, second] if first != second => {
-            let (op, taken, last) = if next == Some(first) { (if_false, second, first) } else { (if_true, first, second) };
+            let (op, taken, last) = if next == Some(first) {
+                (if_false, second, first)
+            } else {
+                (if_true, first, second)
+            };
             builder.emit(op, &[], &[taken.into()]);
             last
         }

@@ -9,10 +9,15 @@ use crate::machine::Emit;
 use crate::pass::{Context, PassResult};
 use crate::regalloc::move_to_vgpr;
 use std::ops::Range;
-use wavelift_amdgpu::abi::convention::{ARGUMENT_SGPRS, ARGUMENT_VGPRS, RESULT_VGPRS, RETURN_ADDRESS, SCALAR_INPUTS, WORKITEM_IDS};
+use wavelift_amdgpu::abi::convention::{
+    ARGUMENT_SGPRS, ARGUMENT_VGPRS, RESULT_VGPRS, RETURN_ADDRESS, SCALAR_INPUTS, WORKITEM_IDS,
+};
 use wavelift_amdgpu::isa::Op;
 use wavelift_analysis::{Changed, Need, Needs};
-use wavelift_mir::{Attributes, Bank, Builder, Error, Function, Inst, Intrinsic, Opcode, Operand, PhysReg, Reg, Reloc, SourceLoc, Symbol, Type};
+use wavelift_mir::{
+    Attributes, Bank, Builder, Error, Function, Inst, Intrinsic, Opcode, Operand, PhysReg, Reg,
+    Reloc, SourceLoc, Symbol, Type,
+};
 
 pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
     if function.opcode(function.insts(function.entry())[0]) == Opcode::LiveIns {
@@ -23,7 +28,11 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
         function.frame.uses_scratch = true;
         function.frame.uses_flat_scratch = needs_flat_scratch(function, has_calls);
     }
-    let mut lowering = Lowering { inputs: Inputs::new(function, context.target), builder: Builder::new(function), context };
+    let mut lowering = Lowering {
+        inputs: Inputs::new(function, context.target),
+        builder: Builder::new(function),
+        context,
+    };
     lowering.parameters()?;
     for block in lowering.builder.function.layout.clone() {
         for inst in lowering.builder.take(block) {
@@ -44,7 +53,11 @@ struct Places {
 
 impl Places {
     fn arguments() -> Self {
-        Self { sgprs: ARGUMENT_SGPRS, vgprs: ARGUMENT_VGPRS, what: "passing arguments on the stack" }
+        Self {
+            sgprs: ARGUMENT_SGPRS,
+            vgprs: ARGUMENT_VGPRS,
+            what: "passing arguments on the stack",
+        }
     }
 
     fn results() -> Self {
@@ -52,9 +65,12 @@ impl Places {
     }
 
     fn next(&mut self, in_sgpr: bool, loc: SourceLoc) -> Result<PhysReg, Error> {
-        let sgpr = in_sgpr.then(|| self.sgprs.next()).flatten().map(|index| PhysReg::sgpr(index, 1));
+        let sgpr =
+            in_sgpr.then(|| self.sgprs.next()).flatten().map(|index| PhysReg::sgpr(index, 1));
         let place = sgpr.or_else(|| Some(PhysReg::vgpr(self.vgprs.next()?, 1)));
-        place.ok_or_else(|| Error::unsupported(loc, format!("{} (more than {} dwords)", self.what, self.vgprs.end)))
+        place.ok_or_else(|| {
+            Error::unsupported(loc, format!("{} (more than {} dwords)", self.what, self.vgprs.end))
+        })
     }
 }
 
@@ -72,7 +88,9 @@ impl Lowering<'_> {
             let param = &mut self.builder.function.params[index];
             let in_sgpr = param.attributes.has("inreg");
             for (reg, _) in std::mem::take(&mut param.parts) {
-                let value = self.inputs.arriving_in(self.builder.function, places.next(in_sgpr, self.builder.loc)?);
+                let value = self
+                    .inputs
+                    .arriving_in(self.builder.function, places.next(in_sgpr, self.builder.loc)?);
                 self.define(reg, value);
             }
         }
@@ -87,7 +105,10 @@ impl Lowering<'_> {
             (Opcode::Return, _) if !function.is_kernel() => self.ret(inst)?,
             (Opcode::Intrinsic, Some(input)) if input.is_input() => {
                 let result = function.result(inst);
-                let value = self.inputs.read(&mut self.builder, input).unwrap_or_else(|| self.builder.function.undef(self.builder.ty(result)));
+                let value = self
+                    .inputs
+                    .read(&mut self.builder, input)
+                    .unwrap_or_else(|| self.builder.function.undef(self.builder.ty(result)));
                 self.define(result, value);
             }
             _ => self.builder.keep(inst),
@@ -105,9 +126,17 @@ impl Lowering<'_> {
     fn in_bank(&mut self, value: Operand, bank: Bank) -> Reg {
         let builder = &mut self.builder;
         let (own, ty) = match value {
-            Operand::Reg(reg) if builder.function.bank(reg) == bank || builder.function.is_undef(reg) || bank == Bank::None => return reg,
+            Operand::Reg(reg)
+                if builder.function.bank(reg) == bank
+                    || builder.function.is_undef(reg)
+                    || bank == Bank::None =>
+            {
+                return reg;
+            }
             Operand::Reg(reg) => (builder.function.bank(reg), builder.ty(reg)),
-            Operand::Sub { reg, dwords, .. } => (builder.function.bank(reg), Type::of_dwords(dwords.into())),
+            Operand::Sub { reg, dwords, .. } => {
+                (builder.function.bank(reg), Type::of_dwords(dwords.into()))
+            }
             _ => (Bank::None, Type::S32),
         };
         if bank == Bank::Vgpr && own != bank {
@@ -124,11 +153,17 @@ impl Lowering<'_> {
     }
 
     fn fixed(&mut self, value: Operand, place: PhysReg) -> Operand {
-        Operand::Fixed(self.in_bank(value, if place.is_vgpr() { Bank::Vgpr } else { Bank::Sgpr }), place)
+        Operand::Fixed(
+            self.in_bank(value, if place.is_vgpr() { Bank::Vgpr } else { Bank::Sgpr }),
+            place,
+        )
     }
 
     fn ret(&mut self, inst: Inst) -> Result<(), Error> {
-        let mut sources = vec![Operand::Fixed(self.inputs.arriving_in(self.builder.function, RETURN_ADDRESS), RETURN_ADDRESS)];
+        let mut sources = vec![Operand::Fixed(
+            self.inputs.arriving_in(self.builder.function, RETURN_ADDRESS),
+            RETURN_ADDRESS,
+        )];
         let mut places = Places::results();
         for value in self.builder.function.sources(inst).to_vec() {
             sources.push(self.fixed(value, places.next(false, self.builder.loc)?));
@@ -140,44 +175,73 @@ impl Lowering<'_> {
     fn call(&mut self, inst: Inst) -> Result<(), Error> {
         let function = &*self.builder.function;
         let (loc, symbol) = (function[inst].loc, function.named_symbol(inst));
-        let (results, operands): (Vec<Reg>, _) = (function.def_regs(inst).collect(), function.sources(inst).to_vec());
+        let (results, operands): (Vec<Reg>, _) =
+            (function.def_regs(inst).collect(), function.sources(inst).to_vec());
         let in_sgprs = operands[1].imm().unwrap_or_default() as u64;
         let mut sources = vec![Operand::Off, symbol.map_or(Operand::Off, Operand::symbol)];
         let mut places = Places::arguments();
         for (index, &argument) in (0..).zip(&operands[2..]) {
-            let place = places.next(in_sgprs.checked_shr(index).is_some_and(|rest| rest & 1 != 0), loc)?;
+            let place =
+                places.next(in_sgprs.checked_shr(index).is_some_and(|rest| rest & 1 != 0), loc)?;
             sources.push(self.fixed(argument, place));
         }
         self.pass_inputs(symbol, &mut sources);
         sources[0] = match symbol {
             Some(symbol) => self.address_of(symbol).into(),
-            None if operands[0].reg().is_some_and(|reg| self.builder.function.bank(reg) == Bank::Vgpr) => {
-                return Err(Error::unsupported(loc, "a call through a pointer that is not uniform"));
+            None if operands[0]
+                .reg()
+                .is_some_and(|reg| self.builder.function.bank(reg) == Bank::Vgpr) =>
+            {
+                return Err(Error::unsupported(
+                    loc,
+                    "a call through a pointer that is not uniform",
+                ));
             }
             None => operands[0],
         };
         let mut places = Places::results();
         let mut defs = Vec::new();
         for _ in &results {
-            defs.push(Operand::Fixed(self.builder.function.new_reg_in(Bank::Vgpr, Type::S32), places.next(false, loc)?));
+            defs.push(Operand::Fixed(
+                self.builder.function.new_reg_in(Bank::Vgpr, Type::S32),
+                places.next(false, loc)?,
+            ));
         }
         self.builder.inst(Opcode::CallFixed, &defs, &sources);
-        results.into_iter().zip(defs.iter().filter_map(|def| def.reg())).for_each(|(result, value)| self.define(result, value));
+        results
+            .into_iter()
+            .zip(defs.iter().filter_map(|def| def.reg()))
+            .for_each(|(result, value)| self.define(result, value));
         Ok(())
     }
 
     /// Adds the inputs that the callee may read and that this function has.
     fn pass_inputs(&mut self, callee: Option<Symbol>, sources: &mut Vec<Operand>) {
         let unknown = Attributes::default();
-        let theirs = Needs::allowed_by(callee.and_then(|symbol| self.context.callee(symbol)).map_or(&unknown, |callee| &callee.attributes));
+        let theirs = Needs::allowed_by(
+            callee
+                .and_then(|symbol| self.context.callee(symbol))
+                .map_or(&unknown, |callee| &callee.attributes),
+        );
         let own = Needs::allowed_by(&self.builder.function.attributes);
-        let is_wanted = |input: Intrinsic| Need::of_intrinsic(input).is_some_and(|need| theirs.contains(need) && own.contains(need));
+        let is_wanted = |input: Intrinsic| {
+            Need::of_intrinsic(input)
+                .is_some_and(|need| theirs.contains(need) && own.contains(need))
+        };
         for (input, place) in SCALAR_INPUTS.into_iter().filter(|&(input, _)| is_wanted(input)) {
-            sources.extend(self.inputs.read(&mut self.builder, input).map(|value| Operand::Fixed(value, place)));
+            sources.extend(
+                self.inputs
+                    .read(&mut self.builder, input)
+                    .map(|value| Operand::Fixed(value, place)),
+            );
         }
-        let mut dimensions = (0..3).filter(|&dimension| is_wanted(WORKITEM_ID_INTRINSICS[dimension])).peekable();
+        let mut dimensions =
+            (0..3).filter(|&dimension| is_wanted(WORKITEM_ID_INTRINSICS[dimension])).peekable();
         if dimensions.peek().is_some() {
-            sources.push(Operand::Fixed(self.inputs.packed_ids(&mut self.builder, dimensions), WORKITEM_IDS));
+            sources.push(Operand::Fixed(
+                self.inputs.packed_ids(&mut self.builder, dimensions),
+                WORKITEM_IDS,
+            ));
         }
     }
 
@@ -185,7 +249,11 @@ impl Lowering<'_> {
         let through_got = self.context.symbols[symbol].is_preemptible();
         let reloc = if through_got { Reloc::GotPcRel32Lo } else { Reloc::Rel32Lo };
         let near = self.builder.function.new_reg_in(Bank::Sgpr, Type::S64);
-        self.builder.inst(Opcode::PcRelative, &[near.into()], &[Operand::Symbol { symbol, reloc, offset: 0 }]);
+        self.builder.inst(
+            Opcode::PcRelative,
+            &[near.into()],
+            &[Operand::Symbol { symbol, reloc, offset: 0 }],
+        );
         if !through_got {
             return near;
         }

@@ -10,7 +10,8 @@ use wavelift_amdgpu::abi::convention::{SCALAR_INPUTS, WORKITEM_ID_BITS, WORKITEM
 use wavelift_amdgpu::isa::Op;
 use wavelift_mir::{Bank, Builder, Function, Intrinsic, Opcode, Operand, PhysReg, Reg, Type};
 
-pub(super) const WORKITEM_ID_INTRINSICS: [Intrinsic; 3] = [Intrinsic::WorkitemIdX, Intrinsic::WorkitemIdY, Intrinsic::WorkitemIdZ];
+pub(super) const WORKITEM_ID_INTRINSICS: [Intrinsic; 3] =
+    [Intrinsic::WorkitemIdX, Intrinsic::WorkitemIdY, Intrinsic::WorkitemIdZ];
 
 const KERNEL_INPUTS: [(Intrinsic, InitialSgpr); 7] = [
     (Intrinsic::DispatchPtr, InitialSgpr::DispatchPtr),
@@ -35,18 +36,29 @@ impl Inputs {
         let places = if function.is_kernel() {
             let state = initial_state(function);
             let sgprs = state.initial_sgprs(target).into_iter();
-            let sgprs = sgprs.filter_map(|(sgpr, place)| Some((KERNEL_INPUTS.iter().find(|row| row.1 == sgpr)?.0, place, 0)));
-            sgprs.chain(ids.filter_map(|(dimension, id)| state.initial_vgpr(target, dimension).map(|(place, bit)| (id, place, bit)))).collect()
+            let sgprs = sgprs.filter_map(|(sgpr, place)| {
+                Some((KERNEL_INPUTS.iter().find(|row| row.1 == sgpr)?.0, place, 0))
+            });
+            sgprs
+                .chain(ids.filter_map(|(dimension, id)| {
+                    state.initial_vgpr(target, dimension).map(|(place, bit)| (id, place, bit))
+                }))
+                .collect()
         } else {
             let sgprs = SCALAR_INPUTS.iter().map(|&(input, place)| (input, place, 0));
-            sgprs.chain(ids.map(|(dimension, id)| (id, WORKITEM_IDS, dimension * WORKITEM_ID_BITS))).collect()
+            sgprs
+                .chain(ids.map(|(dimension, id)| (id, WORKITEM_IDS, dimension * WORKITEM_ID_BITS)))
+                .collect()
         };
         Self { places, live_ins: Vec::new() }
     }
 
     /// The value that arrives in `place`.
     pub fn arriving_in(&mut self, function: &mut Function, place: PhysReg) -> Reg {
-        let known = self.live_ins.iter().find(|def| matches!(def, Operand::Fixed(_, other) if *other == place));
+        let known = self
+            .live_ins
+            .iter()
+            .find(|def| matches!(def, Operand::Fixed(_, other) if *other == place));
         known.and_then(|def| def.reg()).unwrap_or_else(|| {
             let bank = if place.is_vgpr() { Bank::Vgpr } else { Bank::Sgpr };
             let reg = function.new_reg_in(bank, Type::of_dwords(place.dwords().into()));
@@ -59,7 +71,9 @@ impl Inputs {
     pub fn read(&mut self, builder: &mut Builder, input: Intrinsic) -> Option<Reg> {
         if builder.function.is_kernel() && input == Intrinsic::ImplicitArgPtr {
             let offset = hidden_offset(builder.function);
-            return self.read(builder, Intrinsic::KernargSegmentPtr).map(|base| add_offset(builder, base, offset as i64));
+            return self
+                .read(builder, Intrinsic::KernargSegmentPtr)
+                .map(|base| add_offset(builder, base, offset as i64));
         }
         let &(_, place, bit) = self.places.iter().find(|row| row.0 == input)?;
         let whole = self.arriving_in(builder.function, place);
@@ -67,24 +81,39 @@ impl Inputs {
             return Some(whole);
         }
         let id = builder.function.new_reg_in(Bank::Vgpr, Type::S32);
-        builder.emit(Op::V_BFE_U32, &[id.into()], &[whole.into(), Operand::Imm(bit.into()), Operand::Imm(WORKITEM_ID_BITS.into())]);
+        builder.emit(
+            Op::V_BFE_U32,
+            &[id.into()],
+            &[whole.into(), Operand::Imm(bit.into()), Operand::Imm(WORKITEM_ID_BITS.into())],
+        );
         Some(id)
     }
 
     /// The work-item ids as a callee takes them. Only those of the `wanted` dimensions are right.
-    pub fn packed_ids(&mut self, builder: &mut Builder, wanted: impl Iterator<Item = usize>) -> Reg {
+    pub fn packed_ids(
+        &mut self,
+        builder: &mut Builder,
+        wanted: impl Iterator<Item = usize>,
+    ) -> Reg {
         if !builder.function.is_kernel() {
             return self.arriving_in(builder.function, WORKITEM_IDS);
         }
         let mut packed = None;
-        for dimension in wanted.filter(|&dimension| builder.function.max_workitem_id(dimension) > 0).collect::<Vec<_>>() {
+        for dimension in wanted
+            .filter(|&dimension| builder.function.max_workitem_id(dimension) > 0)
+            .collect::<Vec<_>>()
+        {
             let Some(id) = self.read(builder, WORKITEM_ID_INTRINSICS[dimension]) else { continue };
             packed = Some(if dimension == 0 {
                 id
             } else {
                 let joined = builder.function.new_reg_in(Bank::Vgpr, Type::S32);
                 let shift = Operand::Imm(dimension as i64 * i64::from(WORKITEM_ID_BITS));
-                builder.emit(Op::V_LSHL_OR_B32, &[joined.into()], &[id.into(), shift, packed.map_or(Operand::Imm(0), Operand::Reg)]);
+                builder.emit(
+                    Op::V_LSHL_OR_B32,
+                    &[joined.into()],
+                    &[id.into(), shift, packed.map_or(Operand::Imm(0), Operand::Reg)],
+                );
                 joined
             });
         }
@@ -101,7 +130,11 @@ impl Inputs {
 fn add_offset(builder: &mut Builder, base: Reg, offset: i64) -> Reg {
     let halves = [(Op::S_ADD_U32, 0, offset), (Op::S_ADDC_U32, 1, 0)].map(|(op, half, addend)| {
         let sum = builder.function.new_reg_in(Bank::Sgpr, Type::S32);
-        builder.emit(op, &[sum.into()], &[Operand::Sub { reg: base, offset: half, dwords: 1 }, Operand::Imm(addend)]);
+        builder.emit(
+            op,
+            &[sum.into()],
+            &[Operand::Sub { reg: base, offset: half, dwords: 1 }, Operand::Imm(addend)],
+        );
         sum
     });
     let sum = builder.join(Opcode::RegSequence, Type::S64, &halves);

@@ -48,7 +48,8 @@ pub(crate) fn request_scratch(function: &mut Function, target: &Target) {
 /// Whether a flat pointer that a kernel or its callees use can point into scratch.
 fn needs_flat_scratch(kernel: &Function, has_calls: bool) -> bool {
     let is_flat = |inst| op_of(kernel, inst).is_some_and(|op| op.encoding() == Encoding::Flat);
-    Needs::allowed_by(&kernel.attributes).contains(Need::FlatScratchInit) && (has_calls || kernel.all_insts().any(is_flat))
+    Needs::allowed_by(&kernel.attributes).contains(Need::FlatScratchInit)
+        && (has_calls || kernel.all_insts().any(is_flat))
 }
 
 /// The registers that an `SI_CALL` may change.
@@ -68,20 +69,29 @@ fn calls(function: &Function) -> impl Iterator<Item = Inst> + '_ {
 
 /// An upper bound on the SGPRs below `reach` that the prologue saves in lanes.
 pub(crate) fn most_saved_sgprs(function: &Function, reach: u32) -> u32 {
-    let saved = (u32::from(STACK_POINTER.index()) + 1..reach).filter(|&index| convention::is_preserved(PhysReg::sgpr(index as u16, 1)));
+    let saved = (u32::from(STACK_POINTER.index()) + 1..reach)
+        .filter(|&index| convention::is_preserved(PhysReg::sgpr(index as u16, 1)));
     if function.is_kernel() { 0 } else { saved.count() as u32 }
 }
 
 /// The lowest `count` VGPRs of the budget that neither the function nor its calls touch.
-pub(crate) fn untouched_vgprs(function: &Function, context: &Context, count: u32) -> Option<Vec<PhysReg>> {
+pub(crate) fn untouched_vgprs(
+    function: &Function,
+    context: &Context,
+    count: u32,
+) -> Option<Vec<PhysReg>> {
     if count == 0 {
         return Some(Vec::new());
     }
-    let operands = function.all_insts().flat_map(|inst| function.defs(inst).iter().chain(function.sources(inst)));
+    let operands = function
+        .all_insts()
+        .flat_map(|inst| function.defs(inst).iter().chain(function.sources(inst)));
     let mut touched: PhysSet = operands.filter_map(|operand| operand.phys()).collect();
     calls(function).for_each(|call| touched.union_with(&clobbers_of_call(function, context, call)));
     let budget = vgpr_budget(function, context.target, calls(function).next().is_some());
-    let free = (0..budget as u16).map(|index| PhysReg::vgpr(index, 1)).filter(|&reg| !touched.overlaps(reg));
+    let free = (0..budget as u16)
+        .map(|index| PhysReg::vgpr(index, 1))
+        .filter(|&reg| !touched.overlaps(reg));
     Some(free.take(count as usize).collect::<Vec<_>>()).filter(|regs| regs.len() == count as usize)
 }
 
@@ -94,7 +104,10 @@ pub(crate) struct Scratch {
 
 impl Scratch {
     pub fn new(function: &Function, address: Option<PhysReg>) -> Self {
-        Self { base: if function.is_kernel() { Operand::Imm(0) } else { STACK_POINTER.into() }, address }
+        Self {
+            base: if function.is_kernel() { Operand::Imm(0) } else { STACK_POINTER.into() },
+            address,
+        }
     }
 
     /// Whether immediate offsets reach all of a frame of this size.
@@ -110,7 +123,12 @@ impl Scratch {
 
     pub fn load(&self, builder: &mut Builder, reg: PhysReg, offset: u32) {
         let (modifiers, address) = self.locate(builder, offset);
-        builder.emit_with(Op::BUFFER_LOAD_DWORD, modifiers, &[reg.into()], &[address, SCRATCH_RESOURCE.into(), self.base]);
+        builder.emit_with(
+            Op::BUFFER_LOAD_DWORD,
+            modifiers,
+            &[reg.into()],
+            &[address, SCRATCH_RESOURCE.into(), self.base],
+        );
     }
 
     fn locate(&self, builder: &mut Builder, offset: u32) -> (Modifiers, Operand) {

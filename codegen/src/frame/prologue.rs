@@ -9,7 +9,9 @@ use crate::machine::Emit;
 use crate::pass::{Context, PassResult};
 use wavelift_amdgpu::Target;
 use wavelift_amdgpu::abi::InitialSgpr;
-use wavelift_amdgpu::abi::convention::{self, RETURN_ADDRESS, SCRATCH_RESOURCE, STACK_ALIGN, STACK_POINTER};
+use wavelift_amdgpu::abi::convention::{
+    self, RETURN_ADDRESS, SCRATCH_RESOURCE, STACK_ALIGN, STACK_POINTER,
+};
 use wavelift_amdgpu::isa::{Modifiers, Op};
 use wavelift_analysis::Changed;
 use wavelift_mir::{Builder, Error, Function, Inst, Opcode, Operand, PhysReg, PhysSet, Reloc};
@@ -33,11 +35,17 @@ struct Saves {
 
 pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
     let has_calls = calls(function).next().is_some();
-    let saves = if function.is_kernel() { Saves::default() } else { plan_saves(function, context)? };
+    let saves =
+        if function.is_kernel() { Saves::default() } else { plan_saves(function, context)? };
     if has_calls {
         function.frame.bytes = function.frame.bytes.next_multiple_of(STACK_ALIGN);
     }
-    let mut writer = Writer { builder: Builder::new(function), target: context.target, saves: &saves, has_calls };
+    let mut writer = Writer {
+        builder: Builder::new(function),
+        target: context.target,
+        saves: &saves,
+        has_calls,
+    };
     for block in writer.builder.function.layout.clone() {
         writer.builder.take(block).into_iter().for_each(|inst| writer.expand(inst));
         writer.builder.finish(block);
@@ -47,7 +55,8 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
 
 fn plan_saves(function: &mut Function, context: &Context) -> Result<Saves, Error> {
     let own = function.all_insts().filter(|&inst| function.opcode(inst) != Opcode::LiveIns);
-    let mut written: PhysSet = own.flat_map(|inst| function.defs(inst)).filter_map(|def| def.phys()).collect();
+    let mut written: PhysSet =
+        own.flat_map(|inst| function.defs(inst)).filter_map(|def| def.phys()).collect();
     let lanes = context.target.wave_size();
     let holders = function.frame.whole_wave_vgprs.clone();
     holders.iter().for_each(|&reg| written.remove(reg));
@@ -63,11 +72,17 @@ fn plan_saves(function: &mut Function, context: &Context) -> Result<Saves, Error
             saves.vgprs.push((reg, next_dword()));
             continue;
         }
-        let holder = holders.get((lanes_used / lanes) as usize).ok_or_else(|| Error::new(function.loc, "no VGPR is set aside for saved SGPRs"))?;
+        let holder = holders
+            .get((lanes_used / lanes) as usize)
+            .ok_or_else(|| Error::new(function.loc, "no VGPR is set aside for saved SGPRs"))?;
         saves.sgprs.push((reg, *holder, lanes_used % lanes));
         lanes_used += 1;
     }
-    saves.whole_wave = holders.iter().take(lanes_used.div_ceil(lanes) as usize).map(|&reg| (reg, next_dword())).collect();
+    saves.whole_wave = holders
+        .iter()
+        .take(lanes_used.div_ceil(lanes) as usize)
+        .map(|&reg| (reg, next_dword()))
+        .collect();
     frame.lanes_used = lanes_used;
     calls(function).for_each(|call| written.union_with(&clobbers_of_call(function, context, call)));
     written.insert(SAVED_EXEC);
@@ -112,7 +127,11 @@ impl Writer<'_> {
 
     fn add_wide(&mut self, to: PhysReg, from: PhysReg, addends: [Operand; 2]) {
         for (half, op) in [(0, Op::S_ADD_U32), (1, Op::S_ADDC_U32)] {
-            self.builder.emit(op, &[to.part(half, 1).into()], &[from.part(half, 1).into(), addends[usize::from(half)]]);
+            self.builder.emit(
+                op,
+                &[to.part(half, 1).into()],
+                &[from.part(half, 1).into(), addends[usize::from(half)]],
+            );
         }
     }
 
@@ -122,7 +141,8 @@ impl Writer<'_> {
             return;
         }
         let initial = initial_state(self.builder.function).initial_sgprs(self.target);
-        let place_of = |wanted| initial.iter().find(|&&(sgpr, _)| sgpr == wanted).map(|&(_, place)| place);
+        let place_of =
+            |wanted| initial.iter().find(|&&(sgpr, _)| sgpr == wanted).map(|&(_, place)| place);
         let Some(wave_offset) = place_of(InitialSgpr::PrivateSegmentWaveOffset) else { return };
         let addends = [wave_offset.into(), Operand::Imm(0)];
         if let Some(base) = place_of(InitialSgpr::FlatScratchInit) {
@@ -130,20 +150,32 @@ impl Writer<'_> {
         }
         self.add_wide(SCRATCH_RESOURCE, SCRATCH_RESOURCE, addends);
         if self.has_calls {
-            self.builder.emit(Op::S_MOV_B32, &[STACK_POINTER.into()], &[Operand::Imm(self.frame_span())]);
+            self.builder.emit(
+                Op::S_MOV_B32,
+                &[STACK_POINTER.into()],
+                &[Operand::Imm(self.frame_span())],
+            );
         }
     }
 
     fn save(&mut self) {
         self.transfer_vgprs(Op::BUFFER_STORE_DWORD);
         for &(reg, holder, lane) in &self.saves.sgprs {
-            self.builder.emit(Op::V_WRITELANE_B32, &[holder.into()], &[reg.into(), Operand::Imm(lane.into()), holder.into()]);
+            self.builder.emit(
+                Op::V_WRITELANE_B32,
+                &[holder.into()],
+                &[reg.into(), Operand::Imm(lane.into()), holder.into()],
+            );
         }
     }
 
     fn restore(&mut self) {
         for &(reg, holder, lane) in &self.saves.sgprs {
-            self.builder.emit(Op::V_READLANE_B32, &[reg.into()], &[holder.into(), Operand::Imm(lane.into())]);
+            self.builder.emit(
+                Op::V_READLANE_B32,
+                &[reg.into()],
+                &[holder.into(), Operand::Imm(lane.into())],
+            );
         }
         self.transfer_vgprs(Op::BUFFER_LOAD_DWORD);
     }
@@ -155,12 +187,21 @@ impl Writer<'_> {
         let (base, origin) = if is_distant { (DISTANT_BASE, start) } else { (STACK_POINTER, 0) };
         if is_distant {
             self.builder.emit(Op::S_MOV_B32, &[PhysReg::M0.into()], &[base.into()]);
-            self.builder.emit(Op::S_ADD_U32, &[base.into()], &[STACK_POINTER.into(), Operand::Imm(i64::from(start * self.target.wave_size()))]);
+            self.builder.emit(
+                Op::S_ADD_U32,
+                &[base.into()],
+                &[STACK_POINTER.into(), Operand::Imm(i64::from(start * self.target.wave_size()))],
+            );
         }
         let transfer = |builder: &mut Builder, &(reg, offset): &(PhysReg, u32)| {
             let operands = [reg.into(), Operand::Off, SCRATCH_RESOURCE.into(), base.into()];
             let (defs, sources) = operands.split_at(usize::from(op == Op::BUFFER_LOAD_DWORD));
-            builder.emit_with(op, Modifiers::NONE.with_offset((offset - origin) as i32), defs, sources);
+            builder.emit_with(
+                op,
+                Modifiers::NONE.with_offset((offset - origin) as i32),
+                defs,
+                sources,
+            );
         };
         vgprs.iter().for_each(|save| transfer(&mut self.builder, save));
         if !whole_wave.is_empty() {
@@ -184,7 +225,11 @@ impl Writer<'_> {
 
     fn move_stack_pointer(&mut self, distance: i64) {
         if distance != 0 {
-            self.builder.emit(Op::S_ADD_I32, &[STACK_POINTER.into()], &[STACK_POINTER.into(), Operand::Imm(distance)]);
+            self.builder.emit(
+                Op::S_ADD_I32,
+                &[STACK_POINTER.into()],
+                &[STACK_POINTER.into(), Operand::Imm(distance)],
+            );
         }
     }
 
@@ -192,11 +237,17 @@ impl Writer<'_> {
     /// first addition. The addends make up the difference.
     fn pc_relative(&mut self, inst: Inst) {
         let function = &*self.builder.function;
-        let (&[Operand::Phys(to)], &[Operand::Symbol { symbol, reloc, offset }]) = (function.defs(inst), function.sources(inst)) else {
+        let (&[Operand::Phys(to)], &[Operand::Symbol { symbol, reloc, offset }]) =
+            (function.defs(inst), function.sources(inst))
+        else {
             return self.builder.keep(inst);
         };
         let high = if reloc == Reloc::GotPcRel32Lo { Reloc::GotPcRel32Hi } else { Reloc::Rel32Hi };
-        let addends = [(reloc, 4), (high, 12)].map(|(reloc, distance)| Operand::Symbol { symbol, reloc, offset: offset.wrapping_add(distance) });
+        let addends = [(reloc, 4), (high, 12)].map(|(reloc, distance)| Operand::Symbol {
+            symbol,
+            reloc,
+            offset: offset.wrapping_add(distance),
+        });
         self.builder.emit(Op::S_GETPC_B64, &[to.into()], &[]);
         self.add_wide(to, to, addends);
     }

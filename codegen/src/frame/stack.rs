@@ -35,7 +35,13 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
     }
     let offsets = assign_offsets(function)?;
     let wave_shift = context.target.wave_size().ilog2();
-    let mut rewriter = Rewriter { builder: Builder::new(function), offsets, wave_shift, at_entry: Vec::new(), bases: FxHashMap::default() };
+    let mut rewriter = Rewriter {
+        builder: Builder::new(function),
+        offsets,
+        wave_shift,
+        at_entry: Vec::new(),
+        bases: FxHashMap::default(),
+    };
     for block in rewriter.builder.function.layout.clone() {
         for inst in rewriter.builder.take(block) {
             rewriter.rewrite(inst);
@@ -61,13 +67,19 @@ fn assign_offsets(function: &mut Function) -> Result<SecondaryMap<StackSlot, u32
     let (mut offsets, mut end) = (SecondaryMap::new(), u64::from(function.frame.bytes));
     for slot in slots {
         let data = function.slots()[slot];
-        let (align, padding) = runtime_align(function, slot).map_or((data.align, 0), |align| (STACK_ALIGN, align - STACK_ALIGN));
+        let (align, padding) = runtime_align(function, slot)
+            .map_or((data.align, 0), |align| (STACK_ALIGN, align - STACK_ALIGN));
         let start = end.next_multiple_of(align.into());
         offsets[slot] = start as u32;
         end = start + u64::from(data.size.max(1)) + u64::from(padding);
     }
     if end > LARGEST_FRAME {
-        return Err(Error::new(function.loc, format!("the stack frame needs {end} bytes of scratch for each lane, more than any GPU has")));
+        return Err(Error::new(
+            function.loc,
+            format!(
+                "the stack frame needs {end} bytes of scratch for each lane, more than any GPU has"
+            ),
+        ));
     }
     function.frame.bytes = end.next_multiple_of(4) as u32;
     Ok(offsets)
@@ -93,10 +105,19 @@ struct Rewriter<'a> {
 impl Rewriter<'_> {
     fn rewrite(&mut self, inst: Inst) {
         let function = &*self.builder.function;
-        let Some((index, slot)) = function.sources(inst).iter().enumerate().find_map(|(index, source)| Some((index, slot_of(source)?))) else { return };
-        let (op, mut modifiers, is_kernel) = (op_of(function, inst), modifiers_of(function, inst), function.is_kernel());
+        let Some((index, slot)) = function
+            .sources(inst)
+            .iter()
+            .enumerate()
+            .find_map(|(index, source)| Some((index, slot_of(source)?)))
+        else {
+            return;
+        };
+        let (op, mut modifiers, is_kernel) =
+            (op_of(function, inst), modifiers_of(function, inst), function.is_kernel());
         let for_wave = op.is_some_and(|op| op.encoding().is_memory());
-        let mut base = Base { offset: self.offsets[slot], align: runtime_align(function, slot), for_wave };
+        let mut base =
+            Base { offset: self.offsets[slot], align: runtime_align(function, slot), for_wave };
         if for_wave && base.align.is_none() {
             let total = base.offset.wrapping_add_signed(modifiers.offset());
             base.offset = total - total % OFFSET_SPAN;
@@ -104,7 +125,9 @@ impl Rewriter<'_> {
         }
         self.builder.loc = function[inst].loc;
         let operand = match (is_kernel, for_wave) {
-            (true, true) if base.offset != 0 => self.scalar(Op::S_MOV_B32, &[Operand::Imm(i64::from(base.offset) << self.wave_shift)]).into(),
+            (true, true) if base.offset != 0 => self
+                .scalar(Op::S_MOV_B32, &[Operand::Imm(i64::from(base.offset) << self.wave_shift)])
+                .into(),
             (true, _) => Operand::Imm(base.offset.into()),
             (false, true) if base.offset == 0 && base.align.is_none() => STACK_POINTER.into(),
             (false, _) => self.relative_to_stack_pointer(base).into(),
@@ -129,7 +152,8 @@ impl Rewriter<'_> {
         let first = self.builder.pending().len();
         let slack = base.align.map_or(0, |align| align - 1);
         let scaled = |bytes: u32| i64::from(bytes) << self.wave_shift;
-        let (sum, mask) = (Operand::Imm(scaled(base.offset + slack)), Operand::Imm(-scaled(slack + 1)));
+        let (sum, mask) =
+            (Operand::Imm(scaled(base.offset + slack)), Operand::Imm(-scaled(slack + 1)));
         let mut reg = self.scalar(Op::S_ADD_U32, &[STACK_POINTER.into(), sum]);
         if base.align.is_some() {
             reg = self.scalar(Op::S_AND_B32, &[reg.into(), mask]);

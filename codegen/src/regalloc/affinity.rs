@@ -37,9 +37,16 @@ pub(super) struct Affinity {
 }
 
 impl Affinity {
-    pub fn new(function: &Function, context: &Context, file: &File, values: &Values, liveness: &Liveness) -> Self {
+    pub fn new(
+        function: &Function,
+        context: &Context,
+        file: &File,
+        values: &Values,
+        liveness: &Liveness,
+    ) -> Self {
         let roots = (0..values.len()).map(Value::new).collect();
-        let mut affinity = Self { roots, webs: vec![Web::default(); values.len()], clobbered: Bits::EMPTY };
+        let mut affinity =
+            Self { roots, webs: vec![Web::default(); values.len()], clobbered: Bits::EMPTY };
         for input in function.layout.iter().flat_map(|&block| values.phi_inputs(block)) {
             // A value that outlives the edge cannot lend its register to the phi.
             if let Input::Value(value) = input.input
@@ -64,24 +71,46 @@ impl Affinity {
     }
 
     /// Returns the positions of calls.
-    fn read_operands(&mut self, function: &Function, context: &Context, file: &File, values: &Values, liveness: &Liveness) -> Vec<Position> {
+    fn read_operands(
+        &mut self,
+        function: &Function,
+        context: &Context,
+        file: &File,
+        values: &Values,
+        liveness: &Liveness,
+    ) -> Vec<Position> {
         let (mut demand, mut calls) = (Demand::default(), Vec::new());
         for (position, inst) in (0..).zip(function.all_insts()) {
-            if is_renaming(function, file, inst) || !demand.read(function, context, file, values, inst) {
+            if is_renaming(function, file, inst)
+                || !demand.read(function, context, file, values, inst)
+            {
                 continue;
             }
-            for want in demand.sources.iter().filter(|want| want.fixed.is_some() || want.group.len() > 1) {
-                for (index, &value) in (0..).zip(values.members(want.group)).filter(|&(_, &value)| value != Value::NONE) {
+            for want in
+                demand.sources.iter().filter(|want| want.fixed.is_some() || want.group.len() > 1)
+            {
+                for (index, &value) in (0..)
+                    .zip(values.members(want.group))
+                    .filter(|&(_, &value)| value != Value::NONE)
+                {
                     let web = &mut self.webs[value.index()];
                     match want.fixed {
                         Some(first) => web.home = web.home.or(Some(first + index)),
-                        None => web.seat = web.seat.or(Some(Seat { group: want.group, index, position })),
+                        None => {
+                            web.seat =
+                                web.seat.or(Some(Seat { group: want.group, index, position }))
+                        }
                     }
                 }
             }
             if let Some(tied) = demand.tied {
-                let pairs = values.members(demand.defs[0].group).iter().zip(values.members(demand.sources[tied].group));
-                pairs.filter(|&(_, &old)| old != Value::NONE && liveness.end(old) == position).for_each(|(&new, &old)| self.join(new, old));
+                let pairs = values
+                    .members(demand.defs[0].group)
+                    .iter()
+                    .zip(values.members(demand.sources[tied].group));
+                pairs
+                    .filter(|&(_, &old)| old != Value::NONE && liveness.end(old) == position)
+                    .for_each(|(&new, &old)| self.join(new, old));
             }
             if !demand.clobbers.is_empty() {
                 self.clobbered = self.clobbered | demand.clobbers;

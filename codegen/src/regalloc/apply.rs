@@ -24,14 +24,23 @@ struct Rewriter<'a> {
     area: &'a SpillArea<'a>,
 }
 
-pub(super) fn apply(function: &mut Function, file: &File, values: &Values, plan: &Plan, area: &SpillArea) {
+pub(super) fn apply(
+    function: &mut Function,
+    file: &File,
+    values: &Values,
+    plan: &Plan,
+    area: &SpillArea,
+) {
     let layout = function.layout.clone();
     let mut rewriter = Rewriter { builder: Builder::new(function), file, area };
-    let (mut operands, mut edits, mut position) = (plan.operands.iter().copied(), &plan.edits[..], 0);
+    let (mut operands, mut edits, mut position) =
+        (plan.operands.iter().copied(), &plan.edits[..], 0);
     let mut due = Vec::new();
     for &block in &layout {
         for inst in rewriter.builder.take(block) {
-            while let [(at, edit), rest @ ..] = edits && *at == position {
+            while let [(at, edit), rest @ ..] = edits
+                && *at == position
+            {
                 due.push(*edit);
                 edits = rest;
             }
@@ -54,7 +63,9 @@ impl Rewriter<'_> {
     fn rewrite(&mut self, inst: Inst, values: &Values, bases: &mut impl Iterator<Item = Index>) {
         let function = &mut *self.builder.function;
         let mut assign = |operand: &mut Operand| {
-            if let Some((group, base)) = values.group(*operand).and_then(|group| Some((group, bases.next()?))) {
+            if let Some((group, base)) =
+                values.group(*operand).and_then(|group| Some((group, bases.next()?)))
+            {
                 *operand = self.file.phys(base, group.len()).into();
             }
         };
@@ -83,7 +94,10 @@ impl Rewriter<'_> {
             self.builder.function.retarget(from, to, block);
             after[from].push(block);
         }
-        self.builder.function.layout = layout.iter().flat_map(|&block| std::iter::once(block).chain(after[block].iter().copied())).collect();
+        self.builder.function.layout = layout
+            .iter()
+            .flat_map(|&block| std::iter::once(block).chain(after[block].iter().copied()))
+            .collect();
     }
 
     fn emit_edits(&mut self, mut edits: &[Edit]) {
@@ -101,12 +115,22 @@ impl Rewriter<'_> {
 
     /// The operands of one 64-bit move that does the work of two edits.
     fn pair(&self, low: Edit, high: Edit) -> Option<(PhysReg, Operand)> {
-        let (Edit::Move { to: Place::Reg(to), from: low }, Edit::Move { to: Place::Reg(next), from: high }) = (low, high) else { return None };
+        let (
+            Edit::Move { to: Place::Reg(to), from: low },
+            Edit::Move { to: Place::Reg(next), from: high },
+        ) = (low, high)
+        else {
+            return None;
+        };
         if !self.file.is_scalar || to % 2 != 0 || next != to + 1 {
             return None;
         }
         let from = match (low, high) {
-            (Source::Place(Place::Reg(low)), Source::Place(Place::Reg(high))) if low % 2 == 0 && high == low + 1 => self.file.phys(low, 2).into(),
+            (Source::Place(Place::Reg(low)), Source::Place(Place::Reg(high)))
+                if low % 2 == 0 && high == low + 1 =>
+            {
+                self.file.phys(low, 2).into()
+            }
             (Source::Constant(low), Source::Constant(high)) => {
                 let bits = (u64::from(high) << 32 | u64::from(low)) as i64;
                 (-16..=64).contains(&bits).then_some(Operand::Imm(bits))?
@@ -121,18 +145,32 @@ impl Rewriter<'_> {
         let reg = |index| Operand::Phys(file.phys(index, 1));
         let plain_move = if file.is_scalar { Op::S_MOV_B32 } else { Op::V_MOV_B32 };
         match edit {
-            Edit::Swap(a, b) => drop(self.builder.emit(Op::V_SWAP_B32, &[reg(a), reg(b)], &[reg(b), reg(a)])),
-            Edit::Move { to: Place::Reg(to), from: Source::Place(Place::Reg(from)) } => drop(self.builder.emit(plain_move, &[reg(to)], &[reg(from)])),
-            Edit::Move { to: Place::Reg(to), from: Source::Constant(bits) } => self.builder.emit_constant(file.phys(to, 1).into(), file.is_scalar, bits),
-            Edit::Move { to: Place::Reg(to), from: Source::Place(Place::Slot(slot)) } => self.reload(file.phys(to, 1), slot),
-            Edit::Move { to: Place::Slot(slot), from: Source::Place(Place::Reg(from)) } => self.spill(file.phys(from, 1), slot),
-            Edit::Move { to: Place::Slot(_), .. } => unreachable!("a slot is written only from a register"),
+            Edit::Swap(a, b) => {
+                drop(self.builder.emit(Op::V_SWAP_B32, &[reg(a), reg(b)], &[reg(b), reg(a)]))
+            }
+            Edit::Move { to: Place::Reg(to), from: Source::Place(Place::Reg(from)) } => {
+                drop(self.builder.emit(plain_move, &[reg(to)], &[reg(from)]))
+            }
+            Edit::Move { to: Place::Reg(to), from: Source::Constant(bits) } => {
+                self.builder.emit_constant(file.phys(to, 1).into(), file.is_scalar, bits)
+            }
+            Edit::Move { to: Place::Reg(to), from: Source::Place(Place::Slot(slot)) } => {
+                self.reload(file.phys(to, 1), slot)
+            }
+            Edit::Move { to: Place::Slot(slot), from: Source::Place(Place::Reg(from)) } => {
+                self.spill(file.phys(from, 1), slot)
+            }
+            Edit::Move { to: Place::Slot(_), .. } => {
+                unreachable!("a slot is written only from a register")
+            }
         }
     }
 
     fn spill(&mut self, reg: PhysReg, slot: u32) {
         match self.area {
-            SpillArea::Scratch(start) => self.scratch().store(&mut self.builder, reg, start + 4 * slot),
+            SpillArea::Scratch(start) => {
+                self.scratch().store(&mut self.builder, reg, start + 4 * slot)
+            }
             SpillArea::Lanes(vgprs) => {
                 let (vgpr, lane) = self.lane(vgprs, slot);
                 self.builder.emit(Op::V_WRITELANE_B32, &[vgpr], &[reg.into(), lane, vgpr]);
@@ -142,7 +180,9 @@ impl Rewriter<'_> {
 
     fn reload(&mut self, reg: PhysReg, slot: u32) {
         match self.area {
-            SpillArea::Scratch(start) => self.scratch().load(&mut self.builder, reg, start + 4 * slot),
+            SpillArea::Scratch(start) => {
+                self.scratch().load(&mut self.builder, reg, start + 4 * slot)
+            }
             SpillArea::Lanes(vgprs) => {
                 let (vgpr, lane) = self.lane(vgprs, slot);
                 self.builder.emit(Op::V_READLANE_B32, &[reg.into()], &[vgpr, lane]);
@@ -167,7 +207,10 @@ fn stand_in(function: &Function, file: &File, inst: Inst, index: usize) -> Optio
         return Some(place);
     }
     let (kind, tied) = match op_of(function, inst) {
-        Some(op) => (op.sources().get(index).map_or(Kind::Vector, |ty| ty.kind), op.tied_source(modifiers_of(function, inst))),
+        Some(op) => (
+            op.sources().get(index).map_or(Kind::Vector, |ty| ty.kind),
+            op.tied_source(modifiers_of(function, inst)),
+        ),
         None if function.opcode(inst) == Opcode::BranchDivergent => return None,
         None if function.opcode(inst) == Opcode::CallFixed => (Kind::Scalar, None),
         None => return None,
@@ -175,6 +218,11 @@ fn stand_in(function: &Function, file: &File, inst: Inst, index: usize) -> Optio
     if let Some(def) = function.defs(inst).first().filter(|_| tied == Some(index)) {
         return def.phys();
     }
-    let dwords = if kind == Kind::Mask { file.target.mask_dwords().into() } else { function.ty(source.reg()?).dwords() };
-    (file.is_scalar != matches!(kind, Kind::Vector | Kind::Any)).then(|| file.phys(0, dwords as usize))
+    let dwords = if kind == Kind::Mask {
+        file.target.mask_dwords().into()
+    } else {
+        function.ty(source.reg()?).dwords()
+    };
+    (file.is_scalar != matches!(kind, Kind::Vector | Kind::Any))
+        .then(|| file.phys(0, dwords as usize))
 }

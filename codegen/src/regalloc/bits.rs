@@ -64,7 +64,9 @@ impl Bits {
     pub fn windows(self, len: usize, align: Index) -> Self {
         let (mut starts, mut shifted) = (self, self.0);
         for _ in 1..len {
-            shifted = std::array::from_fn(|word| shifted[word] >> 1 | shifted.get(word + 1).map_or(0, |next| next << 63));
+            shifted = std::array::from_fn(|word| {
+                shifted[word] >> 1 | shifted.get(word + 1).map_or(0, |next| next << 63)
+            });
             starts = starts & Self(shifted);
         }
         starts & Self([u64::MAX / ((1 << align) - 1); FILE_SIZE / 64])

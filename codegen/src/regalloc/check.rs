@@ -27,7 +27,9 @@ impl State {
 
     fn edit(&mut self, edit: Edit) {
         match edit {
-            Edit::Move { to, from: Source::Constant(bits) } => *self.at(to) = Some(Input::Constant(bits)),
+            Edit::Move { to, from: Source::Constant(bits) } => {
+                *self.at(to) = Some(Input::Constant(bits))
+            }
             Edit::Move { to, from: Source::Place(from) } => *self.at(to) = *self.at(from),
             Edit::Swap(a, b) => self.0.swap(a.into(), b.into()),
         }
@@ -35,7 +37,11 @@ impl State {
 
     /// Returns whether anything was forgotten.
     fn meet(&mut self, other: &Self) -> bool {
-        let differing = self.0.iter_mut().zip(&other.0).filter(|(own, theirs)| own.is_some() && *own != *theirs);
+        let differing = self
+            .0
+            .iter_mut()
+            .zip(&other.0)
+            .filter(|(own, theirs)| own.is_some() && *own != *theirs);
         differing.map(|(own, _)| *own = None).count() > 0
     }
 }
@@ -55,11 +61,16 @@ pub(super) fn check(problem: Problem, plan: &Plan) -> Result<(), Error> {
         plan,
         phi_places: plan.phis.iter().map(|&(_, phi, place)| (phi, place)).collect(),
         phis: SecondaryMap::new(),
-        edge_edits: plan.edge_edits.iter().map(|(from, to, edits)| ((*from, *to), &edits[..])).collect(),
+        edge_edits: plan
+            .edge_edits
+            .iter()
+            .map(|(from, to, edits)| ((*from, *to), &edits[..]))
+            .collect(),
         entries: SecondaryMap::new(),
     };
     plan.phis.iter().for_each(|&(block, phi, place)| checker.phis[block].push((phi, place)));
-    checker.entries[problem.function.entry()] = Some(State(vec![None; FILE_SIZE + plan.slots as usize]));
+    checker.entries[problem.function.entry()] =
+        Some(State(vec![None; FILE_SIZE + plan.slots as usize]));
     // States only lose names, so a fault found in any round is a fault of the fixpoint.
     while checker.round()? {}
     Ok(())
@@ -69,25 +80,34 @@ impl Checker<'_> {
     /// Returns whether a block that was already visited has changed.
     fn round(&mut self) -> Result<bool, Error> {
         let Problem { function, context, cfg, file, values, .. } = self.problem;
-        let (mut operands, mut edits) = (&self.plan.operands[..], self.plan.edits.iter().peekable());
+        let (mut operands, mut edits) =
+            (&self.plan.operands[..], self.plan.edits.iter().peekable());
         let (mut demand, mut position, mut again): (_, Position, _) = (Demand::default(), 0, false);
         let mut visited = SecondaryMap::<Block, bool>::new();
         for &block in &function.layout {
-            let Some(mut state) = self.entries[block].clone() else { return Err(self.fault(function.terminator(block), "a block precedes all its predecessors")) };
+            let Some(mut state) = self.entries[block].clone() else {
+                return Err(
+                    self.fault(function.terminator(block), "a block precedes all its predecessors")
+                );
+            };
             visited[block] = true;
             for &inst in function.insts(block) {
                 while let Some(&(_, edit)) = edits.next_if(|&&(at, _)| at == position) {
                     state.edit(edit);
                 }
                 position += 1;
-                if !is_renaming(function, file, inst) && demand.read(function, context, file, values, inst) {
+                if !is_renaming(function, file, inst)
+                    && demand.read(function, context, file, values, inst)
+                {
                     let (own, rest) = operands.split_at(demand.sources.len() + demand.defs.len());
                     self.run(&mut state, &demand, own).map_err(|fault| self.fault(inst, fault))?;
                     operands = rest;
                 }
             }
             for &to in cfg.successors(block) {
-                let arriving = self.cross_edge(state.clone(), block, to).map_err(|fault| self.fault(function.terminator(block), fault))?;
+                let arriving = self
+                    .cross_edge(state.clone(), block, to)
+                    .map_err(|fault| self.fault(function.terminator(block), fault))?;
                 match &mut self.entries[to] {
                     Some(entry) => again |= entry.meet(&arriving) && visited[to],
                     entry => *entry = Some(arriving),
@@ -99,42 +119,67 @@ impl Checker<'_> {
 
     fn fault(&self, inst: Inst, fault: &str) -> Error {
         let file = if self.problem.file.is_scalar { "SGPR" } else { "VGPR" };
-        Error::new(self.problem.function[inst].loc, format!("internal error: the {file} allocation is wrong: {fault}"))
+        Error::new(
+            self.problem.function[inst].loc,
+            format!("internal error: the {file} allocation is wrong: {fault}"),
+        )
     }
 
     fn name(&self, input: Input) -> Option<Input> {
         match input {
-            Input::Value(value) => Some(self.problem.values.constant(value).map_or(input, Input::Constant)),
+            Input::Value(value) => {
+                Some(self.problem.values.constant(value).map_or(input, Input::Constant))
+            }
             Input::Constant(_) => Some(input),
         }
     }
 
     fn dwords(&self, want: &Want, base: Index) -> impl Iterator<Item = (Place, Option<Input>)> {
         let members = (base..).zip(self.problem.values.members(want.group));
-        members.filter(|&(_, &value)| value != Value::NONE).map(|(reg, &value)| (Place::Reg(reg), self.name(Input::Value(value))))
+        members
+            .filter(|&(_, &value)| value != Value::NONE)
+            .map(|(reg, &value)| (Place::Reg(reg), self.name(Input::Value(value))))
     }
 
     fn run(&self, state: &mut State, demand: &Demand, bases: &[Index]) -> Result<(), &'static str> {
         let file = self.problem.file;
         let require = |holds: bool, fault| if holds { Ok(()) } else { Err(fault) };
         for (want, &base) in demand.sources.iter().chain(&demand.defs).zip(bases) {
-            let regs: Bits = self.dwords(want, base).filter_map(|(place, _)| if let Place::Reg(reg) = place { Some(reg) } else { None }).collect();
-            require(want.fixed.is_none_or(|fixed| fixed == base), "an operand is not in its fixed register")?;
+            let regs: Bits = self
+                .dwords(want, base)
+                .filter_map(|(place, _)| if let Place::Reg(reg) = place { Some(reg) } else { None })
+                .collect();
+            require(
+                want.fixed.is_none_or(|fixed| fixed == base),
+                "an operand is not in its fixed register",
+            )?;
             require(base % file.alignment(want.group.len()) == 0, "a tuple is misaligned")?;
-            require(want.fixed.is_some() || (regs & !(file.allocatable | file.vcc())).is_empty(), "an operand is outside the budget")?;
+            require(
+                want.fixed.is_some() || (regs & !(file.allocatable | file.vcc())).is_empty(),
+                "an operand is outside the budget",
+            )?;
         }
         let (sources, defs) = bases.split_at(demand.sources.len());
-        require(demand.tied.is_none_or(|tied| sources[tied] == defs[0]), "a tied source is apart from its def")?;
+        require(
+            demand.tied.is_none_or(|tied| sources[tied] == defs[0]),
+            "a tied source is apart from its def",
+        )?;
         let mut taken = Bits::EMPTY;
         for (index, (want, &base)) in demand.sources.iter().zip(sources).enumerate() {
-            require(self.dwords(want, base).all(|(place, name)| *state.at(place) == name), "a source's register holds another value")?;
+            require(
+                self.dwords(want, base).all(|(place, name)| *state.at(place) == name),
+                "a source's register holds another value",
+            )?;
             if demand.early_clobber && demand.tied != Some(index) {
                 taken = taken | Bits::run(base, want.group.len());
             }
         }
         demand.clobbers.iter().for_each(|reg| *state.at(Place::Reg(reg)) = None);
         for (want, &base) in demand.defs.iter().zip(defs) {
-            require((taken & Bits::run(base, want.group.len())).is_empty(), "a def overlaps another operand")?;
+            require(
+                (taken & Bits::run(base, want.group.len())).is_empty(),
+                "a def overlaps another operand",
+            )?;
             taken = taken | Bits::run(base, want.group.len());
             self.dwords(want, base).for_each(|(place, name)| *state.at(place) = name);
         }
@@ -142,9 +187,18 @@ impl Checker<'_> {
     }
 
     fn cross_edge(&self, mut state: State, from: Block, to: Block) -> Result<State, &'static str> {
-        self.edge_edits.get(&(from, to)).into_iter().copied().flatten().for_each(|&edit| state.edit(edit));
+        self.edge_edits
+            .get(&(from, to))
+            .into_iter()
+            .copied()
+            .flatten()
+            .for_each(|&edit| state.edit(edit));
         for input in self.problem.values.phi_inputs(from).iter().filter(|input| input.block == to) {
-            if self.phi_places.get(&input.phi).is_some_and(|&place| *state.at(place) != self.name(input.input)) {
+            if self
+                .phi_places
+                .get(&input.phi)
+                .is_some_and(|&place| *state.at(place) != self.name(input.input))
+            {
                 return Err("a phi's place holds another value than its input");
             }
         }

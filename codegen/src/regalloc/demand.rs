@@ -31,20 +31,33 @@ pub(super) struct Demand {
 impl Demand {
     /// Returns whether the instruction concerns the file at all.
     #[inline]
-    pub fn read(&mut self, function: &Function, context: &Context, file: &File, values: &Values, inst: Inst) -> bool {
+    pub fn read(
+        &mut self,
+        function: &Function,
+        context: &Context,
+        file: &File,
+        values: &Values,
+        inst: Inst,
+    ) -> bool {
         let op = op_of(function, inst);
         let want = |operand| {
-            let fixed = if let Operand::Fixed(_, place) = operand { Some(place.index()) } else { None };
+            let fixed =
+                if let Operand::Fixed(_, place) = operand { Some(place.index()) } else { None };
             Some(Want { group: values.group(operand)?, fixed, likes_vcc: false })
         };
         self.defs.clear();
         for (index, &def) in function.defs(inst).iter().enumerate() {
             if let Some(want) = want(def) {
-                let likes_vcc = file.is_scalar && op.is_some_and(|op| op.defs().get(index).is_some_and(|ty| ty.kind == Kind::Mask));
+                let likes_vcc = file.is_scalar
+                    && op.is_some_and(|op| {
+                        op.defs().get(index).is_some_and(|ty| ty.kind == Kind::Mask)
+                    });
                 self.defs.push(Want { likes_vcc, ..want });
             }
         }
-        let tied = op.filter(|_| !self.defs.is_empty()).and_then(|op| op.tied_source(modifiers_of(function, inst)));
+        let tied = op
+            .filter(|_| !self.defs.is_empty())
+            .and_then(|op| op.tied_source(modifiers_of(function, inst)));
         self.tied = None;
         self.sources.clear();
         for (index, &source) in function.sources(inst).iter().enumerate() {
@@ -55,7 +68,11 @@ impl Demand {
         }
         self.early_clobber = op.is_some_and(|op| op.has(Flags::EARLY_CLOBBER));
         let is_call = function.opcode(inst) == Opcode::CallFixed;
-        self.clobbers = if is_call { file.bits_of_set(&frame::clobbers_of_call(function, context, inst)) } else { Bits::EMPTY };
+        self.clobbers = if is_call {
+            file.bits_of_set(&frame::clobbers_of_call(function, context, inst))
+        } else {
+            Bits::EMPTY
+        };
         is_call || !(self.defs.is_empty() && self.sources.is_empty())
     }
 }

@@ -31,8 +31,10 @@ pub(super) struct File<'t> {
 
 impl<'t> File<'t> {
     pub fn scalar(function: &Function, target: &'t Target, has_calls: bool) -> Self {
-        let special = target.extra_sgprs(true, function.frame.uses_flat_scratch || !function.is_kernel());
-        let total = budget(function, "amdgpu-num-sgpr", target.max_sgprs(least_waves(function, target)));
+        let special =
+            target.extra_sgprs(true, function.frame.uses_flat_scratch || !function.is_kernel());
+        let total =
+            budget(function, "amdgpu-num-sgpr", target.max_sgprs(least_waves(function, target)));
         let limit = total.saturating_sub(special).min(target.addressable_sgprs());
         let mut file = Self::new(target, true, at_least(limit, function, has_calls));
         if frame::has_scratch_resource(function) {
@@ -45,14 +47,27 @@ impl<'t> File<'t> {
     }
 
     /// `set_aside` registers of the budget are left for SGPR spills.
-    pub fn vector(function: &Function, target: &'t Target, has_calls: bool, set_aside: u32) -> Option<Self> {
+    pub fn vector(
+        function: &Function,
+        target: &'t Target,
+        has_calls: bool,
+        set_aside: u32,
+    ) -> Option<Self> {
         let limit = vgpr_budget(function, target, has_calls).checked_sub(set_aside)?;
-        (limit + u32::from(HELD_BACK) >= at_least(0, function, has_calls) || set_aside == 0).then(|| Self::new(target, false, limit))
+        (limit + u32::from(HELD_BACK) >= at_least(0, function, has_calls) || set_aside == 0)
+            .then(|| Self::new(target, false, limit))
     }
 
     fn new(target: &'t Target, is_scalar: bool, limit: u32) -> Self {
         let all = Bits::range(0..limit as Index);
-        Self { target, is_scalar, limit: limit as Index, allocatable: all, temporaries: all, address: None }
+        Self {
+            target,
+            is_scalar,
+            limit: limit as Index,
+            allocatable: all,
+            temporaries: all,
+            address: None,
+        }
     }
 
     fn exclude(&mut self, regs: Bits) {
@@ -79,7 +94,11 @@ impl<'t> File<'t> {
     }
 
     pub fn phys(&self, first: Index, dwords: usize) -> PhysReg {
-        if self.is_scalar { PhysReg::sgpr(first, dwords as u8) } else { PhysReg::vgpr(first, dwords as u8) }
+        if self.is_scalar {
+            PhysReg::sgpr(first, dwords as u8)
+        } else {
+            PhysReg::vgpr(first, dwords as u8)
+        }
     }
 
     pub fn bits_of(&self, reg: PhysReg) -> Bits {
@@ -110,25 +129,38 @@ impl<'t> File<'t> {
             true => target.max_sgprs(waves) - target.extra_sgprs(true, true),
             false => target.max_vgprs(waves),
         };
-        let mut steps = (1..=target.max_waves()).rev().map(|waves| self.allocatable & Bits::range(0..end(waves) as Index));
+        let mut steps = (1..=target.max_waves())
+            .rev()
+            .map(|waves| self.allocatable & Bits::range(0..end(waves) as Index));
         steps.find(|step| step.len() >= count).unwrap_or(self.allocatable)
     }
 }
 
 /// The VGPRs that a function may use in all.
 pub(crate) fn vgpr_budget(function: &Function, target: &Target, has_calls: bool) -> u32 {
-    at_least(budget(function, "amdgpu-num-vgpr", target.max_vgprs(least_waves(function, target))), function, has_calls)
+    at_least(
+        budget(function, "amdgpu-num-vgpr", target.max_vgprs(least_waves(function, target))),
+        function,
+        has_calls,
+    )
 }
 
 /// The waves that each SIMD must be able to hold: to launch at all, or because the source asks.
 fn least_waves(function: &Function, target: &Target) -> u32 {
-    let asked = function.attributes.get("amdgpu-waves-per-eu").and_then(|range| range.split(',').next()?.parse().ok());
+    let asked = function
+        .attributes
+        .get("amdgpu-waves-per-eu")
+        .and_then(|range| range.split(',').next()?.parse().ok());
     let asked = asked.filter(|&waves| waves <= target.max_waves()).unwrap_or(1);
     target.min_waves(function.max_workgroup_size()).max(asked)
 }
 
 fn budget(function: &Function, attribute: &str, most: u32) -> u32 {
-    function.attributes.numbers(attribute).filter(|&[asked]| asked > 0).map_or(most, |[asked]| asked.min(most))
+    function
+        .attributes
+        .numbers(attribute)
+        .filter(|&[asked]| asked > 0)
+        .map_or(most, |[asked]| asked.min(most))
 }
 
 fn at_least(limit: u32, function: &Function, has_calls: bool) -> u32 {

@@ -62,7 +62,12 @@ impl Liveness {
     }
 
     /// Returns each value's block, and all uses in order.
-    fn number(&mut self, function: &Function, file: &File, values: &Values) -> (Vec<Block>, Vec<Mention>) {
+    fn number(
+        &mut self,
+        function: &Function,
+        file: &File,
+        values: &Values,
+    ) -> (Vec<Block>, Vec<Mention>) {
         let mut homes = vec![function.entry(); values.len()];
         let mut uses = Vec::with_capacity(2 * values.len());
         let mut next = 0;
@@ -75,12 +80,18 @@ impl Liveness {
                 let is_phi = position - first < phis;
                 let renames = is_renaming(function, file, inst);
                 if !renames && !is_phi {
-                    uses.extend(values.named_by(function.sources(inst)).map(|value| Mention { value, position, block, on_edge: false }));
+                    uses.extend(values.named_by(function.sources(inst)).map(|value| Mention {
+                        value,
+                        position,
+                        block,
+                        on_edge: false,
+                    }));
                 }
                 if !renames || is_phi {
                     for value in values.named_by(function.defs(inst)) {
                         let start = if is_phi { first } else { position };
-                        (homes[value.index()], self.spans[value.index()]) = (block, (start, position));
+                        (homes[value.index()], self.spans[value.index()]) =
+                            (block, (start, position));
                     }
                 }
             }
@@ -138,7 +149,8 @@ impl Liveness {
 
     /// Adds up, for each position, the values that are live just after it or defined by it.
     fn measure_blocks(&mut self, function: &Function, homes: &[Block]) {
-        let positions = function.layout.last().map_or(0, |&block| self.blocks[block].last as usize + 2);
+        let positions =
+            function.layout.last().map_or(0, |&block| self.blocks[block].last as usize + 2);
         let mut changes = vec![0isize; positions];
         let mut leaves = vec![None; homes.len()];
         // Values are numbered in layout order, so each block's own come together.
@@ -152,7 +164,11 @@ impl Liveness {
             for (value, start, least_end) in entering.chain(defined) {
                 let end = match leaves[value.index()] == Some(block) {
                     true => life.last + 1,
-                    false => self.uses(value)[..self.uses(value).partition_point(|&at| at <= life.last)].last().copied().unwrap_or(0),
+                    false => self.uses(value)
+                        [..self.uses(value).partition_point(|&at| at <= life.last)]
+                        .last()
+                        .copied()
+                        .unwrap_or(0),
                 };
                 changes[start as usize] += 1;
                 changes[end.max(least_end) as usize] -= 1;
@@ -191,7 +207,8 @@ impl Liveness {
 
     #[inline]
     pub fn uses(&self, value: Value) -> &[Position] {
-        &self.uses[self.use_starts[value.index()] as usize..self.use_starts[value.index() + 1] as usize]
+        &self.uses
+            [self.use_starts[value.index()] as usize..self.use_starts[value.index() + 1] as usize]
     }
 
     /// A phi is defined at the first position of its block.

@@ -44,14 +44,23 @@ pub(crate) fn assign_vgprs(function: &mut Function, context: &mut Context) -> Pa
 }
 
 /// Leaves `set_aside` VGPRs of the budget for SGPR spills.
-fn assign_vgprs_leaving(function: &mut Function, context: &mut Context, set_aside: u32) -> PassResult {
+fn assign_vgprs_leaving(
+    function: &mut Function,
+    context: &mut Context,
+    set_aside: u32,
+) -> PassResult {
     let cfg = context.analyses.cfg(function);
     let has_calls = has_calls(function);
-    let file = File::vector(function, context.target, has_calls, set_aside).ok_or_else(|| too_many_sgprs(function, set_aside))?;
+    let file = File::vector(function, context.target, has_calls, set_aside)
+        .ok_or_else(|| too_many_sgprs(function, set_aside))?;
     let values = Values::new(function, &file);
     let start = function.frame.bytes;
-    let (file, plan) = allocate(function, context, &cfg, file, &values, |plan| plan.slots > 0 && !Scratch::reaches(start + 4 * plan.slots))?;
-    let may_run_out = has_calls || !function.is_kernel() || plan.reach + most_vgprs_for_sgprs(function, context) > file.limit.into();
+    let (file, plan) = allocate(function, context, &cfg, file, &values, |plan| {
+        plan.slots > 0 && !Scratch::reaches(start + 4 * plan.slots)
+    })?;
+    let may_run_out = has_calls
+        || !function.is_kernel()
+        || plan.reach + most_vgprs_for_sgprs(function, context) > file.limit.into();
     context.before_vgprs = may_run_out.then(|| (Box::new(function.clone()), set_aside));
     if plan.slots > 0 {
         function.frame.bytes += 4 * plan.slots;
@@ -71,7 +80,8 @@ pub(crate) fn assign_sgprs(function: &mut Function, context: &mut Context) -> Pa
         let file = File::scalar(function, context.target, has_calls(function));
         let values = Values::new(function, &file);
         let (file, plan) = allocate(function, context, &cfg, file, &values, |_| false)?;
-        let needed = (plan.slots + frame::most_saved_sgprs(function, plan.reach)).div_ceil(context.target.wave_size());
+        let needed = (plan.slots + frame::most_saved_sgprs(function, plan.reach))
+            .div_ceil(context.target.wave_size());
         if let Some(vgprs) = frame::untouched_vgprs(function, context, needed) {
             function.frame.sgpr_spills = plan.spilled_values;
             function.frame.lanes_used = plan.slots;
@@ -81,7 +91,8 @@ pub(crate) fn assign_sgprs(function: &mut Function, context: &mut Context) -> Pa
             function.stage = Stage::SgprsAssigned;
             return Ok(Changed::Cfg);
         }
-        let (earlier, set_aside) = context.before_vgprs.take().ok_or_else(|| too_many_sgprs(function, needed))?;
+        let (earlier, set_aside) =
+            context.before_vgprs.take().ok_or_else(|| too_many_sgprs(function, needed))?;
         *function = *earlier;
         context.analyses.invalidate(Changed::Cfg);
         assign_vgprs_leaving(function, context, needed.max(set_aside + 1))?;
@@ -92,7 +103,10 @@ pub(crate) fn assign_sgprs(function: &mut Function, context: &mut Context) -> Pa
 
 /// The VGPRs that it would take to spill every SGPR twice over, and some masks for each block.
 fn most_vgprs_for_sgprs(function: &Function, context: &Context) -> u32 {
-    let scalars = function.all_insts().flat_map(|inst| function.def_regs(inst)).filter(|&reg| function.bank(reg) != Bank::Vgpr);
+    let scalars = function
+        .all_insts()
+        .flat_map(|inst| function.def_regs(inst))
+        .filter(|&reg| function.bank(reg) != Bank::Vgpr);
     let dwords: u32 = scalars.map(|reg| dwords_of(function, context.target, reg)).sum();
     (2 * dwords + 8 * function.layout.len() as u32).div_ceil(context.target.wave_size())
 }
@@ -102,7 +116,10 @@ fn has_calls(function: &Function) -> bool {
 }
 
 fn too_many_sgprs(function: &Function, vgprs: u32) -> Error {
-    Error::new(function.loc, format!("the spilled SGPRs need {vgprs} VGPRs, more than the function's budget can spare"))
+    Error::new(
+        function.loc,
+        format!("the spilled SGPRs need {vgprs} VGPRs, more than the function's budget can spare"),
+    )
 }
 
 /// Plans with the whole file, and again with registers held back if the first plan needs them.
@@ -123,9 +140,17 @@ fn allocate<'t>(
         _ => (&held_back, assign::assign(problem(&held_back))),
     };
     let plan = plan.map_err(|failure| {
-        let inst = if let Failure::Crowded(position) = failure { function.all_insts().nth(position as usize) } else { None };
-        let (first, last) = (file.phys(0, 1), PhysReg::from_unit(file.phys(0, 1).unit() + file.limit - 1, 1));
-        Error::new(inst.map_or(function.loc, |inst| function[inst].loc), format!("the operands do not fit in {first} to {last}"))
+        let inst = if let Failure::Crowded(position) = failure {
+            function.all_insts().nth(position as usize)
+        } else {
+            None
+        };
+        let (first, last) =
+            (file.phys(0, 1), PhysReg::from_unit(file.phys(0, 1).unit() + file.limit - 1, 1));
+        Error::new(
+            inst.map_or(function.loc, |inst| function[inst].loc),
+            format!("the operands do not fit in {first} to {last}"),
+        )
     })?;
     if context.options.verify {
         check::check(problem(file), &plan)?;

@@ -10,8 +10,13 @@ use std::collections::VecDeque;
 pub(super) struct NoTemporary;
 
 /// `moves` have distinct destinations. `spare` are registers whose contents do not matter.
-pub(super) fn sequence(moves: &[(Place, Source)], spare: Bits, can_swap: bool) -> Result<Vec<Edit>, NoTemporary> {
-    let mut moves: Vec<_> = moves.iter().copied().filter(|&(to, from)| from != Source::Place(to)).collect();
+pub(super) fn sequence(
+    moves: &[(Place, Source)],
+    spare: Bits,
+    can_swap: bool,
+) -> Result<Vec<Edit>, NoTemporary> {
+    let mut moves: Vec<_> =
+        moves.iter().copied().filter(|&(to, from)| from != Source::Place(to)).collect();
     moves.sort_unstable_by_key(|&(to, _)| to);
     let mut out = Sequence { edits: Vec::with_capacity(moves.len()), spare };
     let mut readers = FxHashMap::<Place, u32>::default();
@@ -22,7 +27,8 @@ pub(super) fn sequence(moves: &[(Place, Source)], spare: Bits, can_swap: bool) -
     }
     let index_of = |place| moves.binary_search_by_key(&place, |&(to, _)| to).ok();
     let mut done = vec![false; moves.len()];
-    let mut ready: VecDeque<usize> = (0..moves.len()).filter(|&index| !readers.contains_key(&moves[index].0)).collect();
+    let mut ready: VecDeque<usize> =
+        (0..moves.len()).filter(|&index| !readers.contains_key(&moves[index].0)).collect();
     while let Some(index) = ready.pop_front() {
         let (to, from) = moves[index];
         out.copy(to, from)?;
@@ -64,7 +70,10 @@ impl Sequence {
 
     fn rotate(&mut self, cycle: &[Place], can_swap: bool) -> Result<(), NoTemporary> {
         let [first, .., last] = *cycle else { return Ok(()) };
-        let regs: Option<Vec<Index>> = cycle.iter().map(|place| if let Place::Reg(reg) = *place { Some(reg) } else { None }).collect();
+        let regs: Option<Vec<Index>> = cycle
+            .iter()
+            .map(|place| if let Place::Reg(reg) = *place { Some(reg) } else { None })
+            .collect();
         if let Some(regs) = regs.filter(|_| can_swap) {
             self.edits.extend(regs.windows(2).map(|pair| Edit::Swap(pair[0], pair[1])));
             return Ok(());
@@ -87,10 +96,14 @@ mod tests {
     #[test]
     fn every_small_shuffle_has_the_effect_of_moving_at_once() {
         let places = [Place::Reg(0), Place::Reg(1), Place::Reg(2), Place::Slot(0), Place::Slot(1)];
-        let sources: Vec<Source> = places.iter().map(|&place| Source::Place(place)).chain([Source::Constant(7)]).collect();
+        let sources: Vec<Source> =
+            places.iter().map(|&place| Source::Place(place)).chain([Source::Constant(7)]).collect();
         for choice in 0..6usize.pow(5) {
-            let moves: Vec<_> = (0..5).map(|index| (places[index], sources[choice / 6usize.pow(index as u32) % 6])).collect();
-            let mut state: FxHashMap<Place, Source> = places.iter().map(|&place| (place, Source::Place(place))).collect();
+            let moves: Vec<_> = (0..5)
+                .map(|index| (places[index], sources[choice / 6usize.pow(index as u32) % 6]))
+                .collect();
+            let mut state: FxHashMap<Place, Source> =
+                places.iter().map(|&place| (place, Source::Place(place))).collect();
             for edit in sequence(&moves, Bits::range(8..10), choice % 2 == 0).unwrap() {
                 match edit {
                     Edit::Move { to, from: Source::Place(from) } => {
@@ -111,6 +124,8 @@ mod tests {
     #[test]
     fn a_cycle_without_a_swap_or_a_spare_register_is_reported() {
         let (a, b) = (Place::Reg(0), Place::Reg(1));
-        assert!(sequence(&[(a, Source::Place(b)), (b, Source::Place(a))], Bits::EMPTY, false).is_err());
+        assert!(
+            sequence(&[(a, Source::Place(b)), (b, Source::Place(a))], Bits::EMPTY, false).is_err()
+        );
     }
 }

@@ -13,11 +13,18 @@ pub(super) fn move_into_vgprs(function: &mut Function, cfg: &Cfg, cycles: &Cycle
     for &block in cfg.reverse_postorder() {
         let phis = builder.function.phis(block).to_vec();
         // Hosts are chosen first, because a move makes its block no longer empty.
-        let hosts: Vec<Block> = cfg.predecessors(block).iter().filter(|_| !phis.is_empty()).map(|&from| host(builder.function, cfg, cycles, from)).collect();
+        let hosts: Vec<Block> = cfg
+            .predecessors(block)
+            .iter()
+            .filter(|_| !phis.is_empty())
+            .map(|&from| host(builder.function, cfg, cycles, from))
+            .collect();
         for phi in phis {
             if builder.function.bank(builder.function.result(phi)) == Bank::Vgpr {
                 move_inputs(&mut builder, phi, |from| {
-                    let index = cfg.predecessors(block).binary_search_by_key(&cfg.position(from), |&other| cfg.position(other));
+                    let index = cfg
+                        .predecessors(block)
+                        .binary_search_by_key(&cfg.position(from), |&other| cfg.position(other));
                     index.map_or(from, |index| hosts[index])
                 });
             }
@@ -27,9 +34,13 @@ pub(super) fn move_into_vgprs(function: &mut Function, cfg: &Cfg, cycles: &Cycle
 
 fn host(function: &Function, cfg: &Cfg, cycles: &Cycles, from: Block) -> Block {
     match *cfg.predecessors(from) {
-        [fork] if function.insts(from).len() == 1
-            && function.opcode(function.terminator(fork)) == Opcode::BranchDivergent
-            && cycles.innermost(fork) == cycles.innermost(from) => fork,
+        [fork]
+            if function.insts(from).len() == 1
+                && function.opcode(function.terminator(fork)) == Opcode::BranchDivergent
+                && cycles.innermost(fork) == cycles.innermost(from) =>
+        {
+            fork
+        }
         _ => from,
     }
 }
@@ -39,8 +50,11 @@ fn move_inputs(builder: &mut Builder, phi: Inst, host: impl Fn(Block) -> Block) 
     builder.loc = builder.function[phi].loc;
     for index in (0..builder.function.sources(phi).len()).step_by(2) {
         let function = &*builder.function;
-        let (input, from) = (function.sources(phi)[index], function.sources(phi)[index + 1].block());
-        let is_ready = input.reg().is_some_and(|reg| function.is_undef(reg) || function.bank(reg) == Bank::Vgpr);
+        let (input, from) =
+            (function.sources(phi)[index], function.sources(phi)[index + 1].block());
+        let is_ready = input
+            .reg()
+            .is_some_and(|reg| function.is_undef(reg) || function.bank(reg) == Bank::Vgpr);
         let Some(from) = from.filter(|_| !is_ready) else { continue };
         let moved = move_to_vgpr(builder, input, ty);
         builder.function.sources_mut(phi)[index] = moved.into();
@@ -54,11 +68,22 @@ fn move_inputs(builder: &mut Builder, phi: Inst, host: impl Fn(Block) -> Block) 
 pub(crate) fn move_to_vgpr(builder: &mut Builder, from: Operand, ty: Type) -> Reg {
     let mut parts = Vec::new();
     for dword in 0..ty.dwords() as u8 {
-        let part = builder.function.new_reg_in(Bank::Vgpr, if ty.dwords() == 1 { ty } else { Type::S32 });
+        let part =
+            builder.function.new_reg_in(Bank::Vgpr, if ty.dwords() == 1 { ty } else { Type::S32 });
         match from {
-            Operand::Imm(bits) => builder.emit_constant(part.into(), false, (bits >> (32 * dword.min(1))) as u32),
-            Operand::Reg(reg) if ty.dwords() > 1 => drop(builder.emit(Op::V_MOV_B32, &[part.into()], &[Operand::Sub { reg, offset: dword, dwords: 1 }])),
-            Operand::Sub { reg, offset, .. } => drop(builder.emit(Op::V_MOV_B32, &[part.into()], &[Operand::Sub { reg, offset: offset + dword, dwords: 1 }])),
+            Operand::Imm(bits) => {
+                builder.emit_constant(part.into(), false, (bits >> (32 * dword.min(1))) as u32)
+            }
+            Operand::Reg(reg) if ty.dwords() > 1 => drop(builder.emit(
+                Op::V_MOV_B32,
+                &[part.into()],
+                &[Operand::Sub { reg, offset: dword, dwords: 1 }],
+            )),
+            Operand::Sub { reg, offset, .. } => drop(builder.emit(
+                Op::V_MOV_B32,
+                &[part.into()],
+                &[Operand::Sub { reg, offset: offset + dword, dwords: 1 }],
+            )),
             _ => drop(builder.emit(Op::V_MOV_B32, &[part.into()], &[from])),
         }
         parts.push(part);

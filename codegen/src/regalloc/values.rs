@@ -57,7 +57,11 @@ pub(super) struct Values {
 
 /// The registers that a virtual register takes.
 pub(crate) fn dwords_of(function: &Function, target: &Target, reg: Reg) -> u32 {
-    if function.bank(reg) == Bank::Mask { target.mask_dwords().into() } else { function.ty(reg).dwords() }
+    if function.bank(reg) == Bank::Mask {
+        target.mask_dwords().into()
+    } else {
+        function.ty(reg).dwords()
+    }
 }
 
 /// Whether the instruction only renames values of the file, and so goes away.
@@ -89,12 +93,18 @@ impl Values {
     }
 
     fn define(&mut self, function: &Function, file: &File, inst: Inst, reg: Reg) {
-        let group = Group { start: self.members.len() as u32, len: dwords_of(function, file.target, reg) };
+        let group =
+            Group { start: self.members.len() as u32, len: dwords_of(function, file.target, reg) };
         if matches!(function.opcode(inst), Opcode::Copy | Opcode::RegSequence) {
             for &source in function.sources(inst) {
                 match self.group(source) {
-                    Some(part) => self.members.extend_from_within(part.start as usize..(part.start + part.len) as usize),
-                    None => self.members.extend((0..source.reg().map_or(0, |undef| function.ty(undef).dwords())).map(|_| Value::NONE)),
+                    Some(part) => self
+                        .members
+                        .extend_from_within(part.start as usize..(part.start + part.len) as usize),
+                    None => self.members.extend(
+                        (0..source.reg().map_or(0, |undef| function.ty(undef).dwords()))
+                            .map(|_| Value::NONE),
+                    ),
                 }
             }
             self.members.resize((group.start + group.len) as usize, Value::NONE);
@@ -114,7 +124,9 @@ impl Values {
             for dword in 0..result.len {
                 let input = match (pair[0], self.group(pair[0])) {
                     (Operand::Imm(bits), _) => Input::Constant(dword_of(bits, dword)),
-                    (_, Some(group)) => Input::Value(self.members(group).get(dword as usize).copied().unwrap_or(Value::NONE)),
+                    (_, Some(group)) => Input::Value(
+                        self.members(group).get(dword as usize).copied().unwrap_or(Value::NONE),
+                    ),
                     (_, None) => continue,
                 };
                 if input != Input::Value(Value::NONE) {
@@ -135,7 +147,9 @@ impl Values {
         let whole = self.groups[operand.reg()?];
         match operand {
             _ if whole.len == 0 => None,
-            Operand::Sub { offset, dwords, .. } => Some(Group { start: whole.start + u32::from(offset), len: dwords.into() }),
+            Operand::Sub { offset, dwords, .. } => {
+                Some(Group { start: whole.start + u32::from(offset), len: dwords.into() })
+            }
             _ => Some(whole),
         }
     }
@@ -164,9 +178,14 @@ impl Values {
 }
 
 fn moved_constant(function: &Function, inst: Inst) -> Option<i64> {
-    let plain_move = matches!(op_of(function, inst)?, Op::S_MOV_B32 | Op::S_MOV_B64 | Op::V_MOV_B32);
+    let plain_move =
+        matches!(op_of(function, inst)?, Op::S_MOV_B32 | Op::S_MOV_B64 | Op::V_MOV_B32);
     let plain_form = matches!(modifiers_of(function, inst).form(), Form::E32 | Form::E64);
-    if let [Operand::Imm(bits)] = *function.sources(inst) { (plain_move && plain_form).then_some(bits) } else { None }
+    if let [Operand::Imm(bits)] = *function.sources(inst) {
+        (plain_move && plain_form).then_some(bits)
+    } else {
+        None
+    }
 }
 
 fn dword_of(bits: i64, dword: u32) -> u32 {

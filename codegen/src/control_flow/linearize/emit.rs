@@ -47,12 +47,24 @@ pub(super) fn emit(function: &mut Function, routes: &Routes) {
             entrance: if has_own_entrance { function.new_block() } else { route.block },
             gathered: variables.declare(MASK),
             saved_exec: None,
-            condition: function.sources(function.terminator(route.block)).first().copied().unwrap_or(Operand::Off),
+            condition: function
+                .sources(function.terminator(route.block))
+                .first()
+                .copied()
+                .unwrap_or(Operand::Off),
         }
     });
     let (stations, current) = (stations.collect(), function.entry());
     let (phi_variables, phi_moves) = (SecondaryMap::new(), SecondaryMap::new());
-    let mut emitter = Emitter { builder: Builder::new(function), routes, stations, variables, phi_variables, phi_moves, current };
+    let mut emitter = Emitter {
+        builder: Builder::new(function),
+        routes,
+        stations,
+        variables,
+        phi_variables,
+        phi_moves,
+        current,
+    };
     emitter.collect_phis();
     emitter.builder.function.layout.clear();
     (0..routes.0.len()).for_each(|stop| emitter.block(stop));
@@ -65,10 +77,25 @@ impl Emitter<'_> {
         for &target in &function.layout {
             for &phi in function.phis(target) {
                 let is_mask = function.bank(function.result(phi)) == Bank::Mask;
-                let variable = self.variables.declare(if is_mask { MASK } else { function.ty(function.result(phi)) });
+                let variable = self.variables.declare(if is_mask {
+                    MASK
+                } else {
+                    function.ty(function.result(phi))
+                });
                 self.phi_variables[phi] = Some(variable);
-                for pair in function.sources(phi).chunks_exact(2).filter(|pair| !pair[0].reg().is_some_and(|reg| function.is_undef(reg))) {
-                    pair[1].block().inspect(|&from| self.phi_moves[from].push(PhiMove { target, variable, value: pair[0], is_mask }));
+                for pair in function
+                    .sources(phi)
+                    .chunks_exact(2)
+                    .filter(|pair| !pair[0].reg().is_some_and(|reg| function.is_undef(reg)))
+                {
+                    pair[1].block().inspect(|&from| {
+                        self.phi_moves[from].push(PhiMove {
+                            target,
+                            variable,
+                            value: pair[0],
+                            is_mask,
+                        })
+                    });
                 }
             }
         }
@@ -80,7 +107,8 @@ impl Emitter<'_> {
     }
 
     fn end(&mut self, opcode: Opcode, targets: &[Block]) {
-        let targets: smallvec::SmallVec<[Operand; 2]> = targets.iter().map(|&target| target.into()).collect();
+        let targets: smallvec::SmallVec<[Operand; 2]> =
+            targets.iter().map(|&target| target.into()).collect();
         self.builder.inst(opcode, &[], &targets);
         self.builder.finish(self.current);
     }
@@ -118,10 +146,16 @@ impl Emitter<'_> {
         if route.rejoins() {
             match route.rejoin {
                 Rejoin::AllOf(source) => self.builder.activate(self.saved_exec(source)),
-                Rejoin::SideOf(fork) => self.builder.activate_side(self.saved_exec(fork), self.side(fork, stop)),
+                Rejoin::SideOf(fork) => {
+                    self.builder.activate_side(self.saved_exec(fork), self.side(fork, stop))
+                }
                 Rejoin::Gathered => {
                     let lanes = self.read(station.gathered).into();
-                    if route.brings_lanes { self.builder.activate_too(lanes) } else { self.builder.activate(lanes) }
+                    if route.brings_lanes {
+                        self.builder.activate_too(lanes)
+                    } else {
+                        self.builder.activate(lanes)
+                    }
                 }
             }
         }
@@ -143,14 +177,19 @@ impl Emitter<'_> {
 
     /// The lanes of a divergent branch that go to `target`.
     fn side(&self, fork: Stop, target: Stop) -> Side {
-        Side { condition: self.stations[fork].condition, when_set: self.routes.0[fork].targets[0] == target }
+        Side {
+            condition: self.stations[fork].condition,
+            when_set: self.routes.0[fork].targets[0] == target,
+        }
     }
 
     fn body(&mut self, inst: Inst) {
         let function = &mut *self.builder.function;
         let value = if let Some(variable) = self.phi_variables[inst] {
             self.read(variable)
-        } else if function.opcode(inst) == Opcode::Copy && function[inst].flags.contains(Flags::TEMPORAL) {
+        } else if function.opcode(inst) == Opcode::Copy
+            && function[inst].flags.contains(Flags::TEMPORAL)
+        {
             // Lanes that have left the cycle keep the bit that they had on their last trip.
             let (variable, new) = (self.variables.declare(MASK), function.sources(inst)[0]);
             self.blend(variable, new)
@@ -165,7 +204,11 @@ impl Emitter<'_> {
 
     fn blend(&mut self, variable: Variable, new: Operand) -> Reg {
         let old = self.read(variable);
-        let new = if new.reg().is_some_and(|reg| self.builder.function.is_undef(reg)) { Operand::Imm(0) } else { new };
+        let new = if new.reg().is_some_and(|reg| self.builder.function.is_undef(reg)) {
+            Operand::Imm(0)
+        } else {
+            new
+        };
         let blended = self.builder.blend(old, new);
         self.assign(variable, blended.into());
         blended
@@ -176,7 +219,9 @@ impl Emitter<'_> {
         for index in 0..self.phi_moves[from].len() {
             match self.phi_moves[from][index] {
                 PhiMove { target: other, .. } if other != block => {}
-                PhiMove { variable, value, is_mask: true, .. } if waiting.contains(target) => drop(self.blend(variable, value)),
+                PhiMove { variable, value, is_mask: true, .. } if waiting.contains(target) => {
+                    drop(self.blend(variable, value))
+                }
                 PhiMove { variable, value, .. } => self.assign(variable, value),
             }
         }
@@ -188,7 +233,9 @@ impl Emitter<'_> {
             let gathered = self.stations[target].gathered;
             let lanes = side.map(|side| self.builder.active_on(side));
             let all = match waiting.contains(target).then(|| self.read(gathered)) {
-                Some(earlier) => self.builder.union(earlier.into(), lanes.map_or(EXEC, Operand::Reg)),
+                Some(earlier) => {
+                    self.builder.union(earlier.into(), lanes.map_or(EXEC, Operand::Reg))
+                }
                 None => lanes.unwrap_or_else(|| self.builder.copy_of_exec()),
             };
             self.assign(gathered, all.into());
@@ -199,7 +246,11 @@ impl Emitter<'_> {
     /// The block that an edge to `target` names. Masks that other edges bring are empty on this one.
     fn arrive(&mut self, target: Stop, waiting: &Waiting) -> Block {
         let routes = self.routes;
-        for absent in routes.0[target].waiting.iter().filter(|&stop| routes.0[stop].gathers() && !waiting.contains(stop)) {
+        for absent in routes.0[target]
+            .waiting
+            .iter()
+            .filter(|&stop| routes.0[stop].gathers() && !waiting.contains(stop))
+        {
             self.assign(self.stations[absent].gathered, Operand::Imm(0));
         }
         self.stations[target].entrance

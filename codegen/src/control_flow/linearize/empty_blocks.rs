@@ -7,11 +7,19 @@ use wavelift_mir::{Block, Cfg, Function, Opcode, Operand};
 pub(super) fn remove(function: &mut Function, cfg: &Cfg, cycles: &Cycles) -> Changed {
     let mut replacements = SecondaryMap::<Block, Option<Block>>::new();
     for block in function.layout.clone() {
-        let (&[fork], &[target]) = (cfg.predecessors(block), cfg.successors(block)) else { continue };
+        let (&[fork], &[target]) = (cfg.predecessors(block), cfg.successors(block)) else {
+            continue;
+        };
         // Each cycle keeps its preheader, and a latch of its own.
-        let shapes_a_cycle = cycles.headed_by(target).is_some_and(|cycle| cycles.innermost(fork) != Some(cycle));
-        let is_empty = function.insts(block).len() == 1 && function.opcode(function.terminator(block)) == Opcode::Br;
-        if !is_empty || shapes_a_cycle || cfg.successors(fork).len() != 2 || function.opcode(function.terminator(fork)) == Opcode::Br {
+        let shapes_a_cycle =
+            cycles.headed_by(target).is_some_and(|cycle| cycles.innermost(fork) != Some(cycle));
+        let is_empty = function.insts(block).len() == 1
+            && function.opcode(function.terminator(block)) == Opcode::Br;
+        if !is_empty
+            || shapes_a_cycle
+            || cfg.successors(fork).len() != 2
+            || function.opcode(function.terminator(fork)) == Opcode::Br
+        {
             continue;
         }
         if function.branch_targets(fork).any(|other| other == target) {
@@ -30,10 +38,14 @@ pub(super) fn remove(function: &mut Function, cfg: &Cfg, cycles: &Cycles) -> Cha
     if function.layout.len() == before {
         return Changed::Nothing;
     }
-    let phis: Vec<_> = function.layout.iter().flat_map(|&block| function.phis(block)).copied().collect();
+    let phis: Vec<_> =
+        function.layout.iter().flat_map(|&block| function.phis(block)).copied().collect();
     for phi in phis {
         for operand in function.sources_mut(phi) {
-            *operand = operand.block().and_then(|from| replacements[from]).map_or(*operand, Operand::Block);
+            *operand = operand
+                .block()
+                .and_then(|from| replacements[from])
+                .map_or(*operand, Operand::Block);
         }
     }
     Changed::Cfg

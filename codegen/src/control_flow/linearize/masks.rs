@@ -64,7 +64,10 @@ pub(super) trait Masks {
 
     /// Narrows exec to one side, and returns what it was.
     fn save_and_narrow(&mut self, side: Side) -> Reg {
-        self.mask(if side.when_set { Op::S_AND_SAVEEXEC_B64 } else { Op::S_ANDN1_SAVEEXEC_B64 }, &[side.condition])
+        self.mask(
+            if side.when_set { Op::S_AND_SAVEEXEC_B64 } else { Op::S_ANDN1_SAVEEXEC_B64 },
+            &[side.condition],
+        )
     }
 }
 

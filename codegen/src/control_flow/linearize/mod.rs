@@ -25,11 +25,16 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
     let (cfg, cycles) = (context.analyses.cfg(function), context.analyses.cycles(function));
     let changed = empty_blocks::remove(function, &cfg, &cycles);
     context.analyses.invalidate(changed);
-    if !function.layout.iter().any(|&block| function.opcode(function.terminator(block)) == Opcode::BranchDivergent) {
+    if !function
+        .layout
+        .iter()
+        .any(|&block| function.opcode(function.terminator(block)) == Opcode::BranchDivergent)
+    {
         return Ok(changed);
     }
     let analyses = &mut context.analyses;
-    let routes = route::Routes::new(function, &analyses.dominators(function), &analyses.cycles(function));
+    let routes =
+        route::Routes::new(function, &analyses.dominators(function), &analyses.cycles(function));
     emit::emit(function, &routes);
     Ok(Changed::Cfg)
 }

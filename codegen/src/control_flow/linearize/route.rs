@@ -115,7 +115,13 @@ impl Routes {
     pub fn new(function: &Function, dominators: &Dominators, cycles: &Cycles) -> Self {
         let mut stops = SecondaryMap::<Block, Stop>::with_capacity(function.block_count());
         function.layout.iter().enumerate().for_each(|(stop, &block)| stops[block] = stop);
-        let mut routes = Self(function.layout.iter().map(|&block| describe(function, cycles, &stops, block)).collect());
+        let mut routes = Self(
+            function
+                .layout
+                .iter()
+                .map(|&block| describe(function, cycles, &stops, block))
+                .collect(),
+        );
         routes.choose_rejoins(dominators, cycles, &stops);
         // Lanes that leave a loop wait while it goes round again, which the next sweep then sees.
         while routes.sweep() {}
@@ -130,7 +136,12 @@ impl Routes {
         routes
     }
 
-    fn choose_rejoins(&mut self, dominators: &Dominators, cycles: &Cycles, stops: &SecondaryMap<Block, Stop>) {
+    fn choose_rejoins(
+        &mut self,
+        dominators: &Dominators,
+        cycles: &Cycles,
+        stops: &SecondaryMap<Block, Stop>,
+    ) {
         let mut entrances = vec![0; self.0.len()];
         self.0.iter().flat_map(|route| &route.targets).for_each(|&target| entrances[target] += 1);
         // The earlier blocks that branch past the present one, with their farthest targets.
@@ -138,8 +149,12 @@ impl Routes {
         for stop in 0..self.0.len() {
             while passing.pop_if(|&mut (_, farthest)| farthest <= stop).is_some() {}
             let block = self.0[stop].block;
-            if let Some(peer) = dominator_in_same_cycle(dominators, cycles, block).map(|peer| stops[peer]) {
-                let is_side = self.0[peer].ending == Ending::Divergent && self.0[peer].targets.contains(&stop) && entrances[stop] == 1;
+            if let Some(peer) =
+                dominator_in_same_cycle(dominators, cycles, block).map(|peer| stops[peer])
+            {
+                let is_side = self.0[peer].ending == Ending::Divergent
+                    && self.0[peer].targets.contains(&stop)
+                    && entrances[stop] == 1;
                 if passing.last().is_none_or(|&(from, _)| from < peer) {
                     self.0[stop].rejoin = Rejoin::AllOf(peer);
                 } else if is_side {
@@ -157,9 +172,12 @@ impl Routes {
             let route = &mut self.0[stop];
             let mut waiting = route.waiting.without(stop);
             // The lanes must be somewhere, so the last block that can have any does.
-            let may_be_empty = route.may_be_empty && waiting.earliest().is_some() && !matches!(route.rejoin, Rejoin::AllOf(_));
+            let may_be_empty = route.may_be_empty
+                && waiting.earliest().is_some()
+                && !matches!(route.rejoin, Rejoin::AllOf(_));
             route.is_skippable = may_be_empty && !route.is_harmless;
-            let (ending, targets, is_skippable) = (route.ending, route.targets.clone(), route.is_skippable);
+            let (ending, targets, is_skippable) =
+                (route.ending, route.targets.clone(), route.is_skippable);
             if is_skippable {
                 self.resume(&waiting);
             }
@@ -171,7 +189,9 @@ impl Routes {
                     self.resume(&waiting);
                 }
             } else {
-                targets.iter().for_each(|&target| again |= self.follow(stop, target, &waiting, may_be_empty && !is_skippable));
+                targets.iter().for_each(|&target| {
+                    again |= self.follow(stop, target, &waiting, may_be_empty && !is_skippable)
+                });
             }
         }
         again
@@ -204,8 +224,14 @@ impl Routes {
     }
 }
 
-fn describe(function: &Function, cycles: &Cycles, stops: &SecondaryMap<Block, Stop>, block: Block) -> Route {
-    let targets: SmallVec<[Stop; 2]> = function.branch_targets(block).map(|target| stops[target]).collect();
+fn describe(
+    function: &Function,
+    cycles: &Cycles,
+    stops: &SecondaryMap<Block, Stop>,
+    block: Block,
+) -> Route {
+    let targets: SmallVec<[Stop; 2]> =
+        function.branch_targets(block).map(|target| stops[target]).collect();
     let opcode = function.opcode(function.terminator(block));
     let ending = match opcode {
         _ if targets.is_empty() => Ending::Exit,
@@ -213,12 +239,20 @@ fn describe(function: &Function, cycles: &Cycles, stops: &SecondaryMap<Block, St
         _ => Ending::Uniform,
     };
     let ends_harmlessly = match opcode {
-        Opcode::Br => function.branch_targets(block).all(|target| cycles.headed_by(target).is_none()),
+        Opcode::Br => {
+            function.branch_targets(block).all(|target| cycles.headed_by(target).is_none())
+        }
         // The test of exec that ends a latch serves as its skip too.
         Opcode::BranchDivergent => targets.iter().any(|&target| target <= stops[block]),
         _ => false,
     };
-    let sets_uniform_phi = |target| stops[target] > stops[block] && function.phis(target).iter().any(|&phi| function.bank(function.result(phi)) != Bank::Mask);
+    let sets_uniform_phi = |target| {
+        stops[target] > stops[block]
+            && function
+                .phis(target)
+                .iter()
+                .any(|&phi| function.bank(function.result(phi)) != Bank::Mask)
+    };
     Route {
         block,
         stop: stops[block],
@@ -230,23 +264,44 @@ fn describe(function: &Function, cycles: &Cycles, stops: &SecondaryMap<Block, St
         brings_lanes: false,
         may_be_empty: false,
         is_skippable: false,
-        is_harmless: ends_harmlessly && cycles.headed_by(block).is_none() && is_light(function, block) && !function.branch_targets(block).any(sets_uniform_phi),
+        is_harmless: ends_harmlessly
+            && cycles.headed_by(block).is_none()
+            && is_light(function, block)
+            && !function.branch_targets(block).any(sets_uniform_phi),
         saves_exec: false,
-        ignores_exec: function.is_kernel() && ending == Ending::Exit && function.insts(block).len() == 1,
+        ignores_exec: function.is_kernel()
+            && ending == Ending::Exit
+            && function.insts(block).len() == 1,
     }
 }
 
 /// Whether a block's body is a few instructions that only compute.
 fn is_light(function: &Function, block: Block) -> bool {
     let insts = function.insts(block);
-    let body = insts[..insts.len() - 1].iter().filter(|&&inst| !matches!(function.opcode(inst), Opcode::Phi | Opcode::Copy | Opcode::RegSequence));
-    let risky = Flags::SIDE_EFFECTS | Flags::CROSS_LANE | Flags::IGNORES_EXEC | Flags::WRITES_EXEC | Flags::MAY_LOAD | Flags::MAY_STORE | Flags::NO_FALLTHROUGH;
-    let computes = |inst| op_of(function, inst).is_some_and(|op| !op.has(risky) && !op.encoding().is_memory() && !function.defs(inst).is_empty());
+    let body = insts[..insts.len() - 1].iter().filter(|&&inst| {
+        !matches!(function.opcode(inst), Opcode::Phi | Opcode::Copy | Opcode::RegSequence)
+    });
+    let risky = Flags::SIDE_EFFECTS
+        | Flags::CROSS_LANE
+        | Flags::IGNORES_EXEC
+        | Flags::WRITES_EXEC
+        | Flags::MAY_LOAD
+        | Flags::MAY_STORE
+        | Flags::NO_FALLTHROUGH;
+    let computes = |inst| {
+        op_of(function, inst).is_some_and(|op| {
+            !op.has(risky) && !op.encoding().is_memory() && !function.defs(inst).is_empty()
+        })
+    };
     body.enumerate().all(|(index, &inst)| index < MOST_NOT_SKIPPED && computes(inst))
 }
 
 /// The nearest strict dominator that runs once for each time that the block can.
-fn dominator_in_same_cycle(dominators: &Dominators, cycles: &Cycles, block: Block) -> Option<Block> {
+fn dominator_in_same_cycle(
+    dominators: &Dominators,
+    cycles: &Cycles,
+    block: Block,
+) -> Option<Block> {
     let own = cycles.innermost(block);
     let mut dominator = dominators.idom(block).filter(|_| cycles.headed_by(block).is_none())?;
     while let Some(inner) = cycles.innermost(dominator).filter(|&cycle| Some(cycle) != own) {

@@ -25,8 +25,16 @@ impl Variables {
         Variable(self.types.len() - 1)
     }
 
-    pub fn assign(&mut self, function: &mut Function, variable: Variable, block: Block, value: Operand) {
-        let value = value.reg().unwrap_or_else(|| function.constant(Type::S64, value.imm().unwrap_or_default() as u64));
+    pub fn assign(
+        &mut self,
+        function: &mut Function,
+        variable: Variable,
+        block: Block,
+        value: Operand,
+    ) {
+        let value = value.reg().unwrap_or_else(|| {
+            function.constant(Type::S64, value.imm().unwrap_or_default() as u64)
+        });
         self.latest.insert((variable, block), value);
         self.assignments.push((variable, block, value));
     }
@@ -44,8 +52,11 @@ impl Variables {
         let dominators = Dominators::new(&cfg);
         if !self.reads.is_empty() {
             let mut ssa = SsaBuilder::new(&cfg, &dominators);
-            let variables: Vec<_> = self.types.iter().map(|&ty| ssa.variable(Bank::Sgpr, ty)).collect();
-            self.assignments.iter().for_each(|&(variable, block, value)| ssa.assign(variables[variable.0], block, value));
+            let variables: Vec<_> =
+                self.types.iter().map(|&ty| ssa.variable(Bank::Sgpr, ty)).collect();
+            self.assignments.iter().for_each(|&(variable, block, value)| {
+                ssa.assign(variables[variable.0], block, value)
+            });
             for (variable, block, stand_in) in self.reads {
                 let value = ssa.value_at_entry(function, variables[variable.0], block);
                 function.alias(stand_in, value);
@@ -58,10 +69,15 @@ impl Variables {
 }
 
 fn inline_constants(function: &mut Function) {
-    let insts: Vec<Inst> = function.all_insts().filter(|&inst| function.source_regs(inst).any(|reg| function.const_bits(reg).is_some())).collect();
+    let insts: Vec<Inst> = function
+        .all_insts()
+        .filter(|&inst| function.source_regs(inst).any(|reg| function.const_bits(reg).is_some()))
+        .collect();
     for inst in insts {
         for index in 0..function.sources(inst).len() {
-            if let Some(bits) = function.sources(inst)[index].reg().and_then(|reg| function.const_signed(reg)) {
+            if let Some(bits) =
+                function.sources(inst)[index].reg().and_then(|reg| function.const_signed(reg))
+            {
                 function.sources_mut(inst)[index] = Operand::Imm(bits);
             }
         }
@@ -77,13 +93,25 @@ fn inline_constants(function: &mut Function) {
 /// takes the latest definition that the wave has run.
 fn repair_dominance(function: &mut Function, cfg: &Cfg, dominators: &Dominators) {
     let mut homes = SecondaryMap::<Reg, Option<Block>>::with_capacity(function.reg_count());
-    let placed = || function.layout.iter().flat_map(|&block| function.insts(block).iter().map(move |&inst| (block, inst)));
-    placed().for_each(|(block, inst)| function.def_regs(inst).for_each(|reg| homes[reg] = Some(block)));
+    let placed = || {
+        function
+            .layout
+            .iter()
+            .flat_map(|&block| function.insts(block).iter().map(move |&inst| (block, inst)))
+    };
+    placed()
+        .for_each(|(block, inst)| function.def_regs(inst).for_each(|reg| homes[reg] = Some(block)));
     let mut broken = Vec::new();
     for (block, inst) in placed() {
         let sources = function.sources(inst);
-        for (index, reg) in sources.iter().enumerate().filter_map(|(index, source)| Some((index, source.reg()?))) {
-            let edge = if function.opcode(inst) == Opcode::Phi { sources[index + 1].block() } else { None };
+        for (index, reg) in
+            sources.iter().enumerate().filter_map(|(index, source)| Some((index, source.reg()?)))
+        {
+            let edge = if function.opcode(inst) == Opcode::Phi {
+                sources[index + 1].block()
+            } else {
+                None
+            };
             let place = edge.unwrap_or(block);
             if let Some(home) = homes[reg].filter(|&home| !dominators.dominates(home, place)) {
                 broken.push((inst, index, reg, home, place));

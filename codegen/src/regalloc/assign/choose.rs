@@ -51,23 +51,37 @@ impl Reservations {
 
 impl Assigner<'_> {
     /// The first of a run of `free` registers for new values, if the occupancy step has one.
-    pub(super) fn choose(&mut self, members: &[Value], likes_vcc: bool, mut free: Bits) -> Option<Index> {
+    pub(super) fn choose(
+        &mut self,
+        members: &[Value],
+        likes_vcc: bool,
+        mut free: Bits,
+    ) -> Option<Index> {
         let file = self.problem.file;
         let reserved = self.reservations.at(self.position);
         let align = file.alignment(members.len());
         free = free & (self.usable | file.vcc());
         if self.affinity.web(members[0]).crosses_call {
             let kept = free & !self.affinity.clobbered;
-            free = if (kept & self.usable).windows(members.len(), align).is_empty() { free } else { kept };
+            free = if (kept & self.usable).windows(members.len(), align).is_empty() {
+                free
+            } else {
+                kept
+            };
         }
         let wished = (0..).zip(members).find_map(|(index, &value)| {
             let starts = self.wishes(value).filter_map(|reg| reg.checked_sub(index));
             starts.into_iter().find(|&base| base % align == 0 && self.is_open(members, base, free))
         });
-        let in_vcc = || file.vcc().first().filter(|&vcc| likes_vcc && self.is_short_lived(members[0]) && self.is_open(members, vcc, free));
+        let in_vcc = || {
+            file.vcc().first().filter(|&vcc| {
+                likes_vcc && self.is_short_lived(members[0]) && self.is_open(members, vcc, free)
+            })
+        };
         let open = free & self.usable & !reserved;
         let base = wished.or_else(in_vcc).or_else(|| self.start_tuple(members, open));
-        base.or_else(|| open.windows(members.len(), align).first()).or_else(|| (free & self.usable).windows(members.len(), align).first())
+        base.or_else(|| open.windows(members.len(), align).first())
+            .or_else(|| (free & self.usable).windows(members.len(), align).first())
     }
 
     /// The register of the value's web, and then the one beside its neighbours in a tuple.
@@ -76,8 +90,11 @@ impl Assigner<'_> {
         let web = self.affinity.web(value);
         let beside_neighbour = web.seat.into_iter().flat_map(move |seat| {
             let align = self.problem.file.alignment(seat.group.len());
-            let neighbours = self.defined(seat.group).filter(move |&(index, _)| index != seat.index);
-            let bases = neighbours.filter_map(|(index, other)| self.reg_of(other).or(self.affinity.web(other).home)?.checked_sub(index));
+            let neighbours =
+                self.defined(seat.group).filter(move |&(index, _)| index != seat.index);
+            let bases = neighbours.filter_map(|(index, other)| {
+                self.reg_of(other).or(self.affinity.web(other).home)?.checked_sub(index)
+            });
             bases.filter(move |base| base % align == 0).map(move |base| base + seat.index)
         });
         web.home.into_iter().chain(beside_neighbour)
@@ -85,7 +102,9 @@ impl Assigner<'_> {
 
     #[inline]
     fn is_open(&self, members: &[Value], base: Index, free: Bits) -> bool {
-        (base..).zip(members).all(|(reg, &value)| free.contains(reg) && self.reservations.allows(reg, self.affinity.root(value)))
+        (base..).zip(members).all(|(reg, &value)| {
+            free.contains(reg) && self.reservations.allows(reg, self.affinity.root(value))
+        })
     }
 
     fn is_short_lived(&self, value: Value) -> bool {
@@ -95,8 +114,13 @@ impl Assigner<'_> {
     /// For the first values of a tuple to be made: a place where the whole tuple fits.
     fn start_tuple(&self, members: &[Value], open: Bits) -> Option<Index> {
         let file = self.problem.file;
-        let (index, seat) = (0..).zip(members).find_map(|(index, &value)| Some((index, self.affinity.web(value).seat?)))?;
-        let offset = seat.index.checked_sub(index).filter(|offset| offset % file.alignment(members.len()) == 0)?;
+        let (index, seat) = (0..)
+            .zip(members)
+            .find_map(|(index, &value)| Some((index, self.affinity.web(value).seat?)))?;
+        let offset = seat
+            .index
+            .checked_sub(index)
+            .filter(|offset| offset % file.alignment(members.len()) == 0)?;
         let len = seat.group.len().max(usize::from(offset) + members.len());
         Some(open.windows(len, file.alignment(seat.group.len())).first()? + offset)
     }
@@ -110,7 +134,11 @@ impl Assigner<'_> {
         if web.last_def > self.position && web.home.is_none_or(|home| home == reg) {
             self.reservations.add(reg, self.affinity.root(value), web.last_def);
         }
-        let Some((seat, base)) = web.seat.and_then(|seat| Some((seat, reg.checked_sub(seat.index)?))) else { return };
+        let Some((seat, base)) =
+            web.seat.and_then(|seat| Some((seat, reg.checked_sub(seat.index)?)))
+        else {
+            return;
+        };
         if base % self.problem.file.alignment(seat.group.len()) != 0 {
             return;
         }
@@ -118,8 +146,15 @@ impl Assigner<'_> {
         for (index, other) in self.defined(seat.group) {
             let (beside, theirs) = (base + index, self.affinity.web(other));
             let waiting = theirs.home.is_none() && self.problem.liveness.def(other) > self.position;
-            if waiting && theirs.seat.is_some_and(|own| own.position == seat.position) && (self.usable & !reserved).contains(beside) {
-                self.reservations.add(beside, self.affinity.root(other), self.problem.liveness.def(other));
+            if waiting
+                && theirs.seat.is_some_and(|own| own.position == seat.position)
+                && (self.usable & !reserved).contains(beside)
+            {
+                self.reservations.add(
+                    beside,
+                    self.affinity.root(other),
+                    self.problem.liveness.def(other),
+                );
                 self.affinity.set_home(other, beside);
             }
         }
@@ -130,15 +165,30 @@ impl Assigner<'_> {
     pub(super) fn protect_clause(&mut self, rest: &[Inst], demand: &Demand) {
         const LOOKAHEAD: usize = 24;
         let function = self.problem.function;
-        let kind = |inst| op_of(function, inst).filter(|op| op.has(Flags::MAY_LOAD) && op.encoding() != Encoding::Ds).map(|op| op.encoding().is_vmem());
-        let Some(own) = kind(rest[0]).filter(|_| self.problem.file.target.may_replay()) else { return };
-        let emitted = (0..).zip(rest).skip(1).filter(|&(_, &inst)| !matches!(function.opcode(inst), Opcode::RegSequence | Opcode::Copy));
-        let Some((length, _)) = emitted.take(LOOKAHEAD).take_while(|&(_, &inst)| kind(inst) == Some(own)).last() else { return };
+        let kind = |inst| {
+            op_of(function, inst)
+                .filter(|op| op.has(Flags::MAY_LOAD) && op.encoding() != Encoding::Ds)
+                .map(|op| op.encoding().is_vmem())
+        };
+        let Some(own) = kind(rest[0]).filter(|_| self.problem.file.target.may_replay()) else {
+            return;
+        };
+        let emitted = (0..).zip(rest).skip(1).filter(|&(_, &inst)| {
+            !matches!(function.opcode(inst), Opcode::RegSequence | Opcode::Copy)
+        });
+        let Some((length, _)) =
+            emitted.take(LOOKAHEAD).take_while(|&(_, &inst)| kind(inst) == Some(own)).last()
+        else {
+            return;
+        };
         let later = rest[1..=length as usize].iter().filter(|&&inst| kind(inst).is_some());
         let later = later.flat_map(|&inst| self.problem.values.named_by(function.sources(inst)));
         let reserved = self.reservations.at(self.position);
-        let own_sources = demand.sources.iter().flat_map(|want| self.defined(want.group)).map(|(_, value)| value);
+        let own_sources =
+            demand.sources.iter().flat_map(|want| self.defined(want.group)).map(|(_, value)| value);
         let regs: Bits = own_sources.chain(later).filter_map(|value| self.reg_of(value)).collect();
-        (regs & !reserved).iter().for_each(|reg| self.reservations.add(reg, Value::NONE, self.position + length));
+        (regs & !reserved)
+            .iter()
+            .for_each(|reg| self.reservations.add(reg, Value::NONE, self.position + length));
     }
 }

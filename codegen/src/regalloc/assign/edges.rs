@@ -14,7 +14,8 @@ const MOST_HOISTED_INTO_LOOP: usize = 2;
 impl Assigner<'_> {
     pub(super) fn reconcile_edges(&mut self) -> Result<(), NoTemporary> {
         let Problem { function, cfg, liveness, .. } = self.problem;
-        let mut phi_places = vec![None; if self.plan.phis.is_empty() { 0 } else { self.states.len() }];
+        let mut phi_places =
+            vec![None; if self.plan.phis.is_empty() { 0 } else { self.states.len() }];
         self.plan.phis.iter().for_each(|&(_, phi, place)| phi_places[phi.index()] = Some(place));
         let (mut depths, mut open) = (SecondaryMap::<Block, usize>::new(), Vec::new());
         for &block in &function.layout {
@@ -33,14 +34,24 @@ impl Assigner<'_> {
                     continue;
                 }
                 let fork = self.fork_before(from, to).filter(|&(fork, other)| {
-                    let most = if depths[fork] <= depths[to] { usize::MAX } else if self.problem.file.is_scalar { 0 } else { MOST_HOISTED_INTO_LOOP };
+                    let most = if depths[fork] <= depths[to] {
+                        usize::MAX
+                    } else if self.problem.file.is_scalar {
+                        0
+                    } else {
+                        MOST_HOISTED_INTO_LOOP
+                    };
                     !hoisted_into[fork] && edits.len() <= most && self.spares(&edits, fork, other)
                 });
-                let host = fork.map(|(fork, _)| fork).or((cfg.successors(from).len() == 1).then_some(from));
+                let host = fork
+                    .map(|(fork, _)| fork)
+                    .or((cfg.successors(from).len() == 1).then_some(from));
                 match host {
                     Some(host) => {
                         hoisted_into[host] = true;
-                        self.plan.edits.extend(edits.into_iter().map(|edit| (liveness.blocks[host].last, edit)));
+                        self.plan.edits.extend(
+                            edits.into_iter().map(|edit| (liveness.blocks[host].last, edit)),
+                        );
                     }
                     None => self.plan.edge_edits.push((from, to, edits)),
                 }
@@ -49,14 +60,22 @@ impl Assigner<'_> {
         Ok(())
     }
 
-    fn edits_on_edge(&mut self, from: Block, to: Block, phi_places: &[Option<Place>]) -> Result<Vec<Edit>, NoTemporary> {
+    fn edits_on_edge(
+        &mut self,
+        from: Block,
+        to: Block,
+        phi_places: &[Option<Place>],
+    ) -> Result<Vec<Edit>, NoTemporary> {
         let Problem { file, values, liveness, .. } = self.problem;
         self.occupied.iter().for_each(|reg| self.release(reg));
-        let (exit, entry) = (std::mem::take(&mut self.exits[from]), std::mem::take(&mut self.entries[to]));
+        let (exit, entry) =
+            (std::mem::take(&mut self.exits[from]), std::mem::take(&mut self.entries[to]));
         exit.iter().for_each(|&(value, reg)| self.occupy(value, reg));
         let mut moves = Vec::new();
         for &(value, reg) in &entry {
-            if self.reg_of(value) != Some(reg) && liveness.blocks[to].live_in.binary_search(&value).is_ok() {
+            if self.reg_of(value) != Some(reg)
+                && liveness.blocks[to].live_in.binary_search(&value).is_ok()
+            {
                 moves.push((Place::Reg(reg), self.source_of(value)));
             }
         }
@@ -69,7 +88,9 @@ impl Assigner<'_> {
                 moves.extend((source != Source::Place(place)).then_some((place, source)));
             }
         }
-        let spare = file.temporaries & !self.occupied & !entry.iter().map(|&(_, reg)| reg).collect::<Bits>();
+        let spare = file.temporaries
+            & !self.occupied
+            & !entry.iter().map(|&(_, reg)| reg).collect::<Bits>();
         (self.exits[from], self.entries[to]) = (exit, entry);
         if moves.is_empty() { Ok(Vec::new()) } else { sequence(&moves, spare, !file.is_scalar) }
     }
@@ -79,7 +100,9 @@ impl Assigner<'_> {
     fn fork_before(&self, from: Block, to: Block) -> Option<(Block, Block)> {
         let Problem { function, cfg, .. } = self.problem;
         let (fork, own) = match *cfg.predecessors(from) {
-            [fork] if function.insts(from).len() == 1 && cfg.successors(from).len() == 1 => (fork, from),
+            [fork] if function.insts(from).len() == 1 && cfg.successors(from).len() == 1 => {
+                (fork, from)
+            }
             _ => (from, to),
         };
         let [first, second] = *cfg.successors(fork) else { return None };
@@ -89,11 +112,20 @@ impl Assigner<'_> {
     /// Whether the edits touch only registers, and none that the edge from `fork` to `other` reads.
     fn spares(&self, edits: &[Edit], fork: Block, other: Block) -> bool {
         let Problem { values, liveness, .. } = self.problem;
-        let feeds_phi = |value| values.phi_inputs(fork).iter().any(|input| input.block == other && input.input == Input::Value(value));
-        let is_needed = |value: Value| liveness.blocks[other].live_in.binary_search(&value).is_ok() || feeds_phi(value);
-        let is_spare = |reg| !self.exits[fork].iter().any(|&(value, held)| held == reg && is_needed(value));
+        let feeds_phi = |value| {
+            values
+                .phi_inputs(fork)
+                .iter()
+                .any(|input| input.block == other && input.input == Input::Value(value))
+        };
+        let is_needed = |value: Value| {
+            liveness.blocks[other].live_in.binary_search(&value).is_ok() || feeds_phi(value)
+        };
+        let is_spare =
+            |reg| !self.exits[fork].iter().any(|&(value, held)| held == reg && is_needed(value));
         edits.iter().all(|edit| match *edit {
-            Edit::Move { from: Source::Place(Place::Slot(_)), .. } | Edit::Move { to: Place::Slot(_), .. } => false,
+            Edit::Move { from: Source::Place(Place::Slot(_)), .. }
+            | Edit::Move { to: Place::Slot(_), .. } => false,
             Edit::Move { to: Place::Reg(reg), .. } => is_spare(reg),
             Edit::Swap(a, b) => is_spare(a) && is_spare(b),
         })

@@ -19,7 +19,9 @@ impl Assigner<'_> {
         self.occupied.iter().for_each(|reg| self.release(reg));
         let Some(model) = self.model_predecessor(block) else { return };
         let exit = std::mem::take(&mut self.exits[model]);
-        exit.iter().filter(|(value, _)| life.live_in.binary_search(value).is_ok()).for_each(|&(value, reg)| self.occupy(value, reg));
+        exit.iter()
+            .filter(|(value, _)| life.live_in.binary_search(value).is_ok())
+            .for_each(|&(value, reg)| self.occupy(value, reg));
         if let Some(end) = life.loop_end {
             self.evict_before_loop(end);
         }
@@ -39,16 +41,32 @@ impl Assigner<'_> {
     /// for choice, one where moves would need a block that otherwise goes away.
     fn model_predecessor(&self, block: Block) -> Option<Block> {
         let Problem { function, cfg, liveness, .. } = self.problem;
-        let earlier = cfg.predecessors(block).iter().copied().filter(|&from| liveness.blocks[from].first < self.position);
-        earlier.max_by_key(|&from| (cfg.successors(from).len() > 1 || function.insts(from).len() == 1, liveness.blocks[from].first))
+        let earlier = cfg
+            .predecessors(block)
+            .iter()
+            .copied()
+            .filter(|&from| liveness.blocks[from].first < self.position);
+        earlier.max_by_key(|&from| {
+            (
+                cfg.successors(from).len() > 1 || function.insts(from).len() == 1,
+                liveness.blocks[from].first,
+            )
+        })
     }
 
     fn place_phis(&mut self, phis: &[Value], model: Block, exit: &[(Value, Index)]) {
         let (block, function) = (self.block, self.problem.function);
         let body = self.position + function.phis(block).len() as Position;
-        for input in self.problem.values.phi_inputs(model).iter().filter(|input| input.block == block) {
-            let reg = exit.iter().find(|&&(value, _)| input.input == Input::Value(value)).map(|&(_, reg)| reg);
-            if let Some(reg) = reg.filter(|&reg| !self.occupied.contains(reg) && phis.binary_search(&input.phi).is_ok()) {
+        for input in
+            self.problem.values.phi_inputs(model).iter().filter(|input| input.block == block)
+        {
+            let reg = exit
+                .iter()
+                .find(|&&(value, _)| input.input == Input::Value(value))
+                .map(|&(_, reg)| reg);
+            if let Some(reg) = reg.filter(|&reg| {
+                !self.occupied.contains(reg) && phis.binary_search(&input.phi).is_ok()
+            }) {
                 self.occupy(input.phi, reg);
             }
         }
@@ -94,7 +112,12 @@ impl Assigner<'_> {
     fn evict_before_loop(&mut self, end: Position) {
         let Ok(excess) = usize::try_from(-self.slack()) else { return };
         let mut regs: Vec<Index> = self.occupied.iter().collect();
-        regs.sort_by_cached_key(|&reg| (self.is_used_up_to(self.holder(reg), end), std::cmp::Reverse(self.distance(self.holder(reg)))));
+        regs.sort_by_cached_key(|&reg| {
+            (
+                self.is_used_up_to(self.holder(reg), end),
+                std::cmp::Reverse(self.distance(self.holder(reg))),
+            )
+        });
         regs.into_iter().take(excess).for_each(|reg| self.release(reg));
     }
 

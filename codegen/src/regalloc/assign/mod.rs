@@ -114,7 +114,9 @@ impl<'a> Assigner<'a> {
         let insts = function.insts(block);
         for (index, &inst) in insts.iter().enumerate().skip(function.phis(block).len()) {
             self.position = liveness.blocks[block].first + index as Position;
-            if is_renaming(function, file, inst) || !demand.read(function, context, file, values, inst) {
+            if is_renaming(function, file, inst)
+                || !demand.read(function, context, file, values, inst)
+            {
                 continue;
             }
             for want in &demand.sources {
@@ -140,16 +142,21 @@ impl<'a> Assigner<'a> {
         for want in &demand.sources {
             let Some(base) = self.base_in_place(want) else { return false };
             self.plan.operands.push(base);
-            self.defined(want.group).filter(|&(_, value)| self.is_dead(value)).for_each(|(index, _)| dying.insert(base + index));
+            self.defined(want.group)
+                .filter(|&(_, value)| self.is_dead(value))
+                .for_each(|(index, _)| dying.insert(base + index));
         }
         let mut free = if demand.early_clobber { !self.occupied } else { !self.occupied | dying };
         if !(demand.clobbers & self.occupied & !dying).is_empty() {
             return false;
         }
         for (index, want) in demand.defs.iter().enumerate() {
-            let tied = demand.tied.filter(|_| index == 0).map(|source| self.plan.operands[first + source]);
+            let tied =
+                demand.tied.filter(|_| index == 0).map(|source| self.plan.operands[first + source]);
             let base = match want.fixed.or(tied) {
-                Some(base) if (Bits::run(base, want.group.len()) & !(free | dying)).is_empty() => base,
+                Some(base) if (Bits::run(base, want.group.len()) & !(free | dying)).is_empty() => {
+                    base
+                }
                 Some(_) => return false,
                 None => match self.choose(self.members(want.group), want.likes_vcc, free) {
                     Some(base) => base,
@@ -170,9 +177,16 @@ impl<'a> Assigner<'a> {
         let Some((index, value)) = members.next() else { return Some(want.fixed.unwrap_or(0)) };
         let base = self.reg_of(value)?.checked_sub(index)?;
         let len = want.group.len();
-        let exists = len == 1 || (Bits::run(base, len) & !(self.problem.file.allocatable | self.problem.file.vcc())).is_empty();
-        let fits = exists && usize::from(base) + len <= FILE_SIZE && base % self.problem.file.alignment(len) == 0;
-        (fits && want.fixed.is_none_or(|fixed| fixed == base) && members.all(|(index, value)| self.reg_of(value) == Some(base + index))).then_some(base)
+        let exists = len == 1
+            || (Bits::run(base, len) & !(self.problem.file.allocatable | self.problem.file.vcc()))
+                .is_empty();
+        let fits = exists
+            && usize::from(base) + len <= FILE_SIZE
+            && base % self.problem.file.alignment(len) == 0;
+        (fits
+            && want.fixed.is_none_or(|fixed| fixed == base)
+            && members.all(|(index, value)| self.reg_of(value) == Some(base + index)))
+        .then_some(base)
     }
 
     /// Puts the defs in the registers recorded for them from `first` on.
@@ -253,7 +267,8 @@ impl<'a> Assigner<'a> {
     /// Skips the uses up to and including the present instruction's.
     #[inline]
     fn pass_uses(&mut self, value: Value) {
-        let (uses, passed) = (self.problem.liveness.uses(value), &mut self.states[value.index()].uses_passed);
+        let (uses, passed) =
+            (self.problem.liveness.uses(value), &mut self.states[value.index()].uses_passed);
         while uses.get(*passed as usize).is_some_and(|&at| at <= self.position) {
             *passed += 1;
         }
@@ -264,7 +279,8 @@ impl<'a> Assigner<'a> {
     fn is_dead(&self, value: Value) -> bool {
         let (state, liveness) = (&self.states[value.index()], self.problem.liveness);
         let next = liveness.uses(value).get(state.uses_passed as usize);
-        state.leaves != Some(self.block) && next.is_none_or(|&at| at > liveness.blocks[self.block].last)
+        state.leaves != Some(self.block)
+            && next.is_none_or(|&at| at > liveness.blocks[self.block].last)
     }
 
     /// How good a value is to evict: mostly, how far off its next use is.
@@ -273,7 +289,9 @@ impl<'a> Assigner<'a> {
         let liveness = self.problem.liveness;
         let (start, end) = self.loops.last().copied().unwrap_or((0, Position::MAX));
         let next = liveness.use_from(value, self.position);
-        let next_time_round = || liveness.use_from(value, start).filter(|&at| at <= end && liveness.def(value) < start);
+        let next_time_round = || {
+            liveness.use_from(value, start).filter(|&at| at <= end && liveness.def(value) < start)
+        };
         let distance = match (next, next_time_round()) {
             (Some(next), _) if next <= end => u64::from(next - self.position),
             (_, Some(again)) => u64::from(end - self.position) + u64::from(again - start),

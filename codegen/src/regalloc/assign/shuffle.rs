@@ -42,17 +42,22 @@ impl Assigner<'_> {
             moves: Vec::new(),
         };
         let sources = self.place_sources(demand, &mut shuffle)?;
-        let bound = |(index, want): (usize, &Want)| want.fixed.or(demand.tied.filter(|_| index == 0).map(|tied| sources[tied]));
+        let bound = |(index, want): (usize, &Want)| {
+            want.fixed.or(demand.tied.filter(|_| index == 0).map(|tied| sources[tied]))
+        };
         let mut defs: Vec<Option<Index>> = demand.defs.iter().enumerate().map(bound).collect();
         for (want, base) in demand.defs.iter().zip(&defs) {
-            shuffle.written = base.map_or(shuffle.written, |base| shuffle.written | Bits::run(base, want.group.len()));
+            shuffle.written = base.map_or(shuffle.written, |base| {
+                shuffle.written | Bits::run(base, want.group.len())
+            });
         }
         self.move_sources(&mut shuffle);
         for (want, base) in demand.defs.iter().zip(&mut defs).filter(|(_, base)| base.is_none()) {
             *base = Some(self.place_def(want, demand.early_clobber, &mut shuffle)?);
         }
         self.rehouse(&mut shuffle);
-        let spare = self.problem.file.temporaries & !(occupied_before | self.occupied | shuffle.read);
+        let spare =
+            self.problem.file.temporaries & !(occupied_before | self.occupied | shuffle.read);
         let edits = sequence(&shuffle.moves, spare, !self.problem.file.is_scalar)?;
         self.plan.edits.extend(edits.into_iter().map(|edit| (self.position, edit)));
         self.plan.operands.extend(sources.into_iter().chain(defs.into_iter().flatten()));
@@ -61,12 +66,23 @@ impl Assigner<'_> {
 
     /// Grows or evicts until there are as many registers as the instruction needs.
     fn make_room(&mut self, demand: &Demand) {
-        let mut sources: Vec<Value> = demand.sources.iter().flat_map(|want| self.defined(want.group)).map(|(_, value)| value).collect();
+        let mut sources: Vec<Value> = demand
+            .sources
+            .iter()
+            .flat_map(|want| self.defined(want.group))
+            .map(|(_, value)| value)
+            .collect();
         sources.sort_unstable();
         sources.dedup();
         let absent = sources.iter().filter(|&&value| self.reg_of(value).is_none()).count();
-        let freed = sources.iter().filter(|&&value| !demand.early_clobber && self.is_dead(value)).count();
-        let defs: usize = demand.defs.iter().filter(|want| want.fixed.is_none()).map(|want| want.group.len()).sum();
+        let freed =
+            sources.iter().filter(|&&value| !demand.early_clobber && self.is_dead(value)).count();
+        let defs: usize = demand
+            .defs
+            .iter()
+            .filter(|want| want.fixed.is_none())
+            .map(|want| want.group.len())
+            .sum();
         let held: Bits = sources.iter().filter_map(|&value| self.reg_of(value)).collect();
         while (self.usable & !self.occupied).len() < absent + defs.saturating_sub(freed) {
             if !self.grow() {
@@ -77,17 +93,30 @@ impl Assigner<'_> {
     }
 
     /// Fixed sources go first, and then the widest, since they have the fewest choices.
-    fn place_sources(&mut self, demand: &Demand, shuffle: &mut Shuffle) -> Result<Vec<Index>, Failure> {
+    fn place_sources(
+        &mut self,
+        demand: &Demand,
+        shuffle: &mut Shuffle,
+    ) -> Result<Vec<Index>, Failure> {
         let mut order: Vec<usize> = (0..demand.sources.len()).collect();
-        order.sort_by_key(|&index| (demand.sources[index].fixed.is_none(), std::cmp::Reverse(demand.sources[index].group.len())));
+        order.sort_by_key(|&index| {
+            (
+                demand.sources[index].fixed.is_none(),
+                std::cmp::Reverse(demand.sources[index].group.len()),
+            )
+        });
         let mut bases = vec![0; order.len()];
         for index in order {
             let want = &demand.sources[index];
             let is_tied = demand.tied == Some(index);
-            let in_place = self.base_in_place(want).filter(|&base| self.source_cost(want, base, is_tied, shuffle) == Some(0));
+            let in_place = self
+                .base_in_place(want)
+                .filter(|&base| self.source_cost(want, base, is_tied, shuffle) == Some(0));
             bases[index] = match want.fixed.or(in_place) {
                 Some(base) => base,
-                None => self.cheapest(want, Bits::EMPTY, |this, base| this.source_cost(want, base, is_tied, shuffle))?,
+                None => self.cheapest(want, Bits::EMPTY, |this, base| {
+                    this.source_cost(want, base, is_tied, shuffle)
+                })?,
             };
             for (offset, value) in self.defined(want.group) {
                 shuffle.wanted[usize::from(bases[index] + offset)] = value;
@@ -98,14 +127,25 @@ impl Assigner<'_> {
     }
 
     /// `None` if another source needs one of the registers.
-    fn source_cost(&self, want: &Want, base: Index, is_tied: bool, shuffle: &Shuffle) -> Option<u32> {
+    fn source_cost(
+        &self,
+        want: &Want,
+        base: Index,
+        is_tied: bool,
+        shuffle: &Shuffle,
+    ) -> Option<u32> {
         let members = self.members(want.group);
         let costs = self.defined(want.group).map(|(offset, value)| {
-            let (holder, wanted) = (self.holder(base + offset), shuffle.wanted[usize::from(base + offset)]);
+            let (holder, wanted) =
+                (self.holder(base + offset), shuffle.wanted[usize::from(base + offset)]);
             match holder {
                 _ if wanted != Value::NONE => (wanted == value).then_some(0),
-                _ if holder == value => Some(if is_tied && !self.is_dead(value) { DISPLACES } else { 0 }),
-                _ if holder == Value::NONE || members.contains(&holder) && self.is_dead(holder) => Some(MOVES),
+                _ if holder == value => {
+                    Some(if is_tied && !self.is_dead(value) { DISPLACES } else { 0 })
+                }
+                _ if holder == Value::NONE || members.contains(&holder) && self.is_dead(holder) => {
+                    Some(MOVES)
+                }
                 _ => Some(MOVES + DISPLACES),
             }
         });
@@ -113,13 +153,24 @@ impl Assigner<'_> {
     }
 
     /// The start of the run outside `excluded` that costs least, and the lowest of those.
-    fn cheapest(&mut self, want: &Want, excluded: Bits, cost: impl Fn(&Self, Index) -> Option<u32>) -> Result<Index, Failure> {
+    fn cheapest(
+        &mut self,
+        want: &Want,
+        excluded: Bits,
+        cost: impl Fn(&Self, Index) -> Option<u32>,
+    ) -> Result<Index, Failure> {
         let reserved = self.reservations.at(self.position) & !self.occupied;
         let len = want.group.len();
         loop {
             let starts = (self.usable & !excluded).windows(len, self.problem.file.alignment(len));
-            let upset = |base| if (Bits::run(base, len) & reserved).is_empty() { 0 } else { TAKES_RESERVED };
-            match starts.iter().filter_map(|base| Some((cost(self, base)? + upset(base), base))).min() {
+            let upset = |base| {
+                if (Bits::run(base, len) & reserved).is_empty() { 0 } else { TAKES_RESERVED }
+            };
+            match starts
+                .iter()
+                .filter_map(|base| Some((cost(self, base)? + upset(base), base)))
+                .min()
+            {
                 Some((_, base)) => return Ok(base),
                 None if self.grow() => {}
                 None => return Err(Failure::Crowded(self.position)),
@@ -130,7 +181,8 @@ impl Assigner<'_> {
     /// Records the moves that gather the sources, and leaves each register holding only a value
     /// that is still there, and still live, after the instruction.
     fn move_sources(&mut self, shuffle: &mut Shuffle) {
-        let read: Vec<(Index, Value)> = shuffle.read.iter().map(|reg| (reg, shuffle.wanted[usize::from(reg)])).collect();
+        let read: Vec<(Index, Value)> =
+            shuffle.read.iter().map(|reg| (reg, shuffle.wanted[usize::from(reg)])).collect();
         for &(reg, value) in &read {
             shuffle.moves.push((Place::Reg(reg), self.source_of(value)));
         }
@@ -139,11 +191,18 @@ impl Assigner<'_> {
                 self.release(reg);
             }
         }
-        let taken: Bits = read.iter().filter(|&&(reg, value)| self.holder(reg) != value).map(|&(reg, _)| reg).collect();
+        let taken: Bits = read
+            .iter()
+            .filter(|&&(reg, value)| self.holder(reg) != value)
+            .map(|&(reg, _)| reg)
+            .collect();
         self.displace(taken | shuffle.written, shuffle);
         for (reg, value) in read.into_iter().filter(|&(reg, _)| !shuffle.written.contains(reg)) {
             // A value from outside a loop would have to move back on every trip.
-            let is_local = self.loops.last().is_none_or(|&(start, _)| self.problem.liveness.def(value) >= start);
+            let is_local = self
+                .loops
+                .last()
+                .is_none_or(|&(start, _)| self.problem.liveness.def(value) >= start);
             match self.reg_of(value) {
                 _ if self.is_dead(value) => continue,
                 Some(old) if shuffle.read.contains(old) || !is_local => continue,
@@ -161,12 +220,23 @@ impl Assigner<'_> {
         }
     }
 
-    fn place_def(&mut self, want: &Want, early_clobber: bool, shuffle: &mut Shuffle) -> Result<Index, Failure> {
+    fn place_def(
+        &mut self,
+        want: &Want,
+        early_clobber: bool,
+        shuffle: &mut Shuffle,
+    ) -> Result<Index, Failure> {
         let len = want.group.len();
         let excluded = if early_clobber { shuffle.written | shuffle.read } else { shuffle.written };
-        let base = match self.choose(self.members(want.group), want.likes_vcc, !(self.occupied | excluded)) {
+        let base = match self.choose(
+            self.members(want.group),
+            want.likes_vcc,
+            !(self.occupied | excluded),
+        ) {
             Some(base) => base,
-            None => self.cheapest(want, excluded, |this, base| Some(DISPLACES * (Bits::run(base, len) & this.occupied).len() as u32))?,
+            None => self.cheapest(want, excluded, |this, base| {
+                Some(DISPLACES * (Bits::run(base, len) & this.occupied).len() as u32)
+            })?,
         };
         shuffle.written = shuffle.written | Bits::run(base, len);
         self.displace(Bits::run(base, len), shuffle);
@@ -181,7 +251,11 @@ impl Assigner<'_> {
         for value in displaced {
             let origin = (0..).zip(shuffle.before).find(|&(_, holder)| holder == value);
             // A value that came from memory is still there, and a constant is made again.
-            let Some((origin, _)) = origin.filter(|_| self.reg_of(value).is_none() && self.problem.values.constant(value).is_none()) else { continue };
+            let Some((origin, _)) = origin.filter(|_| {
+                self.reg_of(value).is_none() && self.problem.values.constant(value).is_none()
+            }) else {
+                continue;
+            };
             if let Some(reg) = self.find_register(value, allowed) {
                 self.occupy(value, reg);
                 allowed.remove(reg);
@@ -199,7 +273,9 @@ impl Assigner<'_> {
                 found => return found,
             }
         }
-        let reg = self.victim(allowed & self.usable).filter(|&reg| self.distance(self.holder(reg)) > self.distance(value))?;
+        let reg = self
+            .victim(allowed & self.usable)
+            .filter(|&reg| self.distance(self.holder(reg)) > self.distance(value))?;
         self.release(reg);
         Some(reg)
     }
