@@ -7,6 +7,9 @@ use super::value::Value;
 use wavelift_amdgpu::isa::Op;
 use wavelift_mir::{Opcode, Reg};
 
+/// A field with more users is extracted once, since SDWA forms are twice as long.
+const MAX_SDWA_USES: u32 = 3;
+
 /// Consecutive bits of a dword.
 #[derive(Clone, Copy)]
 pub(super) struct Field {
@@ -86,6 +89,9 @@ impl Selector<'_> {
     pub(super) fn bitwise(&mut self, opcode: Opcode) -> Option<Value> {
         if let Some((source, field)) = self.field_of(self.inst, true) {
             let value = self.out.extract(self.value(source), field);
+            if self.optimize && self.usage[self.result()].uses <= MAX_SDWA_USES {
+                self.out.offer_part(value, self.value(source), field);
+            }
             return Some(if source == self.source(0) { value } else { self.mark_fused(value) });
         }
         if opcode == Opcode::SExtInReg {
@@ -105,8 +111,11 @@ impl Selector<'_> {
                 fused.unwrap_or_else(|| self.out.shift(opcode, a, amount))
             }
             _ => {
-                let fused =
-                    if is_scalar { self.scalar_logic(opcode) } else { self.vector_logic(opcode) };
+                let picked =
+                    if opcode == Opcode::Or && self.optimize { self.pick_bytes() } else { None };
+                let fused = picked.or_else(|| {
+                    if is_scalar { self.scalar_logic(opcode) } else { self.vector_logic(opcode) }
+                });
                 fused.unwrap_or_else(|| self.out.logic(opcode, a, b))
             }
         })

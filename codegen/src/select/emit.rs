@@ -1,9 +1,11 @@
 //! Appending target instructions to blocks.
 
+use super::bytes::Part;
 use super::moves::Memo;
 use super::value::{Dword, Value};
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
+use rustc_hash::FxHashMap;
 use std::rc::Rc;
 use wavelift_amdgpu::Target;
 use wavelift_amdgpu::isa::{Flags, Kind, Modifiers, Op, OperandType};
@@ -21,6 +23,8 @@ pub(super) struct Emitter<'a> {
     pub block: Block,
     pub loc: SourceLoc,
     pub memo: Memo,
+    /// The registers that only hold a byte or half of another.
+    pub parts: FxHashMap<Reg, Part>,
     /// The block that defines each new register.
     pub homes: SecondaryMap<Reg, PackedOption<Block>>,
     /// For each reader of SCC, the instruction that set it.
@@ -41,6 +45,7 @@ impl<'a> Emitter<'a> {
             block: function.entry(),
             loc: function.loc,
             memo: Memo::default(),
+            parts: FxHashMap::default(),
             homes: SecondaryMap::with_capacity(function.reg_count() + expected),
             scc_setters: SecondaryMap::new(),
             scc_setter: None,

@@ -250,18 +250,22 @@ impl Selector<'_> {
         self.float_op(ops[width as usize], &regs)[0]
     }
 
-    /// `min(max(x, 0), 1)` of arithmetic is the clamp modifier, which also turns a NaN into zero.
+    /// `min(max(x, a), b)` is a median, or from 0 to 1 the clamp modifier. All three give `a` for a NaN.
     fn float_clamp(&mut self, opcode: Opcode, width: Width, regs: [Reg; 2]) -> Option<Value> {
         let (inner, upper) =
             self.split_constant(regs, true).filter(|_| opcode == Opcode::FMinNum)?;
-        let (source, lower) = self.with_constant(inner, Opcode::FMaxNum)?;
-        (lower == 0 && upper == width.one() && self.is_only_used_here(inner)).then_some(())?;
-        self.saturate(source, width)
+        let (source, lower) =
+            self.with_constant(inner, Opcode::FMaxNum).filter(|_| self.is_only_used_here(inner))?;
+        if lower == 0 && upper == width.one() && self.clamps_nans {
+            return Some(self.saturate(source, width));
+        }
+        let [lower, upper] = [lower as u32, upper as u32];
+        (width == Width::Single && f32::from_bits(lower) < f32::from_bits(upper)).then_some(())?;
+        self.fuse(Op::V_MED3_F32, [self.value(source), Value::imm(lower), Value::imm(upper)])
     }
 
     /// `source` clamped to the range from 0 to 1.
-    pub(super) fn saturate(&mut self, source: Reg, width: Width) -> Option<Value> {
-        self.clamps_nans.then_some(())?;
+    fn saturate(&mut self, source: Reg, width: Width) -> Value {
         let value = self.value(source);
         let is_arithmetic = matches!(
             self.definition(source),
@@ -273,13 +277,10 @@ impl Selector<'_> {
             let takes_clamp = self.out.op_of(inst).is_some_and(|op| op.has(isa::Flags::CLAMP));
             if takes_clamp && modifiers.form() == isa::Form::E64 {
                 self.out.function[inst].modifiers = modifiers.with_clamp(true).bits();
-                return Some(value);
+                return value;
             }
         }
-        Some(
-            self.modified_op(MAX[width as usize], Modifiers::NONE.with_clamp(true), &[source; 2])
-                [0],
-        )
+        self.modified_op(MAX[width as usize], Modifiers::NONE.with_clamp(true), &[source; 2])[0]
     }
 
     /// The instruction reads only 16 bits of the exponent.
@@ -353,6 +354,10 @@ impl Selector<'_> {
         };
         let op = *ops.get(width as usize)?;
         self.fits_signature(op)?;
+        let bounds = || [2, 3].map(|index| self.function().const_bits(self.source(index)));
+        if intrinsic == FMed3 && self.clamps_nans && bounds() == [Some(0), Some(width.one())] {
+            return Some(self.saturate(self.source(1), width));
+        }
         let value = self.on_own_sources(op);
         Some(match op {
             Op::V_FREXP_EXP_I16_F16 => {

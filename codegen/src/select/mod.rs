@@ -14,6 +14,7 @@ mod atomic;
 pub(crate) mod banks;
 mod bitwise;
 mod boolean;
+mod bytes;
 mod control;
 mod emit;
 mod float;

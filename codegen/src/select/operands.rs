@@ -32,7 +32,10 @@ impl Emitter<'_> {
     /// Appends an ALU instruction, and gives its results.
     pub fn build(&mut self, op: Op, modifiers: Modifiers, sources: &[Value]) -> [Value; 2] {
         let (op, modifiers, operands) = if op.encoding().is_valu() {
-            self.vector_operands(op, modifiers, sources)
+            match self.with_parts(op, modifiers, sources) {
+                Some((modifiers, sources)) => self.vector_operands(op, modifiers, &sources),
+                None => self.vector_operands(op, modifiers, sources),
+            }
         } else {
             (op, modifiers, self.scalar_operands(op, sources))
         };
@@ -102,7 +105,11 @@ impl Emitter<'_> {
 
     /// How many instructions it would take here to make these sources legal.
     pub fn moves_needed(&self, op: Op, sources: &[Value]) -> usize {
-        let routes = self.routes(op, Modifiers::NONE, sources);
+        self.moves_needed_with(op, Modifiers::NONE, sources)
+    }
+
+    pub fn moves_needed_with(&self, op: Op, modifiers: Modifiers, sources: &[Value]) -> usize {
+        let routes = self.routes(op, modifiers, sources);
         let moved = |&(&source, route): &(&Value, Route)| match route {
             Route::Immediate | Route::Literal => false,
             Route::Sgpr => !self.is_free_in(source, Bank::Sgpr),
