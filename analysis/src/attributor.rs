@@ -78,6 +78,11 @@ impl Attribution {
         let mut tracer = PointerTracer::new(module);
         for (id, function) in &module.functions {
             result.facts[id].allowed = Needs::allowed_by(&function.attributes);
+            if function.is_kernel()
+                && function.attributes.get("amdgpu-implicitarg-num-bytes") == Some("0")
+            {
+                result.facts[id].allowed.remove(Need::ImplicitArgPtr);
+            }
             result.add_unconditional(id, function);
             function
                 .all_insts()

@@ -266,7 +266,15 @@ impl Linker {
     }
 
     fn dynamic_symbols(&self) -> SymbolTable {
-        self.symbol_table(self.exported.iter().map(|&symbol| &self.layout.symbols[symbol]))
+        // Names stay in the module's order, and only the entries follow the hash buckets.
+        let mut in_order = self.exported.clone();
+        in_order.sort_unstable();
+        let mut table =
+            self.symbol_table(in_order.iter().map(|&symbol| &self.layout.symbols[symbol]));
+        let entries = table.entries.split_off(1);
+        let entry = |symbol: &usize| entries[in_order.partition_point(|earlier| earlier < symbol)];
+        table.entries.extend(self.exported.iter().map(entry));
+        table
     }
 
     /// `.rela.dyn`, with the relocations that need no symbol first.

@@ -5,17 +5,22 @@ use wavelift_mir::{FuncId, Intrinsic, Module};
 use super::{Cause, HiddenLayout, Need, Reason};
 use crate::{Offset, PointerBase, PointerTracer, UseKind};
 
-/// The hidden arguments that can be reached through the implicit-argument pointer that `function`
+/// The hidden arguments that can be reached through the implicit-argument pointer that `taker`
 /// takes, there or in a callee that is handed the pointer. Once the pointer is out of sight that
 /// is all of them, because a missing buffer faults on the GPU.
 pub(super) fn reads(
     module: &Module,
     tracer: &mut PointerTracer,
-    function: FuncId,
+    taker: FuncId,
     hidden: &HiddenLayout,
 ) -> Vec<(Need, Reason)> {
     let mut found = Vec::new();
-    for (user, used) in tracer.trace(function, PointerBase::Input(Intrinsic::ImplicitArgPtr)) {
+    for (user, used) in tracer.trace(taker, PointerBase::Input(Intrinsic::ImplicitArgPtr)) {
+        let function = &module.functions[user];
+        // Nothing can read back what goes to an undefined address.
+        if function.address(used.inst).is_some_and(|address| function.is_undef(address)) {
+            continue;
+        }
         let (cause, bytes) = match (used.kind, used.offset) {
             (UseKind::Escape(how), _) => (Cause::PointerEscapes(how), i64::MIN..i64::MAX),
             (_, Offset::Unknown(_, why)) => (Cause::ReadsAtUnknownOffset(why), i64::MIN..i64::MAX),
@@ -24,7 +29,7 @@ pub(super) fn reads(
             }
             (_, Offset::Known(start)) => (Cause::ReadsAt(start), start..i64::MAX),
         };
-        let reason = Reason { cause, user, loc: module.functions[user][used.inst].loc };
+        let reason = Reason { cause, user, loc: function[used.inst].loc };
         let touched = hidden
             .optional
             .iter()

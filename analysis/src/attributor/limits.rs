@@ -38,13 +38,12 @@ impl LaunchLimits {
         let fewest_waves = || stated.numbers(WAVES_PER_EU).map(|[fewest]| [fewest, u32::MAX]);
         let size =
             stated.numbers(WORKGROUP_SIZE).filter(|&size| size != Self::UNKNOWN.workgroup_size);
+        let count = stated.numbers(WORKGROUP_COUNT).unwrap_or(self.workgroup_count);
+        let waves = stated.numbers(WAVES_PER_EU).or_else(fewest_waves);
         Self {
             workgroup_size: required.or(size).unwrap_or(self.workgroup_size),
-            waves_per_eu: stated
-                .numbers(WAVES_PER_EU)
-                .or_else(fewest_waves)
-                .unwrap_or(self.waves_per_eu),
-            workgroup_count: stated.numbers(WORKGROUP_COUNT).unwrap_or(self.workgroup_count),
+            waves_per_eu: waves.map_or(self.waves_per_eu, |[fewest, most]| [fewest.max(1), most]),
+            workgroup_count: [0, 1, 2].map(|i| count[i].min(self.workgroup_count[i])),
             // Front ends put the translation unit's setting on every function, so only a kernel's counts.
             uniform_size: match function.is_kernel() {
                 true => stated.get(UNIFORM_SIZE) == Some("true"),

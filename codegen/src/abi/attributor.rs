@@ -6,7 +6,7 @@
 
 use wavelift_amdgpu::abi::ArgKind;
 use wavelift_analysis::{Attribution, CallGraph, HiddenLayout, Need};
-use wavelift_mir::{Error, Module};
+use wavelift_mir::{Error, Module, Stage};
 
 use super::code_object_version;
 use crate::Options;
@@ -29,6 +29,9 @@ pub(crate) fn run(module: &mut Module, options: &Options) -> Result<(), Error> {
 
 /// What each function of a generic module needs from its launch, and why.
 pub fn attribution(module: &Module, options: &Options) -> Result<Attribution, Error> {
+    if let Some(function) = module.functions.values().find(|f| f.stage != Stage::Generic) {
+        return Err(Error::unsupported(function.loc, "running the attributor on legalised code"));
+    }
     let version = code_object_version(options)?;
     let optional = version.hidden_args().iter().filter_map(|arg| {
         Some((need_for(arg.kind)?, arg.offset.into()..(arg.offset + arg.size).into()))

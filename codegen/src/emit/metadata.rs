@@ -30,6 +30,12 @@ pub(super) fn from_source(
     metadata.reqd_workgroup_size = kernel.required_workgroup_size();
     metadata.workgroup_size_hint = attributes.numbers("work_group_size_hint");
     metadata.vec_type_hint = attributes.get("vec_type_hint").map(str::to_owned);
+    let handle = attributes
+        .get("associated")
+        .and_then(|name| module.symbols.values().find(|s| s.name == name));
+    let handle =
+        handle.filter(|symbol| symbol.section.as_deref() == Some(".amdgpu.kernel.runtime.handle"));
+    metadata.device_enqueue_symbol = handle.map(|symbol| symbol.name.clone());
     let kinds = [("device-init", "init"), ("device-fini", "fini")];
     metadata.kind = kinds.iter().find(|kind| attributes.has(kind.0)).map(|kind| kind.1.into());
 

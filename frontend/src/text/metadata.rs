@@ -15,6 +15,8 @@ enum Item<'a> {
     Float(f32),
     /// Where a node, or a reference to one, is written.
     Node(usize),
+    /// The address of the global with this name.
+    Global(String),
     /// A constant of this type that is not a number.
     Other(TypeId),
 }
@@ -84,7 +86,9 @@ impl<'a> Reader<'a> {
             return Ok(Item::Other(TypeId::VOID));
         }
         let ty = self.ty(&mut unit.types)?;
-        if unit.types[ty].class == Class::Pointer {
+        if self.input.peek() == b'@' {
+            return Ok(Item::Global(self.input.name()?.text().into()));
+        } else if unit.types[ty].class == Class::Pointer {
             // It may name a global that has not been read yet.
             return self.skip_operand().map(|()| Item::Other(ty));
         }
@@ -161,6 +165,12 @@ impl<'a> Reader<'a> {
         id: FuncId,
         name: &str,
     ) -> Result {
+        if name == "associated" {
+            if let [Item::Global(global)] = &self.tuple(unit)?[..] {
+                unit.module.functions[id].attributes.set(name, global);
+            }
+            return Ok(());
+        }
         let per_argument = name.starts_with("kernel_arg_");
         if !per_argument
             && !matches!(name, "reqd_work_group_size" | "work_group_size_hint" | "vec_type_hint")
@@ -233,7 +243,9 @@ fn opencl_type_name(llvm: String, signed: bool) -> String {
         "i16" => "short",
         "i32" => "int",
         "i64" => "long",
-        float => return format!("{float}{lanes}"),
+        "half" | "float" | "double" => return format!("{element}{lanes}"),
+        odd if odd.starts_with('i') => odd,
+        _ => return format!("unknown{lanes}"),
     };
     format!("{}{integer}{lanes}", if signed { "" } else { "u" })
 }

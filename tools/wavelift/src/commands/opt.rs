@@ -21,7 +21,7 @@ pub(super) struct Arguments {
     input: PathBuf,
     #[arg(long, value_name = "PASS,...", value_delimiter = ',')]
     #[arg(
-        help = "Passes to run in order. print<cycles>, print<uniformity> and print<predicates> print analyses"
+        help = "Passes to run in order. print<attributor>, print<cycles>, print<uniformity> and print<predicates> print analyses"
     )]
     passes: Vec<String>,
     /// The file to write [default: standard output]

@@ -6,14 +6,18 @@ use wavelift_amdgpu::Target;
 use wavelift_analysis::{Analyses, Predicates};
 use wavelift_mir::{Block, Function, Reg, Stage};
 
-/// Gives the lines that describe one function.
 #[derive(Clone, Copy)]
-pub(super) struct Printer(fn(&Function, &Target) -> Vec<String>);
+pub(super) enum Printer {
+    /// Gives the lines that describe one function.
+    Function(fn(&Function, &Target) -> Vec<String>),
+    Attributor,
+}
 
 const PRINTERS: &[(&str, Printer)] = &[
-    ("print<cycles>", Printer(cycles)),
-    ("print<uniformity>", Printer(uniformity)),
-    ("print<predicates>", Printer(predicates)),
+    ("print<attributor>", Printer::Attributor),
+    ("print<cycles>", Printer::Function(cycles)),
+    ("print<uniformity>", Printer::Function(uniformity)),
+    ("print<predicates>", Printer::Function(predicates)),
 ];
 
 impl Printer {
@@ -32,6 +36,7 @@ impl Printer {
     }
 
     pub fn print(self, program: &Program, out: &mut String) -> Result {
+        let Self::Function(describe) = self else { return attributor(program, out) };
         let module = &program.module;
         for (id, function) in
             module.functions.iter().filter(|(_, function)| !function.is_declaration())
@@ -44,12 +49,27 @@ impl Printer {
                 return Err(program.source.error(error));
             }
             *out += &format!("@{}:\n", module.name_of(id));
-            for line in self.0(function, &program.options.target) {
+            for line in describe(function, &program.options.target) {
                 *out += &format!("  {line}\n");
             }
         }
         Ok(())
     }
+}
+
+/// Each thing that each function needs from its launch, with the chain of calls that causes it.
+fn attributor(program: &Program, out: &mut String) -> Result {
+    let module = &program.module;
+    let attribution = wavelift_codegen::attribution(module, &program.options)
+        .map_err(|error| program.source.error(error))?;
+    for (id, _) in module.functions.iter().filter(|(_, function)| !function.is_declaration()) {
+        *out += &format!("@{}:\n", module.name_of(id));
+        for need in attribution.needs(id).iter() {
+            let steps = attribution.explain(module, id, need).into_iter().map(|(_, step)| step);
+            *out += &format!("  {}: {}\n", need.name(), steps.collect::<Vec<_>>().join("; "));
+        }
+    }
+    Ok(())
 }
 
 fn block_names(function: &Function, blocks: impl IntoIterator<Item = Block>) -> String {
