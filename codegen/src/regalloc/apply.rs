@@ -146,10 +146,10 @@ impl Rewriter<'_> {
         let plain_move = if file.is_scalar { Op::S_MOV_B32 } else { Op::V_MOV_B32 };
         match edit {
             Edit::Swap(a, b) => {
-                drop(self.builder.emit(Op::V_SWAP_B32, &[reg(a), reg(b)], &[reg(b), reg(a)]))
+                self.builder.emit(Op::V_SWAP_B32, &[reg(a), reg(b)], &[reg(b), reg(a)]);
             }
             Edit::Move { to: Place::Reg(to), from: Source::Place(Place::Reg(from)) } => {
-                drop(self.builder.emit(plain_move, &[reg(to)], &[reg(from)]))
+                self.builder.emit(plain_move, &[reg(to)], &[reg(from)]);
             }
             Edit::Move { to: Place::Reg(to), from: Source::Constant(bits) } => {
                 self.builder.emit_constant(file.phys(to, 1).into(), file.is_scalar, bits)

@@ -110,7 +110,9 @@ mod tests {
                         assert!(matches!(to, Place::Reg(_)) || matches!(from, Place::Reg(_)));
                         state.insert(to, state[&from]);
                     }
-                    Edit::Move { to, from } => drop(state.insert(to, from)),
+                    Edit::Move { to, from } => {
+                        state.insert(to, from);
+                    }
                     Edit::Swap(a, b) => {
                         let old = state.insert(Place::Reg(a), state[&Place::Reg(b)]).unwrap();
                         state.insert(Place::Reg(b), old);

@@ -74,17 +74,23 @@ pub(crate) fn move_to_vgpr(builder: &mut Builder, from: Operand, ty: Type) -> Re
             Operand::Imm(bits) => {
                 builder.emit_constant(part.into(), false, (bits >> (32 * dword.min(1))) as u32)
             }
-            Operand::Reg(reg) if ty.dwords() > 1 => drop(builder.emit(
-                Op::V_MOV_B32,
-                &[part.into()],
-                &[Operand::Sub { reg, offset: dword, dwords: 1 }],
-            )),
-            Operand::Sub { reg, offset, .. } => drop(builder.emit(
-                Op::V_MOV_B32,
-                &[part.into()],
-                &[Operand::Sub { reg, offset: offset + dword, dwords: 1 }],
-            )),
-            _ => drop(builder.emit(Op::V_MOV_B32, &[part.into()], &[from])),
+            Operand::Reg(reg) if ty.dwords() > 1 => {
+                builder.emit(
+                    Op::V_MOV_B32,
+                    &[part.into()],
+                    &[Operand::Sub { reg, offset: dword, dwords: 1 }],
+                );
+            }
+            Operand::Sub { reg, offset, .. } => {
+                builder.emit(
+                    Op::V_MOV_B32,
+                    &[part.into()],
+                    &[Operand::Sub { reg, offset: offset + dword, dwords: 1 }],
+                );
+            }
+            _ => {
+                builder.emit(Op::V_MOV_B32, &[part.into()], &[from]);
+            }
         }
         parts.push(part);
     }

@@ -220,7 +220,7 @@ impl Emitter<'_> {
             match self.phi_moves[from][index] {
                 PhiMove { target: other, .. } if other != block => {}
                 PhiMove { variable, value, is_mask: true, .. } if waiting.contains(target) => {
-                    drop(self.blend(variable, value))
+                    self.blend(variable, value);
                 }
                 PhiMove { variable, value, .. } => self.assign(variable, value),
             }
