@@ -4,12 +4,15 @@
 //! a `mod` line here and a row in [`CHECKS`]. It records each case in the report; an error that it
 //! returns counts as one more failure.
 
+mod attributes;
+mod attributor;
 mod corpus;
 mod emulator;
 mod emulator_operations;
 mod encodings;
 mod llc_reads_mir;
 mod memory_model;
+mod objects;
 mod parse;
 
 use std::fmt::Display;
@@ -29,6 +32,8 @@ const CHECKS: &[(&str, Check)] = &[
     ("memory-model", memory_model::check),
     ("emulator-operations", emulator_operations::check),
     ("llc-reads-mir", llc_reads_mir::check),
+    ("objects", objects::check),
+    ("attributor", attributor::check),
     ("encodings", encodings::check),
     ("corpus", corpus::check),
 ];

@@ -1,0 +1,158 @@
+//! Our three outputs against LLVM's tools: the assembler, the linker, the reader and llc.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use object::read::elf::{ElfFile64, FileHeader, SectionHeader};
+use object::{
+    LittleEndian as Le, Object, ObjectSection, ObjectSymbol, RelocationTarget, SymbolKind, elf,
+};
+use rayon::prelude::*;
+use wavelift_amdgpu::object::CodeObject;
+
+use super::{Report, attributor};
+use crate::context::{Context, Result, Run, checkout, stem};
+use crate::corpus::{self, GPU};
+
+pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
+    let mut inputs: Vec<PathBuf> =
+        corpus::kernels(cx)?.into_iter().map(|kernel| kernel.path).collect();
+    inputs.extend(cx.shared_files("cases", "exec-", ".ll")?);
+    let mut cases: Vec<(PathBuf, &[&str])> =
+        inputs.into_iter().map(|path| (path, &[][..])).collect();
+    // The corpus has few kinds of symbol and argument, and one version.
+    for name in ["symbols.ll", "arguments.ll"] {
+        let path = checkout().join("tests/kernels/abi").join(name);
+        let versions: [&[&str]; 3] = [
+            &["--code-object-version", "4"],
+            &["--code-object-version", "5"],
+            &["--code-object-version", "6"],
+        ];
+        cases.extend(versions.map(|flags| (path.clone(), flags)));
+    }
+    cx.wavelift()?;
+    let outcomes: Vec<Result> =
+        cases.par_iter().map(|(path, flags)| check_input(cx, path, flags)).collect();
+    for ((path, flags), outcome) in cases.iter().zip(outcomes) {
+        report.case(format!("{} {}", stem(path), flags.join(" ")).trim_end(), outcome);
+    }
+    Ok(())
+}
+
+fn check_input(cx: &Context, input: &Path, flags: &[&str]) -> Result {
+    let [text, object, linked] = ["ours.s", "ours.o", "ours.hsaco"].map(|name| cx.temp(name));
+    for output in [&text, &object, &linked] {
+        let mut wavelift = cx.wavelift()?;
+        wavelift.arg("compile").arg(input).args(["--mcpu", GPU, "-j", "1"]).args(flags);
+        wavelift.arg("-o").arg(output).checked()?;
+    }
+
+    let mut mc = cx.llvm("llvm-mc");
+    mc.args(["-triple", "amdgcn-amd-amdhsa", "-mcpu", GPU, "-filetype", "obj"]).arg(&text);
+    same("llvm-mc", &facts(&fs::read(&object)?)?, &facts(&mc.bytes()?)?)?;
+
+    let by_lld = cx.temp("lld.hsaco");
+    cx.llvm("ld.lld").arg("-shared").arg(&object).arg("-o").arg(&by_lld).checked()?;
+    same("ld.lld", &facts(&fs::read(&linked)?)?, &facts(&fs::read(by_lld)?)?)?;
+
+    let ours = CodeObject::load(&fs::read(&linked)?, 0)?;
+    let read = cx.llvm("llvm-readelf").args(["--all", "--hash-symbols"]).arg(&linked).checked()?;
+    let listing = String::from_utf8_lossy(&read.stdout);
+    // It prints the metadata as YAML only once its verifier has accepted it.
+    let verified =
+        listing.contains("AMDGPU Metadata:") && !listing.contains("Invalid AMDGPU Metadata");
+    if !verified
+        || !read.stderr.is_empty()
+        || listing.matches(" .symbol: ").count() != ours.kernels.len()
+    {
+        return Err(
+            format!("llvm-readelf rejects it: {}", String::from_utf8_lossy(&read.stderr)).into()
+        );
+    }
+
+    let theirs = attributor::by_llvm(cx, input, ours.version)?;
+    attributor::compare(&ours, &theirs).map(drop)
+}
+
+/// Everything about an ELF file that a linker or a loader acts on.
+fn facts(bytes: &[u8]) -> Result<BTreeSet<String>> {
+    let file = ElfFile64::<Le>::parse(bytes)?;
+    let header = file.elf_header();
+    let mut facts = BTreeSet::from([format!(
+        "{:?} type {} flags {:#x}",
+        header.e_ident,
+        header.e_type(Le),
+        header.e_flags(Le)
+    )]);
+    facts.extend(
+        file.elf_program_headers()
+            .iter()
+            .enumerate()
+            .map(|(i, segment)| format!("segment {i}: {segment:?}")),
+    );
+
+    let section_name =
+        |index| -> Result<String> { Ok(file.section_by_index(index)?.name()?.into()) };
+    let symbol_name = |symbol: &object::read::elf::ElfSymbol64<Le>| match symbol.section_index() {
+        Some(index) if symbol.kind() == SymbolKind::Section => section_name(index),
+        _ => Ok(symbol.name()?.into()),
+    };
+    for symbol in file.symbols().filter(|symbol| symbol.name() != Ok("_DYNAMIC")) {
+        let (name, home) =
+            (symbol_name(&symbol)?, symbol.section_index().map(section_name).transpose()?);
+        facts.insert(format!(
+            "symbol {name} in {home:?} at {:#x} size {} {:?}",
+            symbol.address(),
+            symbol.size(),
+            symbol.flags()
+        ));
+    }
+    for section in file.sections() {
+        let (name, raw) = (section.name()?, section.elf_section_header());
+        if raw.sh_flags(Le) & u64::from(elf::SHF_ALLOC) == 0 {
+            continue;
+        }
+        let shape = (
+            raw.sh_type(Le),
+            raw.sh_flags(Le),
+            section.align(),
+            raw.sh_entsize(Le),
+            raw.sh_link(Le),
+            raw.sh_info(Le),
+        );
+        facts.insert(format!(
+            "section {name} at {:#x} size {} {shape:?}",
+            section.address(),
+            section.size()
+        ));
+        facts.extend(
+            section
+                .data()?
+                .chunks(16)
+                .enumerate()
+                .map(|(row, bytes)| format!("{name}+{:#06x}: {bytes:02x?}", 16 * row)),
+        );
+        for (offset, relocation) in section.relocations() {
+            let RelocationTarget::Symbol(index) = relocation.target() else { continue };
+            let target = symbol_name(&file.symbol_by_index(index)?)?;
+            facts.insert(format!(
+                "relocation {name}+{offset:#x} {:?} {target}{:+}",
+                relocation.flags(),
+                relocation.addend()
+            ));
+        }
+    }
+    Ok(facts)
+}
+
+fn same(judge: &str, ours: &BTreeSet<String>, theirs: &BTreeSet<String>) -> Result {
+    let only = |who: &str, a: &BTreeSet<String>, b| -> String {
+        a.difference(b).take(4).map(|fact| format!("\n{who}: {fact}")).collect()
+    };
+    if ours == theirs {
+        return Ok(());
+    }
+    Err(format!("{judge} disagrees{}{}", only("ours", ours, theirs), only("theirs", theirs, ours))
+        .into())
+}
