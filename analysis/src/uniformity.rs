@@ -146,7 +146,7 @@ impl Uniformity {
     }
 
     /// Whether the cycle at `header` is the outermost one left by an edge that some lanes take
-    /// while others stay.
+    /// while others stay. Exits that are only assumed divergent do not count.
     pub fn has_divergent_exit(&self, header: Block) -> bool {
         self.facts(header).divergent_exit
     }

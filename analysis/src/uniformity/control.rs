@@ -23,7 +23,8 @@ use wavelift_mir::{Block, Cfg};
 pub(super) enum Effect {
     /// Lanes can reach the block together by different edges.
     Join(Block),
-    DivergentExit(Cycle),
+    /// Lanes can leave the cycle at different times.
+    LeftApart(Cycle),
     AssumedDivergent(Cycle),
 }
 
@@ -48,6 +49,8 @@ struct NodeState {
 struct CycleState {
     /// The exits that leave this cycle and stay in its parent.
     exits: Vec<usize>,
+    is_left_apart: bool,
+    /// A branch makes it so, and not just the assumption that it is divergent.
     has_divergent_exit: bool,
     /// It has gained a divergent exit since it was last followed as a branch.
     pending: bool,
@@ -180,14 +183,15 @@ impl<'a> Control<'a> {
         }
     }
 
-    /// If the parent can be entered without passing its header on the way to `cycle`, another
-    /// search would have made the two one cycle. Lanes that left `cycle` early would then come
+    /// Unless another block of the parent dominates `cycle`, another search could have made
+    /// the two one cycle. Lanes that left `cycle` early would then come
     /// round and meet those that stayed.
     fn check_reentry(&mut self, cycle: Cycle, branch: Block) {
-        let Some(parent) = self.exposing_parent(cycle) else { return };
+        let is_exposed = !self.levels.nodes[self.levels.child(cycle)].under_block;
+        let Some(parent) = self.cycles.parent(cycle).filter(|_| is_exposed) else { return };
         if self.cycles.is_reducible(cycle) {
             self.effects.push((Effect::Join(self.cycles.header(cycle)), branch));
-            self.mark_exits(parent, parent, branch);
+            self.assume_exits(parent, branch);
         } else {
             self.assume_outwards(parent, branch);
         }
@@ -207,7 +211,7 @@ impl<'a> Control<'a> {
     fn assume_divergent(&mut self, cycle: Cycle, branch: Block) {
         if !std::mem::replace(&mut self.states[cycle].assumed_divergent, true) {
             self.effects.push((Effect::AssumedDivergent(cycle), branch));
-            self.mark_exits(cycle, cycle, branch);
+            self.assume_exits(cycle, branch);
         }
     }
 
@@ -235,29 +239,38 @@ impl<'a> Control<'a> {
     fn mark_escapes(&mut self, cycle: Cycle, branch: Block) {
         let Some(parent) = self.cycles.parent(cycle) else { return };
         if !std::mem::replace(&mut self.states[cycle].escapes_divergently, true) {
-            self.mark_exits(cycle, parent, branch);
+            let exits: Vec<usize> = self.exits.leaving(self.cycles, cycle, parent).collect();
+            exits.into_iter().for_each(|exit| self.mark_exit(exit, branch));
         }
     }
 
-    /// Marks the edges from inside `inner` to outside `outer`.
-    fn mark_exits(&mut self, inner: Cycle, outer: Cycle, branch: Block) {
-        let exits: Vec<usize> = self.exits.leaving(self.cycles, inner, outer).collect();
-        exits.into_iter().for_each(|exit| self.mark_exit(exit, branch));
+    fn mark_exit(&mut self, exit: usize, branch: Block) {
+        self.states[self.levels.exits[exit].cycle].has_divergent_exit = true;
+        self.part_lanes_at(exit, branch);
     }
 
-    fn mark_exit(&mut self, exit: usize, branch: Block) {
+    fn assume_exits(&mut self, cycle: Cycle, branch: Block) {
+        let exits: Vec<usize> = self.exits.leaving(self.cycles, cycle, cycle).collect();
+        exits.into_iter().for_each(|exit| self.part_lanes_at(exit, branch));
+    }
+
+    fn part_lanes_at(&mut self, exit: usize, branch: Block) {
         if self.exit_causes[exit].is_some() {
             return;
         }
         self.exit_causes[exit] = branch.into();
         let Exit { cycle, .. } = self.levels.exits[exit];
         let state = &mut self.states[cycle];
-        if !std::mem::replace(&mut state.has_divergent_exit, true) {
-            self.effects.push((Effect::DivergentExit(cycle), branch));
+        if !std::mem::replace(&mut state.is_left_apart, true) {
+            self.effects.push((Effect::LeftApart(cycle), branch));
         }
         if !std::mem::replace(&mut state.pending, true) {
             self.pending.push(cycle);
         }
+    }
+
+    pub fn has_divergent_exit(&self, cycle: Cycle) -> bool {
+        self.states[cycle].has_divergent_exit
     }
 
     /// For each block, whether it comes after a branch whose lanes never all meet again.

@@ -32,6 +32,8 @@ pub(super) struct NodeData {
     pub idom: Node,
     /// The header of its level strictly dominates it.
     pub under_header: bool,
+    /// Some single block in the cycle of its level strictly dominates it.
+    pub under_block: bool,
     /// It is, or dominates, a node that leads nowhere.
     pub dominates_end: bool,
     predecessors: EntityList<Node>,
@@ -95,6 +97,7 @@ impl<'a> Levels<'a> {
             level: level.into(),
             idom: ROOT,
             under_header: false,
+            under_block: false,
             dominates_end: true,
             predecessors: EntityList::new(),
             dominated: EntityList::new(),
@@ -154,6 +157,13 @@ impl<'a> Levels<'a> {
             let under_header =
                 self.nodes[idom].under_header || self.nodes[node].level.expand().is_some_and(heads);
             (self.nodes[node].idom, self.nodes[node].under_header) = (idom, under_header);
+            self.nodes[node].under_block = match self.nodes[idom].kind {
+                Kind::Root => false,
+                Kind::Child(cycle) => {
+                    self.cycles.is_reducible(cycle) || self.nodes[idom].under_block
+                }
+                Kind::Block(_) | Kind::Again(_) => true,
+            };
             self.nodes[idom].dominated.push(node, &mut self.lists);
         }
         for node in self.nodes.keys().rev() {

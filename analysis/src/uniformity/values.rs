@@ -144,7 +144,7 @@ impl Solver<'_> {
             for (effect, branch) in control.effects.drain(..) {
                 match effect {
                     Effect::Join(block) => self.mark_join(block, branch),
-                    Effect::DivergentExit(cycle) => self.mark_temporal_uses(cycle, branch),
+                    Effect::LeftApart(cycle) => self.mark_temporal_uses(cycle, branch),
                     Effect::AssumedDivergent(cycle) => self.mark_cycle(cycle, branch),
                 }
             }
@@ -152,6 +152,9 @@ impl Solver<'_> {
         }
         for (facts, reached) in self.result.blocks.iter_mut().zip(control.after_lasting_splits()) {
             facts.reached_divergently = reached;
+        }
+        for cycle in self.cycles.iter().filter(|&cycle| control.has_divergent_exit(cycle)) {
+            self.result.blocks[self.cycles.header(cycle).index()].divergent_exit = true;
         }
     }
 
@@ -184,7 +187,6 @@ impl Solver<'_> {
 
     fn mark_temporal_uses(&mut self, cycle: Cycle, branch: Block) {
         let header = self.cycles.header(cycle);
-        self.result.blocks[header.index()].divergent_exit = true;
         let escaping = self.escaping_uses.take().unwrap_or_else(|| self.find_escaping_uses());
         self.is_temporal.resize(self.uses.len(), false);
         for (value, index) in escaping.leaving(self.cycles, cycle, cycle) {

@@ -1,0 +1,166 @@
+//! The control-flow analyses of a function, under the source's names.
+
+mod why;
+
+pub(crate) use why::Step;
+
+use cranelift_entity::SecondaryMap;
+use serde_json::{Value, json};
+use std::collections::HashSet;
+use std::fmt::{self, Write};
+use std::rc::Rc;
+use wavelift_amdgpu::Target;
+use wavelift_analysis::{Analyses, Cycle, Cycles, Uniformity};
+use wavelift_mir::{Block, Cfg, Function, Reg, regs_as_printed};
+
+/// What to do with registers that have no name in the source.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Unnamed {
+    /// They are steps in the translation of named values.
+    Hide,
+    /// Call them `%mir.N`, after their numbers in the printed MIR.
+    Number,
+}
+
+pub(crate) struct FunctionReport<'a> {
+    name: &'a str,
+    function: &'a Function,
+    target: &'a Target,
+    cfg: Rc<Cfg>,
+    cycles: Rc<Cycles>,
+    uniformity: Rc<Uniformity>,
+    reg_names: SecondaryMap<Reg, Option<String>>,
+    block_names: SecondaryMap<Block, String>,
+}
+
+impl<'a> FunctionReport<'a> {
+    pub fn new(
+        name: &'a str,
+        function: &'a Function,
+        target: &'a Target,
+        unnamed: Unnamed,
+    ) -> Self {
+        let (mut reg_names, mut block_names) = (SecondaryMap::new(), SecondaryMap::new());
+        for (number, reg) in regs_as_printed(function).enumerate() {
+            let numbered = || (unnamed == Unnamed::Number).then(|| format!("%mir.{number}"));
+            reg_names[reg] = function.reg_name(reg).map(|it| format!("%{it}")).or_else(numbered);
+        }
+        for (number, &block) in function.layout.iter().enumerate() {
+            block_names[block] =
+                function.block_name(block).map_or(format!("%bb.{number}"), |it| format!("%{it}"));
+        }
+        let mut analyses = Analyses::default();
+        let (cfg, cycles) = (analyses.cfg(function), analyses.cycles(function));
+        let uniformity = analyses.uniformity(function, target);
+        Self { name, function, target, cfg, cycles, uniformity, reg_names, block_names }
+    }
+
+    fn params(&self) -> impl Iterator<Item = Reg> + Clone {
+        self.function.params.iter().flat_map(|param| &param.parts).map(|&(reg, _)| reg)
+    }
+
+    fn results(&self, block: Block) -> impl Iterator<Item = Reg> {
+        self.function.insts(block).iter().flat_map(|&inst| self.function.def_regs(inst))
+    }
+
+    fn regs(&self) -> impl Iterator<Item = Reg> {
+        self.params().chain(self.function.layout.iter().flat_map(|&block| self.results(block)))
+    }
+
+    /// The divergent and the uniform values among `regs`. An aggregate is divergent if any part is.
+    fn classify(&self, regs: impl Iterator<Item = Reg>) -> [Vec<&str>; 2] {
+        let (divergent, uniform): (Vec<Reg>, _) =
+            regs.partition(|&it| self.uniformity.is_divergent(it));
+        let mut seen = HashSet::new();
+        [divergent, uniform].map(|regs| {
+            let names = regs.into_iter().filter_map(|reg| self.reg_names[reg].as_deref());
+            names.filter(|&name| seen.insert(name)).collect()
+        })
+    }
+
+    fn names(&self, blocks: impl IntoIterator<Item = Block>) -> Vec<&str> {
+        blocks.into_iter().map(|block| self.block_names[block].as_str()).collect()
+    }
+
+    fn blocks_where(&self, test: impl Fn(Block) -> bool) -> Vec<&str> {
+        self.names(self.function.layout.iter().copied().filter(|&block| test(block)))
+    }
+
+    fn is_exit(&self, block: Block) -> bool {
+        self.cfg.is_reachable(block) && self.cfg.successors(block).is_empty()
+    }
+
+    pub fn json(&self) -> Value {
+        let cycle = |cycle: Cycle| {
+            let header = self.cycles.header(cycle);
+            json!({
+                "depth": self.cycles.depth(cycle),
+                "entries": self.names(self.cycles.entries(cycle).iter().copied()),
+                "blocks": self.names(self.cycles.blocks(cycle).iter().copied()),
+                "exits": self.names(self.cycles.exits(cycle)),
+                "divergent_exit": self.uniformity.has_divergent_exit(header),
+                "assumed_divergent": self.uniformity.is_assumed_divergent(header),
+            })
+        };
+        json!({
+            "name": self.name,
+            "divergent_values": self.classify(self.regs())[0],
+            "divergent_branches": self.blocks_where(|it| self.uniformity.has_divergent_branch(it)),
+            "exits": self.blocks_where(|block| self.is_exit(block)),
+            "cycles": self.cycles.iter().map(cycle).collect::<Vec<_>>(),
+        })
+    }
+
+    pub fn write_uniformity(&self, out: &mut String) -> fmt::Result {
+        writeln!(out, "uniformity of @{}", self.name)?;
+        if !self.function.params.is_empty() {
+            writeln!(out, "  arguments")?;
+            self.write_values(out, self.params())?;
+        }
+        for &block in &self.function.layout {
+            let notes = [
+                (self.uniformity.has_divergent_branch(block), "divergent branch"),
+                (
+                    self.is_exit(block) && self.uniformity.is_reached_divergently(block),
+                    "exit for some lanes",
+                ),
+                (self.uniformity.has_divergent_exit(block), "heads a cycle with a divergent exit"),
+                (self.uniformity.is_assumed_divergent(block), "heads a cycle assumed divergent"),
+            ];
+            let notes: Vec<&str> = notes.iter().filter(|note| note.0).map(|note| note.1).collect();
+            let colon = if notes.is_empty() { "" } else { ": " };
+            writeln!(out, "  {}{colon}{}", self.block_names[block], notes.join(", "))?;
+            self.write_values(out, self.results(block))?;
+        }
+        Ok(())
+    }
+
+    fn write_values(&self, out: &mut String, regs: impl Iterator<Item = Reg>) -> fmt::Result {
+        for (label, names) in ["divergent", "uniform"].into_iter().zip(self.classify(regs)) {
+            if !names.is_empty() {
+                writeln!(out, "    {label:9} {}", names.join(" "))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Each cycle is indented under its parent, and lists the blocks that are in no child.
+    pub fn write_cycles(&self, out: &mut String) -> fmt::Result {
+        writeln!(out, "cycles of @{}", self.name)?;
+        for cycle in self.cycles.iter() {
+            let list = |blocks: &[Block]| self.names(blocks.iter().copied()).join(" ");
+            let depth = self.cycles.depth(cycle) as usize;
+            writeln!(
+                out,
+                "{}depth={depth}: entries({}) blocks({}) exits({})",
+                "  ".repeat(depth.min(MAX_INDENT)),
+                list(self.cycles.entries(cycle)),
+                list(self.cycles.own_blocks(cycle)),
+                list(&self.cycles.exits(cycle)),
+            )?;
+        }
+        Ok(())
+    }
+}
+
+const MAX_INDENT: usize = 20;
