@@ -28,6 +28,8 @@ pub struct Compiler {
     pub(crate) code_object_version: Option<u8>,
     pub(crate) verify: bool,
     pub(crate) threads: Option<usize>,
+    /// No code is generated, so an input may name a GPU or a version that is not supported.
+    pub(crate) analysis_only: bool,
 }
 
 impl Compiler {

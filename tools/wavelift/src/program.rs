@@ -25,7 +25,7 @@ impl<'a> Program<'a> {
         compiler: &Compiler,
         timings: Option<&Timings>,
     ) -> Result<Self> {
-        target::of_options(compiler).map_err(Error::options)?;
+        let fallback = target::of_options(compiler).map_err(Error::options)?;
         if let Some(version) =
             compiler.code_object_version.filter(|version| !(4..=6).contains(version))
         {
@@ -34,8 +34,10 @@ impl<'a> Program<'a> {
             )));
         }
         let module = Timings::measure(timings, "parse", || source.parse())?;
-        let (options, gpu_named) =
-            settle_options(compiler, &source, &module).map_err(|error| source.error(error))?;
+        let (options, gpu_named) = match settle_options(compiler, &source, &module) {
+            Err(_) if compiler.analysis_only => (Options::new(fallback), Named::No),
+            settled => settled.map_err(|error| source.error(error))?,
+        };
         if source.is_mir() {
             wavelift_codegen::check_module(&module, &options)
                 .map_err(|error| source.error(error))?;

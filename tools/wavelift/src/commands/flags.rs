@@ -56,7 +56,15 @@ impl CompilerFlags {
             code_object_version: self.code_object_version,
             verify: self.verify,
             threads: self.threads.map(usize::from),
+            analysis_only: false,
         })
+    }
+
+    /// Like [`Self::load`], for a command that needs no more of the GPU than its wave size. What is
+    /// uniform in the default GPU's waves of 64 is uniform in waves of 32 too.
+    pub fn load_for_analysis(&self, input: Input) -> Result<ManuallyDrop<Program<'static>>> {
+        let compiler = Compiler { analysis_only: true, ..self.compiler()? };
+        Program::load(input.into_source()?, &compiler, None).map(ManuallyDrop::new)
     }
 
     /// Parses the input. The program is never freed, because the process is about to end.

@@ -6,7 +6,9 @@ mod input;
 mod opt;
 mod output;
 mod print;
+mod report;
 mod run;
+mod uniformity;
 
 use crate::ErrorKind;
 use clap::{Parser, Subcommand};
@@ -31,6 +33,7 @@ Exit status: 0 done; 1 the input is wrong or unsupported, or the kernel faulted;
 enum Command {
     Compile(compile::Arguments),
     Opt(opt::Arguments),
+    Uniformity(uniformity::Arguments),
     Run(run::Arguments),
 }
 
@@ -39,6 +42,7 @@ pub fn main() -> ExitCode {
     let outcome = match CommandLine::parse().command {
         Command::Compile(arguments) => compile::run(&arguments),
         Command::Opt(arguments) => opt::run(&arguments),
+        Command::Uniformity(arguments) => uniformity::run(&arguments),
         Command::Run(arguments) => run::run(&arguments),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };

@@ -1,22 +1,21 @@
 //! The analyses that `wavelift opt` prints, under the input's own names.
 
+use super::report::{FunctionReport, Unnamed};
 use crate::error::{Error, Result};
 use crate::program::Program;
-use wavelift_amdgpu::Target;
 use wavelift_analysis::{Analyses, Predicates};
-use wavelift_mir::{Block, Function, Reg, Stage};
 
 #[derive(Clone, Copy)]
 pub(super) enum Printer {
     /// Gives the lines that describe one function.
-    Function(fn(&Function, &Target) -> Vec<String>),
+    Function(fn(&FunctionReport) -> Vec<String>),
     Attributor,
 }
 
 const PRINTERS: &[(&str, Printer)] = &[
     ("print<attributor>", Printer::Attributor),
-    ("print<cycles>", Printer::Function(cycles)),
-    ("print<uniformity>", Printer::Function(uniformity)),
+    ("print<cycles>", Printer::Function(|report| report.cycle_lines())),
+    ("print<uniformity>", Printer::Function(|report| report.uniformity_lines())),
     ("print<predicates>", Printer::Function(predicates)),
 ];
 
@@ -38,18 +37,10 @@ impl Printer {
     pub fn print(self, program: &Program, out: &mut String) -> Result {
         let Self::Function(describe) = self else { return attributor(program, out) };
         let module = &program.module;
-        for (id, function) in
-            module.functions.iter().filter(|(_, function)| !function.is_declaration())
-        {
-            if function.stage > Stage::Legalized {
-                let error = wavelift_mir::Error::unsupported(
-                    function.loc,
-                    "printing an analysis of selected code",
-                );
-                return Err(program.source.error(error));
-            }
-            *out += &format!("@{}:\n", module.name_of(id));
-            for line in describe(function, &program.options.target) {
+        for (id, _) in module.functions.iter().filter(|(_, function)| !function.is_declaration()) {
+            let report = FunctionReport::new(program, id, Unnamed::Number)?;
+            *out += &format!("@{}:\n", report.name);
+            for line in describe(&report) {
                 *out += &format!("  {line}\n");
             }
         }
@@ -72,66 +63,8 @@ fn attributor(program: &Program, out: &mut String) -> Result {
     Ok(())
 }
 
-fn block_names(function: &Function, blocks: impl IntoIterator<Item = Block>) -> String {
-    let name = |block| {
-        function.block_name(block).map_or_else(|| block.to_string(), |name| format!("%{name}"))
-    };
-    blocks.into_iter().map(name).collect::<Vec<_>>().join(" ")
-}
-
-fn cycles(function: &Function, _: &Target) -> Vec<String> {
-    let cycles = Analyses::default().cycles(function);
-    let describe = |cycle| {
-        let (depth, entries) = (cycles.depth(cycle), cycles.entries(cycle));
-        let others = cycles.blocks(cycle).iter().copied().filter(|block| !entries.contains(block));
-        let (entries, others) =
-            (block_names(function, entries.iter().copied()), block_names(function, others));
-        let indent = "  ".repeat(depth.saturating_sub(1) as usize);
-        format!("{indent}depth={depth}: entries({entries}) {others}").trim_end().to_owned()
-    };
-    cycles.iter().map(describe).collect()
-}
-
-fn uniformity(function: &Function, target: &Target) -> Vec<String> {
-    let mut analyses = Analyses::default();
-    let (cycles, uniformity) = (analyses.cycles(function), analyses.uniformity(function, target));
-    let parameters = function.params.iter().flat_map(|param| &param.parts).map(|&(reg, _)| reg);
-    let values = parameters.chain(function.all_insts().flat_map(|inst| function.def_regs(inst)));
-    let divergent = values.filter(|&reg| uniformity.is_divergent(reg));
-    let mut values: Vec<String> =
-        divergent.filter_map(|reg: Reg| Some(format!("%{}", function.reg_name(reg)?))).collect();
-    // The leaves of an aggregate share its name.
-    values.dedup();
-    let branches =
-        function.layout.iter().copied().filter(|&block| uniformity.has_divergent_branch(block));
-    let headers = || cycles.iter().map(|cycle| cycles.header(cycle));
-    let lists = [
-        ("divergent values", values.join(" ")),
-        ("divergent branches", block_names(function, branches)),
-        (
-            "cycles with a divergent exit",
-            block_names(
-                function,
-                headers().filter(|&header| uniformity.has_divergent_exit(header)),
-            ),
-        ),
-        (
-            "cycles assumed divergent",
-            block_names(
-                function,
-                headers().filter(|&header| uniformity.is_assumed_divergent(header)),
-            ),
-        ),
-    ];
-    let lines = lists
-        .iter()
-        .filter(|(_, names)| !names.is_empty())
-        .map(|(title, names)| format!("{title}: {names}"));
-    let lines: Vec<String> = lines.collect();
-    if lines.is_empty() { vec!["all values are uniform".to_owned()] } else { lines }
-}
-
-fn predicates(function: &Function, _: &Target) -> Vec<String> {
+fn predicates(report: &FunctionReport) -> Vec<String> {
+    let function = report.function;
     let mut analyses = Analyses::default();
     let (cfg, dominators) = (analyses.cfg(function), analyses.dominators(function));
     let predicates = Predicates::new(function, &cfg, &dominators);

@@ -18,6 +18,17 @@ const DIFFERENCES: &[(&str, &str, &[&str])] = &[
     ("uni-exit-constants", "k", &["value %how", "value %scaled"]),
 ];
 
+/// What the tests of exits use and is not compiled: its name in the refusal, how the call starts,
+/// and what can stand in for it.
+const REFUSED_CALLS: &[(&str, &str, &str)] = &[
+    ("inline assembly", "call i32 asm ", "load volatile i32, ptr addrspace(1) null"),
+    (
+        "llvm.amdgcn.raw.ptr.buffer.store.f32",
+        "call void @llvm.amdgcn.raw.ptr.buffer.store.",
+        "store volatile i32 0, ptr addrspace(1) null",
+    ),
+];
+
 /// What is said of each function, one fact in each string.
 type Facts = BTreeMap<String, BTreeSet<String>>;
 
@@ -32,7 +43,8 @@ pub(super) fn cycles(cx: &Context, report: &mut Report) -> Result {
 pub(super) fn uniformity(cx: &Context, report: &mut Report) -> Result {
     for file in analysis_tests(cx)? {
         let text = fs::read_to_string(&file)?;
-        let (ours, listing) = (ours(cx, &file, uniformity_facts)?, opt(cx, "print<uniformity>", &file)?);
+        let (ours, listing) =
+            (ours(cx, &file, uniformity_facts)?, opt(cx, "print<uniformity>", &file)?);
         let mut theirs = opt_uniformity(&listing);
         rename_upgraded(&ours, &mut theirs);
         let difference = |function: &str| {
@@ -47,24 +59,34 @@ pub(super) fn uniformity(cx: &Context, report: &mut Report) -> Result {
     Ok(())
 }
 
-/// Each compute function compiles alone under `--verify`, at both levels, unless it is refused by name.
+/// Each compute function compiles alone under `--verify`, at both levels. One that has a call in
+/// [`REFUSED_CALLS`] is counted as refused, and must compile with a memory access in its place.
 pub(super) fn exits(cx: &Context, report: &mut Report) -> Result {
-    let mut refusals = BTreeMap::<&str, usize>::new();
     let mut files = cx.shared_files("llvm-tests/exits", "", ".ll")?;
     files.extend(cx.shared_files("cases", "uni-", ".ll")?);
     for file in files {
-        let text = fs::read_to_string(&file)?;
-        for name in text.lines().filter_map(compute_function) {
+        for name in fs::read_to_string(&file)?.lines().filter_map(compute_function) {
+            let case = format!("{} @{name}", stem(&file));
             let mut extract = cx.llvm("llvm-extract");
             let alone = extract.args(["-S", "--recursive", "--func", name]).arg(&file).text()?;
-            let outcome = ["-O0", "-O2"].into_iter().try_for_each(|it| compile(cx, &alone, it));
-            match outcome.as_ref().err().and_then(|error| refusal(&error.to_string())) {
-                Some(what) => *refusals.entry(what).or_default() += 1,
-                None => report.case(format_args!("{} @{name}", stem(&file)), outcome),
+            let mut outcome = compile(cx, &alone);
+            let message = outcome.as_ref().err().map(ToString::to_string).unwrap_or_default();
+            let refused = |row: &&(&str, &str, &str)| {
+                message.contains(&format!("{} is not supported", row.0))
+            };
+            if let Some((what, call, stand_in)) = REFUSED_CALLS.iter().find(refused) {
+                report.figure(format!(
+                    "{case} is refused for {what}, and is checked with a stand-in"
+                ));
+                let replace = |line: &str| {
+                    line.split_once(call)
+                        .map_or(line.to_owned(), |(start, _)| start.to_owned() + stand_in)
+                };
+                outcome = compile(cx, &alone.lines().map(replace).collect::<Vec<_>>().join("\n"));
             }
+            report.case(case, outcome);
         }
     }
-    refusals.iter().for_each(|(what, count)| report.figure(format!("{count} refused for {what}")));
     Ok(())
 }
 
@@ -74,15 +96,12 @@ fn compute_function(line: &str) -> Option<&str> {
     rest.split('(').next().filter(|_| !is_shader)
 }
 
-fn compile(cx: &Context, text: &str, level: &str) -> Result {
-    let arguments = ["compile", "-", "--mcpu", "gfx900", "--verify", level];
-    cx.wavelift()?.args(arguments).feed(text)?.checked().map(drop)
-}
-
-/// The features of these tests that have nothing to do with control flow and that are not compiled.
-fn refusal(message: &str) -> Option<&'static str> {
-    const REFUSED: &[&str] = &["inline assembly"];
-    REFUSED.iter().copied().find(|what| message.contains(&format!("{what} is not supported")))
+fn compile(cx: &Context, text: &str) -> Result {
+    for level in ["-O0", "-O2"] {
+        let arguments = ["compile", "-", "--mcpu", "gfx900", "--verify", level];
+        cx.wavelift()?.args(arguments).feed(text)?.checked()?;
+    }
+    Ok(())
 }
 
 fn analysis_tests(cx: &Context) -> Result<Vec<PathBuf>> {
@@ -126,7 +145,9 @@ fn rename_upgraded(ours: &Facts, theirs: &mut Facts) {
 /// Holds the answer to a case's `DIVERGENT:` and `UNIFORM:` lines.
 fn stated(text: &str, ours: &Facts) -> Result {
     for (label, expected) in [("; DIVERGENT:", true), ("; UNIFORM:", false)] {
-        for name in text.lines().filter_map(|it| it.strip_prefix(label)).flat_map(str::split_whitespace) {
+        for name in
+            text.lines().filter_map(|it| it.strip_prefix(label)).flat_map(str::split_whitespace)
+        {
             if ours.values().any(|facts| facts.contains(&format!("value {name}"))) != expected {
                 return Err(format!("{name} is listed under{}", &label[1..]).into());
             }
@@ -136,7 +157,8 @@ fn stated(text: &str, ours: &Facts) -> Result {
 }
 
 fn ours(cx: &Context, file: &Path, facts: fn(&Value) -> BTreeSet<String>) -> Result<Facts> {
-    let output = cx.wavelift()?.args(["uniformity", "--json", "--mcpu", "gfx900"]).arg(file).bytes()?;
+    let output =
+        cx.wavelift()?.args(["uniformity", "--json", "--mcpu", "gfx900"]).arg(file).bytes()?;
     let output: Value = serde_json::from_slice(&output)?;
     let name = |function: &Value| function["name"].as_str().unwrap_or_default().to_owned();
     Ok(items(&output["functions"]).map(|function| (name(function), facts(function))).collect())
@@ -154,14 +176,22 @@ fn bare(name: &str) -> &str {
     name.trim_matches(['%', '"'])
 }
 
-fn cycle_fact<'a>(depth: &str, entries: Vec<&'a str>, blocks: impl Iterator<Item = &'a str>) -> String {
+fn cycle_fact<'a>(
+    depth: &str,
+    entries: Vec<&'a str>,
+    blocks: impl Iterator<Item = &'a str>,
+) -> String {
     let all: BTreeSet<&str> = blocks.chain(entries.iter().copied()).collect();
     format!("{depth} at {:?}: {:?} of {all:?}", entries.first(), BTreeSet::from_iter(&entries))
 }
 
 fn cycle_facts(function: &Value) -> BTreeSet<String> {
     let fact = |it: &Value| {
-        cycle_fact(&format!("depth={}", it["depth"]), names(&it["entries"]).collect(), names(&it["blocks"]))
+        cycle_fact(
+            &format!("depth={}", it["depth"]),
+            names(&it["entries"]).collect(),
+            names(&it["blocks"]),
+        )
     };
     items(&function["cycles"]).map(fact).collect()
 }
@@ -171,7 +201,9 @@ fn uniformity_facts(function: &Value) -> BTreeSet<String> {
     let branches = names(&function["divergent_branches"]).map(|name| format!("branch %{name}"));
     let mut facts: BTreeSet<String> = values.chain(branches).collect();
     for cycle in items(&function["cycles"]) {
-        for key in ["divergent_exit", "assumed_divergent"].into_iter().filter(|&key| cycle[key] == true) {
+        for key in
+            ["divergent_exit", "assumed_divergent"].into_iter().filter(|&key| cycle[key] == true)
+        {
             let header = names(&cycle["entries"]).next().unwrap_or_default();
             facts.insert(format!("{} %{header}", key.replace('_', " ")));
         }
@@ -202,7 +234,8 @@ fn opt_cycles(listing: &str) -> Facts {
 }
 
 fn opt_uniformity(listing: &str) -> Facts {
-    let parts = listing.split("UniformityInfo for function '").filter_map(|it| it.split_once("':\n"));
+    let parts =
+        listing.split("UniformityInfo for function '").filter_map(|it| it.split_once("':\n"));
     parts.map(|(name, body)| (name.to_owned(), opt_function(body))).collect()
 }
 
@@ -216,14 +249,18 @@ fn opt_function(body: &str) -> BTreeSet<String> {
                 (section, block) = (line, line.strip_prefix("BLOCK ").map_or(block, bare));
                 None
             }
-            "DIVERGENT ARGUMENTS:" => divergent.and_then(|it| it.rsplit('%').next()).map(|it| ("value", it)),
+            "DIVERGENT ARGUMENTS:" => {
+                divergent.and_then(|it| it.rsplit('%').next()).map(|it| ("value", it))
+            }
             "CYCLES ASSUMED DIVERGENT:" => header().map(|it| ("assumed divergent", it)),
             "CYCLES WITH DIVERGENT EXIT:" => header().map(|it| ("divergent exit", it)),
             "TERMINATORS" => {
                 let branches = |it: &&str| it.starts_with("br ") || it.starts_with("switch ");
                 divergent.filter(branches).map(|_| ("branch", block))
             }
-            _ => divergent.and_then(|it| it.strip_prefix('%')?.split_once(" = ")).map(|it| ("value", it.0)),
+            _ => divergent
+                .and_then(|it| it.strip_prefix('%')?.split_once(" = "))
+                .map(|it| ("value", it.0)),
         };
         facts.extend(fact.map(|(kind, name)| format!("{kind} %{}", bare(name))));
     }

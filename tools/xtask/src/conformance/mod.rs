@@ -6,6 +6,7 @@
 
 mod attributes;
 mod attributor;
+mod control_flow;
 mod corpus;
 mod emulator;
 mod emulator_operations;
@@ -35,6 +36,9 @@ const CHECKS: &[(&str, Check)] = &[
     ("objects", objects::check),
     ("attributor", attributor::check),
     ("encodings", encodings::check),
+    ("cycles", control_flow::cycles),
+    ("uniformity", control_flow::uniformity),
+    ("exits", control_flow::exits),
     ("corpus", corpus::check),
 ];
 

@@ -2,29 +2,30 @@
 
 mod why;
 
-pub(crate) use why::Step;
+pub(super) use why::Step;
 
+use crate::error::Result;
+use crate::program::Program;
 use cranelift_entity::SecondaryMap;
 use serde_json::{Value, json};
 use std::collections::HashSet;
-use std::fmt::{self, Write};
 use std::rc::Rc;
 use wavelift_amdgpu::Target;
 use wavelift_analysis::{Analyses, Cycle, Cycles, Uniformity};
-use wavelift_mir::{Block, Cfg, Function, Reg, regs_as_printed};
+use wavelift_mir::{Block, Cfg, Error, FuncId, Function, Reg, Stage, regs_as_printed};
 
 /// What to do with registers that have no name in the source.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Unnamed {
+pub(super) enum Unnamed {
     /// They are steps in the translation of named values.
     Hide,
     /// Call them `%mir.N`, after their numbers in the printed MIR.
     Number,
 }
 
-pub(crate) struct FunctionReport<'a> {
-    name: &'a str,
-    function: &'a Function,
+pub(super) struct FunctionReport<'a> {
+    pub name: &'a str,
+    pub function: &'a Function,
     target: &'a Target,
     cfg: Rc<Cfg>,
     cycles: Rc<Cycles>,
@@ -34,12 +35,13 @@ pub(crate) struct FunctionReport<'a> {
 }
 
 impl<'a> FunctionReport<'a> {
-    pub fn new(
-        name: &'a str,
-        function: &'a Function,
-        target: &'a Target,
-        unnamed: Unnamed,
-    ) -> Self {
+    pub fn new(program: &'a Program, id: FuncId, unnamed: Unnamed) -> Result<Self> {
+        let (name, function) = (program.module.name_of(id), &program.module.functions[id]);
+        let target = &program.options.target;
+        if function.stage > Stage::Legalized {
+            let error = Error::unsupported(function.loc, "printing an analysis of selected code");
+            return Err(program.source.error(error));
+        }
         let (mut reg_names, mut block_names) = (SecondaryMap::new(), SecondaryMap::new());
         for (number, reg) in regs_as_printed(function).enumerate() {
             let numbered = || (unnamed == Unnamed::Number).then(|| format!("%mir.{number}"));
@@ -52,7 +54,7 @@ impl<'a> FunctionReport<'a> {
         let mut analyses = Analyses::default();
         let (cfg, cycles) = (analyses.cfg(function), analyses.cycles(function));
         let uniformity = analyses.uniformity(function, target);
-        Self { name, function, target, cfg, cycles, uniformity, reg_names, block_names }
+        Ok(Self { name, function, target, cfg, cycles, uniformity, reg_names, block_names })
     }
 
     fn params(&self) -> impl Iterator<Item = Reg> + Clone {
@@ -111,56 +113,47 @@ impl<'a> FunctionReport<'a> {
         })
     }
 
-    pub fn write_uniformity(&self, out: &mut String) -> fmt::Result {
-        writeln!(out, "uniformity of @{}", self.name)?;
-        if !self.function.params.is_empty() {
-            writeln!(out, "  arguments")?;
-            self.write_values(out, self.params())?;
+    pub fn uniformity_lines(&self) -> Vec<String> {
+        let mut lines = self.value_lines(self.params());
+        if !lines.is_empty() {
+            lines.insert(0, "arguments".to_owned());
         }
         for &block in &self.function.layout {
+            let is_partial_exit =
+                self.is_exit(block) && self.uniformity.is_reached_divergently(block);
             let notes = [
                 (self.uniformity.has_divergent_branch(block), "divergent branch"),
-                (
-                    self.is_exit(block) && self.uniformity.is_reached_divergently(block),
-                    "exit for some lanes",
-                ),
+                (is_partial_exit, "exit for some lanes"),
                 (self.uniformity.has_divergent_exit(block), "heads a cycle with a divergent exit"),
                 (self.uniformity.is_assumed_divergent(block), "heads a cycle assumed divergent"),
             ];
             let notes: Vec<&str> = notes.iter().filter(|note| note.0).map(|note| note.1).collect();
             let colon = if notes.is_empty() { "" } else { ": " };
-            writeln!(out, "  {}{colon}{}", self.block_names[block], notes.join(", "))?;
-            self.write_values(out, self.results(block))?;
+            lines.push(format!("{}{colon}{}", self.block_names[block], notes.join(", ")));
+            lines.extend(self.value_lines(self.results(block)));
         }
-        Ok(())
+        lines
     }
 
-    fn write_values(&self, out: &mut String, regs: impl Iterator<Item = Reg>) -> fmt::Result {
-        for (label, names) in ["divergent", "uniform"].into_iter().zip(self.classify(regs)) {
-            if !names.is_empty() {
-                writeln!(out, "    {label:9} {}", names.join(" "))?;
-            }
-        }
-        Ok(())
+    fn value_lines(&self, regs: impl Iterator<Item = Reg>) -> Vec<String> {
+        let groups = ["divergent", "uniform"].into_iter().zip(self.classify(regs));
+        let groups = groups.filter(|(_, names)| !names.is_empty());
+        groups.map(|(label, names)| format!("  {label:9} {}", names.join(" "))).collect()
     }
 
-    /// Each cycle is indented under its parent, and lists the blocks that are in no child.
-    pub fn write_cycles(&self, out: &mut String) -> fmt::Result {
-        writeln!(out, "cycles of @{}", self.name)?;
-        for cycle in self.cycles.iter() {
-            let list = |blocks: &[Block]| self.names(blocks.iter().copied()).join(" ");
-            let depth = self.cycles.depth(cycle) as usize;
-            writeln!(
-                out,
-                "{}depth={depth}: entries({}) blocks({}) exits({})",
-                "  ".repeat(depth.min(MAX_INDENT)),
-                list(self.cycles.entries(cycle)),
-                list(self.cycles.own_blocks(cycle)),
-                list(&self.cycles.exits(cycle)),
-            )?;
-        }
-        Ok(())
+    /// As LLVM prints them, and then their exits.
+    pub fn cycle_lines(&self) -> Vec<String> {
+        let line = |cycle| {
+            let (depth, entries) = (self.cycles.depth(cycle), self.cycles.entries(cycle));
+            let others = self.cycles.blocks(cycle).iter().filter(|block| !entries.contains(block));
+            format!(
+                "{}depth={depth}: entries({}){} exits({})",
+                "  ".repeat(depth as usize - 1),
+                self.names(entries.iter().copied()).join(" "),
+                others.map(|&block| format!(" {}", self.block_names[block])).collect::<String>(),
+                self.names(self.cycles.exits(cycle)).join(" "),
+            )
+        };
+        self.cycles.iter().map(line).collect()
     }
 }
-
-const MAX_INDENT: usize = 20;

@@ -3,7 +3,7 @@
 use super::FunctionReport;
 use serde_json::{Value, json};
 use wavelift_analysis::{Cause, Divergence, DivergenceSources};
-use wavelift_mir::{Block, Reg, SourceLoc};
+use wavelift_mir::{Block, Reg};
 
 /// What is being explained.
 #[derive(Clone, Copy)]
@@ -13,7 +13,7 @@ enum Subject {
 }
 
 /// One link of the chain.
-pub(crate) struct Step {
+pub struct Step {
     kind: &'static str,
     /// A value, or the block of a branch.
     subject: String,
@@ -21,11 +21,14 @@ pub(crate) struct Step {
     /// The block of the branch that is responsible, and that the next step explains.
     branch: Option<String>,
     reason: String,
-    pub loc: SourceLoc,
 }
 
 impl Step {
-    pub fn sentence(&self) -> String {
+    pub fn line(&self) -> String {
+        format!("{:9} {}", self.kind, self.sentence())
+    }
+
+    fn sentence(&self) -> String {
         let lead = if self.is_branch { "the branch in " } else { "" };
         format!("{lead}{} {}", self.subject, self.reason)
     }
@@ -75,11 +78,9 @@ impl FunctionReport<'_> {
     }
 
     fn step(&self, subject: Subject, cause: Cause, holder: Option<Reg>) -> Step {
-        let (name, inst) = match subject {
-            Subject::Value(reg) => (self.value_name(reg), self.function.def_inst(reg)),
-            Subject::Branch(block) => {
-                (&*self.block_names[block], Some(self.function.terminator(block)))
-            }
+        let name = match subject {
+            Subject::Value(reg) => self.value_name(reg),
+            Subject::Branch(block) => &self.block_names[block],
         };
         let (kind, reason) = self.describe(cause, holder);
         Step {
@@ -88,7 +89,6 @@ impl FunctionReport<'_> {
             is_branch: matches!(subject, Subject::Branch(_)),
             branch: responsible_branch(cause).map(|block| self.block_names[block].clone()),
             reason,
-            loc: inst.map_or(self.function.loc, |inst| self.function[inst].loc),
         }
     }
 
@@ -106,7 +106,8 @@ impl FunctionReport<'_> {
             Cause::Temporal { value, header, branch } => {
                 let (value, header, branch) =
                     (self.value_name(value), block(header), block(branch));
-                let exit = format!("which lanes leave at different times because of {branch}");
+                let exit =
+                    format!("which the branch in {branch} makes lanes leave at different times");
                 ("temporal", format!("reads {value} from the cycle at {header}, {exit}"))
             }
             Cause::AssumedCycle { header, branch } => {
