@@ -38,7 +38,7 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
                 None => u8::from(recent.clause.must_end_before(&lowered, context.target)),
             };
             if let Some(extra) = u16::from(missing).checked_sub(1) {
-                planned.push(Planned::Insert(Op::S_NOP, extra, inst));
+                planned.push(Planned::Insert(Op::S_NOP, extra, function[inst].loc));
                 recent.states.idle(missing);
                 recent.clause.issue(&control(Op::S_NOP, extra));
             }

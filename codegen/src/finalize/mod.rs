@@ -14,7 +14,7 @@ pub(crate) use encode::encode;
 
 use cranelift_entity::SecondaryMap;
 use wavelift_amdgpu::isa::{MachineInst, Modifiers, Op, Operand};
-use wavelift_mir::{Block, Cfg, Error, Function, Inst};
+use wavelift_mir::{Block, Cfg, Error, Function, Inst, SourceLoc};
 
 fn lower(function: &Function, inst: Inst) -> Result<MachineInst, Error> {
     MachineInst::from_mir(function, inst).ok_or_else(|| {
@@ -36,8 +36,8 @@ trait Pending: Clone + Default {
 /// An instruction of a block's new contents.
 enum Planned {
     Keep(Inst),
-    /// A [`control`] instruction that is needed for the sake of another.
-    Insert(Op, u16, Inst),
+    /// A [`control`] instruction.
+    Insert(Op, u16, SourceLoc),
 }
 
 /// Solves a forward problem whose transfer function also decides what to insert, and inserts it.
@@ -67,9 +67,7 @@ fn insert_where_needed<P: Pending>(
     for (block, planned) in function.layout.clone().into_iter().zip(plans) {
         let insts = planned.into_iter().map(|planned| match planned {
             Planned::Keep(inst) => inst,
-            Planned::Insert(op, immediate, cause) => {
-                control(op, immediate).add_to(function, function[cause].loc)
-            }
+            Planned::Insert(op, immediate, loc) => control(op, immediate).add_to(function, loc),
         });
         *function.insts_mut(block) = insts.collect();
     }

@@ -79,6 +79,31 @@ fn a_wait_leaves_later_operations_outstanding() {
 }
 
 #[test]
+fn close_waits_are_joined() {
+    let loads =
+        "$vgpr2 = GLOBAL_LOAD_DWORD $vgpr0_vgpr1, 0, 0\n$vgpr3 = DS_READ_B32_gfx9 $vgpr0, 0, 0";
+    let uses_parted_by = |count| {
+        let between = "$vgpr2 = V_NOT_B32_e32 $vgpr2\n".repeat(count);
+        waits(&format!("{loads}\n{between}$vgpr3 = V_MOV_B32_e32 0"))
+    };
+    assert_eq!(uses_parted_by(2), ["s_waitcnt vmcnt(0) lgkmcnt(0); v_not_b32_e32"]);
+    assert_eq!(uses_parted_by(9).len(), 2);
+}
+
+#[test]
+fn a_loop_does_not_wait_for_what_was_loaded_before_it() {
+    let body = "successors: %bb.1
+        $vgpr2 = GLOBAL_LOAD_DWORD $vgpr0_vgpr1, 0, 0
+        $sgpr2 = S_LOAD_DWORD_IMM $sgpr0_sgpr1, 0, 0
+      bb.1:
+        successors: %bb.1, %bb.2
+        GLOBAL_STORE_DWORD $vgpr0_vgpr1, $vgpr2, 0, 0
+        S_CBRANCH_SCC1 %bb.1
+      bb.2:";
+    assert_eq!(waits(body), ["s_waitcnt vmcnt(0); .LBB0_1:"]);
+}
+
+#[test]
 fn scalar_and_flat_loads_finish_in_any_order() {
     let lds = "$vgpr1 = DS_READ_B32_gfx9 $vgpr0, 0, 0\n$vgpr2 = DS_READ_B32_gfx9 $vgpr0, 4, 0";
     let first_is_used_after =

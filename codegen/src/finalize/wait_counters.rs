@@ -1,59 +1,128 @@
 //! Waits for each load just before its result is needed, with the largest count that proves it
-//! has arrived, and merges these waits with those that are already there.
+//! has arrived, and merges these waits with those that are already there. What a loop needs
+//! from before it is waited for before it, and not again on every trip.
 //!
 //! Requires target instructions on physical registers. Walks the wave CFG. As in llc's convention,
 //! a callable function waits for everything when it is entered and before it returns, so a caller
 //! waits neither for its arguments nor for the results.
 
+use cranelift_entity::SecondaryMap;
 use wavelift_amdgpu::hazards::{Counter, Event, Wait};
 use wavelift_amdgpu::isa::{Flags, MachineInst, Op};
 use wavelift_amdgpu::{Feature, Target};
 use wavelift_analysis::Changed;
-use wavelift_mir::{AddressSpace, Block, Error, Function, MemAccess, PhysReg, PhysSet};
+use wavelift_mir::{
+    AddressSpace, Block, Cfg, Error, Function, MemAccess, PhysReg, PhysSet, SourceLoc,
+};
 
 use super::{Pending, Planned, insert_where_needed, lower};
 use crate::pass::{Context, PassResult};
 
+/// A wait joins one that is at most this many instructions earlier. That gives up a few cycles of
+/// overlap at worst, and always saves issuing it.
+const JOINING_DISTANCE: usize = 4;
+
 pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
     let cfg = context.analyses.cfg(function);
+    let loops_ahead = loops_ahead(function, &cfg);
     insert_where_needed(function, &cfg, |function, block, outstanding, planned| {
-        plan(function, block, outstanding, planned, context.target)
+        let planner = Planner { function, outstanding, planned, joinable: None };
+        planner.plan(block, loops_ahead[block].as_deref(), context.target)
     })?;
     Ok(Changed::Instructions)
 }
 
-fn plan(
-    function: &Function,
-    block: Block,
-    outstanding: &mut Outstanding,
-    planned: &mut Vec<Planned>,
-    target: &Target,
-) -> Result<(), Error> {
-    let entered = block == function.entry() && !function.is_kernel();
-    let mut wait = if entered { Wait::EVERYTHING } else { Wait::NONE };
-    let insts = function.insts(block);
-    for &inst in insts {
-        let lowered = lower(function, inst)?;
-        if let Some(given) = given_wait(&lowered) {
-            wait =
-                wait.join(if lowered.modifiers.soft() { outstanding.trim(given) } else { given });
-            continue;
+/// For each block that leads into a loop, the registers that the loop names. A loop is the run of
+/// the layout that a backward branch spans: being wrong about that costs only time.
+fn loops_ahead(function: &Function, cfg: &Cfg) -> SecondaryMap<Block, Option<Box<PhysSet>>> {
+    let mut position = SecondaryMap::<Block, usize>::with_capacity(function.block_count());
+    function.layout.iter().enumerate().for_each(|(index, &block)| position[block] = index);
+    let mut ahead = SecondaryMap::<Block, Option<Box<PhysSet>>>::new();
+    // The runs that are summed up so far, with their first positions; later runs first.
+    let mut runs: Vec<(usize, PhysSet)> = Vec::new();
+    for (first, &header) in function.layout.iter().enumerate().rev() {
+        let insts = function.insts(header).iter();
+        let operands =
+            insts.flat_map(|&inst| function.defs(inst).iter().chain(function.sources(inst)));
+        let mut named: PhysSet = operands.filter_map(|operand| operand.phys()).collect();
+        let predecessors = cfg.predecessors(header);
+        if let Some(last) =
+            predecessors.iter().map(|&from| position[from]).max().filter(|&last| last >= first)
+        {
+            while let Some((_, inner)) = runs.pop_if(|run| run.0 <= last) {
+                named.union_with(&inner);
+            }
+            for &entering in predecessors.iter().filter(|&&from| position[from] < first) {
+                ahead[entering].get_or_insert_default().union_with(&named);
+            }
         }
-        wait = wait.join(outstanding.needed_by(&lowered, function.access(inst), target));
-        if wait != Wait::NONE {
-            planned.push(Planned::Insert(Op::S_WAITCNT, wait.encode(), inst));
-            outstanding.apply(std::mem::replace(&mut wait, Wait::NONE));
+        runs.push((first, named));
+    }
+    ahead
+}
+
+struct Planner<'a> {
+    function: &'a Function,
+    outstanding: &'a mut Outstanding,
+    planned: &'a mut Vec<Planned>,
+    /// Where the last wait is in `planned`, if nothing has changed the counters since.
+    joinable: Option<usize>,
+}
+
+impl Planner<'_> {
+    fn plan(
+        mut self,
+        block: Block,
+        loop_ahead: Option<&PhysSet>,
+        target: &Target,
+    ) -> Result<(), Error> {
+        let function = self.function;
+        let entered = block == function.entry() && !function.is_kernel();
+        let mut wait = if entered { Wait::EVERYTHING } else { Wait::NONE };
+        let before_loop = |outstanding: &Outstanding| {
+            loop_ahead.map_or(Wait::NONE, |named| outstanding.needed_for_any(named))
+        };
+        for &inst in function.insts(block) {
+            let (lowered, access) = (lower(function, inst)?, function.access(inst));
+            if let Some(given) = given_wait(&lowered) {
+                wait = wait.join(if lowered.modifiers.soft() {
+                    self.outstanding.trim(given)
+                } else {
+                    given
+                });
+                continue;
+            }
+            if lowered.op.has(Flags::BRANCH) {
+                wait = wait.join(before_loop(self.outstanding));
+            }
+            wait = wait.join(self.outstanding.needed_by(&lowered, access, target));
+            self.wait(std::mem::replace(&mut wait, Wait::NONE), function[inst].loc);
+            self.planned.push(Planned::Keep(inst));
+            self.outstanding.issue(&lowered, access);
+            if lowered.op.encoding().is_memory()
+                || lowered.op.has(Flags::CALL | Flags::SIDE_EFFECTS)
+            {
+                self.joinable = None;
+            }
         }
-        planned.push(Planned::Keep(inst));
-        outstanding.issue(&lowered, function.access(inst));
+        self.wait(wait.join(before_loop(self.outstanding)), function.loc);
+        Ok(())
     }
-    if wait != Wait::NONE
-        && let Some(cause) = insts.last().copied().or_else(|| function.all_insts().next())
-    {
-        planned.push(Planned::Insert(Op::S_WAITCNT, wait.encode(), cause));
-        outstanding.apply(wait);
+
+    fn wait(&mut self, wait: Wait, loc: SourceLoc) {
+        if wait == Wait::NONE {
+            return;
+        }
+        let near = self.joinable.filter(|&at| self.planned.len() - at - 1 <= JOINING_DISTANCE);
+        if let Some(Planned::Insert(_, bits, _)) = near.map(|at| &mut self.planned[at]) {
+            *bits = Wait::decode(*bits).join(wait).encode();
+        } else {
+            // After a flat access, a count may be right only because of the wait before it.
+            self.joinable = (!self.outstanding.has_flat()).then_some(self.planned.len());
+            self.planned.push(Planned::Insert(Op::S_WAITCNT, wait.encode(), loc));
+        }
+        self.outstanding.apply(wait);
     }
-    Ok(())
 }
 
 fn given_wait(inst: &MachineInst) -> Option<Wait> {
@@ -99,7 +168,17 @@ impl Outstanding {
 
     /// A flat access has left neither counter for certain until it has left both.
     fn in_order(&self, counter: Counter) -> bool {
-        !self.counters[counter as usize].unordered && !self.counters.iter().any(|state| state.flat)
+        !self.counters[counter as usize].unordered && !self.has_flat()
+    }
+
+    fn has_flat(&self) -> bool {
+        self.counters.iter().any(|state| state.flat)
+    }
+
+    /// Empties each counter that has a load into one of `registers`.
+    fn needed_for_any(&self, registers: &PhysSet) -> Wait {
+        let needed = self.loads.iter().filter(|load| registers.overlaps(load.reg));
+        needed.fold(Wait::NONE, |wait, load| wait.and(load.counter, 0))
     }
 
     fn needed_by(&self, inst: &MachineInst, access: Option<&MemAccess>, target: &Target) -> Wait {

@@ -26,7 +26,7 @@ fn audit(cx: &Context, kernel: &Kernel) -> Result {
     let ours = String::from_utf8(kernel.compile(cx, &[], "kernel.mir")?)?;
     let mut llc = cx.llvm("llc");
     llc.args(["-x=mir", "-run-pass=si-insert-waitcnts,post-RA-hazard-rec", "-mcpu=gfx900"]);
-    let theirs = llc.feed(&ours)?.text()?;
+    let theirs = llc.feed(without_scalar_accesses(&ours))?.text()?;
     let (ours, theirs) = (functions(&ours).concat(), functions(&theirs).concat());
     let same = |(a, b): (&Instruction, &Instruction)| {
         a.name == b.name && (!matches!(a.name, "S_WAITCNT" | "S_NOP") || a.operands == b.operands)
@@ -41,6 +41,16 @@ fn audit(cx: &Context, kernel: &Kernel) -> Result {
         }
         None => Ok(()),
     }
+}
+
+/// llc has a store wait for a scalar load through the same IR pointer. Our MIR names no pointers,
+/// so it would take every store, even to LDS, for such a one.
+fn without_scalar_accesses(mir: &str) -> String {
+    let lines = mir.lines().map(|line| match line.split_once(" :: ") {
+        Some((load, _)) if load.contains("= S_LOAD_") => load,
+        _ => line,
+    });
+    lines.flat_map(|line| [line, "\n"]).collect()
 }
 
 /// A line of MIR text, ours or llc's.
