@@ -80,12 +80,19 @@ impl Emitter<'_> {
         let mut operands = Operands::new();
         for (index, &source) in sources.iter().enumerate() {
             let ty = op.sources()[index];
+            // Equal sources share a register, and so their turn on the bus.
+            let same = (0..index)
+                .find(|&other| (sources[other], routes[other]) == (source, routes[index]));
             operands.push(match routes[index] {
                 Route::Immediate | Route::Literal => {
                     Operand::Imm(ty.value.canonical(source.constant().unwrap_or(0)))
                 }
-                Route::Sgpr => self.register(source, Bank::Sgpr),
-                Route::Vgpr => self.register(source, Bank::Vgpr),
+                route => same.map(|other| operands[other]).unwrap_or_else(|| {
+                    self.register(
+                        source,
+                        if route == Route::Sgpr { Bank::Sgpr } else { Bank::Vgpr },
+                    )
+                }),
             });
         }
         if routes.contains(&Route::Literal) && !self.target.has(Feature::Vop3Literal) {
