@@ -123,13 +123,15 @@ pub struct Variable {
     pub align: u32,
     /// Nothing writes it, the host included.
     pub constant: bool,
+    /// The host may give it other contents before a launch (`externally_initialized`).
+    pub host_writes: bool,
     /// `None` for a declaration or undefined contents.
     pub initializer: Option<Initializer>,
 }
 
 impl Variable {
     pub fn new(space: AddressSpace, size: u64, align: u32) -> Self {
-        Self { space, size, align, constant: false, initializer: None }
+        Self { space, size, align, constant: false, host_writes: false, initializer: None }
     }
 }
 

@@ -126,16 +126,19 @@ impl Range {
         let (a, b) = (self.bounds(false), other.bounds(false));
         let full = Self::full(self.bits());
         let (zeros, ones, limit) = match opcode {
-            Opcode::And => {
-                (zeros_a | zeros_b, ones_a & ones_b, Self::between(self.bits(), 0, a.1.min(b.1)))
-            }
+            Opcode::And => (
+                zeros_a | zeros_b,
+                ones_a & ones_b,
+                Self::between(self.bits(), least_and(a, b), a.1.min(b.1)),
+            ),
             Opcode::Or if flags.contains(Flags::DISJOINT) => {
                 let sum = self.wrapping(Opcode::Add, Flags::NUW | Flags::NSW, other);
                 (zeros_a & zeros_b, ones_a | ones_b, sum)
             }
             Opcode::Or => {
-                let at_least = Self::between(self.bits(), a.0.max(b.0), self.mask().into());
-                (zeros_a & zeros_b, ones_a | ones_b, at_least)
+                let mask = i128::from(self.mask());
+                let most = mask - least_and((mask - a.1, mask - a.0), (mask - b.1, mask - b.0));
+                (zeros_a & zeros_b, ones_a | ones_b, Self::between(self.bits(), a.0.max(b.0), most))
             }
             _ if ones_b == self.mask() => return other.wrapping(Opcode::Sub, Flags::NONE, self),
             _ => (zeros_a & zeros_b | ones_a & ones_b, zeros_a & ones_b | ones_a & zeros_b, full),
@@ -147,6 +150,20 @@ impl Range {
     pub fn narrowed(self, other: Self) -> Self {
         self.intersection(other).unwrap_or(self)
     }
+}
+
+/// The least `x & y` over two unsigned intervals. At the highest bit that both least values lack,
+/// one of them can be raised to have it, which clears all its lower bits.
+fn least_and(a: (i128, i128), b: (i128, i128)) -> i128 {
+    let common = a.0 & b.0;
+    if common == 0 {
+        return 0;
+    }
+    let can_raise = |bit: i128, (low, high): (i128, i128)| (low | bit) & -bit <= high;
+    let mut bits = (0..64).rev().map(|position| 1 << position);
+    let raised =
+        bits.find(|&bit| (a.0 | b.0) & bit == 0 && (can_raise(bit, a) || can_raise(bit, b)));
+    raised.map_or(common, |bit| common & -bit)
 }
 
 /// The bounds of a function that is monotonic in each argument.

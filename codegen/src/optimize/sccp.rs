@@ -1,5 +1,5 @@
 //! Sparse conditional constant propagation (Wegman and Zadeck) over integer ranges, with predicate
-//! info, across calls.
+//! info, across calls and through internal scalar variables.
 //!
 //! Requires generic code, and walks the thread CFG. Afterwards values with one possible result are
 //! constants, edges that cannot be taken are gone with the blocks behind them, and signed operations
@@ -8,14 +8,17 @@
 mod rewrite;
 mod solver;
 mod transfer;
+mod variables;
 
 use super::prepare::remove_unused_symbols;
 use crate::Options;
 use cranelift_entity::{EntityRef, SecondaryMap};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use solver::{Cell, Patience, Solver};
+use variables::Variable;
 use wavelift_analysis::{Call, CallGraph, Range};
-use wavelift_mir::{Error, FuncId, Function, Inst, Linkage, Module, Opcode};
+use wavelift_mir::{Error, FuncId, Function, Inst, Linkage, Module, Opcode, Symbol};
 
 pub(crate) fn run(module: &mut Module, _: &Options) -> Result<(), Error> {
     let solvers = Program::new(module).solve();
@@ -36,6 +39,9 @@ struct Program<'m> {
     calls: SecondaryMap<FuncId, Vec<(FuncId, Inst)>>,
     /// The values that each function has been seen to return.
     results: SecondaryMap<FuncId, Vec<Cell>>,
+    variables: FxHashMap<Symbol, Variable>,
+    /// The variable that each of their loads and stores names.
+    accessed: FxHashMap<(FuncId, Inst), Symbol>,
     work: Vec<FuncId>,
 }
 
@@ -48,8 +54,13 @@ impl<'m> Program<'m> {
             solvers: module.functions.values().map(solver).collect(),
             calls: SecondaryMap::new(),
             results: SecondaryMap::new(),
+            variables: variables::find(module),
+            accessed: FxHashMap::default(),
             work: Vec::new(),
         };
+        for (&symbol, variable) in &program.variables {
+            program.accessed.extend(variable.accesses.iter().map(|&access| (access, symbol)));
+        }
         let closed = program.find_calls();
         for (id, function) in module.functions.iter().filter(|(id, _)| !closed[id.index()]) {
             if let Some(solver) = &mut program.solvers[id.index()] {
@@ -85,10 +96,11 @@ impl<'m> Program<'m> {
     fn solve(mut self) -> Vec<Option<Solver>> {
         while let Some(id) = self.work.pop() {
             let function = &self.module.functions[id];
-            while let Some(inst) = self.solver(id).run_to_call_or_return(function) {
+            while let Some(inst) = self.solver(id).run_until_shared(function) {
                 match function.opcode(inst) {
                     Opcode::Return => self.visit_return(id, inst),
-                    _ => self.visit_call(id, inst),
+                    Opcode::Call => self.visit_call(id, inst),
+                    _ => self.visit_access(id, inst),
                 }
             }
         }
@@ -136,6 +148,34 @@ impl<'m> Program<'m> {
         }
     }
 
+    fn visit_access(&mut self, id: FuncId, inst: Inst) {
+        let function = &self.module.functions[id];
+        let variable =
+            self.accessed.get(&(id, inst)).and_then(|symbol| self.variables.get_mut(symbol));
+        let Some(solver) = &mut self.solvers[id.index()] else { return };
+        if let Some(result) = function.def_regs(inst).next() {
+            let contents = variable.and_then(|variable| variable.contents.range);
+            solver.update(
+                result,
+                contents.unwrap_or(Range::full(function.ty(result).bits())),
+                Patience::Other,
+            );
+        } else if let Some(variable) = variable
+            && let Some(stored) = solver.source(function, inst, 0)
+            && variable.contents.absorb(stored, Patience::Call)
+        {
+            let readers = variable.accesses.clone();
+            self.revisit(&readers);
+        }
+    }
+
+    fn revisit(&mut self, insts: &[(FuncId, Inst)]) {
+        for &(id, inst) in insts {
+            self.solver(id).revisit(inst);
+            self.work.push(id);
+        }
+    }
+
     fn visit_return(&mut self, id: FuncId, inst: Inst) {
         let Some(values) = self.sources(id, inst, 0) else { return };
         let results = &mut self.results[id];
@@ -145,11 +185,7 @@ impl<'m> Program<'m> {
             grew |= cell.absorb(range, Patience::Call);
         }
         if grew {
-            for index in 0..self.calls[id].len() {
-                let (caller, call) = self.calls[id][index];
-                self.solver(caller).revisit(call);
-                self.work.push(caller);
-            }
+            self.revisit(&self.calls[id].clone());
         }
     }
 }

@@ -119,6 +119,7 @@ impl<'a> Reader<'a> {
                 let size = if opaque { 0 } else { unit.types.size(ty, name.loc)? };
                 let mut variable = Variable::new(space, size, unit.types[ty].align);
                 variable.constant = keyword == "constant" && !host_writes;
+                variable.host_writes = host_writes;
                 let mut data = SymbolData::new(&symbol_name(name)?, SymbolKind::Variable(variable));
                 binding.apply(&mut data, !binding.external);
                 data.loc = name.loc;

@@ -132,6 +132,7 @@ fn parse_variable(mut line: Cursor, names: &SymbolNames) -> Result<Variable, Err
         line.alignment()?,
     );
     variable.constant = line.eat_keyword("constant");
+    variable.host_writes = line.eat_keyword("externally_initialized");
     if line.eat_keyword("bytes") {
         let at = line;
         let hex = line.name()?;

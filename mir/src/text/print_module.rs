@@ -62,6 +62,7 @@ fn write_symbol(out: &mut String, module: &Module, symbol: &SymbolData) -> fmt::
 fn write_variable(out: &mut String, module: &Module, variable: &Variable) -> fmt::Result {
     write!(out, " addrspace {} size {} align {}", variable.space.0, variable.size, variable.align)?;
     out.push_str(if variable.constant { " constant" } else { "" });
+    out.push_str(if variable.host_writes { " externally_initialized" } else { "" });
     if let Some(initializer) = &variable.initializer {
         out.push_str(" bytes \"");
         initializer.bytes.iter().try_for_each(|byte| write!(out, "{byte:02x}"))?;

@@ -2,7 +2,7 @@
 
 use super::solver::Solver;
 use super::transfer::is_tracked;
-use crate::optimize::prepare::remove_unreachable_blocks;
+use crate::optimize::prepare::{copied_value, remove_unreachable_blocks};
 use crate::optimize::simplify_cfg::replace_terminator;
 use smallvec::SmallVec;
 use wavelift_analysis::Range;
@@ -46,7 +46,7 @@ fn rewrite(function: &mut Function, solver: &Solver, inst: Inst) -> bool {
         }
         return false;
     }
-    if let Some(same) = refine(function, solver, inst) {
+    if let Some(same) = undefined_copy(function, inst).or_else(|| refine(function, solver, inst)) {
         function.alias(function.result(inst), same);
         return false;
     }
@@ -64,6 +64,10 @@ fn rewrite(function: &mut Function, solver: &Solver, inst: Inst) -> bool {
         }
     }
     true
+}
+
+fn undefined_copy(function: &Function, inst: Inst) -> Option<Reg> {
+    copied_value(function, inst).filter(|&value| function.is_undef(value))
 }
 
 /// Makes an operation cheaper or better described, or finds the source that it always equals.

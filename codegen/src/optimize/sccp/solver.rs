@@ -207,8 +207,8 @@ impl Solver {
         is_new
     }
 
-    /// Solves until nothing changes, or until a call or return needs the rest of the module.
-    pub fn run_to_call_or_return(&mut self, function: &Function) -> Option<Inst> {
+    /// Solves until nothing changes, or until a call, return, load or store needs the rest of the module.
+    pub fn run_until_shared(&mut self, function: &Function) -> Option<Inst> {
         while let Some(node) = self.dirty.pop() {
             let Some(position) = node.checked_sub(self.fact_count) else {
                 self.visit_fact(function, Fact::new(node));
@@ -217,7 +217,7 @@ impl Solver {
             let (inst, block) = self.insts[position];
             match function.opcode(inst) {
                 _ if !self.is_reached(block) => {}
-                Opcode::Call | Opcode::Return => return Some(inst),
+                Opcode::Call | Opcode::Return | Opcode::Load | Opcode::Store => return Some(inst),
                 Opcode::Phi => self.visit_phi(function, block, inst),
                 opcode if opcode.is_terminator() => self.visit_branch(function, block, inst),
                 _ if function.defs(inst).is_empty() => {}

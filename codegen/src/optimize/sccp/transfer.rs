@@ -122,14 +122,16 @@ pub(super) fn constrained(
     bound: Range,
 ) -> Option<Range> {
     let ty = function.ty(constraint.value);
+    // A pointer must not come to be replaced by a constant other than null.
+    let is_address =
+        ty.is_pointer() && (constraint.predicate != Predicate::Eq || bound.as_constant().is_some());
     let mut settled = *constraint;
     settled.bound = bound.as_constant().map_or(constraint.bound, Bound::Constant);
     if !is_tracked(ty) {
         Some(known)
     } else if settled.constant(function).is_some() {
         known.intersection(bound)
-    } else if constraint.predicate.is_float()
-        || ty.is_pointer() && constraint.predicate != Predicate::Ne
+    } else if constraint.predicate.is_float() || is_address && constraint.predicate != Predicate::Ne
     {
         Some(known)
     } else {
@@ -162,6 +164,10 @@ pub(super) fn promised(range: Range, ty: Type, attributes: &Attributes, prefix: 
 /// Where a conditional branch or switch can go, given the range of its first source.
 pub(super) fn targets(function: &Function, branch: Inst, range: Range) -> SmallVec<[Block; 4]> {
     let blocks = function.sources(branch).iter().filter_map(|operand| operand.block());
+    // To branch on an undefined value is undefined behaviour, so any one target will do.
+    if function.is_undef(function.source(branch, 0)) {
+        return blocks.take(1).collect();
+    }
     if function.opcode(branch) == Opcode::BrCond {
         return blocks
             .zip([1, 0])

@@ -15,6 +15,8 @@ mod llc_reads_mir;
 mod memory_model;
 mod objects;
 mod parse;
+mod pointer_offsets;
+mod predicates;
 
 use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -29,6 +31,8 @@ type Check = fn(&Context, &mut Report) -> Result;
 #[rustfmt::skip]
 const CHECKS: &[(&str, Check)] = &[
     ("parse", parse::check),
+    ("predicates", predicates::check),
+    ("pointer-offsets", pointer_offsets::check),
     ("emulator", emulator::check),
     ("memory-model", memory_model::check),
     ("emulator-operations", emulator_operations::check),
