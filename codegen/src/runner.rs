@@ -38,7 +38,7 @@ impl Timings {
 /// The names of the passes, in the order that they first run.
 pub fn pass_names() -> Vec<&'static str> {
     let mut names = Vec::new();
-    for pass in PIPELINE {
+    for pass in PIPELINE.iter().chain(ON_REQUEST) {
         if !names.contains(&pass.name) {
             names.push(pass.name);
         }

@@ -46,4 +46,4 @@ pub use text::{
     Reading, Spelling, TargetSyntax, is_mir, parse, print, print_inst, regs_as_printed,
 };
 pub use types::Type;
-pub use verify::verify;
+pub use verify::{verify, verify_ssa};

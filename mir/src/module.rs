@@ -13,6 +13,7 @@ pub struct Module {
     pub functions: PrimaryMap<FuncId, Function>,
     /// What the input says about itself: `triple`, `source_filename`, module flags under their own
     /// names (`amdhsa_code_object_version`), `opencl.ocl.version` as `2,0`, and `llvm.printf.fmts.N`.
+    /// `unsupported.NAME` says what code generation must refuse about the symbol of that name.
     pub attributes: Attributes,
 }
 

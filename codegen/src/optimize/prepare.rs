@@ -120,6 +120,12 @@ pub(crate) fn refuse_unsupported(module: &mut Module, _: &Options) -> Result<(),
     {
         return Err(Error::unsupported(SourceLoc::UNKNOWN, format_args!("the target {triple}")));
     }
+    for (key, feature) in module.attributes.iter() {
+        if let Some(name) = key.strip_prefix("unsupported.") {
+            let symbol = module.symbols.values().find(|symbol| symbol.name == name);
+            return Err(Error::unsupported(symbol.map(|it| it.loc).unwrap_or_default(), feature));
+        }
+    }
     for function in module.functions.values().filter(|function| !function.is_declaration()) {
         if function.convention == Convention::Shader {
             let name = function.attributes.get("calling-convention").unwrap_or("of a shader");

@@ -3,7 +3,7 @@
 use super::Global;
 use super::cursor::Cursor;
 use super::function::{BodyReader, convention_named};
-use crate::translate::{Builtin, Call, Callee, Effects, InlineAsm, Kind, TypeId, Value};
+use crate::translate::{Builtin, Call, Callee, Effects, InlineAsm, Kind, Value};
 use crate::{Result, unsupported};
 use wavelift_mir::{AddressSpace, Block, Convention, Flags};
 
@@ -138,7 +138,7 @@ impl<'a> BodyReader<'_, 'a, '_> {
                 self.body.unsupported(word, ty, &[list], Flags::NONE)?
             }
             "landingpad" => {
-                let ty: TypeId = self.ty()?;
+                let ty = self.ty()?;
                 self.text.input.eat_word("cleanup");
                 while self.text.input.eat_word("catch") || self.text.input.eat_word("filter") {
                     self.text.typed_constant(self.body.unit)?;

@@ -4,9 +4,7 @@ use super::cursor::Name;
 use super::global::symbol_name;
 use super::locals::Locals;
 use super::{Global, Reader};
-use crate::translate::{
-    Body, Builtin, Constant, ConstantKind, Effects, Parameter, TypeId, Unit, Value,
-};
+use crate::translate::{Body, Builtin, Constant, ConstantKind, Effects, Parameter, TypeId, Unit};
 use crate::{Result, malformed, unsupported};
 use wavelift_mir::{AddressSpace, Attributes, Convention, FuncId, Function};
 
@@ -176,7 +174,7 @@ impl<'a> Reader<'a> {
         let locals = Locals::new(instructions + parameter_names.len());
         BodyReader { text: self, body: Body::new(unit, id, &mut function), locals }
             .read(&parameter_names)?;
-        wavelift_mir::verify(&function, &unit.module.symbols)?;
+        wavelift_mir::verify_ssa(&function)?;
         unit.module.functions[id] = function;
         Ok(())
     }
@@ -197,7 +195,7 @@ impl<'a> BodyReader<'_, 'a, '_> {
         loop {
             self.block()?;
             while self.text.input.eat_word("uselistorder") {
-                while self.text.input.skip()?.is_empty() || self.text.input.peek() == b',' {}
+                self.text.skip_use_list_order()?;
             }
             if self.text.input.eat(b'}') {
                 break;
@@ -242,7 +240,7 @@ impl<'a> BodyReader<'_, 'a, '_> {
         let (value, targets) = self.instruction()?;
         if value.ty != TypeId::VOID {
             let local = self.locals.declare(name, loc)?;
-            let value: Value = self.body.name(value, &local.name);
+            let value = self.body.name(value, &local.name);
             self.locals.define_value(&local, value, &mut self.body)?;
         } else if name.is_some() {
             return malformed(loc, "an instruction without a result cannot have a name");

@@ -12,6 +12,7 @@ pub(super) struct Binding {
     visibility: Visibility,
     /// The linkage says that the definition is elsewhere.
     external: bool,
+    thread_local: bool,
 }
 
 impl Binding {
@@ -58,6 +59,7 @@ impl<'a> Reader<'a> {
             linkage: Linkage::External,
             visibility: Visibility::Default,
             external: false,
+            thread_local: false,
         };
         loop {
             let word = self.input.peek_word();
@@ -71,12 +73,15 @@ impl<'a> Reader<'a> {
                 "linkonce_odr" | "available_externally" => binding.linkage = Linkage::LinkOnceOdr,
                 "hidden" => binding.visibility = Visibility::Hidden,
                 "protected" => binding.visibility = Visibility::Protected,
-                "thread_local" => return unsupported(self.input.loc(), "a thread-local variable"),
+                "thread_local" => binding.thread_local = true,
                 "appending" | "default" | "dso_local" | "dso_preemptable" | "dllimport"
                 | "dllexport" | "unnamed_addr" | "local_unnamed_addr" => {}
                 _ => return Ok(binding),
             }
             self.input.advance(word.len());
+            if word == "thread_local" && self.input.peek() == b'(' {
+                self.input.skip()?;
+            }
         }
     }
 
@@ -104,14 +109,10 @@ impl<'a> Reader<'a> {
                 Role::Alias
             }
             "llvm.used" | "llvm.compiler.used" => Role::UsedList(ty),
-            "llvm.global_ctors" | "llvm.global_dtors" if unit.types.len(ty) != Some(0) => {
-                return unsupported(name.loc, format_args!("@{name}"));
+            "llvm.global_ctors" | "llvm.global_dtors" if unit.types.len(ty) == Some(0) => {
+                return Ok(None);
             }
-            "llvm.global_ctors"
-            | "llvm.global_dtors"
-            | "llvm.global.annotations"
-            | "llvm.embedded.module"
-            | "llvm.cmdline" => {
+            "llvm.global.annotations" | "llvm.embedded.module" | "llvm.cmdline" => {
                 return Ok(None);
             }
             _ => {
@@ -123,6 +124,12 @@ impl<'a> Reader<'a> {
                 let mut data = SymbolData::new(&symbol_name(name)?, SymbolKind::Variable(variable));
                 binding.apply(&mut data, !binding.external);
                 data.loc = name.loc;
+                if binding.thread_local {
+                    unit.refuse_symbol(&data.name, "a thread-local variable");
+                } else if matches!(&*data.name, "llvm.global_ctors" | "llvm.global_dtors") {
+                    data.used = true;
+                    unit.refuse_symbol(&data.name, "a global constructor or destructor");
+                }
                 let symbol = unit.module.symbols.push(data);
                 let address = Constant {
                     ty: unit.types.pointer(space, name.loc)?,

@@ -82,14 +82,19 @@ impl<'a> Reader<'a> {
             }
             "attributes" => self.group_definition(loc)?,
             "uselistorder" | "uselistorder_bb" => {
-                while self.input.peek() != b'{' {
-                    self.input.skip()?;
-                }
-                self.input.skip().map(|_| Start::OnDemand)?
+                self.skip_use_list_order().map(|()| Start::OnDemand)?
             }
             "" => self.input.skip().map(|_| Start::Nothing)?,
             _ => Start::Nothing,
         })
+    }
+
+    /// The directive ends with its list of indices.
+    pub(super) fn skip_use_list_order(&mut self) -> Result {
+        while !(self.input.eat(b',') && self.input.peek() == b'{') {
+            self.input.skip()?;
+        }
+        self.input.skip().map(drop)
     }
 
     fn assignment(&mut self, sigil: u8, name: Name<'a>) -> Result<Start<'a>> {

@@ -56,6 +56,11 @@ impl Unit {
         Ok(id)
     }
 
+    /// Notes something about a symbol that analyses can live with and code generation cannot.
+    pub fn refuse_symbol(&mut self, name: &str, feature: &str) {
+        self.module.attributes.set(&format!("unsupported.{name}"), feature);
+    }
+
     fn add_parameter(&mut self, id: FuncId, parameter: Parameter) -> Result {
         let Parameter { ty, pointee, attributes, loc } = parameter;
         if ty == TypeId::VOID {

@@ -19,6 +19,16 @@ pub fn verify(function: &Function, symbols: &Symbols) -> Result<(), Error> {
         operands::check(function, symbols, inst).map_err(fault)?;
     }
     check_blocks(function)?;
+    check_ssa(function, places)
+}
+
+/// Checks only that definitions dominate their uses and that phis match their predecessors. It is
+/// much quicker than [`verify`], for a function whose blocks and operands are right by construction.
+pub fn verify_ssa(function: &Function) -> Result<(), Error> {
+    check_ssa(function, place_insts(function)?)
+}
+
+fn check_ssa(function: &Function, places: Places) -> Result<(), Error> {
     let cfg = Cfg::new(function);
     let ssa = Ssa { function, dominators: Dominators::new(&cfg), cfg, places };
     ssa.cfg.reverse_postorder().iter().try_for_each(|&block| ssa.check_block(block))

@@ -11,6 +11,7 @@ mod corpus;
 mod emulator;
 mod emulator_operations;
 mod encodings;
+mod literals;
 mod llc_reads_mir;
 mod memory_model;
 mod objects;
@@ -33,6 +34,7 @@ const CHECKS: &[(&str, Check)] = &[
     ("parse", parse::check),
     ("predicates", predicates::check),
     ("pointer-offsets", pointer_offsets::check),
+    ("literals", literals::check),
     ("emulator", emulator::check),
     ("memory-model", memory_model::check),
     ("emulator-operations", emulator_operations::check),

@@ -8,7 +8,7 @@ use super::Report;
 use crate::context::{Context, Result, Run};
 
 /// What has no place in MIR. `docs/input.md` lists these too.
-const REFUSED: &[&str] = &[];
+const REFUSED: &[&str] = &["an initialiser other than numbers and 64-bit addresses plus offsets"];
 
 pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
     let root = cx.shared("");
@@ -44,7 +44,7 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
             }
             Err(error) => Err(error),
         };
-        let line = |offset| text[..offset].lines().count();
+        let line = |offset| 1 + text[..offset].matches('\n').count();
         let located = |error: wavelift_mir::Error| {
             format!("line {}: {error}", error.loc.offset().map_or(0, line)).into()
         };
