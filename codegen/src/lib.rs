@@ -13,6 +13,7 @@ mod pass;
 mod pipeline;
 mod regalloc;
 mod runner;
+mod schedule;
 mod select;
 mod ssa;
 mod verify;

@@ -9,6 +9,7 @@ use crate::optimize;
 use crate::pass::Pass;
 use crate::pass::Run::{self, Function, Module};
 use crate::regalloc;
+use crate::schedule;
 use crate::select;
 use wavelift_mir::Stage::{self, *};
 
@@ -68,6 +69,7 @@ pub(crate) const PIPELINE: &[Pass] = &[
     // Apply the calling convention, and schedule.
     always(Selected, "lower-calls", Function(frame::calls::run)),
     always(Selected, "layout-stack", Function(frame::stack::run)),
+    at_o2(Selected, "schedule", Function(schedule::run)),
 
     // Assign VGPRs on the thread CFG, lower it to the wave CFG, and assign SGPRs on that.
     always(Selected, "assign-vgprs", Function(regalloc::assign_vgprs)),

@@ -40,7 +40,7 @@ pub fn is_preserved(reg: PhysReg) -> bool {
     if reg.is_vgpr() {
         index >= 40 && odd_run
     } else {
-        reg.is_sgpr() && (index < 4 || index >= 96 || (index >= 32 && !odd_run))
+        reg.is_sgpr() && (!(4..96).contains(&index) || (index >= 32 && !odd_run))
     }
 }
 

@@ -1,6 +1,7 @@
 //! A register file as one function may use it.
 
 use super::bits::{Bits, Index};
+use crate::abi::lds;
 use crate::frame;
 use wavelift_amdgpu::Target;
 use wavelift_amdgpu::abi::convention;
@@ -27,6 +28,8 @@ pub(super) struct File<'t> {
     pub temporaries: Bits,
     /// A VGPR for the offsets of distant spill slots.
     pub address: Option<Index>,
+    /// The occupancy that fewer registers would not raise.
+    most_waves: u32,
 }
 
 impl<'t> File<'t> {
@@ -54,8 +57,14 @@ impl<'t> File<'t> {
         set_aside: u32,
     ) -> Option<Self> {
         let limit = vgpr_budget(function, target, has_calls).checked_sub(set_aside)?;
-        (limit + u32::from(HELD_BACK) >= at_least(0, function, has_calls) || set_aside == 0)
-            .then(|| Self::new(target, false, limit))
+        (limit + u32::from(HELD_BACK) >= at_least(0, function, has_calls) || set_aside == 0).then(
+            || Self { most_waves: most_waves(function, target), ..Self::new(target, false, limit) },
+        )
+    }
+
+    /// For measuring, where the budget plays no part.
+    pub fn all_vectors(target: &'t Target) -> Self {
+        Self::new(target, false, target.addressable_vgprs())
     }
 
     fn new(target: &'t Target, is_scalar: bool, limit: u32) -> Self {
@@ -67,6 +76,7 @@ impl<'t> File<'t> {
             allocatable: all,
             temporaries: all,
             address: None,
+            most_waves: target.max_waves(),
         }
     }
 
@@ -129,7 +139,7 @@ impl<'t> File<'t> {
             true => target.max_sgprs(waves) - target.extra_sgprs(true, true),
             false => target.max_vgprs(waves),
         };
-        let mut steps = (1..=target.max_waves())
+        let mut steps = (1..=self.most_waves)
             .rev()
             .map(|waves| self.allocatable & Bits::range(0..end(waves) as Index));
         steps.find(|step| step.len() >= count).unwrap_or(self.allocatable)
@@ -153,6 +163,17 @@ fn least_waves(function: &Function, target: &Target) -> u32 {
         .and_then(|range| range.split(',').next()?.parse().ok());
     let asked = asked.filter(|&waves| waves <= target.max_waves()).unwrap_or(1);
     target.min_waves(function.max_workgroup_size()).max(asked)
+}
+
+/// The waves that each SIMD can hold as far as LDS and the workgroup size go.
+fn most_waves(function: &Function, target: &Target) -> u32 {
+    let most = function.max_workgroup_size();
+    let least = if function.required_workgroup_size().is_some() { most } else { 1 };
+    if function.is_kernel() {
+        target.occupancy(1, 1, lds::static_bytes(function), least..=most).max(1)
+    } else {
+        target.max_waves()
+    }
 }
 
 fn budget(function: &Function, attribute: &str, most: u32) -> u32 {

@@ -28,6 +28,8 @@ pub(super) struct BlockLife {
 pub(super) struct Liveness {
     pub blocks: SecondaryMap<Block, BlockLife>,
     pub max_pressure: usize,
+    /// For each position, the values that are live just after it or defined by it.
+    pub pressures: Vec<u32>,
     /// For each value, where it is defined and the last position at which it is live.
     spans: Vec<(Position, Position)>,
     /// Each value's uses in order. A phi's use is at the end of the predecessor.
@@ -49,6 +51,7 @@ impl Liveness {
         let mut liveness = Self {
             blocks: SecondaryMap::with_capacity(function.block_count()),
             max_pressure: 0,
+            pressures: Vec::new(),
             spans: vec![(0, 0); values.len()],
             uses: Vec::new(),
             use_starts: vec![0; values.len() + 2],
@@ -147,7 +150,6 @@ impl Liveness {
         }
     }
 
-    /// Adds up, for each position, the values that are live just after it or defined by it.
     fn measure_blocks(&mut self, function: &Function, homes: &[Block]) {
         let positions =
             function.layout.last().map_or(0, |&block| self.blocks[block].last as usize + 2);
@@ -177,6 +179,7 @@ impl Liveness {
             for change in &changes[life.first as usize..=life.last as usize] {
                 live += change;
                 most = most.max(live);
+                self.pressures.push(live as u32);
             }
             changes[life.last as usize + 1] = 0;
             self.blocks[block].pressure = most as usize;

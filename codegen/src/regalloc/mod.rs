@@ -33,6 +33,7 @@ use file::File;
 use liveness::Liveness;
 use plan::Plan;
 use values::Values;
+use wavelift_amdgpu::Target;
 use wavelift_analysis::Changed;
 use wavelift_mir::{Bank, Cfg, Error, Function, Opcode, PhysReg, Stage};
 
@@ -109,6 +110,18 @@ fn most_vgprs_for_sgprs(function: &Function, context: &Context) -> u32 {
         .filter(|&reg| function.bank(reg) != Bank::Vgpr);
     let dwords: u32 = scalars.map(|reg| dwords_of(function, context.target, reg)).sum();
     (2 * dwords + 8 * function.layout.len() as u32).div_ceil(context.target.wave_size())
+}
+
+/// For each instruction in layout order, the VGPRs that are live just after it or defined by it.
+pub(crate) fn vgpr_pressure(function: &Function, target: &Target, cfg: &Cfg) -> Vec<u32> {
+    let file = File::all_vectors(target);
+    Liveness::new(function, cfg, &file, &Values::new(function, &file)).pressures
+}
+
+/// The most VGPRs that the function can use at the occupancy that it has with `count` of them.
+pub(crate) fn vgprs_at_same_occupancy(function: &Function, target: &Target, count: u32) -> u32 {
+    let file = File::vector(function, target, has_calls(function), 0);
+    file.map_or(count, |file| file.step_holding(count as usize).len() as u32)
 }
 
 fn has_calls(function: &Function) -> bool {

@@ -146,7 +146,7 @@ impl Routes {
         self.0.iter().flat_map(|route| &route.targets).for_each(|&target| entrances[target] += 1);
         // The earlier blocks that branch past the present one, with their farthest targets.
         let mut passing: Vec<(Stop, Stop)> = Vec::new();
-        for stop in 0..self.0.len() {
+        for (stop, entrances) in entrances.into_iter().enumerate() {
             while passing.pop_if(|&mut (_, farthest)| farthest <= stop).is_some() {}
             let block = self.0[stop].block;
             if let Some(peer) =
@@ -154,7 +154,7 @@ impl Routes {
             {
                 let is_side = self.0[peer].ending == Ending::Divergent
                     && self.0[peer].targets.contains(&stop)
-                    && entrances[stop] == 1;
+                    && entrances == 1;
                 if passing.last().is_none_or(|&(from, _)| from < peer) {
                     self.0[stop].rejoin = Rejoin::AllOf(peer);
                 } else if is_side {

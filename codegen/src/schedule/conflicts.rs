@@ -1,0 +1,53 @@
+//! What a load may not be moved up past.
+
+use crate::machine::{modifiers_of, op_of};
+use wavelift_amdgpu::isa::{Encoding, Flags};
+use wavelift_mir::{AddressSpace, Function, Inst, MemAccess, Opcode, Operand};
+
+pub(super) fn bars(function: &Function, earlier: Inst, load: Inst) -> bool {
+    let Some(read) = function.access(load) else { return true };
+    let is_constant = read.invariant || read.space == AddressSpace::CONSTANT;
+    match (op_of(function, earlier), function.access(earlier)) {
+        (None, _) if matches!(function.opcode(earlier), Opcode::Copy | Opcode::RegSequence) => {
+            false
+        }
+        (None, _) => !(is_constant && function.opcode(earlier) == Opcode::Fence),
+        (Some(op), None) => op.has(
+            Flags::SIDE_EFFECTS | Flags::MAY_STORE | Flags::WRITES_EXEC | Flags::NO_FALLTHROUGH,
+        ),
+        (Some(_), Some(_)) if is_constant => false,
+        (Some(_), Some(other)) if other.ordering.acquires() || other.volatile => true,
+        (Some(op), Some(other)) => {
+            (op.has(Flags::MAY_STORE) || other.is_atomic())
+                && !read.no_clobber
+                && may_overlap(read, other)
+                && !are_apart(function, earlier, load)
+        }
+    }
+}
+
+fn may_overlap(a: &MemAccess, b: &MemAccess) -> bool {
+    a.space.may_alias(b.space) && (a.object == b.object || a.object == 0 || b.object == 0)
+}
+
+/// Whether two accesses have the same address registers, and offsets that keep them apart. Lanes
+/// need no order between them without a fence, so it is enough that each lane's bytes differ.
+fn are_apart(function: &Function, a: Inst, b: Inst) -> bool {
+    let extent = |inst| {
+        let op = op_of(function, inst).filter(|op| !op.has(Flags::TWO_OFFSETS))?;
+        let address: [Operand; 2] = match (op.encoding(), function.sources(inst)) {
+            (Encoding::Global, &[vector, .., scalar])
+                if op.tied_source(modifiers_of(function, inst)).is_none() =>
+            {
+                [vector, scalar]
+            }
+            (Encoding::Ds | Encoding::Flat, &[vector, ..]) => [vector, Operand::Off],
+            _ => return None,
+        };
+        let start = i64::from(modifiers_of(function, inst).offset());
+        Some((op.encoding(), address, start..start + i64::from(function.access(inst)?.bytes)))
+    };
+    extent(a).zip(extent(b)).is_some_and(|(a, b)| {
+        a.0 == b.0 && a.1 == b.1 && (a.2.end <= b.2.start || b.2.end <= a.2.start)
+    })
+}
