@@ -82,7 +82,9 @@ impl Emitter<'_> {
                     .with_sext(index, part.signed && !ty.value.is_float());
             }
         }
+        // The hardware takes an inline constant here, but llc would not read the MIR.
         let pays = modifiers.form() == Form::Sdwa
+            && sources.iter().all(|source| source[0].reg().is_some())
             && op.has_form(Form::Sdwa, self.target)
             && self.moves_needed_with(op, modifiers, &sources) == 0;
         pays.then_some((modifiers, sources))
