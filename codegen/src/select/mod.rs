@@ -59,7 +59,8 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
     }
     selector.connect_phis()?;
     selector.finish();
-    Ok(Changed::Instructions)
+    // A branch may have its targets exchanged, which changes the order of the search.
+    Ok(Changed::Cfg)
 }
 
 struct Selector<'a> {
