@@ -1,6 +1,6 @@
 //! A fast compiler from LLVM IR to AMD GPU code objects.
 //!
-//! ```no_run
+//! ```
 //! use wavelift::{Compiler, Emit};
 //!
 //! let source = "
