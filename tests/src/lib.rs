@@ -1,1 +1,92 @@
-//! File tests and execution tests of Wavelift.
+//! What the execution tests and the conformance checks share: a way to run kernels, and answers
+//! that the compiler has no part in.
+
+pub mod integer;
+pub mod random;
+
+use wavelift::{Compiler, Emit};
+use wavelift_emulator::{Launch, Outcome};
+
+/// Why a kernel did not give the right result.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Failure {
+    Panicked,
+    Refused(String),
+    Faulted(String),
+    Wrong(String),
+}
+
+impl std::fmt::Display for Failure {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Panicked => write!(out, "the compiler panicked"),
+            Self::Refused(why) => write!(out, "it does not compile: {why}"),
+            Self::Faulted(why) => write!(out, "it faults: {why}"),
+            Self::Wrong(how) => write!(out, "it is wrong: {how}"),
+        }
+    }
+}
+
+impl std::error::Error for Failure {}
+
+/// Compiles LLVM IR to a code object, with every check on.
+pub fn compile(source: &str, optimize: bool) -> Result<Vec<u8>, Failure> {
+    let compiler = Compiler::new().gpu("gfx900").optimize(optimize).verify(true).threads(1);
+    std::panic::catch_unwind(|| compiler.compile("test.ll", source, Emit::Hsaco))
+        .map_err(|_| Failure::Panicked)?
+        .map_err(|error| Failure::Refused(error.to_string()))
+}
+
+/// Compiles LLVM IR and runs it on the emulator.
+pub fn execute(source: &str, optimize: bool, launch: &Launch) -> Result<Outcome, Failure> {
+    wavelift_emulator::run(&compile(source, optimize)?, launch)
+        .map_err(|error| Failure::Faulted(error.to_string()))
+}
+
+/// The command-line spelling of a level.
+pub fn level_name(optimize: bool) -> &'static str {
+    if optimize { "-O2" } else { "-O0" }
+}
+
+/// The convention of `@k(out, in, n)`: one workgroup, in which each lane has a row of `out`.
+pub mod rows {
+    use super::Failure;
+    use wavelift_emulator::{Arg, Launch};
+
+    pub const LANES: usize = 64;
+    pub const ROW_WORDS: usize = 16;
+    pub const WORDS: usize = LANES * ROW_WORDS;
+    pub const N: u32 = 7;
+
+    /// Arbitrary words for `in`, with more than their share of edge values.
+    pub fn input(seed: u64) -> Vec<u32> {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let word = |_| match random.u8(..8) {
+            0 => [0, 1, u32::MAX, 1 << 31, u32::MAX >> 1][random.usize(..5)],
+            1 => random.u32(..) >> random.u32(..32),
+            _ => random.u32(..),
+        };
+        (0..WORDS).map(word).collect()
+    }
+
+    /// Checks that the kernel leaves `expected` in `out`.
+    pub fn check(
+        source: &str,
+        optimize: bool,
+        input: &[u32],
+        expected: &[u32],
+    ) -> Result<(), Failure> {
+        let args = [Arg::buffer(&[0u32; WORDS]), Arg::buffer(input), Arg::value(N)];
+        let mut launch = Launch::new([1; 3], [LANES as u32, 1, 1], args);
+        launch.step_limit = 2_000_000;
+        compare(&super::execute(source, optimize, &launch)?.buffer(0), expected)
+    }
+
+    /// Names the first word of `out` that differs.
+    pub fn compare(found: &[u32], expected: &[u32]) -> Result<(), Failure> {
+        let Some(at) = (0..WORDS).find(|&at| found[at] != expected[at]) else { return Ok(()) };
+        let (lane, word, found, expected) =
+            (at / ROW_WORDS, at % ROW_WORDS, found[at], expected[at]);
+        Err(Failure::Wrong(format!("word {word} of lane {lane} is {found:#x}, not {expected:#x}")))
+    }
+}

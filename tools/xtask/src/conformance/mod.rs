@@ -7,6 +7,7 @@
 mod attributes;
 mod attributor;
 mod control_flow;
+mod cases;
 mod corpus;
 mod emulator;
 mod emulator_operations;
@@ -18,6 +19,7 @@ mod objects;
 mod parse;
 mod pointer_offsets;
 mod predicates;
+mod random;
 
 use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -46,6 +48,8 @@ const CHECKS: &[(&str, Check)] = &[
     ("uniformity", control_flow::uniformity),
     ("exits", control_flow::exits),
     ("corpus", corpus::check),
+    ("cases", cases::check),
+    ("random", random::check),
 ];
 
 /// The most lines shown of one failure.

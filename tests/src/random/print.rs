@@ -1,0 +1,312 @@
+//! Prints a kernel as LLVM IR, with a phi only where different values meet and one of them is used.
+
+use super::{Action, Exit, Function, Kernel, Memory, Operand, ROW_BYTES, Statement, Variable};
+use crate::integer::Int;
+use crate::rows;
+use std::collections::{BTreeSet, HashMap};
+use std::fmt::{self, Display, Write};
+
+const GLOBAL: &str = "ptr addrspace(1)";
+
+#[derive(Clone, Copy, PartialEq)]
+enum Value {
+    Undefined,
+    Constant(Int),
+    Parameter(Variable),
+    /// By block and position.
+    Result(usize, usize),
+    /// A variable's value where a block starts.
+    Phi(usize, Variable),
+}
+
+impl Display for Kernel {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(out, "target datalayout = \"A5\"\ntarget triple = \"amdgcn-amd-amdhsa\"")?;
+        let mut called = BTreeSet::from([0]);
+        while let Some(index) = called.pop_first() {
+            let printer = Printer::new(&self.functions[index]);
+            called.extend(printer.actions().filter_map(|action| match action {
+                Action::Call(callee) => Some(callee),
+                _ => None,
+            }));
+            printer.print(out, index)?;
+        }
+        Ok(())
+    }
+}
+
+struct Printer<'k> {
+    function: &'k Function,
+    /// The blocks that the entry leads to.
+    blocks: BTreeSet<usize>,
+    /// A predecessor for each edge.
+    edges: Vec<Vec<usize>>,
+    /// Each variable's value where each block ends.
+    ends: Vec<Vec<Value>>,
+    /// The phis that always give one other value.
+    same: HashMap<(usize, Variable), Value>,
+    used_phis: BTreeSet<(usize, Variable)>,
+}
+
+impl<'k> Printer<'k> {
+    fn new(function: &'k Function) -> Self {
+        let (blocks, same, used_phis) = Default::default();
+        let edges = vec![Vec::new(); function.blocks.len()];
+        let mut printer = Self { function, blocks, edges, ends: Vec::new(), same, used_phis };
+        let mut work = vec![0];
+        while let Some(at) = work.pop() {
+            if printer.blocks.insert(at) {
+                let targets = function.blocks[at].exit.targets();
+                targets.iter().for_each(|&target| printer.edges[target].push(at));
+                work.extend(targets);
+            }
+        }
+        printer.ends =
+            (0..function.blocks.len()).map(|at| printer.walk(at, |_, _, _| {})).collect();
+        while printer.drop_plain_phis() {}
+        printer
+    }
+
+    fn actions(&self) -> impl Iterator<Item = Action> {
+        let statements = self.blocks.iter().flat_map(|&at| &self.function.blocks[at].statements);
+        statements.map(|statement| statement.action)
+    }
+
+    fn uses(&self, wanted: Memory) -> bool {
+        self.actions()
+            .any(|action| matches!(action, Action::Load(m) | Action::Store(m) if m == wanted))
+    }
+
+    /// Visits a block's instructions with their operands, and gives the variables' last values.
+    fn walk(
+        &self,
+        at: usize,
+        mut visit: impl FnMut(usize, &'k Statement, Vec<Value>),
+    ) -> Vec<Value> {
+        let first = |variable| match at {
+            0 if variable < self.function.parameters => Value::Parameter(variable),
+            0 => Value::Undefined,
+            _ => Value::Phi(at, variable),
+        };
+        let mut values: Vec<Value> = (0..self.function.widths.len()).map(first).collect();
+        for (position, statement) in self.function.blocks[at].statements.iter().enumerate() {
+            let operands: Vec<Value> =
+                statement.operands.iter().map(|&o| read(&values, o)).collect();
+            if let Action::Copy = statement.action {
+                values[statement.result] = operands[0];
+            } else {
+                values[statement.result] = Value::Result(at, position);
+                visit(position, statement, operands);
+            }
+        }
+        values
+    }
+
+    fn resolve(&self, mut value: Value) -> Value {
+        while let Value::Phi(at, variable) = value
+            && let Some(&other) = self.same.get(&(at, variable))
+        {
+            value = other;
+        }
+        value
+    }
+
+    fn drop_plain_phis(&mut self) -> bool {
+        let before = self.same.len();
+        for &at in self.blocks.iter().skip(1) {
+            for variable in 0..self.function.widths.len() {
+                let inputs =
+                    self.edges[at].iter().map(|&from| self.resolve(self.ends[from][variable]));
+                let mut others = inputs.filter(|&input| input != Value::Phi(at, variable));
+                if !self.same.contains_key(&(at, variable))
+                    && let Some(first) = others.next()
+                    && others.all(|other| other == first)
+                {
+                    self.same.insert((at, variable), first);
+                }
+            }
+        }
+        self.same.len() > before
+    }
+
+    fn name(&mut self, value: Value) -> String {
+        match self.resolve(value) {
+            Value::Undefined => "undef".to_owned(),
+            Value::Constant(value) if value.bits == 1 => (value.u != 0).to_string(),
+            Value::Constant(value) => value.s().to_string(),
+            Value::Parameter(variable) => format!("%a{variable}"),
+            Value::Result(at, position) => format!("%v{at}.{position}"),
+            Value::Phi(at, variable) => {
+                self.used_phis.insert((at, variable));
+                format!("%phi{at}.{variable}")
+            }
+        }
+    }
+
+    fn print(mut self, out: &mut impl Write, index: usize) -> fmt::Result {
+        let blocks = self.blocks.clone();
+        let bodies: Vec<String> = blocks.iter().map(|&at| self.body(at, index == 0)).collect();
+        let mut phis = HashMap::new();
+        while let Some(&phi) = self.used_phis.iter().find(|phi| !phis.contains_key(*phi)) {
+            phis.insert(phi, self.phi(phi.0, phi.1));
+        }
+        self.print_start(out, index)?;
+        for (at, body) in blocks.into_iter().zip(bodies) {
+            if at != 0 {
+                writeln!(out, "b{at}:")?;
+            }
+            for phi in self.used_phis.range((at, 0)..(at + 1, 0)) {
+                writeln!(out, "  {}", phis[phi])?;
+            }
+            out.write_str(&body)?;
+        }
+        writeln!(out, "}}")
+    }
+
+    fn print_start(&self, out: &mut impl Write, index: usize) -> fmt::Result {
+        let row = format!("[{ROW_BYTES} x i8]");
+        if self.uses(Memory::Lds) {
+            writeln!(
+                out,
+                "@lds = internal addrspace(3) global [{} x {row}] undef, align 8",
+                rows::LANES
+            )?;
+        }
+        if index == 0 {
+            writeln!(
+                out,
+                "\ndefine amdgpu_kernel void @k({GLOBAL} %all, {GLOBAL} %in, i32 %a1) {{\nb0:"
+            )?;
+            writeln!(out, "  %a0 = call i32 @llvm.amdgcn.workitem.id.x()")?;
+            writeln!(out, "  %out = getelementptr {row}, {GLOBAL} %all, i32 %a0")?;
+        } else {
+            let Function { widths, parameters, result_bits, .. } = self.function;
+            write!(out, "\ndefine internal i{result_bits} @f{index}({GLOBAL} %out, {GLOBAL} %in")?;
+            (0..*parameters).try_for_each(|at| write!(out, ", i{} %a{at}", widths[at]))?;
+            writeln!(out, ") noinline {{\nb0:")?;
+        }
+        let places = [
+            (Memory::Stack, format!("alloca {row}, align 8, addrspace(5)")),
+            (Memory::Lds, format!("getelementptr {row}, ptr addrspace(3) @lds, i32 %a0")),
+        ];
+        for (memory, place) in places.into_iter().filter(|place| self.uses(place.0)) {
+            let (pointer, name) = base(memory);
+            writeln!(out, "  {name} = {place}")?;
+            writeln!(
+                out,
+                "  store <{} x i32> zeroinitializer, {pointer} {name}, align 8",
+                rows::ROW_WORDS
+            )?;
+        }
+        Ok(())
+    }
+
+    fn phi(&mut self, at: usize, variable: Variable) -> String {
+        let edges = self.edges[at].clone().into_iter();
+        let inputs: Vec<String> = edges
+            .map(|from| format!("[{}, %b{from}]", self.name(self.ends[from][variable])))
+            .collect();
+        format!(
+            "%phi{at}.{variable} = phi i{} {}",
+            self.function.widths[variable],
+            inputs.join(", ")
+        )
+    }
+
+    fn body(&mut self, at: usize, in_kernel: bool) -> String {
+        let mut instructions = Vec::new();
+        self.walk(at, |position, statement, operands| {
+            instructions.push((position, statement, operands))
+        });
+        let mut text = String::new();
+        for (position, statement, operands) in instructions {
+            let names: Vec<String> = operands.into_iter().map(|value| self.name(value)).collect();
+            text += &format!(
+                "  {}\n",
+                self.instruction(&format!("%v{at}.{position}"), statement, &names)
+            );
+        }
+        text + &format!("  {}\n", self.exit(at, in_kernel))
+    }
+
+    fn instruction(&self, result: &str, statement: &Statement, names: &[String]) -> String {
+        let widths: Vec<u32> = statement.operands.iter().map(|&o| self.function.bits(o)).collect();
+        let typed: Vec<String> =
+            widths.iter().zip(names).map(|(b, name)| format!("i{b} {name}")).collect();
+        let bits = self.function.widths[statement.result];
+        let address = |memory, bits: u32| {
+            let (pointer, name) = base(memory);
+            let line = format!(
+                "{result}.p = getelementptr inbounds i{bits}, {pointer} {name}, {}",
+                typed[0]
+            );
+            (line, format!("{pointer} {result}.p, align {}", bits / 8))
+        };
+        match statement.action {
+            Action::Copy => String::new(),
+            Action::Apply(operation) => operation.spell(result, 1, widths[0], names),
+            Action::Select => format!("{result} = select {}", typed.join(", ")),
+            Action::Resize { signed } => {
+                let cast =
+                    if bits < widths[0] { "trunc" } else { ["zext", "sext"][usize::from(signed)] };
+                format!("{result} = {cast} {} to i{bits}", typed[0])
+            }
+            Action::Load(memory) => {
+                let (line, address) = address(memory, bits);
+                format!("{line}\n  {result} = load i{bits}, {address}")
+            }
+            Action::Store(memory) => {
+                let (line, address) = address(memory, widths[1]);
+                format!("{line}\n  store {}, {address}", typed[1])
+            }
+            Action::Call(callee) => {
+                let arguments = typed.join(", ");
+                format!(
+                    "{result} = call i{bits} @f{callee}({GLOBAL} %out, {GLOBAL} %in, {arguments})"
+                )
+            }
+        }
+    }
+
+    fn exit(&mut self, at: usize, in_kernel: bool) -> String {
+        let function = self.function;
+        let mut typed = |operand| {
+            format!("i{} {}", function.bits(operand), self.name(read(&self.ends[at], operand)))
+        };
+        match &function.blocks[at].exit {
+            Exit::Jump(target) => format!("br label %b{target}"),
+            Exit::Branch(condition, [a, b]) => {
+                format!("br {}, label %b{a}, label %b{b}", typed(*condition))
+            }
+            Exit::Switch(value, cases, targets) => {
+                let bits = function.bits(*value);
+                let mut line =
+                    format!("switch {}, label %b{} [", typed(*value), targets[cases.len()]);
+                for (&case, target) in cases.iter().zip(targets) {
+                    line += &format!(" i{bits} {}, label %b{target}", Int::new(bits, case).s());
+                }
+                line + " ]"
+            }
+            Exit::Return(_) if in_kernel => "ret void".to_owned(),
+            Exit::Return(value) => format!("ret {}", typed(*value)),
+            Exit::Unreachable => "unreachable".to_owned(),
+        }
+    }
+}
+
+fn read(values: &[Value], operand: Operand) -> Value {
+    match operand {
+        Operand::Variable(variable) => values[variable],
+        Operand::Constant(value) => Value::Constant(value),
+    }
+}
+
+/// The type and the name of the pointer to a memory.
+fn base(memory: Memory) -> (&'static str, &'static str) {
+    match memory {
+        Memory::In => (GLOBAL, "%in"),
+        Memory::Out => (GLOBAL, "%out"),
+        Memory::Stack => ("ptr addrspace(5)", "%stack"),
+        Memory::Lds => ("ptr addrspace(3)", "%lds"),
+    }
+}

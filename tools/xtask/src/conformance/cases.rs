@@ -1,0 +1,74 @@
+//! The shared cases: each `exec-*.ll` gives what `lli` gives lane by lane, and each `compile-*.ll`
+//! compiles, at both levels.
+
+use std::fs;
+
+use wavelift_emulator::Scalar;
+use wavelift_tests::{compile, level_name, rows};
+
+use super::Report;
+use crate::context::{Context, Result, Run, stem};
+
+pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
+    for (seed, path) in (0..).zip(cx.shared_files("cases", "exec-", ".ll")?) {
+        let (source, input) = (fs::read_to_string(&path)?, rows::input(seed));
+        let expected = run_on_host(cx, &source, &input)?;
+        for optimize in [false, true] {
+            let outcome = rows::check(&source, optimize, &input, &expected);
+            report.case(
+                format!("{} {}", stem(&path), level_name(optimize)),
+                outcome.map_err(Into::into),
+            );
+        }
+    }
+    for path in cx.shared_files("cases", "compile-", ".ll")? {
+        for optimize in [false, true] {
+            let outcome = compile(&fs::read_to_string(&path)?, optimize).map(drop);
+            report.case(
+                format!("{} {}", stem(&path), level_name(optimize)),
+                outcome.map_err(Into::into),
+            );
+        }
+    }
+    Ok(())
+}
+
+/// What `@k(out, in, n)` leaves in `out` when `lli` calls it once for each lane.
+pub(super) fn run_on_host(cx: &Context, source: &str, input: &[u32]) -> Result<Vec<u32>> {
+    let lines: Vec<&str> = source.lines().filter(|line| !line.starts_with("target ")).collect();
+    let mut module = lines.join("\n").replace("amdgpu_kernel ", "");
+    module = module.replace("llvm.amdgcn.workitem.id.x", "lane").replace(", addrspace(5)", "");
+    for space in [1, 3, 4, 5] {
+        module = module.replace(&format!(" addrspace({space})"), "");
+    }
+    let words: Vec<String> = input.iter().map(|word| format!("i32 {word}")).collect();
+    let (words, count, lanes, n) = (words.join(", "), rows::WORDS, rows::LANES, rows::N);
+    module += &format!(
+        "
+@host.in = global [{count} x i32] [{words}], align 64
+@host.out = global [{count} x i32] zeroinitializer, align 64
+@host.lane = global i32 0
+declare i64 @write(i32, ptr, i64)
+define i32 @lane() {{
+  %lane = load i32, ptr @host.lane
+  ret i32 %lane
+}}
+define i32 @main() {{
+entry:
+  br label %next
+next:
+  call void @k(ptr @host.out, ptr @host.in, i32 {n})
+  %lane = call i32 @lane()
+  %done = add i32 %lane, 1
+  store i32 %done, ptr @host.lane
+  %more = icmp ult i32 %done, {lanes}
+  br i1 %more, label %next, label %end
+end:
+  call i64 @write(i32 1, ptr @host.out, i64 {})
+  ret i32 0
+}}",
+        4 * count
+    );
+    let out = u32::read_all(&cx.llvm("lli").feed(module)?.bytes()?);
+    if out.len() == count { Ok(out) } else { Err("lli did not write the whole result".into()) }
+}
