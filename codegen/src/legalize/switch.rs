@@ -69,7 +69,7 @@ impl<'f> Tree<'f> {
 
     fn build(&mut self, root: Block, switch: Inst) {
         let (mut ranges, default) = cases(self.builder.function, switch);
-        // Cases wider than 64 bits are built by instructions, and their order is not known.
+        // Cases that are not constants have no order.
         let ordered = order(self.builder.function, &mut ranges);
         let mut work = vec![(root, &mut ranges[..])];
         while let Some((block, ranges)) = work.pop() {

@@ -2,9 +2,9 @@
 
 use super::body::{Operands, Regs};
 use super::{Body, Class, TypeId, Value};
-use crate::{Result, unsupported};
+use crate::Result;
 use smallvec::{SmallVec, smallvec};
-use wavelift_mir::{Block, Flags, Opcode, Operand, Type};
+use wavelift_mir::{Block, Flags, Opcode, Operand, Predicate, Type};
 
 impl Body<'_> {
     pub fn new_block(&mut self, name: &str) -> Block {
@@ -76,7 +76,7 @@ impl Body<'_> {
     pub fn switch(&mut self, value: Value, default: Block, cases: &[(Value, Block)]) -> Result {
         let selector = self.scalar_reg(value, Class::Int, "an integer")?;
         if self.out.ty(selector).bits() > 64 {
-            return unsupported(self.out.loc, "a switch on more than 64 bits");
+            return self.wide_switch(value, default, cases);
         }
         let mut sources: Operands = smallvec![selector.into(), default.into()];
         let mut numbers = SmallVec::<[u64; 16]>::new();
@@ -93,6 +93,22 @@ impl Body<'_> {
         if let Some(pair) = numbers.windows(2).find(|pair| pair[0] == pair[1]) {
             return self.malformed(format!("the switch has two cases for {}", pair[0]));
         }
+        self.terminate(Opcode::Switch, &sources)
+    }
+
+    /// Only constants of up to 64 bits can be cases, so this switches on the position of the case.
+    fn wide_switch(&mut self, value: Value, default: Block, cases: &[(Value, Block)]) -> Result {
+        let selector = self.reg(value)?;
+        let mut found = self.out.constant(Type::S32, 0);
+        let mut sources: Operands = smallvec![Operand::Off, default.into()];
+        for (position, &(case, target)) in (1..).zip(cases) {
+            self.expect_type(case, value.ty)?;
+            let (case, position) = (self.reg(case)?, self.out.constant(Type::S32, position));
+            let matches = self.out.compare(Predicate::Eq, selector, case);
+            found = self.out.select(matches, position, found);
+            sources.extend([position.into(), target.into()]);
+        }
+        sources[0] = found.into();
         self.terminate(Opcode::Switch, &sources)
     }
 
