@@ -77,7 +77,7 @@ impl Selector<'_> {
         })
     }
 
-    fn wide_base(&self, address: Address) -> Value {
+    pub(super) fn wide_base(&self, address: Address) -> Value {
         address.base.map_or(Value::imm64(0), |reg| self.value(reg))
     }
 
@@ -117,7 +117,7 @@ impl Selector<'_> {
     /// ignored, so the address is split only into parts that are aligned.
     pub(super) fn scalar_mode(&mut self, op: Op, pointer: Reg, extra: i64) -> Mode {
         let mut address = self.address(pointer);
-        if address.offset % 4 != 0 {
+        if address.offset.wrapping_add(extra) % 4 != 0 {
             address = Address { base: Some(pointer), offset: 0 };
         }
         let indexed = address.base.and_then(|reg| self.base_and_index(reg));

@@ -8,7 +8,7 @@
 use crate::pass::{Context, PassResult};
 use cranelift_entity::SecondaryMap;
 use std::fmt;
-use wavelift_analysis::{Changed, Cycles, Uniformity};
+use wavelift_analysis::{Changed, Cycles, KnownBits, Uniformity};
 use wavelift_mir::{
     AddressSpace, Bank, Flags, Function, Inst, Intrinsic, MemAccess, Opcode, Reg, RegDef, Type,
 };
@@ -59,7 +59,7 @@ impl fmt::Display for Reason {
 pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
     let uniformity = context.analyses.uniformity(function, context.target);
     let cycles = context.analyses.cycles(function);
-    let chooser = Chooser::new(function, &uniformity, &cycles);
+    let mut chooser = Chooser::new(function, &uniformity, &cycles);
     for index in 0..function.params.len() {
         let param = &function.params[index];
         let bank = if param.attributes.has("inreg") { Bank::Sgpr } else { Bank::Vgpr };
@@ -93,33 +93,54 @@ pub(crate) struct Chooser<'a> {
     uniformity: &'a Uniformity,
     /// The uniform values that a scalar load, or a branch in a cycle, is computed from.
     wanted: SecondaryMap<Reg, bool>,
+    /// The sources of temporal copies.
+    copied_out: SecondaryMap<Reg, bool>,
+    known: KnownBits,
 }
 
 impl<'a> Chooser<'a> {
     pub fn new(function: &Function, uniformity: &'a Uniformity, cycles: &Cycles) -> Self {
-        let mut work = Vec::new();
+        let (mut work, mut known) = (Vec::new(), KnownBits::new());
+        let mut copied_out = SecondaryMap::new();
         for &block in &function.layout {
             for &inst in function.insts(block) {
                 let wants = match function.opcode(inst) {
                     Opcode::BrCond => cycles.innermost(block).is_some(),
-                    Opcode::Load | Opcode::SExtLoad => obstacle(function, inst).is_none(),
+                    Opcode::Load | Opcode::SExtLoad => {
+                        !uniformity.is_divergent(function.result(inst))
+                            && obstacle(function, &mut known, inst).is_none()
+                    }
                     _ => false,
                 };
                 work.extend(wants.then(|| function.source(inst, 0)));
+                if function[inst].flags.contains(Flags::TEMPORAL) {
+                    copied_out[function.source(inst, 0)] = true;
+                }
             }
         }
         let mut wanted = SecondaryMap::new();
         while let Some(reg) = work.pop() {
             if !uniformity.is_divergent(reg) && !std::mem::replace(&mut wanted[reg], true) {
-                let scalar =
-                    function.def_inst(reg).filter(|&inst| obstacle(function, inst).is_none());
+                let scalar = function
+                    .def_inst(reg)
+                    .filter(|&inst| obstacle(function, &mut known, inst).is_none());
                 work.extend(scalar.into_iter().flat_map(|inst| function.source_regs(inst)));
             }
         }
-        Self { uniformity, wanted }
+        Self { uniformity, known, wanted, copied_out }
     }
 
-    fn choose(&self, function: &mut Function, inst: Inst) {
+    /// A phi that is copied to a VGPR on every iteration, and steers nothing scalar, may as well be there.
+    fn is_only_a_lane_counter(&self, function: &Function, reg: Reg, inst: Inst) -> bool {
+        function.opcode(inst) == Opcode::Phi
+            && function.ty(reg) != Type::S1
+            && !self.wanted[reg]
+            && !has_one_defined_input(function, inst)
+            && (self.copied_out[reg]
+                || function.source_regs(inst).any(|input| self.copied_out[input]))
+    }
+
+    fn choose(&mut self, function: &mut Function, inst: Inst) {
         for index in 0..function.defs(inst).len() {
             if let Some(reg) = function.defs(inst)[index].reg() {
                 function.set_bank(reg, self.bank(function, reg));
@@ -127,7 +148,7 @@ impl<'a> Chooser<'a> {
         }
     }
 
-    fn bank(&self, function: &Function, reg: Reg) -> Bank {
+    fn bank(&mut self, function: &Function, reg: Reg) -> Bank {
         match self.reason(function, reg) {
             Reason::Scalar | Reason::ReadFromLane => Bank::Sgpr,
             _ if function.ty(reg) == Type::S1 => Bank::Mask,
@@ -136,7 +157,7 @@ impl<'a> Chooser<'a> {
     }
 
     /// Why `reg` belongs where it does, given the banks of its sources.
-    pub fn reason(&self, function: &Function, reg: Reg) -> Reason {
+    pub fn reason(&mut self, function: &Function, reg: Reg) -> Reason {
         let RegDef::Inst(inst) = function.def(reg) else {
             let in_vgpr = function.bank(reg) == Bank::Vgpr;
             return if in_vgpr { Reason::CallingConvention } else { Reason::Scalar };
@@ -151,7 +172,10 @@ impl<'a> Chooser<'a> {
             return Reason::Divergent;
         }
         let in_lanes = |&source: &Reg| matches!(function.bank(source), Bank::Vgpr | Bank::Mask);
-        let own = obstacle(function, inst);
+        if self.is_only_a_lane_counter(function, reg, inst) {
+            return Reason::Temporal;
+        }
+        let own = obstacle(function, &mut self.known, inst);
         let vector_source = || function.source_regs(inst).find(in_lanes).map(Reason::VectorSource);
         let Some(reason) = own.or_else(vector_source) else { return Reason::Scalar };
         let read_from_lane = match function.opcode(inst) {
@@ -181,10 +205,12 @@ fn always_scalar(intrinsic: Intrinsic) -> bool {
 }
 
 /// What keeps the scalar unit from running an instruction whose sources are all in SGPRs.
-fn obstacle(function: &Function, inst: Inst) -> Option<Reason> {
+fn obstacle(function: &Function, known: &mut KnownBits, inst: Inst) -> Option<Reason> {
     use Opcode::*;
     let scalar = match function.opcode(inst) {
-        Load | SExtLoad => return load_obstacle(function.access(inst)?),
+        Load | SExtLoad => {
+            return load_obstacle(function.access(inst)?, place_in_dword(function, known, inst));
+        }
         Call => return Some(Reason::CallingConvention),
         Copy | Phi | Freeze | Select | Add | Sub | Mul | UMulH | SMulH | And | Or | Xor | Shl
         | LShr | AShr | FShr | SMin | SMax | UMin | UMax | Abs | Ctpop | FindFirstHigh
@@ -199,8 +225,23 @@ fn obstacle(function: &Function, inst: Inst) -> Option<Reason> {
     (!scalar).then_some(Reason::NoScalarInstruction)
 }
 
+/// Where a load starts in its dword, if that is known and it takes no bytes from a further one than it must.
+pub(super) fn place_in_dword(
+    function: &Function,
+    known: &mut KnownBits,
+    load: Inst,
+) -> Option<u32> {
+    let access = function.access(load)?;
+    if access.align >= 4 || access.bytes >= 4 {
+        return (access.align >= 4).then_some(0);
+    }
+    let address = known.get(function, function.source(load, 0));
+    let place = address.min() as u32 % 4;
+    (address.max() as u32 % 4 == place && place + access.bytes <= 4).then_some(place)
+}
+
 /// The scalar cache does not see vector stores, and reads only whole dwords.
-pub(super) fn load_obstacle(access: &MemAccess) -> Option<Reason> {
+pub(super) fn load_obstacle(access: &MemAccess, place: Option<u32>) -> Option<Reason> {
     let invariant = access.invariant || access.space == AddressSpace::CONSTANT;
     Some(if !matches!(access.space, AddressSpace::GLOBAL | AddressSpace::CONSTANT) {
         Reason::NotGlobalMemory
@@ -208,7 +249,7 @@ pub(super) fn load_obstacle(access: &MemAccess) -> Option<Reason> {
         Reason::VolatileOrAtomic
     } else if !(invariant || access.no_clobber) {
         Reason::MayBeOverwritten
-    } else if access.align < 4 || (access.bytes < 4 && !invariant) {
+    } else if place.is_none() || (access.bytes < 4 && !invariant) {
         Reason::NotWholeDwords
     } else {
         return None;

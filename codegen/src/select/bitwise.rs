@@ -3,6 +3,7 @@
 use super::Selector;
 use super::emit::Emitter;
 use super::matching::both_orders;
+use super::moves::Derived;
 use super::value::Value;
 use wavelift_amdgpu::isa::Op;
 use wavelift_mir::{Opcode, Reg};
@@ -46,6 +47,12 @@ impl Emitter<'_> {
             (Some(value), Some(amount)) => Value::imm(fold(value, amount)),
             (_, Some(0)) => value,
             _ if value.is_scalar() && amount.is_scalar() => self.op(scalar, [value, amount]),
+            (_, Some(by)) if opcode == Opcode::Shl => {
+                self.recall(value, Derived::Shifted(by)).unwrap_or_else(|| {
+                    let shifted = self.op(vector, [amount, value]);
+                    self.remember(value, Derived::Shifted(by), shifted)
+                })
+            }
             _ => self.op(vector, [amount, value]),
         }
     }

@@ -39,6 +39,10 @@ impl Emitter<'_> {
         for [x, y] in both_orders([a, b]) {
             match y.bits() {
                 Some(0) => return y,
+                Some(bits) if (bits - 1).is_power_of_two() && bits > 2 && !x.is_scalar() => {
+                    return self
+                        .op(Op::V_LSHL_ADD_U32, [x, Value::imm((bits - 1).trailing_zeros()), x]);
+                }
                 Some(bits) if bits.is_power_of_two() => {
                     return self.shift(Opcode::Shl, x, Value::imm(bits.trailing_zeros()));
                 }
@@ -87,11 +91,13 @@ impl Selector<'_> {
         })
     }
 
+    /// The low dwords of the two sources.
     pub(super) fn values(&self) -> [Value; 2] {
-        self.pair(self.inst).map(|reg| self.value(reg))
+        self.pair(self.inst).map(|reg| self.low(reg))
     }
 
-    fn add(&mut self) -> Value {
+    /// The low dword of this addition.
+    pub(super) fn add(&mut self) -> Value {
         let [a, b] = self.values();
         let fused =
             if a.is_scalar() && b.is_scalar() { self.scalar_shift_add() } else { self.fused_add() };
@@ -103,15 +109,15 @@ impl Selector<'_> {
             let (shifted, amount) =
                 self.with_constant(x, Opcode::Shl).filter(|_| self.can_absorb(x))?;
             let op = *SHIFT_AND_ADD.get((amount as usize).checked_sub(1)?)?;
-            let shifted = Some(self.value(shifted)).filter(|value| value.is_scalar())?;
-            let sum = self.out.op(op, [shifted, self.value(y)]);
+            let shifted = Some(self.low(shifted)).filter(|value| value.is_scalar())?;
+            let sum = self.out.op(op, [shifted, self.low(y)]);
             Some(self.mark_fused(sum))
         })
     }
 
     fn fused_add(&mut self) -> Option<Value> {
         for [x, y] in both_orders(self.pair(self.inst)) {
-            let fused = self.multiply_add(x, y).or_else(|| self.add_boolean(y, x, false));
+            let fused = self.multiply_add(x, y, false).or_else(|| self.add_boolean(y, x, false));
             if let Some(value) = fused.or_else(|| self.count_and_add(x, y)) {
                 return Some(self.mark_fused(value));
             }
@@ -129,31 +135,40 @@ impl Selector<'_> {
         [unsigned, signed].iter().position(|&fits| fits)
     }
 
-    fn multiply_add(&mut self, product: Reg, addend: Reg) -> Option<Value> {
+    /// `addend + product`, or `addend - product` if a factor is a constant that can be negated.
+    fn multiply_add(&mut self, product: Reg, addend: Reg, subtract: bool) -> Option<Value> {
         let factors = self.binary(product, Opcode::Mul).filter(|_| self.can_absorb(product))?;
-        let ([a, b], c) = (factors.map(|reg| self.value(reg)), self.value(addend));
+        let ([a, mut b], c) = (factors.map(|reg| self.low(reg)), self.low(addend));
+        if subtract {
+            let factor = b.bits()?;
+            b = Value::imm(factor.wrapping_neg());
+            if factor < 1 << 23 && self.bits(factors[0]).signed_bits() <= 24 {
+                return self.fuse(Op::V_MAD_I32_I24, [a, b, c]);
+            }
+        }
         if let Some(kind) = self.fit_24_bits(factors) {
-            return self.fuse([Op::V_MAD_U32_U24, Op::V_MAD_I32_I24][kind], [a, b, c]);
+            let op = [Op::V_MAD_U32_U24, Op::V_MAD_I32_I24][kind];
+            return if subtract { None } else { self.fuse(op, [a, b, c]) };
         }
         // It is as slow as the plain multiply, so a product that could be scalar stays so.
         let wide = [a, b, c.join(Value::UNDEF)];
-        let pays = !self.value(product).is_scalar()
-            && self.out.moves_needed(Op::V_MAD_U64_U32, &wide)
-                <= self.out.moves_needed(Op::V_MUL_LO_U32, &[a, b]);
+        let plain = self.out.moves_needed(Op::V_MUL_LO_U32, &factors.map(|reg| self.low(reg)));
+        let pays = !self.low(product).is_scalar()
+            && self.out.moves_needed(Op::V_MAD_U64_U32, &wide) <= plain;
         pays.then(|| self.out.op(Op::V_MAD_U64_U32, wide).low())
     }
 
     fn count_and_add(&mut self, count: Reg, addend: Reg) -> Option<Value> {
         let inst = self.defined_by(count, Opcode::Ctpop).filter(|_| self.can_absorb(count))?;
         let counted = self.value(self.function().source(inst, 0));
-        Some(self.out.count_ones(counted, self.value(addend)))
+        (counted.len() == 1).then(|| self.out.count_ones(counted, self.low(addend)))
     }
 
     /// Adds an extended mask to `base`, or subtracts it, as a carry.
     fn add_boolean(&mut self, base: Reg, extended: Reg, subtract: bool) -> Option<Value> {
         let (opcode, inst) = self.definition(extended)?;
         matches!(opcode, Opcode::ZExt | Opcode::SExt).then_some(())?;
-        let (base, mask) = (self.value(base), self.value(self.function().source(inst, 0)));
+        let (base, mask) = (self.low(base), self.value(self.function().source(inst, 0)));
         (mask.is_mask() && !base.is_scalar() && self.is_only_used_here(extended)).then_some(())?;
         let adds = subtract == (opcode == Opcode::SExt);
         let op = if adds { Op::V_ADDC_CO_U32 } else { Op::V_SUBBREV_CO_U32 };
@@ -162,13 +177,18 @@ impl Selector<'_> {
 
     fn subtract(&mut self) -> Value {
         let [a, b] = self.pair(self.inst);
-        self.add_boolean(a, b, true)
-            .unwrap_or_else(|| self.out.subtract(self.value(a), self.value(b)))
+        let values = self.values();
+        let is_scalar = values.iter().all(|value| value.is_scalar());
+        let fused = if is_scalar { None } else { self.multiply_add(b, a, true) };
+        match fused.or_else(|| self.add_boolean(a, b, true)) {
+            Some(value) => self.mark_fused(value),
+            None => self.out.subtract(values[0], values[1]),
+        }
     }
 
     /// The low dword of this multiplication.
     pub(super) fn multiply(&mut self) -> Value {
-        let [a, b] = self.values().map(Value::low);
+        let [a, b] = self.values();
         let is_shift = b.bits().is_some_and(u32::is_power_of_two);
         let plain = is_shift || a.is_scalar() && b.is_scalar();
         match if plain { None } else { self.fit_24_bits(self.pair(self.inst)) } {

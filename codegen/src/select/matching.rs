@@ -10,7 +10,7 @@ use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 use wavelift_amdgpu::isa::Op;
 use wavelift_analysis::{Bits, Cycles};
-use wavelift_mir::{Block, Flags, Function, Inst, Opcode, Reg};
+use wavelift_mir::{Block, Cfg, Flags, Function, Inst, Opcode, Reg};
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Usage {
@@ -18,27 +18,47 @@ pub(super) struct Usage {
     block: PackedOption<Block>,
     /// It is used outside the innermost cycle around its definition.
     pub leaves_cycle: bool,
+    /// More than its low dword may matter.
+    pub needs_high: bool,
     /// Its instruction already does the work of two. Folding it into a third would undo that.
     fused: bool,
 }
 
-pub(super) fn survey(function: &Function, cycles: &Cycles) -> SecondaryMap<Reg, Usage> {
+pub(super) fn survey(function: &Function, cfg: &Cfg, cycles: &Cycles) -> SecondaryMap<Reg, Usage> {
     let mut usage = SecondaryMap::<Reg, Usage>::new();
     usage.resize(function.reg_count());
     for &block in &function.layout {
         for &inst in function.insts(block) {
             function.def_regs(inst).for_each(|reg| usage[reg].block = block.into());
+            // A phi is the one user that the backward walk can meet after the definition.
+            if function.opcode(inst) == Opcode::Phi {
+                function.source_regs(inst).for_each(|reg| usage[reg].needs_high = true);
+            }
         }
     }
-    for &block in &function.layout {
-        for reg in function.insts(block).iter().flat_map(|&inst| function.source_regs(inst)) {
-            let usage = &mut usage[reg];
-            usage.uses += 1;
-            let cycle = usage.block.expand().and_then(|home| cycles.innermost(home));
-            usage.leaves_cycle |= cycle.is_some_and(|cycle| !cycles.contains(cycle, block));
+    for &block in cfg.reverse_postorder().iter().rev() {
+        for &inst in function.insts(block).iter().rev() {
+            let needs_high = match function.opcode(inst) {
+                Opcode::Trunc => false,
+                opcode if carries_only_upwards(opcode) => usage[function.result(inst)].needs_high,
+                _ => true,
+            };
+            for reg in function.source_regs(inst) {
+                let usage = &mut usage[reg];
+                usage.uses += 1;
+                usage.needs_high |= needs_high;
+                let cycle = usage.block.expand().and_then(|home| cycles.innermost(home));
+                usage.leaves_cycle |= cycle.is_some_and(|cycle| !cycles.contains(cycle, block));
+            }
         }
     }
     usage
+}
+
+/// The low dword of the result depends only on the low dwords of the sources.
+fn carries_only_upwards(opcode: Opcode) -> bool {
+    use Opcode::*;
+    matches!(opcode, Add | Sub | Mul | And | Or | Xor | Shl)
 }
 
 impl Selector<'_> {
@@ -117,7 +137,10 @@ impl Selector<'_> {
         both_orders(self.pair(self.inst)).into_iter().find_map(|[x, y]| {
             let sources = if inner == Opcode::Add { self.sum(x) } else { self.binary(x, inner) };
             let [a, b] = sources.filter(|_| self.can_absorb(x))?;
-            self.fuse(op, [a, b, y].map(|reg| self.value(reg)))
+            // A wide shift can move the low dword out altogether.
+            let is_wide_shift = inner == Opcode::Shl && self.function().ty(a).bits() > 32;
+            (!is_wide_shift || self.bits(b).max() < 32).then_some(())?;
+            self.fuse(op, [a, b, y].map(|reg| self.low(reg)))
         })
     }
 

@@ -2,9 +2,10 @@
 
 use super::Selector;
 use super::address::Address;
-use super::banks::load_obstacle;
+use super::banks::{load_obstacle, place_in_dword};
 use super::bitwise::Field;
 use super::emit::Emitter;
+use super::moves::Derived;
 use super::operands::Operands;
 use super::value::{Dword, Value};
 use smallvec::SmallVec;
@@ -194,11 +195,19 @@ impl Selector<'_> {
         let signed = self.function().opcode(self.inst) == Opcode::SExtLoad;
         (self.function().ty(result).bits() == access.bytes.max(4) * 8).then_some(())?;
         let mut dwords = SmallVec::<[Dword; 16]>::new();
-        if self.value(pointer).is_scalar() && load_obstacle(&access).is_none() {
-            self.scalar_load(pointer, access, &mut dwords)?;
+        let is_uniform = self.value(pointer).is_scalar();
+        let place = if is_uniform {
+            place_in_dword(self.out.function, &mut self.known, self.inst)
+        } else {
+            None
+        };
+        if let (Some(place), None) = (place, load_obstacle(&access, place)) {
             if access.bytes < 4 {
-                let field = Field { offset: 0, width: access.bytes * 8, signed };
-                dwords[0] = self.out.extract(dwords[0].into(), field)[0];
+                let dword = self.dword_around(pointer, place, access)?;
+                let field = Field { offset: 8 * place, width: 8 * access.bytes, signed };
+                dwords.push(self.out.extract(dword, field)[0]);
+            } else {
+                self.scalar_load((pointer, 0), access, &mut dwords)?;
             }
         } else if needs_two_addresses(&access) {
             let op = if access.bytes == 8 { Op::DS_READ2_B32 } else { Op::DS_READ2_B64 };
@@ -219,9 +228,22 @@ impl Selector<'_> {
         Some(())
     }
 
+    /// The dword that an invariant byte or short lies in, which its neighbours share.
+    fn dword_around(&mut self, pointer: Reg, place: u32, mut access: MemAccess) -> Option<Value> {
+        let address = self.address(pointer);
+        let (base, what) =
+            (self.wide_base(address), Derived::Loaded(address.offset.wrapping_sub(place.into())));
+        self.out.recall(base, what).or_else(|| {
+            let mut dwords = SmallVec::new();
+            (access.bytes, access.align) = (4, 4);
+            self.scalar_load((pointer, -i64::from(place)), access, &mut dwords)?;
+            Some(self.out.remember(base, what, dwords[0].into()))
+        })
+    }
+
     fn scalar_load(
         &mut self,
-        pointer: Reg,
+        (pointer, start): (Reg, i64),
         access: MemAccess,
         dwords: &mut SmallVec<[Dword; 16]>,
     ) -> Option<()> {
@@ -232,11 +254,11 @@ impl Selector<'_> {
             Op::S_LOAD_DWORDX8,
             Op::S_LOAD_DWORDX16,
         ];
-        let total = access.bytes.div_ceil(4);
+        let total = access.bytes / 4;
         while let left @ 1.. = total - dwords.len() as u32 {
             let (size, offset) = (left.min(16).ilog2(), 4 * dwords.len() as u32);
             let op = OPS[size as usize];
-            let mode = self.scalar_mode(op, pointer, offset.into());
+            let mode = self.scalar_mode(op, pointer, start + i64::from(offset));
             let modifiers = Modifiers::NONE.with_offset(mode.offset);
             let loaded = self.out.access(
                 op,

@@ -96,7 +96,7 @@ impl<'a> Selector<'a> {
             flushes_f32: function.flushes_denormals(32),
             clamps_nans: function.attributes.get("amdgpu-dx10-clamp") != Some("false"),
             known: KnownBits::new(),
-            usage: matching::survey(function, &cycles),
+            usage: matching::survey(function, &context.analyses.cfg(function), &cycles),
             places: SecondaryMap::with_capacity(function.reg_count()),
             dwords,
             inst: function.terminator(function.entry()),
@@ -184,6 +184,10 @@ impl<'a> Selector<'a> {
     /// Where a generic register of up to four dwords is.
     fn value(&self, reg: Reg) -> Value {
         (0..self.function().ty(reg).dwords()).map(|index| self.dword(reg, index)).collect()
+    }
+
+    fn low(&self, reg: Reg) -> Value {
+        self.dword(reg, 0).into()
     }
 
     fn define_result(&mut self, value: Value) {

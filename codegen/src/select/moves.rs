@@ -26,6 +26,10 @@ pub(super) enum Derived {
     Mask,
     /// An address plus a constant.
     Plus(i64),
+    /// The invariant dword at an address plus a constant.
+    Loaded(i64),
+    /// A dword shifted left, which indices of both widths ask for.
+    Shifted(u32),
 }
 
 #[derive(Clone, Copy)]
@@ -170,6 +174,14 @@ impl Emitter<'_> {
         }
         if let Some(bits) = value.constant().filter(|&bits| bank == Bank::Sgpr && fits_b64(bits)) {
             return self.raw_value(Op::S_MOV_B64, Modifiers::NONE, &[Operand::Imm(bits)]);
+        }
+        // Many doubles have only high bits, which a reversed literal gives in one instruction.
+        if let Some(bits) = value
+            .constant()
+            .map(i64::reverse_bits)
+            .filter(|bits| bank == Bank::Sgpr && (0..1 << 31).contains(bits))
+        {
+            return self.raw_value(Op::S_BREV_B64, Modifiers::NONE, &[Operand::Imm(bits)]);
         }
         let mut parts = SmallVec::<[Operand; 4]>::new();
         for &dword in value.iter() {

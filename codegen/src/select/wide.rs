@@ -117,14 +117,16 @@ impl Selector<'_> {
         }
         matches!(opcode, Add | Sub | Mul | And | Or | Xor | Shl | LShr | AShr).then_some(())?;
         let regs = self.pair(self.inst);
-        let is_short = self.bits(self.result()).unsigned_bits() <= 32;
+        // If the high half is zero or unused, it need not be computed.
+        let is_short =
+            !self.usage[self.result()].needs_high || self.bits(self.result()).unsigned_bits() <= 32;
         let a = self.wide_value(regs[0]);
         if matches!(opcode, Shl | LShr | AShr) {
             return Some(self.shift64(opcode, a, is_short));
         }
         let b = self.wide_value(regs[1]);
         Some(match opcode {
-            Add if is_short => self.out.add(a.low(), b.low()).join(Value::ZERO),
+            Add if is_short => self.add().join(Value::ZERO),
             Sub if is_short => self.out.subtract(a.low(), b.low()).join(Value::ZERO),
             Mul if is_short => self.multiply().join(Value::ZERO),
             Add => self.add64(regs),
