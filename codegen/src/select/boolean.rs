@@ -301,6 +301,9 @@ impl Selector<'_> {
 
     pub(super) fn choice(&mut self) -> Value {
         let (condition, regs) = self.choice_parts();
+        if let Some(value) = self.choice_as_extremum(condition, regs) {
+            return value;
+        }
         let arms = regs.map(|reg| self.value(reg));
         if arms[0].len() == 1 && self.value(condition).is_mask() {
             let (if_false, modifiers) = self.float_source(regs[1], 0, Modifiers::NONE, true);

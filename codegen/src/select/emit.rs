@@ -23,6 +23,8 @@ pub(super) struct Emitter<'a> {
     pub block: Block,
     pub loc: SourceLoc,
     pub memo: Memo,
+    /// A mask that was tied to VCC is still to be used.
+    pub vcc_is_taken: bool,
     /// The registers that only hold a byte or half of another.
     pub parts: FxHashMap<Reg, Part>,
     /// The block that defines each new register.
@@ -45,6 +47,7 @@ impl<'a> Emitter<'a> {
             block: function.entry(),
             loc: function.loc,
             memo: Memo::default(),
+            vcc_is_taken: false,
             parts: FxHashMap::default(),
             homes: SecondaryMap::with_capacity(function.reg_count() + expected),
             scc_setters: SecondaryMap::new(),

@@ -7,7 +7,7 @@ use super::value::Value;
 use smallvec::SmallVec;
 use wavelift_amdgpu::Feature;
 use wavelift_amdgpu::isa::{self, Modifiers, Op};
-use wavelift_mir::{Flags, Intrinsic, Opcode, Reg, Type};
+use wavelift_mir::{Flags, Intrinsic, Opcode, Predicate, Reg, Type};
 
 /// The index into a list of an operation's instructions.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,6 +32,19 @@ impl Width {
         if self == Self::Half { 1 << 15 } else { 1 << 31 }
     }
 
+    fn fraction_bits(self) -> u32 {
+        [10, 23, 52][self as usize]
+    }
+
+    /// The exponent of 1 is every bit of the field but the highest.
+    fn exponent(self, bits: u64) -> u64 {
+        (bits & (self.one() | self.one() << 1)) >> self.fraction_bits()
+    }
+
+    fn is_zero_or_normal(self, bits: u64) -> bool {
+        bits == 0 || (1..self.exponent(u64::MAX)).contains(&self.exponent(bits))
+    }
+
     fn one(self) -> u64 {
         [0x3c00, 0x3f80_0000, 0x3ff0 << 48][self as usize]
     }
@@ -39,6 +52,7 @@ impl Width {
 
 const ADD: [Op; 3] = [Op::V_ADD_F16, Op::V_ADD_F32, Op::V_ADD_F64];
 const FMA: [Op; 3] = [Op::V_FMA_F16, Op::V_FMA_F32, Op::V_FMA_F64];
+const MIN: [Op; 3] = [Op::V_MIN_F16, Op::V_MIN_F32, Op::V_MIN_F64];
 const MAX: [Op; 3] = [Op::V_MAX_F16, Op::V_MAX_F32, Op::V_MAX_F64];
 const BYTE_TO_FLOAT: [Op; 4] =
     [Op::V_CVT_F32_UBYTE0, Op::V_CVT_F32_UBYTE1, Op::V_CVT_F32_UBYTE2, Op::V_CVT_F32_UBYTE3];
@@ -231,7 +245,7 @@ impl Selector<'_> {
     /// In IEEE mode the instructions treat NaNs just as `minnum` and `maxnum` do.
     fn float_extremum(&mut self, opcode: Opcode, width: Width) -> Value {
         let (ops, of_three) = match opcode {
-            Opcode::FMinNum => ([Op::V_MIN_F16, Op::V_MIN_F32, Op::V_MIN_F64], Op::V_MIN3_F32),
+            Opcode::FMinNum => (MIN, Op::V_MIN3_F32),
             _ => (MAX, Op::V_MAX3_F32),
         };
         let regs = self.pair(self.inst);
@@ -248,6 +262,40 @@ impl Selector<'_> {
             }
         }
         self.float_op(ops[width as usize], &regs)[0]
+    }
+
+    /// A select of what was compared, where that is just what a minimum or maximum gives, for NaNs and
+    /// for zeros of either sign too.
+    pub(super) fn choice_as_extremum(&mut self, condition: Reg, arms: [Reg; 2]) -> Option<Value> {
+        use Predicate::*;
+        let compare = self.defined_by(condition, Opcode::FCmp)?;
+        let function = self.function();
+        let compared = [1, 2].map(|index| function.source(compare, index));
+        let mut predicate = function.predicate(compare)?;
+        if compared != arms {
+            predicate = (compared == [arms[1], arms[0]]).then_some(predicate.swapped())?;
+        }
+        // From here on the choice is `a < b ? a : b` or the like, and a NaN gives `b`.
+        let is_ordered = matches!(predicate, FOlt | FOle | FOgt | FOge);
+        let (predicate, [a, b]) = if is_ordered {
+            (predicate, arms)
+        } else {
+            (predicate.inverse().swapped(), [arms[1], arms[0]])
+        };
+        let ops = match predicate {
+            FOlt | FOle => MIN,
+            FOgt | FOge => MAX,
+            _ => return None,
+        };
+        let width = Width::of(function.ty(a))?;
+        let bound = function.const_bits(b).filter(|&bits| width.is_zero_or_normal(bits));
+        let nans_agree = bound.is_some() && self.is_canonical(a)
+            || function[compare].flags.contains(Flags::NNAN)
+                && !function.flushes_denormals(function.ty(a).bits());
+        let zeros_agree = function[self.inst].flags.contains(Flags::NSZ)
+            || bound
+                .is_some_and(|bits| width.exponent(bits) != 0 || bits == 0 && predicate == FOgt);
+        (nans_agree && zeros_agree).then(|| self.float_op(ops[width as usize], &[a, b])[0])
     }
 
     /// `min(max(x, a), b)` is a median, or from 0 to 1 the clamp modifier. All three give `a` for a NaN.

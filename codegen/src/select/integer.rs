@@ -99,8 +99,11 @@ impl Selector<'_> {
     /// The low dword of this addition.
     pub(super) fn add(&mut self) -> Value {
         let [a, b] = self.values();
-        let fused =
-            if a.is_scalar() && b.is_scalar() { self.scalar_shift_add() } else { self.fused_add() };
+        let fused = if a.is_scalar() && b.is_scalar() {
+            self.scalar_shift_add().or_else(|| self.add_flag())
+        } else {
+            self.fused_add()
+        };
         fused.unwrap_or_else(|| self.out.add(a, b))
     }
 
@@ -112,6 +115,22 @@ impl Selector<'_> {
             let shifted = Some(self.low(shifted)).filter(|value| value.is_scalar())?;
             let sum = self.out.op(op, [shifted, self.low(y)]);
             Some(self.mark_fused(sum))
+        })
+    }
+
+    /// Adds a scalar compare as a carry.
+    fn add_flag(&mut self) -> Option<Value> {
+        both_orders(self.pair(self.inst)).into_iter().find_map(|[x, y]| {
+            let extension =
+                self.defined_by(x, Opcode::ZExt).filter(|_| self.is_only_used_here(x))?;
+            let flag = self.function().source(extension, 0);
+            self.defined_by(flag, Opcode::ICmp).filter(|_| !self.value(flag).is_mask())?;
+            let (op, other) = if self.set_scc(flag) {
+                (Op::S_ADDC_U32, Value::ZERO)
+            } else {
+                (Op::S_SUBB_U32, Value::ONES)
+            };
+            Some(self.out.op(op, [self.low(y), other]))
         })
     }
 

@@ -8,14 +8,18 @@ use super::Selector;
 use super::value::Value;
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
-use wavelift_amdgpu::isa::Op;
+use wavelift_amdgpu::isa::{self, Op};
 use wavelift_analysis::{Bits, Cycles};
-use wavelift_mir::{Block, Cfg, Flags, Function, Inst, Opcode, Reg};
+use wavelift_mir::{Bank, Block, Cfg, Flags, Function, Inst, Opcode, Reg, Type};
+
+const COMMON_USES: u32 = 3;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Usage {
     pub uses: u32,
     block: PackedOption<Block>,
+    /// The user that is selected last.
+    pub last_user: PackedOption<Inst>,
     /// It is used outside the innermost cycle around its definition.
     pub leaves_cycle: bool,
     /// More than its low dword may matter.
@@ -45,6 +49,7 @@ pub(super) fn survey(function: &Function, cfg: &Cfg, cycles: &Cycles) -> Seconda
             };
             for reg in function.source_regs(inst) {
                 let usage = &mut usage[reg];
+                usage.last_user = usage.last_user.expand().or(Some(inst)).into();
                 usage.uses += 1;
                 usage.needs_high |= needs_high;
                 let cycle = usage.block.expand().and_then(|home| cycles.innermost(home));
@@ -126,9 +131,24 @@ impl Selector<'_> {
 
     /// One vector instruction in the place of two, unless its operands would need a move.
     pub(super) fn fuse(&mut self, op: Op, sources: [Value; 3]) -> Option<Value> {
-        (self.out.moves_needed(op, &sources) == 0).then(|| {
+        let pays = match self.out.moves_needed(op, &sources) {
+            0 => true,
+            1 => sources.iter().any(|&source| self.is_common_literal(op, source)),
+            _ => false,
+        };
+        pays.then(|| {
             let value = self.out.op(op, sources);
             self.mark_fused(value)
+        })
+    }
+
+    /// Whether moving the value serves several instructions.
+    fn is_common_literal(&mut self, op: Op, value: Value) -> bool {
+        let literal =
+            value.bits().filter(|&bits| !isa::is_inline_constant(bits.into(), op.sources()[0]));
+        literal.is_some_and(|bits| {
+            let constant = self.out.function.constant(Type::S32, bits.into());
+            self.usage[constant].uses >= COMMON_USES && !self.out.is_free_in(value, Bank::Sgpr)
         })
     }
 

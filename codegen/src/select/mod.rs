@@ -80,6 +80,8 @@ struct Selector<'a> {
     /// The generic instruction being selected.
     inst: Inst,
     phis: Vec<control::OpenPhi>,
+    /// The last user of the mask that is tied to VCC.
+    frees_vcc: Option<Inst>,
 }
 
 impl<'a> Selector<'a> {
@@ -101,6 +103,7 @@ impl<'a> Selector<'a> {
             dwords,
             inst: function.terminator(function.entry()),
             phis: Vec::new(),
+            frees_vcc: None,
             out: Emitter::new(function, context.target, cycles, dominators),
         }
     }
@@ -125,7 +128,19 @@ impl<'a> Selector<'a> {
             UAddO | USubO | UAddE | USubE if bits == 32 => self.with_carry(opcode),
             _ => self.operation(opcode, bits).map(|value| self.define_result(value)),
         };
+        if self.frees_vcc == Some(inst) {
+            self.frees_vcc = None;
+        }
+        if let Some(mask) = result.filter(|&reg| bits == 1 && self.is_tied_to_vcc(reg)) {
+            self.frees_vcc = self.usage[mask].last_user.expand();
+        }
+        self.out.vcc_is_taken = self.frees_vcc.is_some();
         selected.ok_or_else(|| self.refusal())
+    }
+
+    fn is_tied_to_vcc(&self, mask: Reg) -> bool {
+        let def = self.dword(mask, 0).reg().and_then(|reg| self.function().def_inst(reg));
+        def.is_some_and(|def| matches!(self.function().defs(def), [Operand::Fixed(..)]))
     }
 
     /// An instruction with one result of `bits` and no effect.

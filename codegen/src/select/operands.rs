@@ -189,7 +189,7 @@ impl Emitter<'_> {
         if self.target.has(Feature::Vop3Literal) {
             return modifiers.form() == Form::E64;
         }
-        // The short form would tie a mask to VCC, which is not worth it if an SGPR costs nothing.
+        // The short form ties a mask to VCC, which must be vacant, and gains nothing over a free SGPR.
         let makes_mask = op.defs().iter().any(|def| def.is_mask());
         modifiers == Modifiers::NONE
             && op.has_form(Form::E32, self.target)
@@ -198,7 +198,7 @@ impl Emitter<'_> {
                 || sources.len() == 2
                     && routes[1 - index] == Route::Vgpr
                     && (index == 0 || op.commuted().is_some()))
-            && !(makes_mask && self.is_free_in(sources[index], Bank::Sgpr))
+            && !(makes_mask && (self.vcc_is_taken || self.is_free_in(sources[index], Bank::Sgpr)))
     }
 
     /// Appends a scalar operation on lane masks. `op` is its 64-bit form.

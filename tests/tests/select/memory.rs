@@ -110,11 +110,20 @@ fn uniform_loads_are_scalar_only_where_that_is_safe() {
     load("<3 x i32>", "", 4, 12, "s_load_dword ", 12);
     load("<16 x i32>", "", 4, START, "s_load_dwordx", 64);
     load("i16", "", 4, 8, "s_load_dword ", 2);
+    load("i8", "", 1, 9, "global_load_ubyte", 1);
     load("i32", "", 1, 3, "global_load_dword", 4);
     load("i32", "volatile", 4, 4, "global_load_dword", 4);
     let overwritten = "%p = getelementptr i32, ptr addrspace(1) %memory, i32 %i; store i32 7, ptr addrspace(1) %p; \
                        %v = load i32, ptr addrspace(1) %memory; store i32 %v, ptr addrspace(1) %own";
     check(&kernel("", overwritten), "global_load_dword", |_| vec![7, 0, 0, 0]);
+}
+
+#[test]
+fn narrow_loads_from_a_pointer_of_known_alignment_share_a_scalar_load() {
+    let body = "%d = call ptr addrspace(4) @llvm.amdgcn.dispatch.ptr(); %x = getelementptr i16, ptr addrspace(4) %d, i32 2; \
+                %y = getelementptr i16, ptr addrspace(4) %d, i32 3; %a = load i16, ptr addrspace(4) %x, align 2; \
+                %b = load i16, ptr addrspace(4) %y, align 2; %r = sub i16 %a, %b; store i16 %r, ptr addrspace(1) %own";
+    check(&kernel("", body), "s_lshr_b32", |_| vec![LANES as u8 - 1, 0]);
 }
 
 #[test]

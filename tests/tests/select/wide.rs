@@ -66,6 +66,9 @@ fn known_halves() {
         (halves!("x = mul T sa, 3000000000; r = add T x, c"), "", |a, _, c| sext(a).wrapping_mul(3_000_000_000).wrapping_add(c)),
         (halves!("r = mul T sa, -12"), "v_mad_i64_i32", |a, _, _| sext(a).wrapping_mul(12).wrapping_neg()),
         ("x = lshr T a, 50; y = lshr T b, 50; p = mul T x, y; q = shl T p, 2; r = add T q, x", "", |a, b, _| (a >> 50) * (b >> 50) * 4 + (a >> 50)),
+        ("x = mul T a, b; y = add T x, c; t = trunc T y to i32; r = zext i32 t to T", "", |a, b, c| zext(a.wrapping_mul(b).wrapping_add(c))),
+        ("n = and T b, 63; x = shl T a, n; y = add T x, c; t = trunc T y to i32; r = zext i32 t to T", "", |a, b, c| zext((a << (b & 63)).wrapping_add(c))),
+        ("p = icmp uge T a, b; x = zext i1 p to i32; t = trunc T c to i32; y = add i32 t, x; r = zext i32 y to T", "", |a, b, c| zext(c.wrapping_add((a >= b).into()))),
         (halves!("n = and T b, 31; r = ashr T za, n"), "", |a, b, _| zext(a) >> (b & 31)),
         (halves!("n = and T b, 63; r = lshr T za, n"), "", |a, b, _| zext(a) >> (b & 63)),
     ]);
