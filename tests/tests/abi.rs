@@ -190,3 +190,57 @@ fn more_than_the_gpu_has_is_refused_with_the_numbers() {
         assert!(error.message().contains(words) && error.position().is_some(), "{error}");
     }
 }
+
+#[test]
+fn each_lane_calls_its_own_function() {
+    let source = "
+        @table = internal addrspace(4) constant [3 x ptr] [ptr @square, ptr @add_id, ptr @through]
+        define internal i64 @square(i64 %x, ptr %next) { %y = mul i64 %x, %x ret i64 %y }
+        define internal i64 @add_id(i64 %x, ptr %next) {
+          %id = call i32 @llvm.amdgcn.workitem.id.x()
+          %wide = zext i32 %id to i64
+          %y = add i64 %x, %wide
+          ret i64 %y
+        }
+        define internal i64 @through(i64 %x, ptr %next) {
+          %y = call i64 %next(i64 %x, ptr null)
+          %z = xor i64 %y, %x
+          ret i64 %z
+        }
+        define amdgpu_kernel void @k(ptr addrspace(1) %out) {
+        entry:
+          %id = call i32 @llvm.amdgcn.workitem.id.x()
+          %odd = trunc i32 %id to i1
+          %next = select i1 %odd, ptr @square, ptr @add_id
+          %trips = urem i32 %id, 5
+          br label %loop
+        loop:
+          %i = phi i32 [0, %entry], [%j, %loop]
+          %x = phi i64 [3, %entry], [%z, %loop]
+          %turn = add i32 %id, %i
+          %which = urem i32 %turn, 3
+          %at = getelementptr ptr, ptr addrspace(4) @table, i32 %which
+          %f = load ptr, ptr addrspace(4) %at
+          %y = call i64 %f(i64 %x, ptr %next)
+          %z = call i64 %next(i64 %y, ptr null)
+          %j = add i32 %i, 1
+          %more = icmp ule i32 %j, %trips
+          br i1 %more, label %loop, label %done
+        done:
+          %slot = getelementptr i64, ptr addrspace(1) %out, i32 %id
+          store i64 %z, ptr addrspace(1) %slot
+          ret void
+        }";
+    let on_host = |id: u64| {
+        let next = |x: u64| if id % 2 == 1 { x.wrapping_mul(x) } else { x.wrapping_add(id) };
+        (0..=id % 5).fold(3u64, |x, i| {
+            next([x.wrapping_mul(x), x.wrapping_add(id), next(x) ^ x][(id + i) as usize % 3])
+        })
+    };
+    let launch = Launch::new([1; 3], [100, 1, 1], [Arg::buffer(&[0u64; 100])]);
+    for optimize in [false, true] {
+        let object = compiler(optimize).compile("test.ll", source, Emit::Hsaco).unwrap();
+        let outcome = wavelift_emulator::run(&object, &launch).unwrap();
+        assert_eq!(outcome.buffer::<u64>(0), (0..100).map(on_host).collect::<Vec<_>>());
+    }
+}

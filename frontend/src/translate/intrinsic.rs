@@ -103,6 +103,7 @@ fn row(stem: &str) -> Option<(Lowering, &'static str)> {
         "scmp" => (Order(Predicate::Slt), "j:ii"),
         "ucmp" => (Order(Predicate::Ult), "j:ii"),
         "ptrmask" => (Direct(O::PtrMask), "t:tj"),
+        "amdgcn.addrspacecast.nonnull" => (Cast(super::Cast::AddrSpace), "p:p"),
 
         "fma" => (Float(O::Fma), "f:fff"),
         "fmuladd" => (Float(O::FMulAdd), "f:fff"),

@@ -31,11 +31,11 @@ const DIFFERENT: &[(&str, &str)] = &[
         "attr-amdgpu-max-num-workgroups-propagate",
         "we keep the bounded dimensions when x is unbounded",
     ),
-    ("attributor-flatscratchinit", REFUSED),
     (
         "callee-special-input-sgprs-fixed-abi",
         "a kernel with zero implicit bytes has no pointer to them",
     ),
+    ("attributor-flatscratchinit", "a non-null cast from LDS cannot reach scratch"),
     ("hsa-metadata-dynlds-func-hidden-args-v5", APERTURE),
     ("hsa-metadata-hostcall-present-asan", SANITIZED),
     ("llvm.amdgcn.workitem.id", "the required workgroup size makes an id zero"),

@@ -33,10 +33,8 @@ const SMALLER: &[(&str, &str)] = &[
 
 /// What code generation refuses in these files. `attributes` still compares their attributes.
 const REFUSED: &[&str] = &[
-    "a call through a pointer that is not uniform",
     "calling a variadic function",
     "inline assembly",
-    "llvm.amdgcn.addrspacecast.nonnull",
     "llvm.debugtrap",
     "passing arguments on the stack",
 ];
