@@ -10,6 +10,9 @@ use std::time::{Duration, Instant};
 use wavelift_analysis::Analyses;
 use wavelift_mir::{Error, Function, Module, Opcode, SourceLoc, Stage, Symbols};
 
+/// The module attribute with the last pass that the pipeline ran, and how often that ran before.
+const STOPPED_AFTER: &str = "stopped-after";
+
 /// The time that each pass took, summed over functions.
 #[derive(Debug, Default)]
 pub struct Timings(Mutex<Vec<(&'static str, Duration)>>);
@@ -55,18 +58,32 @@ pub fn run_pipeline(
     timings: Option<&Timings>,
 ) -> Result<(), Error> {
     let stage = stage_of(module)?;
-    let start = PIPELINE.iter().position(|pass| pass.stage >= stage).unwrap_or(PIPELINE.len());
-    let mut passes = &PIPELINE[start..];
+    let start = first_pass(module, stage);
+    let mut end = PIPELINE.len();
     if let Some(name) = stop_after {
-        let last = passes
-            .iter()
-            .position(|pass| pass.name == name)
-            .ok_or_else(|| no_such_pass(name, stage))?;
-        passes = &passes[..=last];
+        let last = PIPELINE[start..].iter().position(|pass| pass.name == name);
+        end = start + 1 + last.ok_or_else(|| no_such_pass(name, stage))?;
     }
+    let last = PIPELINE[end - 1].name;
+    let earlier = PIPELINE[..end - 1].iter().filter(|pass| pass.name == last).count();
+    module.attributes.set(STOPPED_AFTER, &format!("{last},{earlier}"));
+    let passes = &PIPELINE[start..end];
     let passes: Vec<Pass> =
         passes.iter().copied().filter(|pass| pass.required || options.optimize).collect();
     Runner { options, timings }.run(module, &passes)
+}
+
+/// Where a module goes on: after the pass that it stopped at, since a lowering must not run twice,
+/// or else at the start of its stage.
+fn first_pass(module: &Module, stage: Stage) -> usize {
+    let stopped = module.attributes.get(STOPPED_AFTER).and_then(|place| {
+        let (name, earlier) = place.split_once(',')?;
+        let mut runs = (0..PIPELINE.len()).filter(|&index| PIPELINE[index].name == name);
+        runs.nth(earlier.parse().ok()?)
+    });
+    let stage_at = |index: usize| PIPELINE.get(index).map_or(Stage::Allocated, |pass| pass.stage);
+    let next = stopped.map(|last| last + 1).filter(|&next| stage_at(next) == stage);
+    next.or_else(|| PIPELINE.iter().position(|pass| pass.stage >= stage)).unwrap_or(PIPELINE.len())
 }
 
 /// Runs the named passes, in the order given.
@@ -109,6 +126,9 @@ fn stage_of(module: &Module) -> Result<Stage, Error> {
 
 fn no_such_pass(name: &str, stage: Stage) -> Error {
     let message = match PIPELINE.iter().find(|pass| pass.name == name) {
+        Some(pass) if pass.stage == stage => {
+            format!("the pass {name} has already run on the input")
+        }
         Some(pass) => format!(
             "the pass {name} runs at the stage {:?}, and the input is at {stage:?}",
             pass.stage

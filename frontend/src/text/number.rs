@@ -41,7 +41,7 @@ impl<'a> Cursor<'a> {
         let literal = self.literal();
         let raw = match float {
             Float::Half => literal.strip_prefix("0xH"),
-            Float::BFloat => literal.strip_prefix("0xR"),
+            Float::Brain => literal.strip_prefix("0xR"),
             _ => None,
         };
         if let Some(digits) = raw.or(literal.strip_prefix("f0x")) {
@@ -147,7 +147,7 @@ impl Format {
     fn of(float: Float) -> Option<Self> {
         match float {
             Float::Half => Some(Self { exponent: 5, fraction: 10 }),
-            Float::BFloat => Some(Self { exponent: 8, fraction: 7 }),
+            Float::Brain => Some(Self { exponent: 8, fraction: 7 }),
             Float::Single => Some(Self { exponent: 8, fraction: 23 }),
             Float::Double => Some(Self::DOUBLE),
             Float::Extended(_) => None,

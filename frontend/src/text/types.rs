@@ -36,7 +36,7 @@ impl<'a> Reader<'a> {
             "half" => return Ok(TypeId::HALF),
             "double" => return Ok(TypeId::DOUBLE),
             "void" => return Ok(TypeId::VOID),
-            "bfloat" => Kind::Float(Float::BFloat),
+            "bfloat" => Kind::Float(Float::Brain),
             "x86_fp80" => Kind::Float(Float::Extended(80)),
             "fp128" | "ppc_fp128" => Kind::Float(Float::Extended(128)),
             "token" => Kind::Marker("token"),

@@ -36,7 +36,7 @@ impl Body<'_> {
         if let Float::Extended(_) = float {
             return self.unsupported(EXTENDED_FLOATS, ty, operands, Flags::NO_DIVERGENCE_SOURCE);
         }
-        if float == Float::BFloat
+        if float == Float::Brain
             && matches!(opcode, Opcode::FNeg | Opcode::FAbs | Opcode::FCopySign)
         {
             return Ok(Value::single(ty, self.bfloat_sign_op(opcode, operands)?));
@@ -67,23 +67,23 @@ impl Body<'_> {
 
     pub(super) fn widened_type(&self, float: Float, reg: Reg) -> Type {
         let ty = self.out.ty(reg);
-        if float == Float::BFloat { Type::S32.with_lanes(ty.lanes()) } else { ty }
+        if float == Float::Brain { Type::S32.with_lanes(ty.lanes()) } else { ty }
     }
 
     /// The register of a value, as `f32` if it is a bfloat.
     #[inline]
     pub(super) fn widened(&mut self, value: Value) -> Result<Reg> {
         let reg = self.reg(value)?;
-        if self.class(value) != Class::Float(Float::BFloat) {
+        if self.class(value) != Class::Float(Float::Brain) {
             return Ok(reg);
         }
-        Ok(self.out.cast(Opcode::Bf16Ext, self.widened_type(Float::BFloat, reg), reg))
+        Ok(self.out.cast(Opcode::Bf16Ext, self.widened_type(Float::Brain, reg), reg))
     }
 
     /// A result as a value of type `ty`, rounded if that is bfloat.
     #[inline]
     pub(super) fn narrowed(&mut self, ty: TypeId, reg: Reg) -> Value {
-        if self.unit.types[ty].class != Class::Float(Float::BFloat) {
+        if self.unit.types[ty].class != Class::Float(Float::Brain) {
             return Value::single(ty, reg);
         }
         let narrow = Type::S16.with_lanes(self.out.ty(reg).lanes());
@@ -121,7 +121,7 @@ impl Body<'_> {
         }
         let condition = self.reg(condition)?;
         // Promises about NaNs and zeros would be read as being about half floats.
-        let flags = if self.class(a) == Class::Float(Float::BFloat) { Flags::NONE } else { flags };
+        let flags = if self.class(a) == Class::Float(Float::Brain) { Flags::NONE } else { flags };
         let pairs = self.regs(a).into_iter().zip(self.regs(b));
         let results: Regs = pairs
             .map(|(a, b)| {

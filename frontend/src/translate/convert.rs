@@ -91,8 +91,8 @@ impl Body<'_> {
         let reg = self.widened(value)?;
         let source = self.out.ty(reg);
         let result = match (classes[1], opcode) {
-            (Class::Float(Float::BFloat), Opcode::FpTrunc) => reg,
-            (Class::Float(Float::BFloat), _) => {
+            (Class::Float(Float::Brain), Opcode::FpTrunc) => reg,
+            (Class::Float(Float::Brain), _) => {
                 // A float that holds the integer exactly, where there is one, avoids rounding twice.
                 let exact = if source.element().bits() <= f32::MANTISSA_DIGITS {
                     Type::S32

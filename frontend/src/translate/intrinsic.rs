@@ -212,7 +212,7 @@ impl Body<'_> {
             classes.clone().all(|class| match (class, lowering) {
                 (Class::Float(Float::Extended(_)), _) => false,
                 // The hardware's 16-bit arithmetic is on half floats.
-                (Class::Float(Float::BFloat), Lowering::Target(_)) => signature.starts_with('t'),
+                (Class::Float(Float::Brain), Lowering::Target(_)) => signature.starts_with('t'),
                 _ => true,
             })
         });

@@ -158,7 +158,7 @@ impl Body<'_> {
         match opcode {
             AtomicXchg => {}
             AtomicFAdd | AtomicFSub | AtomicFMax | AtomicFMin | AtomicFMaximum | AtomicFMinimum => {
-                if let Float::BFloat | Float::Extended(_) = self.float_of(value)? {
+                if let Float::Brain | Float::Extended(_) = self.float_of(value)? {
                     let name = format!("atomic arithmetic on {}", self.unit.types.name(value.ty));
                     return self.unsupported(&name, value.ty, &[pointer, value], Flags::NONE);
                 }

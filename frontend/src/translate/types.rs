@@ -35,7 +35,8 @@ impl TypeId {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Float {
     Half,
-    BFloat,
+    /// `bfloat`.
+    Brain,
     Single,
     Double,
     /// `x86_fp80`, `fp128` or `ppc_fp128`. Values can be moved, and nothing else.
@@ -45,7 +46,7 @@ pub(crate) enum Float {
 impl Float {
     pub fn bits(self) -> u32 {
         match self {
-            Self::Half | Self::BFloat => 16,
+            Self::Half | Self::Brain => 16,
             Self::Single => 32,
             Self::Double => 64,
             Self::Extended(bits) => bits,
@@ -242,7 +243,7 @@ impl Types {
             Kind::Void => "void".into(),
             Kind::Int(bits) => format!("i{bits}"),
             Kind::Float(Float::Half) => "half".into(),
-            Kind::Float(Float::BFloat) => "bfloat".into(),
+            Kind::Float(Float::Brain) => "bfloat".into(),
             Kind::Float(Float::Single) => "float".into(),
             Kind::Float(Float::Double) => "double".into(),
             Kind::Float(Float::Extended(bits)) => format!("fp{bits}"),

@@ -39,7 +39,7 @@ fn a_compilation_that_is_stopped_goes_on_from_its_mir_under_the_same_target() {
     let folder = Folder::new();
     let flags = "--mcpu gfx900:xnack- --code-object-version 4";
     let whole = folder.run(&format!("compile fill.ll {flags}")).success();
-    for pass in ["legalize", "select", "lower-branches"] {
+    for pass in wavelift_codegen::pass_names() {
         folder.run(&format!("compile fill.ll {flags} --stop-after {pass} -o part.mir")).success();
         assert_eq!(folder.run("compile part.mir --verify").success(), whole, "after {pass}");
     }

@@ -6,8 +6,8 @@
 
 mod attributes;
 mod attributor;
-mod control_flow;
 mod cases;
+mod control_flow;
 mod corpus;
 mod emulator;
 mod emulator_operations;
