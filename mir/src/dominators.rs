@@ -103,14 +103,6 @@ impl Dominators {
         let Node { start, size, .. } = self.nodes[block.index()];
         self.preorder.get(start as usize..start as usize + size as usize).unwrap_or_default()
     }
-
-    /// The nearest block that dominates two reachable blocks, found by climbing from `a`.
-    pub fn common_dominator(&self, mut a: Block, b: Block) -> Block {
-        while let Some(idom) = self.idom(a).filter(|_| !self.dominates(a, b)) {
-            a = idom;
-        }
-        a
-    }
 }
 
 /// A block under its number in the search. So are all the fields.
