@@ -87,6 +87,9 @@ impl Range {
 
     /// A small range that holds both.
     pub fn union(self, other: Self) -> Self {
+        if self == other {
+            return self;
+        }
         let cover = |a: Self, b: Self| a.part(0, a.relative(b).1.max(a.span.into()));
         let (first, second) = (cover(self, other), cover(other, self));
         if first.span <= second.span { first } else { second }

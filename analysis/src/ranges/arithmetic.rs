@@ -38,8 +38,17 @@ impl Range {
     /// An operation on two integers, with the width of this one.
     pub fn binary(self, opcode: Opcode, flags: Flags, other: Self) -> Self {
         use Opcode::*;
-        if matches!(opcode, Add | Sub | Mul | Shl) {
-            return self.wrapping(opcode, flags, other);
+        match opcode {
+            // Most operands are unknown, and then these have nothing to add.
+            Add | Sub | Xor
+                if (self.is_full() || other.is_full()) && !flags.contains(Flags::NUW) =>
+            {
+                return Self::full(self.bits());
+            }
+            Mul | And | Or if self.is_full() && other.is_full() => return self,
+            Add | Sub | Mul | Shl => return self.wrapping(opcode, flags, other),
+            And | Or | Xor => return self.bitwise(opcode, flags, other),
+            _ => {}
         }
         let signed = matches!(opcode, SDiv | SRem | AShr | SMin | SMax | SAddSat | SSubSat);
         let (a, b) = (self.bounds(signed), other.bounds(signed && opcode != AShr));
@@ -59,7 +68,6 @@ impl Range {
                 let limit = (b.1.max(-b.0) - 1).max(0);
                 (a.0.clamp(-limit, 0), a.1.clamp(0, limit))
             }
-            And | Or | Xor => return self.bitwise(opcode, flags, other),
             _ => (least, most),
         };
         Self::between(self.bits(), from, to)
@@ -67,6 +75,9 @@ impl Range {
 
     /// Those of `nuw` and `nsw` that hold of an addition, subtraction, multiplication or left shift.
     pub fn no_wrap_flags(self, opcode: Opcode, other: Self) -> Flags {
+        if self.is_full() {
+            return Flags::NONE;
+        }
         let flag = |signed, flag| {
             let (from, to) = self.exact(opcode, other, signed);
             let (least, most) = Self::full(self.bits()).bounds(signed);

@@ -103,7 +103,7 @@ impl Solver {
             let (inst, node) = (self.insts[position].0, self.fact_count + position);
             self.node_of_inst[inst.index()] = node as u32;
             for (index, operand) in function.sources(inst).iter().enumerate() {
-                if let Some(reg) = operand.reg() {
+                if let Some(reg) = operand.reg().filter(|&reg| function.const_bits(reg).is_none()) {
                     self.add_reader(self.cell_of(reg, self.predicates.fact_at(inst, index)), node);
                 }
             }
@@ -220,7 +220,9 @@ impl Solver {
                 Opcode::Call | Opcode::Return | Opcode::Load | Opcode::Store => return Some(inst),
                 Opcode::Phi => self.visit_phi(function, block, inst),
                 opcode if opcode.is_terminator() => self.visit_branch(function, block, inst),
-                _ if function.defs(inst).is_empty() => {}
+                _ if function
+                    .def_regs(inst)
+                    .all(|reg| self.value(reg).is_some_and(Range::is_full)) => {}
                 _ => {
                     let ranges =
                         transfer::results(function, inst, |i| self.source(function, inst, i));
