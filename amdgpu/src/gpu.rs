@@ -1,5 +1,7 @@
 //! The GPUs we know, one table row each, and the [`Target`] that a compilation or a launch is for.
 
+mod cdna;
+
 use std::fmt;
 use std::ops::RangeInclusive;
 
@@ -22,8 +24,57 @@ pub enum Feature {
     MadMacF32,
     /// `v_mad_mix_f32` and its 16-bit results.
     MadMix,
+    /// `v_fma_mix_f32` and its 16-bit results.
+    FmaMix,
     /// `v_fmac_f32`.
     FmacF32,
+    /// `v_fmaak_f32` and `v_fmamk_f32`.
+    FmaLiteralF32,
+    /// `v_fmac_f64`, in the place of `v_mul_legacy_f32`'s short form.
+    FmacF64,
+    /// `v_xnor_b32`.
+    Xnor,
+    /// `v_dot2_f32_f16`, `v_dot4_*8` and `v_dot8_*4`.
+    Dot,
+    /// `v_dot2_i32_i16` and `v_dot2_u32_u16`.
+    Dot2Int16,
+    /// The `v_dot*c` instructions, which accumulate in place, and `v_pk_fmac_f16`.
+    DotAccumulate,
+    /// `v_pk_fma_f32`, `v_pk_mul_f32`, `v_pk_add_f32` and `v_pk_mov_b32`.
+    PackedF32,
+    /// `v_mov_b64` and `v_lshl_add_u64`.
+    Vector64,
+    /// Conversions between `f32` and the 8-bit floats.
+    Fp8Conversions,
+    /// AGPRs, and the `v_mfma_*` instructions that every CDNA GPU has.
+    Mfma,
+    /// AGPRs follow VGPRs in one file. Memory and matrix instructions take either kind.
+    UnifiedVgprFile,
+    /// The matrix instructions on pairs of `bf16`, and the large ones on four `i8`.
+    MfmaFirstShapes,
+    /// The matrix instructions on `f64`, and on four `bf16`.
+    MfmaF64,
+    /// The matrix instructions on `xf32`, 8-bit floats and eight `i8`, and the sparse ones.
+    /// With them come new mnemonics, numbers and latencies for the others.
+    MfmaSparse,
+    /// Global and buffer atomic sums of `f32` and of pairs of `f16`, at least without a result.
+    AtomicAddF32,
+    /// Those sums can return the old value.
+    AtomicAddF32Returns,
+    /// `flat_atomic_add_f32`.
+    FlatAtomicAddF32,
+    /// Atomic sum, minimum and maximum of `f64` in global memory, and its sum in LDS.
+    AtomicF64,
+    /// Atomic sums of pairs of `f16` and of `bf16` in flat, global and local memory.
+    AtomicPacked16,
+    /// L2 is not coherent with the rest of the system, and has `buffer_wbl2`.
+    WriteBackL2,
+    /// Accesses name a scope with `sc0` and `sc1`, and `buffer_inv` invalidates up to one.
+    ScopeBits,
+    /// The results of transcendental and of partial writes reach the next instruction late.
+    ForwardingHazards,
+    /// Kernel arguments can arrive in SGPRs.
+    KernargPreload,
     /// `v_fma_f32` runs at full rate.
     FastFmaF32,
     /// Sub-dword operand selects.
@@ -80,9 +131,9 @@ const fn features(list: &[Feature]) -> u64 {
     }
 }
 
-static GPUS: [Gpu; 1] = {
+const GFX900: Gpu = {
     use Feature::*;
-    [Gpu {
+    Gpu {
         name: "gfx900",
         elf_mach: 0x2c,
         generation: Generation::Gfx9,
@@ -97,8 +148,10 @@ static GPUS: [Gpu; 1] = {
         sgpr_steps: &[(80, 10), (88, 9), (100, 8), (108, 7)],
         lds_bytes: 65536,
         constant_bus: 1,
-    }]
+    }
 };
+
+static GPUS: &[Gpu] = &[GFX900, cdna::GFX906, cdna::GFX908, cdna::GFX90A, cdna::GFX942];
 
 const ELF_MACH_MASK: u32 = 0xff;
 const ELF_XNACK_SHIFT: u32 = 8;
@@ -253,6 +306,35 @@ impl Target {
         256
     }
 
+    pub fn addressable_agprs(&self) -> u32 {
+        if self.has(Feature::Mfma) { 256 } else { 0 }
+    }
+
+    /// Where the AGPRs of a wave with this many VGPRs start in a unified file.
+    pub fn first_agpr(&self, vgprs: u32) -> u32 {
+        vgprs.max(1).next_multiple_of(4)
+    }
+
+    /// What a wave is charged for its VGPRs and AGPRs together.
+    pub fn total_vgprs(&self, vgprs: u32, agprs: u32) -> u32 {
+        if self.has(Feature::UnifiedVgprFile) && agprs > 0 {
+            vgprs.next_multiple_of(4) + agprs
+        } else {
+            vgprs.max(agprs)
+        }
+    }
+
+    /// The most VGPRs and AGPRs, by [`Target::total_vgprs`], that allow `waves` waves on each SIMD.
+    pub fn max_total_vgprs(&self, waves: u32) -> u32 {
+        let share = self.gpu.vgpr_file / waves.clamp(1, self.max_waves());
+        share - share % self.vgpr_granule()
+    }
+
+    /// Whether a d16 load leaves the other half of its register as it was. ECC zeroes it.
+    pub fn d16_loads_preserve(&self) -> bool {
+        matches!(self.sramecc, Setting::Unsupported | Setting::Off)
+    }
+
     /// VGPRs are given to a wave, and counted in the kernel descriptor, in blocks of this many.
     pub fn vgpr_granule(&self) -> u32 {
         self.gpu.vgpr_granule
@@ -303,8 +385,7 @@ impl Target {
 
     /// The most VGPRs that allow `waves` waves on each SIMD.
     pub fn max_vgprs(&self, waves: u32) -> u32 {
-        let share = self.gpu.vgpr_file / waves.clamp(1, self.max_waves());
-        (share - share % self.vgpr_granule()).min(self.addressable_vgprs())
+        self.max_total_vgprs(waves).min(self.addressable_vgprs())
     }
 
     /// The most SGPRs, [`Target::extra_sgprs`] included, that allow `waves` waves on each SIMD.
@@ -368,7 +449,13 @@ mod tests {
 
     #[test]
     fn target_ids_and_elf_flags_round_trip() {
-        for (id, flags) in [("gfx900", 0x12c), ("gfx900:xnack-", 0x22c), ("gfx900:xnack+", 0x32c)] {
+        for (id, flags) in [
+            ("gfx900", 0x12c),
+            ("gfx900:xnack-", 0x22c),
+            ("gfx900:xnack+", 0x32c),
+            ("gfx90a", 0x53f),
+            ("gfx942:sramecc+:xnack-", 0xe4c),
+        ] {
             let target = Target::parse(id, "+dpp").unwrap();
             assert_eq!((target.to_string().as_str(), target.elf_flags()), (id, flags));
             assert_eq!(Target::from_elf_flags(flags), Ok(target));

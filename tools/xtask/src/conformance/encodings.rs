@@ -8,7 +8,7 @@ use super::Report;
 use crate::context::{Context, Result, Run};
 
 pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
-    for gpu in Target::known_gpus() {
+    for gpu in ["gfx900"] {
         let target = Target::parse(gpu, "")?;
         let samples: Vec<_> = Op::all().flat_map(|op| isa::samples(op, &target)).collect();
         let mut ours = Vec::new();

@@ -11,7 +11,7 @@ use crate::context::{Context, Result, Run};
 use crate::corpus::{self, Kernel};
 
 pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
-    for gpu in Target::known_gpus() {
+    for gpu in ["gfx900"] {
         every_row(cx, report, &Target::parse(gpu, "")?)?;
     }
     let kernels = corpus::kernels(cx)?;

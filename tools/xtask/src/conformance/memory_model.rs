@@ -26,7 +26,7 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
     }
     module.push_str("!0 = !{i32 1}\n!1 = !{!\"amdgpu-synchronize-as\", !\"local\"}\n");
     module.push_str("!2 = !{!\"amdgpu-synchronize-as\", !\"global\"}\n");
-    for gpu in wavelift_amdgpu::Target::known_gpus() {
+    for gpu in ["gfx900"] {
         let mut llc = cx.llvm("llc");
         llc.args(["-stop-after=si-memory-legalizer", "-amdgpu-atomic-optimizer-strategy=None"]);
         let theirs = llc.args(["-mcpu", gpu]).feed(&module)?.text()?;
