@@ -1,15 +1,19 @@
 //! The GPUs we know, one table row each, and the [`Target`] that a compilation or a launch is for.
 
 mod cdna;
+mod rdna;
 
 use std::fmt;
 use std::ops::RangeInclusive;
+
+use wavelift_mir::PhysReg;
 
 /// A family of GPUs that share opcode numbers and encodings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Generation {
     Gfx9,
+    Gfx11,
 }
 
 /// Something that only some GPUs have. Code asks for these, never for a GPU's name.
@@ -91,6 +95,40 @@ pub enum Feature {
     ArchitectedFlatScratch,
     /// `s_barrier` may be issued with memory operations outstanding.
     BackOffBarrier,
+    /// Waves have 32 lanes, or 64 on request.
+    Wave32,
+    /// Compute units come in pairs, and a workgroup is spread over both unless `cumode` is set.
+    WorkgroupProcessors,
+    /// The scalar register `null`, which reads as zero and drops what is written.
+    NullRegister,
+    /// Vector stores count in `vscnt`, not in `vmcnt`.
+    StoreCounter,
+    /// Vector memory has the levels L0 and L1 before L2, and the `dlc` bit.
+    Gl1Cache,
+    /// DPP has `dpp8`, `fi`, `row_share` and `row_xmask`, and no wave shifts or row broadcasts.
+    Dpp8,
+    /// VOP3, VOP3P and compare encodings take DPP.
+    Vop3Dpp,
+    /// The second source of a VOP3 DPP instruction may be scalar.
+    DppScalarSource,
+    /// 16-bit operands are halves of VGPRs, and a 16-bit result keeps the other half.
+    True16,
+    /// In wave32, two simple vector instructions can be issued as one (VOPD).
+    DualIssue,
+    /// `v_cmpx_*` writes only exec.
+    CmpxWritesOnlyExec,
+    /// Scalar instructions for f32 and f16.
+    ScalarFloat,
+    /// Dependencies are waited for with `s_waitcnt_depctr`, and never with counted wait states.
+    DependencyCounters,
+    /// A transcendental result is not safe to read from a vector ALU instruction soon after.
+    TransUseHazard,
+    /// The def of `v_mad_u64_u32` and `v_mad_i64_i32` must not overlap a source.
+    MadForwardingBug,
+    /// A wave32 kernel must have at least 16 user and system SGPRs.
+    UserSgprInit16Bug,
+    /// `s_trap 2` does nothing in a wave that runs with privilege.
+    PrivilegedTrapBug,
 }
 
 /// The state of `xnack` or `sramecc` in a target id.
@@ -108,13 +146,13 @@ struct Gpu {
     name: &'static str,
     elf_mach: u32,
     generation: Generation,
-    features: u64,
+    features: u128,
     wave_size: u32,
     simds_per_cu: u32,
     max_waves: u32,
     /// Workgroups of more than one wave that a compute unit can hold.
     barriers: u32,
-    /// VGPRs for each lane of a SIMD, shared by its waves.
+    /// VGPRs for each lane of a SIMD, shared by its waves, at the default wave size.
     vgpr_file: u32,
     vgpr_granule: u32,
     sgprs: u32,
@@ -124,7 +162,7 @@ struct Gpu {
     constant_bus: usize,
 }
 
-const fn features(list: &[Feature]) -> u64 {
+const fn features(list: &[Feature]) -> u128 {
     match list {
         [] => 0,
         [first, rest @ ..] => 1 << *first as u32 | features(rest),
@@ -151,7 +189,19 @@ const GFX900: Gpu = {
     }
 };
 
-static GPUS: &[Gpu] = &[GFX900, cdna::GFX906, cdna::GFX908, cdna::GFX90A, cdna::GFX942];
+static GPUS: &[Gpu] = &[
+    GFX900,
+    cdna::GFX906,
+    cdna::GFX908,
+    cdna::GFX90A,
+    cdna::GFX942,
+    rdna::GFX1100,
+    rdna::GFX1101,
+    rdna::GFX1102,
+    rdna::GFX1103,
+    rdna::GFX1150,
+    rdna::GFX1151,
+];
 
 const ELF_MACH_MASK: u32 = 0xff;
 const ELF_XNACK_SHIFT: u32 = 8;
@@ -163,6 +213,8 @@ pub struct Target {
     gpu: &'static Gpu,
     xnack: Setting,
     sramecc: Setting,
+    wave_size: u8,
+    cu_mode: bool,
 }
 
 impl Default for Target {
@@ -178,7 +230,13 @@ impl Target {
             0 => Setting::Unsupported,
             _ => Setting::Any,
         };
-        Self { gpu, xnack: open(Feature::Xnack), sramecc: open(Feature::SramEcc) }
+        Self {
+            gpu,
+            xnack: open(Feature::Xnack),
+            sramecc: open(Feature::SramEcc),
+            wave_size: gpu.wave_size as u8,
+            cu_mode: false,
+        }
     }
 
     /// The names that [`Target::parse`] accepts.
@@ -193,7 +251,7 @@ impl Target {
     /// Reads a target id such as `gfx900:xnack-` and a list of LLVM features such as `+a,-b`.
     ///
     /// Front ends list every instruction-set feature of the GPU (`+dpp`, `+16-bit-insts`). The GPU
-    /// already decides those, so features other than settings and the wave size are passed over.
+    /// already decides those, so features other than settings, the wave size and `cumode` are passed over.
     pub fn parse(target_id: &str, features: &str) -> Result<Self, String> {
         let mut parts = target_id.split(':');
         let name = parts.next().unwrap_or_default();
@@ -219,7 +277,15 @@ impl Target {
         let setting = match feature {
             "xnack" => &mut self.xnack,
             "sramecc" => &mut self.sramecc,
-            "wavefrontsize32" if on && self.gpu.wave_size != 32 => return Err(lacks()),
+            "wavefrontsize32" if on && !self.has(Feature::Wave32) => return Err(lacks()),
+            "wavefrontsize32" | "wavefrontsize64" if self.has(Feature::Wave32) => {
+                self.wave_size = if on == (feature == "wavefrontsize32") { 32 } else { 64 };
+                return Ok(());
+            }
+            "cumode" if self.has(Feature::WorkgroupProcessors) => {
+                self.cu_mode = on;
+                return Ok(());
+            }
             _ => return Ok(()),
         };
         match *setting {
@@ -284,7 +350,41 @@ impl Target {
     }
 
     pub fn wave_size(&self) -> u32 {
-        self.gpu.wave_size
+        self.wave_size.into()
+    }
+
+    /// This target at another wave size, if the GPU has that. A kernel's descriptor states its own.
+    pub fn with_wave_size(self, lanes: u32) -> Option<Self> {
+        let known = lanes == 64 || lanes == 32 && self.has(Feature::Wave32);
+        known.then_some(Self { wave_size: lanes as u8, ..self })
+    }
+
+    /// Whether the waves of a workgroup may be on two compute units, each with its own L0 cache.
+    pub fn wgp_mode(&self) -> bool {
+        self.has(Feature::WorkgroupProcessors) && !self.cu_mode
+    }
+
+    /// The compute units that share a workgroup.
+    fn units(&self) -> u32 {
+        1 + u32::from(self.wgp_mode())
+    }
+
+    fn simds(&self) -> u32 {
+        self.gpu.simds_per_cu * self.units()
+    }
+
+    fn vgpr_file(&self) -> u32 {
+        self.gpu.vgpr_file * self.gpu.wave_size / self.wave_size()
+    }
+
+    /// As much of VCC as a lane mask takes.
+    pub fn vcc(&self) -> PhysReg {
+        PhysReg::VCC.part(0, self.mask_dwords())
+    }
+
+    /// As much of exec as a lane mask takes.
+    pub fn exec(&self) -> PhysReg {
+        PhysReg::EXEC.part(0, self.mask_dwords())
     }
 
     /// The size of a lane mask.
@@ -326,7 +426,7 @@ impl Target {
 
     /// The most VGPRs and AGPRs, by [`Target::total_vgprs`], that allow `waves` waves on each SIMD.
     pub fn max_total_vgprs(&self, waves: u32) -> u32 {
-        let share = self.gpu.vgpr_file / waves.clamp(1, self.max_waves());
+        let share = self.vgpr_file() / waves.clamp(1, self.max_waves());
         share - share % self.vgpr_granule()
     }
 
@@ -335,9 +435,14 @@ impl Target {
         matches!(self.sramecc, Setting::Unsupported | Setting::Off)
     }
 
-    /// VGPRs are given to a wave, and counted in the kernel descriptor, in blocks of this many.
+    /// VGPRs are given to a wave in blocks of this many.
     pub fn vgpr_granule(&self) -> u32 {
-        self.gpu.vgpr_granule
+        self.gpu.vgpr_granule * self.gpu.wave_size / self.wave_size()
+    }
+
+    /// The kernel descriptor counts VGPRs in blocks of this many.
+    pub fn vgpr_encoding_granule(&self) -> u32 {
+        if self.has(Feature::Wave32) { 256 / self.wave_size() } else { self.vgpr_granule() }
     }
 
     /// The kernel descriptor counts SGPRs in blocks of this many.
@@ -350,9 +455,10 @@ impl Target {
         self.gpu.lds_bytes
     }
 
-    /// The scratch that one lane can have. A wave's size is a 13-bit count of kibibytes.
+    /// The scratch that one lane can have. A wave's size is a count of blocks, under 8 MiB.
     pub fn scratch_bytes(&self) -> u32 {
-        ((1 << 13) - 1) * 1024 / self.wave_size()
+        let block = if self.generation() >= Generation::Gfx11 { 256 } else { 1024 };
+        ((8 << 20) - block) / self.wave_size()
     }
 
     pub fn max_workgroup_size(&self) -> u32 {
@@ -366,7 +472,7 @@ impl Target {
 
     /// The waves on each SIMD that one workgroup of this size needs in order to launch at all.
     pub fn min_waves(&self, workgroup_size: u32) -> u32 {
-        workgroup_size.div_ceil(self.wave_size()).div_ceil(self.gpu.simds_per_cu).max(1)
+        workgroup_size.div_ceil(self.wave_size()).div_ceil(self.simds()).max(1)
     }
 
     /// The SGPRs that a wave is charged beyond its numbered ones.
@@ -374,7 +480,8 @@ impl Target {
     /// VCC, the XNACK mask and flat scratch sit in that order at the top of the allocation, so
     /// each one brings those before it.
     pub fn extra_sgprs(&self, uses_vcc: bool, uses_flat_scratch: bool) -> u32 {
-        if uses_flat_scratch || self.has(Feature::ArchitectedFlatScratch) {
+        let in_sgprs = self.generation() < Generation::Gfx11;
+        if in_sgprs && (uses_flat_scratch || self.has(Feature::ArchitectedFlatScratch)) {
             6
         } else if self.may_replay() {
             4
@@ -404,22 +511,25 @@ impl Target {
         workgroup_sizes: RangeInclusive<u32>,
     ) -> u32 {
         let by_vgprs =
-            self.gpu.vgpr_file / self.vgpr_granule() / vgprs.max(1).div_ceil(self.vgpr_granule());
+            self.vgpr_file() / self.vgpr_granule() / vgprs.max(1).div_ceil(self.vgpr_granule());
         let steps = self.gpu.sgpr_steps;
         let by_sgprs = steps.iter().find(|step| sgprs <= step.0).unwrap_or(&steps[steps.len() - 1]);
-        let by_groups =
-            self.waves_per_cu(lds_bytes, workgroup_sizes).div_ceil(self.gpu.simds_per_cu);
+        let by_groups = self.waves_per_cu(lds_bytes, workgroup_sizes).div_ceil(self.simds());
         by_vgprs.min(by_sgprs.1).min(by_groups).clamp(1, self.max_waves())
     }
 
     /// Like llc, this tries the two ends of the range, and the smallest size grown into idle slots.
     fn waves_per_cu(&self, lds_bytes: u32, workgroup_sizes: RangeInclusive<u32>) -> u32 {
-        let slots = self.max_waves() * self.gpu.simds_per_cu;
+        let slots = self.max_waves() * self.simds();
         let waves = |size: &u32| size.div_ceil(self.wave_size()).clamp(1, slots);
         let (smallest, largest) = (waves(workgroup_sizes.start()), waves(workgroup_sizes.end()));
         let groups = |waves: u32| {
-            let by_slots = if waves == 1 { slots } else { (slots / waves).min(self.gpu.barriers) };
-            by_slots.min(self.lds_bytes() / lds_bytes.max(1))
+            let by_slots = if waves == 1 {
+                slots
+            } else {
+                (slots / waves).min(self.gpu.barriers * self.units())
+            };
+            by_slots.min(self.lds_bytes() * self.units() / lds_bytes.max(1))
         };
         let (many, few) = (groups(smallest), groups(largest));
         if few * largest >= many * smallest {

@@ -228,13 +228,13 @@ impl KernelDescriptor {
 
     pub fn set_registers(&mut self, target: &Target, used: RegisterUse) {
         let blocks = |count: u32, granule| count.max(1).div_ceil(granule) - 1;
-        self.set(Field::VgprBlocks, blocks(used.vgprs, target.vgpr_granule()));
+        self.set(Field::VgprBlocks, blocks(used.vgprs, target.vgpr_encoding_granule()));
         self.set(Field::SgprBlocks, blocks(used.total_sgprs(target), target.sgpr_granule()));
     }
 
     /// The VGPRs that each wave is given.
     pub fn allocated_vgprs(&self, target: &Target) -> u32 {
-        (self.get(Field::VgprBlocks) + 1) * target.vgpr_granule()
+        (self.get(Field::VgprBlocks) + 1) * target.vgpr_encoding_granule()
     }
 
     /// The SGPRs that each wave is given, special ones included.

@@ -16,6 +16,8 @@ use crate::Target;
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Illegal {
+    /// This GPU lacks it altogether.
+    Absent,
     Form(Form),
     OperandCount,
     /// This def is of the wrong kind or size, or misaligned.
@@ -36,6 +38,7 @@ pub enum Illegal {
 impl fmt::Display for Illegal {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::Absent => write!(out, "this GPU does not have it"),
             Self::Form(form) => write!(out, "it has no {form:?} form"),
             Self::OperandCount => write!(out, "it has the wrong number of operands"),
             Self::Def(index) => write!(out, "def {index} has the wrong kind, size or alignment"),
@@ -65,7 +68,7 @@ impl MachineInst {
     pub(super) fn check_operands(&self, target: &Target) -> Result<(), Illegal> {
         let (op, form) = (self.op, self.modifiers.form());
         if !op.has_form(form, target) {
-            return Err(Illegal::Form(form));
+            return Err(if op.exists(target) { Illegal::Form(form) } else { Illegal::Absent });
         }
         let no_result = self.defs.is_empty() && op.defs().iter().all(|ty| ty.optional);
         let sources = op.sources().len() + usize::from(op.takes_old_value(self.modifiers));

@@ -47,6 +47,7 @@ pub(super) fn inline_value(code: u32, value: Value) -> Option<i64> {
             let &(_, half, single, double) = FLOATS.get(code.checked_sub(FLOAT_CODE)? as usize)?;
             value.canonical(match value {
                 Value::F16 | Value::PackedF16 => half.into(),
+                Value::Bf16 | Value::PackedBf16 => (single >> 16).into(),
                 _ if value.bits() == 64 => double as i64,
                 _ => single.into(),
             })
@@ -57,8 +58,10 @@ pub(super) fn inline_value(code: u32, value: Value) -> Option<i64> {
 /// The literal dword that gives an operand of this type the value `bits`, if there is one.
 pub fn literal_for(bits: i64, ty: OperandType) -> Option<u32> {
     match ty.value {
-        Value::Int16 | Value::F16 => Some(u32::from(bits as u16)),
-        Value::Int32 | Value::F32 | Value::PackedInt16 | Value::PackedF16 => Some(bits as u32),
+        Value::Int16 | Value::F16 | Value::Bf16 => Some(u32::from(bits as u16)),
+        Value::Int32 | Value::F32 | Value::PackedInt16 | Value::PackedF16 | Value::PackedBf16 => {
+            Some(bits as u32)
+        }
         Value::Int64 => u32::try_from(bits).ok(),
         // Only where zero- and sign-extension agree, as LLVM has it.
         Value::Signed64 => u32::try_from(bits).ok().filter(|literal| literal >> 31 == 0),

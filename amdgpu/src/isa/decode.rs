@@ -37,23 +37,39 @@ impl fmt::Display for Undecodable {
 
 impl std::error::Error for Undecodable {}
 
-/// Each encoding's opcodes take a run of this length. VOP3's own ones fit modulo it.
+/// Each encoding's opcodes are indexed modulo this.
 const RUN: usize = 256;
 
-/// For each generation, encoding and opcode, the index of the row.
-static BY_OPCODE: [[[u16; RUN]; FORMATS.len()]; GENERATIONS] = {
-    let mut table = [[[u16::MAX; RUN]; FORMATS.len()]; GENERATIONS];
+/// One generation's rows by encoding and opcode. Its GPUs may use a number differently, so the rows
+/// that share one are chained.
+struct Index {
+    first: [[u16; RUN]; FORMATS.len()],
+    next: [u16; Op::COUNT],
+}
+
+static BY_OPCODE: [Index; GENERATIONS] = {
+    const EMPTY: Index =
+        Index { first: [[u16::MAX; RUN]; FORMATS.len()], next: [u16::MAX; Op::COUNT] };
+    let mut table = [EMPTY; GENERATIONS];
     let mut entry = 0;
     while entry < ROWS.len() * GENERATIONS {
-        let (index, generation) = (entry % ROWS.len(), entry / ROWS.len());
-        let opcode = ROWS[index].opcodes[generation] as usize;
-        let place = &mut table[generation][ROWS[index].encoding as usize][opcode % RUN];
-        assert!(*place == u16::MAX, "two rows have the same opcode");
-        *place = index as u16;
+        let (row, generation) = (entry % ROWS.len(), entry / ROWS.len());
+        if let Some((encoding, opcode)) = ROWS[row].opcodes[generation] {
+            let first = &mut table[generation].first[encoding as usize][opcode as usize % RUN];
+            table[generation].next[row] = *first;
+            *first = row as u16;
+        }
         entry += 1;
     }
     table
 };
+
+fn find(encoding: Encoding, opcode: u16, target: &Target) -> Option<Op> {
+    let index = &BY_OPCODE[target.generation() as usize];
+    let first = Op::from_index(index.first[encoding as usize][usize::from(opcode) % RUN]);
+    std::iter::successors(first, |op| Op::from_index(index.next[usize::from(op.index())]))
+        .find(|op| op.opcode(target) == Some((encoding, opcode)))
+}
 
 /// The instruction at the start of `bytes`, and its length. Branches get their distance as an
 /// immediate, and immediates are [`super::Value::canonical`].
@@ -96,9 +112,7 @@ fn identify(first: u32, target: &Target) -> Option<(Op, Form, &'static Format)> 
     {
         (encoding, opcode) = (*short, opcode - opcodes.start);
     }
-    let rows = &BY_OPCODE[target.generation() as usize][encoding as usize];
-    let op =
-        Op::from_index(rows[usize::from(opcode) % RUN]).filter(|op| op.opcode(target) == opcode)?;
+    let op = find(encoding, opcode, target)?;
     let form = match layout::SRC0.get(first.into()) {
         _ if op.has(Flags::E32_ONLY) && format.dwords == 2 => return None,
         _ if op.has(Flags::E32_ONLY) || format.dwords == 2 || !encoding.is_valu() => Form::E64,

@@ -11,6 +11,9 @@ pub struct MachineInst {
     pub modifiers: Modifiers,
     pub defs: SmallVec<[Operand; 2]>,
     pub sources: SmallVec<[Operand; 4]>,
+    /// The second half of a dual-issue (VOPD) instruction. Both halves are in their short forms,
+    /// and both read their sources before either writes.
+    pub partner: Option<Box<MachineInst>>,
 }
 
 impl MachineInst {
@@ -20,6 +23,7 @@ impl MachineInst {
             modifiers,
             defs: SmallVec::from_slice(defs),
             sources: SmallVec::from_slice(sources),
+            partner: None,
         }
     }
 

@@ -37,7 +37,7 @@ pub(super) struct Format {
 }
 
 /// Where tags overlap, the longer one comes first.
-pub(super) const FORMATS: [Format; 15] = {
+pub(super) const FORMATS: [Format; 16] = {
     const fn row(encoding: Encoding, tag_mask: u32, tag: u32, opcode: Bits, dwords: u8) -> Format {
         Format { encoding, tag_mask, tag, opcode, dwords }
     }
@@ -57,6 +57,7 @@ pub(super) const FORMATS: [Format; 15] = {
         row(Encoding::Mubuf, 0xfc00_0000, 0xe000_0000, Bits(18, 7), 2),
         row(Encoding::Flat, 0xfc00_c000, 0xdc00_0000, Bits(18, 7), 2),
         row(Encoding::Global, 0xfc00_c000, 0xdc00_8000, Bits(18, 7), 2),
+        row(Encoding::Scratch, 0xfc00_c000, 0xdc00_4000, Bits(18, 7), 2),
     ]
 };
 
@@ -123,7 +124,7 @@ pub fn offset_range(op: Op, _target: &Target) -> RangeInclusive<i32> {
         Encoding::Smem => 0..=0xf_ffff,
         Encoding::Ds => 0..=0xffff,
         Encoding::Mubuf | Encoding::Flat => 0..=0xfff,
-        Encoding::Global => -0x1000..=0xfff,
+        Encoding::Global | Encoding::Scratch => -0x1000..=0xfff,
         _ => 0..=0,
     }
 }
@@ -131,7 +132,7 @@ pub fn offset_range(op: Op, _target: &Target) -> RangeInclusive<i32> {
 impl Layout {
     /// The layout of a form that `op` has. It may have slots to spare after the last operand.
     pub fn of(op: Op, form: Form, target: &Target) -> Self {
-        let (mut encoding, mut opcode) = (op.encoding(), op.opcode(target));
+        let (mut encoding, mut opcode) = op.opcode(target).expect("the target has the instruction");
         if form == Form::E64
             && !op.has(Flags::E32_ONLY)
             && let Some((_, opcodes)) = PROMOTED.iter().find(|row| row.0 == encoding)

@@ -22,6 +22,11 @@
 //! | `S_LOAD_*`, `S_BUFFER_LOAD_*` | sdst | base, soffset or `Off` |
 //! | `GLOBAL_*` | vdst? | vaddr, vdata?, saddr or `Off` |
 //! | `FLAT_*` | vdst? | vaddr, vdata? |
+//! | `SCRATCH_*` | vdst? | vaddr or `Off`, vdata?, saddr or `Off` |
+//! | `DS_CMPST_*` / `DS_CMPSTORE_*` | vdst? | addr, expected, new / addr, new, expected |
+//! | `S_WAITCNT_VSCNT` | | `null`, count |
+//! | `V_PERMLANE16_B32`, `V_PERMLANEX16_B32` | vdst | value, low selects, high selects, tied |
+//! | `V_WMMA_*` | d | a, b, c |
 //! | `BUFFER_*` | vdst? | vdata?, vaddr or `Off`, rsrc, soffset |
 //! | `DS_*` | vdst? | addr, data0?, data1? |
 //!
@@ -32,6 +37,15 @@
 //!   `V_MAD_MIXLO_F16` and `V_MAD_MIXHI_F16`. The DPP form, and the SDWA form with
 //!   [`Unused::Preserve`], add such a source to the table's list ([`Op::takes_old_value`]).
 //! - SCC, EXEC and M0 are implicit, by [`Flags`].
+//! - An instruction that a later generation only renames keeps its `Op` ([`Op::mnemonic`]), and
+//!   [`Op::exists`] says which GPUs have it. Masks and WMMA tiles follow the wave size
+//!   ([`OperandType::on`]); in wave32, VCC is `vcc_lo`.
+//! - On RDNA the def of `V_CMPX_*` is exec itself, and `null` may stand for any scalar operand.
+//! - With [`crate::Feature::True16`], every 16-bit operand is half of a VGPR, chosen by `op_sel`
+//!   in every form, and a 16-bit result leaves the other half as it was.
+//! - The permlane pair keeps `fi` in bit 0 of `op_sel`, and `bound_ctrl` in bit 1. In `*_IU8` and
+//!   `*_IU4`, `neg` says that a source is signed. A WMMA with 16-bit results reads and writes the
+//!   high halves if bit 2 of `op_sel` is set.
 
 mod check;
 mod constant;

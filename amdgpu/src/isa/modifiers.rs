@@ -90,6 +90,13 @@ impl Field {
     pub const OFFEN: Self = Self(55, 1, 0);
     pub const IDXEN: Self = Self(56, 1, 0);
     pub const SOFT: Self = Self(57, 1, 0);
+    pub const DPP8_LANES: Self = Self(21, 24, 0);
+    pub const DPP8: Self = Self(53, 1, 0);
+    pub const LONG_DPP: Self = Self(54, 1, 0);
+    pub const FETCH_INACTIVE: Self = Self(55, 1, 0);
+    pub const TIED: Self = Self(57, 1, 0);
+    pub const DLC: Self = Self(62, 1, 0);
+    pub const DUAL: Self = Self(63, 1, 0);
 
     pub const fn bit(self, index: usize) -> Self {
         Self(self.0 + index as u32, 1, self.2 >> index & 1)
@@ -175,6 +182,19 @@ accessors! {
     idxen with_idxen: bool = Field::IDXEN;
     /// Marks an `s_waitcnt` that may be relaxed where nothing is outstanding. It is not encoded.
     soft with_soft: bool = Field::SOFT;
+    /// In the DPP form: `dpp8_lanes` takes the place of the control, the masks and `bound_ctrl`.
+    dpp8 with_dpp8: bool = Field::DPP8;
+    /// Three bits for each lane of a group of eight: the lane of the group that it reads.
+    dpp8_lanes with_dpp8_lanes: u32 = Field::DPP8_LANES;
+    /// In the DPP form: the encoding is VOP3 or VOP3P, with the operands and modifiers of that.
+    long_dpp with_long_dpp: bool = Field::LONG_DPP;
+    /// In the DPP form: a source lane is read even if it is inactive.
+    fetch_inactive with_fetch_inactive: bool = Field::FETCH_INACTIVE;
+    /// A WMMA instruction accumulates in place: its third source is tied. It is not encoded.
+    tied with_tied: bool = Field::TIED;
+    dlc with_dlc: bool = Field::DLC;
+    /// In MIR, the first of two adjacent instructions that are issued as one.
+    dual with_dual: bool = Field::DUAL;
 }
 
 impl Modifiers {

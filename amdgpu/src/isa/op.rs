@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::BitOr;
 
-use super::table::{COUNT, NAMES, ROWS, Row};
+use super::table::{COUNT, NAMES, RENAMES, ROWS, Row};
 use super::{Form, Kind, Modifiers, OperandType, Unused, Value};
 use crate::{Feature, Target};
 
@@ -29,6 +29,7 @@ pub enum Encoding {
     Mubuf,
     Flat,
     Global,
+    Scratch,
 }
 
 impl Encoding {
@@ -43,7 +44,7 @@ impl Encoding {
 
     /// Memory instructions that go through the vector cache.
     pub const fn is_vmem(self) -> bool {
-        matches!(self, Self::Mubuf | Self::Flat | Self::Global)
+        matches!(self, Self::Mubuf | Self::Flat | Self::Global | Self::Scratch)
     }
 
     pub const fn is_memory(self) -> bool {
@@ -57,7 +58,7 @@ impl Encoding {
 
 /// Properties of an instruction. Combine them with `|`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Flags(u32);
+pub struct Flags(u64);
 
 impl Flags {
     pub const NONE: Self = Self(0);
@@ -103,6 +104,9 @@ impl Flags {
     pub const SIGN_MODIFIERS: Self = Self(1 << 26);
     /// `op_sel_hi` says which sources are f16, and `op_sel` which half of them is read.
     pub const MIX: Self = Self(1 << 27);
+    /// The def may be exactly the third source, even though it is `EARLY_CLOBBER`.
+    /// [`Modifiers::with_tied`] demands that.
+    pub const WMMA: Self = Self(1 << 40);
 
     pub const fn with(self, more: Self) -> Self {
         Self(self.0 | more.0)
@@ -162,9 +166,32 @@ impl Op {
         self.row().flags.any(flags)
     }
 
-    /// The opcode number within [`Op::encoding`].
-    pub fn opcode(self, target: &Target) -> u16 {
-        self.row().opcodes[target.generation() as usize]
+    /// Whether the target has this instruction.
+    #[inline]
+    pub fn exists(self, target: &Target) -> bool {
+        self.opcode(target).is_some()
+    }
+
+    /// The shortest encoding on this target, and the opcode number within it. A few vector
+    /// instructions have moved between VOP2 and VOP3, and so differ from [`Op::encoding`].
+    #[inline]
+    pub(super) fn opcode(self, target: &Target) -> Option<(Encoding, u16)> {
+        let row = self.row();
+        let opcode = row.opcodes[target.generation() as usize];
+        opcode.filter(|_| row.feature.is_none_or(|feature| target.has(feature)))
+    }
+
+    /// What the target's assembly calls this instruction, in upper case.
+    pub fn mnemonic(self, target: &Target) -> &'static str {
+        RENAMES[usize::from(self.0)][target.generation() as usize].unwrap_or(self.name())
+    }
+
+    /// Whether the first def must not overlap a source, other than a tied one.
+    #[inline]
+    pub fn is_early_clobber(self, target: &Target) -> bool {
+        self.has(Flags::EARLY_CLOBBER)
+            || matches!(self, Self::V_MAD_U64_U32 | Self::V_MAD_I64_I32)
+                && target.has(Feature::MadForwardingBug)
     }
 
     #[inline]
@@ -189,7 +216,7 @@ impl Op {
     pub fn tied_source(self, modifiers: Modifiers) -> Option<usize> {
         if self.has(Flags::TIED_FIRST) || self == Self::V_SWAP_B32 {
             Some(usize::from(self == Self::V_SWAP_B32))
-        } else if self.has(Flags::TIED_LAST) {
+        } else if self.has(Flags::TIED_LAST) || self.has(Flags::WMMA) && modifiers.tied() {
             Some(self.sources().len() - 1)
         } else {
             self.takes_old_value(modifiers).then(|| self.sources().len())
@@ -214,7 +241,8 @@ impl Op {
     }
 
     pub fn has_form(self, form: Form, target: &Target) -> bool {
-        let short = matches!(self.encoding(), Encoding::Vop1 | Encoding::Vop2 | Encoding::Vopc)
+        let Some((encoding, _)) = self.opcode(target) else { return false };
+        let short = matches!(encoding, Encoding::Vop1 | Encoding::Vop2 | Encoding::Vopc)
             && !self.has(Flags::E32_ONLY);
         let wide =
             |ty: &OperandType| matches!(ty.value, Value::F64 | Value::Signed64 | Value::Int64);

@@ -2,6 +2,8 @@
 
 use wavelift_mir::PhysReg;
 
+use crate::Target;
+
 /// What may stand in an operand's place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -40,20 +42,25 @@ pub enum Value {
     F64,
     PackedInt16,
     PackedF16,
+    Bf16,
+    PackedBf16,
     /// More than 64 bits; never a constant.
     Tuple,
 }
 
 impl Value {
     pub const fn is_float(self) -> bool {
-        matches!(self, Self::F16 | Self::F32 | Self::F64 | Self::PackedF16)
+        matches!(
+            self,
+            Self::F16 | Self::F32 | Self::F64 | Self::PackedF16 | Self::Bf16 | Self::PackedBf16
+        )
     }
 
     /// How many bits of an immediate count.
     pub const fn bits(self) -> u32 {
         match self {
-            Self::Int16 | Self::F16 => 16,
-            Self::Int32 | Self::F32 | Self::PackedInt16 | Self::PackedF16 => 32,
+            Self::Int16 | Self::F16 | Self::Bf16 => 16,
+            Self::Int32 | Self::F32 | Self::PackedInt16 | Self::PackedF16 | Self::PackedBf16 => 32,
             Self::Int64 | Self::Signed64 | Self::F64 | Self::Tuple => 64,
         }
     }
@@ -69,17 +76,19 @@ impl Value {
 pub struct OperandType {
     pub kind: Kind,
     pub value: Value,
-    /// For a lane mask, its size in wave64.
+    /// For a lane mask or a WMMA tile, its size in wave64. See [`OperandType::on`].
     pub dwords: u8,
     /// A source that may be [`Operand::Off`], or a def that may be left out.
     pub optional: bool,
     /// A scalar source that cannot be a constant.
     pub(super) register_only: bool,
+    /// A 16 by 16 matrix, spread over the lanes. A constant stands for each of its elements.
+    pub(super) tile: bool,
 }
 
 impl OperandType {
     pub const fn new(kind: Kind, value: Value, dwords: u8) -> Self {
-        Self { kind, value, dwords, optional: false, register_only: false }
+        Self { kind, value, dwords, optional: false, register_only: false, tile: false }
     }
 
     pub(super) const fn or_off(self) -> Self {
@@ -88,6 +97,21 @@ impl OperandType {
 
     pub(super) const fn in_register(self) -> Self {
         Self { register_only: true, ..self }
+    }
+
+    pub(super) const fn tile(self) -> Self {
+        Self { tile: true, dwords: 4, ..self }
+    }
+
+    /// This type with the size that it has at the target's wave size.
+    #[inline]
+    #[must_use]
+    pub fn on(self, target: &Target) -> Self {
+        match target.wave_size() {
+            32 if self.is_mask() => Self { value: Value::Int32, dwords: 1, ..self },
+            32 if self.tile => Self { dwords: 2 * self.dwords, ..self },
+            _ => self,
+        }
     }
 
     pub const fn is_mask(self) -> bool {

@@ -163,7 +163,7 @@ impl Assembly<'_> {
     }
 
     fn memory_modifiers(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        let MachineInst { op, modifiers, defs, sources } = self.inst;
+        let MachineInst { op, modifiers, defs, sources, .. } = self.inst;
         word_if(modifiers.idxen(), " idxen", out)?;
         word_if(modifiers.offen(), " offen", out)?;
         if op.has(Flags::TWO_OFFSETS) {

@@ -1,18 +1,42 @@
 //! The instruction table. A row reads
 //!
 //! ```text
-//! NAME [opcode on each generation] Encoding [defs] <- [sources] FLAGS => SWAPPED;
+//! NAME [gfx9 column, gfx11 column] Encoding if Feature [defs] <- [sources] FLAGS => SWAPPED;
 //! ```
 //!
 //! where `SWAPPED` computes the same result with the first two sources exchanged. A row's encoding
-//! is its shortest one: the longer forms of VOP1, VOP2 and VOPC follow from it.
+//! is its shortest one: the longer forms of VOP1, VOP2 and VOPC follow from it. Only GPUs with the
+//! `Feature`, if one is given, have the instruction.
+//!
+//! A column is `_`, or is left off the end, where the generation lacks the instruction. Otherwise
+//! it is the opcode, then `in Encoding` and `as MNEMONIC` if those differ on that generation.
 
 use super::{Encoding, Flags, Op, OperandType};
+use crate::Feature;
+
+macro_rules! column {
+    (_ $encoding:ident) => {
+        None
+    };
+    ($opcode:literal $encoding:ident $($usual:ident)?) => {
+        Some((Encoding::$encoding, $opcode))
+    };
+}
+
+macro_rules! optional {
+    () => {
+        None
+    };
+    ($value:expr) => {
+        Some($value)
+    };
+}
 
 /// Defines one family's [`Op`] constants, numbered from `first`, with its `ROWS` and `NAMES`.
 macro_rules! rows {
     (first = $first:expr; $(
-        $name:ident [$($opcode:expr),+] $encoding:ident [$($def:ident),*] <- [$($source:ident),*]
+        $name:ident [$($opcode:tt $(in $moved:ident)? $(as $mnemonic:ident)?),+]
+        $encoding:ident $(if $feature:ident)? [$($def:ident),*] <- [$($source:ident),*]
         $($flag:ident)* $(=> $swapped:ident)?;
     )+) => {
         #[expect(non_camel_case_types, reason = "the variants are the mnemonics")]
@@ -23,9 +47,12 @@ macro_rules! rows {
         }
 
         pub(super) const NAMES: &[&str] = &[$(stringify!($name)),+];
+        pub(super) const RENAMES: &[[Option<&str>; super::GENERATIONS]] =
+            &[$(super::columns(&[$(optional!($(stringify!($mnemonic))?)),+])),+];
         pub(super) const END: u16 = $first + NAMES.len() as u16;
         pub(super) const ROWS: &[Row] = &[$(Row::new(
-            [$($opcode),+],
+            super::columns(&[$(column!($opcode $($moved)? $encoding)),+]),
+            optional!($(crate::Feature::$feature)?),
             Encoding::$encoding,
             &[$($def),*],
             &[$($source),*],
@@ -37,22 +64,26 @@ macro_rules! rows {
 
 mod compare;
 mod memory;
+mod rdna;
 mod scalar;
 mod vector;
 
 /// The number of opcode columns: one for each [`crate::Generation`], in its order.
-pub(super) const GENERATIONS: usize = 1;
-pub(super) const COUNT: usize = memory::END as usize;
+pub(super) const GENERATIONS: usize = 2;
+pub(super) const COUNT: usize = rdna::END as usize;
 
 pub(super) static ROWS: [Row; COUNT] =
-    join([scalar::ROWS, vector::ROWS, compare::ROWS, memory::ROWS]);
+    join([scalar::ROWS, vector::ROWS, compare::ROWS, memory::ROWS, rdna::ROWS]);
 /// Apart from the rows, which then hold no pointers for the loader to relocate.
 pub(super) static NAMES: [&str; COUNT] =
-    join([scalar::NAMES, vector::NAMES, compare::NAMES, memory::NAMES]);
+    join([scalar::NAMES, vector::NAMES, compare::NAMES, memory::NAMES, rdna::NAMES]);
+pub(super) static RENAMES: [[Option<&str>; GENERATIONS]; COUNT] =
+    join([scalar::RENAMES, vector::RENAMES, compare::RENAMES, memory::RENAMES, rdna::RENAMES]);
 
 #[derive(Clone, Copy)]
 pub(super) struct Row {
-    pub opcodes: [u16; GENERATIONS],
+    pub opcodes: [Option<(Encoding, u16)>; GENERATIONS],
+    pub feature: Option<Feature>,
     pub encoding: Encoding,
     pub flags: Flags,
     pub swapped: Option<Op>,
@@ -64,7 +95,8 @@ pub(super) struct Row {
 
 impl Row {
     const fn new(
-        opcodes: [u16; GENERATIONS],
+        opcodes: [Option<(Encoding, u16)>; GENERATIONS],
+        feature: Option<Feature>,
         encoding: Encoding,
         defs: &[OperandType],
         sources: &[OperandType],
@@ -83,11 +115,17 @@ impl Row {
         }
         let swapped = swapped.first().copied();
         let (defs, operands) = (defs.len() as u8, (defs.len() + sources.len()) as u8);
-        Self { opcodes, encoding, flags, swapped, defs, operands, types }
+        Self { opcodes, feature, encoding, flags, swapped, defs, operands, types }
     }
 }
 
-const fn join<T: Copy>(families: [&[T]; 4]) -> [T; COUNT] {
+const fn columns<T: Copy>(given: &[Option<T>]) -> [Option<T>; GENERATIONS] {
+    let mut all = [None; GENERATIONS];
+    all.split_at_mut(given.len()).0.copy_from_slice(given);
+    all
+}
+
+const fn join<T: Copy, const N: usize>(families: [&[T]; N]) -> [T; COUNT] {
     let mut all = [families[0][0]; COUNT];
     let (mut rest, mut family): (&mut [T], _) = (&mut all, 0);
     while family < families.len() {
@@ -117,6 +155,8 @@ mod notation {
         S128 = Scalar Tuple 4;
         S256 = Scalar Tuple 8;
         S512 = Scalar Tuple 16;
+        SF16 = Scalar F16 1;
+        SF32 = Scalar F32 1;
         MASK = Mask Int64 2;
 
         B16 = Any Int16 1;
@@ -128,6 +168,8 @@ mod notation {
         F64 = Any F64 2;
         PKB16 = Any PackedInt16 1;
         PKF16 = Any PackedF16 1;
+        BF16 = Any Bf16 1;
+        PKBF16 = Any PackedBf16 1;
 
         VB16 = Vector Int16 1;
         VB32 = Vector Int32 1;
@@ -137,8 +179,10 @@ mod notation {
         VF64 = Vector F64 2;
         VPKB16 = Vector PackedInt16 1;
         VPKF16 = Vector PackedF16 1;
+        VBF16 = Vector Bf16 1;
         V96 = Vector Tuple 3;
         V128 = Vector Tuple 4;
+        V256 = Vector Tuple 8;
 
         K32 = Literal Int32 1;
         KF16 = Literal F16 1;
@@ -156,5 +200,10 @@ mod notation {
     pub const OPT_VB32: OperandType = VB32.or_off();
     pub const OPT_VB64: OperandType = VB64.or_off();
     pub const OPT_V128: OperandType = V128.or_off();
+    pub const TILE: OperandType = V128.tile();
+    pub const TILE_B16: OperandType = B16.tile();
+    pub const TILE_B32: OperandType = B32.tile();
+    pub const TILE_F16: OperandType = F16.tile();
+    pub const TILE_F32: OperandType = F32.tile();
     pub const BUFFER_ADDRESS: OperandType = VB32.or_off();
 }
