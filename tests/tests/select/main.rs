@@ -5,6 +5,7 @@ mod float;
 mod integer;
 mod lanes;
 mod memory;
+mod random;
 mod wide;
 
 use half::f16;
@@ -135,7 +136,13 @@ fn sample_index(operand: usize, divergent: bool, group: usize, lane: usize) -> u
         % SAMPLES
 }
 
-/// Bit `n` of a mix makes operand `n` divergent.
+/// Bit `n` of a mix makes operand `n` divergent. Operands that are not used stay uniform.
+fn mixes(statements: &str) -> impl Iterator<Item = usize> {
+    let is_used = |name| statements.split(|c: char| !c.is_alphanumeric()).any(|word| word == name);
+    let used = ["a", "b", "c"].map(is_used);
+    (0..8).filter(move |mix| (0..3).all(|operand| used[operand] || mix >> operand & 1 == 0))
+}
+
 fn kernel<T: Number>(statements: &str, attributes: &str) -> String {
     let mut text = format!(
         "define amdgpu_kernel void @k(ptr addrspace(1) %out, ptr addrspace(4) %in) {attributes} {{
@@ -146,7 +153,7 @@ fn kernel<T: Number>(statements: &str, attributes: &str) -> String {
            %own = getelementptr [{SAMPLES} x [8 x i64]], ptr addrspace(1) %out, i32 %group, i32 %lane\n"
     );
     // Each mix loads operands of its own, so that no value is shared and patterns see single uses.
-    for mix in 0..8 {
+    for mix in mixes(statements) {
         for (operand, name) in ["a", "b", "c"].into_iter().enumerate() {
             let (base, slot) = (["uniform", "divergent"][mix >> operand & 1], 3 * mix + operand);
             writeln!(text, "%at{slot} = getelementptr i64, ptr addrspace(4) %{base}, i32 {slot}")
@@ -181,9 +188,11 @@ fn check_with<T: Number>(attributes: &str, cases: &[Case<T>]) {
         let runs = run(&kernel::<T>(statements, attributes), [SAMPLES as u32; 2], &args);
         for (outcome, assembly) in &runs {
             let results = outcome.buffer::<u64>(0);
-            for ((place, mix), bits) in
-                places().flat_map(|place| (0..8).map(move |mix| (place, mix))).zip(results)
+            let mixes: Vec<usize> = mixes(statements).collect();
+            for (place, &mix) in
+                places().flat_map(|place| mixes.iter().map(move |mix| (place, mix)))
             {
+                let bits = results[(place.0 * SAMPLES + place.1) * 8 + mix];
                 let [a, b, c] = [0, 1, 2].map(|index| operand(index, mix >> index & 1 != 0, place));
                 let expected = expected(a, b, c);
                 assert!(
