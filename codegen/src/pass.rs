@@ -33,7 +33,18 @@ pub(crate) struct Callee {
     pub clobbers: Option<PhysSet>,
 }
 
-impl Context<'_> {
+impl<'m> Context<'m> {
+    pub fn new(options: &'m Options, symbols: &'m Symbols, callees: &'m Callees) -> Self {
+        Self {
+            options,
+            target: &options.target,
+            symbols,
+            callees,
+            analyses: Analyses::default(),
+            before_vgprs: None,
+        }
+    }
+
     pub fn callee(&self, symbol: Symbol) -> Option<&Callee> {
         self.symbols[symbol].function().map(|function| &self.callees.0[function])
     }

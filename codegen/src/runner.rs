@@ -7,8 +7,7 @@ use crate::{Options, legalize, verify};
 use rayon::prelude::*;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
-use wavelift_analysis::Analyses;
-use wavelift_mir::{Error, Function, Module, Opcode, SourceLoc, Stage, Symbols};
+use wavelift_mir::{Error, Function, Module, Opcode, SourceLoc, Stage};
 
 /// The module attribute with the last pass that the pipeline ran, and how often that ran before.
 const STOPPED_AFTER: &str = "stopped-after";
@@ -109,7 +108,7 @@ pub fn check_module(module: &Module, options: &Options) -> Result<(), Error> {
     let (runner, callees) = (Runner { options, timings: None }, Callees::default());
     let mut bodies = module.functions.values().filter(|function| !function.is_declaration());
     bodies.try_for_each(|function| {
-        verify::check(function, &runner.context(&module.symbols, &callees))
+        verify::check(function, &Context::new(options, &module.symbols, &callees))
     })
 }
 
@@ -158,17 +157,6 @@ impl Runner<'_> {
         Ok(())
     }
 
-    fn context<'m>(&'m self, symbols: &'m Symbols, callees: &'m Callees) -> Context<'m> {
-        Context {
-            options: self.options,
-            target: &self.options.target,
-            symbols,
-            callees,
-            analyses: Analyses::default(),
-            before_vgprs: None,
-        }
-    }
-
     fn verify_module(&self, module: &Module, pass: &str) -> Result<(), Error> {
         let callees = Callees::default();
         let mut bodies = module
@@ -176,7 +164,11 @@ impl Runner<'_> {
             .values()
             .filter(|function| self.options.verify && !function.is_declaration());
         bodies.try_for_each(|function| {
-            verify::after_pass(function, &self.context(&module.symbols, &callees), pass)
+            verify::after_pass(
+                function,
+                &Context::new(self.options, &module.symbols, &callees),
+                pass,
+            )
         })
     }
 
@@ -204,7 +196,11 @@ impl Runner<'_> {
             })?;
         for level in bodies.chunk_by_mut(|a, b| heights[a.0] == heights[b.0]) {
             let compile = |function: &mut Function| {
-                self.run_on_function(function, self.context(symbols, &callees), passes)
+                self.run_on_function(
+                    function,
+                    Context::new(self.options, symbols, &callees),
+                    passes,
+                )
             };
             match &pool {
                 // All results are collected, so the error reported is the first whatever the timing.

@@ -18,6 +18,8 @@ mod liveness;
 mod parallel_move;
 mod phi_inputs;
 mod plan;
+#[cfg(test)]
+mod tests;
 mod values;
 
 pub(crate) use file::vgpr_budget;
