@@ -105,7 +105,7 @@ pub fn run_passes(
 
 /// Checks that a module read from MIR text is what its stage promises, as passes assume.
 pub fn check_module(module: &Module, options: &Options) -> Result<(), Error> {
-    let (runner, callees) = (Runner { options, timings: None }, Callees::default());
+    let callees = Callees::default();
     let mut bodies = module.functions.values().filter(|function| !function.is_declaration());
     bodies.try_for_each(|function| {
         verify::check(function, &Context::new(options, &module.symbols, &callees))

@@ -253,7 +253,7 @@ opcodes! {
     LiveIns "LIVE_INS" "*<-" EFFECT;
     /// Calls the address in its first source, with arguments and results in fixed registers.
     /// Its second source is the callee's symbol, or nothing if that is unknown.
-    CallFixed "SI_CALL" "*<-xx*" LOADS | STORES | EFFECT;
+    CallFixed "SI_CALL_ISEL" "*<-xx*" LOADS | STORES | EFFECT;
     /// Takes the address of a symbol operand from the program counter. It clobbers SCC.
     PcRelative "SI_PC_ADD_REL_OFFSET" "x<-x" PURE;
     /// Each lane goes to the first block if its bit of the mask is set, else to the second.

@@ -1,6 +1,6 @@
 //! `lower-calls`: applies the calling convention, and the kernel's initial register state.
 //!
-//! Requires selected code. Afterwards the function starts with `LIVE_INS`, calls are `SI_CALL`,
+//! Requires selected code. Afterwards the function starts with `LIVE_INS`, calls are `SI_CALL_ISEL`,
 //! and all that crosses a function's boundary is an operand in a fixed register. It walks no CFG.
 
 use super::inputs::{Inputs, WORKITEM_ID_INTRINSICS};

@@ -52,7 +52,7 @@ fn needs_flat_scratch(kernel: &Function, has_calls: bool) -> bool {
         && (has_calls || kernel.all_insts().any(is_flat))
 }
 
-/// The registers that an `SI_CALL` may change.
+/// The registers that an `SI_CALL_ISEL` may change.
 pub(crate) fn clobbers_of_call(function: &Function, context: &Context, call: Inst) -> PhysSet {
     let known = match function.sources(call)[1] {
         Operand::Symbol { symbol, .. } => context.callee(symbol).and_then(|callee| callee.clobbers),
