@@ -77,6 +77,7 @@ impl Range {
 
     /// `other`, as distances from the start of this range. The end may pass the greatest value.
     fn relative(self, other: Self) -> (i128, i128) {
+        debug_assert_eq!(self.bits, other.bits);
         let start = i128::from(other.start.wrapping_sub(self.start) & self.mask());
         (start, start + i128::from(other.span))
     }

@@ -189,3 +189,17 @@ fn an_internal_variable_holds_only_what_is_stored() {
         assert_eq!(returned(&after(&source.replace(old, new), "sccp")), [None], "{new}");
     }
 }
+
+#[test]
+fn a_result_has_its_own_width_and_not_that_of_its_sources() {
+    let source = "define i1 @f(i16 %low, i16 %high) {
+      %slot = alloca i32, addrspace(5)
+      %upper = getelementptr i16, ptr addrspace(5) %slot, i32 1
+      store i16 %low, ptr addrspace(5) %slot
+      store i16 %high, ptr addrspace(5) %upper
+      %merged = load i32, ptr addrspace(5) %slot
+      %r = icmp sgt i32 3, %merged
+      ret i1 %r
+    }";
+    assert_eq!(returned(&after(source, "promote-slots,sccp")), [None]);
+}

@@ -23,7 +23,7 @@ fn expected_row(statements: &[Statement], lane: u32, input: &[u32]) -> Vec<u32> 
 
 #[test]
 fn cleaned_kernels_compute_what_their_source_says() {
-    let seeds = std::env::var("WAVELIFT_SEEDS").map_or(24, |count| count.parse().unwrap());
+    let seeds = std::env::var("WAVELIFT_SEEDS").map_or(40, |count| count.parse().unwrap());
     let mut failures = Vec::new();
     for seed in 0..seeds {
         let mut generator = Generator::new(seed);

@@ -67,7 +67,7 @@ pub(super) fn results(
         }
         _ if function.defs(inst).len() != 1 => return full(),
         (opcode, &[(_, a)]) => a.unary(opcode, flags, ty.bits()),
-        (opcode, &[(_, a), (_, b)]) => a.binary(opcode, flags, b),
+        (opcode, &[(_, a), (_, b)]) if a.bits() == ty.bits() => a.binary(opcode, flags, b),
         _ => return full(),
     };
     smallvec![range]
