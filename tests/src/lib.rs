@@ -29,18 +29,58 @@ impl std::fmt::Display for Failure {
 
 impl std::error::Error for Failure {}
 
-/// Compiles LLVM IR to a code object, with every check on.
-pub fn compile(source: &str, optimize: bool) -> Result<Vec<u8>, Failure> {
-    let compiler = Compiler::new().gpu("gfx900").optimize(optimize).verify(true).threads(1);
-    std::panic::catch_unwind(|| compiler.compile("test.ll", source, Emit::Hsaco))
-        .map_err(|_| Failure::Panicked)?
-        .map_err(|error| Failure::Refused(error.to_string()))
+/// What to compile for: a GPU, and features by LLVM's names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Machine {
+    pub gpu: &'static str,
+    pub features: &'static str,
 }
 
-/// Compiles LLVM IR and runs it on the emulator.
+impl Machine {
+    pub const GFX900: Self = Self { gpu: "gfx900", features: "" };
+    pub const GFX90A: Self = Self { gpu: "gfx90a", features: "" };
+    pub const GFX942: Self = Self { gpu: "gfx942", features: "" };
+    pub const GFX1100: Self = Self { gpu: "gfx1100", features: "" };
+    pub const GFX1100_WAVE64: Self = Self { gpu: "gfx1100", features: "+wavefrontsize64" };
+    /// One of each kind that code differs much between.
+    pub const ALL: [Self; 5] =
+        [Self::GFX900, Self::GFX90A, Self::GFX942, Self::GFX1100, Self::GFX1100_WAVE64];
+
+    /// Compiles LLVM IR to a code object, with every check on.
+    pub fn compile(self, source: &str, optimize: bool) -> Result<Vec<u8>, Failure> {
+        let compiler = Compiler::new().gpu(self.gpu).features(self.features);
+        let compiler = compiler.optimize(optimize).verify(true).threads(1);
+        std::panic::catch_unwind(|| compiler.compile("test.ll", source, Emit::Hsaco))
+            .map_err(|_| Failure::Panicked)?
+            .map_err(|error| Failure::Refused(error.to_string()))
+    }
+
+    /// Compiles LLVM IR and runs it on the emulator.
+    pub fn execute(
+        self,
+        source: &str,
+        optimize: bool,
+        launch: &Launch,
+    ) -> Result<Outcome, Failure> {
+        wavelift_emulator::run(&self.compile(source, optimize)?, launch)
+            .map_err(|error| Failure::Faulted(error.to_string()))
+    }
+}
+
+impl std::fmt::Display for Machine {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{}{}", self.gpu, self.features)
+    }
+}
+
+/// [`Machine::compile`] for gfx900.
+pub fn compile(source: &str, optimize: bool) -> Result<Vec<u8>, Failure> {
+    Machine::GFX900.compile(source, optimize)
+}
+
+/// [`Machine::execute`] on gfx900.
 pub fn execute(source: &str, optimize: bool, launch: &Launch) -> Result<Outcome, Failure> {
-    wavelift_emulator::run(&compile(source, optimize)?, launch)
-        .map_err(|error| Failure::Faulted(error.to_string()))
+    Machine::GFX900.execute(source, optimize, launch)
 }
 
 /// The command-line spelling of a level.
@@ -50,7 +90,7 @@ pub fn level_name(optimize: bool) -> &'static str {
 
 /// The convention of `@k(out, in, n)`: one workgroup, in which each lane has a row of `out`.
 pub mod rows {
-    use super::Failure;
+    use super::{Failure, Machine};
     use wavelift_emulator::{Arg, Launch};
 
     pub const LANES: usize = 64;
@@ -69,8 +109,19 @@ pub mod rows {
         (0..WORDS).map(word).collect()
     }
 
-    /// Checks that the kernel leaves `expected` in `out`.
+    /// [`check_on`] gfx900.
     pub fn check(
+        source: &str,
+        optimize: bool,
+        input: &[u32],
+        expected: &[u32],
+    ) -> Result<(), Failure> {
+        check_on(Machine::GFX900, source, optimize, input, expected)
+    }
+
+    /// Checks that the kernel leaves `expected` in `out`.
+    pub fn check_on(
+        machine: Machine,
         source: &str,
         optimize: bool,
         input: &[u32],
@@ -79,7 +130,7 @@ pub mod rows {
         let args = [Arg::buffer(&[0u32; WORDS]), Arg::buffer(input), Arg::value(N)];
         let mut launch = Launch::new([1; 3], [LANES as u32, 1, 1], args);
         launch.step_limit = 2_000_000;
-        compare(&super::execute(source, optimize, &launch)?.buffer(0), expected)
+        compare(&machine.execute(source, optimize, &launch)?.buffer(0), expected)
     }
 
     /// Names the first word of `out` that differs.

@@ -10,7 +10,7 @@ mod print;
 mod shrink;
 
 use crate::integer::{Int, Operation};
-use crate::{Failure, rows};
+use crate::{Failure, Machine, rows};
 
 /// `@k(out, in, n)`, the functions that it calls, and the words of `in`.
 #[derive(Clone)]
@@ -141,7 +141,7 @@ impl Kernel {
     }
 
     /// Compiles and runs the kernel, and compares the result with the evaluator's.
-    pub fn check(&self, optimize: bool) -> Result<(), Failure> {
-        rows::check(&self.to_string(), optimize, &self.input, &self.expected())
+    pub fn check(&self, machine: Machine, optimize: bool) -> Result<(), Failure> {
+        rows::check_on(machine, &self.to_string(), optimize, &self.input, &self.expected())
     }
 }

@@ -2,15 +2,17 @@
 
 use super::evaluate::evaluate;
 use super::{Action, Exit, Function, Kernel, Operand, Statement};
-use crate::Failure;
 use crate::integer::Int;
+use crate::{Failure, Machine};
 use std::mem::discriminant;
 
 impl Kernel {
     /// A small kernel that fails in the same way.
-    pub fn shrink_failure(&self, optimize: bool, failure: &Failure) -> Self {
+    pub fn shrink_failure(&self, machine: Machine, optimize: bool, failure: &Failure) -> Self {
         self.shrink(|kernel| {
-            kernel.check(optimize).is_err_and(|other| discriminant(&other) == discriminant(failure))
+            kernel
+                .check(machine, optimize)
+                .is_err_and(|other| discriminant(&other) == discriminant(failure))
         })
     }
 

@@ -10,6 +10,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use tempfile::TempDir;
 
+use crate::selection::Selection;
+
 pub(crate) type Error = Box<dyn std::error::Error + Send + Sync>;
 pub(crate) type Result<T = ()> = std::result::Result<T, Error>;
 
@@ -18,16 +20,18 @@ const LLVM_TOOLS: [&str; 7] = ["llc", "opt", "lli", "llvm-mc", "llvm-readelf", "
 
 /// It is `Sync`, so a check may spread its cases over threads.
 pub(crate) struct Context {
+    pub(crate) selection: Selection,
     shared: PathBuf,
     debug: bool,
     temp: TempDir,
     temp_files: AtomicUsize,
     wavelift: OnceLock<std::result::Result<PathBuf, String>>,
+    llvm_version: OnceLock<std::result::Result<String, String>>,
 }
 
 impl Context {
     /// Fails, saying what to install, unless LLVM 22 and the shared inputs are there.
-    pub(crate) fn new(shared: Option<PathBuf>, debug: bool) -> Result<Self> {
+    pub(crate) fn new(shared: Option<PathBuf>, debug: bool, selection: Selection) -> Result<Self> {
         let shared = shared.unwrap_or_else(|| checkout().with_file_name("shared"));
         if !shared.join("corpus").is_dir() {
             let shared = shared.display();
@@ -44,7 +48,8 @@ impl Context {
             }
         }
         let (temp, temp_files) = (TempDir::new()?, AtomicUsize::new(0));
-        Ok(Self { shared, debug, temp, temp_files, wavelift: OnceLock::new() })
+        let (wavelift, llvm_version) = (OnceLock::new(), OnceLock::new());
+        Ok(Self { selection, shared, debug, temp, temp_files, wavelift, llvm_version })
     }
 
     pub(crate) fn is_debug(&self) -> bool {
@@ -89,6 +94,11 @@ impl Context {
     /// An LLVM 22 tool by its plain name: `llvm("llc")` starts `llc-22`.
     pub(crate) fn llvm(&self, tool: &str) -> Command {
         Command::new(llvm_name(tool))
+    }
+
+    pub(crate) fn llvm_version(&self) -> Result<&str> {
+        let ask = || self.llvm("llc").arg("--version").text().map_err(|error| error.to_string());
+        Ok(self.llvm_version.get_or_init(ask).as_deref().map_err(String::clone)?)
     }
 
     /// The `wavelift` command of this checkout, built on first use.

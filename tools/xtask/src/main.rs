@@ -4,6 +4,7 @@ mod bench;
 mod conformance;
 mod context;
 mod corpus;
+mod selection;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -11,6 +12,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use context::{Context, Result};
+use selection::Selection;
 
 #[derive(Parser)]
 #[command(name = "cargo xtask", about = "Conformance checks and benchmarks of Wavelift")]
@@ -21,6 +23,8 @@ struct Cli {
     /// Use the debug build of `wavelift` in place of the release build
     #[arg(long, global = true)]
     debug: bool,
+    #[command(flatten)]
+    selection: Selection,
     #[command(subcommand)]
     task: Task,
 }
@@ -38,8 +42,11 @@ enum Task {
 }
 
 /// Whether the task found everything in order.
-fn run(cli: Cli) -> Result<bool> {
-    let cx = Context::new(cli.shared, cli.debug)?;
+fn run(mut cli: Cli) -> Result<bool> {
+    if let Task::Bench(options) = &mut cli.task {
+        cli.selection.kernels.append(&mut options.filters);
+    }
+    let cx = Context::new(cli.shared, cli.debug, cli.selection)?;
     match cli.task {
         Task::Conformance { checks } => Ok(conformance::run(&cx, &checks)),
         Task::Bench(options) => bench::run(&cx, &options),

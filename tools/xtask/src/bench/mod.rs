@@ -20,7 +20,7 @@ pub(crate) struct Options {
     repeats: u32,
     /// Measure only the kernels whose names contain one of these
     #[arg(value_name = "KERNEL")]
-    filters: Vec<String>,
+    pub(crate) filters: Vec<String>,
 }
 
 /// A heading, and the decimals shown under it.
@@ -36,11 +36,9 @@ type Row = Vec<[f64; 2]>;
 /// Returns whether every kernel was measured.
 pub(crate) fn run(cx: &Context, options: &Options) -> Result<bool> {
     let mut kernels = corpus::kernels(cx)?;
-    if !options.filters.is_empty() {
-        kernels.retain(|kernel| options.filters.iter().any(|part| kernel.name.contains(part)));
-    }
+    kernels.retain(Kernel::runs);
     if kernels.is_empty() {
-        return Err("no kernel has such a name".into());
+        return Err("no kernel is selected".into());
     }
     let mut columns = Vec::from(CODE_COLUMNS);
     let mut rows: Vec<Result<Row>> = kernels.iter().map(|_| Ok(Row::new())).collect();
@@ -58,12 +56,16 @@ pub(crate) fn run(cx: &Context, options: &Options) -> Result<bool> {
     let mut measured = Vec::new();
     for (kernel, row) in kernels.iter().zip(rows.collect::<Vec<Result<Row>>>()) {
         match row {
-            Ok(row) => measured.push((kernel.name.as_str(), row)),
-            Err(error) => println!("FAILED {}: {error}", kernel.name),
+            Ok(row) => measured.push((kernel, row)),
+            Err(error) => println!("FAILED {kernel}: {error}"),
         }
     }
-    print_table(&columns, &measured);
-    println!("{} of {} kernels measured", measured.len(), kernels.len());
+    for group in measured.chunk_by(|a, b| a.0.path.parent() == b.0.path.parent()) {
+        let title = format!("{}/{}", group[0].0.corpus.name, group[0].0.gpu);
+        let rows: Vec<_> = group.iter().map(|(kernel, row)| (kernel.name.as_str(), row)).collect();
+        print_table(&title, &columns, &rows);
+    }
+    println!("Figures are ours / llc's; {} of {} kernels measured", measured.len(), kernels.len());
     Ok(measured.len() == kernels.len())
 }
 
@@ -88,11 +90,11 @@ fn code(cx: &Context, kernel: &Kernel) -> Result<Row> {
             [metadata.vgpr_count, metadata.sgpr_count, metadata.private_segment_fixed_size];
         let [vgprs, sgprs, scratch] = counts.map(u64::from);
         let figures = [outcome.stats.instructions, outcome.stats.cycles, vgprs, sgprs, scratch];
-        Ok((outcome.buffers, figures))
+        Ok((outcome, figures))
     };
     let ours = measure(kernel.compile(cx, &["-O2"], "ours.o")?)?;
     let llc = measure(kernel.compile_with_llc(cx, "-O2", "obj")?)?;
-    kernel.compare(&ours.0, &llc.0, "llc's code")?;
+    kernel.compare_with_llc(&ours.0, &llc.0)?;
     Ok(ours.1.into_iter().zip(llc.1).map(|(ours, llc)| [ours as f64, llc as f64]).collect())
 }
 
@@ -103,10 +105,10 @@ fn mean_ratio(pairs: &[[f64; 2]]) -> Option<f64> {
     (!logs.is_empty()).then(|| (logs.iter().sum::<f64>() / logs.len() as f64).exp())
 }
 
-fn print_table(columns: &[Column], rows: &[(&str, Row)]) {
+fn print_table(title: &str, columns: &[Column], rows: &[(&str, &Row)]) {
     let names = rows.iter().map(|row| row.0);
-    let labels = ["ours / llc"].into_iter().chain(names).chain(["total", "geometric mean"]);
-    let mut lines: Vec<String> = labels.map(|label| format!("{label:18}")).collect();
+    let labels = [title].into_iter().chain(names).chain(["total", "geometric mean"]);
+    let mut lines: Vec<String> = labels.map(|label| format!("{label:22}")).collect();
     for (index, &(heading, decimals)) in columns.iter().enumerate() {
         let pairs: Vec<[f64; 2]> = rows.iter().map(|row| row.1[index]).collect();
         let total = [0, 1].map(|side| pairs.iter().fold(0.0, |sum, pair| sum + pair[side]));
@@ -120,5 +122,5 @@ fn print_table(columns: &[Column], rows: &[(&str, Row)]) {
             *line += &format!("{cell:>width$}");
         }
     }
-    println!("{}", lines.join("\n"));
+    println!("{}\n", lines.join("\n"));
 }

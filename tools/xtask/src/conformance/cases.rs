@@ -2,35 +2,40 @@
 //! compiles, at both levels.
 
 use std::fs;
+use std::path::Path;
 
+use rayon::prelude::*;
 use wavelift_emulator::Scalar;
-use wavelift_tests::{compile, level_name, rows};
+use wavelift_tests::{level_name, rows};
 
 use super::Report;
 use crate::context::{Context, Result, Run, stem};
 
 pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
-    for (seed, path) in (0..).zip(cx.shared_files("cases", "exec-", ".ll")?) {
-        let (source, input) = (fs::read_to_string(&path)?, rows::input(seed));
-        let expected = run_on_host(cx, &source, &input)?;
-        for optimize in [false, true] {
-            let outcome = rows::check(&source, optimize, &input, &expected);
-            report.case(
-                format!("{} {}", stem(&path), level_name(optimize)),
-                outcome.map_err(Into::into),
-            );
-        }
-    }
-    for path in cx.shared_files("cases", "compile-", ".ll")? {
-        for optimize in [false, true] {
-            let outcome = compile(&fs::read_to_string(&path)?, optimize).map(drop);
-            report.case(
-                format!("{} {}", stem(&path), level_name(optimize)),
-                outcome.map_err(Into::into),
-            );
-        }
+    let mut paths = cx.shared_files("cases", "exec-", ".ll")?;
+    paths.extend(cx.shared_files("cases", "compile-", ".ll")?);
+    let cases = paths.par_iter().enumerate().with_max_len(1);
+    let cases = cases.filter(|(_, path)| cx.selection.has_kernel(&stem(path)));
+    let outcomes = cases.map(|(seed, path)| check_case(cx, path, seed as u64));
+    for (name, outcome) in outcomes.collect::<Result<Vec<_>>>()?.into_iter().flatten() {
+        report.case(name, outcome);
     }
     Ok(())
+}
+
+fn check_case(cx: &Context, path: &Path, seed: u64) -> Result<Vec<(String, Result)>> {
+    let (name, source, input) = (stem(path), fs::read_to_string(path)?, rows::input(seed));
+    let expected = name.starts_with("exec-").then(|| run_on_host(cx, &source, &input));
+    let expected = expected.transpose()?;
+    let builds = cx.selection.machines().into_iter().flat_map(|it| [(it, false), (it, true)]);
+    let outcomes = builds.map(|(machine, optimize)| {
+        let outcome = match &expected {
+            Some(expected) => rows::check_on(machine, &source, optimize, &input, expected),
+            None => machine.compile(&source, optimize).map(drop),
+        };
+        (format!("{name} on {machine} {}", level_name(optimize)), outcome.map_err(Into::into))
+    });
+    Ok(outcomes.collect())
 }
 
 /// What `@k(out, in, n)` leaves in `out` when `lli` calls it once for each lane.

@@ -1,6 +1,7 @@
 //! Our code for the front-end corpus gives the results of llc's code and of the host.
 
 use rayon::prelude::*;
+use wavelift_emulator::Outcome;
 
 use super::Report;
 use crate::context::{Context, Result};
@@ -11,21 +12,29 @@ const BUILDS: [(&str, &str); 2] = [("-O0", "kernel.o"), ("-O2", "kernel.hsaco")]
 
 pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
     let kernels = corpus::kernels(cx)?;
-    let outcomes = kernels.par_iter().map(|kernel| check_kernel(cx, kernel));
-    for (kernel, outcomes) in kernels.iter().zip(outcomes.collect::<Result<Vec<_>>>()?) {
-        for ((level, _), outcome) in BUILDS.into_iter().zip(outcomes) {
-            report.case(format_args!("{} at {level}", kernel.name), outcome);
-        }
+    cx.wavelift()?;
+    let outcomes = kernels.into_par_iter().with_max_len(1).map(|kernel| {
+        let peer = kernel.runs().then(|| kernel.run(&kernel.compile_with_llc(cx, "-O2", "obj")?));
+        BUILDS.map(|build| {
+            (format!("{kernel} at {}", build.0), check_build(cx, &kernel, build, peer.as_ref()))
+        })
+    });
+    for (name, outcome) in outcomes.flatten_iter().collect::<Vec<_>>() {
+        report.case(name, outcome);
     }
     Ok(())
 }
 
-fn check_kernel(cx: &Context, kernel: &Kernel) -> Result<[Result; 2]> {
-    let peer = kernel.run(&kernel.compile_with_llc(cx, "-O2", "obj")?)?;
-    let host = kernel.on_host();
-    Ok(BUILDS.map(|(level, file)| {
-        let ours = kernel.run(&kernel.compile(cx, &[level, "--verify"], file)?)?.buffers;
-        kernel.compare(&ours, &peer.buffers, "llc's code")?;
-        host.as_ref().map_or(Ok(()), |host| kernel.compare(&ours, host, "the host"))
-    }))
+fn check_build(
+    cx: &Context,
+    kernel: &Kernel,
+    (level, file): (&str, &str),
+    peer: Option<&Result<Outcome>>,
+) -> Result {
+    let object = kernel.compile(cx, &[level, "--verify"], file)?;
+    let Some(peer) = peer else { return Ok(()) };
+    let ours = kernel.run(&object)?;
+    let peer = peer.as_ref().map_err(|error| format!("llc's code: {error}"))?;
+    kernel.compare_with_llc(&ours, peer)?;
+    kernel.compare_with_host(&ours)
 }

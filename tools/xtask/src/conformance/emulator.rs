@@ -5,8 +5,8 @@ use rayon::prelude::*;
 use wavelift_emulator::FaultKind;
 
 use super::Report;
-use crate::context::{Context, Result, Run};
-use crate::corpus::{self, GPU, Kernel};
+use crate::context::{Context, Error, Result, Run};
+use crate::corpus::{self, Kernel};
 
 /// Instructions to delete, and the faults that deleting them may cause.
 const DELETIONS: [(&str, &[FaultKind]); 2] = [
@@ -15,15 +15,16 @@ const DELETIONS: [(&str, &[FaultKind]); 2] = [
 ];
 
 pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
-    let kernels = corpus::kernels(cx)?;
+    let mut kernels = corpus::kernels(cx)?;
+    kernels.retain(|kernel| kernel.runs() && kernel.path == kernel.peer);
     for level in ["-O2", "-O0"] {
         let outcomes: Vec<_> =
             kernels.par_iter().map(|it| agrees_with_host(cx, it, level)).collect();
         for (kernel, outcome) in kernels.iter().zip(outcomes) {
-            report.case(format_args!("{} from llc {level}", kernel.name), outcome);
+            report.case(format_args!("{kernel} from llc {level}"), outcome);
         }
     }
-    let judged = kernels.iter().filter(|kernel| kernel.on_host().is_some()).count();
+    let judged = kernels.iter().filter(|kernel| kernel.has_host_reference()).count();
     report.figure(format!("{judged} of {} kernels have a host reference", kernels.len()));
     let listings = kernels.par_iter().map(|kernel| kernel.compile_with_llc(cx, "-O2", "asm"));
     let listings = listings.map(|bytes| Ok(String::from_utf8(bytes?)?));
@@ -31,9 +32,7 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
     for (mnemonic, faults) in DELETIONS {
         let having = kernels.par_iter().zip(&listings).filter(|(_, text)| text.contains(mnemonic));
         let outcomes: Vec<_> = having
-            .map(|(kernel, text)| {
-                (&kernel.name, objects_without(cx, kernel, text, mnemonic, faults))
-            })
+            .map(|(kernel, text)| (kernel, objects_without(cx, kernel, text, mnemonic, faults)))
             .collect();
         let caught = outcomes.iter().filter(|(_, outcome)| outcome.is_ok()).count();
         report.figure(format!("without {mnemonic}, {caught} of {} kernels fault", outcomes.len()));
@@ -46,7 +45,11 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
 
 fn agrees_with_host(cx: &Context, kernel: &Kernel, level: &str) -> Result {
     let outcome = kernel.run(&kernel.compile_with_llc(cx, level, "obj")?)?;
-    kernel.on_host().map_or(Ok(()), |host| kernel.compare(&outcome.buffers, &host, "the host"))
+    kernel.compare_with_host(&outcome)
+}
+
+fn fault_kind(error: &Error) -> Option<FaultKind> {
+    error.downcast_ref::<wavelift_emulator::Error>()?.fault_kind()
 }
 
 fn objects_without(
@@ -59,10 +62,10 @@ fn objects_without(
     let kept: Vec<&str> =
         listing.lines().filter(|line| !line.trim().starts_with(mnemonic)).collect();
     let mut assembler = cx.llvm("llvm-mc");
-    assembler.args(["-triple=amdgcn-amd-amdhsa", "-filetype=obj", "-mcpu", GPU]);
+    assembler.args(["-triple=amdgcn-amd-amdhsa", "-filetype=obj"]).args(kernel.target_flags());
     match kernel.run(&assembler.feed(kept.join("\n"))?.bytes()?) {
-        Err(error) if error.fault_kind().is_some_and(|kind| faults.contains(&kind)) => Ok(()),
-        Err(error) => Err(error.into()),
+        Err(error) if fault_kind(&error).is_some_and(|kind| faults.contains(&kind)) => Ok(()),
+        Err(error) => Err(error),
         Ok(_) => Err("the emulator did not object".into()),
     }
 }

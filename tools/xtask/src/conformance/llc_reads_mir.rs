@@ -14,10 +14,11 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
     for gpu in ["gfx900"] {
         every_row(cx, report, &Target::parse(gpu, "")?)?;
     }
-    let kernels = corpus::kernels(cx)?;
+    let mut kernels = corpus::kernels(cx)?;
+    kernels.retain(|kernel| kernel.gpu == corpus::GPU);
     let outcomes: Vec<_> = kernels.par_iter().map(|kernel| audit(cx, kernel)).collect();
     for (kernel, outcome) in kernels.iter().zip(outcomes) {
-        report.case(&kernel.name, outcome);
+        report.case(kernel, outcome);
     }
     Ok(())
 }

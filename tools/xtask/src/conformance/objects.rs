@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use object::read::elf::{ElfFile64, FileHeader, SectionHeader};
 use object::{
@@ -15,12 +15,31 @@ use super::{Report, attributor};
 use crate::context::{Context, Result, Run, checkout, stem};
 use crate::corpus::{self, GPU};
 
+struct Case {
+    name: String,
+    input: PathBuf,
+    /// The flags that name the target, to Wavelift and to llvm-mc.
+    target: Vec<String>,
+    flags: &'static [&'static str],
+}
+
 pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
-    let mut inputs: Vec<PathBuf> =
-        corpus::kernels(cx)?.into_iter().map(|kernel| kernel.path).collect();
-    inputs.extend(cx.shared_files("cases", "exec-", ".ll")?);
-    let mut cases: Vec<(PathBuf, &[&str])> =
-        inputs.into_iter().map(|path| (path, &[][..])).collect();
+    let kernels = corpus::kernels(cx)?.into_iter();
+    let mut cases: Vec<Case> = kernels
+        .map(|it| Case {
+            name: it.to_string(),
+            target: it.target_flags(),
+            input: it.path,
+            flags: &[],
+        })
+        .collect();
+    let case = |input: PathBuf, flags| Case {
+        name: stem(&input),
+        input,
+        target: vec![format!("--mcpu={GPU}")],
+        flags,
+    };
+    cases.extend(cx.shared_files("cases", "exec-", ".ll")?.into_iter().map(|it| case(it, &[])));
     // The corpus has few kinds of symbol and argument, and one version.
     for name in ["symbols.ll", "arguments.ll"] {
         let path = checkout().join("tests/kernels/abi").join(name);
@@ -29,27 +48,27 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
             &["--code-object-version", "5"],
             &["--code-object-version", "6"],
         ];
-        cases.extend(versions.map(|flags| (path.clone(), flags)));
+        cases.extend(versions.map(|flags| case(path.clone(), flags)));
     }
     cx.wavelift()?;
-    let outcomes: Vec<Result> =
-        cases.par_iter().map(|(path, flags)| check_input(cx, path, flags)).collect();
-    for ((path, flags), outcome) in cases.iter().zip(outcomes) {
-        report.case(format!("{} {}", stem(path), flags.join(" ")).trim_end(), outcome);
+    let outcomes: Vec<Result> = cases.par_iter().map(|case| check_input(cx, case)).collect();
+    for (case, outcome) in cases.iter().zip(outcomes) {
+        report.case(format!("{} {}", case.name, case.flags.join(" ")).trim_end(), outcome);
     }
     Ok(())
 }
 
-fn check_input(cx: &Context, input: &Path, flags: &[&str]) -> Result {
+fn check_input(cx: &Context, case: &Case) -> Result {
+    let Case { input, target, flags, .. } = case;
     let [text, object, linked] = ["ours.s", "ours.o", "ours.hsaco"].map(|name| cx.temp(name));
     for output in [&text, &object, &linked] {
         let mut wavelift = cx.wavelift()?;
-        wavelift.arg("compile").arg(input).args(["--mcpu", GPU, "-j", "1"]).args(flags);
+        wavelift.arg("compile").arg(input).args(target).args(["-j", "1"]).args(*flags);
         wavelift.arg("-o").arg(output).checked()?;
     }
 
     let mut mc = cx.llvm("llvm-mc");
-    mc.args(["-triple", "amdgcn-amd-amdhsa", "-mcpu", GPU, "-filetype", "obj"]).arg(&text);
+    mc.args(["-triple", "amdgcn-amd-amdhsa", "-filetype", "obj"]).args(target).arg(&text);
     same("llvm-mc", &facts(&fs::read(&object)?)?, &facts(&mc.bytes()?)?)?;
 
     let by_lld = cx.temp("lld.hsaco");
@@ -71,6 +90,9 @@ fn check_input(cx: &Context, input: &Path, flags: &[&str]) -> Result {
         );
     }
 
+    if ours.target.name() != GPU {
+        return Ok(());
+    }
     let theirs = attributor::by_llvm(cx, input, ours.version)?;
     attributor::compare(&ours, &theirs).map(drop)
 }

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 use wavelift_tests::random::Kernel;
-use wavelift_tests::{Failure, level_name, rows};
+use wavelift_tests::{Failure, Machine, level_name, rows};
 
 use super::Report;
 use super::cases::run_on_host;
@@ -17,6 +17,8 @@ use crate::context::{Context, Result, checkout};
 const SEEDS: Range<u64> = 0..1000;
 /// So many kernels also run on `lli`.
 const ON_HOST: usize = 40;
+/// Up to so many kernels each run on every machine. With more, the machines take turns.
+const ON_ALL: usize = 100;
 const SHRUNK: usize = 2;
 
 pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
@@ -30,16 +32,22 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
     for (seed, outcome) in on_host.collect::<Vec<_>>() {
         report.case(format!("the evaluator on seed {seed}"), outcome);
     }
+    let machines = cx.selection.machines();
     let runs = kernels.par_iter().flat_map_iter(|(seed, kernel)| {
-        [false, true].map(|optimize| (seed, kernel, optimize, kernel.check(optimize)))
+        let turn = (*seed as usize).checked_rem(machines.len()).filter(|_| kernels.len() > ON_ALL);
+        let machines = turn.map_or(&machines[..], |turn| &machines[turn..=turn]);
+        let builds = machines.iter().flat_map(|&machine| [(machine, false), (machine, true)]);
+        builds.map(move |(machine, optimize)| {
+            (seed, kernel, machine, optimize, kernel.check(machine, optimize))
+        })
     });
     let mut shrunk = 0..SHRUNK;
-    for (seed, kernel, optimize, outcome) in runs.collect::<Vec<_>>() {
+    for (seed, kernel, machine, optimize, outcome) in runs.collect::<Vec<_>>() {
         let outcome = outcome.or_else(|failure| match shrunk.next() {
-            Some(_) => Err(save_shrunk(*seed, kernel, optimize, &failure)?.into()),
+            Some(_) => Err(save_shrunk(*seed, kernel, machine, optimize, &failure)?.into()),
             None => Err(failure.into()),
         });
-        report.case(format!("seed {seed} {}", level_name(optimize)), outcome);
+        report.case(format!("seed {seed} on {machine} {}", level_name(optimize)), outcome);
     }
     Ok(())
 }
@@ -57,15 +65,25 @@ fn judge(cx: &Context, kernel: &Kernel) -> Result {
 }
 
 /// Saves a small kernel that fails in the same way, and its input, and says where.
-fn save_shrunk(seed: u64, kernel: &Kernel, optimize: bool, failure: &Failure) -> Result<String> {
-    let small = kernel.shrink_failure(optimize, failure);
-    let failure = small.check(optimize).err().unwrap_or_else(|| failure.clone()).to_string();
+fn save_shrunk(
+    seed: u64,
+    kernel: &Kernel,
+    machine: Machine,
+    optimize: bool,
+    failure: &Failure,
+) -> Result<String> {
+    let small = kernel.shrink_failure(machine, optimize, failure);
+    let failure =
+        small.check(machine, optimize).err().unwrap_or_else(|| failure.clone()).to_string();
     let (folder, level) = (checkout().join("target/random"), level_name(optimize));
     fs::create_dir_all(&folder)?;
     let input: Vec<u8> = small.input().iter().flat_map(|word| word.to_le_bytes()).collect();
     fs::write(folder.join(format!("{seed}.in")), input)?;
     let path = folder.join(format!("{seed}{level}.ll"));
     let summary = failure.lines().next().unwrap_or_default();
-    fs::write(&path, format!("; At {level}, with {seed}.in as `in`, {summary}\n{small}"))?;
+    fs::write(
+        &path,
+        format!("; On {machine} at {level}, with {seed}.in as `in`, {summary}\n{small}"),
+    )?;
     Ok(format!("shrunk to {}\n{failure}", path.display()))
 }

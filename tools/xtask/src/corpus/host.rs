@@ -40,7 +40,10 @@ impl Call {
     }
 }
 
-pub(super) fn reference(kernel: &str) -> Option<fn(&mut Call)> {
+pub(super) fn reference(corpus: &str, kernel: &str) -> Option<fn(&mut Call)> {
+    if !matches!(corpus, "opencl" | "rust") {
+        return None;
+    }
     Some(match kernel {
         "bfs" => bfs,
         "bitonic_sort" => bitonic_sort,

@@ -1,30 +1,37 @@
 //! Reads one entry of a `launches.json`.
 
 use serde_json::Value;
-use wavelift_emulator::{Arg, Element, Launch};
+use wavelift_emulator::{Arg, Launch};
 
+use super::number::Number;
 use crate::context::Result;
 
-/// The launch, and the number and element type of each buffer to compare.
-pub(super) fn parse(entry: &Value) -> Result<(Launch, Vec<(usize, Element)>)> {
+/// A launch, and how to read its buffers.
+pub(super) struct Setup {
+    pub(super) launch: Launch,
+    /// The buffers whose contents do not depend on the order of lanes, by argument number.
+    pub(super) compared: Vec<(usize, Number)>,
+}
+
+pub(super) fn parse(entry: &Value) -> Result<Setup> {
     let mut random = fastrand::Rng::with_seed(1);
     let (mut args, mut compared) = (Vec::new(), Vec::new());
     for (index, text) in entry["args"].as_array().ok_or("it has no args")?.iter().enumerate() {
         let text = text.as_str().ok_or("an argument is not a string")?;
-        let Some((element, rest)) = text.split_once('[').filter(|_| !text.contains(':')) else {
+        let Some((number, rest)) = text.split_once('[').filter(|_| !text.contains(':')) else {
             args.push(text.parse()?);
             continue;
         };
-        let element = element.parse()?;
+        let number = Number::parse(number).ok_or("a buffer has an unknown type")?;
         let (count, range) = rest.split_once(']').ok_or("a buffer lacks its `]`")?;
-        args.push(random_buffer(element, count.parse()?, range, &mut random)?);
+        args.push(random_buffer(number, count.parse()?, range, &mut random)?);
         if entry["compare"].as_array().is_none_or(|listed| listed.contains(&index.into())) {
-            compared.push((index, element));
+            compared.push((index, number));
         }
     }
     let mut launch = Launch::new(dimensions(&entry["grid"])?, dimensions(&entry["block"])?, args);
     launch.lds_bytes = entry["lds"].as_u64().unwrap_or(0).try_into()?;
-    Ok((launch, compared))
+    Ok(Setup { launch, compared })
 }
 
 fn dimensions(list: &Value) -> Result<[u32; 3]> {
@@ -33,22 +40,22 @@ fn dimensions(list: &Value) -> Result<[u32; 3]> {
 }
 
 fn random_buffer(
-    element: Element,
+    number: Number,
     count: usize,
     range: &str,
     random: &mut fastrand::Rng,
 ) -> Result<Arg> {
-    let default = if element.is_float() { ("0.25", "2") } else { ("1", "64") };
+    let is_float = number.epsilon().is_some();
+    let default = if is_float { ("0.25", "2") } else { ("1", "64") };
     let (low, high) = range.trim().split_once("..").unwrap_or(default);
-    let mut bytes = Vec::new();
-    for _ in 0..count {
-        let value = if element.is_float() {
-            let (low, high): (f64, f64) = (low.parse()?, high.parse()?);
-            (low + random.f64() * (high - low)).to_string()
-        } else {
-            random.i128(low.parse::<i128>()?..high.parse()?).to_string()
-        };
-        bytes.extend(element.encode(&value)?);
-    }
+    let mut next: Box<dyn FnMut() -> [u8; 8]> = if is_float {
+        let (low, high): (f64, f64) = (low.parse()?, high.parse()?);
+        Box::new(move || number.encode(low + random.f64() * (high - low)))
+    } else {
+        let range = low.parse::<i128>()?..high.parse()?;
+        Box::new(move || (random.i128(range.clone()) as u64).to_le_bytes())
+    };
+    let mut bytes = Vec::with_capacity(count * number.bytes());
+    (0..count).for_each(|_| bytes.extend_from_slice(&next()[..number.bytes()]));
     Ok(Arg::Buffer(bytes))
 }

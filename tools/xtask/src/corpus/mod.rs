@@ -1,119 +1,172 @@
-//! The front-end corpus: its kernels, their launches, and what counts as the same result.
+//! The front-end corpus: its kernels, their launches, and the code that llc makes of them.
 
+mod compare;
 mod host;
 mod launch;
+mod number;
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::OnceLock;
+use std::{fmt, fs};
 
-use wavelift_emulator::{Arg, Element, Launch, Outcome};
+use wavelift_emulator::{Arg, Outcome};
 
-use crate::context::{Context, Result, Run, stem};
+use crate::context::{Context, Result, Run, checkout, stem};
+use compare::Tolerance;
+use launch::Setup;
 
+/// The GPU of the checks that need only one.
 pub(crate) const GPU: &str = "gfx900";
-const FRONT_ENDS: [&str; 2] = ["opencl", "rust"];
+
+/// A folder of the corpus, which holds a folder for each GPU.
+pub(crate) struct Corpus {
+    pub(crate) name: &'static str,
+    /// The folder with the same kernels in a form that llc takes.
+    peer: &'static str,
+    features: &'static str,
+}
+
+const CORPORA: &[Corpus] = &[
+    Corpus { name: "opencl", peer: "opencl", features: "" },
+    Corpus { name: "hip", peer: "hip", features: "" },
+    Corpus { name: "rust", peer: "rust", features: "" },
+    Corpus { name: "tinygrad-raw", peer: "tinygrad", features: "+cumode" },
+    Corpus { name: "tinygrad", peer: "tinygrad", features: "+cumode" },
+    Corpus { name: "triton", peer: "triton-llvm22", features: "" },
+    Corpus { name: "triton-llvm22", peer: "triton-llvm22", features: "" },
+];
+
+/// Kernels that wait for a host to serve their calls.
+const COMPILE_ONLY: [&str; 2] = ["printf", "device_print"];
 
 /// One file of the corpus, with its launch.
 pub(crate) struct Kernel {
+    pub(crate) corpus: &'static Corpus,
+    pub(crate) gpu: String,
     pub(crate) name: String,
     pub(crate) path: PathBuf,
-    launch: Launch,
-    /// The buffers whose contents do not depend on the order of lanes, by argument number.
-    compared: Vec<(usize, Element)>,
+    /// The file that llc compiles.
+    pub(crate) peer: PathBuf,
+    entry: serde_json::Value,
+    /// Made on first use, as its buffers take megabytes.
+    setup: OnceLock<std::result::Result<Setup, String>>,
 }
 
+/// The kernels that the command line selects.
 pub(crate) fn kernels(cx: &Context) -> Result<Vec<Kernel>> {
     let mut kernels = Vec::new();
-    for front_end in FRONT_ENDS {
-        let folder = format!("corpus/{front_end}/{GPU}");
-        let launches = std::fs::read(cx.shared(&folder).join("launches.json"))?;
-        let launches: serde_json::Value = serde_json::from_slice(&launches)?;
-        for path in cx.shared_files(&folder, "", ".ll")? {
-            let name = stem(&path);
-            let (launch, compared) = launch::parse(&launches[&name])
-                .map_err(|error| format!("the launch of {name}: {error}"))?;
-            kernels.push(Kernel { name, path, launch, compared });
+    for corpus in CORPORA.iter().filter(|corpus| cx.selection.has_corpus(corpus.name)) {
+        let folders = cx.shared_files(&format!("corpus/{}", corpus.name), "gfx", "")?;
+        for gpu in folders.iter().map(|it| stem(it)).filter(|gpu| cx.selection.has_gpu(gpu)) {
+            let folder = format!("corpus/{}/{gpu}", corpus.name);
+            let launches = fs::read(cx.shared(&folder).join("launches.json"))?;
+            let launches: serde_json::Value = serde_json::from_slice(&launches)?;
+            for path in cx.shared_files(&folder, "", ".ll")? {
+                let (gpu, name, setup) = (gpu.clone(), stem(&path), OnceLock::new());
+                let peer = cx.shared(&format!("corpus/{}/{gpu}/{name}.ll", corpus.peer));
+                let entry = launches[&name].clone();
+                kernels.push(Kernel { corpus, gpu, name, path, peer, entry, setup });
+            }
         }
     }
+    kernels.retain(|kernel| cx.selection.has_kernel(&kernel.name));
     Ok(kernels)
 }
 
+impl fmt::Display for Kernel {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}/{}/{}", self.corpus.name, self.gpu, self.name)
+    }
+}
+
 impl Kernel {
+    pub(crate) fn runs(&self) -> bool {
+        !COMPILE_ONLY.contains(&self.name.as_str())
+    }
+
+    /// The flags that name the target, which Wavelift and LLVM's tools spell alike.
+    pub(crate) fn target_flags(&self) -> Vec<String> {
+        let features = Some(self.corpus.features).filter(|features| !features.is_empty());
+        let features = features.map(|features| format!("--mattr={features}"));
+        [format!("--mcpu={}", self.gpu)].into_iter().chain(features).collect()
+    }
+
     /// The command with which llc compiles this kernel; `level` is `-O0` or `-O2`.
     pub(crate) fn llc(&self, cx: &Context, level: &str, filetype: &str, output: &Path) -> Command {
         let mut llc = cx.llvm("llc");
-        llc.arg(&self.path).args([level, "-mcpu", GPU, "-filetype", filetype, "-o"]).arg(output);
+        llc.arg(&self.peer).args(self.target_flags());
+        llc.args([level, "-filetype", filetype, "-o"]).arg(output);
         llc
     }
 
     /// The command with which Wavelift compiles this kernel, on one thread.
     pub(crate) fn wavelift(&self, cx: &Context, flags: &[&str], output: &Path) -> Result<Command> {
         let mut wavelift = cx.wavelift()?;
-        wavelift.arg("compile").arg(&self.path).args(["--mcpu", GPU, "-j", "1"]).args(flags);
-        wavelift.arg("-o").arg(output);
+        wavelift.arg("compile").arg(&self.path).args(self.target_flags());
+        wavelift.args(["-j", "1"]).args(flags).arg("-o").arg(output);
         Ok(wavelift)
     }
 
+    /// llc's output, which is kept under `target/llc` by a hash of all that it depends on.
     pub(crate) fn compile_with_llc(
         &self,
         cx: &Context,
         level: &str,
         filetype: &str,
     ) -> Result<Vec<u8>> {
-        self.llc(cx, level, filetype, Path::new("-")).bytes()
+        let mut hash = DefaultHasher::new();
+        (cx.llvm_version()?, fs::read(&self.peer)?, self.target_flags(), level).hash(&mut hash);
+        let folder = checkout().join("target/llc");
+        let kept = folder.join(format!("{}-{:016x}.{filetype}", self.name, hash.finish()));
+        if !kept.exists() {
+            fs::create_dir_all(&folder)?;
+            // Renaming a whole file into place keeps other threads from reading half of one.
+            let fresh = tempfile::NamedTempFile::new_in(&folder)?;
+            self.llc(cx, level, filetype, fresh.path()).checked()?;
+            fresh.persist(&kept)?;
+        }
+        Ok(fs::read(kept)?)
     }
 
     /// Wavelift's output, in the form that the extension of `file` names.
     pub(crate) fn compile(&self, cx: &Context, flags: &[&str], file: &str) -> Result<Vec<u8>> {
         let output = cx.temp(file);
         self.wavelift(cx, flags, &output)?.checked()?;
-        Ok(std::fs::read(output)?)
+        Ok(fs::read(output)?)
     }
 
-    pub(crate) fn run(
-        &self,
-        object: &[u8],
-    ) -> std::result::Result<Outcome, wavelift_emulator::Error> {
-        wavelift_emulator::run(object, &self.launch)
+    fn setup(&self) -> Result<&Setup> {
+        let parse = || launch::parse(&self.entry).map_err(|error| format!("its launch: {error}"));
+        Ok(self.setup.get_or_init(parse).as_ref().map_err(String::clone)?)
     }
 
-    /// The buffers as a plain Rust function leaves them, if the kernel has one.
-    pub(crate) fn on_host(&self) -> Option<Vec<Vec<u8>>> {
+    pub(crate) fn run(&self, object: &[u8]) -> Result<Outcome> {
+        Ok(wavelift_emulator::run(object, &self.setup()?.launch)?)
+    }
+
+    /// Fails unless the results are those of llc's code, as nearly as the IR demands.
+    pub(crate) fn compare_with_llc(&self, ours: &Outcome, llc: &Outcome) -> Result {
+        let tolerance = Tolerance::allowed_by(&fs::read_to_string(&self.path)?);
+        tolerance.compare(&self.setup()?.compared, [&ours.buffers, &llc.buffers], "llc's code")
+    }
+
+    pub(crate) fn has_host_reference(&self) -> bool {
+        host::reference(self.corpus.peer, &self.name).is_some()
+    }
+
+    /// Fails unless the results are those of the kernel's plain Rust function, if it has one.
+    pub(crate) fn compare_with_host(&self, outcome: &Outcome) -> Result {
+        let Some(reference) = host::reference(self.corpus.peer, &self.name) else { return Ok(()) };
+        let Setup { launch, compared, .. } = self.setup()?;
         let bytes = |arg: &Arg| match arg {
             Arg::Value(bytes) | Arg::Buffer(bytes) => bytes.clone(),
             _ => Vec::new(),
         };
-        let args = self.launch.args.iter().map(bytes).collect();
-        let mut call = host::Call { grid: self.launch.grid, block: self.launch.block, args };
-        host::reference(&self.name)?(&mut call);
-        Some(call.args)
+        let args = launch.args.iter().map(bytes).collect();
+        let mut call = host::Call { grid: launch.grid, block: launch.block, args };
+        reference(&mut call);
+        Tolerance::Rounding.compare(compared, [&outcome.buffers, &call.args], "the host")
     }
-
-    /// Fails unless the integers are equal and the floats differ by no more than rounding.
-    pub(crate) fn compare(&self, actual: &[Vec<u8>], expected: &[Vec<u8>], judge: &str) -> Result {
-        for &(arg, element) in &self.compared {
-            if actual[arg] == expected[arg] {
-                continue;
-            }
-            let pairs = element.decode(&actual[arg]).zip(element.decode(&expected[arg]));
-            for (index, (actual, expected)) in pairs.enumerate() {
-                if actual != expected && !within_rounding(element, &actual, &expected) {
-                    let place = format!("element {index} of argument {arg}");
-                    return Err(format!("{place} is {actual}, but {judge} gives {expected}").into());
-                }
-            }
-        }
-        Ok(())
-    }
-}
-
-/// The corpus allows contraction and uses approximate library functions. Its inputs are near 1, so
-/// a result that cancels to less than that keeps the absolute error of its terms.
-fn within_rounding(element: Element, actual: &str, expected: &str) -> bool {
-    let (Ok(actual), Ok(expected)) = (actual.parse::<f64>(), expected.parse::<f64>()) else {
-        return false;
-    };
-    let epsilon = if element.bytes() == 8 { f64::EPSILON } else { f32::EPSILON.into() };
-    let tolerance = 16.0 * epsilon * expected.abs().max(1.0);
-    element.is_float() && expected.is_finite() && (actual - expected).abs() <= tolerance
 }
