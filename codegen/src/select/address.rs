@@ -6,7 +6,7 @@ use super::moves::Derived;
 use super::value::Value;
 use std::ops::RangeInclusive;
 use wavelift_amdgpu::isa::{self, Op};
-use wavelift_mir::{Bank, Opcode, Operand, Reg};
+use wavelift_mir::{Bank, Flags, Opcode, Operand, Reg};
 
 /// How far down a chain of additions constants are looked for.
 const MAX_STEPS: usize = 4;
@@ -100,7 +100,7 @@ impl Selector<'_> {
     /// object as the sum, which only `inbounds` promises.
     pub(super) fn flat_mode(&mut self, op: Op, pointer: Reg, extra: i64) -> Mode {
         let in_bounds = self.defined_by(pointer, Opcode::Add).and_then(|add| {
-            let promised = self.function()[add].flags.contains(wavelift_mir::Flags::IN_BOUNDS);
+            let promised = self.function()[add].flags.contains(Flags::IN_BOUNDS);
             let (base, offset) = self.split_constant(self.pair(add), true).filter(|_| promised)?;
             let offset = i32::try_from((offset as i64).checked_add(extra)?).ok()?;
             self.range(op).contains(&offset).then_some((base, offset))
@@ -149,12 +149,6 @@ impl Selector<'_> {
         let in_slot = address.base.and_then(|reg| {
             let whole = slot_of(reg).map(|slot| (slot, None));
             whole.or_else(|| both_orders(self.sum(reg)?).into_iter().find_map(indexed))
-        });
-        // The slot's place is added after the swizzle, where an index below zero would not wrap.
-        let in_slot = in_slot.filter(|&(_, index)| {
-            address.offset >= 0
-                && index
-                    .is_none_or(|index| address.offset == 0 || self.bits(index).is_non_negative())
         });
         let (scalar, index) = in_slot.unwrap_or((Operand::Imm(0), address.base));
         let index = index.map_or(Value::ZERO, |reg| self.value(reg));

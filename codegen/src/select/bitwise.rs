@@ -6,7 +6,7 @@ use super::matching::both_orders;
 use super::moves::Derived;
 use super::value::Value;
 use wavelift_amdgpu::isa::Op;
-use wavelift_mir::{Opcode, Reg};
+use wavelift_mir::{Inst, Opcode, Reg};
 
 /// A field with more users is extracted once, since SDWA forms are twice as long.
 const MAX_SDWA_USES: u32 = 3;
@@ -139,7 +139,7 @@ impl Selector<'_> {
 
     /// The bit field that an instruction extracts, and from what. If `sole`, a second instruction is
     /// looked through only when nothing else uses it.
-    pub(super) fn field_of(&self, inst: wavelift_mir::Inst, sole: bool) -> Option<(Reg, Field)> {
+    pub(super) fn field_of(&self, inst: Inst, sole: bool) -> Option<(Reg, Field)> {
         let function = self.function();
         let source = function.sources(inst).first()?.reg()?;
         let inner = |opcode| {

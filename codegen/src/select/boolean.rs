@@ -384,7 +384,7 @@ impl Emitter<'_> {
     /// A copy that linearisation will make keep the bits of the lanes that have left the cycle.
     pub fn temporal_mask(&mut self, mask: Value) -> Value {
         let Some(source) = self.as_register(mask) else {
-            return mask.low().bits().map_or(Value::ZERO, |bits| Value::imm(bits & 1));
+            return Value::imm((mask.constant() != Some(0)).into());
         };
         let copy = self.new_reg(Bank::Mask, 0);
         let inst = self.pseudo(Opcode::Copy, &[copy.into()], &[source]);

@@ -69,13 +69,18 @@ fn carries_only_upwards(opcode: Opcode) -> bool {
 impl Selector<'_> {
     /// The definition of `reg`, if its sources may be used here.
     pub(super) fn definition(&self, reg: Reg) -> Option<(Opcode, Inst)> {
-        let inst = self.function().def_inst(reg).filter(|_| self.optimize)?;
-        let visible = self.out.is_inside_cycles_of(self.usage[reg].block.expand()?);
-        visible.then(|| (self.function().opcode(inst), inst))
+        let inst = self.function().def_inst(reg)?;
+        self.is_visible(reg).then(|| (self.function().opcode(inst), inst))
+    }
+
+    fn is_visible(&self, reg: Reg) -> bool {
+        let is_near = |home| home == self.out.block || self.out.is_inside_cycles_of(home);
+        self.optimize && self.usage[reg].block.expand().is_some_and(is_near)
     }
 
     pub(super) fn defined_by(&self, reg: Reg, opcode: Opcode) -> Option<Inst> {
-        self.definition(reg).filter(|&(found, _)| found == opcode).map(|(_, inst)| inst)
+        let inst = self.function().def_inst(reg)?;
+        (self.function().opcode(inst) == opcode && self.is_visible(reg)).then_some(inst)
     }
 
     pub(super) fn pair(&self, inst: Inst) -> [Reg; 2] {

@@ -198,7 +198,10 @@ impl<'a> Selector<'a> {
 
     /// Where a generic register of up to four dwords is.
     fn value(&self, reg: Reg) -> Value {
-        (0..self.function().ty(reg).dwords()).map(|index| self.dword(reg, index)).collect()
+        match self.function().ty(reg).dwords() {
+            1 => self.low(reg),
+            dwords => (0..dwords).map(|index| self.dword(reg, index)).collect(),
+        }
     }
 
     fn low(&self, reg: Reg) -> Value {

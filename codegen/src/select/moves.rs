@@ -148,8 +148,10 @@ impl Emitter<'_> {
 
     /// The operand for the value in registers of a bank.
     pub fn register(&mut self, value: Value, bank: Bank) -> Operand {
-        let value = self.in_bank(value, bank);
-        self.as_register(value).expect("a gathered value is one register")
+        self.as_register(value).filter(|_| is_in(value[0], bank)).unwrap_or_else(|| {
+            let value = self.in_bank(value, bank);
+            self.as_register(value).expect("a gathered value is one register")
+        })
     }
 
     /// As [`Self::register`], for the places that cannot name part of a tuple.

@@ -131,6 +131,9 @@ impl Emitter<'_> {
         let mut room = self.target.constant_bus_limit();
         let mut contenders = SmallVec::<[usize; 4]>::new();
         for (index, (&source, &ty)) in sources.iter().zip(types).enumerate() {
+            if ty.kind == Kind::Any && source[0].is_vector() {
+                continue;
+            }
             let inline = source.constant().is_some_and(|bits| isa::is_inline_constant(bits, ty));
             match ty.kind {
                 Kind::Vector => {}

@@ -132,8 +132,7 @@ impl Selector<'_> {
             Add => self.add64(regs),
             Sub => self.out.subtract64(a, b),
             Mul => {
-                let product =
-                    self.product(regs[0], b, self.function().const_signed(regs[1]), Some(regs[1]));
+                let product = self.product(regs);
                 self.out.multiply_add64(product, Value::imm64(0))
             }
             _ => self.logic64(opcode, a, b),
@@ -151,11 +150,8 @@ impl Selector<'_> {
 
     fn logic64(&mut self, opcode: Opcode, a: Value, b: Value) -> Value {
         let is_pair = |value: Value| value.is_scalar() && self.out.as_register(value).is_some();
-        if !(is_pair(a)
-            && (is_pair(b)
-                || b.constant()
-                    .is_some_and(|bits| (-16..0).contains(&bits) && opcode == Opcode::Xor)))
-        {
+        let is_complement = opcode == Opcode::Xor && b.constant() == Some(-1);
+        if !(is_pair(a) && (is_pair(b) || is_complement)) {
             let low = self.out.logic(opcode, a.low(), b.low());
             return low.join(self.out.logic(opcode, a.high(), b.high()));
         }
@@ -197,26 +193,21 @@ impl Selector<'_> {
         }
     }
 
-    /// The product of `a` and a second factor, which is a constant or a register.
-    fn product(&mut self, a: Reg, b: Value, constant: Option<i64>, reg: Option<Reg>) -> Product {
-        let factors = [self.wide_value(a), b];
-        let second_fits = match (constant, reg) {
-            (Some(bits), _) => i32::try_from(bits).is_ok(),
-            (_, reg) => reg.is_some_and(|reg| self.bits(reg).signed_bits() <= 32),
-        };
+    fn product(&mut self, regs: [Reg; 2]) -> Product {
+        let factors = regs.map(|reg| self.wide_value(reg));
         let unsigned = factors.iter().all(|factor| factor.high() == Value::ZERO);
-        Product { factors, signed: !unsigned && second_fits && self.bits(a).signed_bits() <= 32 }
+        let signed = !unsigned && regs.iter().all(|&reg| self.bits(reg).signed_bits() <= 32);
+        Product { factors, signed }
     }
 
     /// `term` as a product: a multiplication, a shift by a constant, or itself times one.
     fn as_product(&mut self, term: Reg) -> Product {
-        if let Some([a, b]) = self.binary(term, Opcode::Mul) {
-            let second = self.wide_value(b);
-            return self.product(a, second, self.function().const_signed(b), Some(b));
-        }
-        let shifted = self.with_constant(term, Opcode::Shl).filter(|&(_, amount)| amount < 31);
-        let (source, amount) = shifted.unwrap_or((term, 0));
-        self.product(source, Value::imm64(1 << amount), Some(1 << amount), None)
+        let factors = self.binary(term, Opcode::Mul).unwrap_or_else(|| {
+            let shifted = self.with_constant(term, Opcode::Shl).filter(|&(_, amount)| amount < 31);
+            let (source, amount) = shifted.unwrap_or((term, 0));
+            [source, self.out.function.constant(Type::S64, 1 << amount)]
+        });
+        self.product(factors)
     }
 
     fn add64(&mut self, regs: [Reg; 2]) -> Value {
@@ -230,7 +221,7 @@ impl Selector<'_> {
 
     /// Adds a divergent term by a multiply-add, which extends, scales and adds at once, and can read a
     /// base from SGPRs where the add with carry cannot.
-    pub(super) fn scaled_sum(&mut self, term: Reg, base: Value) -> Option<Value> {
+    fn scaled_sum(&mut self, term: Reg, base: Value) -> Option<Value> {
         if !self.optimize || self.value(term).is_scalar() {
             return None;
         }

@@ -66,19 +66,21 @@ at_each_width! { singles f32 "f32"; doubles f64 "f64"; }
 
 #[test]
 fn every_compare_at_each_width() {
-    use std::cmp::Ordering::*;
+    use std::cmp::Ordering;
+    const LT: Option<Ordering> = Some(Ordering::Less);
+    const EQ: Option<Ordering> = Some(Ordering::Equal);
+    const GT: Option<Ordering> = Some(Ordering::Greater);
     macro_rules! compares {
-        ($ty:ident: $($name:literal $holds:pat,)*) => {
+        ($ty:ident: $($name:literal $holds:expr,)*) => {
             check::<$ty>(&[$(
-                (concat!("p = fcmp ", $name, " T a, b; r = select i1 p, T a, T c"), "", |a, b, c| if matches!(a.partial_cmp(&b), $holds) { a } else { c }),
+                (concat!("p = fcmp ", $name, " T a, b; r = select i1 p, T a, T c"), "", |a, b, c| if $holds.contains(&a.partial_cmp(&b)) { a } else { c }),
             )*]);
         };
         ($($ty:ident)*) => {$(
             compares! { $ty:
-                "oeq" Some(Equal), "ogt" Some(Greater), "oge" Some(Greater | Equal), "olt" Some(Less),
-                "ole" Some(Less | Equal), "one" Some(Less | Greater), "ord" Some(_), "uno" None,
-                "ueq" None | Some(Equal), "ugt" None | Some(Greater), "uge" None | Some(Greater | Equal),
-                "ult" None | Some(Less), "ule" None | Some(Less | Equal), "une" None | Some(Less | Greater),
+                "oeq" [EQ], "ogt" [GT], "oge" [GT, EQ], "olt" [LT], "ole" [LT, EQ], "one" [LT, GT],
+                "ord" [LT, EQ, GT], "uno" [None], "ueq" [None, EQ], "ugt" [None, GT],
+                "uge" [None, GT, EQ], "ult" [None, LT], "ule" [None, LT, EQ], "une" [None, LT, GT],
             }
         )*};
     }

@@ -127,7 +127,7 @@ fn a_pattern_does_not_read_a_scalar_after_lanes_left_its_cycle() {
             "%v = insertelement <2 x i32> poison, i32 %next, i32 0; %w = insertelement <2 x i32> %v, i32 %i, i32 1; %x = bitcast <2 x i32> %w to i64",
             "%y = lshr i64 %x, 1; %r = trunc i64 %y to i32",
         ),
-        |i| i >> 1 | i << 31,
+        |i| i.rotate_right(1),
     );
 }
 

@@ -91,7 +91,16 @@ macro_rules! floats {
 floats! { f16 "half" f16::from_f64; f32 "float" |value| value as f32; f64 "double" |value| value; }
 
 /// Compiles at `-O0` and `-O2`, and runs so many workgroups of so many lanes. The second run comes with its assembly.
-fn run(source: &str, [groups, lanes]: [u32; 2], args: &[Arg]) -> [(Outcome, String); 2] {
+fn run(source: &str, size: [u32; 2], args: &[Arg]) -> [(Outcome, String); 2] {
+    run_verified_if(true, source, size, args)
+}
+
+fn run_verified_if(
+    verify: bool,
+    source: &str,
+    [groups, lanes]: [u32; 2],
+    args: &[Arg],
+) -> [(Outcome, String); 2] {
     [false, true].map(|optimize| {
         let compiler = Compiler::new().gpu("gfx900").optimize(optimize);
         let compile = |compiler: &Compiler, emit| {
@@ -99,9 +108,9 @@ fn run(source: &str, [groups, lanes]: [u32; 2], args: &[Arg]) -> [(Outcome, Stri
                 .compile("test.ll", source, emit)
                 .unwrap_or_else(|error| panic!("{error}\n{source}"))
         };
-        let assembly = optimize.then(|| compile(&compiler, Emit::Asm)).unwrap_or_default();
+        let assembly = if optimize { compile(&compiler, Emit::Asm) } else { Vec::new() };
         let assembly = String::from_utf8(assembly).unwrap();
-        let object = compile(&compiler.verify(true), Emit::Hsaco);
+        let object = compile(&compiler.verify(verify), Emit::Hsaco);
         let launch = Launch::new([groups, 1, 1], [lanes, 1, 1], args);
         let outcome = wavelift_emulator::run(&object, &launch);
         (outcome.unwrap_or_else(|error| panic!("{error}\n{source}\n{assembly}")), assembly)
@@ -185,7 +194,13 @@ fn check_with<T: Number>(attributes: &str, cases: &[Case<T>]) {
         .collect();
     let args = [Arg::buffer(&[0u64; SAMPLES * SAMPLES * 8]), Arg::buffer(&inputs)];
     for &(statements, words, expected) in cases {
-        let runs = run(&kernel::<T>(statements, attributes), [SAMPLES as u32; 2], &args);
+        // The encoder refuses what is illegal, and verifying after each pass would be most of the time.
+        let runs = run_verified_if(
+            false,
+            &kernel::<T>(statements, attributes),
+            [SAMPLES as u32; 2],
+            &args,
+        );
         for (outcome, assembly) in &runs {
             let results = outcome.buffer::<u64>(0);
             let mixes: Vec<usize> = mixes(statements).collect();
