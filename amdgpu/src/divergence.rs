@@ -68,7 +68,7 @@ impl DivergenceSources for Target {
             }
             Opcode::Unsupported => of_unsupported(function, inst, index),
             Opcode::LShr | Opcode::AShr | Opcode::And if self.drops_lane(function, inst) => Never,
-            opcode if opcode.is_atomic() => ATOMIC,
+            opcode if opcode.is_atomic() || opcode.is_buffer_atomic() => ATOMIC,
             _ => Inherited,
         }
     }

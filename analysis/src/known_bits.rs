@@ -111,7 +111,7 @@ impl Query<'_> {
                 whole
             }
             Ctpop | Ctlz | Cttz => Bits::at_most(width, self.source(0)?.width().into()),
-            Load => Bits::unknown(width.min(function.access(inst)?.bytes.max(1) * 8))
+            Load | BufferLoad => Bits::unknown(width.min(function.access(inst)?.bytes.max(1) * 8))
                 .zext_or_trunc(width),
             SExtLoad => Bits::unknown(width).sext_in_reg(function.access(inst)?.bytes * 8),
             FrameIndex => {

@@ -57,7 +57,7 @@ pub(crate) const PIPELINE: &[Pass] = &[
 
     // Normalise control flow.
     always(Legalized, "normalize-cycles", Function(control_flow::normalize_cycles::run)),
-    always(Legalized, "serialize-divergent-calls", Function(abi::divergent_calls::run)),
+    always(Legalized, "serialize-divergent-operands", Function(abi::divergent_operands::run)),
     always(Legalized, "unify-divergent-exits", Function(control_flow::unify_exits::run)),
     always(Legalized, "split-edges", Function(control_flow::split_edges::run)),
     always(Legalized, "order-blocks", Function(control_flow::order_blocks::run)),

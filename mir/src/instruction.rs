@@ -159,6 +159,8 @@ flags! {
     NO_INLINE "noinline" 22;
     /// An atomic operation on memory that is not reached over the bus to the host.
     DEVICE_MEMORY "devicememory" 23;
+    /// An atomic operation whose 16-bit floats are bfloats.
+    BFLOAT "bfloat" 28;
 }
 
 impl Flags {

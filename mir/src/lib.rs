@@ -9,6 +9,7 @@
 //! [`Function::alias`].
 
 mod attributes;
+mod buffer;
 mod builder;
 mod cfg;
 mod dominators;
@@ -27,6 +28,7 @@ mod types;
 mod verify;
 
 pub use attributes::Attributes;
+pub use buffer::BufferOperands;
 pub use builder::Builder;
 pub use cfg::Cfg;
 pub use dominators::Dominators;

@@ -21,6 +21,7 @@ const LOADS: u8 = 4;
 const STORES: u8 = 8;
 const EFFECT: u8 = 16;
 const ENDS: u8 = 32;
+const BUFFER: u8 = 64;
 const ATOMIC: u8 = LOADS | STORES;
 
 macro_rules! opcodes {
@@ -226,6 +227,25 @@ opcodes! {
     AtomicFMin "G_ATOMICRMW_FMIN" "t<-pt" ATOMIC;
     AtomicFMaximum "G_ATOMICRMW_FMAXIMUM" "t<-pt" ATOMIC;
     AtomicFMinimum "G_ATOMICRMW_FMINIMUM" "t<-pt" ATOMIC;
+    /// This and the atomic operations below take [`crate::BufferOperands`].
+    BufferLoad "G_BUFFER_LOAD" "t<-uuuuxuui" BUFFER | LOADS;
+    BufferStore "G_BUFFER_STORE" "<-uuuuxuuit" BUFFER | STORES;
+    BufferSwap "G_BUFFER_ATOMIC_SWAP" "t<-uuuuxuuit" BUFFER | ATOMIC;
+    BufferCmpSwap "G_BUFFER_ATOMIC_CMPSWAP" "t<-uuuuxuuitt" BUFFER | ATOMIC;
+    BufferAdd "G_BUFFER_ATOMIC_ADD" "t<-uuuuxuuit" BUFFER | ATOMIC;
+    BufferSub "G_BUFFER_ATOMIC_SUB" "t<-uuuuxuuit" BUFFER | ATOMIC;
+    BufferSMin "G_BUFFER_ATOMIC_SMIN" "t<-uuuuxuuit" BUFFER | ATOMIC;
+    BufferUMin "G_BUFFER_ATOMIC_UMIN" "t<-uuuuxuuit" BUFFER | ATOMIC;
+    BufferSMax "G_BUFFER_ATOMIC_SMAX" "t<-uuuuxuuit" BUFFER | ATOMIC;
+    BufferUMax "G_BUFFER_ATOMIC_UMAX" "t<-uuuuxuuit" BUFFER | ATOMIC;
+    BufferAnd "G_BUFFER_ATOMIC_AND" "t<-uuuuxuuit" BUFFER | ATOMIC;
+    BufferOr "G_BUFFER_ATOMIC_OR" "t<-uuuuxuuit" BUFFER | ATOMIC;
+    BufferXor "G_BUFFER_ATOMIC_XOR" "t<-uuuuxuuit" BUFFER | ATOMIC;
+    BufferInc "G_BUFFER_ATOMIC_INC" "t<-uuuuxuuit" BUFFER | ATOMIC;
+    BufferDec "G_BUFFER_ATOMIC_DEC" "t<-uuuuxuuit" BUFFER | ATOMIC;
+    BufferFAdd "G_BUFFER_ATOMIC_FADD" "t<-uuuuxuuit" BUFFER | ATOMIC;
+    BufferFMin "G_BUFFER_ATOMIC_FMIN" "t<-uuuuxuuit" BUFFER | ATOMIC;
+    BufferFMax "G_BUFFER_ATOMIC_FMAX" "t<-uuuuxuuit" BUFFER | ATOMIC;
     /// Its access gives the ordering and scope. It stays until the memory model replaces it.
     Fence "G_FENCE" "<-" LOADS | STORES | EFFECT;
 
@@ -277,6 +297,15 @@ impl Opcode {
     /// A read-modify-write or a compare-and-swap.
     pub fn is_atomic(self) -> bool {
         self.traits() == ATOMIC && !matches!(self, Self::MemCpy | Self::MemMove)
+    }
+
+    /// A load, store or atomic operation through a buffer resource. It has no pointer.
+    pub fn is_buffer_access(self) -> bool {
+        self.traits() & BUFFER != 0
+    }
+
+    pub fn is_buffer_atomic(self) -> bool {
+        self.traits() == BUFFER | ATOMIC
     }
 
     pub(crate) fn may_trap(self) -> bool {

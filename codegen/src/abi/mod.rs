@@ -1,7 +1,7 @@
 //! Settles what each function asks of the launch, and lowers what the ABI lays out.
 
 pub(crate) mod attributor;
-pub(crate) mod divergent_calls;
+pub(crate) mod divergent_operands;
 pub(crate) mod inputs;
 pub(crate) mod kernel_arguments;
 pub(crate) mod lds;

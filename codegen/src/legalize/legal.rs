@@ -2,7 +2,8 @@
 
 use wavelift_amdgpu::Target;
 use wavelift_mir::{
-    AddressSpace, Cfg, Error, Function, Inst, Intrinsic, MemAccess, Opcode, Predicate, Type,
+    AddressSpace, BufferOperands, Cfg, Error, Function, Inst, Intrinsic, MemAccess, Opcode,
+    Predicate, Type,
 };
 
 const S1: Type = Type::S1;
@@ -79,6 +80,7 @@ pub(crate) fn is_legal(function: &Function, inst: Inst, target: &Target) -> bool
                 && access.bytes == result().bytes()
                 && has_atomic(opcode, access)
         }),
+        opcode if opcode.is_buffer_access() => is_legal_buffer_access(function, inst),
 
         Opcode::Intrinsic => is_legal_intrinsic(function, inst, target),
         Call => {
@@ -133,6 +135,17 @@ fn is_legal_access(function: &Function, inst: Inst, value: Type, address: Type) 
         access.invariant || access.no_clobber || access.space == AddressSpace::CONSTANT;
     let scalar_only = opcode == Opcode::Load && unchanging && matches!(access.bytes, 32 | 64);
     address_type(access.space) == Some(address) && filled && (scalar_only || has_access(access))
+}
+
+fn is_legal_buffer_access(function: &Function, inst: Inst) -> bool {
+    let Some((operands, access)) = BufferOperands::of(function, inst).zip(function.access(inst))
+    else {
+        return false;
+    };
+    let mut values = function.def_regs(inst).chain(operands.data);
+    has_access(access)
+        && (!function.opcode(inst).is_buffer_atomic() || matches!(access.bytes, 4 | 8))
+        && values.all(|reg| function.ty(reg) == Type::of_dwords(access.bytes.div_ceil(4)))
 }
 
 /// Whether one load or store instruction makes this access. The HSA runtime turns on unaligned

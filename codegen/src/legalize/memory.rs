@@ -62,11 +62,28 @@ impl Legalizer<'_> {
 
     /// The bits above the last byte are zero.
     pub(super) fn load_dwords(&mut self, location: Location) -> Regs {
+        self.gather(location.access, |this, offset, piece| {
+            let address = this.piece_address(location, offset);
+            this.builder.load(Type::of_dwords(piece.bytes.div_ceil(4)), address, piece)
+        })
+    }
+
+    pub(super) fn store_dwords(&mut self, location: Location, dwords: &[Reg]) {
+        self.scatter(location.access, dwords, |this, data, offset, piece| {
+            let address = this.piece_address(location, offset);
+            this.builder.store(data, address, piece);
+        });
+    }
+
+    /// Joins what `load` gives for each piece of an access, at its offset.
+    pub(super) fn gather(
+        &mut self,
+        access: MemAccess,
+        mut load: impl FnMut(&mut Self, u32, MemAccess) -> Reg,
+    ) -> Regs {
         let mut dwords = Regs::new();
-        for (offset, piece) in pieces(location.access) {
-            let address = self.piece_address(location, offset);
-            let loaded =
-                self.builder.load(Type::of_dwords(piece.bytes.div_ceil(4)), address, piece);
+        for (offset, piece) in pieces(access) {
+            let loaded = load(self, offset, piece);
             match dwords.last_mut() {
                 Some(last) if offset % 4 != 0 => {
                     let placed = self.op_imm(Shl, loaded, (offset % 4 * 8).into());
@@ -78,13 +95,18 @@ impl Legalizer<'_> {
         dwords
     }
 
-    pub(super) fn store_dwords(&mut self, location: Location, dwords: &[Reg]) {
-        for (offset, piece) in pieces(location.access) {
-            let address = self.piece_address(location, offset);
+    /// Hands `store` the data and offset of each piece of an access.
+    pub(super) fn scatter(
+        &mut self,
+        access: MemAccess,
+        dwords: &[Reg],
+        mut store: impl FnMut(&mut Self, Reg, u32, MemAccess),
+    ) {
+        for (offset, piece) in pieces(access) {
             let data =
                 self.join(&dwords[offset as usize / 4..][..piece.bytes.div_ceil(4) as usize]);
             let data = self.op_imm(LShr, data, (offset % 4 * 8).into());
-            self.builder.store(data, address, piece);
+            store(self, data, offset, piece);
         }
     }
 
@@ -106,14 +128,18 @@ impl Legalizer<'_> {
 
     pub(super) fn split_store(&mut self, inst: Inst) -> Result<(), Error> {
         let location = self.locate(self.function().source(inst, 1), self.access_of(inst))?;
-        let data = self.function().source(inst, 0);
+        let dwords = self.stored_dwords(self.function().source(inst, 0));
+        self.store_dwords(location, &dwords);
+        Ok(())
+    }
+
+    /// A value of the input as memory has it, padded with zeros to whole bytes.
+    pub(super) fn stored_dwords(&mut self, data: Reg) -> Regs {
         let mut elements: Elements = self.elements(data);
         let bits = self.ty(data).bits();
         if !bits.is_multiple_of(8) {
             elements.push(Value::new(8 - bits % 8, self.builder.constant(S32, 0)));
         }
-        let dwords = self.pack(&elements);
-        self.store_dwords(location, &dwords);
-        Ok(())
+        self.pack(&elements)
     }
 }

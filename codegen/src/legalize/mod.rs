@@ -10,6 +10,7 @@
 
 mod atomic;
 mod bits;
+mod buffer;
 mod call;
 mod control;
 mod convert;
@@ -159,7 +160,7 @@ impl<'f> Legalizer<'f> {
                 self.builder.function[inst].opcode = Fma;
                 true
             }
-            opcode if opcode.is_atomic() => false,
+            opcode if opcode.is_atomic() || opcode.is_buffer_access() => false,
             _ => legal::is_legal(function, inst, self.context.target),
         }
     }
@@ -185,6 +186,7 @@ impl<'f> Legalizer<'f> {
                 [Operand::Text(name), ..] => self.refuse(self.function().name(*name))?,
                 _ => self.refuse("this operation")?,
             },
+            opcode if opcode.is_buffer_access() => self.split_buffer_access(inst)?,
             opcode if opcode.is_atomic() => self.expand_atomic(inst)?,
             opcode if self.function().defs(inst).is_empty() => self.refuse(opcode.name())?,
             _ => self.expand_elementwise(inst)?,

@@ -211,6 +211,7 @@ fn obstacle(function: &Function, known: &mut KnownBits, inst: Inst) -> Option<Re
         Load | SExtLoad => {
             return load_obstacle(function.access(inst)?, place_in_dword(function, known, inst));
         }
+        BufferLoad => function.access(inst).is_some_and(super::buffer::may_be_scalar),
         Call => return Some(Reason::CallingConvention),
         Copy | Phi | Freeze | Select | Add | Sub | Mul | UMulH | SMulH | And | Or | Xor | Shl
         | LShr | AShr | FShr | SMin | SMax | UMin | UMax | Abs | Ctpop | FindFirstHigh

@@ -18,7 +18,7 @@ const SCRATCH_RESOURCE: PhysReg = PhysReg::sgpr(0, 4);
 /// One operation's global, flat, LDS and scratch instructions.
 type Family = [Op; 4];
 
-fn loads(bytes: u32, signed: bool) -> Option<Family> {
+pub(super) fn loads(bytes: u32, signed: bool) -> Option<Family> {
     Some(match (bytes, signed) {
         (1, false) => {
             [Op::GLOBAL_LOAD_UBYTE, Op::FLAT_LOAD_UBYTE, Op::DS_READ_U8, Op::BUFFER_LOAD_UBYTE]
@@ -58,7 +58,7 @@ fn loads(bytes: u32, signed: bool) -> Option<Family> {
 }
 
 /// If `high`, a byte or short comes from the upper half of the register.
-fn stores(bytes: u32, high: bool) -> Option<Family> {
+pub(super) fn stores(bytes: u32, high: bool) -> Option<Family> {
     Some(match (bytes, high) {
         (1, false) => {
             [Op::GLOBAL_STORE_BYTE, Op::FLAT_STORE_BYTE, Op::DS_WRITE_B8, Op::BUFFER_STORE_BYTE]
@@ -271,6 +271,12 @@ impl Selector<'_> {
         Some(())
     }
 
+    /// The register whose upper half a byte or short is stored from.
+    pub(super) fn upper_half_stored(&self, stored: Reg, access: &MemAccess) -> Option<Value> {
+        let (whole, amount) = self.with_constant(stored, Opcode::LShr)?;
+        (amount == 16 && access.bytes < 4).then(|| self.value(whole))
+    }
+
     pub(super) fn store(&mut self) -> Option<()> {
         let [stored, pointer] = self.pair(self.inst);
         let access = self.checked_access(pointer).filter(|access| access.bytes <= 16)?;
@@ -286,10 +292,8 @@ impl Selector<'_> {
             self.out.access(op, modifiers, &sources, access);
             return Some(());
         }
-        let upper = self
-            .with_constant(stored, Opcode::LShr)
-            .filter(|&(_, amount)| amount == 16 && access.bytes < 4);
-        let value = upper.map_or(value, |(whole, _)| self.value(whole));
+        let upper = self.upper_half_stored(stored, &access);
+        let value = upper.unwrap_or(value);
         let op = in_space(stores(access.bytes, upper.is_some())?, access.space)?;
         let (modifiers, sources) = self.memory_operands(op, access.space, (pointer, 0), &[value]);
         self.out.access(op, modifiers, &sources, access);

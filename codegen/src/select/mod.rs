@@ -14,6 +14,7 @@ mod atomic;
 pub(crate) mod banks;
 mod bitwise;
 mod boolean;
+mod buffer;
 mod bytes;
 mod control;
 mod emit;
@@ -122,6 +123,7 @@ impl<'a> Selector<'a> {
             Load | SExtLoad => self.load(),
             Store => self.store(),
             _ if opcode.is_atomic() => self.atomic(opcode),
+            _ if opcode.is_buffer_access() => self.buffer_access(opcode),
             Intrinsic => self.intrinsic(),
             Call => self.call(),
             Br | BrCond | Return | Unreachable | Fence | Trap => self.control(opcode),

@@ -170,7 +170,7 @@ impl Emitter<'_> {
     }
 
     /// Each dword that has to move gets a register of its own, which can then lie in the tuple.
-    fn gather(&mut self, value: Value, bank: Bank) -> Value {
+    pub fn gather(&mut self, value: Value, bank: Bank) -> Value {
         if let [dword] = *value {
             return self.move_dword(dword, bank);
         }

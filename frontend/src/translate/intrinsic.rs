@@ -3,7 +3,8 @@
 use super::address::flag_if;
 use super::body::Regs;
 use super::{
-    Access, Body, Call, Cast, Class, Constant, ConstantKind, Float, TypeId, Value, signature,
+    Access, Body, Call, Cast, Class, Constant, ConstantKind, Float, TypeId, Value, buffer,
+    signature,
 };
 use crate::Result;
 use wavelift_mir::{Flags, Intrinsic, Opcode, Operand, Predicate, Type};
@@ -15,6 +16,8 @@ pub(crate) struct Builtin(Option<(Lowering, &'static str)>);
 #[derive(Clone, Copy, Debug)]
 enum Lowering {
     Target(Intrinsic),
+    Buffer(buffer::Buffer),
+    MakeResource,
     /// The opcode takes the arguments and gives the results as they are.
     Direct(Opcode),
     Float(Opcode),
@@ -75,7 +78,11 @@ fn row(stem: &str) -> Option<(Lowering, &'static str)> {
     if let Some(intrinsic) = stem.strip_prefix("amdgcn.").and_then(Intrinsic::from_name) {
         return Some((Target(intrinsic), signature::of_target_intrinsic(intrinsic)?));
     }
+    if let Some((buffer, signature)) = stem.strip_prefix("amdgcn.").and_then(buffer::row) {
+        return Some((Buffer(buffer), signature));
+    }
     Some(match stem {
+        "amdgcn.make.buffer.rsrc" => (MakeResource, "x:pnmw"),
         "smin" => (Direct(O::SMin), "i:ii"),
         "smax" => (Direct(O::SMax), "i:ii"),
         "umin" => (Direct(O::UMin), "i:ii"),
@@ -211,6 +218,7 @@ impl Body<'_> {
         let known = builtin.0.filter(|&(lowering, signature)| {
             classes.clone().all(|class| match (class, lowering) {
                 (Class::Float(Float::Extended(_)), _) => false,
+                (_, Lowering::MakeResource) => self.is_resource(call.result),
                 // The hardware's 16-bit arithmetic is on half floats.
                 (Class::Float(Float::Brain), Lowering::Target(_)) => signature.starts_with('t'),
                 _ => true,
@@ -235,6 +243,8 @@ impl Body<'_> {
                 sources.insert(0, intrinsic.into());
                 self.op_giving(Opcode::Intrinsic, flags, ty, &sources)
             }
+            Lowering::Buffer(buffer) => self.buffer_access(buffer, call),
+            Lowering::MakeResource => self.make_resource(call),
             Lowering::Direct(opcode) => self.direct(opcode, Flags::NONE, ty, arguments),
             Lowering::Edge(opcode) => {
                 let poison = flag_if(self.immediate(arguments[1])? != 0, Flags::EDGE_POISON);

@@ -6,6 +6,7 @@ mod address;
 mod aggregate;
 mod arithmetic;
 mod body;
+mod buffer;
 mod call;
 mod constant;
 mod control;

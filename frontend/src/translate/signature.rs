@@ -13,6 +13,7 @@
 //! | `m`, `n` | `i32` or `i64`; any integer |
 //! | `s`, `d`, `h` | `float`, `double`, `<2 x half>` |
 //! | `p`, `0`, `4` | any pointer; one in that address space |
+//! | `r` | a buffer resource, as a pointer or as `<4 x i32>` |
 //! | `x` | anything |
 
 use super::{Body, Call, Class, Kind, TypeId};
@@ -114,6 +115,7 @@ impl Body<'_> {
             b's' => ty == TypeId::FLOAT,
             b'd' => ty == TypeId::DOUBLE,
             b'h' => data.kind == Kind::Vector(TypeId::HALF, 2),
+            b'r' => self.is_resource(ty) || data.kind == Kind::Vector(TypeId::I32, 4),
             b'p' => matches!(data.kind, Kind::Pointer(_)),
             b'0'..=b'9' => data.kind == Kind::Pointer(AddressSpace((letter - b'0').into())),
             _ => true,

@@ -207,7 +207,7 @@ impl Function {
     pub fn writes_memory(&self, inst: Inst) -> bool {
         match self.opcode(inst) {
             Opcode::Intrinsic => self.intrinsic(inst).is_some_and(Intrinsic::orders_memory),
-            Opcode::Load | Opcode::SExtLoad => {
+            Opcode::Load | Opcode::SExtLoad | Opcode::BufferLoad => {
                 self.access(inst).is_some_and(|access| !access.is_simple())
             }
             opcode => opcode.stores() && !self[inst].flags.contains(Flags::READ_ONLY),
@@ -220,7 +220,7 @@ impl Function {
     pub fn has_effect(&self, inst: Inst) -> bool {
         match self.opcode(inst) {
             Opcode::Intrinsic => self.intrinsic(inst).is_some_and(Intrinsic::has_effect),
-            Opcode::Load | Opcode::SExtLoad => self.writes_memory(inst),
+            Opcode::Load | Opcode::SExtLoad | Opcode::BufferLoad => self.writes_memory(inst),
             opcode => opcode.has_effect() && !self[inst].flags.contains(Flags::READ_ONLY),
         }
     }

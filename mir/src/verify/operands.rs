@@ -48,6 +48,11 @@ pub(super) fn check(function: &Function, symbols: &Symbols, inst: Inst) -> Check
         "it comes only after selection",
     )?;
     check_shape(function, inst)?;
+    if opcode.is_buffer_access() {
+        let operands = crate::BufferOperands::of(function, inst).ok_or("the data is missing")?;
+        let mut address = operands.index.into_iter().chain([operands.offset]);
+        require(address.all(|reg| function.ty(reg) == Type::S32), "a buffer address is of s32s")?;
+    }
     if opcode == Opcode::Phi {
         require(
             sources.len() % 2 == 0

@@ -1,6 +1,7 @@
 //! Instruction selection: each operation and pattern runs on the emulator, with every mix of uniform
 //! and divergent operands, and is compared with Rust's own arithmetic.
 
+mod buffer;
 mod float;
 mod integer;
 mod lanes;

@@ -20,14 +20,8 @@ const DIFFERENCES: &[(&str, &str, &[&str])] = &[
 
 /// What the tests of exits use and is not compiled: its name in the refusal, how the call starts,
 /// and what can stand in for it.
-const REFUSED_CALLS: &[(&str, &str, &str)] = &[
-    ("inline assembly", "call i32 asm ", "load volatile i32, ptr addrspace(1) null"),
-    (
-        "llvm.amdgcn.raw.ptr.buffer.store.f32",
-        "call void @llvm.amdgcn.raw.ptr.buffer.store.",
-        "store volatile i32 0, ptr addrspace(1) null",
-    ),
-];
+const REFUSED_CALLS: &[(&str, &str, &str)] =
+    &[("inline assembly", "call i32 asm ", "load volatile i32, ptr addrspace(1) null")];
 
 /// What is said of each function, one fact in each string.
 type Facts = BTreeMap<String, BTreeSet<String>>;

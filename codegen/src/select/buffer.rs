@@ -1,0 +1,172 @@
+//! Loads, stores and atomic operations through a buffer resource.
+
+use super::Selector;
+use super::memory::{loads, stores};
+use super::moves::Derived;
+use super::operands::Operands;
+use super::value::Value;
+use wavelift_amdgpu::Feature;
+use wavelift_amdgpu::isa::{self, Modifiers, Op};
+use wavelift_mir::{Bank, BufferOperands, Flags, MemAccess, Opcode, Operand, Reg};
+
+/// The place of the buffer instruction in a family of loads or stores.
+const BUFFER: usize = 3;
+
+/// The instructions of 32 and of 64 bits.
+#[rustfmt::skip]
+fn atomics(opcode: Opcode) -> &'static [Op] {
+    use Opcode::*;
+    match opcode {
+        BufferSwap    => &[Op::BUFFER_ATOMIC_SWAP, Op::BUFFER_ATOMIC_SWAP_X2],
+        BufferCmpSwap => &[Op::BUFFER_ATOMIC_CMPSWAP, Op::BUFFER_ATOMIC_CMPSWAP_X2],
+        BufferAdd     => &[Op::BUFFER_ATOMIC_ADD, Op::BUFFER_ATOMIC_ADD_X2],
+        BufferSub     => &[Op::BUFFER_ATOMIC_SUB, Op::BUFFER_ATOMIC_SUB_X2],
+        BufferSMin    => &[Op::BUFFER_ATOMIC_SMIN, Op::BUFFER_ATOMIC_SMIN_X2],
+        BufferUMin    => &[Op::BUFFER_ATOMIC_UMIN, Op::BUFFER_ATOMIC_UMIN_X2],
+        BufferSMax    => &[Op::BUFFER_ATOMIC_SMAX, Op::BUFFER_ATOMIC_SMAX_X2],
+        BufferUMax    => &[Op::BUFFER_ATOMIC_UMAX, Op::BUFFER_ATOMIC_UMAX_X2],
+        BufferAnd     => &[Op::BUFFER_ATOMIC_AND, Op::BUFFER_ATOMIC_AND_X2],
+        BufferOr      => &[Op::BUFFER_ATOMIC_OR, Op::BUFFER_ATOMIC_OR_X2],
+        BufferXor     => &[Op::BUFFER_ATOMIC_XOR, Op::BUFFER_ATOMIC_XOR_X2],
+        BufferInc     => &[Op::BUFFER_ATOMIC_INC, Op::BUFFER_ATOMIC_INC_X2],
+        BufferDec     => &[Op::BUFFER_ATOMIC_DEC, Op::BUFFER_ATOMIC_DEC_X2],
+        BufferFAdd    => &[Op::BUFFER_ATOMIC_ADD_F32],
+        BufferFMin    => &[Op::BUFFER_ATOMIC_MIN_F32],
+        BufferFMax    => &[Op::BUFFER_ATOMIC_MAX_F32],
+        _ => &[],
+    }
+}
+
+/// Whether the scalar cache may serve a load whose address is uniform.
+pub(super) fn may_be_scalar(access: &MemAccess) -> bool {
+    access.invariant && access.is_simple() && matches!(access.bytes, 4 | 8 | 16)
+}
+
+impl Selector<'_> {
+    pub(super) fn buffer_access(&mut self, opcode: Opcode) -> Option<()> {
+        let operands = BufferOperands::of(self.function(), self.inst)?;
+        let access = *self.function().access(self.inst)?;
+        let result = self.function().def_regs(self.inst).next();
+        let mut data: Value =
+            operands.data.iter().fold(Value::NONE, |data, &reg| data.join(self.value(reg)));
+        let op = match opcode {
+            Opcode::BufferLoad if may_be_scalar(&access) && self.is_scalar_address(&operands) => {
+                return self.scalar_buffer_load(&operands, access);
+            }
+            Opcode::BufferLoad => loads(access.bytes, false)?[BUFFER],
+            Opcode::BufferStore => {
+                let upper = self.upper_half_stored(operands.data[0], &access);
+                data = upper.unwrap_or(data);
+                stores(access.bytes, upper.is_some())?[BUFFER]
+            }
+            _ => *atomics(opcode).get(access.bytes as usize / 8)?,
+        };
+        op.exists(self.out.target).then_some(())?;
+        let mut sources = Operands::new();
+        sources.extend((!data.is_empty()).then(|| self.out.register(data, Bank::Vgpr)));
+        let modifiers = self.buffer_address(op, &operands, &mut sources);
+        let modifiers = self.with_policy(modifiers, op, operands.policy)?;
+        let is_used = result.is_some_and(|result| self.usage[result].uses > 0);
+        let def = op.defs().first().filter(|ty| is_used || !ty.optional);
+        let def = def.map(|&ty| self.out.new_def(ty));
+        let inst = self.out.raw(op, modifiers, def.map(Operand::Reg).as_slice(), &sources);
+        self.out.function.set_access(inst, access);
+        if let Some(def) = def {
+            // A compare-and-swap leaves the old value in the first half of its data.
+            let dwords = access.bytes.div_ceil(4) as usize;
+            self.define_result(self.out.dwords_of(def).take(dwords).collect());
+        }
+        Some(())
+    }
+
+    fn is_scalar_address(&self, operands: &BufferOperands) -> bool {
+        operands.index.is_none()
+            && self.value(operands.offset).is_scalar()
+            && self.value(operands.scalar_offset) == Value::ZERO
+    }
+
+    fn scalar_buffer_load(&mut self, operands: &BufferOperands, access: MemAccess) -> Option<()> {
+        let op = match access.bytes {
+            4 => Op::S_BUFFER_LOAD_DWORD,
+            8 => Op::S_BUFFER_LOAD_DWORDX2,
+            _ => Op::S_BUFFER_LOAD_DWORDX4,
+        };
+        let offset = self.value(operands.offset);
+        let immediate = offset.bits().and_then(|bits| i32::try_from(bits).ok());
+        let immediate =
+            immediate.filter(|bits| isa::offset_range(op, self.out.target).contains(bits));
+        let offset = match immediate {
+            Some(_) => Operand::Off,
+            None => self.out.register(offset, Bank::Sgpr),
+        };
+        let modifiers = Modifiers::NONE.with_offset(immediate.unwrap_or(0));
+        let modifiers = modifiers.with_glc(operands.policy & 1 != 0);
+        let resource = self.resource(operands);
+        let loaded = self.out.access(op, modifiers, &[resource, offset], access)?;
+        self.define_result(self.out.value_of(loaded));
+        Some(())
+    }
+
+    /// The resource in SGPRs, put together once for the accesses that share it.
+    fn resource(&mut self, operands: &BufferOperands) -> Operand {
+        let mut value: Value = operands.resource.iter().map(|&reg| self.dword(reg, 0)).collect();
+        if self.out.as_register(value).is_none() {
+            value = self.out.derive((value, Derived::In(Bank::Sgpr)), Bank::Sgpr, |out| {
+                out.gather(value, Bank::Sgpr)
+            });
+        }
+        self.out.register(value, Bank::Sgpr)
+    }
+
+    /// Appends the address operands.
+    fn buffer_address(
+        &mut self,
+        op: Op,
+        operands: &BufferOperands,
+        sources: &mut Operands,
+    ) -> Modifiers {
+        let (base, constant) = self.unwrapped_sum(operands.offset);
+        let range = 0..=*isa::offset_range(op, self.out.target).end();
+        let (base, immediate) = self.fit(base, constant.into(), range);
+        let offset = Some(base).filter(|&base| base != Value::ZERO);
+        let index = operands.index.map(|index| self.value(index));
+        let vector = index.into_iter().chain(offset).reduce(Value::join);
+        sources.push(vector.map_or(Operand::Off, |vector| self.out.register(vector, Bank::Vgpr)));
+        sources.push(self.resource(operands));
+        let scalar = self.value(operands.scalar_offset);
+        sources.push(match scalar.constant() {
+            Some(small @ 0..=64) => Operand::Imm(small),
+            _ => self.out.register(scalar, Bank::Sgpr),
+        });
+        let modifiers = Modifiers::NONE.with_offset(immediate);
+        modifiers.with_offen(offset.is_some()).with_idxen(index.is_some())
+    }
+
+    /// An offset as a register and a constant. The range check adds the two without wrapping, so an
+    /// addition that may wrap is not taken apart.
+    fn unwrapped_sum(&mut self, offset: Reg) -> (Value, u32) {
+        if let Some(bits) = self.value(offset).bits() {
+            return (Value::ZERO, bits);
+        }
+        let terms = self.sum(offset).and_then(|terms| self.split_constant(terms, true));
+        let Some(((base, constant), (opcode, sum))) = terms.zip(self.definition(offset)) else {
+            return (self.value(offset), 0);
+        };
+        let is_exact = opcode == Opcode::Or
+            || self.function()[sum].flags.contains(Flags::NUW)
+            || self.bits(base).max() + constant <= u32::MAX.into();
+        if is_exact { (self.value(base), constant as u32) } else { (self.value(offset), 0) }
+    }
+
+    /// Sets the cache bits that the GPU has. An atomic's `glc` only says whether it has a result.
+    fn with_policy(&self, modifiers: Modifiers, op: Op, policy: u32) -> Option<Modifiers> {
+        let (bit, target) = (|index: u32| policy >> index & 1 != 0, self.out.target);
+        (!(bit(4) && target.has(Feature::WriteBackL2))).then_some(())?;
+        Some(
+            modifiers
+                .with_glc(bit(0) && !op.has(isa::Flags::ATOMIC))
+                .with_slc(bit(1))
+                .with_dlc(bit(2) && target.has(Feature::Gl1Cache)),
+        )
+    }
+}
