@@ -203,3 +203,11 @@ fn a_result_has_its_own_width_and_not_that_of_its_sources() {
     }";
     assert_eq!(returned(&after(source, "promote-slots,sccp")), [None]);
 }
+
+#[test]
+fn every_result_of_an_intrinsic_is_unknown() {
+    let condition = "%p = call {float, i1} @llvm.amdgcn.div.scale.f32(float %x, float %x, i1 true)
+                     %c = extractvalue {float, i1} %p, 1";
+    let source = guarded("float %x", condition, "%r = add i32 1, 2");
+    assert_eq!(returned(&after(&source, "sccp")), [Some(3), Some(7)]);
+}

@@ -47,6 +47,10 @@ pub(super) fn results(
     }
     let flags = function[inst].flags;
     let range = match (function.opcode(inst), &inputs[..]) {
+        (opcode, &[(_, a), (_, b)]) if function.defs(inst).len() == 2 => {
+            return with_overflow(opcode, a, b).unwrap_or_else(full);
+        }
+        _ if function.defs(inst).len() != 1 => return full(),
         (Opcode::ICmp, &[(first, a), (second, b)]) => {
             let Some(predicate) = function.predicate(inst) else { return full() };
             let same = Range::constant(1, 0);
@@ -62,10 +66,6 @@ pub(super) fn results(
         {
             non_null(ty).filter(|_| !base.contains(0)).unwrap_or(Range::full(ty.bits()))
         }
-        (opcode, &[(_, a), (_, b)]) if function.defs(inst).len() == 2 => {
-            return with_overflow(opcode, a, b).unwrap_or_else(full);
-        }
-        _ if function.defs(inst).len() != 1 => return full(),
         (opcode, &[(_, a)]) => a.unary(opcode, flags, ty.bits()),
         (opcode, &[(_, a), (_, b)]) if a.bits() == ty.bits() => a.binary(opcode, flags, b),
         _ => return full(),
