@@ -244,6 +244,23 @@ impl Target {
         GPUS.iter().map(|gpu| gpu.name)
     }
 
+    /// Each known GPU at each wave size that it has.
+    pub fn all() -> impl Iterator<Item = Self> {
+        GPUS.iter()
+            .flat_map(|gpu| [32, 64].map(|lanes| Self::of(gpu).with_wave_size(lanes)))
+            .flatten()
+    }
+
+    /// The LLVM features that choose this target's wave size and mode, as [`Target::parse`] reads them.
+    pub fn mode_features(&self) -> &'static str {
+        match (self.wave_size() == self.gpu.wave_size, self.cu_mode) {
+            (true, false) => "",
+            (true, true) => "+cumode",
+            (false, false) => "+wavefrontsize64",
+            (false, true) => "+wavefrontsize64,+cumode",
+        }
+    }
+
     fn known_list() -> String {
         Self::known_gpus().collect::<Vec<_>>().join(", ")
     }

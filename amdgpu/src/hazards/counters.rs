@@ -2,7 +2,10 @@
 
 use std::fmt;
 
-use crate::isa::{Encoding, Op};
+use wavelift_mir::PhysReg;
+
+use crate::isa::{Encoding, MachineInst, Modifiers, Op, Operand};
+use crate::{Feature, Generation, Target};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -13,22 +16,29 @@ pub enum Counter {
     Exp,
     /// LDS, scalar memory and messages.
     Lgkm,
+    /// With [`Feature::StoreCounter`], the vector memory operations that return nothing.
+    Vs,
 }
 
 impl Counter {
-    pub const ALL: [Self; 3] = [Self::Vm, Self::Exp, Self::Lgkm];
+    pub const ALL: [Self; 4] = [Self::Vm, Self::Exp, Self::Lgkm, Self::Vs];
 
     /// The largest count that a wait can name. It means not to wait.
-    pub const fn limit(self) -> u8 {
+    pub fn limit(self, target: &Target) -> u8 {
         match self {
-            Self::Vm => 63,
             Self::Exp => 7,
-            Self::Lgkm => 15,
+            Self::Lgkm if target.generation() == Generation::Gfx9 => 15,
+            Self::Vm | Self::Lgkm | Self::Vs => 63,
         }
     }
 
+    /// The counter in which an access of vector memory counts.
+    pub fn of_vector_memory(returns: bool, target: &Target) -> Self {
+        if returns || !target.has(Feature::StoreCounter) { Self::Vm } else { Self::Vs }
+    }
+
     pub const fn name(self) -> &'static str {
-        ["vmcnt", "expcnt", "lgkmcnt"][self as usize]
+        ["vmcnt", "expcnt", "lgkmcnt", "vscnt"][self as usize]
     }
 }
 
@@ -36,7 +46,7 @@ impl Counter {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Event {
-    /// Buffer and global loads, stores and atomics.
+    /// Buffer, global and scratch loads, stores and atomics.
     VectorMemory,
     Lds,
     ScalarMemory,
@@ -50,16 +60,21 @@ impl Event {
     pub fn of(op: Op) -> Option<Self> {
         match op.encoding() {
             Encoding::Mubuf if op.sources().is_empty() => None,
-            Encoding::Mubuf | Encoding::Global => Some(Self::VectorMemory),
+            Encoding::Mubuf | Encoding::Global | Encoding::Scratch => Some(Self::VectorMemory),
             Encoding::Flat => Some(Self::Flat),
             Encoding::Ds => Some(Self::Lds),
             Encoding::Smem => Some(Self::ScalarMemory),
-            _ => (op == Op::S_SENDMSG).then_some(Self::Message),
+            _ => matches!(op, Op::S_SENDMSG | Op::S_SENDMSG_RTN_B32 | Op::S_SENDMSG_RTN_B64)
+                .then_some(Self::Message),
         }
     }
 
-    pub const fn counters(self) -> &'static [Counter] {
+    /// `returns` says whether the instruction has a def.
+    pub fn counters(self, returns: bool, target: &Target) -> &'static [Counter] {
+        let stores = Counter::of_vector_memory(returns, target) == Counter::Vs;
         match self {
+            Self::VectorMemory if stores => &[Counter::Vs],
+            Self::Flat if stores => &[Counter::Vs, Counter::Lgkm],
             Self::VectorMemory => &[Counter::Vm],
             Self::Lds | Self::ScalarMemory | Self::Message => &[Counter::Lgkm],
             Self::Flat => &[Counter::Vm, Counter::Lgkm],
@@ -73,25 +88,55 @@ impl Event {
     }
 }
 
-/// The operand of `s_waitcnt`: for each counter, how many operations may stay outstanding.
+/// For each counter, how many operations may stay outstanding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Wait([u8; Counter::ALL.len()]);
 
 impl Wait {
-    pub const NONE: Self = Self([Counter::Vm.limit(), Counter::Exp.limit(), Counter::Lgkm.limit()]);
+    pub const NONE: Self = Self([u8::MAX; Counter::ALL.len()]);
     pub const EVERYTHING: Self = Self([0; Counter::ALL.len()]);
+
+    /// What `inst` waits for, if it is a wait on these counters.
+    pub fn of(inst: &MachineInst, target: &Target) -> Option<Self> {
+        let bits = || Some(inst.sources.last()?.imm()? as u16);
+        match inst.op {
+            Op::S_WAITCNT => Some(Self::decode(bits()?, target)),
+            Op::S_WAITCNT_VSCNT => Some(Self::NONE.with_field(Counter::Vs, bits()?, target)),
+            Op::S_WAIT_IDLE => Some(Self::EVERYTHING),
+            _ => None,
+        }
+    }
+
+    /// The instructions that do this wait: one for `vscnt`, and one for the other counters.
+    pub fn instructions(self, target: &Target) -> impl Iterator<Item = MachineInst> + use<> {
+        let inst = |op, sources: &[Operand]| MachineInst::new(op, Modifiers::NONE, &[], sources);
+        let loads = (self.without(Counter::Vs) != Self::NONE)
+            .then(|| inst(Op::S_WAITCNT, &[Operand::Imm(self.encode(target).into())]));
+        let stores =
+            self.get(Counter::Vs).filter(|_| target.has(Feature::StoreCounter)).map(|_| {
+                let count = Operand::Imm(self.field(Counter::Vs, target).into());
+                inst(Op::S_WAITCNT_VSCNT, &[PhysReg::NULL.into(), count])
+            });
+        loads.into_iter().chain(stores)
+    }
 
     /// The count waited for, if this counter is waited on.
     pub fn get(self, counter: Counter) -> Option<u8> {
-        Some(self.0[counter as usize]).filter(|&count| count < counter.limit())
+        Some(self.0[counter as usize]).filter(|&count| count < u8::MAX)
     }
 
     /// This wait, and also one for at most `count` operations on `counter`. A count too large for
-    /// the field becomes the largest that still waits.
+    /// its field is encoded as the largest that still waits.
     #[must_use]
     pub fn and(mut self, counter: Counter, count: u32) -> Self {
-        let count = count.min(u32::from(counter.limit()) - 1) as u8;
+        let count = count.min(u32::from(u8::MAX) - 1) as u8;
         self.0[counter as usize] = self.0[counter as usize].min(count);
+        self
+    }
+
+    #[must_use]
+    pub fn without(mut self, counter: Counter) -> Self {
+        self.0[counter as usize] = u8::MAX;
         self
     }
 
@@ -101,18 +146,38 @@ impl Wait {
         Self(std::array::from_fn(|index| self.0[index].min(other.0[index])))
     }
 
-    pub const fn encode(self) -> u16 {
-        let [vm, exp, lgkm] = self.0;
-        (vm as u16 & 15) | (vm as u16 >> 4) << 14 | (exp as u16) << 4 | (lgkm as u16) << 8
+    fn field(self, counter: Counter, target: &Target) -> u16 {
+        let limit = counter.limit(target);
+        self.get(counter).map_or(limit, |count| count.min(limit - 1)).into()
     }
 
-    pub const fn decode(bits: u16) -> Self {
-        Self([(bits & 15 | bits >> 14 << 4) as u8, (bits >> 4 & 7) as u8, (bits >> 8 & 15) as u8])
+    fn with_field(self, counter: Counter, bits: u16, target: &Target) -> Self {
+        let limit = u16::from(counter.limit(target));
+        if bits & limit == limit { self } else { self.and(counter, (bits & limit).into()) }
     }
 
-    /// Whether this wait's text stands for exactly `bits`.
-    pub(crate) fn is_spelled_by(self, bits: i64) -> bool {
-        self != Self::NONE && i64::from(self.encode()) == bits
+    /// The operand of `s_waitcnt`, which has no field for `vscnt`.
+    pub fn encode(self, target: &Target) -> u16 {
+        let [vm, exp, lgkm, _] = Counter::ALL.map(|counter| self.field(counter, target));
+        match target.generation() {
+            Generation::Gfx9 => vm & 15 | vm >> 4 << 14 | exp << 4 | lgkm << 8,
+            Generation::Gfx11 => vm << 10 | lgkm << 4 | exp,
+        }
+    }
+
+    pub fn decode(bits: u16, target: &Target) -> Self {
+        let fields = match target.generation() {
+            Generation::Gfx9 => [bits & 15 | bits >> 14 << 4, bits >> 4, bits >> 8],
+            Generation::Gfx11 => [bits >> 10, bits, bits >> 4],
+        };
+        let fields = Counter::ALL.into_iter().zip(fields);
+        fields.fold(Self::NONE, |wait, (counter, bits)| wait.with_field(counter, bits, target))
+    }
+
+    /// Whether the text of some wait stands for exactly `bits`.
+    pub(crate) fn has_spelling(bits: i64, target: &Target) -> bool {
+        let wait = Self::decode(bits as u16, target);
+        wait != Self::NONE && i64::from(wait.encode(target)) == bits
     }
 }
 
@@ -136,7 +201,14 @@ mod tests {
     #[test]
     fn waits_are_encoded_as_llvm_mc_has_them() {
         let wait = Wait::NONE.and(Counter::Vm, 17).and(Counter::Lgkm, 99);
-        assert_eq!((wait.to_string().as_str(), wait.encode()), ("vmcnt(17) lgkmcnt(14)", 0x4e71));
-        assert_eq!(Wait::decode(0xc07f), Wait::NONE.and(Counter::Lgkm, 0));
+        for (gpu, bits, text) in [
+            ("gfx900", 0x4e71, "vmcnt(17) lgkmcnt(14)"),
+            ("gfx1100", 0x47e7, "vmcnt(17) lgkmcnt(62)"),
+        ] {
+            let target = Target::parse(gpu, "").unwrap();
+            assert_eq!(wait.encode(&target), bits);
+            assert_eq!(Wait::decode(bits, &target).to_string(), text);
+        }
+        assert_eq!(Wait::decode(0xc07f, &Target::default()), Wait::NONE.and(Counter::Lgkm, 0));
     }
 }

@@ -10,7 +10,7 @@ use super::{
     Encoding, Flags, Form, Kind, MachineInst, Op, Operand, OperandType, encode, is_inline_constant,
     literal_for, offset_range,
 };
-use crate::Target;
+use crate::{Feature, Target};
 
 /// Why the hardware has no such instruction.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,6 +32,8 @@ pub enum Illegal {
     ConstantBus,
     TwoLiterals,
     Modifier,
+    /// The two halves cannot be issued together.
+    Pair,
     Offset(RangeInclusive<i32>),
 }
 
@@ -52,6 +54,7 @@ impl fmt::Display for Illegal {
             Self::ConstantBus => write!(out, "it reads too many scalar registers and literals"),
             Self::TwoLiterals => write!(out, "it has two different literals"),
             Self::Modifier => write!(out, "it has a modifier that this form does not take"),
+            Self::Pair => write!(out, "its two halves cannot be issued together"),
             Self::Offset(range) => write!(out, "its offset is outside {range:?}"),
         }
     }
@@ -67,7 +70,7 @@ impl MachineInst {
 
     pub(super) fn check_operands(&self, target: &Target) -> Result<(), Illegal> {
         let (op, form) = (self.op, self.modifiers.form());
-        if !op.has_form(form, target) {
+        if !op.has_layout(self.modifiers, target) {
             return Err(if op.exists(target) { Illegal::Form(form) } else { Illegal::Absent });
         }
         let no_result = self.defs.is_empty() && op.defs().iter().all(|ty| ty.optional);
@@ -76,44 +79,79 @@ impl MachineInst {
             return Err(Illegal::OperandCount);
         }
         for (index, (&def, &ty)) in self.defs.iter().zip(op.defs()).enumerate() {
-            if def.reg().is_none() || !suits(def, ty) {
+            if def.reg().is_none() || !suits(def, ty.on(target)) {
                 return Err(Illegal::Def(index));
             }
         }
-        let clobbered = self.defs.first().filter(|_| op.has(Flags::EARLY_CLOBBER));
+        let clobbered = self.defs.first().filter(|_| op.is_early_clobber(target));
         for (index, &source) in self.sources.iter().enumerate() {
-            if !suits(source, self.source_type(index)) {
+            if !suits(source, self.source_type(index).on(target)) {
                 return Err(Illegal::Source(index));
             }
             let pair = clobbered.and_then(|def| def.reg()).zip(source.reg());
-            if pair.is_some_and(|(def, source)| def.overlaps(source)) {
+            let accumulates = op.has(Flags::WMMA) && index == 2 && clobbered == Some(&source);
+            if pair.is_some_and(|(def, source)| def.overlaps(source)) && !accumulates {
                 return Err(Illegal::EarlyClobber(index));
             }
         }
-        if op.encoding().is_valu() && self.constant_bus_reads() > target.constant_bus_limit() {
+        if op.encoding().is_valu()
+            && constant_bus_reads([self]).len() > op.constant_bus_limit(target)
+        {
             return Err(Illegal::ConstantBus);
         }
         if op.encoding().is_memory() && !offset_range(op, target).contains(&self.modifiers.offset())
         {
             return Err(Illegal::Offset(offset_range(op, target)));
         }
-        if form == Form::Dpp && super::print::dpp_control(self.modifiers.dpp_ctrl()).is_none() {
-            return Err(Illegal::Modifier);
-        }
-        Ok(())
+        if form == Form::Dpp { self.check_dpp(target) } else { Ok(()) }
     }
 
-    /// How many different scalar registers and literals a vector ALU instruction reads.
-    fn constant_bus_reads(&self) -> usize {
-        let mut reads = SmallVec::<[Operand; 4]>::new();
-        for (index, &source) in self.sources.iter().enumerate() {
-            let ty = self.source_type(index);
+    fn check_dpp(&self, target: &Target) -> Result<(), Illegal> {
+        let control = self.modifiers.dpp_ctrl();
+        let known = match control {
+            0x130..=0x13f | 0x142 | 0x143 => !target.has(Feature::Dpp8),
+            0x150.. => target.has(Feature::Dpp8),
+            _ => true,
+        };
+        if !(self.modifiers.dpp8() || known && super::print::dpp_control(control).is_some()) {
+            return Err(Illegal::Modifier);
+        }
+        let is_vgpr = |source: &Operand| source.reg().is_some_and(PhysReg::is_vgpr);
+        match self.sources.get(1) {
+            Some(second) if !is_vgpr(second) && !target.has(Feature::DppScalarSource) => {
+                Err(Illegal::Source(1))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether the encoding is one that can be followed by a literal dword.
+    pub(super) fn has_room_for_literal(&self, target: &Target) -> bool {
+        let short = self.modifiers.form() == Form::E32 || self.op.has(Flags::E32_ONLY);
+        let long = self.modifiers.form() == Form::E64 && self.op.encoding().is_valu();
+        short
+            || long && target.has(Feature::Vop3Literal)
+            || matches!(
+                self.op.encoding(),
+                Encoding::Sop1 | Encoding::Sop2 | Encoding::Sopc | Encoding::Sopk
+            )
+    }
+}
+
+/// The different scalar registers and literals that vector ALU instructions read.
+pub(super) fn constant_bus_reads<const N: usize>(
+    insts: [&MachineInst; N],
+) -> SmallVec<[Operand; 4]> {
+    let mut reads = SmallVec::<[Operand; 4]>::new();
+    for inst in insts {
+        for (index, &source) in inst.sources.iter().enumerate() {
+            let ty = inst.source_type(index);
             let read = match source {
                 // The lane select has a path of its own from M0.
-                Operand::Reg(PhysReg::M0) if self.op == Op::V_WRITELANE_B32 && index == 1 => {
+                Operand::Reg(PhysReg::M0) if inst.op == Op::V_WRITELANE_B32 && index == 1 => {
                     continue;
                 }
-                Operand::Reg(reg) if !reg.is_scalar() => continue,
+                Operand::Reg(reg) if !reg.is_scalar() || reg == PhysReg::NULL => continue,
                 Operand::Imm(bits) if ty.kind != Kind::Literal && is_inline_constant(bits, ty) => {
                     continue;
                 }
@@ -124,27 +162,18 @@ impl MachineInst {
                 reads.push(read);
             }
         }
-        reads.len()
     }
-
-    /// Whether the encoding is one that can be followed by a literal dword.
-    pub(super) fn has_room_for_literal(&self) -> bool {
-        let short = self.modifiers.form() == Form::E32 || self.op.has(Flags::E32_ONLY);
-        short
-            || matches!(
-                self.op.encoding(),
-                Encoding::Sop1 | Encoding::Sop2 | Encoding::Sopc | Encoding::Sopk
-            )
-    }
+    reads
 }
 
 fn suits(operand: Operand, ty: OperandType) -> bool {
     match operand {
         Operand::Reg(reg) => {
-            reg.dwords() == ty.dwords
+            (reg.dwords() == ty.dwords || reg == PhysReg::NULL && ty.dwords == 2)
                 && match ty.kind {
                     Kind::Scalar | Kind::Mask => reg.is_scalar(),
                     Kind::Vector => reg.is_vgpr(),
+                    Kind::Any if ty.tile => reg.is_vgpr(),
                     Kind::Any => !reg.is_agpr(),
                     _ => false,
                 }

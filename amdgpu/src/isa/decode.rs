@@ -2,14 +2,12 @@
 
 use std::fmt;
 
-use wavelift_mir::PhysReg;
-
 use super::constant::{inline_value, literal_value};
-use super::layout::{self, Bits, FORMATS, Format, Layout, PROMOTED, Slot};
+use super::layout::{self, Bits, FORMATS, Format, Layout, Slot};
 use super::register::{self, VGPR_CODE};
 use super::table::{GENERATIONS, ROWS};
 use super::{
-    Encoding, Flags, Form, Illegal, Kind, MachineInst, Modifiers, Op, Operand, OperandType,
+    Encoding, Flags, Form, Illegal, Kind, MachineInst, Modifiers, Op, Operand, OperandType, dual,
 };
 use crate::Target;
 
@@ -79,18 +77,21 @@ pub fn decode(bytes: &[u8], target: &Target) -> Result<(MachineInst, usize), Und
         chunk.map(|chunk| u32::from_le_bytes(*chunk))
     };
     let first = dword(0).ok_or(Undecodable::Truncated)?;
-    let (op, form, format) = identify(first, target).ok_or(Undecodable::Unknown(first))?;
+    if dual::starts(first, target) {
+        return dual::decode_pair(bytes, target);
+    }
+    let (op, form, format) =
+        identify(first, dword(1).unwrap_or(0), target).ok_or(Undecodable::Unknown(first))?;
     let layout = Layout::of(op, form, target);
-    let second = match layout.dwords {
-        1 => 0,
-        _ => dword(1).ok_or(Undecodable::Truncated)?,
-    };
+    let mut word = 0;
+    for index in 0..usize::from(layout.dwords) {
+        word |= u128::from(dword(index).ok_or(Undecodable::Truncated)?) << (32 * index);
+    }
     let mut reader = Reader {
-        inst: MachineInst::new(op, Modifiers::NONE.with_form(form), &[], &[]),
+        inst: MachineInst::new(op, form, &[], &[]),
         target,
-        unread: (u64::from(second) << 32 | u64::from(first))
-            & !(layout.fixed | u64::from(format.tag_mask)),
-        next_dword: dword(1),
+        unread: word & !(layout.fixed | u128::from(format.tag_mask)),
+        next_dword: dword(layout.dwords.into()),
         has_literal: false,
     };
     let read = reader.read(&layout);
@@ -104,30 +105,40 @@ pub fn decode(bytes: &[u8], target: &Target) -> Result<(MachineInst, usize), Und
     Ok((reader.inst, 4 * (usize::from(layout.dwords) + usize::from(reader.has_literal))))
 }
 
-fn identify(first: u32, target: &Target) -> Option<(Op, Form, &'static Format)> {
-    let format = FORMATS.iter().find(|format| first & format.tag_mask == format.tag)?;
+/// The opcode, and the modifiers that choose its layout.
+fn identify(first: u32, second: u32, target: &Target) -> Option<(Op, Modifiers, &'static Format)> {
+    let format =
+        layout::formats(target).iter().find(|format| first & format.tag_mask == format.tag)?;
     let (mut encoding, mut opcode) = (format.encoding, format.opcode.get(first.into()) as u16);
     if encoding == Encoding::Vop3
-        && let Some((short, opcodes)) = PROMOTED.iter().find(|row| row.1.contains(&opcode))
+        && let Some((short, opcodes)) =
+            layout::promoted(target).iter().find(|row| row.1.contains(&opcode))
     {
         (encoding, opcode) = (*short, opcode - opcodes.start);
     }
     let op = find(encoding, opcode, target)?;
-    let form = match layout::SRC0.get(first.into()) {
-        _ if op.has(Flags::E32_ONLY) && format.dwords == 2 => return None,
-        _ if op.has(Flags::E32_ONLY) || format.dwords == 2 || !encoding.is_valu() => Form::E64,
-        layout::SDWA_CODE => Form::Sdwa,
-        layout::DPP_CODE => Form::Dpp,
-        _ => Form::E32,
+    let long = format.dwords == 2;
+    let plain = |form| Modifiers::NONE.with_form(form);
+    let dpp = plain(Form::Dpp).with_long_dpp(long);
+    let modifiers = match layout::SRC0.get(if long { second } else { first }.into()) {
+        _ if op.has(Flags::E32_ONLY) && long => return None,
+        _ if op.has(Flags::E32_ONLY) || !encoding.is_valu() => Modifiers::NONE,
+        layout::DPP_CODE => dpp,
+        code if layout::DPP8_CODES.contains(&code) => {
+            dpp.with_dpp8(true).with_fetch_inactive(code == layout::DPP8_CODES[1])
+        }
+        _ if long => Modifiers::NONE,
+        layout::SDWA_CODE => plain(Form::Sdwa),
+        _ => plain(Form::E32),
     };
-    op.has_form(form, target).then_some((op, form, format))
+    op.has_layout(modifiers, target).then_some((op, modifiers, format))
 }
 
 struct Reader<'a> {
     inst: MachineInst,
     target: &'a Target,
     /// The instruction's bits, less the fields read so far.
-    unread: u64,
+    unread: u128,
     next_dword: Option<u32>,
     has_literal: bool,
 }
@@ -150,20 +161,20 @@ impl Reader<'_> {
             self.inst.modifiers = self.inst.modifiers.set(field, value);
         }
         if let Some(bits) = layout.offset {
-            let signed = op.encoding() == Encoding::Global;
+            let signed = *layout::offset_range(op, self.target).start() < 0;
             let offset = if signed { self.take_signed(bits) } else { self.take(bits) as i32 };
             self.inst.modifiers = self.inst.modifiers.with_offset(offset);
         }
         let returns = layout.returns.is_none_or(|bit| self.take(bit) != 0);
         for (&ty, &slot) in op.defs().iter().zip(&layout.defs).filter(|_| returns) {
-            let def = self.operand(slot, ty)?;
+            let def = self.operand(slot, ty.on(self.target))?;
             self.inst.defs.push(def);
         }
-        let has_saddr =
-            op.encoding() == Encoding::Global && layout::SADDR.get(self.unread) != layout::NO_SADDR;
+        let has_saddr = op.encoding() == Encoding::Global
+            && layout::SADDR.get(self.unread) != layout::no_saddr(self.target);
         let count = op.sources().len() + usize::from(op.takes_old_value(self.inst.modifiers));
         for (index, &slot) in layout.sources.iter().enumerate().take(count) {
-            let mut ty = self.inst.source_type(index);
+            let mut ty = self.inst.source_type(index).on(self.target);
             if has_saddr && index == 0 {
                 ty.dwords = 1;
             }
@@ -178,7 +189,7 @@ impl Reader<'_> {
 
     fn code(&mut self, code: u32, ty: OperandType) -> Option<Operand> {
         if code == layout::LITERAL_CODE {
-            self.has_literal = self.inst.has_room_for_literal();
+            self.has_literal = self.inst.has_room_for_literal(self.target);
             let literal = self.next_dword.filter(|_| self.has_literal)?;
             return Some(Operand::Imm(literal_value(literal, ty.value)));
         }
@@ -191,14 +202,27 @@ impl Reader<'_> {
         let code = match slot {
             Slot::Code(bits) => self.take(bits),
             Slot::Vgpr(bit) => VGPR_CODE + self.take(Bits(bit, 8)),
+            Slot::LowVgpr(bit) => VGPR_CODE + self.take(Bits(bit, 7)),
+            Slot::HalfSource => match self.take(layout::SRC0) {
+                code if code >= VGPR_CODE + layout::HIGH_HALF => {
+                    self.inst.modifiers = modifiers.with_op_sel(modifiers.op_sel() | 1);
+                    code - layout::HIGH_HALF
+                }
+                code => code,
+            },
+            Slot::OptionalVgpr(_, present) if self.take(Bits(present, 1)) == 0 => {
+                return Some(Operand::Off);
+            }
+            Slot::OptionalVgpr(bit, _) => return self.operand(Slot::Vgpr(bit), ty),
             Slot::Aligned(bits, shift) => self.take(bits) << shift,
             Slot::SdwaSource(bit, scalar) => {
                 self.take(Bits(bit, 8)) + VGPR_CODE * (1 - self.take(Bits(scalar, 1)))
             }
             Slot::SdwaMask if self.take(layout::SDWA_HAS_SDST) != 0 => self.take(layout::SDWA_SDST),
-            Slot::SdwaMask | Slot::Vcc => return Some(Operand::Reg(PhysReg::VCC)),
-            Slot::Saddr => match self.take(layout::SADDR) {
-                layout::NO_SADDR => return Some(Operand::Off),
+            Slot::SdwaMask | Slot::Vcc => return Some(self.target.vcc().into()),
+            Slot::Exec => return Some(self.target.exec().into()),
+            Slot::Saddr(bits) => match self.take(bits) {
+                code if code == layout::no_saddr(self.target) => return Some(Operand::Off),
                 code => code,
             },
             Slot::SmemOffset if self.take(layout::SMEM_HAS_IMMEDIATE) == 0 => {
@@ -229,13 +253,17 @@ impl Reader<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::isa::{encode, samples};
+    use crate::isa::{dual_samples, encode, samples};
 
     #[test]
     fn every_row_round_trips_in_each_form() {
-        let target = Target::default();
-        for op in Op::all() {
-            let samples = samples(op, &target);
+        let mut kinds: Vec<_> = Target::all().collect();
+        kinds.truncate(1);
+        for (target, op) in
+            kinds.into_iter().flat_map(|target| Op::all().map(move |op| (target, op)))
+        {
+            let mut samples = samples(op, &target);
+            samples.extend(dual_samples(op, &target));
             for form in Form::ALL.into_iter().filter(|&form| op.has_form(form, &target)) {
                 assert!(samples.iter().any(|inst| inst.modifiers.form() == form), "{op} {form:?}");
             }

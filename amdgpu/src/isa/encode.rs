@@ -1,22 +1,28 @@
 //! Instructions to bytes.
 
-use wavelift_mir::PhysReg;
-
 use super::constant::inline_code;
 use super::layout::{self, Bits, Layout, Slot};
 use super::modifiers::Field;
 use super::register::{self, VGPR_CODE};
-use super::{Encoding, Illegal, MachineInst, Op, Operand, OperandType, literal_for};
+use super::{Encoding, Illegal, MachineInst, Op, Operand, OperandType, dual, literal_for};
 use crate::Target;
 
 /// One instruction's bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Encoded {
-    bytes: [u8; 8],
+    bytes: [u8; 16],
     len: u8,
 }
 
 impl Encoded {
+    pub(super) fn new(word: u128, dwords: u8) -> Self {
+        Self { bytes: word.to_le_bytes(), len: 4 * dwords }
+    }
+
+    pub(super) fn word(&self) -> u128 {
+        u128::from_le_bytes(self.bytes)
+    }
+
     /// A label's distance goes in the first two bytes, and a symbol's value in the last four.
     pub fn bytes(&self) -> &[u8] {
         &self.bytes[..usize::from(self.len)]
@@ -24,8 +30,15 @@ impl Encoded {
 }
 
 pub fn encode(inst: &MachineInst, target: &Target) -> Result<Encoded, Illegal> {
+    match &inst.partner {
+        Some(partner) => dual::encode_pair(inst, partner, target),
+        None => alone(inst, target),
+    }
+}
+
+pub(super) fn alone(inst: &MachineInst, target: &Target) -> Result<Encoded, Illegal> {
     inst.check_operands(target)?;
-    let layout = Layout::of(inst.op, inst.modifiers.form(), target);
+    let layout = Layout::of(inst.op, inst.modifiers, target);
     let mut writer = Writer { inst, target, word: layout.fixed, literal: None };
     for (index, (&def, &slot)) in inst.defs.iter().zip(&layout.defs).enumerate() {
         writer.operand(slot, def, inst.op.defs()[index]).ok_or(match slot {
@@ -50,18 +63,15 @@ pub fn encode(inst: &MachineInst, target: &Target) -> Result<Encoded, Illegal> {
         return Err(Illegal::NotTied(tied));
     }
     writer.modifiers(&layout)?;
-    let literal = writer.literal.map(|literal| literal.imm().unwrap_or(0) as u64);
-    let word = writer.word | literal.unwrap_or(0) << 32;
-    Ok(Encoded {
-        bytes: word.to_le_bytes(),
-        len: 4 * (layout.dwords + u8::from(literal.is_some())),
-    })
+    let literal = writer.literal.map(|literal| literal.imm().unwrap_or(0) as u128);
+    let word = writer.word | literal.unwrap_or(0) << (32 * layout.dwords);
+    Ok(Encoded::new(word, layout.dwords + u8::from(literal.is_some())))
 }
 
 struct Writer<'a> {
     inst: &'a MachineInst,
     target: &'a Target,
-    word: u64,
+    word: u128,
     /// The literal dword, or the symbol that stands for it.
     literal: Option<Operand>,
 }
@@ -92,7 +102,7 @@ impl Writer<'_> {
             Operand::Symbol { .. } => operand,
             _ => return None,
         });
-        self.inst.has_room_for_literal().then_some(())
+        (self.inst.has_room_for_literal(self.target) && !ty.tile).then_some(())
     }
 
     fn operand(&mut self, slot: Slot, operand: Operand, ty: OperandType) -> Option<()> {
@@ -102,19 +112,38 @@ impl Writer<'_> {
             Slot::Vgpr(bit) => {
                 self.put(Bits(bit, 8), self.register(operand)?.checked_sub(VGPR_CODE)?)
             }
+            Slot::LowVgpr(bit) => {
+                self.put(Bits(bit, 7), self.register(operand)?.checked_sub(VGPR_CODE)?)
+            }
+            Slot::HalfSource => {
+                let (code, high) = (self.code(operand, ty)?, modifiers.op_sel() & 1 != 0);
+                let fits = if code < VGPR_CODE { !high } else { code & layout::HIGH_HALF == 0 };
+                self.put(layout::SRC0, code | if high { layout::HIGH_HALF } else { 0 })?;
+                fits.then_some(())
+            }
+            Slot::OptionalVgpr(..) if operand == Operand::Off => Some(()),
+            Slot::OptionalVgpr(bit, present) => {
+                self.put(Bits(present, 1), 1)?;
+                self.operand(Slot::Vgpr(bit), operand, ty)
+            }
             Slot::Aligned(bits, shift) => self.put(bits, self.register(operand)? >> shift),
             Slot::SdwaSource(bit, scalar) => {
                 let code = self.code(operand, ty)?;
                 self.put(Bits(scalar, 1), u32::from(code < VGPR_CODE))?;
                 self.put(Bits(bit, 8), code % VGPR_CODE)
             }
-            Slot::SdwaMask if operand == Operand::Reg(PhysReg::VCC) => Some(()),
+            Slot::SdwaMask if operand == self.target.vcc().into() => Some(()),
             Slot::SdwaMask => {
                 self.put(layout::SDWA_HAS_SDST, 1)?;
                 self.put(layout::SDWA_SDST, self.register(operand)?)
             }
-            Slot::Saddr if operand == Operand::Off => self.put(layout::SADDR, layout::NO_SADDR),
-            Slot::Saddr => self.put(layout::SADDR, self.register(operand)?),
+            Slot::Saddr(bits) if operand == Operand::Off => {
+                self.put(bits, layout::no_saddr(self.target))
+            }
+            Slot::Saddr(bits) => {
+                let off = layout::no_saddr(self.target);
+                self.put(bits, self.register(operand).filter(|&code| code != off)?)
+            }
             Slot::SmemOffset => self.smem_offset(operand),
             Slot::BufferAddress if modifiers.offen() || modifiers.idxen() => {
                 self.operand(Slot::Vgpr(32), operand, ty)
@@ -122,7 +151,8 @@ impl Writer<'_> {
             Slot::BufferAddress => (operand == Operand::Off).then_some(()),
             Slot::Field(bits) => self.put(bits, u32::from(operand.imm().unwrap_or(0) as u16)),
             Slot::Literal => self.literal(operand, ty),
-            Slot::Vcc => (operand == Operand::Reg(PhysReg::VCC)).then_some(()),
+            Slot::Vcc => (operand == self.target.vcc().into()).then_some(()),
+            Slot::Exec => (operand == self.target.exec().into()).then_some(()),
             Slot::Def(def) => (self.inst.defs.get(def) == Some(&operand)).then_some(()),
         }
     }
@@ -144,8 +174,9 @@ impl Writer<'_> {
     fn modifiers(&mut self, layout: &Layout) -> Result<(), Illegal> {
         let (op, modifiers) = (self.inst.op, self.inst.modifiers);
         let mut placed = Field::FORM.mask()
+            | layout.implied
             | match op.encoding() {
-                _ if op == Op::S_WAITCNT => Field::SOFT.mask(),
+                _ if matches!(op, Op::S_WAITCNT | Op::S_WAITCNT_VSCNT) => Field::SOFT.mask(),
                 // The bit of a source that is not there means nothing.
                 Encoding::Vop3p => Field::OP_SEL_HI.mask(),
                 encoding if encoding.is_memory() => Field::OFFSET.mask(),

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 use wavelift_mir::PhysReg;
 
-use super::{Encoding, Flags, Modifiers, Op, Operand, OperandType, Value};
+use super::{Encoding, Flags, Form, Modifiers, Op, Operand, OperandType, Value};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct MachineInst {
@@ -54,7 +54,21 @@ impl MachineInst {
         self.sources.get(1 + usize::from(self.op.has(Flags::MAY_STORE)))?.reg()
     }
 
-    /// Every register that is read, the implicit ones too.
+    /// Whether a vector ALU instruction is in a VOP1, VOP2 or VOPC encoding.
+    pub fn is_short(&self) -> bool {
+        match self.modifiers.form() {
+            Form::E64 => self.op.has(Flags::E32_ONLY),
+            Form::Dpp => !self.modifiers.long_dpp(),
+            Form::E32 | Form::Sdwa => true,
+        }
+    }
+
+    /// This instruction, and its partner if it has one.
+    pub fn halves(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(self.partner.as_deref())
+    }
+
+    /// Every register that either half reads, the implicit ones too.
     pub fn reads(&self) -> impl Iterator<Item = PhysReg> + '_ {
         const IMPLICIT: &[(Flags, PhysReg)] = &[
             (Flags::READS_EXEC, PhysReg::EXEC),
@@ -62,25 +76,27 @@ impl MachineInst {
             (Flags::READS_VCC, PhysReg::VCC),
             (Flags::READS_M0, PhysReg::M0),
         ];
-        self.registers(&self.sources, IMPLICIT)
+        self.registers(|inst| &inst.sources, IMPLICIT)
     }
 
-    /// Every register that is written, the implicit ones too.
+    /// Every register that either half writes, the implicit ones too.
     pub fn writes(&self) -> impl Iterator<Item = PhysReg> + '_ {
         const IMPLICIT: &[(Flags, PhysReg)] = &[
             (Flags::WRITES_EXEC, PhysReg::EXEC),
             (Flags::WRITES_SCC, PhysReg::SCC),
             (Flags::WRITES_M0, PhysReg::M0),
         ];
-        self.registers(&self.defs, IMPLICIT)
+        self.registers(|inst| &inst.defs, IMPLICIT)
     }
 
     fn registers<'a>(
         &'a self,
-        explicit: &'a [Operand],
+        explicit: impl Fn(&'a Self) -> &'a [Operand],
         implicit: &'static [(Flags, PhysReg)],
     ) -> impl Iterator<Item = PhysReg> + 'a {
         let implicit = implicit.iter().filter(|(flag, _)| self.op.has(*flag)).map(|&(_, reg)| reg);
-        explicit.iter().filter_map(|operand| operand.reg()).chain(implicit)
+        let second = self.partner.as_deref().map_or(&[][..], &explicit);
+        let named = explicit(self).iter().chain(second).filter_map(|operand| operand.reg());
+        named.filter(|&reg| reg != PhysReg::NULL).chain(implicit)
     }
 }

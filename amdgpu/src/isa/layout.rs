@@ -6,24 +6,27 @@ use std::ops::{Range, RangeInclusive};
 use smallvec::SmallVec;
 
 use super::modifiers::Field;
-use super::{Encoding, Flags, Form, Kind, Op};
-use crate::Target;
+use super::register::NULL_CODE;
+use super::{Encoding, Flags, Form, Kind, Modifiers, Op, Value};
+use crate::{Feature, Generation, Target};
 
-/// A run of bits in the first two dwords: the lowest one, and how many.
+mod rdna;
+
+/// A run of bits in the first three dwords: the lowest one, and how many.
 #[derive(Clone, Copy)]
 pub(super) struct Bits(pub u32, pub u32);
 
 impl Bits {
-    pub const fn mask(self) -> u64 {
+    pub const fn mask(self) -> u128 {
         ((1 << self.1) - 1) << self.0
     }
 
-    pub const fn get(self, word: u64) -> u32 {
+    pub const fn get(self, word: u128) -> u32 {
         ((word & self.mask()) >> self.0) as u32
     }
 
-    pub const fn place(self, value: u32) -> u64 {
-        (value as u64) << self.0 & self.mask()
+    pub const fn place(self, value: u32) -> u128 {
+        (value as u128) << self.0 & self.mask()
     }
 }
 
@@ -36,11 +39,12 @@ pub(super) struct Format {
     pub dwords: u8,
 }
 
+const fn row(encoding: Encoding, tag_mask: u32, tag: u32, opcode: Bits, dwords: u8) -> Format {
+    Format { encoding, tag_mask, tag, opcode, dwords }
+}
+
 /// Where tags overlap, the longer one comes first.
 pub(super) const FORMATS: [Format; 16] = {
-    const fn row(encoding: Encoding, tag_mask: u32, tag: u32, opcode: Bits, dwords: u8) -> Format {
-        Format { encoding, tag_mask, tag, opcode, dwords }
-    }
     [
         row(Encoding::Sop1, 0xff80_0000, 0xbe80_0000, Bits(8, 8), 1),
         row(Encoding::Sopc, 0xff80_0000, 0xbf00_0000, Bits(16, 7), 1),
@@ -62,14 +66,37 @@ pub(super) const FORMATS: [Format; 16] = {
 };
 
 /// Where the short encodings' opcodes start among VOP3's.
-pub(super) const PROMOTED: [(Encoding, Range<u16>); 3] =
+const PROMOTED: [(Encoding, Range<u16>); 3] =
     [(Encoding::Vopc, 0..0x100), (Encoding::Vop2, 0x100..0x140), (Encoding::Vop1, 0x140..0x1c0)];
+
+pub(super) fn formats(target: &Target) -> &'static [Format] {
+    match target.generation() {
+        Generation::Gfx9 => &FORMATS,
+        Generation::Gfx11 => &rdna::FORMATS,
+    }
+}
+
+pub(super) fn promoted(target: &Target) -> &'static [(Encoding, Range<u16>)] {
+    match target.generation() {
+        Generation::Gfx9 => &PROMOTED,
+        Generation::Gfx11 => &rdna::PROMOTED,
+    }
+}
+
+/// The code of a `saddr` that is off.
+pub(super) fn no_saddr(target: &Target) -> u32 {
+    if target.has(Feature::NullRegister) { NULL_CODE } else { 0x7f }
+}
 
 pub(super) const SRC0: Bits = Bits(0, 9);
 pub(super) const SDWA_CODE: u32 = 0xf9;
 pub(super) const DPP_CODE: u32 = 0xfa;
 pub(super) const LITERAL_CODE: u32 = 0xff;
-pub(super) const NO_SADDR: u32 = 0x7f;
+pub(super) const LONG_SRC0: Bits = Bits(32, 9);
+/// Without and with `fi`.
+pub(super) const DPP8_CODES: [u32; 2] = [0xe9, 0xea];
+/// In a short encoding, this bit of a 16-bit operand's VGPR number picks the high half.
+pub(super) const HIGH_HALF: u32 = 0x80;
 pub(super) const SADDR: Bits = Bits(48, 7);
 pub(super) const SDWA_SDST: Bits = Bits(40, 7);
 pub(super) const SDWA_HAS_SDST: Bits = Bits(47, 1);
@@ -85,12 +112,19 @@ pub(super) enum Slot {
     Code(Bits),
     /// The number of a VGPR, at this bit.
     Vgpr(u32),
+    /// One of the first 128 VGPRs, at this bit.
+    LowVgpr(u32),
+    /// The first source of a short encoding, where a VGPR's code also holds its `op_sel` bit.
+    HalfSource,
+    /// A VGPR at the first bit if the second is set, and otherwise `Off`.
+    OptionalVgpr(u32, u32),
     /// An SGPR tuple's code, less its low bits.
     Aligned(Bits, u32),
     /// A VGPR at the first bit; or, if the second is set, a scalar register or inline constant.
     SdwaSource(u32, u32),
     SdwaMask,
-    Saddr,
+    /// A scalar register, or `Off` as [`no_saddr`].
+    Saddr(Bits),
     /// Shares a field with the immediate offset when that is zero.
     SmemOffset,
     /// A VGPR if `offen` or `idxen` is set.
@@ -100,12 +134,16 @@ pub(super) enum Slot {
     Literal,
     /// Not encoded: it is VCC.
     Vcc,
+    /// Not encoded: it is exec.
+    Exec,
     /// Not encoded: it is the same register as this def.
     Def(usize),
 }
 
 pub(super) struct Layout {
-    pub fixed: u64,
+    pub fixed: u128,
+    /// The modifiers that `fixed` or a slot stands for.
+    pub implied: u64,
     pub dwords: u8,
     pub defs: SmallVec<[Slot; 2]>,
     pub sources: SmallVec<[Slot; 4]>,
@@ -131,18 +169,20 @@ pub fn offset_range(op: Op, _target: &Target) -> RangeInclusive<i32> {
 
 impl Layout {
     /// The layout of a form that `op` has. It may have slots to spare after the last operand.
-    pub fn of(op: Op, form: Form, target: &Target) -> Self {
+    pub fn of(op: Op, modifiers: Modifiers, target: &Target) -> Self {
+        let form = modifiers.form();
         let (mut encoding, mut opcode) = op.opcode(target).expect("the target has the instruction");
-        if form == Form::E64
+        if (form == Form::E64 || form == Form::Dpp && modifiers.long_dpp())
             && !op.has(Flags::E32_ONLY)
-            && let Some((_, opcodes)) = PROMOTED.iter().find(|row| row.0 == encoding)
+            && let Some((_, opcodes)) = promoted(target).iter().find(|row| row.0 == encoding)
         {
             (encoding, opcode) = (Encoding::Vop3, opcodes.start + opcode);
         }
-        let format = FORMATS.iter().find(|format| format.encoding == encoding);
+        let format = formats(target).iter().find(|format| format.encoding == encoding);
         let format = format.expect("every encoding has a format");
         let mut layout = Self {
-            fixed: u64::from(format.tag) | format.opcode.place(opcode.into()),
+            fixed: u128::from(format.tag) | format.opcode.place(opcode.into()),
+            implied: 0,
             dwords: format.dwords,
             defs: SmallVec::new(),
             sources: SmallVec::new(),
@@ -152,9 +192,13 @@ impl Layout {
         };
         match encoding {
             Encoding::Vop3 | Encoding::Vop3p => layout.long_vector(op),
-            _ if encoding.is_valu() => layout.short_vector(op, form),
+            _ if encoding.is_valu() => layout.short_vector(op, modifiers),
             _ if encoding.is_salu() => layout.scalar(op),
+            _ if target.generation() >= Generation::Gfx11 => layout.rdna_memory(op),
             _ => layout.memory(op),
+        }
+        if encoding.is_valu() && target.generation() >= Generation::Gfx11 {
+            layout.rdna_vector(op, encoding, modifiers);
         }
         if op.has(Flags::TIED_LAST) {
             layout.sources.truncate(op.sources().len() - 1);
@@ -178,18 +222,25 @@ impl Layout {
 
     fn scalar(&mut self, op: Op) {
         let (sdst, simm16) = (Slot::Code(Bits(16, 7)), Slot::Field(Bits(0, 16)));
+        let (ssrc0, ssrc1) = (Slot::Code(Bits(0, 8)), Slot::Code(Bits(8, 8)));
         let sources: &[Slot] = match op.encoding() {
             _ if op == Op::S_SETREG_IMM32_B32 => &[Slot::Literal, simm16],
             _ if op == Op::S_SET_GPR_IDX_ON => &[Slot::Code(Bits(0, 8)), Slot::Field(Bits(8, 4))],
+            _ if op == Op::S_FMAAK_F32 => &[ssrc0, ssrc1, Slot::Literal],
+            _ if op == Op::S_FMAMK_F32 => &[ssrc0, Slot::Literal, ssrc1],
+            Encoding::Sop1 if op.sources().iter().any(|ty| ty.kind == Kind::UnsignedField) => {
+                &[Slot::Field(Bits(0, 8))]
+            }
             Encoding::Sopk if op.has(Flags::TIED_FIRST) => &[Slot::Def(0), simm16],
             Encoding::Sopk if op.defs().is_empty() => &[sdst, simm16],
             Encoding::Sopk | Encoding::Sopp => &[simm16],
-            _ => &[Slot::Code(Bits(0, 8)), Slot::Code(Bits(8, 8))],
+            _ => &[ssrc0, ssrc1],
         };
         self.operands(&[sdst], sources);
     }
 
-    fn short_vector(&mut self, op: Op, form: Form) {
+    fn short_vector(&mut self, op: Op, modifiers: Modifiers) {
+        let form = modifiers.form();
         let def = match op.defs().first().map(|ty| ty.kind) {
             Some(Kind::Mask) if form == Form::Sdwa => Slot::SdwaMask,
             Some(Kind::Mask) => Slot::Vcc,
@@ -210,8 +261,8 @@ impl Layout {
                 self.sdwa(op);
             }
             Form::Dpp => {
-                self.operands(&[def, Slot::Vcc], &[Slot::Vgpr(32), vsrc1, Slot::Vcc]);
-                self.dpp(op);
+                self.operands(&[def, Slot::Vcc], &[src0, vsrc1, Slot::Vcc]);
+                if modifiers.dpp8() { self.dpp8(SRC0, modifiers) } else { self.dpp(op) }
             }
         }
     }
@@ -235,14 +286,27 @@ impl Layout {
         }
     }
 
+    /// Adds a last dword, which holds the first source. `code` stands in that source's usual place.
+    fn dpp_dword(&mut self, src0: Bits, code: u32) {
+        self.fixed |= src0.place(code);
+        self.sources[0] = Slot::Vgpr(32 * u32::from(self.dwords));
+        self.dwords += 1;
+    }
+
+    fn dpp_controls(&mut self) {
+        let fields = [
+            (Field::DPP_CTRL, 8),
+            (Field::BOUND_CTRL, 19),
+            (Field::BANK_MASK, 24),
+            (Field::ROW_MASK, 28),
+        ];
+        let base = 32 * (u32::from(self.dwords) - 1);
+        self.modifiers.extend(fields.map(|(field, bit)| (field, base + bit)));
+    }
+
     fn dpp(&mut self, op: Op) {
-        (self.fixed, self.dwords) = (self.fixed | SRC0.place(DPP_CODE), 2);
-        self.modifiers.extend([
-            (Field::DPP_CTRL, 40),
-            (Field::BOUND_CTRL, 51),
-            (Field::BANK_MASK, 56),
-            (Field::ROW_MASK, 60),
-        ]);
+        self.dpp_dword(SRC0, DPP_CODE);
+        self.dpp_controls();
         for source in (0..2).filter(|&source| op.takes_sign_modifiers(source)) {
             let base = 52 + 2 * source as u32;
             self.modifiers
@@ -257,8 +321,11 @@ impl Layout {
         self.operands(&[def, Slot::Code(Bits(8, 7))], &[a, b, c, Slot::Vcc]);
         self.modifier_if(op.has(Flags::CLAMP), Field::CLAMP, 15);
         self.modifier_if(op.has(Flags::OMOD), Field::OMOD, 59);
-        self.modifier_if(op.has(Flags::OP_SEL), Field::OP_SEL.bit(3), 14);
         let vop3p = op.encoding() == Encoding::Vop3p;
+        if vop3p && (op.has(Flags::WMMA) || op.sources()[0].value == Value::Int32) {
+            return self.unpacked(op);
+        }
+        self.modifier_if(op.has(Flags::OP_SEL), Field::OP_SEL.bit(3), 14);
         let packed = vop3p && !op.has(Flags::MIX);
         for source in 0..op.sources().len().min(3) {
             let (at, float) = (source as u32, op.takes_sign_modifiers(source));
@@ -272,6 +339,15 @@ impl Layout {
         if vop3p && op.sources().len() == 2 {
             self.fixed |= 1 << 14;
         }
+    }
+
+    /// A VOP3P instruction whose sources are not pairs of halves. `op_sel_hi` is all ones.
+    fn unpacked(&mut self, op: Op) {
+        self.fixed |= 1 << 14 | 3 << 59;
+        self.modifier_if(op.has(Flags::OP_SEL), Field::OP_SEL.bit(2), 13);
+        self.modifier_if(op.has(Flags::SIGN_MODIFIERS), Field::NEG.bit(0), 61);
+        self.modifier_if(op.has(Flags::SIGN_MODIFIERS), Field::NEG.bit(1), 62);
+        self.implied |= if op.has(Flags::WMMA) { Field::TIED.mask() } else { 0 };
     }
 
     fn memory(&mut self, op: Op) {
@@ -299,11 +375,21 @@ impl Layout {
                 self.vector_memory(op, Bits(0, 12), 14);
             }
             _ => {
-                self.operands(&[vdst], &[address, data][..1 + usize::from(stores)]);
-                self.operands(&[], &[Slot::Saddr]);
+                self.flat_operands(op, 13);
                 self.vector_memory(op, Bits(0, 13), 16);
             }
         }
+    }
+
+    /// A scratch instruction has a bit that says whether it has a `vaddr`.
+    fn flat_operands(&mut self, op: Op, has_vaddr: u32) {
+        let address = match op.encoding() {
+            Encoding::Scratch => Slot::OptionalVgpr(32, has_vaddr),
+            _ => Slot::Vgpr(32),
+        };
+        let count = 1 + usize::from(op.has(Flags::MAY_STORE));
+        self.operands(&[Slot::Vgpr(56)], &[address, Slot::Vgpr(40)][..count]);
+        self.operands(&[], &[Slot::Saddr(SADDR)]);
     }
 
     fn vector_memory(&mut self, op: Op, offset: Bits, glc: u32) {

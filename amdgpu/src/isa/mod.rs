@@ -42,7 +42,9 @@
 //!   ([`OperandType::on`]); in wave32, VCC is `vcc_lo`.
 //! - On RDNA the def of `V_CMPX_*` is exec itself, and `null` may stand for any scalar operand.
 //! - With [`crate::Feature::True16`], every 16-bit operand is half of a VGPR, chosen by `op_sel`
-//!   in every form, and a 16-bit result leaves the other half as it was.
+//!   in every form, and a 16-bit result leaves the other half as it was. The tied source of
+//!   `V_FMAC_F16` is the half that the def names.
+//! - A dual-issue instruction is its X half, with Y as [`MachineInst::partner`].
 //! - The permlane pair keeps `fi` in bit 0 of `op_sel`, and `bound_ctrl` in bit 1. In `*_IU8` and
 //!   `*_IU4`, `neg` says that a source is signed. A WMMA with 16-bit results reads and writes the
 //!   high halves if bit 2 of `op_sel` is set.
@@ -50,6 +52,7 @@
 mod check;
 mod constant;
 mod decode;
+mod dual;
 mod encode;
 mod inst;
 mod layout;
@@ -75,4 +78,4 @@ pub use modifiers::{Form, Modifiers, Select, Unused};
 pub use op::{Encoding, Flags, Op};
 pub use operand::{Kind, Operand, OperandType, SymbolPart, Value};
 pub use print::{Assembly, Names};
-pub use samples::samples;
+pub use samples::{dual_samples, samples};

@@ -186,6 +186,15 @@ impl Op {
         RENAMES[usize::from(self.0)][target.generation() as usize].unwrap_or(self.name())
     }
 
+    /// How many different scalar registers and literals this vector instruction may read.
+    #[inline]
+    pub fn constant_bus_limit(self, target: &Target) -> usize {
+        match self {
+            Self::V_LSHLREV_B64 | Self::V_LSHRREV_B64 | Self::V_ASHRREV_I64 => 1,
+            _ => target.constant_bus_limit(),
+        }
+    }
+
     /// Whether the first def must not overlap a source, other than a tied one.
     #[inline]
     pub fn is_early_clobber(self, target: &Target) -> bool {
@@ -230,14 +239,55 @@ impl Op {
             Form::Sdwa => modifiers.dst_unused() == Unused::Preserve,
             Form::E64 | Form::E32 => false,
         };
-        partial && !self.has(Flags::TIED_LAST)
+        partial && !self.has(Flags::TIED_LAST) && self.encoding() != Encoding::Vopc
     }
 
     /// Whether source `index` takes `neg` and `abs`.
     pub fn takes_sign_modifiers(self, index: usize) -> bool {
         let float =
             self.sources().get(index).is_some_and(|ty| ty.value.is_float() && ty.kind == Kind::Any);
-        float && !self.has(Flags::E32_ONLY) || index < 2 && self.has(Flags::SIGN_MODIFIERS)
+        float && !self.has(Flags::E32_ONLY | Flags::WMMA)
+            || index < 2 && self.has(Flags::SIGN_MODIFIERS)
+    }
+
+    /// With [`Feature::True16`], the operands that are halves of registers, as bits of `op_sel`.
+    pub fn half_operands(self) -> u8 {
+        if !self.encoding().is_valu() || self.encoding() == Encoding::Vop3p {
+            return 0;
+        }
+        let is_half = |ty: &OperandType| ty.value.bits() == 16 && ty.kind != Kind::Literal;
+        let own = &self.sources()[..self.sources().len() - usize::from(self.has(Flags::TIED_LAST))];
+        let operands = own.iter().enumerate().chain(self.defs().first().map(|def| (3, def)));
+        operands.map(|(index, ty)| u8::from(is_half(ty)) << index).sum()
+    }
+
+    /// Whether the target has this form, with this kind of DPP if it is that one.
+    pub fn has_layout(self, modifiers: Modifiers, target: &Target) -> bool {
+        match modifiers.form() {
+            Form::Dpp if modifiers.dpp8() && !target.has(Feature::Dpp8) => false,
+            Form::Dpp if modifiers.long_dpp() => self.has_long_dpp(target),
+            form => self.has_form(form, target),
+        }
+    }
+
+    fn has_long_dpp(self, target: &Target) -> bool {
+        let slow = matches!(
+            self,
+            Self::V_MUL_LO_U32
+                | Self::V_MUL_HI_U32
+                | Self::V_MUL_HI_I32
+                | Self::V_DIV_SCALE_F32
+                | Self::V_DIV_FMAS_F32
+                | Self::V_DIV_FIXUP_F32
+        );
+        let packed = self.encoding() == Encoding::Vop3p
+            && !(self.has(Flags::MIX) || self == Self::V_DOT2_F32_F16);
+        let mut operands = self.defs().iter().chain(self.sources());
+        target.has(Feature::Vop3Dpp)
+            && self.exists(target)
+            && self.encoding().is_valu()
+            && !(slow || packed || self.has(Flags::E32_ONLY | Flags::CROSS_LANE))
+            && operands.all(|ty| ty.dwords == 1 || ty.is_mask())
     }
 
     pub fn has_form(self, form: Form, target: &Target) -> bool {
@@ -255,7 +305,10 @@ impl Op {
                 short && target.has(Feature::Sdwa) && narrow() && !self.has(Flags::TIED_LAST)
             }
             Form::Dpp => {
-                short && target.has(Feature::Dpp) && narrow() && self.encoding() != Encoding::Vopc
+                short
+                    && target.has(Feature::Dpp)
+                    && narrow()
+                    && (encoding != Encoding::Vopc || target.has(Feature::Vop3Dpp))
             }
         }
     }

@@ -1,6 +1,6 @@
 //! Instructions as assembly text, which `llvm-mc` turns into the bytes that we encode.
 
-use std::fmt::{self, Formatter};
+use std::fmt::{self, Formatter, Write};
 
 use super::constant::{FLOAT_CODE, FLOATS, inline_code};
 use super::{
@@ -8,6 +8,7 @@ use super::{
     register,
 };
 use crate::hazards::Wait;
+use crate::{Feature, Target};
 
 /// Spells the labels and symbols that the caller numbered.
 pub trait Names {
@@ -31,30 +32,37 @@ impl Names for Numbered {
 pub struct Assembly<'a> {
     inst: &'a MachineInst,
     names: &'a dyn Names,
+    target: Target,
 }
 
 impl MachineInst {
-    pub fn assembly<'a>(&'a self, names: &'a dyn Names) -> Assembly<'a> {
-        Assembly { inst: self, names }
+    pub fn assembly<'a>(&'a self, names: &'a dyn Names, target: &Target) -> Assembly<'a> {
+        Assembly { inst: self, names, target: *target }
+    }
+
+    /// The target's assembly, with labels and symbols by their numbers.
+    pub fn text(&self, target: &Target) -> Assembly<'_> {
+        self.assembly(&Numbered, target)
     }
 }
 
+/// As gfx900 would spell it. [`MachineInst::text`] is for any target.
 impl fmt::Display for MachineInst {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        self.assembly(&Numbered).fmt(out)
+        self.text(&Target::default()).fmt(out)
     }
 }
 
 impl fmt::Display for Assembly<'_> {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        let (op, form) = (self.inst.op, self.inst.modifiers.form());
-        let short = matches!(op.encoding(), Encoding::Vop1 | Encoding::Vop2 | Encoding::Vopc);
-        let suffixes = ["_e64", "_e32", "_sdwa", "_dpp"];
-        write!(
-            out,
-            "{op}{}",
-            if short && !op.has(Flags::E32_ONLY) { suffixes[form as usize] } else { "" }
-        )?;
+        let op = self.inst.op;
+        if let Some(partner) = &self.inst.partner {
+            self.dual_half(out)?;
+            out.write_str(" :: ")?;
+            return Assembly { inst: partner, ..*self }.dual_half(out);
+        }
+        lower_case(op.mnemonic(&self.target), out)?;
+        out.write_str(self.suffix())?;
         self.operands(out)?;
         match op.encoding() {
             encoding if encoding.is_memory() => self.memory_modifiers(out),
@@ -65,19 +73,58 @@ impl fmt::Display for Assembly<'_> {
 }
 
 impl Assembly<'_> {
+    fn suffix(&self) -> &'static str {
+        let MachineInst { op, modifiers, .. } = self.inst;
+        let encoding = op.opcode(&self.target).map_or(op.encoding(), |found| found.0);
+        let short = matches!(encoding, Encoding::Vop1 | Encoding::Vop2 | Encoding::Vopc);
+        match modifiers.form() {
+            Form::Dpp if modifiers.long_dpp() => "_e64_dpp",
+            Form::Dpp if encoding == Encoding::Vopc => "",
+            _ if !short || op.has(Flags::E32_ONLY) => "",
+            form => ["_e64", "_e32", "_sdwa", "_dpp"][form as usize],
+        }
+    }
+
+    fn dual_half(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        out.write_str("v_dual")?;
+        lower_case(&self.inst.op.mnemonic(&self.target)[1..], out)?;
+        let first = self.inst.defs.first().and_then(|def| def.reg());
+        out.write_str(" ")?;
+        first.map_or(Ok(()), |def| register::print(def, out))?;
+        let types = self.inst.op.sources().iter().take(self.inst.sources.len());
+        for (index, _) in types.enumerate().filter(|(at, ty)| !ty.is_mask() && self.is_written(*at))
+        {
+            out.write_str(", ")?;
+            self.source(index, out)?;
+        }
+        Ok(())
+    }
+
+    /// Names the half of a VGPR that this bit of `op_sel` picks, where halves have names.
+    fn half(&self, operand: Operand, bit: usize, out: &mut Formatter<'_>) -> fmt::Result {
+        let named = self.target.has(Feature::True16)
+            && self.inst.op.half_operands() >> bit & 1 != 0
+            && operand.reg().is_some_and(|reg| reg.is_vgpr());
+        word_if(named, [".l", ".h"][usize::from(self.inst.modifiers.op_sel() >> bit & 1)], out)
+    }
+
     fn operands(&self, out: &mut Formatter<'_>) -> fmt::Result {
         let inst = self.inst;
         match (inst.op, inst.sources.first().and_then(|source| source.imm())) {
             (Op::S_ENDPGM, Some(0)) => return Ok(()),
-            (Op::S_WAITCNT, Some(bits)) if Wait::decode(bits as u16).is_spelled_by(bits) => {
-                return write!(out, " {}", Wait::decode(bits as u16));
+            (Op::S_WAITCNT, Some(bits)) if Wait::has_spelling(bits, &self.target) => {
+                return write!(out, " {}", Wait::decode(bits as u16, &self.target));
             }
             _ => {}
         }
         let mut separators = std::iter::once(" ").chain(std::iter::repeat(", "));
-        for (&def, &ty) in inst.defs.iter().zip(inst.op.defs()) {
+        let implied = inst.op.encoding() == Encoding::Vopc
+            && inst.op.has(Flags::WRITES_EXEC)
+            && self.target.has(Feature::CmpxWritesOnlyExec);
+        for (&def, &ty) in inst.defs.iter().zip(inst.op.defs()).filter(|_| !implied) {
             out.write_str(separators.next().unwrap_or_default())?;
             self.operand(def, ty, out)?;
+            self.half(def, 3, out)?;
         }
         let count = inst.sources.len().min(inst.op.sources().len());
         let reversed = matches!(inst.op, Op::S_SETREG_B32 | Op::S_SETREG_IMM32_B32);
@@ -93,7 +140,8 @@ impl Assembly<'_> {
     /// Whether the assembly spells this source out.
     fn is_written(&self, index: usize) -> bool {
         let MachineInst { op, modifiers, defs, .. } = self.inst;
-        let tied = op.tied_source(*modifiers) == Some(index) && !defs.is_empty();
+        let tied =
+            op.tied_source(*modifiers) == Some(index) && !defs.is_empty() && !op.has(Flags::WMMA);
         let implied = index == 3 && op.encoding() == Encoding::Vop3;
         !(tied || implied || *op == Op::V_SWAP_B32 || op.sources()[index].kind == Kind::Zero)
     }
@@ -117,6 +165,7 @@ impl Assembly<'_> {
         };
         out.write_str(before)?;
         self.operand(source, self.inst.source_type(index), out)?;
+        self.half(source, index, out)?;
         out.write_str(after)
     }
 
@@ -174,7 +223,8 @@ impl Assembly<'_> {
         }
         let returns = op.encoding().is_vmem() && op.has(Flags::ATOMIC) && !defs.is_empty();
         word_if(modifiers.glc() || returns, " glc", out)?;
-        word_if(modifiers.slc(), " slc", out)
+        word_if(modifiers.slc(), " slc", out)?;
+        word_if(modifiers.dlc(), " dlc", out)
     }
 
     fn vector_modifiers(&self, out: &mut Formatter<'_>) -> fmt::Result {
@@ -187,7 +237,12 @@ impl Assembly<'_> {
             list("op_sel_hi", sources, packed, |index| op_sel_hi >> index & 1 != 0, out)?;
             list("neg_lo", sources, false, |index| packed && modifiers.neg(index), out)?;
             list("neg_hi", sources, false, |index| modifiers.neg_hi(index), out)?;
-        } else {
+        } else if matches!(op, Op::V_PERMLANE16_B32 | Op::V_PERMLANEX16_B32) {
+            list("op_sel", 2, false, |index| op_sel >> index & 1 != 0, out)?;
+        } else if !self.inst.is_short() {
+            // A tied source is the same half as the def.
+            let op_sel = op_sel | if op.has(Flags::TIED_LAST) { op_sel >> 3 << 2 } else { 0 };
+            let sources = sources - usize::from(op == Op::V_CNDMASK_B32);
             let bit = |index| op_sel >> if index == sources { 3 } else { index } & 1 != 0;
             list("op_sel", sources + 1, false, bit, out)?;
         }
@@ -219,6 +274,14 @@ impl Assembly<'_> {
 
     fn dpp_modifiers(&self, out: &mut Formatter<'_>) -> fmt::Result {
         let modifiers = self.inst.modifiers;
+        if modifiers.dpp8() {
+            for lane in 0..8 {
+                let from = modifiers.dpp8_lanes() >> (3 * lane) & 7;
+                write!(out, "{}{from}", if lane == 0 { " dpp8:[" } else { "," })?;
+            }
+            out.write_str("]")?;
+            return word_if(modifiers.fetch_inactive(), " fi:1", out);
+        }
         match dpp_control(modifiers.dpp_ctrl()) {
             Some(("quad_perm", Some(lanes))) => {
                 let [a, b, c, d] = [0, 2, 4, 6].map(|bit| lanes >> bit & 3);
@@ -234,7 +297,8 @@ impl Assembly<'_> {
             modifiers.row_mask(),
             modifiers.bank_mask()
         )?;
-        word_if(modifiers.bound_ctrl(), " bound_ctrl:1", out)
+        word_if(modifiers.bound_ctrl(), " bound_ctrl:1", out)?;
+        word_if(modifiers.fetch_inactive(), " fi:1", out)
     }
 }
 
@@ -253,8 +317,14 @@ pub(super) fn dpp_control(control: u16) -> Option<(&'static str, Option<u16>)> {
         0x141 => ("row_half_mirror", None),
         0x142 => ("row_bcast", Some(15)),
         0x143 => ("row_bcast", Some(31)),
+        0x150..=0x15f => ("row_share", Some(control & 15)),
+        0x160..=0x16f => ("row_xmask", Some(control & 15)),
         _ => return None,
     })
+}
+
+fn lower_case(name: &str, out: &mut Formatter<'_>) -> fmt::Result {
+    name.chars().try_for_each(|letter| out.write_char(letter.to_ascii_lowercase()))
 }
 
 fn word_if(present: bool, word: &str, out: &mut Formatter<'_>) -> fmt::Result {

@@ -4,20 +4,24 @@ use std::fmt;
 
 use wavelift_mir::PhysReg;
 
-use crate::Target;
+use crate::{Feature, Target};
 
 pub(super) const VGPR_CODE: u32 = 256;
+pub(super) const EXEC_CODE: u32 = 126;
+/// Where there is a `null`, it has the code that is otherwise M0's, and M0 the next.
+pub(super) const NULL_CODE: u32 = 124;
 
 /// Pairs whose halves can also be named alone.
 const PAIRS: [(u32, PhysReg, &str); 4] = [
     (102, PhysReg::FLAT_SCRATCH, "flat_scratch"),
     (104, PhysReg::XNACK_MASK, "xnack_mask"),
     (106, PhysReg::VCC, "vcc"),
-    (126, PhysReg::EXEC, "exec"),
+    (EXEC_CODE, PhysReg::EXEC, "exec"),
 ];
 
-const WHOLE: [(u32, PhysReg, &str); 6] = [
-    (124, PhysReg::M0, "m0"),
+const WHOLE: [(u32, PhysReg, &str); 7] = [
+    (NULL_CODE, PhysReg::M0, "m0"),
+    (NULL_CODE + 1, PhysReg::NULL, "null"),
     (235, PhysReg::SHARED_BASE, "src_shared_base"),
     (236, PhysReg::SHARED_LIMIT, "src_shared_limit"),
     (237, PhysReg::PRIVATE_BASE, "src_private_base"),
@@ -43,8 +47,16 @@ pub(super) fn code(reg: PhysReg, target: &Target) -> Option<u32> {
         let aligned = first.is_multiple_of(dwords.next_power_of_two().min(4));
         (aligned && first + dwords <= target.addressable_sgprs()).then_some(first)
     } else {
-        special(reg).map(|found| found.0)
+        let (code, ..) = special(reg)?;
+        let exists = code >= target.addressable_sgprs()
+            && (reg != PhysReg::NULL || target.has(Feature::NullRegister));
+        exists.then(|| swap_null(code, target))
     }
+}
+
+/// Between the codes of `WHOLE` and the target's, in either direction.
+fn swap_null(code: u32, target: &Target) -> u32 {
+    code ^ u32::from(code & !1 == NULL_CODE && target.has(Feature::NullRegister))
 }
 
 pub(super) fn from_code(code: u32, dwords: u8, target: &Target) -> Option<PhysReg> {
@@ -54,6 +66,7 @@ pub(super) fn from_code(code: u32, dwords: u8, target: &Target) -> Option<PhysRe
     if code < target.addressable_sgprs() {
         return Some(PhysReg::sgpr(code as u16, dwords));
     }
+    let code = swap_null(code, target);
     let half =
         PAIRS.iter().find(|row| row.0 == code & !1).map(|row| row.1.part(code as u8 & 1, dwords));
     half.or_else(|| WHOLE.iter().find(|row| row.0 == code).map(|row| row.1))

@@ -4,19 +4,30 @@ use wavelift_mir::PhysReg;
 
 use super::constant::inline_value;
 use super::layout::Layout;
-use super::{Form, Kind, MachineInst, Modifiers, Op, Operand, OperandType, Value, offset_range};
-use crate::Target;
+use super::{
+    Encoding, Flags, Form, Kind, MachineInst, Modifiers, Op, Operand, OperandType, Value,
+    offset_range,
+};
+use crate::{Feature, Target};
 
 /// Legal instances of `op` in each of its forms: a plain one, and that one with each modifier set
 /// and with each kind of operand in each place.
 #[doc(hidden)]
 pub fn samples(op: Op, target: &Target) -> Vec<MachineInst> {
     let mut all = Vec::new();
-    for form in Form::ALL.into_iter().filter(|&form| op.has_form(form, target)) {
-        let plain = Modifiers::NONE.with_form(form);
-        let mut variants = vec![plain];
-        for (field, _) in Layout::of(op, form, target).modifiers {
-            let values = (0..1 << field.width()).step_by(if field.width() > 3 { 7 } else { 1 });
+    for plain in layouts().filter(|&plain| op.has_layout(plain, target)) {
+        let form = plain.form();
+        let mut variants = vec![plain, plain.with_op_sel(1)];
+        variants.extend(plain.dpp8().then(|| plain.with_fetch_inactive(true)));
+        for (field, _) in Layout::of(op, plain, target).modifiers {
+            let step = if field.width() > 9 {
+                0x9_2345
+            } else if field.width() > 3 {
+                7
+            } else {
+                1
+            };
+            let values = (0..1 << field.width()).step_by(step);
             let few = op != Op::V_MOV_B32 && field.width() > 3;
             variants.extend(
                 values.take(if few { 2 } else { usize::MAX }).map(|value| plain.set(field, value)),
@@ -31,24 +42,60 @@ pub fn samples(op: Op, target: &Target) -> Vec<MachineInst> {
                 .into_iter()
                 .filter(|_| op.encoding().is_memory()),
         );
-        variants.push(plain.with_offen(true).with_idxen(true));
+        variants.extend(op.encoding().is_memory().then(|| plain.with_offen(true).with_idxen(true)));
         if form == Form::Dpp && op == Op::V_MOV_B32 {
             variants.extend((0x130..0x144).map(|control| plain.with_dpp_ctrl(control)));
         }
         variants.sort_by_key(|modifiers| modifiers.bits());
         variants.dedup();
-        all.extend(variants.into_iter().map(|modifiers| with_registers(op, modifiers)));
-        all.extend(operand_variants(&with_registers(op, plain)));
+        all.extend(variants.into_iter().map(|modifiers| with_registers(op, modifiers, target)));
+        all.extend(operand_variants(&with_registers(op, plain, target), target));
     }
     all.retain(|inst| inst.check(target).is_ok());
     all
 }
 
-fn register(ty: OperandType, position: usize) -> Operand {
+/// Legal dual-issue instructions whose X half is `op`: some for each Y.
+#[doc(hidden)]
+pub fn dual_samples(op: Op, target: &Target) -> Vec<MachineInst> {
+    let halves = |op: Op| {
+        let short =
+            Modifiers::NONE.with_form(if op.has(Flags::E32_ONLY) { Form::E64 } else { Form::E32 });
+        let may_be_dual = MachineInst::new(op, short, &[], &[]).may_be_dual(target);
+        let all = if may_be_dual { samples(op, target) } else { Vec::new() };
+        all.into_iter().filter(|inst| inst.may_be_dual(target))
+    };
+    let mut all = Vec::new();
+    for (count, x) in halves(op).enumerate() {
+        for mut y in Op::all().flat_map(halves).skip(count).step_by(3) {
+            for operand in y.defs.iter_mut().chain(&mut y.sources) {
+                if let Some(reg) = operand.reg().filter(|reg| reg.is_vgpr()) {
+                    *operand = PhysReg::vgpr(reg.index() + 1, 1).into();
+                }
+            }
+            all.push(MachineInst { partner: Some(Box::new(y)), ..x.clone() });
+        }
+    }
+    all.retain(|inst| inst.check(target).is_ok());
+    all
+}
+
+/// The modifiers that choose a layout, in each combination.
+fn layouts() -> impl Iterator<Item = Modifiers> {
+    let dpp = Modifiers::NONE.with_form(Form::Dpp);
+    let kinds = (1..4).map(move |bits| dpp.with_dpp8(bits & 1 != 0).with_long_dpp(bits & 2 != 0));
+    Form::ALL.into_iter().map(|form| Modifiers::NONE.with_form(form)).chain(kinds)
+}
+
+fn register(ty: OperandType, position: usize, target: &Target) -> Operand {
+    let ty = ty.on(target);
     let first = 8 + 16 * position as u16;
     match ty.kind {
-        Kind::Mask => PhysReg::VCC.into(),
+        Kind::Mask => target.vcc().into(),
         Kind::Scalar => PhysReg::sgpr(first, ty.dwords).into(),
+        Kind::Vector | Kind::Any if ty.value.bits() == 16 && target.has(Feature::True16) => {
+            PhysReg::vgpr(first + 1, ty.dwords).into()
+        }
         Kind::Vector | Kind::Any => PhysReg::vgpr(first + 129, ty.dwords).into(),
         Kind::Literal => Operand::Imm(0x1234),
         Kind::SignedField | Kind::Label => Operand::Imm(-3),
@@ -57,42 +104,57 @@ fn register(ty: OperandType, position: usize) -> Operand {
     }
 }
 
-fn with_registers(op: Op, modifiers: Modifiers) -> MachineInst {
+fn with_registers(op: Op, modifiers: Modifiers, target: &Target) -> MachineInst {
     let mut inst = MachineInst::new(op, modifiers, &[], &[]);
-    inst.defs.extend(op.defs().iter().enumerate().map(|(index, &ty)| register(ty, index)));
+    inst.defs.extend(op.defs().iter().enumerate().map(|(index, &ty)| register(ty, index, target)));
+    if op.encoding() == Encoding::Vopc
+        && op.has(Flags::WRITES_EXEC)
+        && target.has(Feature::CmpxWritesOnlyExec)
+    {
+        inst.defs[0] = target.exec().into();
+    }
     for index in 0..op.sources().len() + usize::from(op.takes_old_value(modifiers)) {
         let ty = inst.source_type(index);
-        let addressed = ty.kind == Kind::Vector && (modifiers.offen() || modifiers.idxen());
+        let addressed = ty.kind == Kind::Vector
+            && (modifiers.offen() || modifiers.idxen() || op.encoding() == Encoding::Scratch);
         inst.sources.push(match ty {
             _ if op.tied_source(modifiers) == Some(index) => inst.defs[0],
             _ if op == Op::V_SWAP_B32 => inst.defs[1],
             _ if op == Op::V_WRITELANE_B32 && index == 1 => PhysReg::M0.into(),
             _ if ty.optional && !addressed => Operand::Off,
-            _ => register(ty, index + 2),
+            _ => register(ty, index + 2, target),
         });
     }
     inst
 }
 
-fn operand_variants(plain: &MachineInst) -> Vec<MachineInst> {
+fn operand_variants(plain: &MachineInst, target: &Target) -> Vec<MachineInst> {
     let mut all = vec![MachineInst { defs: Default::default(), ..plain.clone() }];
     for index in 0..plain.defs.len() {
-        let mut inst = plain.clone();
-        inst.defs[index] = PhysReg::sgpr(100, 2).into();
-        all.push(inst);
+        for def in [PhysReg::sgpr(100, target.mask_dwords()), PhysReg::NULL] {
+            let mut inst = plain.clone();
+            inst.defs[index] = def.into();
+            all.push(inst);
+        }
     }
     for index in 0..plain.sources.len() {
-        let ty = plain.source_type(index);
+        let ty = plain.source_type(index).on(target);
         let wide = if ty.value == Value::F64 { 0x4059_1234 << 32 } else { 0x4059_0c70 };
         let constants = [64, -16, ty.value.canonical(wide)].into_iter();
         let floats = [242, 248].into_iter().filter_map(|code| inline_value(code, ty.value));
         let floats = floats.filter(|_| matches!(ty.kind, Kind::Scalar | Kind::Any));
         let registers = [PhysReg::sgpr(4, ty.dwords), PhysReg::VCC_HI];
-        for source in constants.chain(floats).map(Operand::Imm).chain(registers.map(Operand::Reg)) {
+        let rare = [PhysReg::M0.into(), PhysReg::NULL.into(), Operand::Off];
+        let rare = rare
+            .into_iter()
+            .filter(|_| plain.op == Op::V_MOV_B32 || plain.op.encoding() == Encoding::Scratch);
+        for source in
+            constants.chain(floats).map(Operand::Imm).chain(registers.map(Operand::Reg)).chain(rare)
+        {
             let mut inst = plain.clone();
             inst.sources[index] = source;
             if let Operand::Reg(address) = inst.sources[0] {
-                inst.sources[0] = address.part(0, inst.source_type(0).dwords).into();
+                inst.sources[0] = address.part(0, inst.source_type(0).on(target).dwords).into();
             }
             let offset = inst.op.encoding().is_memory().then(|| inst.modifiers.with_offset(8));
             let negated = source.imm().map(|_| inst.modifiers.with_neg(index, true));

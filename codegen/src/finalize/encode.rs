@@ -53,7 +53,7 @@ pub(crate) fn encode(
             dwords.map_err(|_| Error::unsupported(function[inst].loc, "a branch this long"))?;
         encoded.code[at..at + 2].copy_from_slice(&dwords.to_le_bytes());
     }
-    encoded.assembly = with_text.then(|| text(function, symbols)).transpose()?;
+    encoded.assembly = with_text.then(|| text(function, symbols, target)).transpose()?;
     Ok(encoded)
 }
 
@@ -68,7 +68,7 @@ fn relocation_kind(part: SymbolPart) -> RelocationKind {
     }
 }
 
-fn text(function: &Function, symbols: &Symbols) -> Result<String, Error> {
+fn text(function: &Function, symbols: &Symbols, target: &Target) -> Result<String, Error> {
     let mut names = Labels { function: function.symbol, symbols, positions: SecondaryMap::new() };
     let mut is_target = SecondaryMap::<Block, bool>::new();
     for (position, &block) in function.layout.iter().enumerate() {
@@ -86,7 +86,7 @@ fn text(function: &Function, symbols: &Symbols) -> Result<String, Error> {
             (None, None) => Ok(()),
         };
         for &inst in function.insts(block) {
-            _ = writeln!(out, "\t{}", lower(function, inst)?.assembly(&names));
+            _ = writeln!(out, "\t{}", lower(function, inst)?.assembly(&names, target));
         }
     }
     Ok(out)

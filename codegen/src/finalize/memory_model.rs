@@ -55,7 +55,13 @@ fn append(builder: &mut Builder, inst: &MachineInst) {
 fn wait(builder: &mut Builder, wait: Wait) {
     if wait != Wait::NONE {
         let modifiers = Modifiers::NONE.with_soft(true);
-        append(builder, &MachineInst { modifiers, ..control(Op::S_WAITCNT, wait.encode()) });
+        append(
+            builder,
+            &MachineInst {
+                modifiers,
+                ..control(Op::S_WAITCNT, wait.encode(&wavelift_amdgpu::Target::default()))
+            },
+        );
     }
 }
 

@@ -14,7 +14,7 @@ pub(crate) use encode::encode;
 
 use cranelift_entity::SecondaryMap;
 use wavelift_amdgpu::isa::{MachineInst, Modifiers, Op, Operand};
-use wavelift_mir::{Block, Cfg, Error, Function, Inst, SourceLoc};
+use wavelift_mir::{Block, Cfg, Error, Function, Inst, PhysReg, SourceLoc};
 
 fn lower(function: &Function, inst: Inst) -> Result<MachineInst, Error> {
     MachineInst::from_mir(function, inst).ok_or_else(|| {
@@ -24,7 +24,8 @@ fn lower(function: &Function, inst: Inst) -> Result<MachineInst, Error> {
 
 /// A program-control instruction and its immediate.
 fn control(op: Op, immediate: u16) -> MachineInst {
-    MachineInst::new(op, Modifiers::NONE, &[], &[Operand::Imm(immediate.into())])
+    let sources = [PhysReg::NULL.into(), Operand::Imm(immediate.into())];
+    MachineInst::new(op, Modifiers::NONE, &[], &sources[usize::from(op != Op::S_WAITCNT_VSCNT)..])
 }
 
 /// What earlier instructions may have left behind, at some place in the wave CFG.

@@ -4,7 +4,8 @@
 //!
 //! Requires target instructions on physical registers. Walks the wave CFG. As in llc's convention,
 //! a callable function waits for everything when it is entered and before it returns, so a caller
-//! waits neither for its arguments nor for the results.
+//! waits neither for its arguments nor for the results. Stores with a counter of their own are
+//! left outstanding across both.
 
 use cranelift_entity::SecondaryMap;
 use wavelift_amdgpu::hazards::{Counter, Event, Wait};
@@ -26,8 +27,9 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
     let cfg = context.analyses.cfg(function);
     let loops_ahead = loops_ahead(function, &cfg);
     insert_where_needed(function, &cfg, |function, block, outstanding, planned| {
-        let planner = Planner { function, outstanding, planned, joinable: None };
-        planner.plan(block, loops_ahead[block].as_deref(), context.target)
+        let planner =
+            Planner { function, outstanding, planned, joinable: None, target: context.target };
+        planner.plan(block, loops_ahead[block].as_deref())
     })?;
     Ok(Changed::Instructions)
 }
@@ -63,6 +65,7 @@ fn loops_ahead(function: &Function, cfg: &Cfg) -> SecondaryMap<Block, Option<Box
 
 struct Planner<'a> {
     function: &'a Function,
+    target: &'a Target,
     outstanding: &'a mut Outstanding,
     planned: &'a mut Vec<Planned>,
     /// Where the last wait is in `planned`, if nothing has changed the counters since.
@@ -70,21 +73,20 @@ struct Planner<'a> {
 }
 
 impl Planner<'_> {
-    fn plan(
-        mut self,
-        block: Block,
-        loop_ahead: Option<&PhysSet>,
-        target: &Target,
-    ) -> Result<(), Error> {
-        let function = self.function;
+    fn plan(mut self, block: Block, loop_ahead: Option<&PhysSet>) -> Result<(), Error> {
+        let (function, target) = (self.function, self.target);
         let entered = block == function.entry() && !function.is_kernel();
-        let mut wait = if entered { Wait::EVERYTHING } else { Wait::NONE };
+        let mut wait = Wait::NONE;
+        if entered {
+            wait = Wait::EVERYTHING.without(Counter::Vs);
+            self.outstanding.follow_other_code(target);
+        }
         let before_loop = |outstanding: &Outstanding| {
             loop_ahead.map_or(Wait::NONE, |named| outstanding.needed_for_any(named))
         };
         for &inst in function.insts(block) {
             let (lowered, access) = (lower(function, inst)?, function.access(inst));
-            if let Some(given) = given_wait(&lowered) {
+            if let Some(given) = given_wait(&lowered, target) {
                 wait = wait.join(if lowered.modifiers.soft() {
                     self.outstanding.trim(given)
                 } else {
@@ -98,7 +100,7 @@ impl Planner<'_> {
             wait = wait.join(self.outstanding.needed_by(&lowered, access, target));
             self.wait(std::mem::replace(&mut wait, Wait::NONE), function[inst].loc);
             self.planned.push(Planned::Keep(inst));
-            self.outstanding.issue(&lowered, access);
+            self.outstanding.issue(&lowered, access, target);
             if lowered.op.encoding().is_memory()
                 || lowered.op.has(Flags::CALL | Flags::SIDE_EFFECTS)
             {
@@ -113,21 +115,29 @@ impl Planner<'_> {
         if wait == Wait::NONE {
             return;
         }
-        let near = self.joinable.filter(|&at| self.planned.len() - at - 1 <= JOINING_DISTANCE);
-        if let Some(Planned::Insert(_, bits, _)) = near.map(|at| &mut self.planned[at]) {
-            *bits = Wait::decode(*bits).join(wait).encode();
-        } else {
-            // After a flat access, a count may be right only because of the wait before it.
-            self.joinable = (!self.outstanding.has_flat()).then_some(self.planned.len());
-            self.planned.push(Planned::Insert(Op::S_WAITCNT, wait.encode(), loc));
+        if wait.without(Counter::Vs) != Wait::NONE {
+            self.wait_for_loads(wait, loc);
+        }
+        if let Some(count) = wait.get(Counter::Vs) {
+            self.planned.push(Planned::Insert(Op::S_WAITCNT_VSCNT, count.into(), loc));
         }
         self.outstanding.apply(wait);
     }
+
+    fn wait_for_loads(&mut self, wait: Wait, loc: SourceLoc) {
+        let near = self.joinable.filter(|&at| self.planned.len() - at - 1 <= JOINING_DISTANCE);
+        if let Some(Planned::Insert(_, bits, _)) = near.map(|at| &mut self.planned[at]) {
+            *bits = Wait::decode(*bits, self.target).join(wait).encode(self.target);
+        } else {
+            // After a flat access, a count may be right only because of the wait before it.
+            self.joinable = (!self.outstanding.has_flat()).then_some(self.planned.len());
+            self.planned.push(Planned::Insert(Op::S_WAITCNT, wait.encode(self.target), loc));
+        }
+    }
 }
 
-fn given_wait(inst: &MachineInst) -> Option<Wait> {
-    let bits = inst.sources.first().filter(|_| inst.op == Op::S_WAITCNT)?.imm()?;
-    Some(Wait::decode(bits as u16))
+fn given_wait(inst: &MachineInst, target: &Target) -> Option<Wait> {
+    Wait::of(inst, target).filter(|_| inst.op != Op::S_WAIT_IDLE)
 }
 
 /// A register that a load has yet to write.
@@ -185,7 +195,7 @@ impl Outstanding {
         let drains = inst.op == Op::S_SETPC_B64
             || inst.op == Op::S_BARRIER && !target.has(Feature::BackOffBarrier);
         if drains {
-            return self.trim(Wait::EVERYTHING);
+            return self.trim(Wait::EVERYTHING.without(Counter::Vs));
         }
         let mut wait = Wait::NONE;
         if self.overtakes_scalar_load(inst, access) {
@@ -235,18 +245,23 @@ impl Outstanding {
             self.scalar_reads.filter(|_| self.counters[Counter::Lgkm as usize].busy);
     }
 
-    fn issue(&mut self, inst: &MachineInst, access: Option<&MemAccess>) {
+    fn follow_other_code(&mut self, target: &Target) {
+        self.counters[Counter::Vs as usize].busy = target.has(Feature::StoreCounter);
+    }
+
+    fn issue(&mut self, inst: &MachineInst, access: Option<&MemAccess>, target: &Target) {
         if inst.op.has(Flags::CALL) {
             *self = Self::default();
+            self.follow_other_code(target);
         }
         let Some(event) = Event::of(inst.op) else { return };
-        for &counter in event.counters() {
+        for &counter in event.counters(!inst.defs.is_empty(), target) {
             let state = &mut self.counters[counter as usize];
             state.busy = true;
             state.unordered |= !event.in_order();
-            state.flat |= event == Event::Flat;
+            state.flat |= event == Event::Flat && counter != Counter::Vs;
             for load in self.loads.iter_mut().filter(|load| load.counter == counter) {
-                load.later = (load.later + 1).min(counter.limit());
+                load.later = (load.later + 1).min(counter.limit(target));
             }
             for reg in inst.defs.iter().filter_map(|def| def.reg()) {
                 self.add(Load { reg, counter, later: 0 });

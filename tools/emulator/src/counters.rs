@@ -3,6 +3,7 @@
 //! Memory operations take effect when they are issued. What is modelled here is what the wave can
 //! *know* has finished, from the `s_waitcnt`s that it has executed.
 
+use wavelift_amdgpu::Target;
 use wavelift_amdgpu::hazards::{Counter, Wait};
 use wavelift_amdgpu::isa::MachineInst;
 use wavelift_mir::PhysReg;
@@ -27,7 +28,7 @@ pub(crate) struct Counters {
 }
 
 impl Counters {
-    pub(crate) fn issue(&mut self, new: InFlight) {
+    pub(crate) fn issue(&mut self, new: InFlight, target: &Target) {
         // Keeps the list short in a loop that never waits.
         if !new.ordered {
             self.in_flight
@@ -35,7 +36,7 @@ impl Counters {
         }
         self.in_flight.push(new);
         // A wave stalls rather than count past the limit.
-        let limit = new.counter.limit().into();
+        let limit = new.counter.limit(target).into();
         if self.in_flight.len() > limit {
             self.retire(new.counter, limit);
         }

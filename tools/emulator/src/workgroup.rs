@@ -99,7 +99,10 @@ impl<'a> Gpu<'a> {
         self.stats.memory += u64::from(encoding.is_memory());
         wave.pc += decoded.bytes;
         wave.clock += decoded.issue_cycles;
-        decoded.action.execute(&mut Machine { wave, lds, memory: self.memory, pc }, inst)
+        decoded.action.execute(
+            &mut Machine { wave, lds, memory: self.memory, target: &self.object.target, pc },
+            inst,
+        )
     }
 
     fn fault(

@@ -201,7 +201,7 @@ mod notation {
     pub const OPT_VB64: OperandType = VB64.or_off();
     pub const OPT_V128: OperandType = V128.or_off();
     pub const TILE: OperandType = V128.tile();
-    pub const TILE_B16: OperandType = B16.tile();
+    pub const TILE_BF16: OperandType = BF16.tile();
     pub const TILE_B32: OperandType = B32.tile();
     pub const TILE_F16: OperandType = F16.tile();
     pub const TILE_F32: OperandType = F32.tile();

@@ -55,7 +55,7 @@ impl Machine<'_> {
         latency: u64,
     ) {
         let (pc, ready) = (self.pc, self.wave.clock + latency);
-        self.wave.counters.issue(InFlight { counter, ordered, result, pc, ready });
+        self.wave.counters.issue(InFlight { counter, ordered, result, pc, ready }, self.target);
     }
 
     fn load(&mut self, place: Place, lane: usize, size: usize) -> Checked<u128> {

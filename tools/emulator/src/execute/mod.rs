@@ -19,6 +19,7 @@ pub(crate) struct Machine<'a> {
     pub(crate) wave: &'a mut Wave,
     pub(crate) lds: &'a mut Storage,
     pub(crate) memory: &'a mut Memory,
+    pub(crate) target: &'a wavelift_amdgpu::Target,
     /// The address of the instruction.
     pub(crate) pc: u64,
 }

@@ -60,7 +60,10 @@ pub(super) fn special(mnemonic: &str) -> Option<Special> {
         "s_sleep" => |m, _| m.enter(Status::Sleeping),
         "s_trap" => |_, _| Err(FaultKind::Trap.because("it executed a trap")),
         "s_waitcnt" => |m, inst| {
-            let ready = m.wave.counters.wait(Wait::decode(m.wave.read(source(inst, 0), 0) as u16));
+            let ready = m
+                .wave
+                .counters
+                .wait(Wait::decode(m.wave.read(source(inst, 0), 0) as u16, m.target));
             m.wave.clock = m.wave.clock.max(ready);
             Ok(())
         },

@@ -85,7 +85,10 @@ impl Code {
     }
 
     fn wait(self, counter: Counter, count: u32) -> Self {
-        self.control(Op::S_WAITCNT, Wait::NONE.and(counter, count).encode().into())
+        self.control(
+            Op::S_WAITCNT,
+            Wait::NONE.and(counter, count).encode(&Target::default()).into(),
+        )
     }
 
     /// Loads the work-item's element of the buffer.

@@ -8,16 +8,22 @@ use super::Report;
 use crate::context::{Context, Result, Run};
 
 pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
-    for gpu in ["gfx900"] {
-        let target = Target::parse(gpu, "")?;
-        let samples: Vec<_> = Op::all().flat_map(|op| isa::samples(op, &target)).collect();
+    for target in Target::all().filter(|target| target.name() == "gfx900") {
+        let gpu = format!("{target} wave{}", target.wave_size());
+        let instances =
+            |op| isa::samples(op, &target).into_iter().chain(isa::dual_samples(op, &target));
+        let samples: Vec<_> = Op::all().flat_map(instances).collect();
         let mut ours = Vec::new();
         for inst in &samples {
-            ours.push(Line { text: inst.to_string(), bytes: byte_list(inst, &target)? });
+            ours.push(Line {
+                text: inst.text(&target).to_string(),
+                bytes: byte_list(inst, &target)?,
+            });
         }
-        let assembled = llvm_mc(cx, gpu, "-assemble", ours.iter().map(|line| &line.text))?;
-        let disassembled = llvm_mc(cx, gpu, "-disassemble", ours.iter().map(|line| &line.bytes))?;
-        let again = llvm_mc(cx, gpu, "-assemble", disassembled.iter().map(|line| &line.text))?;
+        let assembled = llvm_mc(cx, &target, "-assemble", ours.iter().map(|line| &line.text))?;
+        let disassembled =
+            llvm_mc(cx, &target, "-disassemble", ours.iter().map(|line| &line.bytes))?;
+        let again = llvm_mc(cx, &target, "-assemble", disassembled.iter().map(|line| &line.text))?;
         let mut index = 0;
         for row in samples.chunk_by(|a: &MachineInst, b| a.op == b.op) {
             let outcome = (index..index + row.len()).try_for_each(|at| {
@@ -27,7 +33,8 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
             report.case(format_args!("{gpu} {}", row[0].op), outcome);
             index += row.len();
         }
-        report.figure(format!("{gpu}: {} instances of {} rows", samples.len(), Op::COUNT));
+        let rows = Op::all().filter(|op| op.exists(&target)).count();
+        report.figure(format!("{gpu}: {} instances of {rows} rows", samples.len()));
     }
     Ok(())
 }
@@ -56,13 +63,20 @@ fn agree(ours: &Line, theirs: &Line, verb: &str) -> Result {
 /// What `llvm-mc` makes of each input line.
 fn llvm_mc<'a>(
     cx: &Context,
-    gpu: &str,
+    target: &Target,
     direction: &str,
     input: impl Iterator<Item = &'a String>,
 ) -> Result<Vec<Line>> {
     let input: Vec<&str> = input.map(String::as_str).collect();
     let mut command = cx.llvm("llvm-mc");
-    command.args(["-triple=amdgcn-amd-amdhsa", "-show-encoding", direction, "-mcpu", gpu]);
+    command.args([
+        "-triple=amdgcn-amd-amdhsa",
+        "-show-encoding",
+        direction,
+        "-mcpu",
+        target.name(),
+    ]);
+    command.arg(format!("-mattr={}", target.mode_features()));
     let output = command.feed(input.join("\n"))?.text()?;
     let lines = output.lines().filter_map(|line| line.split_once("; encoding: "));
     let lines = lines.map(|(text, bytes)| Line { text: text.trim().into(), bytes: bytes.into() });
