@@ -3,6 +3,7 @@
 mod arguments;
 pub mod convention;
 mod descriptor;
+pub mod messages;
 mod metadata;
 mod yaml;
 

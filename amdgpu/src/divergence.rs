@@ -28,7 +28,6 @@ const PER_LANE_FAMILIES: &[&str] = &[
     "live.mask",
     "loop",
     "mfma",
-    "mov.dpp8",
     "permlane",
     "permlane16",
     "permlane32",
@@ -83,7 +82,8 @@ impl Target {
             WorkitemIdZ => self.of_workitem_id(function, 2),
             ReadFirstLane | ReadLane | Ballot | ICmp | FCmp | GetReg => Never,
             WriteLane | InverseBallot | MbcntLo | MbcntHi | DsPermute | DsSwizzle | MovDpp
-            | UpdateDpp => PER_LANE,
+            | UpdateDpp | MovDpp8 | Permlane16 | PermlaneX16 => PER_LANE,
+            _ if intrinsic.is_wmma() => PER_LANE,
             _ => Inherited,
         }
     }

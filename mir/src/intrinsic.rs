@@ -9,6 +9,8 @@ const CONVERGENT: u8 = 2;
 const EFFECT: u8 = 4;
 /// No memory access may move across it.
 const BARRIER: u8 = 8 | EFFECT;
+/// Multiplies tiles that are spread over a wave.
+const WMMA: u8 = 64 | CONVERGENT;
 
 macro_rules! intrinsics {
     ($($(#[$doc:meta])* $variant:ident $name:literal $arguments:literal $traits:expr;)*) => {
@@ -71,6 +73,11 @@ intrinsics! {
     SendMsg "s.sendmsg" 2 BARRIER;
     MemTime "s.memtime" 0 EFFECT;
     MemRealTime "s.memrealtime" 0 EFFECT;
+    SendMsgRtn "s.sendmsg.rtn" 1 EFFECT;
+    /// `llvm.readcyclecounter`, until the legaliser picks the GPU's clock.
+    CycleCounter "cycle.counter" 0 EFFECT;
+    /// `llvm.readsteadycounter`, likewise.
+    SteadyCounter "steady.counter" 0 EFFECT;
     GetReg "s.getreg" 1 EFFECT;
     GetPc "s.getpc" 0 PURE;
 
@@ -88,6 +95,19 @@ intrinsics! {
     DsSwizzle "ds.swizzle" 2 CONVERGENT;
     MovDpp "mov.dpp" 5 CONVERGENT;
     UpdateDpp "update.dpp" 6 CONVERGENT;
+    MovDpp8 "mov.dpp8" 2 CONVERGENT;
+    Permlane16 "permlane16" 6 CONVERGENT;
+    PermlaneX16 "permlanex16" 6 CONVERGENT;
+    Permlane64 "permlane64" 1 CONVERGENT;
+
+    WmmaF32F16 "wmma.f32.16x16x16.f16" 3 WMMA;
+    WmmaF32Bf16 "wmma.f32.16x16x16.bf16" 3 WMMA;
+    WmmaF16 "wmma.f16.16x16x16.f16" 4 WMMA;
+    WmmaBf16 "wmma.bf16.16x16x16.bf16" 4 WMMA;
+    WmmaF16Tied "wmma.f16.16x16x16.f16.tied" 4 WMMA;
+    WmmaBf16Tied "wmma.bf16.16x16x16.bf16.tied" 4 WMMA;
+    WmmaIu8 "wmma.i32.16x16x16.iu8" 6 WMMA;
+    WmmaIu4 "wmma.i32.16x16x16.iu4" 6 WMMA;
 
     Rcp "rcp" 1 PURE;
     Rsq "rsq" 1 PURE;
@@ -129,6 +149,11 @@ impl Intrinsic {
     /// Reads a value that the launch or the caller put in a register.
     pub fn is_input(self) -> bool {
         self.traits() & INPUT != 0
+    }
+
+    /// A wave matrix multiply-add of RDNA. Its tiles are whole tuples.
+    pub fn is_wmma(self) -> bool {
+        self.traits() & WMMA == WMMA
     }
 
     pub(crate) fn is_convergent(self) -> bool {

@@ -3,6 +3,8 @@
 use super::value::{Value, extension};
 use super::{Elements, Legalizer, Regs, S1, S32, S64};
 use smallvec::SmallVec;
+use wavelift_amdgpu::abi::messages::{GET_REALTIME, SHADER_CYCLES};
+use wavelift_amdgpu::isa::Op;
 use wavelift_mir::Intrinsic::{self, *};
 use wavelift_mir::{Error, Inst, Opcode, Operand, Reg, Type};
 
@@ -16,7 +18,11 @@ impl Legalizer<'_> {
         let results: Regs = self.function().def_regs(inst).collect();
         let mask = Type::scalar(self.context.target.wave_size());
         let value = match (intrinsic, &results[..]) {
-            (ReadFirstLane | ReadLane | WriteLane | MovDpp | UpdateDpp, &[result]) => {
+            (_, &[result]) if intrinsic.is_wmma() => {
+                return self.pack_tiles(inst, intrinsic, &inputs, result);
+            }
+            (CycleCounter | SteadyCounter, _) => self.read_clock(inst, intrinsic),
+            (_, &[result]) if moves_across_lanes(intrinsic) => {
                 return self.move_dwords_across_lanes(inst, intrinsic, &inputs, result);
             }
             (WavefrontSize, _) => self.constant(32, mask.bits().into()),
@@ -108,6 +114,47 @@ impl Legalizer<'_> {
         Ok(())
     }
 
+    /// RDNA 3 counts cycles in a hardware register of 20 bits, and tells the time by message.
+    fn read_clock(&mut self, inst: Inst, clock: Intrinsic) -> Value {
+        let (intrinsic, ty, argument) = match (clock, Op::S_MEMTIME.exists(self.context.target)) {
+            (CycleCounter, true) => (MemTime, S64, None),
+            (_, true) => (MemRealTime, S64, None),
+            (CycleCounter, false) => (GetReg, S32, Some(SHADER_CYCLES)),
+            (_, false) => (SendMsgRtn, S64, Some(GET_REALTIME)),
+        };
+        let argument = argument.map(|bits| self.imm32(bits));
+        Value::new(ty.bits(), self.like(inst, intrinsic, &[ty], argument.as_slice())[0])
+    }
+
+    /// Each vector becomes a tuple of dwords.
+    fn pack_tiles(
+        &mut self,
+        inst: Inst,
+        intrinsic: Intrinsic,
+        inputs: &[Reg],
+        result: Reg,
+    ) -> Result<(), Error> {
+        let is_tile = |ty: Type| ty.bits().is_multiple_of(32) && (2..=8).contains(&ty.dwords());
+        let mut arguments = Regs::new();
+        for &input in inputs {
+            let elements: Elements = self.elements(input);
+            arguments.push(match self.ty(input) {
+                S1 => self.boolean(elements[0]),
+                ty if is_tile(ty) => {
+                    let dwords = self.pack(&elements);
+                    self.join(&dwords)
+                }
+                _ => return self.refuse_types(intrinsic),
+            });
+        }
+        let ty = self.ty(result);
+        let sum = self.like(inst, intrinsic, &[Type::of_dwords(ty.dwords())], &arguments)[0];
+        let dwords = self.split(sum);
+        let elements = self.unpack(&dwords, 0, ty);
+        self.define(result, &elements);
+        Ok(())
+    }
+
     fn move_dwords_across_lanes(
         &mut self,
         inst: Inst,
@@ -116,8 +163,12 @@ impl Legalizer<'_> {
         result: Reg,
     ) -> Result<(), Error> {
         let ty = self.ty(result);
-        let is_data =
-            |index| matches!((intrinsic, index), (_, 0) | (UpdateDpp, 1) | (WriteLane, 2));
+        let is_data = |index| {
+            matches!(
+                (intrinsic, index),
+                (_, 0) | (UpdateDpp | Permlane16 | PermlaneX16, 1) | (WriteLane, 2)
+            )
+        };
         let mut columns = SmallVec::<[Regs; 6]>::new();
         for (index, &input) in inputs.iter().enumerate() {
             columns.push(match is_data(index) {
@@ -141,6 +192,12 @@ impl Legalizer<'_> {
         self.define(result, &elements);
         Ok(())
     }
+}
+
+/// Whether the intrinsic moves bits of any type between lanes.
+pub(super) fn moves_across_lanes(intrinsic: Intrinsic) -> bool {
+    matches!(intrinsic, ReadFirstLane | ReadLane | WriteLane | MovDpp | UpdateDpp | MovDpp8)
+        || matches!(intrinsic, Permlane16 | PermlaneX16 | Permlane64)
 }
 
 /// Whether an `s16` of this intrinsic is a float.

@@ -1,6 +1,6 @@
 //! What the selector accepts: the rule of the `Legalized` stage.
 
-use wavelift_amdgpu::Target;
+use wavelift_amdgpu::{Feature, Target};
 use wavelift_mir::{
     AddressSpace, BufferOperands, Cfg, Error, Function, Inst, Intrinsic, MemAccess, Opcode,
     Predicate, Type,
@@ -72,15 +72,15 @@ pub(crate) fn is_legal(function: &Function, inst: Inst, target: &Target) -> bool
         FpToSi | FpToUi => is_integer(source(0)) && result() == S32,
         SiToFp | UiToFp => source(0) == S32 && is_integer(result()),
 
-        Load | SExtLoad => is_legal_access(function, inst, result(), source(0)),
-        Store => is_legal_access(function, inst, source(0), source(1)),
+        Load | SExtLoad => is_legal_access(function, inst, result(), source(0), target),
+        Store => is_legal_access(function, inst, source(0), source(1), target),
         opcode if opcode.is_atomic() => function.access(inst).is_some_and(|access| {
             address_type(access.space) == Some(source(0))
                 && is_integer(result())
                 && access.bytes == result().bytes()
                 && has_atomic(opcode, access)
         }),
-        opcode if opcode.is_buffer_access() => is_legal_buffer_access(function, inst),
+        opcode if opcode.is_buffer_access() => is_legal_buffer_access(function, inst, target),
 
         Opcode::Intrinsic => is_legal_intrinsic(function, inst, target),
         Call => {
@@ -120,7 +120,13 @@ pub(super) fn address_type(space: AddressSpace) -> Option<Type> {
     }
 }
 
-fn is_legal_access(function: &Function, inst: Inst, value: Type, address: Type) -> bool {
+fn is_legal_access(
+    function: &Function,
+    inst: Inst,
+    value: Type,
+    address: Type,
+    target: &Target,
+) -> bool {
     let Some(access) = function.access(inst) else { return false };
     let opcode = function.opcode(inst);
     let filled = match access.bytes {
@@ -134,29 +140,31 @@ fn is_legal_access(function: &Function, inst: Inst, value: Type, address: Type) 
     let unchanging =
         access.invariant || access.no_clobber || access.space == AddressSpace::CONSTANT;
     let scalar_only = opcode == Opcode::Load && unchanging && matches!(access.bytes, 32 | 64);
-    address_type(access.space) == Some(address) && filled && (scalar_only || has_access(access))
+    address_type(access.space) == Some(address)
+        && filled
+        && (scalar_only || has_access(access, target))
 }
 
-fn is_legal_buffer_access(function: &Function, inst: Inst) -> bool {
+fn is_legal_buffer_access(function: &Function, inst: Inst, target: &Target) -> bool {
     let Some((operands, access)) = BufferOperands::of(function, inst).zip(function.access(inst))
     else {
         return false;
     };
     let mut values = function.def_regs(inst).chain(operands.data);
-    has_access(access)
+    has_access(access, target)
         && (!function.opcode(inst).is_buffer_atomic() || matches!(access.bytes, 4 | 8))
         && values.all(|reg| function.ty(reg) == Type::of_dwords(access.bytes.div_ceil(4)))
 }
 
 /// Whether one load or store instruction makes this access. The HSA runtime turns on unaligned
 /// access, so alignment matters only to wide LDS accesses and to atomicity.
-pub(super) fn has_access(access: &MemAccess) -> bool {
+pub(super) fn has_access(access: &MemAccess, target: &Target) -> bool {
     if access.is_atomic() && access.space != AddressSpace::PRIVATE {
         return matches!(access.bytes, 1 | 2 | 4 | 8) && access.align >= access.bytes;
     }
     match (access.space, access.bytes) {
         (_, 1 | 2 | 4) => true,
-        (AddressSpace::PRIVATE, _) => false,
+        (AddressSpace::PRIVATE, _) if !target.has(Feature::ArchitectedFlatScratch) => false,
         // The two-address instructions need each half aligned.
         (AddressSpace::LOCAL, 8 | 16) => access.align >= access.bytes / 2,
         (AddressSpace::LOCAL, 12) => access.align >= 16,
@@ -186,13 +194,16 @@ fn is_legal_intrinsic(function: &Function, inst: Inst, target: &Target) -> bool 
     let argument = || function.source_regs(inst).next().map(|reg| function.ty(reg));
     let mut types =
         function.def_regs(inst).chain(function.source_regs(inst)).map(|reg| function.ty(reg));
-    types.all(|ty| is_plain(ty) || ty == S16)
+    let takes_tuples = function.intrinsic(inst).is_some_and(Intrinsic::is_wmma);
+    types.all(|ty| is_plain(ty) || ty == S16 || takes_tuples && is_tuple(ty))
         && match function.intrinsic(inst) {
-            None | Some(IsShared | IsPrivate | WavefrontSize) => false,
+            None | Some(IsShared | IsPrivate | WavefrontSize | CycleCounter | SteadyCounter) => {
+                false
+            }
             Some(Ballot | FCmp) => result() == Some(mask),
             Some(ICmp) => result() == Some(mask) && argument().is_some_and(is_integer),
             Some(InverseBallot) => argument() == Some(mask),
-            Some(ReadFirstLane | ReadLane | WriteLane | MovDpp | UpdateDpp | FrexpExp) => {
+            Some(it) if it == FrexpExp || super::intrinsic::moves_across_lanes(it) => {
                 result() == Some(S32)
             }
             Some(_) => true,

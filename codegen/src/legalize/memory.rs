@@ -2,6 +2,7 @@
 
 use super::value::{Value, extension};
 use super::{Elements, Legalizer, Regs, S32, legal};
+use wavelift_amdgpu::Target;
 use wavelift_mir::Opcode::*;
 use wavelift_mir::{AddressSpace, Error, Inst, MemAccess, Ordering, Reg, Type};
 
@@ -13,12 +14,14 @@ pub(super) struct Location {
 }
 
 /// The legal accesses that make up one, each with its offset. Only the last two can be sub-dword.
-fn pieces(whole: MemAccess) -> impl Iterator<Item = (u32, MemAccess)> {
+fn pieces(whole: MemAccess, target: Target) -> impl Iterator<Item = (u32, MemAccess)> {
     let mut offset = 0;
     std::iter::from_fn(move || {
         let fitting =
             [16, 12, 8, 4, 2, 1].into_iter().filter(|&bytes| bytes <= whole.bytes - offset);
-        let piece = fitting.map(|bytes| whole.part(offset, bytes)).find(legal::has_access)?;
+        let piece = fitting
+            .map(|bytes| whole.part(offset, bytes))
+            .find(|piece| legal::has_access(piece, &target))?;
         offset += piece.bytes;
         Some((offset - piece.bytes, piece))
     })
@@ -47,7 +50,7 @@ impl Legalizer<'_> {
         if space == AddressSpace::PRIVATE {
             access.ordering = Ordering::NotAtomic;
         }
-        if access.is_atomic() && !legal::has_access(&access) {
+        if access.is_atomic() && !legal::has_access(&access, self.context.target) {
             let MemAccess { bytes, align, .. } = access;
             return self
                 .refuse(format_args!("an atomic access to {bytes} bytes aligned to {align}"));
@@ -82,7 +85,7 @@ impl Legalizer<'_> {
         mut load: impl FnMut(&mut Self, u32, MemAccess) -> Reg,
     ) -> Regs {
         let mut dwords = Regs::new();
-        for (offset, piece) in pieces(access) {
+        for (offset, piece) in pieces(access, *self.context.target) {
             let loaded = load(self, offset, piece);
             match dwords.last_mut() {
                 Some(last) if offset % 4 != 0 => {
@@ -102,7 +105,7 @@ impl Legalizer<'_> {
         dwords: &[Reg],
         mut store: impl FnMut(&mut Self, Reg, u32, MemAccess),
     ) {
-        for (offset, piece) in pieces(access) {
+        for (offset, piece) in pieces(access, *self.context.target) {
             let data =
                 self.join(&dwords[offset as usize / 4..][..piece.bytes.div_ceil(4) as usize]);
             let data = self.op_imm(LShr, data, (offset % 4 * 8).into());

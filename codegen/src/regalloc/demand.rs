@@ -6,7 +6,7 @@ use super::values::{Group, Values};
 use crate::frame;
 use crate::machine::{modifiers_of, op_of};
 use crate::pass::Context;
-use wavelift_amdgpu::isa::{Flags, Kind};
+use wavelift_amdgpu::isa::Kind;
 use wavelift_mir::{Function, Inst, Opcode, Operand};
 
 #[derive(Clone, Copy)]
@@ -66,7 +66,7 @@ impl Demand {
                 self.sources.push(want);
             }
         }
-        self.early_clobber = op.is_some_and(|op| op.has(Flags::EARLY_CLOBBER));
+        self.early_clobber = op.is_some_and(|op| op.is_early_clobber(context.target));
         let is_call = function.opcode(inst) == Opcode::CallFixed;
         self.clobbers = if is_call {
             file.bits_of_set(&frame::clobbers_of_call(function, context, inst))

@@ -142,19 +142,72 @@ impl Selector<'_> {
         Mode { vector: self.out.register(base, Bank::Vgpr), scalar: Operand::Off, offset }
     }
 
-    pub(super) fn scratch_mode(&mut self, op: Op, address: Address) -> Mode {
+    /// The stack slot that an address starts from, and what is added to it.
+    fn slot_and_index(&self, address: Address) -> Option<(Operand, Option<Reg>)> {
         let slot_of =
             |reg| Some(self.function().sources(self.defined_by(reg, Opcode::FrameIndex)?)[0]);
         let indexed = |[slot, index]: [Reg; 2]| Some((slot_of(slot)?, Some(index)));
-        let in_slot = address.base.and_then(|reg| {
+        address.base.and_then(|reg| {
             let whole = slot_of(reg).map(|slot| (slot, None));
             whole.or_else(|| both_orders(self.sum(reg)?).into_iter().find_map(indexed))
-        });
+        })
+    }
+
+    pub(super) fn scratch_mode(&mut self, op: Op, address: Address) -> Mode {
+        let in_slot = self.slot_and_index(address);
         let (scalar, index) = in_slot.unwrap_or((Operand::Imm(0), address.base));
         let index = index.map_or(Value::ZERO, |reg| self.value(reg));
         let (index, offset) = self.fit(index, address.offset, self.range(op));
         let vector =
             if index == Value::ZERO { Operand::Off } else { self.out.register(index, Bank::Vgpr) };
         Mode { vector, scalar, offset }
+    }
+
+    /// The hardware takes each register as unsigned and does not wrap their sum, so an address is
+    /// split only into parts that cannot be negative. Negative offsets have errata, and are not used.
+    pub(super) fn flat_scratch_mode(&mut self, op: Op, pointer: Reg, mut address: Address) -> Mode {
+        let in_object = self.is_in_object(pointer, address);
+        let splits = address.offset >= 0
+            && (in_object || address.base.is_none_or(|base| self.bits(base).is_non_negative()));
+        if !splits {
+            let extra = address.offset.wrapping_sub(self.address(pointer).offset);
+            address = Address { base: Some(pointer), offset: extra };
+        }
+        let in_slot = self.slot_and_index(address).filter(|&(slot, index)| {
+            index.is_none_or(|index| {
+                !self.value(index).is_scalar()
+                    && (in_object || self.bits(index).is_non_negative())
+                    && self.avoids_swizzle_carry(slot, index, address.offset)
+            })
+        });
+        let (slot, rest) = in_slot.unwrap_or((Operand::Off, address.base));
+        let rest = rest.map_or(Value::ZERO, |reg| self.value(reg));
+        // A round constant does not change the low bits of an index.
+        let (rest, offset) = self.fit(rest, address.offset, 0..=*self.range(op).end());
+        let (vector, scalar) = match slot {
+            _ if rest == Value::ZERO => (Operand::Off, slot),
+            Operand::Off if rest.is_scalar() => (Operand::Off, self.out.register(rest, Bank::Sgpr)),
+            _ => (self.out.register(rest, Bank::Vgpr), slot),
+        };
+        Mode { vector, scalar, offset }
+    }
+
+    /// Whether the base of an address lies in the object that is accessed.
+    fn is_in_object(&self, pointer: Reg, address: Address) -> bool {
+        let is_in_bounds = |reg| {
+            let add = self.defined_by(reg, Opcode::Add);
+            add.is_some_and(|add| self.function()[add].flags.contains(Flags::IN_BOUNDS))
+        };
+        let is_one_step = |[a, b]: [Reg; 2]| address.base == Some(a) || address.base == Some(b);
+        address.base.is_some_and(|base| base == pointer || is_in_bounds(base))
+            || is_in_bounds(pointer) && self.sum(pointer).is_some_and(is_one_step)
+    }
+
+    /// With both registers, the swizzle goes wrong if adding the vector one carries out of two bits.
+    fn avoids_swizzle_carry(&mut self, slot: Operand, index: Reg, offset: i64) -> bool {
+        let is_aligned =
+            matches!(slot, Operand::Slot(slot) if self.function().slots()[slot].align >= 4);
+        let scalar = if is_aligned { offset as u64 % 4 } else { 3 };
+        scalar + self.bits(index).max() % 4 < 4
     }
 }

@@ -52,13 +52,17 @@ fn in_lds(opcode: Opcode) -> &'static [Op] {
     }
 }
 
+/// What RDNA 3 has for `DS_CMPST_*`, with the new value first.
+const LDS_COMPARE_STORE: [Op; 4] =
+    [Op::DS_CMPSTORE_RTN_B32, Op::DS_CMPSTORE_B32, Op::DS_CMPSTORE_RTN_B64, Op::DS_CMPSTORE_B64];
+
 impl Selector<'_> {
     pub(super) fn atomic(&mut self, opcode: Opcode) -> Option<()> {
         let (pointer, result) = (self.source(0), self.result());
         let access = self.checked_access(pointer)?;
         let wide = [32, 64].iter().position(|&bits| bits == self.function().ty(result).bits())?;
         let is_used = self.usage[result].uses > 0;
-        let op = match access.space {
+        let mut op = match access.space {
             AddressSpace::GLOBAL => in_memory(opcode)?[wide],
             AddressSpace::FLAT => in_memory(opcode)?[2 + wide],
             AddressSpace::LOCAL => *in_lds(opcode).get(2 * wide + usize::from(!is_used))?,
@@ -68,7 +72,13 @@ impl Selector<'_> {
         if opcode == Opcode::AtomicCmpXchg {
             // LDS takes the expected value and then the new one; memory takes one tuple, new first.
             match access.space {
-                AddressSpace::LOCAL => data.push(self.source_value(2)),
+                AddressSpace::LOCAL if op.exists(self.out.target) => {
+                    data.push(self.source_value(2))
+                }
+                AddressSpace::LOCAL => {
+                    op = LDS_COMPARE_STORE[2 * wide + usize::from(!is_used)];
+                    data.insert(0, self.source_value(2));
+                }
                 _ => data[0] = self.source_value(2).join(data[0]),
             }
         }

@@ -199,7 +199,7 @@ fn always_scalar(intrinsic: Intrinsic) -> bool {
     match intrinsic {
         WorkitemIdX | WorkitemIdY | WorkitemIdZ => false,
         ReadFirstLane | ReadLane | Ballot | ICmp | FCmp | MemTime | MemRealTime | GetReg
-        | GetPc | SharedAperture | PrivateAperture => true,
+        | GetPc | SendMsgRtn | SharedAperture | PrivateAperture => true,
         _ => intrinsic.is_input(),
     }
 }

@@ -235,8 +235,22 @@ impl Selector<'_> {
                 .fuse_either(Opcode::Shl, Op::V_LSHL_OR_B32)
                 .or_else(|| self.fuse_either(Opcode::And, Op::V_AND_OR_B32))
                 .or_else(|| self.fuse_either(Opcode::Or, Op::V_OR3_B32)),
+            (Opcode::Xor, _) => {
+                self.xnor().or_else(|| self.fuse_either(Opcode::Xor, Op::V_XOR3_B32))
+            }
             _ => None,
         }
+    }
+
+    /// `~(a ^ b)`, or `~a ^ b`.
+    fn xnor(&mut self) -> Option<Value> {
+        Op::V_XNOR_B32.exists(self.out.target).then_some(())?;
+        let sources = both_orders(self.pair(self.inst)).into_iter().find_map(|[x, y]| {
+            let inner = self.binary(x, Opcode::Xor).filter(|_| self.can_absorb(x))?;
+            if self.value(y) == Value::ONES { Some(inner) } else { Some([self.complement(x)?, y]) }
+        })?;
+        let value = self.out.op(Op::V_XNOR_B32, sources.map(|reg| self.value(reg)));
+        Some(self.mark_fused(value))
     }
 
     /// The sources of an `opcode` that only this instruction uses, in both orders.

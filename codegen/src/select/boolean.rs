@@ -238,7 +238,7 @@ impl Selector<'_> {
             };
             return opposite.unwrap_or_else(|| {
                 let mask = self.mask(source);
-                self.out.mask_op(Op::S_NOT_B64, [mask])
+                self.out.mask_op(self.out.masks.not, [mask])
             });
         }
         for [flag, other] in both_orders(regs) {
@@ -253,10 +253,11 @@ impl Selector<'_> {
         }
         let [(a, not_a), (b, not_b)] = regs.map(|reg| self.without_complements(reg));
         let [a, b] = [a, b].map(|reg| self.mask(reg));
+        let masks = self.out.masks;
         let [plain, one_inverted, both_inverted] = match opcode {
-            Opcode::And => [Op::S_AND_B64, Op::S_ANDN2_B64, Op::S_NOR_B64],
-            Opcode::Or => [Op::S_OR_B64, Op::S_ORN2_B64, Op::S_NAND_B64],
-            _ => [Op::S_XOR_B64, Op::S_XNOR_B64, Op::S_XOR_B64],
+            Opcode::And => [masks.and, masks.andn2, masks.nor],
+            Opcode::Or => [masks.or, masks.orn2, masks.nand],
+            _ => [masks.xor, masks.xnor, masks.xor],
         };
         match (not_a, not_b) {
             (false, false) => self.out.mask_op(plain, [a, b]),
@@ -270,7 +271,7 @@ impl Selector<'_> {
         if !self.set_scc(flag) {
             arms.reverse();
         }
-        self.out.mask_op(Op::S_CSELECT_B64, arms)
+        self.out.mask_op(self.out.masks.cselect, arms)
     }
 
     fn mask_choice(&mut self) -> Value {
@@ -281,14 +282,14 @@ impl Selector<'_> {
         }
         let condition = self.value(condition);
         match (a.constant(), b.constant()) {
-            (_, Some(0)) => self.out.mask_op(Op::S_AND_B64, [condition, a]),
-            (_, Some(_)) => self.out.mask_op(Op::S_ORN2_B64, [a, condition]),
-            (Some(0), _) => self.out.mask_op(Op::S_ANDN2_B64, [b, condition]),
-            (Some(_), _) => self.out.mask_op(Op::S_OR_B64, [condition, b]),
+            (_, Some(0)) => self.out.mask_op(self.out.masks.and, [condition, a]),
+            (_, Some(_)) => self.out.mask_op(self.out.masks.orn2, [a, condition]),
+            (Some(0), _) => self.out.mask_op(self.out.masks.andn2, [b, condition]),
+            (Some(_), _) => self.out.mask_op(self.out.masks.or, [condition, b]),
             (None, None) => {
-                let a = self.out.mask_op(Op::S_AND_B64, [a, condition]);
-                let b = self.out.mask_op(Op::S_ANDN2_B64, [b, condition]);
-                self.out.mask_op(Op::S_OR_B64, [a, b])
+                let a = self.out.mask_op(self.out.masks.and, [a, condition]);
+                let b = self.out.mask_op(self.out.masks.andn2, [b, condition]);
+                self.out.mask_op(self.out.masks.or, [a, b])
             }
         }
     }
@@ -352,7 +353,7 @@ impl Emitter<'_> {
     /// Sets SCC to a flag, or to a mask that is the same in all active lanes.
     pub fn set_scc(&mut self, boolean: Value) {
         if boolean.is_mask() {
-            self.op(Op::S_AND_B64, [boolean, Value::EXEC]);
+            self.op(self.masks.and, [boolean, Value::EXEC]);
         } else {
             self.op(Op::S_CMP_LG_U32, [boolean, Value::ZERO]);
         }
@@ -364,7 +365,7 @@ impl Emitter<'_> {
 
     fn mask_of_scc(&mut self, sense: bool) -> Value {
         let arms = [sense, !sense].map(|bit| Value::imm64(-i64::from(bit) as u64));
-        self.mask_op(Op::S_CSELECT_B64, arms)
+        self.mask_op(self.masks.cselect, arms)
     }
 
     pub fn flag_of_mask(&mut self, mask: Value) -> Value {
@@ -378,7 +379,7 @@ impl Emitter<'_> {
     }
 
     pub fn mask_register(&mut self, mask: Value) -> Value {
-        if mask.is_mask() { mask } else { self.mask_op(Op::S_MOV_B64, [mask]) }
+        if mask.is_mask() { mask } else { self.mask_op(self.masks.mov, [mask]) }
     }
 
     /// A copy that linearisation will make keep the bits of the lanes that have left the cycle.

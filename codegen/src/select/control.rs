@@ -4,11 +4,12 @@ use super::Selector;
 use super::emit::Emitter;
 use super::value::Value;
 use smallvec::SmallVec;
+use wavelift_amdgpu::Feature;
+use wavelift_amdgpu::abi::messages;
 use wavelift_amdgpu::isa::{Modifiers, Op};
-use wavelift_mir::{AddressSpace, Bank, Error, Inst, MemAccess, Opcode, Operand, Reg, Reloc, Type};
-
-/// The trap that the HSA runtime takes for `llvm.trap`.
-const TRAP_ID: i64 = 2;
+use wavelift_mir::{
+    AddressSpace, Bank, Error, Inst, MemAccess, Opcode, Operand, PhysReg, Reg, Reloc, Type,
+};
 
 /// A selected phi that still has the inputs of the generic one.
 pub(super) struct OpenPhi(Inst);
@@ -81,9 +82,7 @@ impl Selector<'_> {
     pub(super) fn control(&mut self, opcode: Opcode) -> Option<()> {
         match opcode {
             Opcode::BrCond => self.conditional_branch(),
-            Opcode::Trap => {
-                self.out.raw(Op::S_TRAP, Modifiers::NONE, &[], &[Operand::Imm(TRAP_ID)]);
-            }
+            Opcode::Trap => self.out.trap(),
             Opcode::Return => {
                 let regs: SmallVec<[Reg; 4]> = self.function().source_regs(self.inst).collect();
                 let values: Option<SmallVec<[Operand; 4]>> =
@@ -177,6 +176,29 @@ impl Selector<'_> {
 }
 
 impl Emitter<'_> {
+    /// Where `s_trap` may do nothing, the wave goes on to tell the runtime itself, and halts.
+    fn trap(&mut self) {
+        let field = |bits: u32| [Operand::Imm(bits.into())];
+        self.raw(Op::S_TRAP, Modifiers::NONE, &[], &field(messages::TRAP_ID));
+        if self.target.has(Feature::PrivilegedTrapBug) {
+            let doorbell = self.raw_value(
+                Op::S_SENDMSG_RTN_B32,
+                Modifiers::NONE,
+                &field(messages::GET_DOORBELL),
+            );
+            let queue = self.logic(Opcode::And, doorbell, Value::imm(messages::DOORBELL_MASK));
+            let payload = self.logic(Opcode::Or, queue, Value::imm(messages::WAVE_ABORT));
+            self.set_m0(payload);
+            self.raw(Op::S_SENDMSG, Modifiers::NONE, &[], &field(messages::INTERRUPT));
+            self.raw(Op::S_SETHALT, Modifiers::NONE, &[], &field(messages::FATAL_HALT));
+        }
+    }
+
+    pub fn set_m0(&mut self, value: Value) {
+        let source = self.scalar_operands(Op::S_MOV_B32, &[value]);
+        self.raw(Op::S_MOV_B32, Modifiers::NONE, &[PhysReg::M0.into()], &source);
+    }
+
     fn pc_relative(&mut self, symbol: Operand) -> Value {
         let address = self.new_reg(Bank::Sgpr, 2);
         self.pseudo(Opcode::PcRelative, &[address.into()], &[symbol]);

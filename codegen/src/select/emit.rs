@@ -1,6 +1,7 @@
 //! Appending target instructions to blocks.
 
 use super::bytes::Part;
+use super::dpp::LaneMove;
 use super::moves::Memo;
 use super::value::{Dword, Value};
 use cranelift_entity::packed_option::PackedOption;
@@ -8,15 +9,18 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 use wavelift_amdgpu::Target;
-use wavelift_amdgpu::isa::{Flags, Kind, Modifiers, Op, OperandType};
+use wavelift_amdgpu::isa::{Flags, Kind, MaskOps, Modifiers, Op, OperandType};
 use wavelift_analysis::Cycles;
 use wavelift_mir::{
-    Bank, Block, Dominators, Function, Inst, Opcode, Operand, PhysReg, Reg, RegDef, SourceLoc, Type,
+    Bank, Block, Dominators, Function, Inst, Opcode, Operand, Reg, RegDef, SourceLoc, Type,
 };
 
 pub(super) struct Emitter<'a> {
     pub function: &'a mut Function,
     pub target: &'a Target,
+    pub masks: &'static MaskOps,
+    /// An instruction that was asked for, and that the GPU lacks.
+    pub absent: Option<Op>,
     pub cycles: Rc<Cycles>,
     pub dominators: Rc<Dominators>,
     /// The block that instructions are appended to.
@@ -27,6 +31,8 @@ pub(super) struct Emitter<'a> {
     pub vcc_is_taken: bool,
     /// The registers that only hold a byte or half of another.
     pub parts: FxHashMap<Reg, Part>,
+    /// The DPP moves that their user may replace.
+    pub lane_moves: FxHashMap<Reg, LaneMove>,
     /// The block that defines each new register.
     pub homes: SecondaryMap<Reg, PackedOption<Block>>,
     /// For each reader of SCC, the instruction that set it.
@@ -46,9 +52,12 @@ impl<'a> Emitter<'a> {
         Self {
             block: function.entry(),
             loc: function.loc,
+            masks: target.mask_ops(),
+            absent: None,
             memo: Memo::default(),
             vcc_is_taken: false,
             parts: FxHashMap::default(),
+            lane_moves: FxHashMap::default(),
             homes: SecondaryMap::with_capacity(function.reg_count() + expected),
             scc_setters: SecondaryMap::new(),
             scc_setter: None,
@@ -98,7 +107,7 @@ impl<'a> Emitter<'a> {
             Kind::Scalar => Bank::Sgpr,
             _ => Bank::Vgpr,
         };
-        self.new_reg(bank, ty.dwords.into())
+        self.new_reg(bank, ty.on(self.target).dwords.into())
     }
 
     /// The dwords of a selected register.
@@ -118,9 +127,13 @@ impl<'a> Emitter<'a> {
 
     /// The operand for a value that is consecutive dwords of one register.
     pub fn as_register(&self, value: Value) -> Option<Operand> {
+        self.dwords_as_register(&value)
+    }
+
+    pub fn dwords_as_register(&self, value: &[Dword]) -> Option<Operand> {
         let (reg, offset) = match *value.first()? {
             Dword::Mask(reg) => return Some(reg.into()),
-            Dword::Exec => return Some(PhysReg::EXEC.part(0, self.target.mask_dwords()).into()),
+            Dword::Exec => return Some(self.masks.exec.into()),
             Dword::Sgpr(reg, offset) | Dword::Vgpr(reg, offset) => (reg, offset),
             Dword::Undef | Dword::Imm(_) => return None,
         };
@@ -154,6 +167,9 @@ impl<'a> Emitter<'a> {
     ) -> Inst {
         let inst = self.pseudo(Opcode::Target(op.index()), defs, sources);
         self.function[inst].modifiers = modifiers.bits();
+        if !op.exists(self.target) {
+            self.absent = Some(op);
+        }
         if op.has(Flags::READS_SCC) {
             self.scc_setters[inst] = self.scc_setter.into();
         }

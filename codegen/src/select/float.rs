@@ -107,27 +107,32 @@ impl Selector<'_> {
             .unwrap_or_else(|| self.out.build(op, modifiers, &values))
     }
 
-    /// `v_madak_f32` and `v_madmk_f32` have room for the literal that `v_mad_f32` lacks.
+    /// The short multiply-adds have a field for a literal, which the long ones lack or grow by.
     fn with_constant_field(
         &mut self,
         op: Op,
         modifiers: Modifiers,
         values: &[Value],
     ) -> Option<[Value; 2]> {
-        let (Op::V_MAD_F32, Modifiers::NONE, &[a, b, c]) = (op, modifiers, values) else {
-            return None;
+        let (Modifiers::NONE, &[a, b, c]) = (modifiers, values) else { return None };
+        let [adds, multiplies] = match op {
+            Op::V_MAD_F32 => [Op::V_MADAK_F32, Op::V_MADMK_F32],
+            Op::V_FMA_F32 => [Op::V_FMAAK_F32, Op::V_FMAMK_F32],
+            _ => return None,
         };
-        (self.out.moves_needed(op, values) > 0).then_some(())?;
+        adds.exists(self.out.target).then_some(())?;
         let is_literal = |value: Value| {
             value.constant().is_some_and(|bits| !isa::is_inline_constant(bits, op.sources()[0]))
         };
         let [a, b] = if is_literal(a) || b.is_scalar() && is_literal(c) { [b, a] } else { [a, b] };
-        let op = if is_literal(c) {
-            Op::V_MADAK_F32
+        let short = if is_literal(c) { adds } else { is_literal(b).then_some(multiplies)? };
+        let moves = self.out.moves_needed(op, values);
+        let pays = if self.out.target.has(Feature::Vop3Literal) {
+            self.out.moves_needed(short, &[a, b, c]) <= moves
         } else {
-            is_literal(b).then_some(Op::V_MADMK_F32)?
+            moves > 0
         };
-        Some(self.out.build(op, modifiers, &[a, b, c]))
+        pays.then(|| self.out.build(short, modifiers, &[a, b, c]))
     }
 
     /// The value under any negation and absolute value of `reg`, and the modifiers that redo them
@@ -245,18 +250,25 @@ impl Selector<'_> {
     /// In IEEE mode the instructions treat NaNs just as `minnum` and `maxnum` do.
     fn float_extremum(&mut self, opcode: Opcode, width: Width) -> Value {
         let (ops, of_three) = match opcode {
-            Opcode::FMinNum => (MIN, Op::V_MIN3_F32),
-            _ => (MAX, Op::V_MAX3_F32),
+            Opcode::FMinNum => {
+                (MIN, [(opcode, Op::V_MIN3_F32), (Opcode::FMaxNum, Op::V_MAXMIN_F32)])
+            }
+            _ => (MAX, [(opcode, Op::V_MAX3_F32), (Opcode::FMinNum, Op::V_MINMAX_F32)]),
         };
         let regs = self.pair(self.inst);
         if let Some(value) = self.float_clamp(opcode, width, regs) {
             return value;
         }
         for [inner, c] in both_orders(regs).into_iter().filter(|_| width == Width::Single) {
-            let Some([a, b]) = self.binary(inner, opcode).filter(|_| self.can_absorb(inner)) else {
+            let matched = |&(first, op): &(Opcode, Op)| Some((self.binary(inner, first)?, op));
+            let Some(([a, b], of_three)) =
+                of_three.iter().find_map(matched).filter(|_| self.can_absorb(inner))
+            else {
                 continue;
             };
-            if self.out.moves_needed(of_three, &[a, b, c].map(|reg| self.value(reg))) == 0 {
+            if of_three.exists(self.out.target)
+                && self.out.moves_needed(of_three, &[a, b, c].map(|reg| self.value(reg))) == 0
+            {
                 let value = self.float_op(of_three, &[a, b, c])[0];
                 return self.mark_fused(value);
             }

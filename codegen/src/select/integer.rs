@@ -235,11 +235,19 @@ impl Selector<'_> {
             UMin => ([Op::S_MIN_U32, Op::V_MIN_U32], Op::V_MIN3_U32, UMax, Op::V_MED3_U32),
             _ => ([Op::S_MAX_U32, Op::V_MAX_U32], Op::V_MAX3_U32, UMin, Op::V_MED3_U32),
         };
+        let mixed = match opcode {
+            SMin => Op::V_MAXMIN_I32,
+            SMax => Op::V_MINMAX_I32,
+            UMin => Op::V_MAXMIN_U32,
+            _ => Op::V_MINMAX_U32,
+        };
         let values = self.values();
         let mut fused = None;
         if !values.iter().all(|value| value.is_scalar()) {
-            fused =
-                self.clamp(opcode, opposite, median).or_else(|| self.fuse_either(opcode, of_three));
+            fused = self
+                .clamp(opcode, opposite, median)
+                .or_else(|| self.fuse_either(opcode, of_three))
+                .or_else(|| self.fuse_either(opposite, mixed));
         }
         fused.unwrap_or_else(|| self.out.alu(ops, values))
     }

@@ -11,6 +11,9 @@ impl Selector<'_> {
         use Intrinsic::*;
         let function = self.function();
         let intrinsic = function.intrinsic(self.inst)?;
+        if intrinsic.is_wmma() {
+            return self.wmma(intrinsic);
+        }
         let regs = function.def_regs(self.inst).chain(function.source_regs(self.inst));
         (regs.map(|reg| function.ty(reg).dwords()).max() <= Some(2)).then_some(())?;
         (function.source_regs(self.inst).count() == intrinsic.arguments()).then_some(())?;
@@ -26,12 +29,18 @@ impl Selector<'_> {
             PrivateAperture => self.aperture(PhysReg::PRIVATE_BASE),
             MemTime => self.out.raw_value(Op::S_MEMTIME, Modifiers::NONE, &[]),
             MemRealTime => self.out.raw_value(Op::S_MEMREALTIME, Modifiers::NONE, &[]),
+            SendMsgRtn => {
+                let is_wide = function.ty(self.result()) == Type::S64;
+                let op = if is_wide { Op::S_SENDMSG_RTN_B64 } else { Op::S_SENDMSG_RTN_B32 };
+                let message = self.field(1).filter(|field| field.imm() < Some(1 << 8))?;
+                self.out.raw_value(op, Modifiers::NONE, &[message])
+            }
+            MbcntHi if self.out.target.wave_size() == 32 => self.source_value(2),
             GetPc => self.out.raw_value(Op::S_GETPC_B64, Modifiers::NONE, &[]),
             GetReg => self.out.raw_value(Op::S_GETREG_B32, Modifiers::NONE, &[self.field(1)?]),
             ReadFirstLane | ReadLane | WriteLane | Ballot | InverseBallot | ICmp | FCmp
-            | DsBpermute | DsPermute | DsSwizzle | MovDpp | UpdateDpp => {
-                self.cross_lane(intrinsic)?
-            }
+            | DsBpermute | DsPermute | DsSwizzle | MovDpp | UpdateDpp | MovDpp8 | Permlane16
+            | PermlaneX16 | Permlane64 => self.cross_lane(intrinsic)?,
             Class => self.class(self.source(1), self.source_value(2).low())?,
             _ if intrinsic.arguments() == 0 => return None,
             _ => self.integer_intrinsic(intrinsic).or_else(|| self.float_intrinsic(intrinsic))?,
@@ -82,9 +91,7 @@ impl Selector<'_> {
             Intrinsic::SetPrio => (Op::S_SETPRIO, self.field(1)?),
             Intrinsic::Nop => (Op::S_NOP, self.field(1)?),
             Intrinsic::SendMsg => {
-                let payload =
-                    self.out.scalar_operands(Op::S_MOV_B32, &[self.source_value(2).low()]);
-                self.out.raw(Op::S_MOV_B32, Modifiers::NONE, &[PhysReg::M0.into()], &payload);
+                self.out.set_m0(self.source_value(2).low());
                 (Op::S_SENDMSG, self.field(1)?)
             }
             _ => return None,

@@ -1,9 +1,10 @@
 //! Operations that read other lanes, or ask which lanes are active.
 
 use super::Selector;
+use super::operands::Operands;
 use super::value::Value;
-use wavelift_amdgpu::isa::{self, Form, MachineInst, Modifiers, Op};
-use wavelift_mir::{Bank, Intrinsic, Opcode, PhysReg, Predicate, Reg, Type};
+use wavelift_amdgpu::isa::{Modifiers, Op};
+use wavelift_mir::{Bank, Intrinsic, Opcode, Predicate, Reg, Type};
 
 /// The number that LLVM gives its first integer predicate. The float ones start at zero.
 const FIRST_INTEGER_PREDICATE: u64 = 32;
@@ -24,9 +25,8 @@ impl Selector<'_> {
         let first = self.source_value(1);
         match intrinsic {
             Intrinsic::Ballot => self.ballot(self.source(1)),
-            Intrinsic::InverseBallot => {
-                (first.len() == 2).then(|| self.out.mask_op(Op::S_MOV_B64, [first]))
-            }
+            Intrinsic::InverseBallot => (first.len() == self.out.target.mask_dwords().into())
+                .then(|| self.out.mask_op(self.out.masks.mov, [first])),
             Intrinsic::ICmp | Intrinsic::FCmp => {
                 let number = self.function().const_bits(self.source(3))?;
                 let predicate = numbered_predicate(number, intrinsic == Intrinsic::FCmp)?;
@@ -51,6 +51,12 @@ impl Selector<'_> {
             }
             Intrinsic::MovDpp => self.dpp(Value::UNDEF, 1),
             Intrinsic::UpdateDpp => self.dpp(first, 2),
+            Intrinsic::MovDpp8 => self.dpp8(),
+            Intrinsic::Permlane16 => self.permute_rows(Op::V_PERMLANE16_B32),
+            Intrinsic::PermlaneX16 => self.permute_rows(Op::V_PERMLANEX16_B32),
+            // A wave of 32 lanes has no other half.
+            Intrinsic::Permlane64 if self.out.target.wave_size() == 32 => Some(first),
+            Intrinsic::Permlane64 => Some(self.out.op(Op::V_PERMLANE64_B32, [first])),
             _ => {
                 let op = if intrinsic == Intrinsic::DsPermute {
                     Op::DS_PERMUTE_B32
@@ -80,34 +86,32 @@ impl Selector<'_> {
         }
         let mask = self.mask(condition);
         Some(match mask.constant() {
-            Some(0) => mask,
-            Some(_) => self.out.op(Op::S_MOV_B64, [Value::EXEC]),
-            None => self.out.op(Op::S_AND_B64, [mask, Value::EXEC]),
+            Some(0) => mask.iter().copied().take(self.out.target.mask_dwords().into()).collect(),
+            Some(_) => self.out.op(self.out.masks.mov, [Value::EXEC]),
+            None => self.out.op(self.out.masks.and, [mask, Value::EXEC]),
         })
     }
 
     /// `v_writelane_b32` ignores exec, and could overwrite what a waiting lane keeps in the register.
     fn write_lane(&mut self, value: Value) -> Value {
         let lane = self.source_value(2).low();
-        let mask = self.out.mask_op(Op::S_LSHL_B64, [Value::imm64(1), lane]);
+        let mask = self.out.mask_op(self.out.masks.lshl, [Value::imm64(1), lane]);
         self.out.op(Op::V_CNDMASK_B32, [self.source_value(3).low(), value, mask])
     }
 
-    /// The arguments from `first` on are the source, the control, two masks and `bound_ctrl`.
-    fn dpp(&mut self, old: Value, first: usize) -> Option<Value> {
-        let constant = |index| self.function().const_bits(self.source(first + index));
-        let modifiers = Modifiers::NONE
-            .with_form(Form::Dpp)
-            .with_dpp_ctrl(u16::try_from(constant(1)?).ok().filter(|&control| control < 1 << 9)?)
-            .with_row_mask(constant(2)? as u8)
-            .with_bank_mask(constant(3)? as u8)
-            .with_bound_ctrl(constant(4)? != 0);
-        let any = isa::Operand::Reg(PhysReg::vgpr(0, 1));
-        MachineInst::new(Op::V_MOV_B32, modifiers, &[any], &[any, any])
-            .check(self.out.target)
-            .ok()?;
-        let source = self.out.register(self.source_value(first).low(), Bank::Vgpr);
-        let old = if old.is_undef() { source } else { self.out.register(old, Bank::Vgpr) };
-        Some(self.out.raw_value(Op::V_MOV_B32, modifiers, &[source, old]))
+    /// The arguments are the old value, the source, two dwords of selects, `fi` and `bound_ctrl`.
+    fn permute_rows(&mut self, op: Op) -> Option<Value> {
+        let [fetch_inactive, bound] =
+            [5, 6].map(|index| self.function().const_bits(self.source(index)));
+        let flags = (fetch_inactive? | bound? << 1) as u8;
+        // With either flag, every active lane is written.
+        let old = if flags == 0 { self.source_value(1) } else { Value::UNDEF };
+        let mut sources =
+            Operands::from_slice(&[self.out.register(self.source_value(2), Bank::Vgpr)]);
+        // Like a scalar instruction, it takes one literal.
+        let selects = [3, 4].map(|index| self.source_value(index).low());
+        sources.extend(self.out.scalar_operands(Op::S_OR_B32, &selects));
+        sources.push(self.out.old_value(old));
+        Some(self.out.raw_value(op, Modifiers::NONE.with_op_sel(flags), &sources))
     }
 }

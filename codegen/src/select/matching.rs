@@ -136,6 +136,7 @@ impl Selector<'_> {
 
     /// One vector instruction in the place of two, unless its operands would need a move.
     pub(super) fn fuse(&mut self, op: Op, sources: [Value; 3]) -> Option<Value> {
+        op.exists(self.out.target).then_some(())?;
         let pays = match self.out.moves_needed(op, &sources) {
             0 => true,
             1 => sources.iter().any(|&source| self.is_common_literal(op, source)),

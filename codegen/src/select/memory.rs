@@ -9,105 +9,53 @@ use super::moves::Derived;
 use super::operands::Operands;
 use super::value::{Dword, Value};
 use smallvec::SmallVec;
-use wavelift_amdgpu::isa::{Modifiers, Op};
+use wavelift_amdgpu::isa::{Encoding, Modifiers, Op};
+use wavelift_amdgpu::{Feature, Target};
 use wavelift_mir::{AddressSpace, Bank, MemAccess, Opcode, Operand, PhysReg, Reg};
 
 /// The buffer resource for scratch.
 const SCRATCH_RESOURCE: PhysReg = PhysReg::sgpr(0, 4);
 
-/// One operation's global, flat, LDS and scratch instructions.
-type Family = [Op; 4];
+/// One operation's global, flat, LDS, buffer and scratch instructions.
+type Family = [Op; 5];
 
+#[rustfmt::skip]
 pub(super) fn loads(bytes: u32, signed: bool) -> Option<Family> {
     Some(match (bytes, signed) {
-        (1, false) => {
-            [Op::GLOBAL_LOAD_UBYTE, Op::FLAT_LOAD_UBYTE, Op::DS_READ_U8, Op::BUFFER_LOAD_UBYTE]
-        }
-        (1, true) => {
-            [Op::GLOBAL_LOAD_SBYTE, Op::FLAT_LOAD_SBYTE, Op::DS_READ_I8, Op::BUFFER_LOAD_SBYTE]
-        }
-        (2, false) => {
-            [Op::GLOBAL_LOAD_USHORT, Op::FLAT_LOAD_USHORT, Op::DS_READ_U16, Op::BUFFER_LOAD_USHORT]
-        }
-        (2, true) => {
-            [Op::GLOBAL_LOAD_SSHORT, Op::FLAT_LOAD_SSHORT, Op::DS_READ_I16, Op::BUFFER_LOAD_SSHORT]
-        }
-        (4, _) => {
-            [Op::GLOBAL_LOAD_DWORD, Op::FLAT_LOAD_DWORD, Op::DS_READ_B32, Op::BUFFER_LOAD_DWORD]
-        }
-        (8, _) => [
-            Op::GLOBAL_LOAD_DWORDX2,
-            Op::FLAT_LOAD_DWORDX2,
-            Op::DS_READ_B64,
-            Op::BUFFER_LOAD_DWORDX2,
-        ],
-        (12, _) => [
-            Op::GLOBAL_LOAD_DWORDX3,
-            Op::FLAT_LOAD_DWORDX3,
-            Op::DS_READ_B96,
-            Op::BUFFER_LOAD_DWORDX3,
-        ],
-        (16, _) => [
-            Op::GLOBAL_LOAD_DWORDX4,
-            Op::FLAT_LOAD_DWORDX4,
-            Op::DS_READ_B128,
-            Op::BUFFER_LOAD_DWORDX4,
-        ],
+        (1, false) => [Op::GLOBAL_LOAD_UBYTE, Op::FLAT_LOAD_UBYTE, Op::DS_READ_U8, Op::BUFFER_LOAD_UBYTE, Op::SCRATCH_LOAD_UBYTE],
+        (1, true) => [Op::GLOBAL_LOAD_SBYTE, Op::FLAT_LOAD_SBYTE, Op::DS_READ_I8, Op::BUFFER_LOAD_SBYTE, Op::SCRATCH_LOAD_SBYTE],
+        (2, false) => [Op::GLOBAL_LOAD_USHORT, Op::FLAT_LOAD_USHORT, Op::DS_READ_U16, Op::BUFFER_LOAD_USHORT, Op::SCRATCH_LOAD_USHORT],
+        (2, true) => [Op::GLOBAL_LOAD_SSHORT, Op::FLAT_LOAD_SSHORT, Op::DS_READ_I16, Op::BUFFER_LOAD_SSHORT, Op::SCRATCH_LOAD_SSHORT],
+        (4, _) => [Op::GLOBAL_LOAD_DWORD, Op::FLAT_LOAD_DWORD, Op::DS_READ_B32, Op::BUFFER_LOAD_DWORD, Op::SCRATCH_LOAD_DWORD],
+        (8, _) => [Op::GLOBAL_LOAD_DWORDX2, Op::FLAT_LOAD_DWORDX2, Op::DS_READ_B64, Op::BUFFER_LOAD_DWORDX2, Op::SCRATCH_LOAD_DWORDX2],
+        (12, _) => [Op::GLOBAL_LOAD_DWORDX3, Op::FLAT_LOAD_DWORDX3, Op::DS_READ_B96, Op::BUFFER_LOAD_DWORDX3, Op::SCRATCH_LOAD_DWORDX3],
+        (16, _) => [Op::GLOBAL_LOAD_DWORDX4, Op::FLAT_LOAD_DWORDX4, Op::DS_READ_B128, Op::BUFFER_LOAD_DWORDX4, Op::SCRATCH_LOAD_DWORDX4],
         _ => return None,
     })
 }
 
 /// If `high`, a byte or short comes from the upper half of the register.
+#[rustfmt::skip]
 pub(super) fn stores(bytes: u32, high: bool) -> Option<Family> {
     Some(match (bytes, high) {
-        (1, false) => {
-            [Op::GLOBAL_STORE_BYTE, Op::FLAT_STORE_BYTE, Op::DS_WRITE_B8, Op::BUFFER_STORE_BYTE]
-        }
-        (1, true) => [
-            Op::GLOBAL_STORE_BYTE_D16_HI,
-            Op::FLAT_STORE_BYTE_D16_HI,
-            Op::DS_WRITE_B8_D16_HI,
-            Op::BUFFER_STORE_BYTE_D16_HI,
-        ],
-        (2, false) => {
-            [Op::GLOBAL_STORE_SHORT, Op::FLAT_STORE_SHORT, Op::DS_WRITE_B16, Op::BUFFER_STORE_SHORT]
-        }
-        (2, true) => [
-            Op::GLOBAL_STORE_SHORT_D16_HI,
-            Op::FLAT_STORE_SHORT_D16_HI,
-            Op::DS_WRITE_B16_D16_HI,
-            Op::BUFFER_STORE_SHORT_D16_HI,
-        ],
-        (4, _) => {
-            [Op::GLOBAL_STORE_DWORD, Op::FLAT_STORE_DWORD, Op::DS_WRITE_B32, Op::BUFFER_STORE_DWORD]
-        }
-        (8, _) => [
-            Op::GLOBAL_STORE_DWORDX2,
-            Op::FLAT_STORE_DWORDX2,
-            Op::DS_WRITE_B64,
-            Op::BUFFER_STORE_DWORDX2,
-        ],
-        (12, _) => [
-            Op::GLOBAL_STORE_DWORDX3,
-            Op::FLAT_STORE_DWORDX3,
-            Op::DS_WRITE_B96,
-            Op::BUFFER_STORE_DWORDX3,
-        ],
-        (16, _) => [
-            Op::GLOBAL_STORE_DWORDX4,
-            Op::FLAT_STORE_DWORDX4,
-            Op::DS_WRITE_B128,
-            Op::BUFFER_STORE_DWORDX4,
-        ],
+        (1, false) => [Op::GLOBAL_STORE_BYTE, Op::FLAT_STORE_BYTE, Op::DS_WRITE_B8, Op::BUFFER_STORE_BYTE, Op::SCRATCH_STORE_BYTE],
+        (1, true) => [Op::GLOBAL_STORE_BYTE_D16_HI, Op::FLAT_STORE_BYTE_D16_HI, Op::DS_WRITE_B8_D16_HI, Op::BUFFER_STORE_BYTE_D16_HI, Op::SCRATCH_STORE_BYTE_D16_HI],
+        (2, false) => [Op::GLOBAL_STORE_SHORT, Op::FLAT_STORE_SHORT, Op::DS_WRITE_B16, Op::BUFFER_STORE_SHORT, Op::SCRATCH_STORE_SHORT],
+        (2, true) => [Op::GLOBAL_STORE_SHORT_D16_HI, Op::FLAT_STORE_SHORT_D16_HI, Op::DS_WRITE_B16_D16_HI, Op::BUFFER_STORE_SHORT_D16_HI, Op::SCRATCH_STORE_SHORT_D16_HI],
+        (4, _) => [Op::GLOBAL_STORE_DWORD, Op::FLAT_STORE_DWORD, Op::DS_WRITE_B32, Op::BUFFER_STORE_DWORD, Op::SCRATCH_STORE_DWORD],
+        (8, _) => [Op::GLOBAL_STORE_DWORDX2, Op::FLAT_STORE_DWORDX2, Op::DS_WRITE_B64, Op::BUFFER_STORE_DWORDX2, Op::SCRATCH_STORE_DWORDX2],
+        (12, _) => [Op::GLOBAL_STORE_DWORDX3, Op::FLAT_STORE_DWORDX3, Op::DS_WRITE_B96, Op::BUFFER_STORE_DWORDX3, Op::SCRATCH_STORE_DWORDX3],
+        (16, _) => [Op::GLOBAL_STORE_DWORDX4, Op::FLAT_STORE_DWORDX4, Op::DS_WRITE_B128, Op::BUFFER_STORE_DWORDX4, Op::SCRATCH_STORE_DWORDX4],
         _ => return None,
     })
 }
 
-fn in_space(family: Family, space: AddressSpace) -> Option<Op> {
+fn in_space(family: Family, space: AddressSpace, target: &Target) -> Option<Op> {
     Some(match space {
         AddressSpace::GLOBAL | AddressSpace::CONSTANT => family[0],
         AddressSpace::FLAT => family[1],
         AddressSpace::LOCAL => family[2],
+        AddressSpace::PRIVATE if target.has(Feature::ArchitectedFlatScratch) => family[4],
         AddressSpace::PRIVATE => family[3],
         _ => return None,
     })
@@ -156,19 +104,20 @@ impl Selector<'_> {
         let mode = match space {
             AddressSpace::FLAT => self.flat_mode(op, pointer, extra),
             AddressSpace::LOCAL => self.lds_mode(address, 0..=u16::MAX.into()),
+            _ if op.encoding() == Encoding::Scratch => self.flat_scratch_mode(op, pointer, address),
             AddressSpace::PRIVATE => self.scratch_mode(op, address),
             _ => self.global_mode(op, address),
         };
         let mut modifiers = Modifiers::NONE.with_offset(mode.offset);
         let mut sources: Operands =
             data.iter().map(|&value| self.out.register(value, Bank::Vgpr)).collect();
-        if space == AddressSpace::PRIVATE {
+        if op.encoding() == Encoding::Mubuf {
             modifiers = modifiers.with_offen(mode.vector != Operand::Off);
             sources.extend([mode.vector, SCRATCH_RESOURCE.into(), mode.scalar]);
         } else {
             sources.insert(0, mode.vector);
             sources.extend(
-                matches!(space, AddressSpace::GLOBAL | AddressSpace::CONSTANT)
+                matches!(op.encoding(), Encoding::Global | Encoding::Scratch)
                     .then_some(mode.scalar),
             );
         }
@@ -217,7 +166,7 @@ impl Selector<'_> {
         } else {
             for offset in (0..access.bytes).step_by(16) {
                 let part = access.part(offset, (access.bytes - offset).min(16));
-                let op = in_space(loads(part.bytes, signed)?, access.space)?;
+                let op = in_space(loads(part.bytes, signed)?, access.space, self.out.target)?;
                 let (modifiers, sources) =
                     self.memory_operands(op, access.space, (pointer, offset.into()), &[]);
                 let loaded = self.out.access(op, modifiers, &sources, part)?;
@@ -294,7 +243,7 @@ impl Selector<'_> {
         }
         let upper = self.upper_half_stored(stored, &access);
         let value = upper.unwrap_or(value);
-        let op = in_space(stores(access.bytes, upper.is_some())?, access.space)?;
+        let op = in_space(stores(access.bytes, upper.is_some())?, access.space, self.out.target)?;
         let (modifiers, sources) = self.memory_operands(op, access.space, (pointer, 0), &[value]);
         self.out.access(op, modifiers, &sources, access);
         Some(())

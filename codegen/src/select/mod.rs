@@ -17,6 +17,7 @@ mod boolean;
 mod buffer;
 mod bytes;
 mod control;
+mod dpp;
 mod emit;
 mod float;
 mod integer;
@@ -29,6 +30,7 @@ mod operands;
 mod sweep;
 mod value;
 mod wide;
+mod wmma;
 
 use crate::pass::{Context, PassResult};
 use cranelift_entity::SecondaryMap;
@@ -137,7 +139,7 @@ impl<'a> Selector<'a> {
             self.frees_vcc = self.usage[mask].last_user.expand();
         }
         self.out.vcc_is_taken = self.frees_vcc.is_some();
-        selected.ok_or_else(|| self.refusal())
+        selected.filter(|()| self.out.absent.is_none()).ok_or_else(|| self.refusal())
     }
 
     fn is_tied_to_vcc(&self, mask: Reg) -> bool {
@@ -169,6 +171,12 @@ impl<'a> Selector<'a> {
             Some(intrinsic) => format!("llvm.amdgcn.{}", intrinsic.name()),
             None => function.opcode(self.inst).name().to_owned(),
         };
+        if self.out.absent.is_some() {
+            return Error::unsupported(
+                self.out.loc,
+                format!("{name} on {}", self.out.target.name()),
+            );
+        }
         let regs = function.def_regs(self.inst).chain(function.source_regs(self.inst));
         let types: Vec<Type> = regs.map(|reg| function.ty(reg)).collect();
         Error::unsupported(self.out.loc, format!("{name} with these operands ({types:?})"))

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use wavelift_amdgpu::isa::{self, Modifiers, Op};
 use wavelift_analysis::Cycle;
-use wavelift_mir::{Bank, Block, Opcode, Operand};
+use wavelift_mir::{Bank, Block, Opcode, Operand, Reg};
 
 /// How many instructions a copy may lie unused and still be worth its register.
 const REUSE_DISTANCE: usize = 96;
@@ -136,7 +136,7 @@ impl Emitter<'_> {
     }
 
     /// The value as consecutive registers of a bank.
-    fn in_bank(&mut self, value: Value, bank: Bank) -> Value {
+    pub fn in_bank(&mut self, value: Value, bank: Bank) -> Value {
         if !value.iter().all(|&dword| is_in(dword, bank)) || value.is_undef() {
             self.derive((value, Derived::In(bank)), bank, |this| this.gather(value, bank))
         } else if self.as_register(value).is_some() {
@@ -185,10 +185,22 @@ impl Emitter<'_> {
         {
             return self.raw_value(Op::S_BREV_B64, Modifiers::NONE, &[Operand::Imm(bits)]);
         }
+        let tuple = self.sequence(&value, bank);
+        self.value_of(tuple)
+    }
+
+    /// As [`Self::register`], for more dwords than a [`Value`] holds.
+    pub fn tuple(&mut self, dwords: &[Dword], bank: Bank) -> Operand {
+        let in_place = self.dwords_as_register(dwords).filter(|_| is_in(dwords[0], bank));
+        in_place.unwrap_or_else(|| self.sequence(dwords, bank).into())
+    }
+
+    fn sequence(&mut self, value: &[Dword], bank: Bank) -> Reg {
+        let is_undef = value.iter().all(|&dword| dword == Dword::Undef);
         let mut parts = SmallVec::<[Operand; 4]>::new();
-        for &dword in value.iter() {
+        for &dword in value {
             let part = match dword {
-                Dword::Undef if !value.is_undef() => Value::UNDEF,
+                Dword::Undef if !is_undef => Value::UNDEF,
                 _ if dword != Dword::Undef && is_in(dword, bank) => dword.into(),
                 _ => self.move_dword(dword, bank),
             };
@@ -196,7 +208,7 @@ impl Emitter<'_> {
         }
         let tuple = self.new_reg(bank, value.len());
         self.pseudo(Opcode::RegSequence, &[tuple.into()], &parts);
-        self.value_of(tuple)
+        tuple
     }
 
     fn move_dword(&mut self, dword: Dword, bank: Bank) -> Value {

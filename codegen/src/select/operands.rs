@@ -10,7 +10,7 @@ use super::value::{Dword, Value};
 use smallvec::SmallVec;
 use wavelift_amdgpu::Feature;
 use wavelift_amdgpu::isa::{self, Encoding, Flags, Form, Kind, Modifiers, Op, OperandType};
-use wavelift_mir::{Bank, Operand, PhysReg};
+use wavelift_mir::{Bank, Operand};
 
 pub(super) type Operands = SmallVec<[Operand; 4]>;
 
@@ -32,6 +32,9 @@ impl Emitter<'_> {
     /// Appends an ALU instruction, and gives its results.
     pub fn build(&mut self, op: Op, modifiers: Modifiers, sources: &[Value]) -> [Value; 2] {
         let (op, modifiers, operands) = if op.encoding().is_valu() {
+            if let Some(value) = self.with_lane_move(op, modifiers, sources) {
+                return [value, Value::NONE];
+            }
             match self.with_parts(op, modifiers, sources) {
                 Some((modifiers, sources)) => self.vector_operands(op, modifiers, &sources),
                 None => self.vector_operands(op, modifiers, sources),
@@ -45,14 +48,10 @@ impl Emitter<'_> {
             let reg = self.new_def(ty);
             *result = self.value_of(reg);
             let in_vcc = ty.is_mask() && modifiers.form() == Form::E32;
-            defs.push(if in_vcc { Operand::Fixed(reg, self.vcc()) } else { reg.into() });
+            defs.push(if in_vcc { Operand::Fixed(reg, self.masks.vcc) } else { reg.into() });
         }
         self.raw(op, modifiers, &defs, &operands);
         results
-    }
-
-    fn vcc(&self) -> PhysReg {
-        PhysReg::VCC.part(0, self.target.mask_dwords())
     }
 
     pub fn scalar_operands(&mut self, op: Op, sources: &[Value]) -> Operands {
@@ -105,7 +104,7 @@ impl Emitter<'_> {
         if matches!(op, Op::V_DIV_FMAS_F32 | Op::V_DIV_FMAS_F64)
             && let Some(mask) = operands[3].reg()
         {
-            operands[3] = Operand::Fixed(mask, self.vcc());
+            operands[3] = Operand::Fixed(mask, self.masks.vcc);
         }
         (op, modifiers, operands)
     }
@@ -128,7 +127,7 @@ impl Emitter<'_> {
     fn routes(&self, op: Op, modifiers: Modifiers, sources: &[Value]) -> [Route; 4] {
         let types = op.sources();
         let mut routes = [Route::Vgpr; 4];
-        let mut room = self.target.constant_bus_limit();
+        let mut room = op.constant_bus_limit(self.target);
         let mut contenders = SmallVec::<[usize; 4]>::new();
         for (index, (&source, &ty)) in sources.iter().zip(types).enumerate() {
             if ty.kind == Kind::Any && source[0].is_vector() {
@@ -162,7 +161,13 @@ impl Emitter<'_> {
             let literal = self.takes_literal(op, modifiers, sources, &routes, index);
             let has_copy = || !self.is_free_in(source, Bank::Sgpr) && self.has_vgpr_copy(source);
             if literal {
-                routes[index] = Route::Literal;
+                // Sources of one type can share a literal, but the short form has only one place for it.
+                let shares = |other: usize| {
+                    self.target.has(Feature::Vop3Literal)
+                        && (sources[other], types[other]) == (source, types[index])
+                };
+                let equal = contenders.iter().filter(|&&other| other == index || shares(other));
+                equal.for_each(|&other| routes[other] = Route::Literal);
             } else if source.constant().is_some() && has_copy() {
                 continue;
             } else {
@@ -186,7 +191,8 @@ impl Emitter<'_> {
         let Some(bits) = sources[index].constant() else { return false };
         let encodable = isa::literal_for(bits, ty).is_some()
             && (ty.dwords == 1 || ty.value.is_float() || fits_b64(bits));
-        if !encodable || routes.contains(&Route::Literal) {
+        let has_field = op.sources().iter().any(|ty| ty.kind == Kind::Literal);
+        if !encodable || has_field || routes.contains(&Route::Literal) {
             return false;
         }
         if self.target.has(Feature::Vop3Literal) {
@@ -204,7 +210,7 @@ impl Emitter<'_> {
             && !(makes_mask && (self.vcc_is_taken || self.is_free_in(sources[index], Bank::Sgpr)))
     }
 
-    /// Appends a scalar operation on lane masks. `op` is its 64-bit form.
+    /// Appends a scalar operation on lane masks.
     pub fn mask_op<const N: usize>(&mut self, op: Op, sources: [Value; N]) -> Value {
         let operands = self.scalar_operands(op, &sources);
         let mask = self.new_reg(Bank::Mask, 0);

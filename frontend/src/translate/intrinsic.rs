@@ -175,8 +175,8 @@ fn row(stem: &str) -> Option<(Lowering, &'static str)> {
         "memset" | "memset.inline" => (Block(O::MemSet), ":pynB"),
         "assume" => (Direct(O::Assume), ":b"),
         "trap" | "ubsantrap" => (Trap, ":*"),
-        "readcyclecounter" => (Target(Intrinsic::MemTime), "q:"),
-        "readsteadycounter" => (Target(Intrinsic::MemRealTime), "q:"),
+        "readcyclecounter" => (Target(Intrinsic::CycleCounter), "q:"),
+        "readsteadycounter" => (Target(Intrinsic::SteadyCounter), "q:"),
 
         "expect"
         | "expect.with.probability"
@@ -202,6 +202,8 @@ fn row(stem: &str) -> Option<(Lowering, &'static str)> {
         | "var.annotation"
         | "fake.use"
         | "pseudoprobe"
+        | "amdgcn.sched.group.barrier"
+        | "amdgcn.iglp.opt"
         | "experimental.noalias.scope.decl" => (Nothing, ":*"),
         "invariant.start"
         | "experimental.convergence.entry"

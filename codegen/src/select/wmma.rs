@@ -1,0 +1,93 @@
+//! WMMA: `D = A * B + C` on tiles of 16 by 16 that are spread over a wave.
+
+use super::Selector;
+use super::value::Dword;
+use smallvec::SmallVec;
+use wavelift_amdgpu::isa::{self, Modifiers, Op};
+use wavelift_mir::{Bank, Intrinsic, Opcode, Operand, Reg, Type};
+
+/// The bit of `op_sel` that puts 16-bit sums in the high halves.
+const HIGH_HALVES: u8 = 1 << 2;
+
+fn instruction(intrinsic: Intrinsic) -> Option<Op> {
+    use Intrinsic::*;
+    Some(match intrinsic {
+        WmmaF32F16 => Op::V_WMMA_F32_16X16X16_F16,
+        WmmaF32Bf16 => Op::V_WMMA_F32_16X16X16_BF16,
+        WmmaF16 | WmmaF16Tied => Op::V_WMMA_F16_16X16X16_F16,
+        WmmaBf16 | WmmaBf16Tied => Op::V_WMMA_BF16_16X16X16_BF16,
+        WmmaIu8 => Op::V_WMMA_I32_16X16X16_IU8,
+        WmmaIu4 => Op::V_WMMA_I32_16X16X16_IU4,
+        _ => return None,
+    })
+}
+
+impl Selector<'_> {
+    pub(super) fn wmma(&mut self, intrinsic: Intrinsic) -> Option<()> {
+        let op = instruction(intrinsic)?;
+        if !op.exists(self.out.target) {
+            self.out.absent = Some(op);
+            return None;
+        }
+        let function = self.function();
+        let (flags, tiles): (SmallVec<[Reg; 4]>, SmallVec<[Reg; 4]>) =
+            function.source_regs(self.inst).partition(|&reg| function.ty(reg) == Type::S1);
+        let flags: Option<SmallVec<[bool; 4]>> =
+            flags.iter().map(|&flag| Some(function.const_bits(flag)? != 0)).collect();
+        let modifiers = match flags?[..] {
+            [] => Modifiers::NONE,
+            [high] => Modifiers::NONE.with_op_sel(if high { HIGH_HALVES } else { 0 }),
+            [a_is_signed, b_is_signed, clamp] => {
+                Modifiers::NONE.with_neg(0, a_is_signed).with_neg(1, b_is_signed).with_clamp(clamp)
+            }
+            _ => return None,
+        };
+        let sizes = function
+            .def_regs(self.inst)
+            .chain(tiles.iter().copied())
+            .map(|reg| function.ty(reg).dwords());
+        let types = op.defs().iter().chain(op.sources());
+        sizes.eq(types.map(|ty| u32::from(ty.on(self.out.target).dwords))).then_some(())?;
+
+        let [a, b] = [tiles[0], tiles[1]].map(|tile| self.tile(tile));
+        // Only an instruction that works in place keeps the halves that it does not write.
+        let must_tie = matches!(intrinsic, Intrinsic::WmmaF16Tied | Intrinsic::WmmaBf16Tied);
+        let (c, tied) = match self.inline_splat(op, tiles[2]).filter(|_| !must_tie) {
+            Some(constant) => (constant, false),
+            None => (self.tile(tiles[2]), must_tie || self.is_last_use_of_tile(tiles[2])),
+        };
+        let d = self.out.new_def(op.defs()[0]);
+        self.out.raw(op, modifiers.with_tied(tied), &[d.into()], &[a, b, c]);
+        let dwords: SmallVec<[Dword; 8]> = self.out.dwords_of(d).collect();
+        self.define(self.result(), &dwords);
+        Some(())
+    }
+
+    fn dwords_of_tile(&self, tile: Reg) -> SmallVec<[Dword; 8]> {
+        (0..self.function().ty(tile).dwords()).map(|index| self.dword(tile, index)).collect()
+    }
+
+    fn tile(&mut self, tile: Reg) -> Operand {
+        self.out.tuple(&self.dwords_of_tile(tile), Bank::Vgpr)
+    }
+
+    /// A constant that stands for every element of the addend.
+    fn inline_splat(&self, op: Op, tile: Reg) -> Option<Operand> {
+        let dwords = self.dwords_of_tile(tile);
+        let Dword::Imm(bits) = dwords[0] else { return None };
+        let (ty, bits) = (op.sources()[2], i64::from(bits as i32));
+        let is_inline = bits == 0 || ty.value.bits() == 32 && isa::is_inline_constant(bits, ty);
+        (is_inline && dwords.iter().all(|&dword| dword == dwords[0])).then_some(Operand::Imm(bits))
+    }
+
+    /// Whether the sum can take the addend's registers without a copy of what is still needed.
+    fn is_last_use_of_tile(&self, tile: Reg) -> bool {
+        let function = self.function();
+        let mut parts = self
+            .defined_by(tile, Opcode::Merge)
+            .into_iter()
+            .flat_map(|merge| function.source_regs(merge));
+        self.is_only_used_here(tile)
+            && parts.all(|part| function.def_inst(part).is_none() || self.is_only_used_here(part))
+    }
+}
