@@ -1,7 +1,7 @@
 //! Reading and making target instructions in MIR.
 
 use wavelift_amdgpu::isa::{Flags, Form, Modifiers, Op};
-use wavelift_mir::{Builder, Function, Inst, Operand};
+use wavelift_mir::{Bank, Builder, Function, Inst, Operand, Reg, Type};
 
 #[inline]
 pub(crate) fn op_of(function: &Function, inst: Inst) -> Option<Op> {
@@ -20,6 +20,9 @@ pub(crate) fn modifiers_of(function: &Function, inst: Inst) -> Modifiers {
 }
 
 pub(crate) trait Emit {
+    /// A scalar instruction with one new dword as its result.
+    fn emit_scalar(&mut self, op: Op, sources: &[Operand]) -> Reg;
+
     fn emit_with(
         &mut self,
         op: Op,
@@ -44,6 +47,12 @@ pub(crate) trait Emit {
 }
 
 impl Emit for Builder<'_> {
+    fn emit_scalar(&mut self, op: Op, sources: &[Operand]) -> Reg {
+        let result = self.function.new_reg_in(Bank::Sgpr, Type::S32);
+        self.emit(op, &[result.into()], sources);
+        result
+    }
+
     fn emit_with(
         &mut self,
         op: Op,

@@ -27,8 +27,8 @@ pub(crate) struct Callees(pub cranelift_entity::SecondaryMap<FuncId, Callee>);
 #[derive(Clone, Default)]
 pub(crate) struct Callee {
     pub attributes: Attributes,
-    /// The positions of the argument registers that a caller sign-extends.
-    pub sign_extended: Vec<usize>,
+    /// For each register of its arguments.
+    pub passing: Vec<crate::legalize::Passing>,
     /// The registers that a call changes, if the callee has been allocated and cannot be replaced.
     pub clobbers: Option<PhysSet>,
 }

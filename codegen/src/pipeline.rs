@@ -39,6 +39,7 @@ pub(crate) const PIPELINE: &[Pass] = &[
     // Settle what each function asks of the launch, and lower what the ABI lays out.
     always(Generic, "attributor", Module(abi::attributor::run)),
     always(Generic, "layout-lds", Module(abi::lds::run)),
+    always(Generic, "lower-stack-values", Module(abi::stack_values::run)),
     always(Generic, "lower-kernel-arguments", Function(abi::kernel_arguments::run)),
     always(Generic, "lower-inputs", Function(abi::inputs::run)),
 

@@ -177,7 +177,7 @@ impl Runner<'_> {
         for (id, function) in module.functions.iter().filter(|(_, function)| !function.is_kernel())
         {
             callees.0[id].attributes = function.attributes.clone();
-            callees.0[id].sign_extended = legalize::sign_extended_arguments(function);
+            callees.0[id].passing = legalize::passing_of_arguments(function);
         }
         let heights = call_heights(module);
         let Module { functions, symbols, .. } = module;

@@ -34,7 +34,7 @@ pub use cfg::Cfg;
 pub use dominators::Dominators;
 pub use entities::{Block, FuncId, Inst, Name, Reg, StackSlot, Symbol};
 pub use error::{Error, SourceLoc};
-pub use function::{Bank, Convention, Frame, Function, Param, RegDef, SlotData, Stage};
+pub use function::{Bank, Convention, Frame, Function, Param, RegDef, SlotData, SlotKind, Stage};
 pub use instruction::{Flags, InstData, Operand, Reloc};
 pub use intrinsic::Intrinsic;
 pub use memory::{AddressSpace, MemAccess, Ordering, Scope};

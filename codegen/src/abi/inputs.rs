@@ -5,6 +5,7 @@
 //! left reads something that the function is given. It walks no CFG.
 
 use wavelift_amdgpu::abi::{Field, InitialSgpr, KernelDescriptor};
+use wavelift_amdgpu::{Feature, Target};
 use wavelift_analysis::{Changed, Need, Needs};
 use wavelift_mir::{Builder, Function, Intrinsic, Opcode, Reg, Type};
 
@@ -13,12 +14,15 @@ use crate::pass::{Context, PassResult};
 
 /// A descriptor that holds only what a kernel's waves start with. Its `initial_sgprs` and
 /// `initial_vgpr` say where each value is. The SGPRs depend on `Function::frame`.
-pub(crate) fn initial_state(kernel: &Function) -> KernelDescriptor {
+pub(crate) fn initial_state(kernel: &Function, target: &Target) -> KernelDescriptor {
     let given = Needs::allowed_by(&kernel.attributes);
     let frame = &kernel.frame;
     let scratch = frame.uses_scratch || frame.uses_flat_scratch;
     let wanted = [
-        (InitialSgpr::PrivateSegmentBuffer, frame.uses_scratch),
+        (
+            InitialSgpr::PrivateSegmentBuffer,
+            frame.uses_scratch && !target.has(Feature::ArchitectedFlatScratch),
+        ),
         (InitialSgpr::DispatchPtr, given.contains(Need::DispatchPtr)),
         (InitialSgpr::QueuePtr, given.contains(Need::QueuePtr)),
         (InitialSgpr::KernargSegmentPtr, has_kernarg_segment(kernel, given)),

@@ -15,7 +15,7 @@ pub(super) fn describe(
     contents: &Contents,
 ) -> Result<Kernel, Error> {
     let (function, target) = (&module.functions[id], &contents.target);
-    let mut descriptor = inputs::initial_state(function);
+    let mut descriptor = inputs::initial_state(function, target);
 
     // The hardware writes the initial registers whether or not the code reads them.
     let mut registers = needed.registers;

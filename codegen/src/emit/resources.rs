@@ -54,11 +54,13 @@ pub(super) fn combine(
                 total.dynamic_stack |= callee.dynamic_stack;
             }
         }
+        total.dynamic_stack |= component.iter().any(|&id| module.functions[id].frame.dynamic_stack);
         if total.dynamic_stack && version == CodeObjectVersion::V4 {
             total.stack_bytes = total.stack_bytes.max(ASSUMED_STACK_BYTES);
         }
         for &id in &component {
             total.registers.include(own[id]);
+
             total.stack_bytes += u64::from(module.functions[id].frame.bytes);
         }
         component.into_iter().for_each(|id| (done[id], combined[id]) = (Some(total), total));

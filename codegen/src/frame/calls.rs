@@ -5,18 +5,18 @@
 
 use super::inputs::{Inputs, WORKITEM_ID_INTRINSICS};
 use super::needs_flat_scratch;
+use super::scratch::{pointer_shift, uses_resource};
 use crate::machine::Emit;
 use crate::pass::{Context, PassResult};
 use crate::regalloc::move_to_vgpr;
-use std::ops::Range;
 use wavelift_amdgpu::abi::convention::{
-    ARGUMENT_SGPRS, ARGUMENT_VGPRS, RESULT_VGPRS, RETURN_ADDRESS, SCALAR_INPUTS, WORKITEM_IDS,
+    Places, RETURN_ADDRESS, SCALAR_INPUTS, STACK_ALIGN, STACK_POINTER, WORKITEM_IDS,
 };
 use wavelift_amdgpu::isa::Op;
 use wavelift_analysis::{Changed, Need, Needs};
 use wavelift_mir::{
     Attributes, Bank, Builder, Error, Function, Inst, Intrinsic, Opcode, Operand, PhysReg, Reg,
-    Reloc, SourceLoc, Symbol, Type,
+    Reloc, SlotKind, SourceLoc, Symbol, Type,
 };
 
 pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
@@ -24,9 +24,15 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
         return Ok(Changed::Nothing);
     }
     let has_calls = function.all_insts().any(|inst| function.opcode(inst) == Opcode::Call);
-    if function.is_kernel() && (has_calls || super::stack::has_slots(function)) {
+    let dynamic_stack =
+        function.all_insts().any(|inst| function.opcode(inst) == Opcode::DynStackAlloc);
+    let passes_on_stack = function.slots().values().any(|slot| slot.kind == SlotKind::Outgoing);
+    function.frame.dynamic_stack = dynamic_stack;
+    function.frame.uses_frame_pointer = !function.is_kernel() && (dynamic_stack || passes_on_stack);
+    if function.is_kernel() && (has_calls || dynamic_stack || super::stack::has_slots(function)) {
         function.frame.uses_scratch = true;
-        function.frame.uses_flat_scratch = needs_flat_scratch(function, has_calls);
+        function.frame.uses_flat_scratch =
+            uses_resource(context.target) && needs_flat_scratch(function, has_calls);
     }
     let mut lowering = Lowering {
         inputs: Inputs::new(function, context.target),
@@ -44,34 +50,11 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
     Ok(Changed::Instructions)
 }
 
-/// Hands out the registers of arguments or results in order.
-struct Places {
-    sgprs: Range<u16>,
-    vgprs: Range<u16>,
-    what: &'static str,
-}
-
-impl Places {
-    fn arguments() -> Self {
-        Self {
-            sgprs: ARGUMENT_SGPRS,
-            vgprs: ARGUMENT_VGPRS,
-            what: "passing arguments on the stack",
-        }
-    }
-
-    fn results() -> Self {
-        Self { sgprs: 0..0, vgprs: RESULT_VGPRS, what: "returning a value through memory" }
-    }
-
-    fn next(&mut self, in_sgpr: bool, loc: SourceLoc) -> Result<PhysReg, Error> {
-        let sgpr =
-            in_sgpr.then(|| self.sgprs.next()).flatten().map(|index| PhysReg::sgpr(index, 1));
-        let place = sgpr.or_else(|| Some(PhysReg::vgpr(self.vgprs.next()?, 1)));
-        place.ok_or_else(|| {
-            Error::unsupported(loc, format!("{} (more than {} dwords)", self.what, self.vgprs.end))
-        })
-    }
+/// The legaliser has sent what does not fit through the stack.
+fn next_place(places: &mut Places, in_sgpr: bool, loc: SourceLoc) -> Result<PhysReg, Error> {
+    places.next(in_sgpr).ok_or_else(|| {
+        Error::new(loc, "there are more values than the calling convention has registers")
+    })
 }
 
 struct Lowering<'a> {
@@ -82,15 +65,16 @@ struct Lowering<'a> {
 
 impl Lowering<'_> {
     fn parameters(&mut self) -> Result<(), Error> {
-        let mut places = Places::arguments();
+        let mut places = Places::arguments(self.context.target);
         self.builder.loc = self.builder.function.loc;
         for index in 0..self.builder.function.params.len() {
             let param = &mut self.builder.function.params[index];
             let in_sgpr = param.attributes.has("inreg");
             for (reg, _) in std::mem::take(&mut param.parts) {
-                let value = self
-                    .inputs
-                    .arriving_in(self.builder.function, places.next(in_sgpr, self.builder.loc)?);
+                let value = self.inputs.arriving_in(
+                    self.builder.function,
+                    next_place(&mut places, in_sgpr, self.builder.loc)?,
+                );
                 self.define(reg, value);
             }
         }
@@ -102,6 +86,7 @@ impl Lowering<'_> {
         self.builder.loc = function[inst].loc;
         match (function.opcode(inst), function.intrinsic(inst)) {
             (Opcode::Call, _) => self.call(inst)?,
+            (Opcode::DynStackAlloc, _) => self.allocate(inst),
             (Opcode::Return, _) if !function.is_kernel() => self.ret(inst)?,
             (Opcode::Intrinsic, Some(input)) if input.is_input() => {
                 let result = function.result(inst);
@@ -159,6 +144,27 @@ impl Lowering<'_> {
         )
     }
 
+    /// The size is uniform, and a multiple of the stack's alignment.
+    fn allocate(&mut self, inst: Inst) {
+        let (result, operands) =
+            (self.builder.function.result(inst), self.builder.function.sources(inst).to_vec());
+        let size = self.in_bank(operands[0], Bank::Sgpr);
+        let shift = pointer_shift(self.context.target);
+        let align = operands[1].imm().unwrap_or(0).max(STACK_ALIGN.into()) << shift;
+        let padded = self
+            .builder
+            .emit_scalar(Op::S_ADD_U32, &[STACK_POINTER.into(), Operand::Imm(align - 1)]);
+        let start = self.builder.emit_scalar(Op::S_AND_B32, &[padded.into(), Operand::Imm(-align)]);
+        let span =
+            self.builder.emit_scalar(Op::S_LSHL_B32, &[size.into(), Operand::Imm(shift.into())]);
+        self.builder.emit(Op::S_ADD_U32, &[STACK_POINTER.into()], &[start.into(), span.into()]);
+        self.builder.emit(
+            Op::S_LSHR_B32,
+            &[result.into()],
+            &[start.into(), Operand::Imm(shift.into())],
+        );
+    }
+
     fn ret(&mut self, inst: Inst) -> Result<(), Error> {
         let mut sources = vec![Operand::Fixed(
             self.inputs.arriving_in(self.builder.function, RETURN_ADDRESS),
@@ -166,7 +172,7 @@ impl Lowering<'_> {
         )];
         let mut places = Places::results();
         for value in self.builder.function.sources(inst).to_vec() {
-            sources.push(self.fixed(value, places.next(false, self.builder.loc)?));
+            sources.push(self.fixed(value, next_place(&mut places, false, self.builder.loc)?));
         }
         self.builder.inst(Opcode::Return, &[], &sources);
         Ok(())
@@ -179,10 +185,13 @@ impl Lowering<'_> {
             (function.def_regs(inst).collect(), function.sources(inst).to_vec());
         let in_sgprs = operands[1].imm().unwrap_or_default() as u64;
         let mut sources = vec![Operand::Off, symbol.map_or(Operand::Off, Operand::symbol)];
-        let mut places = Places::arguments();
+        let mut places = Places::arguments(self.context.target);
         for (index, &argument) in (0..).zip(&operands[2..]) {
-            let place =
-                places.next(in_sgprs.checked_shr(index).is_some_and(|rest| rest & 1 != 0), loc)?;
+            let place = next_place(
+                &mut places,
+                in_sgprs.checked_shr(index).is_some_and(|rest| rest & 1 != 0),
+                loc,
+            )?;
             sources.push(self.fixed(argument, place));
         }
         self.pass_inputs(symbol, &mut sources);
@@ -204,7 +213,7 @@ impl Lowering<'_> {
         for _ in &results {
             defs.push(Operand::Fixed(
                 self.builder.function.new_reg_in(Bank::Vgpr, Type::S32),
-                places.next(false, loc)?,
+                next_place(&mut places, false, loc)?,
             ));
         }
         self.builder.inst(Opcode::CallFixed, &defs, &sources);

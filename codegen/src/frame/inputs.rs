@@ -34,7 +34,7 @@ impl Inputs {
     pub fn new(function: &Function, target: &Target) -> Self {
         let ids = (0..).zip(WORKITEM_ID_INTRINSICS);
         let places = if function.is_kernel() {
-            let state = initial_state(function);
+            let state = initial_state(function, target);
             let sgprs = state.initial_sgprs(target).into_iter();
             let sgprs = sgprs.filter_map(|(sgpr, place)| {
                 Some((KERNEL_INPUTS.iter().find(|row| row.1 == sgpr)?.0, place, 0))

@@ -2,38 +2,57 @@
 //! its stack frame.
 //!
 //! The stack grows upwards. A kernel's frame starts at offset 0. A callable function's starts at
-//! the stack pointer, which it moves past the frame only for the length of a call.
+//! the stack pointer, which it moves past the frame only for the length of a call. One that passes
+//! arguments on the stack, or allocates on it, moves it for good and keeps a frame pointer.
 
 pub(crate) mod calls;
 mod inputs;
 pub(crate) mod prologue;
+mod scratch;
 pub(crate) mod stack;
 
+pub(crate) use scratch::Scratch;
+
 use crate::abi::inputs::initial_state;
-use crate::machine::{Emit, op_of};
+use crate::machine::op_of;
 use crate::pass::Context;
 use crate::regalloc::vgpr_budget;
+use scratch::uses_resource;
 use wavelift_amdgpu::Target;
-use wavelift_amdgpu::abi::convention::{self, RETURN_ADDRESS, SCRATCH_RESOURCE, STACK_POINTER};
-use wavelift_amdgpu::isa::{Encoding, Modifiers, Op};
+use wavelift_amdgpu::abi::convention::{
+    self, FRAME_POINTER, RETURN_ADDRESS, SCRATCH_RESOURCE, STACK_POINTER,
+};
+use wavelift_amdgpu::isa::Encoding;
 use wavelift_analysis::{Need, Needs};
-use wavelift_mir::{Builder, Function, Inst, Opcode, Operand, PhysReg, PhysSet};
+use wavelift_mir::{Function, Inst, Opcode, Operand, PhysReg, PhysSet};
 
-/// One more than the largest immediate offset of a scratch access.
-const OFFSET_SPAN: u32 = 4096;
+/// The SGPRs that the frame keeps out of allocation.
+pub(crate) fn reserved_sgprs(
+    function: &Function,
+    target: &Target,
+    has_calls: bool,
+) -> impl Iterator<Item = PhysReg> {
+    let frame = &function.frame;
+    let uses = [
+        (SCRATCH_RESOURCE, uses_resource(target) && has_scratch(function)),
+        (STACK_POINTER, has_calls || frame.dynamic_stack || !function.is_kernel()),
+        (FRAME_POINTER, frame.uses_frame_pointer),
+    ];
+    uses.into_iter().filter_map(|(reg, used)| used.then_some(reg))
+}
 
-pub(crate) fn has_scratch_resource(function: &Function) -> bool {
+fn has_scratch(function: &Function) -> bool {
     function.frame.uses_scratch || !function.is_kernel()
 }
 
 /// Has a kernel started with what it needs to reach scratch, which moves its other input SGPRs.
 pub(crate) fn request_scratch(function: &mut Function, target: &Target) {
-    if has_scratch_resource(function) {
+    if has_scratch(function) {
         return;
     }
-    let before = initial_state(function).initial_sgprs(target);
+    let before = initial_state(function, target).initial_sgprs(target);
     function.frame.uses_scratch = true;
-    let after = initial_state(function).initial_sgprs(target);
+    let after = initial_state(function, target).initial_sgprs(target);
     let live_ins = function.insts(function.entry())[0];
     for def in function.defs_mut(live_ins) {
         if let Operand::Fixed(_, place) = def
@@ -58,7 +77,7 @@ pub(crate) fn clobbers_of_call(function: &Function, context: &Context, call: Ins
         Operand::Symbol { symbol, .. } => context.callee(symbol).and_then(|callee| callee.clobbers),
         _ => None,
     };
-    let mut clobbers = known.unwrap_or_else(convention::clobbered);
+    let mut clobbers = known.unwrap_or_else(|| convention::clobbered(context.target));
     clobbers.insert(RETURN_ADDRESS);
     clobbers
 }
@@ -68,9 +87,9 @@ fn calls(function: &Function) -> impl Iterator<Item = Inst> + '_ {
 }
 
 /// An upper bound on the SGPRs below `reach` that the prologue saves in lanes.
-pub(crate) fn most_saved_sgprs(function: &Function, reach: u32) -> u32 {
+pub(crate) fn most_saved_sgprs(function: &Function, target: &Target, reach: u32) -> u32 {
     let saved = (u32::from(STACK_POINTER.index()) + 1..reach)
-        .filter(|&index| convention::is_preserved(PhysReg::sgpr(index as u16, 1)));
+        .filter(|&index| convention::is_preserved(PhysReg::sgpr(index as u16, 1), target));
     if function.is_kernel() { 0 } else { saved.count() as u32 }
 }
 
@@ -93,50 +112,4 @@ pub(crate) fn untouched_vgprs(
         .map(|index| PhysReg::vgpr(index, 1))
         .filter(|&reg| !touched.overlaps(reg));
     Some(free.take(count as usize).collect::<Vec<_>>()).filter(|regs| regs.len() == count as usize)
-}
-
-/// Loads and stores dwords of the function's frame, once registers are physical.
-pub(crate) struct Scratch {
-    base: Operand,
-    /// A VGPR to hold an offset that does not fit the instruction.
-    address: Option<PhysReg>,
-}
-
-impl Scratch {
-    pub fn new(function: &Function, address: Option<PhysReg>) -> Self {
-        Self {
-            base: if function.is_kernel() { Operand::Imm(0) } else { STACK_POINTER.into() },
-            address,
-        }
-    }
-
-    /// Whether immediate offsets reach all of a frame of this size.
-    pub fn reaches(bytes: u32) -> bool {
-        bytes <= OFFSET_SPAN
-    }
-
-    pub fn store(&self, builder: &mut Builder, reg: PhysReg, offset: u32) {
-        let (modifiers, address) = self.locate(builder, offset);
-        let sources = [reg.into(), address, SCRATCH_RESOURCE.into(), self.base];
-        builder.emit_with(Op::BUFFER_STORE_DWORD, modifiers, &[], &sources);
-    }
-
-    pub fn load(&self, builder: &mut Builder, reg: PhysReg, offset: u32) {
-        let (modifiers, address) = self.locate(builder, offset);
-        builder.emit_with(
-            Op::BUFFER_LOAD_DWORD,
-            modifiers,
-            &[reg.into()],
-            &[address, SCRATCH_RESOURCE.into(), self.base],
-        );
-    }
-
-    fn locate(&self, builder: &mut Builder, offset: u32) -> (Modifiers, Operand) {
-        if offset < OFFSET_SPAN {
-            return (Modifiers::NONE.with_offset(offset as i32), Operand::Off);
-        }
-        let address = self.address.expect("a large frame has a register for offsets").into();
-        builder.emit_constant(address, false, offset);
-        (Modifiers::NONE.with_offen(true), address)
-    }
 }

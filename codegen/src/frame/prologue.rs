@@ -3,21 +3,20 @@
 //!
 //! Requires physical registers. Afterwards `Function::frame` is final. It walks no CFG.
 
-use super::{OFFSET_SPAN, calls, clobbers_of_call};
+use super::scratch::{OFFSET_SPAN, Scratch, pointer_shift};
+use super::{calls, clobbers_of_call};
 use crate::abi::inputs::initial_state;
 use crate::machine::Emit;
 use crate::pass::{Context, PassResult};
 use wavelift_amdgpu::Target;
 use wavelift_amdgpu::abi::InitialSgpr;
 use wavelift_amdgpu::abi::convention::{
-    self, RETURN_ADDRESS, SCRATCH_RESOURCE, STACK_ALIGN, STACK_POINTER,
+    self, FRAME_POINTER, RETURN_ADDRESS, SCRATCH_RESOURCE, STACK_ALIGN, STACK_POINTER,
 };
-use wavelift_amdgpu::isa::{Modifiers, Op};
+use wavelift_amdgpu::isa::Op;
 use wavelift_analysis::Changed;
 use wavelift_mir::{Builder, Error, Function, Inst, Opcode, Operand, PhysReg, PhysSet, Reloc};
 
-/// Free on entry and at a return, since nothing is passed in it.
-const SAVED_EXEC: PhysReg = PhysReg::VCC;
 /// Holds a distant offset on entry and at a return. It is clobbered, and passes only the dispatch
 /// pointer, so the prologue keeps it in M0 meanwhile.
 const DISTANT_BASE: PhysReg = PhysReg::sgpr(4, 1);
@@ -34,17 +33,17 @@ struct Saves {
 }
 
 pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
-    let has_calls = calls(function).next().is_some();
+    let stack_grows = calls(function).next().is_some() || function.frame.dynamic_stack;
     let saves =
         if function.is_kernel() { Saves::default() } else { plan_saves(function, context)? };
-    if has_calls {
+    if stack_grows {
         function.frame.bytes = function.frame.bytes.next_multiple_of(STACK_ALIGN);
     }
     let mut writer = Writer {
         builder: Builder::new(function),
         target: context.target,
         saves: &saves,
-        has_calls,
+        stack_grows,
     };
     for block in writer.builder.function.layout.clone() {
         writer.builder.take(block).into_iter().for_each(|inst| writer.expand(inst));
@@ -57,6 +56,9 @@ fn plan_saves(function: &mut Function, context: &Context) -> Result<Saves, Error
     let own = function.all_insts().filter(|&inst| function.opcode(inst) != Opcode::LiveIns);
     let mut written: PhysSet =
         own.flat_map(|inst| function.defs(inst)).filter_map(|def| def.phys()).collect();
+    if function.frame.uses_frame_pointer {
+        written.insert(FRAME_POINTER);
+    }
     let lanes = context.target.wave_size();
     let holders = function.frame.whole_wave_vgprs.clone();
     holders.iter().for_each(|&reg| written.remove(reg));
@@ -67,7 +69,7 @@ fn plan_saves(function: &mut Function, context: &Context) -> Result<Saves, Error
         frame.bytes - 4
     };
     let mut lanes_used = frame.lanes_used;
-    for reg in written.iter().filter(|&reg| convention::is_preserved(reg)) {
+    for reg in written.iter().filter(|&reg| convention::is_preserved(reg, context.target)) {
         if reg.is_vgpr() {
             saves.vgprs.push((reg, next_dword()));
             continue;
@@ -85,11 +87,11 @@ fn plan_saves(function: &mut Function, context: &Context) -> Result<Saves, Error
         .collect();
     frame.lanes_used = lanes_used;
     calls(function).for_each(|call| written.union_with(&clobbers_of_call(function, context, call)));
-    written.insert(SAVED_EXEC);
+    written.insert(PhysReg::VCC);
     if function.frame.bytes > OFFSET_SPAN {
         written.insert(DISTANT_BASE);
     }
-    written.intersect_with(&convention::clobbered());
+    written.intersect_with(&convention::clobbered(context.target));
     function.frame.clobbers = Some(written);
     Ok(saves)
 }
@@ -98,7 +100,7 @@ struct Writer<'a> {
     builder: Builder<'a>,
     target: &'a Target,
     saves: &'a Saves,
-    has_calls: bool,
+    stack_grows: bool,
 }
 
 impl Writer<'_> {
@@ -122,7 +124,7 @@ impl Writer<'_> {
 
     /// The frame's size as the stack pointer counts it.
     fn frame_span(&self) -> i64 {
-        i64::from(self.builder.function.frame.bytes) * i64::from(self.target.wave_size())
+        i64::from(self.builder.function.frame.bytes) << pointer_shift(self.target)
     }
 
     fn add_wide(&mut self, to: PhysReg, from: PhysReg, addends: [Operand; 2]) {
@@ -140,7 +142,14 @@ impl Writer<'_> {
         if !self.builder.function.frame.uses_scratch {
             return;
         }
-        let initial = initial_state(self.builder.function).initial_sgprs(self.target);
+        if self.stack_grows {
+            self.builder.emit(
+                Op::S_MOV_B32,
+                &[STACK_POINTER.into()],
+                &[Operand::Imm(self.frame_span())],
+            );
+        }
+        let initial = initial_state(self.builder.function, self.target).initial_sgprs(self.target);
         let place_of =
             |wanted| initial.iter().find(|&&(sgpr, _)| sgpr == wanted).map(|&(_, place)| place);
         let Some(wave_offset) = place_of(InitialSgpr::PrivateSegmentWaveOffset) else { return };
@@ -149,17 +158,10 @@ impl Writer<'_> {
             self.add_wide(PhysReg::FLAT_SCRATCH, base, addends);
         }
         self.add_wide(SCRATCH_RESOURCE, SCRATCH_RESOURCE, addends);
-        if self.has_calls {
-            self.builder.emit(
-                Op::S_MOV_B32,
-                &[STACK_POINTER.into()],
-                &[Operand::Imm(self.frame_span())],
-            );
-        }
     }
 
     fn save(&mut self) {
-        self.transfer_vgprs(Op::BUFFER_STORE_DWORD);
+        self.transfer_vgprs(Scratch::store);
         for &(reg, holder, lane) in &self.saves.sgprs {
             self.builder.emit(
                 Op::V_WRITELANE_B32,
@@ -167,9 +169,16 @@ impl Writer<'_> {
                 &[reg.into(), Operand::Imm(lane.into()), holder.into()],
             );
         }
+        if self.builder.function.frame.uses_frame_pointer {
+            self.builder.emit(Op::S_MOV_B32, &[FRAME_POINTER.into()], &[STACK_POINTER.into()]);
+            self.move_stack_pointer(self.frame_span());
+        }
     }
 
     fn restore(&mut self) {
+        if self.builder.function.frame.uses_frame_pointer {
+            self.builder.emit(Op::S_MOV_B32, &[STACK_POINTER.into()], &[FRAME_POINTER.into()]);
+        }
         for &(reg, holder, lane) in &self.saves.sgprs {
             self.builder.emit(
                 Op::V_READLANE_B32,
@@ -177,10 +186,10 @@ impl Writer<'_> {
                 &[holder.into(), Operand::Imm(lane.into())],
             );
         }
-        self.transfer_vgprs(Op::BUFFER_LOAD_DWORD);
+        self.transfer_vgprs(Scratch::load);
     }
 
-    fn transfer_vgprs(&mut self, op: Op) {
+    fn transfer_vgprs(&mut self, access: fn(&Scratch, &mut Builder, PhysReg, u32) -> Inst) {
         let Saves { vgprs, whole_wave, .. } = self.saves;
         let Some(&(_, start)) = vgprs.first().or(whole_wave.first()) else { return };
         let is_distant = self.builder.function.frame.bytes > OFFSET_SPAN;
@@ -190,24 +199,23 @@ impl Writer<'_> {
             self.builder.emit(
                 Op::S_ADD_U32,
                 &[base.into()],
-                &[STACK_POINTER.into(), Operand::Imm(i64::from(start * self.target.wave_size()))],
+                &[
+                    STACK_POINTER.into(),
+                    Operand::Imm(i64::from(start) << pointer_shift(self.target)),
+                ],
             );
         }
+        let scratch = Scratch::above(base, self.target);
         let transfer = |builder: &mut Builder, &(reg, offset): &(PhysReg, u32)| {
-            let operands = [reg.into(), Operand::Off, SCRATCH_RESOURCE.into(), base.into()];
-            let (defs, sources) = operands.split_at(usize::from(op == Op::BUFFER_LOAD_DWORD));
-            builder.emit_with(
-                op,
-                Modifiers::NONE.with_offset((offset - origin) as i32),
-                defs,
-                sources,
-            );
+            access(&scratch, builder, reg, offset - origin);
         };
         vgprs.iter().for_each(|save| transfer(&mut self.builder, save));
         if !whole_wave.is_empty() {
-            self.builder.emit(Op::S_OR_SAVEEXEC_B64, &[SAVED_EXEC.into()], &[Operand::Imm(-1)]);
+            // Nothing is passed in VCC.
+            let masks = self.target.mask_ops();
+            self.builder.emit(masks.or_saveexec, &[masks.vcc.into()], &[Operand::Imm(-1)]);
             whole_wave.iter().for_each(|save| transfer(&mut self.builder, save));
-            self.builder.emit(Op::S_MOV_B64, &[PhysReg::EXEC.into()], &[SAVED_EXEC.into()]);
+            self.builder.emit(masks.mov, &[masks.exec.into()], &[masks.vcc.into()]);
         }
         if is_distant {
             self.builder.emit(Op::S_MOV_B32, &[base.into()], &[PhysReg::M0.into()]);
@@ -217,7 +225,9 @@ impl Writer<'_> {
     fn call(&mut self, inst: Inst) {
         let operands = self.builder.function.sources(inst);
         let sources: Vec<Operand> = [&operands[..1], &operands[2..], &operands[1..2]].concat();
-        let span = if self.builder.function.is_kernel() { 0 } else { self.frame_span() };
+        let is_past_frame =
+            self.builder.function.is_kernel() || self.builder.function.frame.uses_frame_pointer;
+        let span = if is_past_frame { 0 } else { self.frame_span() };
         self.move_stack_pointer(span);
         self.builder.emit(Op::S_SWAPPC_B64, &[RETURN_ADDRESS.into()], &sources);
         self.move_stack_pointer(-span);

@@ -3,7 +3,7 @@
 //! Requires `lower-calls`. Afterwards no operand is a slot. Scalar arithmetic on the stack pointer
 //! goes at the start of the function, where SCC is dead. It walks no CFG.
 
-use super::OFFSET_SPAN;
+use super::scratch::{OFFSET_SPAN, frame_base, pointer_shift};
 use crate::machine::{Emit, modifiers_of, op_of};
 use crate::pass::{Context, PassResult};
 use cranelift_entity::SecondaryMap;
@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use wavelift_amdgpu::abi::convention::{STACK_ALIGN, STACK_POINTER};
 use wavelift_amdgpu::isa::{Form, Op};
 use wavelift_analysis::Changed;
-use wavelift_mir::{Bank, Builder, Error, Function, Inst, Operand, Reg, StackSlot, Type};
+use wavelift_mir::{Builder, Error, Function, Inst, Operand, Reg, SlotKind, StackSlot};
 
 /// Far above any GPU's limit, which the emitter applies, and low enough that offsets cannot wrap.
 const LARGEST_FRAME: u64 = 1 << 24;
@@ -30,15 +30,16 @@ pub(super) fn has_slots(function: &Function) -> bool {
 }
 
 pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
-    if !has_slots(function) {
+    if function.slots().is_empty() {
         return Ok(Changed::Nothing);
     }
     let offsets = assign_offsets(function)?;
-    let wave_shift = context.target.wave_size().ilog2();
+    let (wave_shift, frame) = (pointer_shift(context.target), frame_base(function, context.target));
     let mut rewriter = Rewriter {
         builder: Builder::new(function),
         offsets,
         wave_shift,
+        frame,
         at_entry: Vec::new(),
         bases: FxHashMap::default(),
     };
@@ -61,10 +62,19 @@ fn runtime_align(function: &Function, slot: StackSlot) -> Option<u32> {
 
 /// Small slots come first, so that the most of them are within reach of an immediate offset.
 fn assign_offsets(function: &mut Function) -> Result<SecondaryMap<StackSlot, u32>, Error> {
-    let mut slots: Vec<StackSlot> = named_slots(function).collect();
+    let mut slots: Vec<StackSlot> = named_slots(function)
+        .filter(|&slot| function.slots()[slot].kind == SlotKind::Local)
+        .collect();
     slots.sort_unstable_by_key(|&slot| (function.slots()[slot].size, slot));
     slots.dedup();
-    let (mut offsets, mut end) = (SecondaryMap::new(), u64::from(function.frame.bytes));
+    // The caller has written the incoming arguments, whether or not they are read.
+    let incoming = function
+        .slots()
+        .values()
+        .filter(|slot| slot.kind == SlotKind::Incoming)
+        .map(|slot| slot.size);
+    let (mut offsets, mut end) =
+        (SecondaryMap::new(), u64::from(incoming.fold(function.frame.bytes, u32::max)));
     for slot in slots {
         let data = function.slots()[slot];
         let (align, padding) = runtime_align(function, slot)
@@ -98,6 +108,8 @@ struct Rewriter<'a> {
     builder: Builder<'a>,
     offsets: SecondaryMap<StackSlot, u32>,
     wave_shift: u32,
+    /// The scalar operand of an access at the start of the frame.
+    frame: Operand,
     at_entry: Vec<Inst>,
     bases: FxHashMap<Base, Reg>,
 }
@@ -124,13 +136,21 @@ impl Rewriter<'_> {
             modifiers = modifiers.with_offset((total % OFFSET_SPAN) as i32);
         }
         self.builder.loc = function[inst].loc;
+        let is_outgoing = function.slots()[slot].kind == SlotKind::Outgoing;
         let operand = match (is_kernel, for_wave) {
-            (true, true) if base.offset != 0 => self
-                .scalar(Op::S_MOV_B32, &[Operand::Imm(i64::from(base.offset) << self.wave_shift)])
+            _ if is_outgoing && for_wave && base.offset == 0 => STACK_POINTER.into(),
+            // The stack pointer may have moved, and no SCC is live among the stores of arguments.
+            _ if is_outgoing => self.address(STACK_POINTER.into(), base).into(),
+            (_, true) if base.offset == 0 && base.align.is_none() => self.frame,
+            (true, true) => self
+                .builder
+                .emit_scalar(
+                    Op::S_MOV_B32,
+                    &[Operand::Imm(i64::from(base.offset) << self.wave_shift)],
+                )
                 .into(),
-            (true, _) => Operand::Imm(base.offset.into()),
-            (false, true) if base.offset == 0 && base.align.is_none() => STACK_POINTER.into(),
-            (false, _) => self.relative_to_stack_pointer(base).into(),
+            (true, false) => Operand::Imm(base.offset.into()),
+            (false, _) => self.address_at_entry(base).into(),
         };
         if op == Some(Op::V_MOV_B32) {
             modifiers = modifiers.with_form(Form::E32);
@@ -139,30 +159,31 @@ impl Rewriter<'_> {
         self.builder.function[inst].modifiers = modifiers.bits();
     }
 
-    fn scalar(&mut self, op: Op, sources: &[Operand]) -> Reg {
-        let result = self.builder.function.new_reg_in(Bank::Sgpr, Type::S32);
-        self.builder.emit(op, &[result.into()], sources);
-        result
-    }
-
-    fn relative_to_stack_pointer(&mut self, base: Base) -> Reg {
+    fn address_at_entry(&mut self, base: Base) -> Reg {
         if let Some(&reg) = self.bases.get(&base) {
             return reg;
         }
         let first = self.builder.pending().len();
+        let reg = self.address(self.frame, base);
+        self.at_entry.extend(self.builder.pending().drain(first..));
+        self.bases.insert(base, reg);
+        reg
+    }
+
+    fn address(&mut self, origin: Operand, base: Base) -> Reg {
         let slack = base.align.map_or(0, |align| align - 1);
         let scaled = |bytes: u32| i64::from(bytes) << self.wave_shift;
         let (sum, mask) =
             (Operand::Imm(scaled(base.offset + slack)), Operand::Imm(-scaled(slack + 1)));
-        let mut reg = self.scalar(Op::S_ADD_U32, &[STACK_POINTER.into(), sum]);
+        let mut reg = self.builder.emit_scalar(Op::S_ADD_U32, &[origin, sum]);
         if base.align.is_some() {
-            reg = self.scalar(Op::S_AND_B32, &[reg.into(), mask]);
+            reg = self.builder.emit_scalar(Op::S_AND_B32, &[reg.into(), mask]);
         }
-        if !base.for_wave {
-            reg = self.scalar(Op::S_LSHR_B32, &[reg.into(), Operand::Imm(self.wave_shift.into())]);
+        if !base.for_wave && self.wave_shift != 0 {
+            reg = self
+                .builder
+                .emit_scalar(Op::S_LSHR_B32, &[reg.into(), Operand::Imm(self.wave_shift.into())]);
         }
-        self.at_entry.extend(self.builder.pending().drain(first..));
-        self.bases.insert(base, reg);
         reg
     }
 }

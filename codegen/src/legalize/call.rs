@@ -3,28 +3,42 @@
 //! Narrow arguments are extended as the callee asks, and narrow values that arrive are not trusted to be.
 //! Each element of a vector takes dwords of its own, except that those of 16 bits go in pairs.
 
+use super::stack_arguments::{ArgumentArea, Pointee};
 use super::value::extension;
 use super::{Elements, Legalizer, Regs, S32, S64};
 use smallvec::SmallVec;
 use wavelift_mir::Opcode::{self, *};
-use wavelift_mir::{Error, Function, Inst, Operand, Reg, RegDef, Type};
+use wavelift_mir::{Error, Function, Inst, Operand, Param, Reg, RegDef, SlotKind, Type};
 
 fn is_paired(ty: Type) -> bool {
     ty.is_vector() && ty.element().bits() == 16
 }
 
-fn dword_count(ty: Type) -> usize {
+pub(crate) fn dword_count(ty: Type) -> usize {
     (if is_paired(ty) { ty.dwords() } else { ty.lanes() * ty.element().dwords() }) as usize
 }
 
-/// The positions of the argument registers whose parameters are `signext`.
-pub(crate) fn sign_extended_arguments(callee: &Function) -> Vec<usize> {
-    let parts = callee.params.iter().flat_map(|param| param.parts.iter().map(move |_| param));
-    parts
-        .enumerate()
-        .filter(|(_, param)| param.attributes.has("signext"))
-        .map(|(at, _)| at)
-        .collect()
+/// How a parameter asks for one of its registers to be passed.
+#[derive(Clone, Copy)]
+pub(crate) enum Passing {
+    Plain,
+    SignExtended,
+    Copied(Pointee),
+}
+
+fn passing(param: &Param) -> Passing {
+    match &param.attributes {
+        attributes if attributes.has("byval") => {
+            Passing::Copied(Pointee { size: param.size, align: param.align.max(1) })
+        }
+        attributes if attributes.has("signext") => Passing::SignExtended,
+        _ => Passing::Plain,
+    }
+}
+
+/// For each register of a call's arguments.
+pub(crate) fn passing_of_arguments(callee: &Function) -> Vec<Passing> {
+    callee.params.iter().flat_map(|param| param.parts.iter().map(move |_| passing(param))).collect()
 }
 
 impl Legalizer<'_> {
@@ -63,18 +77,23 @@ impl Legalizer<'_> {
     /// What this emits goes at the start of the entry block.
     pub(super) fn split_signature(&mut self) {
         self.builder.loc = self.function().loc;
+        let mut area = ArgumentArea::new(SlotKind::Incoming, self.context.target);
         for index in 0..self.function().params.len() {
+            let param = &mut self.builder.function.params[index];
+            let (in_sgprs, passing) = (param.attributes.has("inreg"), passing(param));
             let mut parts = Vec::new();
-            for (input, offset) in std::mem::take(&mut self.builder.function.params[index].parts) {
-                if self.ty(input) == S32 {
-                    parts.push((input, offset));
-                    continue;
+            for (input, offset) in std::mem::take(&mut param.parts) {
+                let mut dwords = self.arrivals(input);
+                for (dword, offset) in dwords.iter_mut().zip((offset..).step_by(4)) {
+                    match passing {
+                        Passing::Copied(pointee) => *dword = self.stack_place(&mut area, pointee),
+                        _ if area.takes_register(in_sgprs) => {
+                            self.builder.function.set_def(*dword, RegDef::Param);
+                            parts.push((*dword, offset));
+                        }
+                        _ => *dword = self.receive_from_stack(&mut area),
+                    }
                 }
-                let dwords = self.arrivals(input);
-                dwords
-                    .iter()
-                    .for_each(|&dword| self.builder.function.set_def(dword, RegDef::Param));
-                parts.extend(dwords.iter().copied().zip((offset..).step_by(4)));
                 self.incoming(input, &dwords);
             }
             self.builder.function.params[index].parts = parts;
@@ -104,16 +123,25 @@ impl Legalizer<'_> {
             symbol => symbol,
         };
         let known = self.function().named_symbol(inst).and_then(|name| self.context.callee(name));
+        let mut area = ArgumentArea::new(SlotKind::Outgoing, self.context.target);
         let was_in_sgprs = old[1].imm().unwrap_or(0) as u64;
         let (mut sources, mut in_sgprs) = (vec![callee, Operand::Imm(0)], 0u64);
         for (index, input) in (0..).zip(old[2..].iter().filter_map(|argument| argument.reg())) {
-            let signed = known.is_some_and(|known| known.sign_extended.contains(&(index as usize)));
-            for dword in self.outgoing(input, extension(signed)) {
-                if was_in_sgprs.unbounded_shr(index) & 1 != 0 {
-                    let Some(bit) = 1u64.checked_shl(sources.len() as u32 - 2) else {
-                        return self.refuse("an inreg argument after the first 64 dwords");
-                    };
-                    in_sgprs |= bit;
+            let passing = known.and_then(|known| known.passing.get(index as usize).copied());
+            let in_sgpr = was_in_sgprs.unbounded_shr(index) & 1 != 0;
+            for dword in
+                self.outgoing(input, extension(matches!(passing, Some(Passing::SignExtended))))
+            {
+                if let Some(Passing::Copied(pointee)) = passing {
+                    self.pass_copy(&mut area, dword, pointee);
+                    continue;
+                }
+                if !area.takes_register(in_sgpr) {
+                    self.pass_on_stack(&mut area, dword);
+                    continue;
+                }
+                if in_sgpr {
+                    in_sgprs |= 1 << (sources.len() - 2);
                 }
                 sources.push(dword.into());
             }

@@ -50,7 +50,7 @@ pub(crate) fn is_legal(function: &Function, inst: Inst, target: &Target) -> bool
         Shl | LShr | AShr => is_integer(result()) && source(1) == S32,
         UMulH | SMulH | FShr | SMin | SMax | UMin | UMax | Abs | FindFirstHigh | FindFirstLow
         | BSwap | BitReverse | UAddSat | SAddSat | USubSat | SSubSat | UAddO | USubO | UAddE
-        | USubE | SExtInReg | FrameIndex => result() == S32,
+        | USubE | SExtInReg | FrameIndex | DynStackAlloc => result() == S32,
         ICmp => is_integer(source(1)),
         Trunc => matches!((source(0), result()), (S64, S32) | (S32, S16)),
         ZExt | SExt => matches!((source(0), result()), (S1, S32) | (S32, S64)),

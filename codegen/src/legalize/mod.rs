@@ -27,12 +27,13 @@ mod memory;
 mod overflow;
 mod pack;
 mod pointer;
+mod stack_arguments;
 mod switch;
 mod transcendental;
 mod value;
 mod vector;
 
-pub(crate) use call::sign_extended_arguments;
+pub(crate) use call::{Passing, dword_count, passing_of_arguments};
 
 use crate::optimize::prepare::remove_unreachable_blocks;
 use crate::pass::{Context, PassResult};
@@ -181,7 +182,7 @@ impl<'f> Legalizer<'f> {
             Store => self.split_store(inst)?,
             MemCpy | MemMove | MemSet => self.expand_transfer(inst)?,
             Intrinsic => self.legalize_intrinsic(inst)?,
-            DynStackAlloc => self.refuse("a stack allocation of variable size")?,
+            DynStackAlloc => self.allocate_on_stack(inst),
             Unsupported => match self.function().sources(inst) {
                 [Operand::Text(name), ..] => self.refuse(self.function().name(*name))?,
                 _ => self.refuse("this operation")?,

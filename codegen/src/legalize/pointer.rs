@@ -51,6 +51,13 @@ impl Legalizer<'_> {
     }
 
     /// A symbol or a stack slot whose address is wanted at another width than its own.
+    pub(super) fn allocate_on_stack(&mut self, inst: Inst) {
+        let (result, align) = (self.function().result(inst), self.function().sources(inst)[1]);
+        let size = self.element(self.function().source(inst, 0), 0).reg();
+        let address = self.builder.value(DynStackAlloc, S32, &[size.into(), align]);
+        self.define(result, &[Value::new(32, address)]);
+    }
+
     pub(super) fn object_address(&mut self, inst: Inst) -> Result<(), Error> {
         let (result, object) = (self.function().result(inst), self.function().sources(inst)[0]);
         let space = self.space_of(result);

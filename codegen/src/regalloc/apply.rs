@@ -169,7 +169,7 @@ impl Rewriter<'_> {
     fn spill(&mut self, reg: PhysReg, slot: u32) {
         match self.area {
             SpillArea::Scratch(start) => {
-                self.scratch().store(&mut self.builder, reg, start + 4 * slot)
+                self.scratch().store(&mut self.builder, reg, start + 4 * slot);
             }
             SpillArea::Lanes(vgprs) => {
                 let (vgpr, lane) = self.lane(vgprs, slot);
@@ -181,7 +181,7 @@ impl Rewriter<'_> {
     fn reload(&mut self, reg: PhysReg, slot: u32) {
         match self.area {
             SpillArea::Scratch(start) => {
-                self.scratch().load(&mut self.builder, reg, start + 4 * slot)
+                self.scratch().load(&mut self.builder, reg, start + 4 * slot);
             }
             SpillArea::Lanes(vgprs) => {
                 let (vgpr, lane) = self.lane(vgprs, slot);
@@ -191,7 +191,11 @@ impl Rewriter<'_> {
     }
 
     fn scratch(&self) -> Scratch {
-        Scratch::new(self.builder.function, self.file.address.map(|reg| self.file.phys(reg, 1)))
+        Scratch::of_frame(
+            self.builder.function,
+            self.file.target,
+            self.file.address.map(|reg| self.file.phys(reg, 1)),
+        )
     }
 
     fn lane(&self, vgprs: &[PhysReg], slot: u32) -> (Operand, Operand) {

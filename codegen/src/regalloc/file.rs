@@ -3,8 +3,7 @@
 use super::bits::{Bits, Index};
 use crate::abi::lds;
 use crate::frame;
-use wavelift_amdgpu::Target;
-use wavelift_amdgpu::abi::convention;
+use wavelift_amdgpu::{Feature, Target};
 use wavelift_mir::{Bank, Function, PhysReg, PhysSet};
 
 /// The registers kept back, when a first attempt shows the need: two for shuffling through
@@ -40,12 +39,8 @@ impl<'t> File<'t> {
             budget(function, "amdgpu-num-sgpr", target.max_sgprs(least_waves(function, target)));
         let limit = total.saturating_sub(special).min(target.addressable_sgprs());
         let mut file = Self::new(target, true, at_least(limit, function, has_calls));
-        if frame::has_scratch_resource(function) {
-            file.exclude(file.bits_of(convention::SCRATCH_RESOURCE));
-        }
-        if has_calls || !function.is_kernel() {
-            file.exclude(file.bits_of(convention::STACK_POINTER));
-        }
+        frame::reserved_sgprs(function, target, has_calls)
+            .for_each(|reg| file.exclude(file.bits_of(reg)));
         file
     }
 
@@ -121,13 +116,14 @@ impl<'t> File<'t> {
 
     /// VCC holds values too, but only masks that ask for it.
     pub fn vcc(&self) -> Bits {
-        self.bits_of(PhysReg::VCC)
+        self.bits_of(self.target.vcc())
     }
 
     pub fn alignment(&self, dwords: usize) -> Index {
         match dwords {
             2 if self.is_scalar => 2,
             3.. if self.is_scalar => 4,
+            2.. if self.target.has(Feature::AlignedVgprTuples) => 2,
             _ => 1,
         }
     }

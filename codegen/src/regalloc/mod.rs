@@ -83,7 +83,7 @@ pub(crate) fn assign_sgprs(function: &mut Function, context: &mut Context) -> Pa
         let file = File::scalar(function, context.target, has_calls(function));
         let values = Values::new(function, &file);
         let (file, plan) = allocate(function, context, &cfg, file, &values, |_| false)?;
-        let needed = (plan.slots + frame::most_saved_sgprs(function, plan.reach))
+        let needed = (plan.slots + frame::most_saved_sgprs(function, context.target, plan.reach))
             .div_ceil(context.target.wave_size());
         if let Some(vgprs) = frame::untouched_vgprs(function, context, needed) {
             function.frame.sgpr_spills = plan.spilled_values;

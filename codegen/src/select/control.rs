@@ -148,6 +148,16 @@ impl Selector<'_> {
         Some(())
     }
 
+    /// `lower-calls` does the arithmetic on the stack pointer.
+    pub(super) fn allocate_on_stack(&mut self) -> Option<()> {
+        let sources =
+            [self.passed(self.source(0), Bank::Sgpr)?, self.function().sources(self.inst)[1]];
+        let address = self.out.new_reg(Bank::Sgpr, 1);
+        self.out.pseudo(Opcode::DynStackAlloc, &[address.into()], &sources);
+        self.define_result(self.out.value_of(address));
+        Some(())
+    }
+
     pub(super) fn symbol_address(&mut self) -> Option<Value> {
         let Operand::Symbol { symbol, offset, .. } = self.function().sources(self.inst)[0] else {
             return None;

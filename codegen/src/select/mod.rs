@@ -128,6 +128,7 @@ impl<'a> Selector<'a> {
             _ if opcode.is_buffer_access() => self.buffer_access(opcode),
             Intrinsic => self.intrinsic(),
             Call => self.call(),
+            DynStackAlloc => self.allocate_on_stack(),
             Br | BrCond | Return | Unreachable | Fence | Trap => self.control(opcode),
             UAddO | USubO | UAddE | USubE if bits == 32 => self.with_carry(opcode),
             _ => self.operation(opcode, bits).map(|value| self.define_result(value)),

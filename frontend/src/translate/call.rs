@@ -75,16 +75,18 @@ pub(crate) struct Call {
     pub effects: Effects,
     /// Something about the call that code generation refuses.
     pub refusal: Option<&'static str>,
+    has_byval: bool,
 }
 
 impl Call {
     pub fn new(result: TypeId, flags: Flags) -> Self {
         let (arguments, in_registers, aligns, effects, refusal) = Default::default();
-        Self { result, arguments, in_registers, aligns, flags, effects, refusal }
+        Self { result, arguments, in_registers, aligns, flags, effects, refusal, has_byval: false }
     }
 
     pub fn note_byval(&mut self) {
         self.effects.reads_arguments = true;
+        self.has_byval = true;
     }
 }
 
@@ -96,6 +98,9 @@ impl Body<'_> {
             Callee::Pointer(pointer) => self.reg(pointer)?.into(),
             Callee::Constant(constant) => self.constant_callee(constant, call)?,
         };
+        if call.has_byval && target.reg().is_some() {
+            call.refusal = Some("a byval argument in an indirect call");
+        }
         let mut sources = self.operands(&call.arguments);
         let mask = self.register_mask(call);
         let flags = call.effects.flags();
@@ -126,13 +131,7 @@ impl Body<'_> {
     fn refusal_to_call(&self, id: FuncId) -> Option<&'static str> {
         let module = &self.unit.module;
         let callee = if id == self.id { &*self.out.function } else { &module.functions[id] };
-        if callee.convention == Convention::Kernel {
-            Some("calling a kernel")
-        } else if self.unit.signatures[id].has_byval && !module.symbols[callee.symbol].defined {
-            Some("a byval argument to a function in another module")
-        } else {
-            None
-        }
+        if callee.convention == Convention::Kernel { Some("calling a kernel") } else { None }
     }
 
     /// A bit for each register of the arguments, set if it is `inreg`.

@@ -18,7 +18,6 @@ pub(super) struct Signature {
     pub result: TypeId,
     pub params: Vec<TypeId>,
     pub effects: Effects,
-    pub has_byval: bool,
 }
 
 /// A parameter as a function's header has it.
@@ -45,7 +44,7 @@ impl Unit {
         // The callee reads the original to make its copy, which LLVM charges to the caller.
         effects.reads_arguments = has_byval;
         let params = parameters.iter().map(|parameter| parameter.ty).collect();
-        self.signatures.push(Signature { result, params, effects, has_byval });
+        self.signatures.push(Signature { result, params, effects });
         let function = &mut self.module.functions[id];
         function.loc = loc;
         function.returns = self.types.leaves(result, loc)?.iter().map(|&(ty, _)| ty).collect();

@@ -63,6 +63,17 @@ pub struct Param {
 pub struct SlotData {
     pub size: u32,
     pub align: u32,
+    pub kind: SlotKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SlotKind {
+    Local,
+    /// The function's own stack arguments, with which its frame starts.
+    Incoming,
+    /// The stack arguments of a call, which lie just above the stack pointer.
+    Outgoing,
 }
 
 /// What allocation found that the function needs, without its callees.
@@ -80,6 +91,10 @@ pub struct Frame {
     pub uses_scratch: bool,
     /// A kernel is started with the flat scratch base, and sets up `FLAT_SCRATCH` from it.
     pub uses_flat_scratch: bool,
+    /// The function allocates on the stack as it runs.
+    pub dynamic_stack: bool,
+    /// A callable function keeps the start of its frame apart from the stack pointer.
+    pub uses_frame_pointer: bool,
     /// The registers that a call to the function can change, callees included, once known.
     pub clobbers: Option<PhysSet>,
 }
@@ -167,7 +182,11 @@ impl Function {
 
     /// Adds a stack slot. One that no instruction names takes no room in the frame.
     pub fn new_slot(&mut self, size: u32, align: u32) -> StackSlot {
-        self.slots.push(SlotData { size, align })
+        self.slots.push(SlotData { size, align, kind: SlotKind::Local })
+    }
+
+    pub fn slot_mut(&mut self, slot: StackSlot) -> &mut SlotData {
+        &mut self.slots[slot]
     }
 
     pub fn slots(&self) -> &PrimaryMap<StackSlot, SlotData> {

@@ -11,8 +11,8 @@ pub use print_body::{print_inst, regs_as_printed};
 pub use print_module::print;
 
 use crate::{
-    Bank, Convention, Function, Inst, Linkage, Opcode, Operand, Ordering, Reloc, Scope, Stage,
-    Visibility,
+    Bank, Convention, Function, Inst, Linkage, Opcode, Operand, Ordering, Reloc, Scope, SlotKind,
+    Stage, Visibility,
 };
 use std::fmt::{self, Write};
 
@@ -85,6 +85,12 @@ const STAGES: Words<Stage> = Words(&[
     (Stage::Linearized, "linearized"),
     (Stage::SgprsAssigned, "sgprs-assigned"),
     (Stage::Allocated, "allocated"),
+]);
+
+const SLOT_KINDS: Words<SlotKind> = Words(&[
+    (SlotKind::Local, "local"),
+    (SlotKind::Incoming, "incoming"),
+    (SlotKind::Outgoing, "outgoing"),
 ]);
 
 const LINKAGES: Words<Linkage> = Words(&[

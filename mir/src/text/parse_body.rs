@@ -1,7 +1,7 @@
 //! Reads a function's parameters, frame, blocks and instructions.
 
 use super::cursor::Cursor;
-use super::{BANKS, ORDERINGS, RELOCS, Reading, SCOPES, Spelling, TargetSyntax};
+use super::{BANKS, ORDERINGS, RELOCS, Reading, SCOPES, SLOT_KINDS, Spelling, TargetSyntax};
 use crate::{
     AddressSpace, Block, Error, Flags, Function, Intrinsic, MemAccess, Opcode, Operand, Param,
     PhysReg, Predicate,
@@ -74,7 +74,8 @@ impl Parser<'_> {
                 attributes: line.attributes()?,
             });
         } else if line.eat_keyword("slot") {
-            self.function.new_slot(line.field("size")?, line.alignment()?);
+            let slot = self.function.new_slot(line.field("size")?, line.alignment()?);
+            self.function.slot_mut(slot).kind = line.one_of("a kind of slot", &SLOT_KINDS)?;
         } else if line.eat_keyword("frame") {
             let frame = &mut self.function.frame;
             frame.bytes = line.field("bytes")?;
@@ -86,6 +87,8 @@ impl Parser<'_> {
             }
             frame.uses_scratch = line.eat_keyword("scratch");
             frame.uses_flat_scratch = line.eat_keyword("flat-scratch");
+            frame.dynamic_stack = line.eat_keyword("dynamic");
+            frame.uses_frame_pointer = line.eat_keyword("frame-pointer");
         }
         line.expect_end()
     }

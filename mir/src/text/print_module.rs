@@ -2,7 +2,8 @@
 
 use super::print_body::Body;
 use super::{
-    CONVENTIONS, Global, LINKAGES, MAGIC, Quoted, STAGES, TargetSyntax, VERSION, VISIBILITIES, Word,
+    CONVENTIONS, Global, LINKAGES, MAGIC, Quoted, SLOT_KINDS, STAGES, TargetSyntax, VERSION,
+    VISIBILITIES, Word,
 };
 use crate::{Attributes, Function, Module, Stage, SymbolData, SymbolKind, Variable};
 use std::fmt::{self, Write};
@@ -120,9 +121,15 @@ fn write_function(
         writeln!(out, "){}", Listed(&param.attributes))?;
     }
     for slot in function.slots().values() {
-        writeln!(out, "#! slot size {} align {}", slot.size, slot.align)?;
+        writeln!(
+            out,
+            "#! slot size {} align {} {}",
+            slot.size,
+            slot.align,
+            SLOT_KINDS.word(slot.kind)
+        )?;
     }
-    if function.stage > Stage::Selected {
+    if function.stage >= Stage::Selected {
         let frame = &function.frame;
         write!(
             out,
@@ -131,8 +138,14 @@ fn write_function(
         )?;
         write!(out, " lanes {}", frame.lanes_used)?;
         frame.whole_wave_vgprs.iter().try_for_each(|reg| write!(out, " {reg}"))?;
-        out.push_str(if frame.uses_scratch { " scratch" } else { "" });
-        out.push_str(if frame.uses_flat_scratch { " flat-scratch\n" } else { "\n" });
+        let words = [
+            (frame.uses_scratch, " scratch"),
+            (frame.uses_flat_scratch, " flat-scratch"),
+            (frame.dynamic_stack, " dynamic"),
+            (frame.uses_frame_pointer, " frame-pointer"),
+            (true, "\n"),
+        ];
+        out.extend(words.into_iter().filter(|&(set, _)| set).map(|(_, word)| word));
     }
     if function.stage == Stage::Allocated {
         writeln!(out, "machineFunctionInfo:\n  isEntryFunction: {}", function.is_kernel())?;

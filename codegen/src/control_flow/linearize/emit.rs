@@ -1,9 +1,10 @@
 //! Writes the blocks, branches and mask code of the wave CFG.
 
-use super::masks::{EXEC, MASK, Masks, Side};
+use super::masks::{Masks, Side};
 use super::route::{Ending, Rejoin, Routes, Stop, Waiting};
 use super::variables::{Variable, Variables};
 use cranelift_entity::SecondaryMap;
+use wavelift_amdgpu::isa::MaskOps;
 use wavelift_mir::{Bank, Block, Builder, Flags, Function, Inst, Opcode, Operand, Reg};
 
 /// What a phi takes on one edge.
@@ -29,6 +30,7 @@ struct Station {
 
 struct Emitter<'a> {
     builder: Builder<'a>,
+    ops: &'static MaskOps,
     routes: &'a Routes,
     stations: Vec<Station>,
     variables: Variables,
@@ -39,13 +41,13 @@ struct Emitter<'a> {
     current: Block,
 }
 
-pub(super) fn emit(function: &mut Function, routes: &Routes) {
+pub(super) fn emit(function: &mut Function, routes: &Routes, ops: &'static MaskOps) {
     let mut variables = Variables::default();
     let stations = routes.0.iter().map(|route| {
         let has_own_entrance = route.is_skippable || (route.is_header && route.rejoins());
         Station {
             entrance: if has_own_entrance { function.new_block() } else { route.block },
-            gathered: variables.declare(MASK),
+            gathered: variables.declare(ops.ty),
             saved_exec: None,
             condition: function
                 .sources(function.terminator(route.block))
@@ -58,6 +60,7 @@ pub(super) fn emit(function: &mut Function, routes: &Routes) {
     let (phi_variables, phi_moves) = (SecondaryMap::new(), SecondaryMap::new());
     let mut emitter = Emitter {
         builder: Builder::new(function),
+        ops,
         routes,
         stations,
         variables,
@@ -68,17 +71,21 @@ pub(super) fn emit(function: &mut Function, routes: &Routes) {
     emitter.collect_phis();
     emitter.builder.function.layout.clear();
     (0..routes.0.len()).for_each(|stop| emitter.block(stop));
-    emitter.variables.into_ssa(emitter.builder.function);
+    emitter.variables.into_ssa(emitter.builder.function, ops);
 }
 
-impl Emitter<'_> {
+impl<'a> Emitter<'a> {
+    fn masks(&mut self) -> Masks<'_, 'a> {
+        Masks { builder: &mut self.builder, ops: self.ops }
+    }
+
     fn collect_phis(&mut self) {
         let function = &*self.builder.function;
         for &target in &function.layout {
             for &phi in function.phis(target) {
                 let is_mask = function.bank(function.result(phi)) == Bank::Mask;
                 let variable = self.variables.declare(if is_mask {
-                    MASK
+                    self.ops.ty
                 } else {
                     function.ty(function.result(phi))
                 });
@@ -145,16 +152,20 @@ impl Emitter<'_> {
         self.start(station.entrance);
         if route.rejoins() {
             match route.rejoin {
-                Rejoin::AllOf(source) => self.builder.activate(self.saved_exec(source)),
+                Rejoin::AllOf(source) => {
+                    let lanes = self.saved_exec(source);
+                    self.masks().activate(lanes)
+                }
                 Rejoin::SideOf(fork) => {
-                    self.builder.activate_side(self.saved_exec(fork), self.side(fork, stop))
+                    let (lanes, side) = (self.saved_exec(fork), self.side(fork, stop));
+                    self.masks().activate_side(lanes, side)
                 }
                 Rejoin::Gathered => {
                     let lanes = self.read(station.gathered).into();
                     if route.brings_lanes {
-                        self.builder.activate_too(lanes)
+                        self.masks().activate_too(lanes)
                     } else {
-                        self.builder.activate(lanes)
+                        self.masks().activate(lanes)
                     }
                 }
             }
@@ -191,7 +202,7 @@ impl Emitter<'_> {
             && function[inst].flags.contains(Flags::TEMPORAL)
         {
             // Lanes that have left the cycle keep the bit that they had on their last trip.
-            let (variable, new) = (self.variables.declare(MASK), function.sources(inst)[0]);
+            let (variable, new) = (self.variables.declare(self.ops.ty), function.sources(inst)[0]);
             self.blend(variable, new)
         } else {
             return self.builder.keep(inst);
@@ -209,7 +220,7 @@ impl Emitter<'_> {
         } else {
             new
         };
-        let blended = self.builder.blend(old, new);
+        let blended = self.masks().blend(old, new);
         self.assign(variable, blended.into());
         blended
     }
@@ -231,12 +242,9 @@ impl Emitter<'_> {
     fn park(&mut self, target: Stop, side: Option<Side>, waiting: &mut Waiting) {
         if self.routes.0[target].gathers() {
             let gathered = self.stations[target].gathered;
-            let lanes = side.map(|side| self.builder.active_on(side));
             let all = match waiting.contains(target).then(|| self.read(gathered)) {
-                Some(earlier) => {
-                    self.builder.union(earlier.into(), lanes.map_or(EXEC, Operand::Reg))
-                }
-                None => lanes.unwrap_or_else(|| self.builder.copy_of_exec()),
+                Some(earlier) => self.masks().add_active(earlier, side),
+                None => self.masks().active(side),
             };
             self.assign(gathered, all.into());
         }
@@ -260,7 +268,7 @@ impl Emitter<'_> {
     fn resume(&mut self, earliest: Stop, waiting: &Waiting) -> Block {
         let route = &self.routes.0[earliest];
         if route.gathers() && route.brings_lanes {
-            self.builder.activate(Operand::Imm(0));
+            self.masks().activate(Operand::Imm(0));
         }
         self.arrive(earliest, waiting)
     }
@@ -282,7 +290,7 @@ impl Emitter<'_> {
     fn uniform_branch(&mut self, stop: Stop, waiting: &Waiting) {
         let route = &self.routes.0[stop];
         if route.saves_exec {
-            self.stations[stop].saved_exec = Some(self.builder.copy_of_exec());
+            self.stations[stop].saved_exec = Some(self.masks().active(None));
         }
         if let [target] = route.targets[..] {
             let next = self.follow(stop, target, waiting);
@@ -309,15 +317,15 @@ impl Emitter<'_> {
         self.park(far, Some(self.side(stop, far)), &mut waiting);
         let earliest = waiting.earliest().unwrap_or(far);
         if earliest < near {
-            self.stations[stop].saved_exec = route.saves_exec.then(|| self.builder.copy_of_exec());
+            self.stations[stop].saved_exec = route.saves_exec.then(|| self.masks().active(None));
             self.park(near, Some(side), &mut waiting);
             let next = self.resume(earliest, &waiting);
             return self.end(Opcode::Br, &[next]);
         }
         if route.saves_exec {
-            self.stations[stop].saved_exec = Some(self.builder.save_and_narrow(side));
+            self.stations[stop].saved_exec = Some(self.masks().save_and_narrow(side));
         } else {
-            self.builder.activate_side(EXEC, side);
+            self.masks().narrow(side);
         }
         if near <= stop {
             let exit = self.arrive(earliest, &waiting);

@@ -1,12 +1,8 @@
 //! Arithmetic on lane masks and on exec.
 
 use crate::machine::Emit;
-use wavelift_amdgpu::isa::Op;
-use wavelift_mir::{Bank, Builder, Operand, PhysReg, Reg, Type};
-
-/// The masks made here are plain scalar values, so that they can be undefined or constant.
-pub(super) const MASK: Type = Type::S64;
-pub(super) const EXEC: Operand = Operand::Phys(PhysReg::EXEC);
+use wavelift_amdgpu::isa::{MaskOps, Op};
+use wavelift_mir::{Bank, Builder, Operand, Reg};
 
 /// The lanes whose bit of a condition is set, or those whose bit is clear.
 #[derive(Clone, Copy)]
@@ -15,70 +11,79 @@ pub(super) struct Side {
     pub when_set: bool,
 }
 
-impl Side {
-    fn op(self) -> Op {
-        if self.when_set { Op::S_AND_B64 } else { Op::S_ANDN2_B64 }
-    }
+/// The masks made here are plain scalar values, so that they can be undefined or constant.
+pub(super) struct Masks<'b, 'f> {
+    pub builder: &'b mut Builder<'f>,
+    pub ops: &'static MaskOps,
 }
 
-pub(super) trait Masks {
-    fn mask(&mut self, op: Op, sources: &[Operand]) -> Reg;
-    fn write_exec(&mut self, op: Op, sources: &[Operand]);
-
-    fn copy_of_exec(&mut self) -> Reg {
-        self.mask(Op::S_MOV_B64, &[EXEC])
+impl Masks<'_, '_> {
+    fn exec(&self) -> Operand {
+        self.ops.exec.into()
     }
 
-    fn union(&mut self, a: Operand, b: Operand) -> Reg {
-        self.mask(Op::S_OR_B64, &[a, b])
-    }
-
-    fn active_on(&mut self, side: Side) -> Reg {
-        self.mask(side.op(), &[EXEC, side.condition])
-    }
-
-    /// `new` in the active lanes, and `old` in the others.
-    fn blend(&mut self, old: Reg, new: Operand) -> Reg {
-        if new == Operand::Imm(-1) {
-            return self.union(old.into(), EXEC);
-        }
-        let kept = self.mask(Op::S_ANDN2_B64, &[old.into(), EXEC]);
-        if new == Operand::Imm(0) {
-            return kept;
-        }
-        let changed = self.active_on(Side { condition: new, when_set: true });
-        self.union(kept.into(), changed.into())
-    }
-
-    fn activate(&mut self, lanes: Operand) {
-        self.write_exec(Op::S_MOV_B64, &[lanes]);
-    }
-
-    fn activate_too(&mut self, lanes: Operand) {
-        self.write_exec(Op::S_OR_B64, &[EXEC, lanes]);
-    }
-
-    fn activate_side(&mut self, lanes: Operand, side: Side) {
-        self.write_exec(side.op(), &[lanes, side.condition]);
-    }
-
-    /// Narrows exec to one side, and returns what it was.
-    fn save_and_narrow(&mut self, side: Side) -> Reg {
-        self.mask(
-            if side.when_set { Op::S_AND_SAVEEXEC_B64 } else { Op::S_ANDN1_SAVEEXEC_B64 },
-            &[side.condition],
-        )
-    }
-}
-
-impl Masks for Builder<'_> {
     fn mask(&mut self, op: Op, sources: &[Operand]) -> Reg {
-        let result = self.function.new_reg_in(Bank::Sgpr, MASK);
-        self.emit(op, &[result.into()], sources);
+        let result = self.builder.function.new_reg_in(Bank::Sgpr, self.ops.ty);
+        self.builder.emit(op, &[result.into()], sources);
         result
     }
 
     fn write_exec(&mut self, op: Op, sources: &[Operand]) {
-        self.emit(op, &[EXEC], sources);
+        self.builder.emit(op, &[self.exec()], sources);
+    }
+
+    fn restriction(&self, side: Side) -> Op {
+        if side.when_set { self.ops.and } else { self.ops.andn2 }
+    }
+
+    /// The active lanes, or one side of them.
+    pub fn active(&mut self, side: Option<Side>) -> Reg {
+        match side {
+            Some(side) => self.mask(self.restriction(side), &[self.exec(), side.condition]),
+            None => self.mask(self.ops.mov, &[self.exec()]),
+        }
+    }
+
+    /// `earlier` with the active lanes, or one side of them, added.
+    pub fn add_active(&mut self, earlier: Reg, side: Option<Side>) -> Reg {
+        let lanes = if side.is_some() { self.active(side).into() } else { self.exec() };
+        self.mask(self.ops.or, &[earlier.into(), lanes])
+    }
+
+    /// `new` in the active lanes, and `old` in the others.
+    pub fn blend(&mut self, old: Reg, new: Operand) -> Reg {
+        if new == Operand::Imm(-1) {
+            return self.add_active(old, None);
+        }
+        let kept = self.mask(self.ops.andn2, &[old.into(), self.exec()]);
+        if new == Operand::Imm(0) {
+            kept
+        } else {
+            self.add_active(kept, Some(Side { condition: new, when_set: true }))
+        }
+    }
+
+    pub fn activate(&mut self, lanes: Operand) {
+        self.write_exec(self.ops.mov, &[lanes]);
+    }
+
+    pub fn activate_too(&mut self, lanes: Operand) {
+        self.write_exec(self.ops.or, &[self.exec(), lanes]);
+    }
+
+    pub fn activate_side(&mut self, lanes: Operand, side: Side) {
+        self.write_exec(self.restriction(side), &[lanes, side.condition]);
+    }
+
+    pub fn narrow(&mut self, side: Side) {
+        self.activate_side(self.exec(), side);
+    }
+
+    /// Narrows exec to one side, and returns what it was.
+    pub fn save_and_narrow(&mut self, side: Side) -> Reg {
+        self.mask(
+            if side.when_set { self.ops.and_saveexec } else { self.ops.andn1_saveexec },
+            &[side.condition],
+        )
     }
 }

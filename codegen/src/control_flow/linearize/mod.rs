@@ -35,6 +35,6 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
     let analyses = &mut context.analyses;
     let routes =
         route::Routes::new(function, &analyses.dominators(function), &analyses.cycles(function));
-    emit::emit(function, &routes);
+    emit::emit(function, &routes, context.target.mask_ops());
     Ok(Changed::Cfg)
 }

@@ -290,7 +290,12 @@ fn is_light(function: &Function, block: Block) -> bool {
         | Flags::NO_FALLTHROUGH;
     let computes = |inst| {
         op_of(function, inst).is_some_and(|op| {
-            !op.has(risky) && !op.encoding().is_memory() && !function.defs(inst).is_empty()
+            !op.has(risky)
+                && !op.encoding().is_memory()
+                && function
+                    .defs(inst)
+                    .first()
+                    .is_some_and(|def| def.phys().is_none_or(|reg| !reg.is_scalar()))
         })
     };
     body.enumerate().all(|(index, &inst)| index < MOST_NOT_SKIPPED && computes(inst))

@@ -4,7 +4,7 @@
 use crate::ssa::SsaBuilder;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
-use wavelift_amdgpu::isa::Op;
+use wavelift_amdgpu::isa::{MaskOps, Op};
 use wavelift_mir::{Bank, Block, Cfg, Dominators, Function, Inst, Opcode, Operand, Reg, Type};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -47,7 +47,7 @@ impl Variables {
         })
     }
 
-    pub fn into_ssa(self, function: &mut Function) {
+    pub fn into_ssa(self, function: &mut Function, ops: &MaskOps) {
         let cfg = Cfg::new(function);
         let dominators = Dominators::new(&cfg);
         if !self.reads.is_empty() {
@@ -62,13 +62,13 @@ impl Variables {
                 function.alias(stand_in, value);
             }
             ssa.finish(function);
-            inline_constants(function);
+            inline_constants(function, ops);
         }
         repair_dominance(function, &cfg, &dominators);
     }
 }
 
-fn inline_constants(function: &mut Function) {
+fn inline_constants(function: &mut Function, ops: &MaskOps) {
     let insts: Vec<Inst> = function
         .all_insts()
         .filter(|&inst| function.source_regs(inst).any(|reg| function.const_bits(reg).is_some()))
@@ -83,8 +83,12 @@ fn inline_constants(function: &mut Function) {
         }
         if function.opcode(inst) == Opcode::Copy {
             let result = function.result(inst);
-            let is_pair = function.bank(result) == Bank::Mask || function.ty(result).dwords() == 2;
-            function[inst].opcode = if is_pair { Op::S_MOV_B64 } else { Op::S_MOV_B32 }.into();
+            let op = match function.ty(result).dwords() {
+                _ if function.bank(result) == Bank::Mask => ops.mov,
+                2 => Op::S_MOV_B64,
+                _ => Op::S_MOV_B32,
+            };
+            function[inst].opcode = op.into();
         }
     }
 }

@@ -1,0 +1,142 @@
+//! `lower-stack-values`: prepares what goes through the stack by its size alone.
+//!
+//! Requires generic code. Afterwards no result is too large for registers, and a stack allocation
+//! takes one size for the whole wave. It walks no CFG.
+
+use crate::Options;
+use crate::legalize::dword_count;
+use wavelift_amdgpu::Target;
+use wavelift_amdgpu::abi::convention::{RESULT_VGPRS, STACK_ALIGN};
+use wavelift_analysis::Analyses;
+use wavelift_mir::{
+    AddressSpace, Builder, Error, Function, Inst, Intrinsic, MemAccess, Module, Opcode, Operand,
+    Param, Predicate, Reg, RegDef, Type,
+};
+
+const PRIVATE: Type = Type::pointer(AddressSpace::PRIVATE);
+
+pub(crate) fn run(module: &mut Module, options: &Options) -> Result<(), Error> {
+    for function in module.functions.values_mut() {
+        let by_value = function.params.iter().filter(|param| param.attributes.has("byval"));
+        if by_value.flat_map(|param| &param.parts).any(|&(reg, _)| function.ty(reg) != PRIVATE) {
+            return Err(Error::unsupported(function.loc, "a byval pointer outside address space 5"));
+        }
+        let pointer = is_too_large(function.returns.iter().copied()).then(|| add_result_pointer(function));
+        let needs_work = |function: &Function, inst| match function.opcode(inst) {
+            Opcode::Return => pointer.is_some(),
+            Opcode::Call => is_too_large(function.def_regs(inst).map(|reg| function.ty(reg))),
+            opcode => opcode == Opcode::DynStackAlloc,
+        };
+        if !function.all_insts().any(|inst| needs_work(function, inst)) {
+            continue;
+        }
+        let uniformity = Analyses::default().uniformity(function, &options.target);
+        let mut builder = Builder::new(function);
+        for block in builder.function.layout.clone() {
+            for inst in builder.take(block) {
+                builder.loc = builder.function[inst].loc;
+                match (builder.function.opcode(inst), pointer) {
+                    _ if !needs_work(builder.function, inst) => builder.keep(inst),
+                    (Opcode::Return, Some(pointer)) => store_results(&mut builder, inst, pointer),
+                    (Opcode::Call, _) => load_results(&mut builder, inst)?,
+                    _ => {
+                        let varies = uniformity.is_divergent(builder.function.source(inst, 0));
+                        allocate_for_wave(&mut builder, inst, varies, &options.target);
+                    }
+                }
+            }
+            builder.finish(block);
+        }
+        function.resolve_aliases();
+    }
+    Ok(())
+}
+
+fn is_too_large(results: impl Iterator<Item = Type>) -> bool {
+    results.map(dword_count).sum::<usize>() > RESULT_VGPRS.len()
+}
+
+fn add_result_pointer(function: &mut Function) -> Reg {
+    let pointer = function.new_reg(PRIVATE);
+    function.set_def(pointer, RegDef::Param);
+    let mut param = Param::default();
+    (param.parts, param.size, param.align) = (vec![(pointer, 0)], 4, 4);
+    function.params.insert(0, param);
+    function.returns.clear();
+    pointer
+}
+
+/// The access to each of some values that are laid out as the fields of a struct, with its offset.
+fn fields(function: &Function, values: &[Reg]) -> Vec<(Reg, u32, MemAccess)> {
+    let mut end = 0u32;
+    let field = |&value: &Reg| {
+        let ty = function.ty(value);
+        let size = ty.bytes().next_power_of_two();
+        let align = if ty.is_vector() { size } else { size.min(8) };
+        let offset = end.next_multiple_of(align);
+        end = offset + ty.bytes().next_multiple_of(align);
+        (value, offset, MemAccess::new(AddressSpace::PRIVATE, ty.bytes(), align.min(STACK_ALIGN)))
+    };
+    values.iter().map(field).collect()
+}
+
+fn field_address(builder: &mut Builder, base: Reg, offset: u32) -> Reg {
+    let offset = builder.constant(Type::S32, offset.into());
+    builder.binary(Opcode::PtrAdd, base, offset)
+}
+
+fn store_results(builder: &mut Builder, ret: Inst, pointer: Reg) {
+    let values: Vec<Reg> = builder.function.source_regs(ret).collect();
+    for (value, offset, access) in fields(builder.function, &values) {
+        let address = field_address(builder, pointer, offset);
+        builder.store(value, address, access);
+    }
+    builder.inst(Opcode::Return, &[], &[]);
+}
+
+fn load_results(builder: &mut Builder, call: Inst) -> Result<(), Error> {
+    let results: Vec<Reg> = builder.function.def_regs(call).collect();
+    let fields = fields(builder.function, &results);
+    let size = fields.last().map_or(0, |&(_, offset, access)| offset + access.bytes);
+    let slot = builder.function.new_slot(size, STACK_ALIGN);
+    let pointer = builder.value(Opcode::FrameIndex, PRIVATE, &[slot.into()]);
+    let mut sources = builder.function.sources(call).to_vec();
+    let in_sgprs = (sources[1].imm().unwrap_or(0) as u64).checked_mul(2);
+    sources[1] = Operand::Imm(
+        in_sgprs
+            .ok_or_else(|| Error::unsupported(builder.loc, "an inreg argument after the 63rd"))?
+            as i64,
+    );
+    sources.insert(2, pointer.into());
+    let new = builder.inst(Opcode::Call, &[], &sources);
+    builder.function[new].flags = builder.function[call]
+        .flags
+        .without(wavelift_mir::Flags::READ_ONLY | wavelift_mir::Flags::READ_NONE);
+    for (result, offset, access) in fields {
+        let address = field_address(builder, pointer, offset);
+        let loaded = builder.load(builder.ty(result), address, access);
+        builder.function.alias(result, loaded);
+    }
+    Ok(())
+}
+
+/// The wave has one stack pointer, so it moves by the most that any lane asks for.
+fn allocate_for_wave(builder: &mut Builder, inst: Inst, varies: bool, target: &Target) {
+    let asked = builder.function.source(inst, 0);
+    let [slack, mask] = [STACK_ALIGN - 1, !(STACK_ALIGN - 1)]
+        .map(|bits| builder.constant(builder.ty(asked), bits.into()));
+    let padded = builder.binary(Opcode::Add, asked, slack);
+    let own = builder.binary(Opcode::And, padded, mask);
+    let mut most = if varies { builder.constant(builder.ty(own), 0) } else { own };
+    for bit in (STACK_ALIGN.ilog2()..=target.scratch_bytes().ilog2()).rev().filter(|_| varies) {
+        let bit = builder.constant(builder.ty(own), 1 << bit);
+        let larger = builder.binary(Opcode::Or, most, bit);
+        let asks_as_much = builder.compare(Predicate::Uge, own, larger);
+        let lanes = builder.intrinsic(Intrinsic::Ballot, target.mask_ops().ty, &[asks_as_much]);
+        let none = builder.constant(target.mask_ops().ty, 0);
+        let any = builder.compare(Predicate::Ne, lanes, none);
+        most = builder.select(any, larger, most);
+    }
+    builder.function.sources_mut(inst)[0] = most.into();
+    builder.keep(inst);
+}
