@@ -1,6 +1,7 @@
 //! What the execution tests and the conformance checks share: a way to run kernels, and answers
 //! that the compiler has no part in.
 
+pub mod calls;
 pub mod integer;
 pub mod random;
 

@@ -19,9 +19,13 @@ pub(crate) fn run(module: &mut Module, options: &Options) -> Result<(), Error> {
     for function in module.functions.values_mut() {
         let by_value = function.params.iter().filter(|param| param.attributes.has("byval"));
         if by_value.flat_map(|param| &param.parts).any(|&(reg, _)| function.ty(reg) != PRIVATE) {
-            return Err(Error::unsupported(function.loc, "a byval pointer outside address space 5"));
+            return Err(Error::unsupported(
+                function.loc,
+                "a byval pointer outside address space 5",
+            ));
         }
-        let pointer = is_too_large(function.returns.iter().copied()).then(|| add_result_pointer(function));
+        let pointer =
+            is_too_large(function.returns.iter().copied()).then(|| add_result_pointer(function));
         let needs_work = |function: &Function, inst| match function.opcode(inst) {
             Opcode::Return => pointer.is_some(),
             Opcode::Call => is_too_large(function.def_regs(inst).map(|reg| function.ty(reg))),
