@@ -167,6 +167,19 @@ impl Program {
         }
     }
 
+    /// The same program with no argument `inreg`.
+    pub fn without_inreg(mut self) -> Self {
+        let uniform =
+            self.parameters.iter_mut().filter(|value| matches!(value.shape, Shape::Uniform));
+        uniform.for_each(|value| value.shape = Shape::Scalar);
+        self
+    }
+
+    /// The same program with an array of a fixed length.
+    pub fn without_dynamic_alloca(self) -> Self {
+        Self { array: self.array.or(Some(8)), ..self }
+    }
+
     fn signature(&self) -> String {
         let parameters = self
             .parameters

@@ -128,10 +128,16 @@ pub mod rows {
         input: &[u32],
         expected: &[u32],
     ) -> Result<(), Failure> {
+        check_object(&machine.compile(source, optimize)?, input, expected)
+    }
+
+    pub fn check_object(object: &[u8], input: &[u32], expected: &[u32]) -> Result<(), Failure> {
         let args = [Arg::buffer(&[0u32; WORDS]), Arg::buffer(input), Arg::value(N)];
         let mut launch = Launch::new([1; 3], [LANES as u32, 1, 1], args);
         launch.step_limit = 2_000_000;
-        compare(&machine.execute(source, optimize, &launch)?.buffer(0), expected)
+        let outcome = wavelift_emulator::run(object, &launch)
+            .map_err(|error| Failure::Faulted(error.to_string()))?;
+        compare(&outcome.buffer(0), expected)
     }
 
     /// Names the first word of `out` that differs.

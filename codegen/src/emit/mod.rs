@@ -23,7 +23,7 @@ pub fn emit(module: &Module, options: &Options, with_assembly: bool) -> Result<C
     contents.symbols = module.symbols.values().map(declare).collect();
     contents.printf = metadata::printf_formats(module);
 
-    let resources = resources::combine(module, contents.version);
+    let resources = resources::combine(module, &options.target, contents.version);
     for (id, function) in module.functions.iter().filter(|(_, f)| !f.is_declaration()) {
         let mut body = finalize::encode(function, &module.symbols, &options.target, with_assembly)?;
         for relocation in &body.relocations {

@@ -1,10 +1,12 @@
 //! Combines registers and stack up the call graph.
 //!
-//! A callee that is unknown, or may be in another module, is taken to need no more registers than
-//! the hungriest callable function here, as llc takes it. Nothing bounds its stack, or that of a
-//! recursion, so the runtime is told that the stack is dynamic.
+//! A call through a pointer is taken to need no more registers than the hungriest callable function
+//! here, as llc takes it. llc takes the same of a callee in another module, which nothing makes true:
+//! that gets the budget that a function has by default. Nothing bounds the stack of either, or that
+//! of a recursion, so the runtime is told that the stack is dynamic.
 
 use cranelift_entity::SecondaryMap;
+use wavelift_amdgpu::Target;
 use wavelift_amdgpu::abi::{CodeObjectVersion, RegisterUse};
 use wavelift_amdgpu::isa::{Flags, Op};
 use wavelift_analysis::{Call, CallGraph};
@@ -24,6 +26,7 @@ pub(super) struct Resources {
 
 pub(super) fn combine(
     module: &Module,
+    target: &Target,
     version: CodeObjectVersion,
 ) -> SecondaryMap<FuncId, Resources> {
     let (mut own, mut calls) = (SecondaryMap::new(), Vec::new());
@@ -36,6 +39,12 @@ pub(super) fn combine(
         unknown.registers.include(own[id]);
         unknown.stack_bytes = unknown.stack_bytes.max(function.frame.bytes.into());
     }
+    let mut foreign = unknown;
+    foreign.registers.vgprs = unknown
+        .registers
+        .vgprs
+        .max(target.max_vgprs(target.min_waves(target.max_workgroup_size())));
+    foreign.registers.sgprs = target.addressable_sgprs();
     let graph = CallGraph::from_calls(module, calls);
     let mut done = SecondaryMap::<FuncId, Option<Resources>>::new();
     let mut combined = SecondaryMap::new();
@@ -47,7 +56,8 @@ pub(super) fn combine(
             // A callee that is not done yet is in this component.
             let recursion = Resources { dynamic_stack: true, ..Resources::default() };
             let here = call.callee.map(|callee| done[callee].unwrap_or(recursion));
-            let elsewhere = (!call.callee.is_some_and(is_exact)).then_some(unknown);
+            let elsewhere =
+                call.callee.map_or(Some(unknown), |callee| (!is_exact(callee)).then_some(foreign));
             for callee in here.into_iter().chain(elsewhere) {
                 total.registers.include(callee.registers);
                 total.stack_bytes = total.stack_bytes.max(callee.stack_bytes);

@@ -161,6 +161,7 @@ impl<'f> Legalizer<'f> {
                 self.builder.function[inst].opcode = Fma;
                 true
             }
+            Call => false,
             opcode if opcode.is_atomic() || opcode.is_buffer_access() => false,
             _ => legal::is_legal(function, inst, self.context.target),
         }

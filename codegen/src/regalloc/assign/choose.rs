@@ -60,15 +60,14 @@ impl Assigner<'_> {
         let file = self.problem.file;
         let reserved = self.reservations.at(self.position);
         let align = file.alignment(members.len());
-        free = free & (self.usable | file.vcc());
         if self.affinity.web(members[0]).crosses_call {
-            let kept = free & !self.affinity.clobbered;
-            free = if (kept & self.usable).windows(members.len(), align).is_empty() {
-                free
-            } else {
-                kept
-            };
+            let kept = free & file.allocatable & !self.affinity.clobbered;
+            if let Some(first) = kept.windows(members.len(), align).first() {
+                while !self.usable.contains(first + members.len() as Index - 1) && self.grow() {}
+                free = kept;
+            }
         }
+        free = free & (self.usable | file.vcc());
         let wished = (0..).zip(members).find_map(|(index, &value)| {
             let starts = self.wishes(value).filter_map(|reg| reg.checked_sub(index));
             starts.into_iter().find(|&base| base % align == 0 && self.is_open(members, base, free))

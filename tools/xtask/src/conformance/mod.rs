@@ -6,6 +6,7 @@
 
 mod attributes;
 mod attributor;
+mod calls;
 mod cases;
 mod control_flow;
 mod corpus;
@@ -49,6 +50,7 @@ const CHECKS: &[(&str, Check)] = &[
     ("exits", control_flow::exits),
     ("corpus", corpus::check),
     ("cases", cases::check),
+    ("calls", calls::check),
     ("random", random::check),
 ];
 

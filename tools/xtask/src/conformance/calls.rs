@@ -1,0 +1,85 @@
+//! Our functions and llc's call each other after `ld.lld`, and give the host's results.
+
+use std::fs;
+use std::path::PathBuf;
+
+use rayon::prelude::*;
+use wavelift::{Compiler, Emit};
+use wavelift_amdgpu::{Feature, Target};
+use wavelift_tests::calls::Program;
+use wavelift_tests::rows;
+
+use super::Report;
+use crate::context::{Context, Result, Run};
+
+const GPUS: [&str; 1] = ["gfx900"];
+const PROGRAMS: u64 = 16;
+
+pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
+    let cases: Vec<_> =
+        GPUS.iter().flat_map(|&gpu| (0..PROGRAMS).map(move |seed| (gpu, seed))).collect();
+    let outcomes: Vec<_> = cases
+        .par_iter()
+        .map(|&(gpu, seed)| run(cx, gpu, seed).map_err(|error| error.to_string()))
+        .collect();
+    for ((gpu, seed), outcome) in cases.into_iter().zip(outcomes) {
+        report.case(format!("{gpu} seed {seed}"), outcome.map_err(Into::into));
+    }
+    Ok(())
+}
+
+fn run(cx: &Context, gpu: &str, seed: u64) -> Result {
+    let input = rows::input(seed);
+    let link_and_run = |direction: &str, program: &Program, objects: [PathBuf; 2]| -> Result {
+        let linked = cx.temp("linked.hsaco");
+        cx.llvm("ld.lld").arg("-shared").args(objects).arg("-o").arg(&linked).checked()?;
+        let outcome = rows::check_object(&fs::read(linked)?, &input, &program.expected(&input));
+        Ok(outcome.map_err(|failure| format!("{direction}: {failure}"))?)
+    };
+    // With a scratch resource, llc 22 gets two things wrong even between its own functions. It uses
+    // the stack pointer unscaled as a dynamic alloca's address, and passes `inreg` over the resource.
+    let has_resource = !Target::parse(gpu, "")?.has(Feature::ArchitectedFlatScratch);
+    let program =
+        if has_resource { Program::new(seed).without_dynamic_alloca() } else { Program::new(seed) };
+    let [caller, callee] = program.modules();
+    link_and_run("we call llc", &program, [ours(cx, gpu, &caller)?, llc(cx, gpu, &callee)?])?;
+    let program =
+        if has_resource { Program::new(seed).without_inreg() } else { Program::new(seed) };
+    let [caller, callee] = program.modules();
+    link_and_run(
+        "llc calls us",
+        &program,
+        [llc(cx, gpu, &(caller + &hungry_function(gpu)?))?, ours(cx, gpu, &callee)?],
+    )
+}
+
+/// llc gives a kernel only as many registers as some function of its own module uses.
+fn hungry_function(gpu: &str) -> Result<String> {
+    let target = Target::parse(gpu, "")?;
+    let vgprs = target.max_vgprs(target.min_waves(target.max_workgroup_size()));
+    let clobbers = format!("~{{v{}}},~{{s{}}},~{{vcc}}", vgprs - 1, target.addressable_sgprs() - 1);
+    Ok(format!(
+        "define void @hungry() {{\n  call void asm sideeffect \"\", \"{clobbers}\"()\n  ret void\n}}\n"
+    ))
+}
+
+fn ours(cx: &Context, gpu: &str, source: &str) -> Result<PathBuf> {
+    let object = cx.temp("ours.o");
+    fs::write(
+        &object,
+        Compiler::new().gpu(gpu).verify(true).threads(1).compile("calls.ll", source, Emit::Obj)?,
+    )?;
+    Ok(object)
+}
+
+fn llc(cx: &Context, gpu: &str, source: &str) -> Result<PathBuf> {
+    let (input, object) = (cx.temp("theirs.ll"), cx.temp("theirs.o"));
+    fs::write(&input, source)?;
+    cx.llvm("llc")
+        .args(["-mtriple=amdgcn-amd-amdhsa", "-filetype=obj", "-mcpu", gpu])
+        .arg(&input)
+        .arg("-o")
+        .arg(&object)
+        .checked()?;
+    Ok(object)
+}
