@@ -101,6 +101,8 @@ pub enum Feature {
     WorkgroupProcessors,
     /// The scalar register `null`, which reads as zero and drops what is written.
     NullRegister,
+    /// A buffer resource chooses how its range is checked, with its `OOB_SELECT` field.
+    BufferRangeModes,
     /// Vector stores count in `vscnt`, not in `vmcnt`.
     StoreCounter,
     /// Vector memory has the levels L0 and L1 before L2, and the `dlc` bit.

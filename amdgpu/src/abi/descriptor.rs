@@ -237,8 +237,11 @@ impl KernelDescriptor {
         (self.get(Field::VgprBlocks) + 1) * target.vgpr_encoding_granule()
     }
 
-    /// The SGPRs that each wave is given, special ones included.
+    /// The SGPRs that each wave is given, special ones included. On RDNA it gets them all.
     pub fn allocated_sgprs(&self, target: &Target) -> u32 {
+        if target.has(Feature::Wave32) {
+            return 128;
+        }
         (self.get(Field::SgprBlocks) + 1) * target.sgpr_granule()
     }
 

@@ -26,6 +26,7 @@ const fn gfx11(name: &'static str, elf_mach: u32, large: bool, more: &[Feature])
     let arithmetic = features(&[FmacF32, FastFmaF32, FmaMix, Xnor, Dot, True16, DualIssue])
         | features(&[FmaLiteralF32, DotAccumulate]);
     let atomics = features(&[AtomicAddF32, AtomicAddF32Returns, FlatAtomicAddF32]);
+    let memory = atomics | features(&[BufferRangeModes]);
     let operands = features(&[Dpp, Dpp8, Vop3Dpp, Vop3Literal, NullRegister, CmpxWritesOnlyExec]);
     let launch =
         features(&[Wave32, WorkgroupProcessors, PackedWorkItemIds, ArchitectedFlatScratch]);
@@ -34,7 +35,7 @@ const fn gfx11(name: &'static str, elf_mach: u32, large: bool, more: &[Feature])
         name,
         elf_mach,
         generation: Generation::Gfx11,
-        features: arithmetic | atomics | operands | launch | waiting | features(more),
+        features: arithmetic | memory | operands | launch | waiting | features(more),
         wave_size: 32,
         simds_per_cu: 2,
         max_waves: 16,

@@ -101,7 +101,11 @@ pub fn decode(bytes: &[u8], target: &Target) -> Result<(MachineInst, usize), Und
     if read.is_none() || reader.unread != 0 {
         return Err(Undecodable::Field(op));
     }
-    reader.inst.check(target).map_err(|why| Undecodable::Illegal(op, why))?;
+    match reader.inst.check(target) {
+        // Where only an erratum forbids the overlap, llc has it with a half that is undefined.
+        Err(Illegal::EarlyClobber(_)) if !op.has(Flags::EARLY_CLOBBER) => {}
+        checked => checked.map_err(|why| Undecodable::Illegal(op, why))?,
+    }
     Ok((reader.inst, 4 * (usize::from(layout.dwords) + usize::from(reader.has_literal))))
 }
 

@@ -35,7 +35,8 @@ pub use spelling::Element;
 
 /// Runs one kernel of a code object, linked or not, to its end.
 pub fn run(object: &[u8], launch: &Launch) -> Result<Outcome, Error> {
-    let object = CodeObject::load(object, memory::IMAGE_BASE).map_err(Error::Object)?;
+    let mut object = CodeObject::load(object, memory::IMAGE_BASE).map_err(Error::Object)?;
+    object.target = runtime::target_of(&object, launch)?;
     let kernel = runtime::choose_kernel(&object, launch)?;
     let mut memory = memory::Memory::new(&object);
     let dispatch = runtime::Dispatch::new(object.target, kernel, launch, &mut memory)?;

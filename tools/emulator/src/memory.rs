@@ -240,6 +240,19 @@ impl Resource {
         self.0 & (Self::SWIZZLED | Self::ADDS_LANE_ID) == 0
     }
 
+    /// The bytes from `offset` in record `index` that are in range, by the rule that the
+    /// descriptor's `OOB_SELECT` field chooses.
+    pub(crate) fn in_selected_range(self, index: u32, offset: u32) -> u64 {
+        const SELECT_SHIFT: u32 = 96 + 28;
+        match self.0 >> SELECT_SHIFT & 3 {
+            0 if index < self.records() => self.stride().saturating_sub(offset.into()),
+            1 if index < self.records() => u64::MAX,
+            2 if self.records() != 0 => u64::MAX,
+            3 => self.records().saturating_sub(offset).into(),
+            _ => 0,
+        }
+    }
+
     pub(crate) fn base(self) -> u64 {
         self.0 as u64 & 0xffff_ffff_ffff
     }

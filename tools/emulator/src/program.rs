@@ -14,6 +14,8 @@ pub(crate) struct Decoded {
     pub(crate) inst: MachineInst,
     pub(crate) bytes: u64,
     pub(crate) action: Action,
+    /// That of the second half of a dual-issue instruction.
+    pub(crate) partner: Option<Action>,
     pub(crate) issue_cycles: u64,
 }
 
@@ -80,10 +82,19 @@ impl<'a> Program<'a> {
             Some(decoded) => decoded,
             empty => {
                 let (inst, bytes) = decode(self.object, pc)?;
-                let action = Action::of(inst.op).ok_or_else(|| unsupported(inst.op))?;
+                let action_of =
+                    |half: &MachineInst| Action::of(half.op).ok_or_else(|| unsupported(half.op));
+                let (action, partner) =
+                    (action_of(&inst)?, inst.partner.as_deref().map(action_of).transpose()?);
                 self.budget.charge(&inst)?;
                 let issue_cycles = timing::issue_cycles(&inst);
-                empty.insert(Box::new(Decoded { inst, bytes: bytes as u64, action, issue_cycles }))
+                empty.insert(Box::new(Decoded {
+                    inst,
+                    bytes: bytes as u64,
+                    action,
+                    partner,
+                    issue_cycles,
+                }))
             }
         };
         Ok((decoded, &mut self.budget))
@@ -107,7 +118,8 @@ pub(crate) fn decode(object: &CodeObject, pc: u64) -> Checked<(MachineInst, usiz
 
 /// The instruction at `pc` as assembly; empty if there is none.
 pub(crate) fn disassemble(object: &CodeObject, pc: u64) -> String {
-    decode(object, pc).map_or_else(|_| String::new(), |(inst, _)| inst.to_string())
+    decode(object, pc)
+        .map_or_else(|_| String::new(), |(inst, _)| inst.text(&object.target).to_string())
 }
 
 /// `pc` as `function+0xoffset`.

@@ -1,9 +1,9 @@
 //! What the runtime and the command processor do: check a launch, lay out its arguments, fill in
 //! the dispatch packet, and give each wave its initial registers.
 
-use wavelift_amdgpu::Target;
 use wavelift_amdgpu::abi::{ArgKind, ArgMetadata, Field, InitialSgpr};
 use wavelift_amdgpu::object::{CodeObject, LoadedKernel};
+use wavelift_amdgpu::{Feature, Target};
 use wavelift_mir::PhysReg;
 
 use crate::memory::{
@@ -41,6 +41,13 @@ pub(crate) fn choose_kernel<'a>(
             Error::Launch(format!("there is no kernel `{name}`; the code object has {names}"))
         }),
     }
+}
+
+/// The object's target, at the wave size that the kernel's descriptor asks for.
+pub(crate) fn target_of(object: &CodeObject, launch: &Launch) -> Result<Target, Error> {
+    let narrow = choose_kernel(object, launch)?.descriptor.is_set(Field::WavefrontSize32);
+    let target = object.target.with_wave_size(if narrow { 32 } else { 64 });
+    target.ok_or_else(|| Error::Object(format!("{} has no waves of 32", object.target.name())))
 }
 
 /// A launch that is ready for its waves to start.
@@ -118,7 +125,7 @@ impl<'a> Dispatch<'a> {
         if let Some((what, bytes, most)) = limits.into_iter().find(|limit| limit.1 > limit.2) {
             return refuse(format!("the launch needs {bytes} bytes of {what}; the GPU has {most}"));
         }
-        let unmodelled = [Field::KernargPreloadLength, Field::WavefrontSize32, Field::Fp16Overflow];
+        let unmodelled = [Field::KernargPreloadLength, Field::Fp16Overflow];
         match unmodelled.into_iter().find(|&field| descriptor.is_set(field)) {
             Some(field) => Err(Error::Object(format!("the emulator does not model {field:?}"))),
             None => Ok(()),
@@ -269,7 +276,7 @@ impl<'a> Dispatch<'a> {
         let offset = (index + 1) * stride;
         let scratch = Scratch::new(offset, bytes_per_lane, lanes as usize);
         let vgprs = descriptor.allocated_vgprs(&self.target);
-        let mut wave = Wave::new(seed, lanes as usize, vgprs, scratch);
+        let mut wave = Wave::new(seed, self.target, vgprs, scratch);
         wave.pc = self.kernel.entry;
         wave.mode = self.initial_mode();
         for (value, reg) in descriptor.initial_sgprs(&self.target) {
@@ -277,6 +284,11 @@ impl<'a> Dispatch<'a> {
             for dword in 0..usize::from(reg.dwords()).min(4) {
                 wave.set_dword(reg, dword, 0, (value >> (32 * dword)) as u32);
             }
+        }
+        if self.target.has(Feature::ArchitectedFlatScratch)
+            && descriptor.is_set(Field::EnablePrivateSegment)
+        {
+            wave.set_scalar(PhysReg::FLAT_SCRATCH, SCRATCH_BASE + u64::from(offset));
         }
         let live = (self.workgroup_items() - index * lanes).min(lanes);
         wave.set_scalar(PhysReg::EXEC, low_bits(live));

@@ -3,6 +3,8 @@
 
 use wavelift_amdgpu::isa::{Flags, MachineInst, Op, Value};
 
+use crate::execute::is_hint;
+
 /// A SIMD has 16 lanes, so it starts one instruction of a 64-lane wave every four cycles.
 const ISSUE: u64 = 4;
 
@@ -26,6 +28,8 @@ pub(crate) fn issue_cycles(inst: &MachineInst) -> u64 {
             | Op::V_MAD_I64_I32
     );
     let slots = match op {
+        _ if is_hint(op) => 0,
+        _ if op.has(Flags::WMMA) => 32,
         Op::S_NOP => 1 + (inst.sources[0].imm().unwrap_or(0) & 0xf) as u64,
         _ if !op.encoding().is_valu() => 1,
         _ if takes(&[Value::F64]) => 8,

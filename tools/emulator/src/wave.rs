@@ -1,5 +1,6 @@
 //! The state of one wave.
 
+use wavelift_amdgpu::Target;
 use wavelift_amdgpu::hazards::{SoftClause, WaitStates};
 use wavelift_amdgpu::isa::Operand;
 use wavelift_mir::PhysReg;
@@ -32,6 +33,7 @@ pub(crate) enum Status {
 }
 
 pub(crate) struct Wave {
+    pub(crate) target: Target,
     pub(crate) status: Status,
     /// The address of the next instruction.
     pub(crate) pc: u64,
@@ -52,17 +54,18 @@ pub(crate) struct Wave {
 
 impl Wave {
     /// A wave whose registers hold junk that depends on `seed`.
-    pub(crate) fn new(seed: u64, lanes: usize, vgprs: u32, scratch: Scratch) -> Self {
+    pub(crate) fn new(seed: u64, target: Target, vgprs: u32, scratch: Scratch) -> Self {
         let junk =
             |register: usize, lane: usize| junk(seed << 16 | (register * LANES + lane) as u64);
         let vector = |index| std::array::from_fn(|lane| junk(SCALAR_UNITS + index, lane));
         let mut wave = Self {
+            target,
             status: Status::Running,
             pc: 0,
             mode: Mode::default(),
             scalars: std::array::from_fn(|unit| junk(unit, 0)),
             vectors: (0..vgprs as usize).map(vector).collect(),
-            lanes,
+            lanes: target.wave_size() as usize,
             scratch,
             counters: Counters::default(),
             wait_states: WaitStates::default(),
@@ -70,6 +73,7 @@ impl Wave {
             recent: [0; CLAUSE_WINDOW],
             clock: 0,
         };
+        wave.scalars[usize::from(PhysReg::NULL.unit())] = 0;
         wave.set_scc(wave.scalar(PhysReg::SCC) & 1 != 0);
         for (base, limit, aperture) in [
             (PhysReg::SHARED_BASE, PhysReg::SHARED_LIMIT, SHARED_APERTURE),
@@ -89,10 +93,10 @@ impl Wave {
 
     pub(crate) fn set_dword(&mut self, reg: PhysReg, index: usize, lane: usize, value: u32) {
         let unit = usize::from(reg.unit()) + index;
-        if reg.is_scalar() {
-            self.scalars[unit] = value;
-        } else {
+        if !reg.is_scalar() {
             self.vectors[unit - SCALAR_UNITS][lane] = value;
+        } else if reg != PhysReg::NULL {
+            self.scalars[unit] = value;
         }
     }
 

@@ -1,6 +1,7 @@
 //! Running workgroups: taking turns among waves, barriers, and the checks made before each
 //! instruction issues.
 
+use wavelift_amdgpu::Feature;
 use wavelift_amdgpu::hazards::{Counter, Event, SoftClause};
 use wavelift_amdgpu::isa::{Encoding, MachineInst};
 use wavelift_amdgpu::object::CodeObject;
@@ -89,20 +90,23 @@ impl<'a> Gpu<'a> {
             budget.charge(inst)?;
         }
         let inst = indexed.as_ref().unwrap_or(&decoded.inst);
-        log::trace!("{}: {inst}", program::place(self.object, pc));
+        log::trace!("{}: {}", program::place(self.object, pc), inst.text(&wave.target));
         check_waits(self.object, wave, inst)?;
         check_hazards(self.object, wave, &decoded.inst)?;
         let encoding = inst.op.encoding();
-        self.stats.instructions += 1;
+        if !execute::is_hint(inst.op) {
+            self.stats.instructions += 1;
+        }
         self.stats.valu += u64::from(encoding.is_valu());
         self.stats.salu += u64::from(encoding.is_salu() && encoding != Encoding::Sopp);
         self.stats.memory += u64::from(encoding.is_memory());
         wave.pc += decoded.bytes;
         wave.clock += decoded.issue_cycles;
-        decoded.action.execute(
-            &mut Machine { wave, lds, memory: self.memory, target: &self.object.target, pc },
-            inst,
-        )
+        let machine = &mut Machine { wave, lds, memory: self.memory, pc };
+        match decoded.partner.as_ref().zip(inst.partner.as_deref()) {
+            Some(second) => execute::dual(machine, [(&decoded.action, inst), second]),
+            None => decoded.action.execute(machine, inst),
+        }
     }
 
     fn fault(
@@ -150,6 +154,9 @@ fn check_waits(object: &CodeObject, wave: &Wave, inst: &MachineInst) -> Checked 
 }
 
 fn check_hazards(object: &CodeObject, wave: &mut Wave, inst: &MachineInst) -> Checked {
+    if wave.target.has(Feature::DependencyCounters) {
+        return Ok(());
+    }
     if let Some((rule, missing)) = wave.wait_states.missing(inst) {
         let needed = rule.wait_states();
         let cause = format!("{rule}, with {} of {needed} wait states between", needed - missing);

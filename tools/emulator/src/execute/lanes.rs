@@ -1,5 +1,6 @@
 //! Instructions that move data between lanes.
 
+use wavelift_amdgpu::Feature;
 use wavelift_amdgpu::hazards::Counter;
 use wavelift_amdgpu::isa::{MachineInst, Modifiers};
 
@@ -29,6 +30,17 @@ pub(super) fn special(mnemonic: &str) -> Option<Special> {
             }
             Ok(())
         },
+        "v_permlane16_b32" => |m, inst| m.permute_rows(inst, 0),
+        "v_permlanex16_b32" => |m, inst| m.permute_rows(inst, 16),
+        // In wave32 it does nothing.
+        "v_permlane64_b32" => |m, inst| {
+            let data: [u64; LANES] = std::array::from_fn(|lane| m.wave.read(source(inst, 0), lane));
+            if m.wave.lanes == LANES {
+                lanes_of(m.wave.exec())
+                    .for_each(|lane| m.wave.write(def(inst, 0), lane, data[lane ^ 32]));
+            }
+            Ok(())
+        },
         "ds_bpermute_b32" => |m, inst| {
             let data = m.active_values(inst, 1);
             m.deliver(inst, std::array::from_fn(|lane| data[m.addressed_lane(inst, lane)]))
@@ -55,7 +67,27 @@ impl Machine<'_> {
 
     fn addressed_lane(&self, inst: &MachineInst, lane: usize) -> usize {
         let address = self.wave.read(source(inst, 0), lane) + inst.modifiers.offset() as u64;
-        address as usize / 4 % self.wave.lanes
+        // A GPU that has waves of 32 runs one of 64 as two halves, which cannot reach each other.
+        let reach = if self.wave.target.has(Feature::Wave32) { 32 } else { LANES };
+        lane / reach * reach + address as usize / 4 % reach
+    }
+
+    /// Each lane reads the one that its four bits of two scalars name, in the row `across` away.
+    fn permute_rows(&mut self, inst: &MachineInst, across: usize) -> Checked {
+        let [low, high] = [1, 2].map(|index| self.wave.read(source(inst, index), 0) as u32);
+        let selects = u64::from(high) << 32 | u64::from(low);
+        let [fetch_inactive, bound_ctrl] = [1, 2].map(|bit| inst.modifiers.op_sel() & bit != 0);
+        let data: [u64; LANES] = std::array::from_fn(|lane| self.wave.read(source(inst, 0), lane));
+        let exec = self.wave.exec();
+        for lane in lanes_of(exec) {
+            let from = (lane & !15 ^ across) + (selects >> (4 * (lane & 15)) & 15) as usize;
+            if fetch_inactive || exec >> from & 1 != 0 {
+                self.wave.write(def(inst, 0), lane, data[from]);
+            } else if bound_ctrl {
+                self.wave.write(def(inst, 0), lane, 0);
+            }
+        }
+        Ok(())
     }
 
     /// A source as the LDS crossbar sees it: inactive lanes give zero.
@@ -110,6 +142,8 @@ fn dpp_source(lane: usize, control: usize) -> Checked<Option<usize>> {
         0x141 => Some(lane ^ 7),
         0x142 => row.checked_sub(1),
         0x143 => (lane >= 32).then_some(31),
+        0x150..=0x15f => Some(row + distance),
+        0x160..=0x16f => Some(lane ^ distance),
         _ => return Err(unsupported(format_args!("the DPP control {control:#x}"))),
     })
 }
@@ -117,9 +151,16 @@ fn dpp_source(lane: usize, control: usize) -> Checked<Option<usize>> {
 /// Moves a DPP instruction's first source between lanes, and returns the lanes that execute.
 pub(super) fn dpp(values: &mut [u64; LANES], exec: u64, modifiers: Modifiers) -> Checked<u64> {
     let (original, mut active) = (*values, 0);
+    let readable = |from: &usize| modifiers.fetch_inactive() || exec >> from & 1 != 0;
+    if modifiers.dpp8() {
+        for lane in lanes_of(exec) {
+            let from = lane & !7 | modifiers.dpp8_lanes() as usize >> (3 * (lane & 7)) & 7;
+            values[lane] = if readable(&from) { original[from] } else { 0 };
+        }
+        return Ok(exec);
+    }
     for lane in lanes_of(exec) {
-        let from =
-            dpp_source(lane, modifiers.dpp_ctrl().into())?.filter(|from| exec >> from & 1 != 0);
+        let from = dpp_source(lane, modifiers.dpp_ctrl().into())?.filter(readable);
         let enabled = modifiers.row_mask() >> (lane / 16) & modifiers.bank_mask() >> (lane / 4 % 4);
         values[lane] = from.map_or(0, |from| original[from]);
         active |= u64::from(enabled & 1 != 0 && (from.is_some() || modifiers.bound_ctrl())) << lane;

@@ -1,5 +1,6 @@
 //! Memory instructions: each lane's address, and the data that goes to or comes from it.
 
+use wavelift_amdgpu::Feature;
 use wavelift_amdgpu::hazards::Counter;
 use wavelift_amdgpu::isa::{Encoding, MachineInst, Operand};
 use wavelift_mir::PhysReg;
@@ -55,7 +56,9 @@ impl Machine<'_> {
         latency: u64,
     ) {
         let (pc, ready) = (self.pc, self.wave.clock + latency);
-        self.wave.counters.issue(InFlight { counter, ordered, result, pc, ready }, self.target);
+        self.wave
+            .counters
+            .issue(InFlight { counter, ordered, result, pc, ready }, &self.wave.target);
     }
 
     fn load(&mut self, place: Place, lane: usize, size: usize) -> Checked<u128> {
@@ -150,6 +153,14 @@ fn place(
             let base = operand(1 + usize::from(stores));
             Place::Global(base.wrapping_add(first).wrapping_add_signed(offset.into()))
         }
+        Encoding::Scratch => {
+            // Both registers are unsigned, so a negative one does not wrap around.
+            let sum = i64::from(first as u32) + i64::from(operand(1 + usize::from(stores)) as u32);
+            let offset = u32::try_from(sum + i64::from(offset)).map_err(|_| {
+                FaultKind::Memory.because(format!("{sum:#x} + {offset} is not a scratch address"))
+            })?;
+            Place::Scratch { base: wave.scalar(PhysReg::FLAT_SCRATCH), offset }
+        }
         _ => buffer_place(wave, inst, usize::from(stores), lane)?,
     })
 }
@@ -173,6 +184,9 @@ fn buffer_place(wave: &Wave, inst: &MachineInst, first: usize, lane: usize) -> C
         )));
     }
     let in_range = match modifiers.idxen() && resource.stride() != 0 {
+        _ if wave.target.has(Feature::BufferRangeModes) => {
+            resource.in_selected_range(index, offset)
+        }
         true if index < resource.records() => u64::MAX,
         true => 0,
         false => resource.records().saturating_sub(offset).into(),
@@ -225,7 +239,8 @@ pub(super) fn per_lane(m: &mut Machine<'_>, inst: &MachineInst, transfer: &Trans
         m.track(Counter::Lgkm, ordered, result, timing::LDS_LATENCY);
     }
     if touches_memory || !touches_lds {
-        m.track(Counter::Vm, ordered, result, timing::VECTOR_MEMORY_LATENCY);
+        let counter = Counter::of_vector_memory(result.is_some(), &m.wave.target);
+        m.track(counter, ordered, result, timing::VECTOR_MEMORY_LATENCY);
     }
     Ok(())
 }
@@ -278,8 +293,9 @@ pub(super) fn scalar_load(m: &mut Machine<'_>, inst: &MachineInst) -> Checked {
 pub(super) fn special(mnemonic: &str) -> Option<Special> {
     Some(match mnemonic {
         // Memory is flat, so there is nothing to write back or invalidate.
-        "buffer_wbinvl1" | "buffer_wbinvl1_vol" | "s_dcache_inv" | "s_dcache_inv_vol"
-        | "s_dcache_wb" | "s_dcache_wb_vol" => |_, _| Ok(()),
+        "buffer_gl0_inv" | "buffer_gl1_inv" | "s_gl1_inv" | "buffer_wbinvl1"
+        | "buffer_wbinvl1_vol" | "s_dcache_inv" | "s_dcache_inv_vol" | "s_dcache_wb"
+        | "s_dcache_wb_vol" => |_, _| Ok(()),
         "s_memtime" | "s_memrealtime" => |m, inst| {
             m.track(Counter::Lgkm, false, def(inst, 0).reg(), timing::SCALAR_MEMORY_LATENCY);
             m.result(inst, m.wave.clock)

@@ -1,25 +1,26 @@
 //! Executing one instruction on one wave.
 
+mod dot;
 mod lanes;
 mod memory;
 mod scalar;
 mod transfer;
 mod vector;
+mod wmma;
 
-use wavelift_amdgpu::isa::{Encoding, MachineInst, Op, Operand};
+use wavelift_amdgpu::isa::{Encoding, Flags, MachineInst, Op, Operand};
 
 use crate::error::{Checked, FaultKind, Violation};
 use crate::memory::{Memory, Storage};
-use crate::wave::Wave;
+use crate::wave::{LANES, Wave};
 
-pub(crate) use scalar::indexed;
+pub(crate) use scalar::{indexed, is_hint};
 
 /// What an instruction can touch. The wave's `pc` is already past the instruction.
 pub(crate) struct Machine<'a> {
     pub(crate) wave: &'a mut Wave,
     pub(crate) lds: &'a mut Storage,
     pub(crate) memory: &'a mut Memory,
-    pub(crate) target: &'a wavelift_amdgpu::Target,
     /// The address of the instruction.
     pub(crate) pc: u64,
 }
@@ -29,6 +30,10 @@ pub(crate) struct Machine<'a> {
 pub(crate) enum Action {
     Scalar(scalar::Action),
     Vector(vector::Action),
+    /// A scalar float instruction, which computes what its vector namesake does.
+    ScalarFloat(scalar::Float),
+    Dot(dot::Dot),
+    Wmma(wmma::Wmma),
     Transfer(transfer::Transfer),
     /// An instruction that is one of a kind.
     Special(Special),
@@ -49,7 +54,12 @@ impl Action {
             Encoding::Smem => {
                 name.contains("load_dword").then_some(Self::Special(memory::scalar_load))
             }
-            encoding if encoding.is_salu() => scalar::Action::named(name).map(Self::Scalar),
+            encoding if encoding.is_salu() => match scalar::Float::named(name) {
+                Some(float) => Some(Self::ScalarFloat(float)),
+                None => scalar::Action::named(name).map(Self::Scalar),
+            },
+            _ if name.starts_with("dot") => dot::Dot::named(name).map(Self::Dot),
+            _ if op.has(Flags::WMMA) => wmma::Wmma::named(name).map(Self::Wmma),
             encoding if encoding.is_valu() => vector::Action::named(name).map(Self::Vector),
             _ => transfer::Transfer::named(name).map(Self::Transfer),
         }
@@ -59,11 +69,32 @@ impl Action {
         match self {
             Self::Scalar(action) => action.execute(machine.wave, inst),
             Self::Vector(action) => return action.execute(machine.wave, inst),
+            Self::ScalarFloat(float) => return float.execute(machine.wave, inst),
+            Self::Dot(dot) => return dot.execute(machine.wave, inst),
+            Self::Wmma(wmma) => return wmma.execute(machine.wave, inst),
             Self::Transfer(transfer) => return memory::per_lane(machine, inst, transfer),
             Self::Special(special) => return special(machine, inst),
         }
         Ok(())
     }
+}
+
+/// Executes the halves of a dual-issue instruction, so that the second does not see the first's result.
+pub(crate) fn dual(machine: &mut Machine<'_>, halves: [(&Action, &MachineInst); 2]) -> Checked {
+    let [(first_action, first), (second_action, second)] = halves;
+    let result = def(first, 0);
+    let values =
+        |wave: &Wave| -> [u64; LANES] { std::array::from_fn(|lane| wave.read(result, lane)) };
+    let restore = |wave: &mut Wave, values: [u64; LANES]| {
+        (0..wave.lanes).for_each(|lane| wave.write(result, lane, values[lane]));
+    };
+    let old = values(machine.wave);
+    first_action.execute(machine, first)?;
+    let new = values(machine.wave);
+    restore(machine.wave, old);
+    second_action.execute(machine, second)?;
+    restore(machine.wave, new);
+    Ok(())
 }
 
 fn source(inst: &MachineInst, index: usize) -> Operand {
@@ -76,4 +107,19 @@ fn def(inst: &MachineInst, index: usize) -> Operand {
 
 pub(crate) fn unsupported(what: impl std::fmt::Display) -> Violation {
     FaultKind::Unsupported.because(format!("the emulator does not model {what}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_documented_instructions_lack_semantics() {
+        let documented = |name: &str| {
+            name.contains("_FORMAT_")
+                || ["V_MQSAD_U32_U8", "S_SETHALT", "S_CODE_END"].contains(&name)
+        };
+        let missing = Op::all().filter(|&op| Action::of(op).is_none() && !documented(op.name()));
+        assert_eq!(missing.collect::<Vec<_>>(), []);
+    }
 }

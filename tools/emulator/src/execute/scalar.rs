@@ -4,11 +4,13 @@ use wavelift_amdgpu::hazards::{Counter, Wait};
 use wavelift_amdgpu::isa::{MachineInst, Op, Operand};
 use wavelift_mir::PhysReg;
 
+use super::vector::require_nearest;
 use super::{Machine, Special, def, source, unsupported};
 use crate::error::{Checked, FaultKind};
 use crate::memory::{PRIVATE_APERTURE, SHARED_APERTURE};
 use crate::semantics::number::{Mode, low_bits};
 use crate::semantics::scalar::Operation;
+use crate::semantics::vector;
 use crate::timing;
 use crate::wave::{Status, Wave};
 
@@ -40,14 +42,49 @@ impl Action {
 
     pub(super) fn execute(&self, wave: &mut Wave, inst: &MachineInst) {
         let [a, b] = [0, 1].map(|index| wave.read(source(inst, index), 0));
-        let b = if self.exec == Exec::Untouched { b } else { wave.exec() };
+        let exec = PhysReg::EXEC.part(0, self.operation.source.bits().div_ceil(32) as u8);
+        let b = if self.exec == Exec::Untouched { b } else { wave.scalar(exec) };
         let (value, scc) = self.operation.apply([a, b], wave.read(def(inst, 0), 0), wave.scc());
         if self.exec != Exec::Untouched {
-            wave.set_scalar(PhysReg::EXEC, value);
+            wave.set_scalar(exec, value);
         }
         wave.write(def(inst, 0), 0, if self.exec == Exec::Saved { b } else { value });
         wave.set_scc(scc);
     }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Float {
+    operation: vector::Operation,
+    /// The source is the upper half of its register.
+    high: bool,
+}
+
+impl Float {
+    pub(super) fn named(name: &str) -> Option<Self> {
+        let high = name.starts_with("cvt_hi");
+        let name = name.replace("cvt_hi", "cvt").replace("pk_rtz", "pkrtz");
+        let operation = vector::Operation::named(&name)?;
+        (name.contains("_f16") || name.contains("_f32")).then_some(Self { operation, high })
+    }
+
+    pub(super) fn execute(&self, wave: &mut Wave, inst: &MachineInst) -> Checked {
+        require_nearest(wave, &self.operation)?;
+        let read = |index| wave.read(source(inst, index), 0) >> (16 * u32::from(self.high));
+        let sources = [0, 1, 2].map(|at| self.operation.sources[at].wrap(read(at).into()));
+        let controls = vector::Controls { mode: wave.mode, ..Default::default() };
+        let (value, holds) = self.operation.apply(sources, false, 0, controls);
+        match def(inst, 0) {
+            Operand::Off => wave.set_scc(holds),
+            result => wave.write(result, 0, value),
+        }
+        Ok(())
+    }
+}
+
+/// Whether the instruction only advises the hardware, and so takes no turn to issue.
+pub(crate) fn is_hint(op: Op) -> bool {
+    matches!(op, Op::S_DELAY_ALU | Op::S_CLAUSE | Op::S_SET_INST_PREFETCH_DISTANCE)
 }
 
 pub(super) fn special(mnemonic: &str) -> Option<Special> {
@@ -55,15 +92,18 @@ pub(super) fn special(mnemonic: &str) -> Option<Special> {
         "s_nop" | "v_nop" | "s_setprio" | "s_icache_inv" | "s_incperflevel" | "s_decperflevel" => {
             |_, _| Ok(())
         }
+        "s_delay_alu" | "s_clause" | "s_set_inst_prefetch_distance" | "s_waitcnt_depctr" => {
+            |_, _| Ok(())
+        }
+        "s_round_mode" => |m, inst| m.set_mode_field(0, inst),
+        "s_denorm_mode" => |m, inst| m.set_mode_field(Mode::DENORMALS_SHIFT, inst),
+        "s_sendmsg_rtn_b32" | "s_sendmsg_rtn_b64" => ask,
         "s_endpgm" => |m, _| m.enter(Status::Ended),
         "s_barrier" => |m, _| m.enter(Status::AtBarrier),
         "s_sleep" => |m, _| m.enter(Status::Sleeping),
         "s_trap" => |_, _| Err(FaultKind::Trap.because("it executed a trap")),
-        "s_waitcnt" => |m, inst| {
-            let ready = m
-                .wave
-                .counters
-                .wait(Wait::decode(m.wave.read(source(inst, 0), 0) as u16, m.target));
+        "s_waitcnt" | "s_waitcnt_vscnt" | "s_wait_idle" => |m, inst| {
+            let ready = m.wave.counters.wait(Wait::of(inst, &m.wave.target).unwrap_or(Wait::NONE));
             m.wave.clock = m.wave.clock.max(ready);
             Ok(())
         },
@@ -107,6 +147,13 @@ impl Machine<'_> {
         Ok(())
     }
 
+    /// Sets the four bits of MODE from `first` up.
+    fn set_mode_field(&mut self, first: u32, inst: &MachineInst) -> Checked {
+        let value = self.wave.read(source(inst, 0), 0) as u32 & 0xf;
+        self.wave.mode.0 = self.wave.mode.0 & !(0xf << first) | value << first;
+        Ok(())
+    }
+
     /// Writes an instruction's scalar result.
     pub(super) fn result(&mut self, inst: &MachineInst, value: u64) -> Checked {
         self.wave.write(def(inst, 0), 0, value);
@@ -127,8 +174,20 @@ impl Machine<'_> {
     }
 }
 
+/// A message that has an answer.
+fn ask(m: &mut Machine<'_>, inst: &MachineInst) -> Checked {
+    const GET_REALTIME: u64 = 131;
+    let message = m.wave.read(source(inst, 0), 0);
+    if message != GET_REALTIME {
+        return Err(unsupported(format_args!("message {message}")));
+    }
+    m.track(Counter::Lgkm, false, def(inst, 0).reg(), timing::SCALAR_MEMORY_LATENCY);
+    m.result(inst, m.wave.clock)
+}
+
 const MODE_REGISTER: u64 = 1;
 const MEMORY_BASES_REGISTER: u64 = 15;
+const CYCLES_REGISTER: u64 = 29;
 
 /// The register's number, and the first bit and mask of the field, that a `hwreg` operand names.
 fn hardware_field(operand: u64) -> (u64, u32, u32) {
@@ -140,6 +199,7 @@ fn get_register(m: &mut Machine<'_>, inst: &MachineInst) -> Checked {
     let whole = match register {
         MODE_REGISTER => m.wave.mode.0,
         MEMORY_BASES_REGISTER => SHARED_APERTURE | PRIVATE_APERTURE >> 16,
+        CYCLES_REGISTER => m.wave.clock as u32 & 0xf_ffff,
         _ => return Err(unsupported(format_args!("hardware register {register}"))),
     };
     m.result(inst, (whole >> first & mask).into())
@@ -161,8 +221,9 @@ pub(crate) fn indexed(wave: &Wave, inst: &MachineInst) -> Checked<Option<Machine
     let m0 = wave.scalar(PhysReg::M0);
     let valu = inst.op.encoding().is_valu();
     let (operands, distance) = match inst.op {
-        Op::S_MOVRELS_B32 | Op::S_MOVRELS_B64 => (1, m0),
-        Op::S_MOVRELD_B32 | Op::S_MOVRELD_B64 => (DESTINATION, m0),
+        Op::S_MOVRELS_B32 | Op::S_MOVRELS_B64 | Op::V_MOVRELS_B32 => (1, m0),
+        Op::S_MOVRELD_B32 | Op::S_MOVRELD_B64 | Op::V_MOVRELD_B32 => (DESTINATION, m0),
+        Op::V_MOVRELSD_B32 => (1 | DESTINATION, m0),
         _ if valu && wave.mode.has(Mode::GPR_INDEXING) => (m0 >> 12 & 0xf, m0 & 0xff),
         _ => return Ok(None),
     };

@@ -1,13 +1,16 @@
 //! Vector ALU instructions: operand selection and modifiers around each lane's operation.
 
+use wavelift_amdgpu::Feature;
 use wavelift_amdgpu::isa::{Flags, Form, MachineInst, Modifiers, Operand, Unused};
-use wavelift_mir::PhysReg;
 
 use super::{def, lanes, source, unsupported};
 use crate::error::Checked;
 use crate::semantics::number::{Format, Mode, Type, low_bits, sign_extend};
 use crate::semantics::vector::{Controls, Formula, Operation};
 use crate::wave::{LANES, Wave, lanes_of};
+
+/// The bit of `op_sel` that chooses a half of the result.
+const RESULT_HALF: u8 = 1 << 3;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Shape {
@@ -41,15 +44,10 @@ impl Action {
     }
 
     pub(super) fn execute(&self, wave: &mut Wave, inst: &MachineInst) -> Checked {
-        let modifiers = inst.modifiers;
-        if wave.mode.has(Mode::ROUNDING) && self.operation.result.format().is_some() {
-            return Err(unsupported("rounding modes other than to nearest"));
-        }
-        let mut sources = [0, 1, 2].map(|index| fetch(wave, inst, index));
-        let mut active = wave.exec();
-        if modifiers.form() == Form::Dpp {
-            active = lanes::dpp(&mut sources[0], active, modifiers)?;
-        }
+        require_nearest(wave, &self.operation)?;
+        let (sources, active) = gather(wave, inst)?;
+        let halves = if wave.target.has(Feature::True16) { inst.op.half_operands() } else { 0 };
+        let modifiers = with_tied_half(inst, halves);
         let flags = wave.read(source(inst, 3), 0);
         let scale = [0, 1, 2, -1][usize::from(modifiers.omod())];
         let controls = Controls { mode: wave.mode, clamp: modifiers.clamp(), scale };
@@ -58,7 +56,8 @@ impl Action {
         let mut mask = 0;
         for lane in lanes_of(active) {
             let apply = |high| {
-                let raw = [0, 1, 2].map(|at| self.select(sources[at][lane], at, modifiers, high));
+                let raw =
+                    [0, 1, 2].map(|at| self.select(sources[at][lane], at, modifiers, halves, high));
                 self.operation.apply(raw, flags >> lane & 1 != 0, lane, controls)
             };
             let (mut value, bit) = apply(false);
@@ -68,19 +67,19 @@ impl Action {
             mask |= u64::from(bit) << lane;
             if !compares {
                 let old = wave.read(destination, lane);
-                wave.write(destination, lane, self.place(value, old, inst));
+                wave.write(destination, lane, self.place(value, old, inst, halves));
             }
         }
         wave.write(def(inst, usize::from(!compares)), 0, mask);
         if self.writes_exec {
-            wave.set_scalar(PhysReg::EXEC, mask);
+            wave.set_scalar(wave.target.exec(), mask);
         }
         Ok(())
     }
 
     /// The part of source `index` that the operation sees, with its sign modified. `high` is for
     /// the second half of a packed instruction.
-    fn select(&self, raw: u64, index: usize, modifiers: Modifiers, high: bool) -> u64 {
+    fn select(&self, raw: u64, index: usize, modifiers: Modifiers, halves: u8, high: bool) -> u64 {
         let half = |selects: u8| raw >> (16 * (selects >> index & 1));
         let (mut abs, mut neg) = (modifiers.abs(index), modifiers.neg(index));
         let value = match self.shape {
@@ -89,7 +88,11 @@ impl Action {
                 let part = raw >> first & low_bits(bits);
                 if modifiers.sext(index) { sign_extend(part, bits) as u64 } else { part }
             }
-            Shape::Plain if self.operation.sources[index].bits() != 16 => raw,
+            Shape::Plain
+                if self.operation.sources[index].bits() != 16 && halves >> index & 1 == 0 =>
+            {
+                raw
+            }
             Shape::Packed if high => {
                 neg = modifiers.neg_hi(index);
                 half(modifiers.op_sel_hi())
@@ -109,7 +112,7 @@ impl Action {
     }
 
     /// What the destination holds once `value` is put in its part.
-    fn place(&self, value: u64, old: u64, inst: &MachineInst) -> u64 {
+    fn place(&self, value: u64, old: u64, inst: &MachineInst, halves: u8) -> u64 {
         let modifiers = inst.modifiers;
         let narrow = self.operation.result.bits() == 16;
         let ((first, bits), unused) = match self.shape {
@@ -117,7 +120,7 @@ impl Action {
                 (modifiers.dst_sel().bit_range(), modifiers.dst_unused())
             }
             // The 16-bit instructions that cannot choose a half clear the upper one.
-            Shape::Plain if narrow && inst.op.has(Flags::OP_SEL) => {
+            Shape::Plain if narrow && inst.op.has(Flags::OP_SEL) || halves & RESULT_HALF != 0 => {
                 ((16 * u32::from(modifiers.op_sel() >> 3), 16), Unused::Preserve)
             }
             Shape::Mixed(first) if narrow => ((first, 16), Unused::Preserve),
@@ -130,6 +133,34 @@ impl Action {
             Unused::Preserve => old & !(low_bits(bits) << first) | part,
         }
     }
+}
+
+pub(super) fn require_nearest(wave: &Wave, operation: &Operation) -> Checked {
+    if wave.mode.has(Mode::ROUNDING) && operation.result.format().is_some() {
+        return Err(unsupported("rounding modes other than to nearest"));
+    }
+    Ok(())
+}
+
+/// The modifiers, such that a 16-bit accumulator is read from the half that is written.
+fn with_tied_half(inst: &MachineInst, halves: u8) -> Modifiers {
+    let (modifiers, op_sel) = (inst.modifiers, inst.modifiers.op_sel());
+    match inst.op.tied_source(Modifiers::NONE) {
+        Some(2) if halves & RESULT_HALF != 0 => {
+            modifiers.with_op_sel(op_sel & !4 | op_sel >> 1 & 4)
+        }
+        _ => modifiers,
+    }
+}
+
+/// Each lane's values of the first three sources after any DPP, and the lanes that execute.
+pub(super) fn gather(wave: &Wave, inst: &MachineInst) -> Checked<([[u64; LANES]; 3], u64)> {
+    let mut sources = [0, 1, 2].map(|index| fetch(wave, inst, index));
+    let mut active = wave.exec();
+    if inst.modifiers.form() == Form::Dpp {
+        active = lanes::dpp(&mut sources[0], active, inst.modifiers)?;
+    }
+    Ok((sources, active))
 }
 
 /// Each lane's value of a source. A lane's value of a mask is its bit.

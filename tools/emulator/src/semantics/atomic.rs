@@ -62,9 +62,9 @@ impl Operation {
             "xor" => |x| x.old ^ x.data,
             "mskor" => |x| x.old & !x.data | x.second,
             "wrap" => |x| if x.old >= x.data { x.old - x.data } else { x.old + x.second },
-            // LDS takes the value to compare first; memory takes it second.
+            // Only `cmpst` takes the value to compare first.
             "cmpst" => |x| if x.equal(x.old, x.data) { x.second } else { x.old },
-            "cmpswap" => |x| if x.equal(x.old, x.second) { x.data } else { x.old },
+            "cmpswap" | "cmpstore" => |x| if x.equal(x.old, x.second) { x.data } else { x.old },
             _ => return None,
         };
         let ty = if matches!(stem, "smin" | "smax") { Type::Signed(ty.bits()) } else { ty };

@@ -105,6 +105,11 @@ pub(super) fn operation(name: &str) -> Option<Operation> {
     let formula = match (stem, result) {
         ("cvt_norm", Type::Signed(_)) => |x: &Lane| f64::from(snorm(x.a) as i16),
         ("cvt_pknorm", Type::Signed(_)) => |x: &Lane| x.pack(snorm),
+        ("cvt_pk", Type::Signed(16)) => |x: &Lane| x.pack(|value| value as i16 as u16),
+        ("cvt_pk", Type::Unsigned(16)) => |x: &Lane| x.pack(|value| value as u16),
+        ("fma_legacy" | "fmac_legacy", Type::F32) => {
+            |x: &Lane| if x.a == 0.0 || x.b == 0.0 { x.c } else { x.format.fused(x.a, x.b, x.c) }
+        }
         _ => formula(stem)?,
     };
     let mut sources = [source; 3];
@@ -112,6 +117,7 @@ pub(super) fn operation(name: &str) -> Option<Operation> {
         "ldexp" if source == Type::F16 => sources[1] = Type::Signed(16),
         "ldexp" | "trig_preop" => sources[1] = Type::I32,
         "cvt_pkrtz" | "cvt_pknorm" => result = Type::U32,
+        "cvt_pk" if result.bits() == 16 => result = Type::U32,
         "cvt_pk" | "cvt_pkaccum" => (result, sources) = (Type::U32, [source, Type::U32, Type::U32]),
         _ => {}
     }
@@ -139,7 +145,7 @@ pub(super) fn formula(stem: &str) -> Option<fn(&Lane) -> f64> {
         "subrev" => |x| x.b - x.a,
         "mul" => |x| x.a * x.b,
         "mul_legacy" => Lane::legacy_product,
-        "fma" | "fmac" | "fma_legacy" => |x| x.format.fused(x.a, x.b, x.c),
+        "fma" | "fmac" | "fmaak" | "fmamk" | "fma_legacy" => |x| x.format.fused(x.a, x.b, x.c),
         "mad" | "mac" | "madak" | "madmk" => |x| x.unfused(x.a * x.b),
         // In half precision, "legacy" names only the older treatment of the register's other half.
         "mad_legacy" => {
@@ -149,6 +155,12 @@ pub(super) fn formula(stem: &str) -> Option<fn(&Lane) -> f64> {
         "max" => |x| x.max(x.a, x.b),
         "min3" => |x| x.min(x.min(x.a, x.b), x.c),
         "max3" => |x| x.max(x.max(x.a, x.b), x.c),
+        "maxmin" => |x| x.min(x.max(x.a, x.b), x.c),
+        "minmax" => |x| x.max(x.min(x.a, x.b), x.c),
+        "mullit" => |x| {
+            let lowest = f64::from(f32::MIN);
+            if x.b > lowest && x.c > 0.0 { x.legacy_product() } else { lowest }
+        },
         "med3" => Lane::median,
         "trunc" => |x| x.a.trunc(),
         "ceil" => |x| x.a.ceil(),

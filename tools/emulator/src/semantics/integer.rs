@@ -55,7 +55,8 @@ pub(super) fn operation(name: &str) -> Option<Operation> {
 
 fn formula(stem: &str) -> Option<fn(&Lane) -> i128> {
     Some(match stem {
-        "mov" => |x| x.a,
+        // The wave has already moved the registers of a `movrel`.
+        "mov" | "cvt" | "movrels" | "movreld" | "movrelsd" => |x| x.a,
         "cndmask" => |x| if x.c != 0 { x.b } else { x.a },
         "add" | "add_co" => |x| x.a + x.b,
         "sub" | "sub_co" => |x| x.a - x.b,
@@ -70,12 +71,15 @@ fn formula(stem: &str) -> Option<fn(&Lane) -> i128> {
         "max" => |x| x.a.max(x.b),
         "min3" => |x| x.a.min(x.b).min(x.c),
         "max3" => |x| x.a.max(x.b).max(x.c),
+        "maxmin" => |x| x.a.max(x.b).min(x.c),
+        "minmax" => |x| x.a.min(x.b).max(x.c),
         "med3" => |x| x.c.clamp(x.a.min(x.b), x.a.max(x.b)),
         "not" => |x| !x.a,
         "and" => |x| x.a & x.b,
         "or" => |x| x.a | x.b,
         "xor" => |x| x.a ^ x.b,
         "xnor" => |x| !(x.a ^ x.b),
+        "xor3" => |x| x.a ^ x.b ^ x.c,
         "or3" => |x| x.a | x.b | x.c,
         "and_or" => |x| x.a & x.b | x.c,
         "xad" => |x| (x.a ^ x.b) + x.c,

@@ -9,6 +9,7 @@ mod division;
 mod float;
 mod integer;
 pub(crate) mod number;
+pub(crate) mod products;
 pub(crate) mod scalar;
 #[cfg(test)]
 mod tests;

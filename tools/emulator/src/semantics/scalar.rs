@@ -136,6 +136,7 @@ fn row(stem: &str) -> Option<(Formula, Scc)> {
         "quadmask" => (|x| x.quads(1, 1), NonZero),
         "pack_ll" => (|x| x.a & 0xffff | x.b << 16, Kept),
         "pack_lh" => (|x| x.a & 0xffff | x.b & !0xffff, Kept),
+        "pack_hl" => (|x| x.a >> 16 | x.b << 16, Kept),
         "pack_hh" => (|x| x.a >> 16 | x.b & !0xffff, Kept),
         "cmp" => (|_| 0, Is(|x| x.relation.is_some_and(|it| it.holds(Some(x.a.cmp(&x.b)))))),
         "bitcmp0" => (|_| 0, Is(|x| x.a >> x.shift(x.b) & 1 == 0)),

@@ -77,6 +77,11 @@ impl Operation {
             let result = if result == "_f32" { Type::F32 } else { Type::F16 };
             return Some(Self { result, ..Self::named("mad_f32")? });
         }
+        if let Some(result) = name.strip_prefix("fma_mix") {
+            let result = if result == "_f32" { Type::F32 } else { Type::F16 };
+            let formula = Formula::Float(|x| x.format.round(x.format.fused(x.a, x.b, x.c)));
+            return Some(Self::new(formula, result, [Type::F32; 3], Type::F32));
+        }
         let Some((stem, result, source)) = split_types(name) else { return float::operation(name) };
         let new = |formula, result, second| {
             Some(Self::new(formula, result, [source, second, source], source))

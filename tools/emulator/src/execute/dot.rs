@@ -1,0 +1,62 @@
+//! Dot products of the elements of two dwords, added to a third source.
+
+use wavelift_amdgpu::isa::{Encoding, MachineInst};
+
+use super::{def, vector};
+use crate::error::Checked;
+use crate::semantics::products::Term;
+use crate::wave::{Wave, lanes_of};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Dot {
+    sum: Term,
+    factor: Term,
+}
+
+impl Dot {
+    /// Reads a mnemonic without its `v_`: `dot2_f32_f16`, `dot4c_i32_i8`.
+    pub(super) fn named(name: &str) -> Option<Self> {
+        let mut types = name.strip_prefix("dot")?.split('_').skip(1).map(Term::parse);
+        Some(Self { sum: types.next()??, factor: types.next()?? })
+    }
+
+    pub(super) fn execute(&self, wave: &mut Wave, inst: &MachineInst) -> Checked {
+        let (sources, active) = vector::gather(wave, inst)?;
+        let modifiers = inst.modifiers;
+        // A 16-bit sum is half of a register, in its source and in its result.
+        let half =
+            |bit: u8| 16 * u32::from(self.sum.bits() == 16 && modifiers.op_sel() >> bit & 1 != 0);
+        for lane in lanes_of(active) {
+            let factor = |source: usize, at| self.factor(inst, source, sources[source][lane], at);
+            let start = signed(self.sum, inst, 2, sources[2][lane] >> half(2), modifiers.neg(2));
+            let products = (0..32 / self.factor.bits()).map(|at| factor(0, at) * factor(1, at));
+            let mut value =
+                self.sum.encode(products.fold(start, |sum, it| sum + it), modifiers.clamp());
+            if self.sum.bits() == 16 {
+                value = wave.read(def(inst, 0), lane) & !(0xffff << half(3)) | value << half(3);
+            }
+            wave.write(def(inst, 0), lane, value);
+        }
+        Ok(())
+    }
+
+    /// Element `at` of a source whose dword is `raw`.
+    fn factor(&self, inst: &MachineInst, source: usize, raw: u64, at: u32) -> f64 {
+        let (modifiers, bits) = (inst.modifiers, self.factor.bits());
+        let (place, neg) = match (inst.op.encoding(), bits, at) {
+            (Encoding::Vop3p, 16, 0) => {
+                (u32::from(modifiers.op_sel() >> source & 1), modifiers.neg(source))
+            }
+            (Encoding::Vop3p, 16, _) => {
+                (u32::from(modifiers.op_sel_hi() >> source & 1), modifiers.neg_hi(source))
+            }
+            _ => (at, modifiers.neg(source)),
+        };
+        signed(self.factor, inst, source, raw >> (place * bits), neg)
+    }
+}
+
+/// A term under its source's `abs`, and then `neg`.
+fn signed(term: Term, inst: &MachineInst, source: usize, raw: u64, neg: bool) -> f64 {
+    term.decode(raw & !(u64::from(inst.modifiers.abs(source)) << (term.bits() - 1)), neg)
+}

@@ -1,0 +1,70 @@
+//! Sums of products, as dot and matrix instructions make them.
+//!
+//! An `f64` holds each product exactly, and each integer sum. A float sum is rounded to its type
+//! only at the end; AMD does not specify the roundings on the way.
+
+use super::number::{Format, Type, low_bits};
+
+/// The type of a factor, or of a sum.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Term {
+    Plain(Type),
+    Bfloat,
+    /// An integer of so many bits, which is signed if its operand has the `neg` modifier.
+    EitherSign(u32),
+}
+
+impl Term {
+    /// Reads a word of a mnemonic, such as `f16`, `bf16` or `iu8`.
+    pub(crate) fn parse(word: &str) -> Option<Self> {
+        match word.strip_prefix("iu") {
+            Some(bits) => bits.parse().ok().map(Self::EitherSign),
+            None if word == "bf16" => Some(Self::Bfloat),
+            None => Type::parse(word).map(Self::Plain),
+        }
+    }
+
+    pub(crate) fn bits(self) -> u32 {
+        match self {
+            Self::Plain(ty) => ty.bits(),
+            Self::Bfloat => 16,
+            Self::EitherSign(bits) => bits,
+        }
+    }
+
+    /// The value in the low bits of `raw`, under a `neg` modifier.
+    pub(crate) fn decode(self, raw: u64, neg: bool) -> f64 {
+        let raw = raw & low_bits(self.bits());
+        let float = match self {
+            Self::Plain(Type::Float(format)) => format.decode(raw),
+            Self::Bfloat => Format::Single.decode(raw << 16),
+            Self::Plain(integer) => return integer.extend(raw) as i64 as f64,
+            Self::EitherSign(bits) if neg => return Type::Signed(bits).extend(raw) as i64 as f64,
+            Self::EitherSign(_) => return raw as f64,
+        };
+        if neg { -float } else { float }
+    }
+
+    /// The bits of a sum. `clamp` saturates an integer, and keeps a float between 0 and 1.
+    pub(crate) fn encode(self, sum: f64, clamp: bool) -> u64 {
+        let float = match sum {
+            _ if clamp => {
+                if sum > 0.0 {
+                    sum.min(1.0)
+                } else {
+                    0.0
+                }
+            }
+            // Which NaN the host's arithmetic makes differs between hosts.
+            _ if sum.is_nan() => f64::NAN,
+            _ => sum,
+        };
+        let integer = i128::from(sum as i64);
+        match self {
+            Self::Plain(Type::Float(format)) => format.encode(float),
+            Self::Bfloat => half::bf16::from_f32(float as f32).to_bits().into(),
+            Self::Plain(ty) => ty.wrap(if clamp { ty.saturate(integer) } else { integer }),
+            Self::EitherSign(bits) => Type::Signed(bits).wrap(integer),
+        }
+    }
+}
