@@ -84,7 +84,9 @@ pub(crate) const PIPELINE: &[Pass] = &[
     always(Allocated, "shrink", Function(finalize::shrink::run)),
     always(Allocated, "memory-model", Function(finalize::memory_model::run)),
     always(Allocated, "wait-counters", Function(finalize::wait_counters::run)),
+    at_o2(Allocated, "dual-issue", Function(finalize::dual_issue::run)),
     always(Allocated, "hazards", Function(finalize::hazards::run)),
+    at_o2(Allocated, "hints", Function(finalize::hints::run)),
     always(Allocated, "relax-branches", Function(finalize::relax_branches::run)),
 ];
 

@@ -74,6 +74,13 @@ fields! {
     WorkgroupInfo: RSRC2 + 10, 1, Always("system_sgpr_workgroup_info");
     /// The last dimension whose work-item id is set up: 0 for x, 2 for x, y and z.
     WorkItemIds: RSRC2 + 11, 2, Always("system_vgpr_workitem_id");
+    WorkgroupProcessorMode: RSRC1 + 29, 1, If(has_wave32, "workgroup_processor_mode");
+    /// Loads and returning atomics come back in order with image samples.
+    MemoryOrdered: RSRC1 + 30, 1, If(has_wave32, "memory_ordered");
+    /// Waves take turns, where the oldest would otherwise always go first.
+    ForwardProgress: RSRC1 + 31, 1, If(has_wave32, "forward_progress");
+    /// The blocks of 128 bytes of code that are fetched before a wave starts.
+    InstPrefetchSize: 44 * 8 + 4, 6, If(has_wave32, "inst_pref_size");
     /// Granules of VGPRs, less one.
     VgprBlocks: RSRC1, 6, Never;
     /// Granules of SGPRs, less one.
@@ -190,6 +197,27 @@ impl KernelDescriptor {
         descriptor
     }
 
+    /// Sets the wave size and modes of `target`, once the initial SGPRs are chosen.
+    pub fn set_modes(&mut self, target: &Target) {
+        let rdna = target.has(Feature::Wave32);
+        self.set(Field::WavefrontSize32, (target.wave_size() == 32).into());
+        self.set(Field::WorkgroupProcessorMode, target.wgp_mode().into());
+        self.set(Field::MemoryOrdered, rdna.into());
+        self.set(Field::ForwardProgress, rdna.into());
+        if target.has(Feature::UserSgprInit16Bug) && target.wave_size() == 32 {
+            let system = self.initial_sgprs(target).into_iter().map(|(value, _)| value as usize);
+            let system = system.filter(|&value| value >= FIRST_SYSTEM_SGPR).count() as u32;
+            self.set(Field::UserSgprCount, self.get(Field::UserSgprCount).max(16 - system));
+        }
+    }
+
+    /// Has as much of the kernel's code prefetched as the GPU can.
+    pub fn set_code_size(&mut self, target: &Target, bytes: usize) {
+        if target.generation() >= Generation::Gfx11 {
+            self.set(Field::InstPrefetchSize, bytes.div_ceil(128).min(63) as u32);
+        }
+    }
+
     pub fn from_bytes(bytes: [u8; Self::BYTES]) -> Self {
         Self(bytes)
     }
@@ -229,7 +257,9 @@ impl KernelDescriptor {
     pub fn set_registers(&mut self, target: &Target, used: RegisterUse) {
         let blocks = |count: u32, granule| count.max(1).div_ceil(granule) - 1;
         self.set(Field::VgprBlocks, blocks(used.vgprs, target.vgpr_encoding_granule()));
-        self.set(Field::SgprBlocks, blocks(used.total_sgprs(target), target.sgpr_granule()));
+        if !target.has(Feature::Wave32) {
+            self.set(Field::SgprBlocks, blocks(used.total_sgprs(target), target.sgpr_granule()));
+        }
     }
 
     /// The VGPRs that each wave is given.

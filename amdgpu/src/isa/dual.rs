@@ -40,7 +40,7 @@ const HALVES: [(Op, u32); 16] = [
 /// For each source, the number of VGPR banks. The two halves must read different ones.
 const BANKS: [u16; 3] = [4, 4, 2];
 
-fn short_form(op: Op) -> Modifiers {
+pub(super) fn short_form(op: Op) -> Modifiers {
     Modifiers::NONE.with_form(if op.has(Flags::E32_ONLY) { Form::E64 } else { Form::E32 })
 }
 

@@ -44,7 +44,8 @@
 //! - With [`crate::Feature::True16`], every 16-bit operand is half of a VGPR, chosen by `op_sel`
 //!   in every form, and a 16-bit result leaves the other half as it was. The tied source of
 //!   `V_FMAC_F16` is the half that the def names.
-//! - A dual-issue instruction is its X half, with Y as [`MachineInst::partner`].
+//! - A dual-issue instruction is its X half, with Y as [`MachineInst::partner`]. In MIR it is
+//!   one instruction too, with Y's defs and sources after X's.
 //! - The permlane pair keeps `fi` in bit 0 of `op_sel`, and `bound_ctrl` in bit 1. In `*_IU8` and
 //!   `*_IU4`, `neg` says that a source is signed. A WMMA with 16-bit results reads and writes the
 //!   high halves if bit 2 of `op_sel` is set.

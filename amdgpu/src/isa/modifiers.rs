@@ -96,7 +96,9 @@ impl Field {
     pub const FETCH_INACTIVE: Self = Self(55, 1, 0);
     pub const TIED: Self = Self(57, 1, 0);
     pub const DLC: Self = Self(62, 1, 0);
+    /// In MIR, marks a dual-issue instruction, whose Y half has the opcode `PARTNER`.
     pub const DUAL: Self = Self(63, 1, 0);
+    pub const PARTNER: Self = Self(21, 16, 0);
 
     pub const fn bit(self, index: usize) -> Self {
         Self(self.0 + index as u32, 1, self.2 >> index & 1)
@@ -193,8 +195,6 @@ accessors! {
     /// A WMMA instruction accumulates in place: its third source is tied. It is not encoded.
     tied with_tied: bool = Field::TIED;
     dlc with_dlc: bool = Field::DLC;
-    /// In MIR, the first of two adjacent instructions that are issued as one.
-    dual with_dual: bool = Field::DUAL;
 }
 
 impl Modifiers {

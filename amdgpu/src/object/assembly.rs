@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use super::sections::SectionKind;
+use super::sections::{SectionKind, code_end};
 use super::{Binding, Contents, Data, Definition, RelocationKind, Symbol, Visibility};
 
 /// A symbol's name as assembly spells it: quoted, unless it is a plain identifier.
@@ -30,6 +30,11 @@ impl Contents {
         symbols.sort_by_key(|symbol| !matches!(symbol.definition, Definition::Function(_)));
         for symbol in symbols {
             self.print_symbol(&mut out, symbol)?;
+        }
+        if let Some((line, padding, word)) = code_end(&self.target) {
+            print_section(&mut out, SectionKind::Text);
+            _ = writeln!(out, "\t.p2alignl {}, {word:#x}", line.ilog2());
+            _ = writeln!(out, "\t.fill {}, 4, {word:#x}", padding / 4);
         }
         _ = write!(
             out,

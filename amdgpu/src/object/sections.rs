@@ -7,6 +7,7 @@ use super::{
     Visibility,
 };
 use crate::abi::KernelDescriptor;
+use crate::{Generation, Target};
 
 /// The sections with contents, in the order that a linked object has them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,6 +80,12 @@ pub(super) struct Layout {
 /// `s_nop 0`, with which the assembler pads code.
 const CODE_PADDING: [u8; 4] = 0xbf80_0000_u32.to_le_bytes();
 
+/// Instructions are prefetched three cache lines ahead, so code ends with that many full of
+/// `s_code_end`. Returns the line's size, the bytes of that padding and the instruction.
+pub(super) fn code_end(target: &Target) -> Option<(u64, u64, u32)> {
+    (target.generation() >= Generation::Gfx11).then_some((128, 3 * 128, 0xbf9f_0000))
+}
+
 impl Layout {
     pub fn new(contents: &Contents) -> Result<Self, String> {
         contents.check()?;
@@ -118,6 +125,12 @@ impl Layout {
             layout.symbols.push(placed);
         }
         layout.symbols.extend(descriptors);
+        if let Some((line, padding, word)) = code_end(&contents.target) {
+            let text = &mut layout.sections[SectionKind::Text as usize];
+            let end = text.size.next_multiple_of(line) + padding;
+            text.bytes.extend(word.to_le_bytes().iter().cycle().take((end - text.size) as usize));
+            (text.size, text.align) = (end, text.align.max(line));
+        }
         let note = metadata_note(&contents.metadata().to_msgpack());
         layout.append(SectionKind::Note, 4, &note, note.len() as u64, &[]);
         Ok(layout)

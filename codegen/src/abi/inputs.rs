@@ -37,6 +37,7 @@ pub(crate) fn initial_state(kernel: &Function, target: &Target) -> KernelDescrip
         KernelDescriptor::with_initial_sgprs(wanted.iter().filter(|w| w.1).map(|w| w.0));
     let last_dimension = given.iter().filter_map(Need::workitem_dimension).max();
     descriptor.set(Field::WorkItemIds, last_dimension.unwrap_or(0) as u32);
+    descriptor.set_modes(target);
     descriptor
 }
 

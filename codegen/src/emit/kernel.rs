@@ -24,6 +24,7 @@ pub(super) fn describe(
         .filter_map(|dimension| descriptor.initial_vgpr(target, dimension))
         .map(|(reg, _)| reg);
     sgprs.chain(vgprs).for_each(|reg| registers.add(reg));
+    registers.sgprs = registers.sgprs.max(descriptor.get(Field::UserSgprCount));
     registers.flat_scratch |= function.frame.uses_flat_scratch;
 
     if needed.stack_bytes != 0 && !descriptor.is_set(Field::EnablePrivateSegment) {
@@ -56,6 +57,9 @@ pub(super) fn describe(
     metadata.sgpr_spill_count = function.frame.sgpr_spills;
     metadata.vgpr_spill_count = function.frame.vgpr_spills;
     metadata.wavefront_size = target.wave_size();
+    metadata.workgroup_processor_mode = (target.has(wavelift_amdgpu::Feature::WorkgroupProcessors)
+        && contents.version >= CodeObjectVersion::V5)
+        .then_some(target.wgp_mode().into());
 
     descriptor.set(Field::GroupSegmentFixedSize, metadata.group_segment_fixed_size);
     descriptor.set(Field::PrivateSegmentFixedSize, metadata.private_segment_fixed_size);

@@ -31,7 +31,9 @@ pub fn emit(module: &Module, options: &Options, with_assembly: bool) -> Result<C
         }
         body.align = function.attributes.numbers("align").map_or(1, |[align]| align.into());
         if function.is_kernel() {
-            body.kernel = Some(Box::new(kernel::describe(module, id, resources[id], &contents)?));
+            let mut kernel = kernel::describe(module, id, resources[id], &contents)?;
+            kernel.descriptor.set_code_size(&options.target, body.code.len());
+            body.kernel = Some(Box::new(kernel));
         }
         contents.symbols[function.symbol.index()].definition = Definition::Function(body);
     }

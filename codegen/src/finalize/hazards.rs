@@ -24,6 +24,9 @@ impl Pending for Recent {
 }
 
 pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
+    if context.target.has(wavelift_amdgpu::Feature::DependencyCounters) {
+        return super::dependencies::run(function, context);
+    }
     let cfg = context.analyses.cfg(function);
     insert_where_needed(function, &cfg, |function, block, recent: &mut Recent, planned| {
         for &inst in function.insts(block) {

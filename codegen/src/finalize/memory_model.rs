@@ -9,19 +9,28 @@
 //! Requires physical registers, and leaves no `G_FENCE`. Its waits are soft: `wait-counters` drops
 //! those that wait for nothing. Walks no CFG.
 
+mod rdna;
+
 use wavelift_amdgpu::hazards::{Counter, Wait};
 use wavelift_amdgpu::isa::{Flags, MachineInst, Modifiers, Op};
+use wavelift_amdgpu::{Feature, Target};
 use wavelift_analysis::Changed;
 use wavelift_mir::{AddressSpace, Builder, Function, MemAccess, Opcode, Ordering, Scope};
 
-use super::control;
 use crate::pass::{Context, PassResult};
 
-pub(crate) fn run(function: &mut Function, _: &mut Context) -> PassResult {
+pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
     let mut builder = Builder::new(function);
     for block in builder.function.layout.clone() {
         for inst in builder.take(block) {
             let data = builder.function[inst];
+            if context.target.has(Feature::Gl1Cache)
+                && let Some(&access) = builder.function.access(inst)
+            {
+                builder.loc = data.loc;
+                rdna::place(&mut builder, inst, &access, context.target);
+                continue;
+            }
             let Some(needs) =
                 builder.function.access(inst).and_then(|access| Needs::of(data.opcode, access))
             else {
@@ -29,12 +38,12 @@ pub(crate) fn run(function: &mut Function, _: &mut Context) -> PassResult {
                 continue;
             };
             builder.loc = data.loc;
-            wait(&mut builder, needs.before);
+            wait(&mut builder, needs.before, context.target);
             if data.opcode != Opcode::Fence {
                 builder.function[inst].modifiers |= needs.cache_bits.bits();
                 builder.keep(inst);
             }
-            wait(&mut builder, needs.after);
+            wait(&mut builder, needs.after, context.target);
             if needs.invalidate {
                 append(
                     &mut builder,
@@ -52,16 +61,9 @@ fn append(builder: &mut Builder, inst: &MachineInst) {
     builder.keep(inst);
 }
 
-fn wait(builder: &mut Builder, wait: Wait) {
-    if wait != Wait::NONE {
-        let modifiers = Modifiers::NONE.with_soft(true);
-        append(
-            builder,
-            &MachineInst {
-                modifiers,
-                ..control(Op::S_WAITCNT, wait.encode(&wavelift_amdgpu::Target::default()))
-            },
-        );
+fn wait(builder: &mut Builder, wait: Wait, target: &Target) {
+    for inst in wait.instructions(target) {
+        append(builder, &MachineInst { modifiers: Modifiers::NONE.with_soft(true), ..inst });
     }
 }
 
@@ -73,6 +75,15 @@ struct Shared {
 }
 
 impl Shared {
+    /// As much of `scope` as can see this memory.
+    fn widest(self, scope: Scope) -> Scope {
+        match self {
+            Self { global: true, .. } => scope,
+            Self { lds: true, .. } => scope.min(Scope::Workgroup),
+            _ => Scope::SingleThread,
+        }
+    }
+
     fn reached_by(space: AddressSpace) -> Self {
         Self {
             global: !matches!(space, AddressSpace::LOCAL | AddressSpace::PRIVATE),
@@ -135,11 +146,7 @@ impl Needs {
 
     fn atomic(op: Op, access: &MemAccess) -> Self {
         let own = Shared::reached_by(access.space);
-        let scope = match own {
-            Shared { global: true, .. } => access.scope,
-            Shared { lds: true, .. } => access.scope.min(Scope::Workgroup),
-            _ => Scope::SingleThread,
-        };
+        let scope = own.widest(access.scope);
         let ordered =
             if access.one_address_space { own } else { Shared { global: true, lds: true } };
         let (reads, writes) = (op.has(Flags::MAY_LOAD), op.has(Flags::MAY_STORE));

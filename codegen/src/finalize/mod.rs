@@ -1,8 +1,11 @@
 //! The last passes, on allocated functions: shorter encodings, then what the hardware leaves to
 //! software (cache bits, waits, wait states), and then the bytes.
 
+mod dependencies;
+pub(crate) mod dual_issue;
 mod encode;
 pub(crate) mod hazards;
+pub(crate) mod hints;
 pub(crate) mod memory_model;
 pub(crate) mod relax_branches;
 pub(crate) mod shrink;
@@ -39,6 +42,7 @@ enum Planned {
     Keep(Inst),
     /// A [`control`] instruction.
     Insert(Op, u16, SourceLoc),
+    Add(Box<MachineInst>, SourceLoc),
 }
 
 /// Solves a forward problem whose transfer function also decides what to insert, and inserts it.
@@ -69,6 +73,7 @@ fn insert_where_needed<P: Pending>(
         let insts = planned.into_iter().map(|planned| match planned {
             Planned::Keep(inst) => inst,
             Planned::Insert(op, immediate, loc) => control(op, immediate).add_to(function, loc),
+            Planned::Add(inst, loc) => inst.add_to(function, loc),
         });
         *function.insts_mut(block) = insts.collect();
     }

@@ -16,7 +16,7 @@ use super::lower;
 use crate::pass::{Context, PassResult};
 
 const REACH_BYTES: usize = 4 << 15;
-const LONGEST_INSTRUCTION_BYTES: usize = 8;
+const LONGEST_INSTRUCTION_BYTES: usize = 12;
 /// A hop spans at most two stretches, which leaves a quarter of its reach for the islands.
 const STRETCH_INSTRUCTIONS: usize = REACH_BYTES * 3 / 8 / LONGEST_INSTRUCTION_BYTES;
 
@@ -68,8 +68,9 @@ fn cut(function: &mut Function) -> Vec<Vec<Block>> {
     for mut block in function.layout.clone() {
         let falls_through = function.falls_through(block);
         stretch.push(block);
+        let mut bound = 0;
         for inst in std::mem::take(function.insts_mut(block)) {
-            if length >= STRETCH_INSTRUCTIONS && can_cut_before(function, inst) {
+            if length >= STRETCH_INSTRUCTIONS && bound == 0 && can_cut_before(function, inst) {
                 function.set_falls_through(block, true);
                 block = function.new_block();
                 stretches.push(std::mem::replace(&mut stretch, vec![block]));
@@ -77,11 +78,22 @@ fn cut(function: &mut Function) -> Vec<Vec<Block>> {
             }
             function.insts_mut(block).push(inst);
             length += 1;
+            bound = binds(function, inst).max(bound.max(1) - 1);
         }
         function.set_falls_through(block, falls_through);
     }
     stretches.push(stretch);
     stretches
+}
+
+/// How many of the instructions after this one must follow it directly.
+fn binds(function: &Function, inst: Inst) -> i64 {
+    match (Op::of(function.opcode(inst)), function.sources(inst)) {
+        (Some(Op::S_CLAUSE), &[Operand::Imm(length)]) => (length & 63) + 1,
+        // Two additions, and a wait before each.
+        (Some(Op::S_GETPC_B64), _) => 4,
+        _ => 0,
+    }
 }
 
 /// A relocated addition stays at its distance from `s_getpc_b64`, and two branches stay together.

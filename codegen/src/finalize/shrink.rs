@@ -31,14 +31,17 @@ fn shorter(mut inst: MachineInst, target: &Target) -> Option<MachineInst> {
     }
     match inst.op.encoding() {
         Encoding::Sop2 | Encoding::Sopc => either_order(inst, target, with_short_immediate),
-        encoding if encoding.is_valu() && inst.modifiers == Modifiers::NONE => {
+        encoding if encoding.is_valu() && inst.modifiers.with_op_sel(0) == Modifiers::NONE => {
+            if let Some(short) = fused_short(&inst, target) {
+                return Some(short);
+            }
             if inst.op == Op::V_MAD_F32 && inst.defs.first() == inst.sources.get(2) {
                 inst.op = Op::V_MAC_F32;
             }
             inst.op.has_form(Form::E32, target).then_some(())?;
             either_order(inst, target, |inst| {
                 let in_vgpr = |source: &Operand| source.reg().is_some_and(|reg| reg.is_vgpr());
-                let modifiers = Modifiers::NONE.with_form(Form::E32);
+                let modifiers = inst.modifiers.with_form(Form::E32);
                 inst.sources
                     .get(1)
                     .is_none_or(in_vgpr)
@@ -47,6 +50,28 @@ fn shorter(mut inst: MachineInst, target: &Target) -> Option<MachineInst> {
         }
         _ => None,
     }
+}
+
+/// A fused multiply-add that accumulates in place, or whose literal fits a short form.
+fn fused_short(inst: &MachineInst, target: &Target) -> Option<MachineInst> {
+    let [in_place, literal_addend, literal_factor] = match inst.op {
+        _ if inst.modifiers != Modifiers::NONE => return None,
+        Op::V_FMA_F32 => [Op::V_FMAC_F32, Op::V_FMAAK_F32, Op::V_FMAMK_F32],
+        Op::V_FMA_F16 => [Op::V_FMAC_F16, Op::V_FMAAK_F16, Op::V_FMAMK_F16],
+        _ => return None,
+    };
+    let is_literal = |index: usize| {
+        let constant = inst.sources.get(index).and_then(|source| source.imm());
+        constant.is_some_and(|bits| !is_inline_constant(bits, inst.op.sources()[index]))
+    };
+    let (op, form) = match [0, 1, 2].map(is_literal) {
+        _ if inst.defs.first() == inst.sources.get(2) => (in_place, Form::E32),
+        [_, _, true] => (literal_addend, Form::E64),
+        [true, ..] | [_, true, _] => (literal_factor, Form::E64),
+        _ => return None,
+    };
+    let modifiers = Modifiers::NONE.with_form(form);
+    either_order(inst.clone(), target, |inst| Some(MachineInst { op, modifiers, ..inst.clone() }))
 }
 
 /// The first legal result of `shorten`, on `inst` as it is or with its sources exchanged.
@@ -59,6 +84,7 @@ fn either_order(
     legal(&inst).or_else(|| {
         inst.op = inst.op.commuted().filter(|_| inst.sources.len() >= 2)?;
         inst.sources.swap(0, 1);
+        inst.modifiers = inst.modifiers.commuted();
         legal(&inst)
     })
 }

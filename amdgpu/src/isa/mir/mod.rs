@@ -10,6 +10,8 @@ pub use verify::verify;
 use smallvec::SmallVec;
 use wavelift_mir::{self as mir, Function, Inst, Opcode, Reloc, SourceLoc};
 
+use super::dual::short_form;
+use super::modifiers::Field;
 use super::{Flags, MachineInst, Modifiers, Op, Operand, SymbolPart};
 
 const RELOCS: [(Reloc, SymbolPart); 6] = [
@@ -51,9 +53,15 @@ impl MachineInst {
         let raise = |operands: &[Operand]| -> SmallVec<[_; 4]> {
             operands.iter().map(|&operand| in_mir(operand)).collect()
         };
-        let inst =
-            function.new_inst(self.op.into(), &raise(&self.defs), &raise(&self.sources), loc);
-        function[inst].modifiers = self.modifiers.bits();
+        let (mut defs, mut sources) = (raise(&self.defs), raise(&self.sources));
+        let mut modifiers = self.modifiers;
+        if let Some(partner) = &self.partner {
+            defs.extend(raise(&partner.defs));
+            sources.extend(raise(&partner.sources));
+            modifiers = with_partner(modifiers, partner.op);
+        }
+        let inst = function.new_inst(self.op.into(), &defs, &sources, loc);
+        function[inst].modifiers = modifiers.bits();
         inst
     }
 
@@ -76,8 +84,30 @@ impl MachineInst {
         for (index, &source) in sources.iter().enumerate() {
             lowered.sources.push(lower(source, defs.len() + index)?);
         }
-        Some(lowered)
+        match partner_of(lowered.modifiers) {
+            Some(partner) => lowered.split_off(partner),
+            None => Some(lowered),
+        }
     }
+
+    /// Moves the operands of a dual-issue instruction's Y half, which follow X's, to a partner.
+    fn split_off(mut self, partner: Op) -> Option<Self> {
+        let count = self.op.sources().len();
+        let (defs, sources) = (self.defs.get(1..)?, self.sources.get(count..)?);
+        self.partner = Some(Box::new(Self::new(partner, short_form(partner), defs, sources)));
+        self.modifiers = short_form(self.op);
+        self.defs.truncate(1);
+        self.sources.truncate(count);
+        Some(self)
+    }
+}
+
+fn with_partner(modifiers: Modifiers, partner: Op) -> Modifiers {
+    modifiers.set(Field::DUAL, 1).set(Field::PARTNER, partner.index().into())
+}
+
+fn partner_of(modifiers: Modifiers) -> Option<Op> {
+    Op::from_index(modifiers.get(Field::PARTNER) as u16).filter(|_| modifiers.get(Field::DUAL) != 0)
 }
 
 #[inline]

@@ -20,7 +20,9 @@ pub fn verify(function: &Function, target: &Target) -> Result<(), Error> {
                 })?;
                 let legal =
                     lowered.check(target).and_then(|()| mask_sources_are_masks(function, inst, op));
-                legal.map_err(|why| fault(format!("`{lowered}` is illegal: {why}")))?;
+                legal.map_err(|why| {
+                    fault(format!("`{}` is illegal: {why}", lowered.text(target)))
+                })?;
             }
             (Opcode::Target(index), None) => {
                 return Err(fault(format!("there is no opcode {index}")));
@@ -86,6 +88,10 @@ impl<'a> StandIns<'a> {
 
     fn lower(mut self, inst: Inst, op: Op) -> Option<MachineInst> {
         let function = self.function;
+        if let Some(pair) = MachineInst::from_mir(function, inst).filter(|it| it.partner.is_some())
+        {
+            return Some(pair);
+        }
         let defs = function.defs(inst).len();
         let mut lowered = MachineInst::lower(function, inst, |operand, position| {
             let ty = match position.checked_sub(defs) {
