@@ -56,7 +56,9 @@ fn role(function: &Function, inst: Inst) -> Role {
         }
         (_, Some(op))
             if (op.has(Flags::WRITES_SCC) || !defs.is_empty())
-                && defs.iter().all(|def| def.reg().is_some()) =>
+                && defs.iter().all(|def| {
+                    def.reg().is_some() || def.phys() == Some(wavelift_mir::PhysReg::NULL)
+                }) =>
         {
             Role::Pure
         }

@@ -8,6 +8,7 @@
 use crate::pass::{Context, PassResult};
 use cranelift_entity::SecondaryMap;
 use std::fmt;
+use wavelift_amdgpu::Target;
 use wavelift_analysis::{Changed, Cycles, KnownBits, Uniformity};
 use wavelift_mir::{
     AddressSpace, Bank, Flags, Function, Inst, Intrinsic, MemAccess, Opcode, Reg, RegDef, Type,
@@ -59,7 +60,7 @@ impl fmt::Display for Reason {
 pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
     let uniformity = context.analyses.uniformity(function, context.target);
     let cycles = context.analyses.cycles(function);
-    let mut chooser = Chooser::new(function, &uniformity, &cycles);
+    let mut chooser = Chooser::new(function, &uniformity, &cycles, context.target);
     for index in 0..function.params.len() {
         let param = &function.params[index];
         let bank = if param.attributes.has("inreg") { Bank::Sgpr } else { Bank::Vgpr };
@@ -91,6 +92,7 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
 
 pub(crate) struct Chooser<'a> {
     uniformity: &'a Uniformity,
+    target: &'a Target,
     /// The uniform values that a scalar load, or a branch in a cycle, is computed from.
     wanted: SecondaryMap<Reg, bool>,
     /// The sources of temporal copies.
@@ -99,7 +101,12 @@ pub(crate) struct Chooser<'a> {
 }
 
 impl<'a> Chooser<'a> {
-    pub fn new(function: &Function, uniformity: &'a Uniformity, cycles: &Cycles) -> Self {
+    pub fn new(
+        function: &Function,
+        uniformity: &'a Uniformity,
+        cycles: &Cycles,
+        target: &'a Target,
+    ) -> Self {
         let (mut work, mut known) = (Vec::new(), KnownBits::new());
         let mut copied_out = SecondaryMap::new();
         for &block in &function.layout {
@@ -108,7 +115,7 @@ impl<'a> Chooser<'a> {
                     Opcode::BrCond => cycles.innermost(block).is_some(),
                     Opcode::Load | Opcode::SExtLoad => {
                         !uniformity.is_divergent(function.result(inst))
-                            && obstacle(function, &mut known, inst).is_none()
+                            && obstacle(function, &mut known, inst, target).is_none()
                     }
                     _ => false,
                 };
@@ -123,11 +130,11 @@ impl<'a> Chooser<'a> {
             if !uniformity.is_divergent(reg) && !std::mem::replace(&mut wanted[reg], true) {
                 let scalar = function
                     .def_inst(reg)
-                    .filter(|&inst| obstacle(function, &mut known, inst).is_none());
+                    .filter(|&inst| obstacle(function, &mut known, inst, target).is_none());
                 work.extend(scalar.into_iter().flat_map(|inst| function.source_regs(inst)));
             }
         }
-        Self { uniformity, known, wanted, copied_out }
+        Self { uniformity, target, known, wanted, copied_out }
     }
 
     /// A phi that is copied to a VGPR on every iteration, and steers nothing scalar, may as well be there.
@@ -175,7 +182,7 @@ impl<'a> Chooser<'a> {
         if self.is_only_a_lane_counter(function, reg, inst) {
             return Reason::Temporal;
         }
-        let own = obstacle(function, &mut self.known, inst);
+        let own = obstacle(function, &mut self.known, inst, self.target);
         let vector_source = || function.source_regs(inst).find(in_lanes).map(Reason::VectorSource);
         let Some(reason) = own.or_else(vector_source) else { return Reason::Scalar };
         let read_from_lane = match function.opcode(inst) {
@@ -205,7 +212,12 @@ fn always_scalar(intrinsic: Intrinsic) -> bool {
 }
 
 /// What keeps the scalar unit from running an instruction whose sources are all in SGPRs.
-fn obstacle(function: &Function, known: &mut KnownBits, inst: Inst) -> Option<Reason> {
+fn obstacle(
+    function: &Function,
+    known: &mut KnownBits,
+    inst: Inst,
+    target: &Target,
+) -> Option<Reason> {
     use Opcode::*;
     let scalar = match function.opcode(inst) {
         Load | SExtLoad => {
@@ -221,7 +233,7 @@ fn obstacle(function: &Function, known: &mut KnownBits, inst: Inst) -> Option<Re
         Opcode::Intrinsic => {
             matches!(function.intrinsic(inst), Some(wavelift_mir::Intrinsic::SFfbh))
         }
-        _ => false,
+        _ => super::scalar_float::instruction(function, inst, target).is_some(),
     };
     (!scalar).then_some(Reason::NoScalarInstruction)
 }

@@ -64,6 +64,9 @@ impl Selector<'_> {
                 let sense = self.scalar_compare(self.inst)?;
                 Some(self.out.flag_of_scc(sense))
             }
+            Opcode::FCmp if in_sgpr && self.scalar_float(self.inst).is_some() => {
+                Some(self.out.flag_of_scc(true))
+            }
             Opcode::ICmp | Opcode::FCmp => self.vector_compare(self.inst, false),
             Opcode::IsFpClass => {
                 let classes = self.function().sources(self.inst)[1].imm()? as u32;
@@ -89,7 +92,9 @@ impl Selector<'_> {
             let is_short = self.function().ty(self.function().source(compare, 1)) == Type::S32;
             !value.is_mask() && (is_short || self.usage[condition].uses == 1)
         });
-        let sense = compare.and_then(|compare| self.scalar_compare(compare));
+        let sense = compare
+            .and_then(|compare| self.scalar_compare(compare))
+            .or_else(|| self.scalar_float(self.defined_by(condition, Opcode::FCmp)?).map(|_| true));
         let sense = sense.unwrap_or_else(|| {
             self.out.set_scc(value);
             true

@@ -60,6 +60,9 @@ const BYTE_TO_FLOAT: [Op; 4] =
 impl Selector<'_> {
     pub(super) fn float(&mut self, opcode: Opcode) -> Option<Value> {
         use Opcode::*;
+        if let Some(value) = self.scalar_float(self.inst) {
+            return Some(value);
+        }
         let width = Width::of(self.function().ty(self.result()))?;
         let ops = match opcode {
             FAdd | FSub => return Some(self.float_sum(width, opcode == FSub)),

@@ -27,6 +27,7 @@ mod matching;
 mod memory;
 mod moves;
 mod operands;
+mod scalar_float;
 mod sweep;
 mod value;
 mod wide;

@@ -115,7 +115,8 @@ impl<'a> StandIns<'a> {
         let (reg, offset, dwords) = match operand {
             mir::Operand::Fixed(_, place) => return Some(place.into()),
             mir::Operand::Slot(_) if self.function.stage < Stage::Allocated => {
-                return Some(Operand::Imm(0));
+                // The address of a scratch instruction cannot be a constant.
+                return Some(if ty.optional { Operand::Off } else { Operand::Imm(0) });
             }
             mir::Operand::Sub { reg, offset, dwords } => (reg, offset, dwords),
             mir::Operand::Reg(reg) if self.function.bank(reg) == Bank::Mask => {
