@@ -143,6 +143,29 @@ intrinsics! {
     SadHiU8 "sad.hi.u8" 3 PURE;
     SadU16 "sad.u16" 3 PURE;
     MsadU8 "msad.u8" 3 PURE;
+
+    /// The low halves of two dwords as one. Only the legaliser makes it and those below, which
+    /// work on each half of a dword.
+    PackHalves "pack.halves" 2 PURE;
+    PkFAdd "pk.add.f16" 2 PURE;
+    PkFMul "pk.mul.f16" 2 PURE;
+    PkFma "pk.fma.f16" 3 PURE;
+    PkFMin "pk.min.f16" 2 PURE;
+    PkFMax "pk.max.f16" 2 PURE;
+    PkAdd "pk.add.b16" 2 PURE;
+    PkSub "pk.sub.b16" 2 PURE;
+    PkMul "pk.mul.b16" 2 PURE;
+    PkShl "pk.shl.b16" 2 PURE;
+    PkLShr "pk.lshr.b16" 2 PURE;
+    PkAShr "pk.ashr.b16" 2 PURE;
+    PkSMin "pk.smin.b16" 2 PURE;
+    PkSMax "pk.smax.b16" 2 PURE;
+    PkUMin "pk.umin.b16" 2 PURE;
+    PkUMax "pk.umax.b16" 2 PURE;
+    PkUAddSat "pk.uadd.sat.b16" 2 PURE;
+    PkSAddSat "pk.sadd.sat.b16" 2 PURE;
+    PkUSubSat "pk.usub.sat.b16" 2 PURE;
+    PkSSubSat "pk.ssub.sat.b16" 2 PURE;
 }
 
 impl Intrinsic {

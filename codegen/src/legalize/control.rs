@@ -1,6 +1,6 @@
 //! Phis, and the branches and loops that some expansions need.
 
-use super::{Elements, Legalizer, Regs, legal};
+use super::{Elements, Legalizer, Regs, S32, legal, packed};
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 use wavelift_mir::{Block, Function, Inst, Operand, Reg};
@@ -38,9 +38,13 @@ impl Layout {
 impl Legalizer<'_> {
     /// Keeps a phi of a legal type. Any other becomes a phi for each part, without inputs so far.
     pub(super) fn split_phi(&mut self, phi: Inst) {
-        self.phis.push(phi);
         let result = self.function().result(phi);
         let ty = self.ty(result);
+        if packed::is_packable(ty) {
+            let dwords = (0..ty.dwords()).map(|_| self.builder.phi(S32, [])).collect();
+            return self.packed_phis.push((phi, dwords));
+        }
+        self.phis.push(phi);
         if legal::is_plain(ty) {
             return self.builder.keep(phi);
         }
@@ -48,6 +52,36 @@ impl Legalizer<'_> {
             .map(|_| self.fresh(ty.element().bits(), |this, ty| this.builder.phi(ty, [])))
             .collect();
         self.define(result, &elements);
+    }
+
+    pub(super) fn unpack_phis(&mut self) {
+        while let Some((phi, dwords)) = self.packed_phis.get(self.unpacked_phis).cloned() {
+            let result = self.function().result(phi);
+            let elements = self.unpack(&dwords, 0, self.ty(result));
+            self.define(result, &elements);
+            self.unpacked_phis += 1;
+        }
+    }
+
+    /// Packs each input at the end of the block that it comes from.
+    pub(super) fn complete_packed_phis(&mut self) {
+        for (phi, dwords) in std::mem::take(&mut self.packed_phis) {
+            self.builder.loc = self.function()[phi].loc;
+            let mut sources = vec![SmallVec::<[Operand; 8]>::new(); dwords.len()];
+            for (input, from) in self.function().phi_inputs(phi).collect::<Vec<_>>() {
+                let from = self.layout.last_of(from);
+                let terminator = self.builder.function.insts_mut(from).pop();
+                let elements = self.elements(input);
+                for (sources, dword) in sources.iter_mut().zip(self.pack(&elements)) {
+                    sources.extend([Operand::Reg(dword), from.into()]);
+                }
+                self.builder.pending().extend(terminator);
+                self.builder.finish(from);
+            }
+            for (dword, sources) in dwords.into_iter().zip(sources) {
+                self.set_phi_inputs(dword, &sources);
+            }
+        }
     }
 
     pub(super) fn complete_phis(&mut self) {

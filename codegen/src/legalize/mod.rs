@@ -26,6 +26,7 @@ pub(crate) mod legal;
 mod memory;
 mod overflow;
 mod pack;
+mod packed;
 mod pointer;
 mod stack_arguments;
 mod switch;
@@ -86,6 +87,10 @@ struct Legalizer<'f> {
     layout: Layout,
     /// The input's phis. They get their inputs when every block has been seen.
     phis: Vec<Inst>,
+    /// Each phi of bytes or halves, with the phis of its dwords.
+    packed_phis: Vec<(Inst, Regs)>,
+    /// How many of those have their elements, which must wait for the last phi of the block.
+    unpacked_phis: usize,
 }
 
 impl<'f> Legalizer<'f> {
@@ -106,6 +111,8 @@ impl<'f> Legalizer<'f> {
             input_types,
             values: Values::default(),
             phis: Vec::new(),
+            packed_phis: Vec::new(),
+            unpacked_phis: 0,
         }
     }
 
@@ -125,7 +132,10 @@ impl<'f> Legalizer<'f> {
         self.builder.loc = self.function()[inst].loc;
         if self.function().opcode(inst) == Opcode::Phi {
             self.split_phi(inst);
-        } else if self.adapt(inst) {
+            return Ok(());
+        }
+        self.unpack_phis();
+        if self.adapt(inst) {
             self.builder.function.resolve_sources(inst);
             self.builder.keep(inst);
         } else {
@@ -191,6 +201,7 @@ impl<'f> Legalizer<'f> {
             opcode if opcode.is_buffer_access() => self.split_buffer_access(inst)?,
             opcode if opcode.is_atomic() => self.expand_atomic(inst)?,
             opcode if self.function().defs(inst).is_empty() => self.refuse(opcode.name())?,
+            _ if self.expand_packed(inst)? => {}
             _ => self.expand_elementwise(inst)?,
         }
         Ok(())
@@ -296,6 +307,7 @@ impl<'f> Legalizer<'f> {
     }
 
     fn finish(mut self) {
+        self.complete_packed_phis();
         self.complete_phis();
         self.retire_split_registers();
         self.layout.apply(self.builder.function);

@@ -8,7 +8,7 @@ use wavelift_mir::{Inst, Operand, Reg, Type};
 
 /// The low `bits` of an `s32`.
 #[derive(Clone, Copy)]
-struct Piece {
+pub(super) struct Piece {
     reg: Reg,
     bits: u32,
 }
@@ -46,8 +46,12 @@ impl Legalizer<'_> {
             *dword = if *dword == undefined { bits } else { this.op(Or, *dword, bits) };
         };
         let mut end = 0;
-        for Piece { reg, bits } in pieces {
+        let mut pieces = pieces.into_iter().peekable();
+        while let Some(Piece { mut reg, mut bits }) = pieces.next() {
             let (index, shift) = (end / 32, end % 32);
+            if let Some(high) = pieces.next_if(|next| (shift, bits, next.bits) == (0, 16, 16)) {
+                (reg, bits) = (self.pack_halves(reg, high.reg), 32);
+            }
             end += bits;
             if reg == undefined {
                 continue;
@@ -65,7 +69,7 @@ impl Legalizer<'_> {
     }
 
     /// Cuts values into pieces, and joins those that were neighbours in one register.
-    fn pieces(&mut self, values: &[Value]) -> SmallVec<[Piece; 8]> {
+    pub(super) fn pieces(&mut self, values: &[Value]) -> SmallVec<[Piece; 8]> {
         let mut pieces = SmallVec::<[Piece; 8]>::new();
         for &value in values {
             for (reg, done) in self.limbs(value).into_iter().zip((0..).step_by(32)) {

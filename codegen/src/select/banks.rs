@@ -231,7 +231,8 @@ fn obstacle(
         | UAddE | USubE | ICmp | Trunc | ZExt | SExt | AnyExt | SExtInReg | GlobalValue
         | FrameIndex | Merge | Unmerge | FNeg | FAbs | FCopySign => true,
         Opcode::Intrinsic => {
-            matches!(function.intrinsic(inst), Some(wavelift_mir::Intrinsic::SFfbh))
+            use wavelift_mir::Intrinsic::{PackHalves, SFfbh};
+            matches!(function.intrinsic(inst), Some(SFfbh | PackHalves))
         }
         _ => super::scalar_float::instruction(function, inst, target).is_some(),
     };

@@ -97,6 +97,9 @@ impl Selector<'_> {
     }
 
     fn modified_op(&mut self, op: Op, mut modifiers: Modifiers, regs: &[Reg]) -> [Value; 2] {
+        if let Some(value) = self.mixed(op, modifiers, regs) {
+            return [value, Value::NONE];
+        }
         let mut values = SmallVec::<[Value; 4]>::new();
         for (index, (&reg, ty)) in regs.iter().zip(op.sources()).enumerate() {
             let mut value = if ty.is_mask() { self.mask_register(reg) } else { self.value(reg) };
@@ -142,12 +145,24 @@ impl Selector<'_> {
     /// for source `index`. A negation that `modifiers` has there already applies last.
     pub(super) fn float_source(
         &self,
-        mut reg: Reg,
+        reg: Reg,
         index: usize,
         modifiers: Modifiers,
         takes_abs: bool,
     ) -> (Value, Modifiers) {
-        let (mut neg, mut abs) = (modifiers.neg(index), false);
+        let (reg, modifiers) = self.under_signs(reg, index, modifiers, takes_abs);
+        (self.value(reg), modifiers)
+    }
+
+    /// As [`Self::float_source`], giving the generic register.
+    pub(super) fn under_signs(
+        &self,
+        mut reg: Reg,
+        index: usize,
+        modifiers: Modifiers,
+        takes_abs: bool,
+    ) -> (Reg, Modifiers) {
+        let (mut neg, mut abs) = (modifiers.neg(index), modifiers.abs(index));
         for _ in 0..3 {
             let inst = match self.definition(reg) {
                 Some((Opcode::FNeg, inst)) => {
@@ -162,7 +177,7 @@ impl Selector<'_> {
             };
             reg = self.function().source(inst, 0);
         }
-        (self.value(reg), modifiers.with_neg(index, neg).with_abs(index, abs))
+        (reg, modifiers.with_neg(index, neg).with_abs(index, abs))
     }
 
     fn float_sum(&mut self, width: Width, subtract: bool) -> Value {
@@ -219,7 +234,7 @@ impl Selector<'_> {
     }
 
     /// Whether arithmetic made the value, so that it is quiet and flushed as the mode asks.
-    fn is_canonical(&self, reg: Reg) -> bool {
+    pub(super) fn is_canonical(&self, reg: Reg) -> bool {
         use Opcode::*;
         match self.definition(reg) {
             Some((Opcode::Intrinsic, inst)) => {
@@ -363,6 +378,9 @@ impl Selector<'_> {
         let op = match (opcode, Width::of(self.function().ty(source))?, to) {
             (Opcode::FpExt, Half, Single) => Op::V_CVT_F32_F16,
             (Opcode::FpExt, Single, Double) => Op::V_CVT_F64_F32,
+            (Opcode::FpTrunc, Single, Half) if let Some(value) = self.mix_into_low_half(source) => {
+                return Some(value);
+            }
             (Opcode::FpTrunc, Single, Half) => Op::V_CVT_F16_F32,
             (Opcode::FpTrunc, Double, Single) => Op::V_CVT_F32_F64,
             (Opcode::FpToSi, Single, Single) => Op::V_CVT_I32_F32,

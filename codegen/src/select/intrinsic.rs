@@ -43,6 +43,7 @@ impl Selector<'_> {
             | PermlaneX16 | Permlane64 => self.cross_lane(intrinsic)?,
             Class => self.class(self.source(1), self.source_value(2).low())?,
             _ if intrinsic.arguments() == 0 => return None,
+            _ if let Some(value) = self.packed(intrinsic) => value,
             _ => self.integer_intrinsic(intrinsic).or_else(|| self.float_intrinsic(intrinsic))?,
         };
         let ty = self.function().ty(self.result());

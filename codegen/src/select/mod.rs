@@ -28,6 +28,7 @@ mod memory;
 mod moves;
 mod operands;
 mod scalar_float;
+mod packed;
 mod sweep;
 mod value;
 mod wide;

@@ -6,6 +6,7 @@ mod float;
 mod integer;
 mod lanes;
 mod memory;
+mod packed;
 mod program;
 mod random;
 mod wide;
