@@ -1,0 +1,11 @@
+//! Every family of operations that is legalised, run on the emulator against Rust's own arithmetic.
+
+mod atomics;
+mod calls;
+mod division;
+mod floats;
+mod integers;
+mod memory;
+mod refusals;
+mod table;
+mod vectors;
