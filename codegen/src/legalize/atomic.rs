@@ -50,7 +50,7 @@ impl Legalizer<'_> {
         Ok(())
     }
 
-    pub(super) fn packed(&mut self, input: Reg) -> Value {
+    fn packed(&mut self, input: Reg) -> Value {
         let elements = self.elements(input);
         self.repacked(&elements)
     }

@@ -113,8 +113,14 @@ impl Legalizer<'_> {
         let (kept, towards, other, away) =
             if opcode == FShl { (high, Shl, low, LShr) } else { (low, LShr, high, Shl) };
         let kept = self.shift(towards, kept, amount);
-        let other = self.shift_imm(away, other, 1);
-        let rest = self.imm_minus((bits - 1).into(), amount);
+        // A shift by the whole width is not defined. A rotation can do with none, and otherwise it
+        // takes two steps.
+        let (other, rest) = if high == low && bits.is_power_of_two() {
+            let negated = self.imm_minus(0, amount);
+            (other, self.op_imm(And, negated, (bits - 1).into()))
+        } else {
+            (self.shift_imm(away, other, 1), self.imm_minus((bits - 1).into(), amount))
+        };
         let other = self.shift(away, other, rest);
         self.arithmetic(Or, kept, other)
     }

@@ -26,9 +26,9 @@ impl Legalizer<'_> {
                 return self.move_dwords_across_lanes(inst, intrinsic, &inputs, result);
             }
             (WavefrontSize, _) => self.constant(32, mask.bits().into()),
-            (IsShared | IsPrivate, _) if self.ty(inputs[0]).bits() == 64 => {
+            (IsShared | IsPrivate, _) if self.ty(inputs[0]).element().bits() == 64 => {
                 let aperture = if intrinsic == IsShared { SharedAperture } else { PrivateAperture };
-                let address = self.packed(inputs[0]).reg();
+                let address = self.element(inputs[0], 0).reg();
                 Value::new(1, self.is_in_segment(address, aperture))
             }
             (Ballot | ICmp | FCmp, _) => {
@@ -73,10 +73,10 @@ impl Legalizer<'_> {
         let predicate = inputs.last().and_then(|&last| self.function().const_bits(last));
         let signed = intrinsic == ICmp && predicate.is_some_and(|p| SIGNED_PREDICATES.contains(&p));
         let legalize = |this: &mut Self, input| {
-            if this.ty(input).bits() > 64 {
+            if this.ty(input).bits() > 64 || this.ty(input).is_vector() {
                 return this.refuse_types(intrinsic);
             }
-            let value = this.packed(input);
+            let value = this.element(input, 0);
             match value.bits {
                 1 if intrinsic != ICmp => Ok(this.boolean(value)),
                 16 if takes_halves(intrinsic) => this.float(value),

@@ -30,6 +30,8 @@ mod packed;
 mod pointer;
 mod stack_arguments;
 mod switch;
+#[cfg(test)]
+mod tests;
 mod transcendental;
 mod value;
 mod vector;

@@ -44,6 +44,12 @@ fn check_width(bits: u32) {
             );
         }
     }
+    for rotation in ["fshl", "fshr"].map(Operation::named) {
+        let code = rotation.spell("%r", 1, bits, &["%a", "%a", "%b"].map(String::from));
+        table.row(code, int(bits), move |[a, b, _]| {
+            Some(rotation.apply(&[a, a, b].map(|value| Int::new(bits, value)))?.u)
+        });
+    }
     table.check(&integer_cases(bits, 100));
 }
 
