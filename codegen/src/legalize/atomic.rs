@@ -50,7 +50,7 @@ impl Legalizer<'_> {
         Ok(())
     }
 
-    fn packed(&mut self, input: Reg) -> Value {
+    pub(super) fn packed(&mut self, input: Reg) -> Value {
         let elements = self.elements(input);
         self.repacked(&elements)
     }
