@@ -1,13 +1,13 @@
 //! A slice of the random kernels. `cargo xtask conformance random` runs many more.
 
-use wavelift_tests::level_name;
 use wavelift_tests::random::Kernel;
+use wavelift_tests::{Machine, level_name};
 
 fn check_seeds(optimize: bool) {
-    for seed in 0..30 {
+    for seed in 0..20 {
         let kernel = Kernel::generate(seed);
-        if let Err(failure) = kernel.check(optimize) {
-            let small = kernel.shrink_failure(optimize, &failure);
+        if let Err(failure) = kernel.check(Machine::GFX900, optimize) {
+            let small = kernel.shrink_failure(Machine::GFX900, optimize, &failure);
             panic!("seed {seed} at {}: {failure}\n{small}", level_name(optimize));
         }
     }
