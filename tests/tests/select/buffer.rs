@@ -22,7 +22,7 @@ fn kernel(body: &str) -> String {
            %i = call i32 @llvm.amdgcn.workitem.id.x()
            %own = getelementptr [{OWN} x i8], ptr addrspace(1) %out, i32 %i
            %at = mul i32 %i, {OWN}
-           %r = call ptr addrspace(8) @llvm.amdgcn.make.buffer.rsrc.p8.p1(ptr addrspace(1) %memory, i16 0, i64 {BYTES}, i32 159744)
+           %r = call ptr addrspace(8) @llvm.amdgcn.make.buffer.rsrc.p8.p1(ptr addrspace(1) %memory, i16 0, i64 {BYTES}, i32 822243328)
            {body}
            ret void
          }}"
@@ -32,14 +32,15 @@ fn kernel(body: &str) -> String {
 /// Checks the first bytes that each lane leaves at `%own`, all of `%memory`, and a word of the code.
 fn check(body: &str, word: &str, own: impl Fn(usize) -> Vec<u8>, memory: &[u8]) -> String {
     let args = [Arg::Buffer(vec![0; OWN * LANES]), Arg::Buffer(pattern()), Arg::value(2u32)];
-    let [plain, optimized] = run(&kernel(body), [1, LANES as u32], &args);
-    for (outcome, assembly) in [&plain, &optimized] {
+    let runs = run(&kernel(body), [1, LANES as u32], &args);
+    for (outcome, assembly) in &runs {
         for (lane, found) in outcome.buffers[0].chunks(OWN).enumerate() {
             let expected = own(lane);
             assert_eq!(found[..expected.len()], expected, "lane {lane} of {body}\n{assembly}");
         }
         assert!(outcome.buffers[1] == memory, "{body}\n{assembly}");
     }
+    let [_, optimized, ..] = runs;
     assert!(optimized.1.contains(word), "no {word} in\n{}", optimized.1);
     optimized.1
 }
@@ -91,11 +92,11 @@ fn only_sums_that_cannot_wrap_are_folded() {
 
 #[test]
 fn what_is_out_of_range_reads_zero_and_is_not_written() {
-    let body = "%s = R(ptr addrspace(1) %memory, i16 0, i32 200, i32 159744); \
+    let body = "%s = R(ptr addrspace(1) %memory, i16 0, i32 200, i32 822243328); \
         %x = call i32 @.raw.ptr.buffer.load(ptr addrspace(8) %s, i32 %at, i32 0, i32 0); \
         call void @.raw.ptr.buffer.store(i32 %i, ptr addrspace(8) %s, i32 -2147483648, i32 0, i32 0)";
     check_dword(body, "offen", |lane| (lane < 4).then_some(OWN * lane));
-    let body = "%s = R(ptr addrspace(1) %memory, i16 24, i64 5, i32 159744); %o = shl i32 %two, 2; \
+    let body = "%s = R(ptr addrspace(1) %memory, i16 24, i64 5, i32 822243328); %o = shl i32 %two, 2; \
         %x = call i32 @.struct.ptr.buffer.load(ptr addrspace(8) %s, i32 %i, i32 %o, i32 0, i32 0)";
     check_dword(body, "idxen offen", |lane| (lane < 5).then_some(24 * lane + 8));
 }
@@ -131,7 +132,7 @@ fn loads_and_stores_keep_their_order() {
 fn divergent_resources_and_scalar_offsets_are_served_in_turn() {
     let memory = pattern();
     let body = "%k = and i32 %i, 3; %p = getelementptr [100 x i8], ptr addrspace(1) %memory, i32 %k; \
-        %s = R(ptr addrspace(1) %p, i16 0, i64 1000, i32 159744); %h = lshr i32 %i, 1; %o = shl i32 %h, 3; \
+        %s = R(ptr addrspace(1) %p, i16 0, i64 1000, i32 822243328); %h = lshr i32 %i, 1; %o = shl i32 %h, 3; \
         %x = call <3 x i32> @.raw.ptr.buffer.load(ptr addrspace(8) %s, i32 %at, i32 %o, i32 0); \
         store <3 x i32> %x, ptr addrspace(1) %own";
     let own = |lane| memory[lane % 4 * 100 + lane / 2 * 8 + OWN * lane..][..12].to_vec();

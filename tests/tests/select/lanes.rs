@@ -1,9 +1,11 @@
 //! Cross-lane operations, and values that cross divergent control flow.
 
-use crate::{LANES, run};
+use crate::{BUILDS, LANES, assembly, execute};
+use wavelift_tests::Machine;
 
 /// Runs a body that defines `%r` from the lane number `%i`, only in the lanes that are not a multiple
 /// of three. `%m` is a mask made while all lanes were active. Those others must keep `1000 + i`.
+/// There is one wave, and `$MASK` is an integer with a bit for each of its lanes.
 fn check(body: &str, expected: impl Fn(u32) -> u32) {
     let source = format!(
         "define amdgpu_kernel void @k(ptr addrspace(1) %out, i32 %five) {{
@@ -27,14 +29,17 @@ fn check(body: &str, expected: impl Fn(u32) -> u32) {
          }}",
         body.replace("; ", "\n")
     );
-    let expected: Vec<u32> =
-        (0..LANES).map(|i| if i % 3 == 0 { 1000 + i } else { expected(i) }).collect();
-    let args = [
-        wavelift_emulator::Arg::buffer(&[0u32; LANES as usize]),
-        wavelift_emulator::Arg::value(5u32),
-    ];
-    for (outcome, assembly) in run(&source, [1, LANES], &args) {
-        assert_eq!(outcome.buffer::<u32>(0), expected, "{body}\n{assembly}");
+    for build in BUILDS {
+        let lanes = if build.0 == Machine::GFX1100 { 32 } else { LANES };
+        let source = source.replace("$MASK", &format!("i{lanes}"));
+        let expected: Vec<u32> =
+            (0..lanes).map(|i| if i % 3 == 0 { 1000 + i } else { expected(i) }).collect();
+        let args = [
+            wavelift_emulator::Arg::buffer(&vec![0u32; lanes as usize]),
+            wavelift_emulator::Arg::value(5u32),
+        ];
+        let outcome = execute(build, true, &source, [1, lanes], &args);
+        assert_eq!(outcome.buffer::<u32>(0), expected, "{body}\n{}", assembly(build.0, &source));
     }
 }
 
@@ -47,6 +52,9 @@ fn ballots_leave_out_inactive_lanes() {
             "{setup}%b = call i64 @llvm.amdgcn.ballot.i64(i1 {condition}); %r = trunc i64 %b to i32"
         );
         check(&body, |_| expected & ACTIVE);
+        check(&format!("{setup}%r = call i32 @llvm.amdgcn.ballot.i32(i1 {condition})"), |_| {
+            expected & ACTIVE
+        });
     };
     ballot("", "%m", 0xf_ffff);
     ballot("%n = xor i1 %m, true; ", "%n", !0xf_ffff);
@@ -62,7 +70,7 @@ fn ballots_leave_out_inactive_lanes() {
         |_| 0x1ff & ACTIVE,
     );
     check(
-        "%w = zext i32 %five to i64; %c = call i1 @llvm.amdgcn.inverse.ballot.i64(i64 %w); %r = zext i1 %c to i32",
+        "%n = trunc i32 %five to i8; %w = zext i8 %n to $MASK; %c = call i1 @llvm.amdgcn.inverse.ballot.$MASK($MASK %w); %r = zext i1 %c to i32",
         |i| (i == 2).into(),
     );
 }
@@ -136,7 +144,7 @@ fn program_control_does_not_change_values() {
     check(
         "call void @llvm.amdgcn.s.setprio(i16 1); call void @llvm.amdgcn.s.nop(i16 1); call void @llvm.amdgcn.s.waitcnt(i32 0); \
          call void @llvm.amdgcn.wave.barrier(); call void @llvm.amdgcn.sched.barrier(i32 0); %pc = call i64 @llvm.amdgcn.s.getpc(); \
-         %t = call i64 @llvm.amdgcn.s.memtime(); %u = call i64 @llvm.amdgcn.s.memtime(); %later = icmp uge i64 %u, %t; \
+         %t = call i64 @llvm.readcyclecounter(); %u = call i64 @llvm.readcyclecounter(); %later = icmp uge i64 %u, %t; \
          %low = trunc i64 %pc to i32; %odd = and i32 %low, 3; %r = select i1 %later, i32 %odd, i32 9",
         |_| 0,
     );

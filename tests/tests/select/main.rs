@@ -7,14 +7,18 @@ mod integer;
 mod lanes;
 mod memory;
 mod packed;
+mod permute;
 mod program;
 mod random;
+mod rdna;
 mod wide;
+mod wmma;
 
 use half::f16;
 use std::fmt::{Debug, Write};
 use wavelift::{Compiler, Emit};
 use wavelift_emulator::{Arg, Launch, Outcome};
+use wavelift_tests::Machine;
 
 const LANES: u32 = 64;
 /// How many different values each operand takes.
@@ -93,30 +97,55 @@ macro_rules! floats {
 
 floats! { f16 "half" f16::from_f64; f32 "float" |value| value as f32; f64 "double" |value| value; }
 
-/// Compiles at `-O0` and `-O2`, and runs so many workgroups of so many lanes. The second run comes with its assembly.
-fn run(source: &str, size: [u32; 2], args: &[Arg]) -> [(Outcome, String); 2] {
-    run_verified_if(true, source, size, args)
+/// With scalar floats, and the wave size that gfx1100 does not default to.
+const GFX1151_WAVE64: Machine = Machine { gpu: "gfx1151", ..Machine::GFX1100_WAVE64 };
+/// What every test runs on, and whether optimised. The second is the one whose code tests look at.
+const BUILDS: [(Machine, bool); 4] = [
+    (Machine::GFX900, false),
+    (Machine::GFX900, true),
+    (Machine::GFX1100, true),
+    (GFX1151_WAVE64, true),
+];
+
+fn compile(
+    (machine, optimize): (Machine, bool),
+    verify: bool,
+    source: &str,
+    emit: Emit,
+) -> Vec<u8> {
+    let compiler = Compiler::new().gpu(machine.gpu).features(machine.features);
+    let compiled = compiler.optimize(optimize).verify(verify).compile("test.ll", source, emit);
+    compiled.unwrap_or_else(|error| panic!("{machine:?}: {error}\n{source}"))
 }
 
-fn run_verified_if(
+fn assembly(machine: Machine, source: &str) -> String {
+    String::from_utf8(compile((machine, true), false, source, Emit::Asm)).unwrap()
+}
+
+fn execute(
+    build: (Machine, bool),
     verify: bool,
     source: &str,
     [groups, lanes]: [u32; 2],
     args: &[Arg],
-) -> [(Outcome, String); 2] {
-    [false, true].map(|optimize| {
-        let compiler = Compiler::new().gpu("gfx900").optimize(optimize);
-        let compile = |compiler: &Compiler, emit| {
-            compiler
-                .compile("test.ll", source, emit)
-                .unwrap_or_else(|error| panic!("{error}\n{source}"))
-        };
-        let assembly = if optimize { compile(&compiler, Emit::Asm) } else { Vec::new() };
-        let assembly = String::from_utf8(assembly).unwrap();
-        let object = compile(&compiler.verify(verify), Emit::Hsaco);
-        let launch = Launch::new([groups, 1, 1], [lanes, 1, 1], args);
-        let outcome = wavelift_emulator::run(&object, &launch);
-        (outcome.unwrap_or_else(|error| panic!("{error}\n{source}\n{assembly}")), assembly)
+) -> Outcome {
+    let launch = Launch::new([groups, 1, 1], [lanes, 1, 1], args);
+    wavelift_emulator::run(&compile(build, verify, source, Emit::Hsaco), &launch).unwrap_or_else(
+        |error| panic!("{build:?}: {error}\n{source}\n{}", assembly(build.0, source)),
+    )
+}
+
+fn run_on(machine: Machine, source: &str, size: [u32; 2], args: &[Arg]) -> Outcome {
+    execute((machine, true), true, source, size, args)
+}
+
+/// Runs so many workgroups of so many lanes in each of [`BUILDS`]. The second run comes with its
+/// assembly, and the others with their names.
+fn run(source: &str, size: [u32; 2], args: &[Arg]) -> [(Outcome, String); 4] {
+    BUILDS.map(|build| {
+        let text =
+            if build == BUILDS[1] { assembly(build.0, source) } else { format!("{build:?}") };
+        (execute(build, true, source, size, args), text)
     })
 }
 
@@ -185,6 +214,20 @@ fn check<T: Number>(cases: &[Case<T>]) {
 }
 
 fn check_with<T: Number>(attributes: &str, cases: &[Case<T>]) {
+    check_builds(&BUILDS, Machine::GFX900, attributes, cases);
+}
+
+fn check_on<T: Number>(machine: Machine, cases: &[Case<T>]) {
+    check_builds(&[(machine, true)], machine, "", cases);
+}
+
+/// The words of each case are looked for in the code for `shown`.
+fn check_builds<T: Number>(
+    builds: &[(Machine, bool)],
+    shown: Machine,
+    attributes: &str,
+    cases: &[Case<T>],
+) {
     let samples = T::samples();
     let places = || (0..SAMPLES).flat_map(|group| (0..SAMPLES).map(move |lane| (group, lane)));
     let operand =
@@ -197,14 +240,10 @@ fn check_with<T: Number>(attributes: &str, cases: &[Case<T>]) {
         .collect();
     let args = [Arg::buffer(&[0u64; SAMPLES * SAMPLES * 8]), Arg::buffer(&inputs)];
     for &(statements, words, expected) in cases {
-        // The encoder refuses what is illegal, and verifying after each pass would be most of the time.
-        let runs = run_verified_if(
-            false,
-            &kernel::<T>(statements, attributes),
-            [SAMPLES as u32; 2],
-            &args,
-        );
-        for (outcome, assembly) in &runs {
+        let source = kernel::<T>(statements, attributes);
+        for &build in builds {
+            // The encoder refuses what is illegal, and verifying after each pass would be most of the time.
+            let outcome = execute(build, false, &source, [SAMPLES as u32; 2], &args);
             let results = outcome.buffer::<u64>(0);
             let mixes: Vec<usize> = mixes(statements).collect();
             for (place, &mix) in
@@ -215,11 +254,12 @@ fn check_with<T: Number>(attributes: &str, cases: &[Case<T>]) {
                 let expected = expected(a, b, c);
                 assert!(
                     expected.matches(bits),
-                    "`{statements}` of {a:x?}, {b:x?}, {c:x?} in mix {mix} gave {bits:#x}, not {expected:x?}\n{assembly}"
+                    "`{statements}` of {a:x?}, {b:x?}, {c:x?} in mix {mix} gave {bits:#x}, not {expected:x?} on {build:?}\n{}",
+                    assembly(build.0, &source)
                 );
             }
         }
-        let assembly = &runs[1].1;
+        let assembly = if words.is_empty() { String::new() } else { assembly(shown, &source) };
         for word in words.split_whitespace() {
             assert!(assembly.contains(word), "`{statements}` has no {word}\n{assembly}");
         }
