@@ -137,16 +137,20 @@ impl<'a> Assigner<'a> {
     /// The usual case: the sources are where they can be used, and the defs fit without moves.
     /// It changes no register unless it succeeds.
     fn assign_in_place(&mut self, demand: &Demand) -> bool {
-        let mut dying = Bits::EMPTY;
+        let (mut dying, mut barred) = (Bits::EMPTY, Bits::EMPTY);
         let first = self.plan.operands.len();
         for want in &demand.sources {
             let Some(base) = self.base_in_place(want) else { return false };
             self.plan.operands.push(base);
+            if demand.early_clobber {
+                // The undefined parts of a tuple hold no value, but count as read.
+                barred = barred | Bits::run(base, want.group.len());
+            }
             self.defined(want.group)
                 .filter(|&(_, value)| self.is_dead(value))
                 .for_each(|(index, _)| dying.insert(base + index));
         }
-        let mut free = if demand.early_clobber { !self.occupied } else { !self.occupied | dying };
+        let mut free = (!self.occupied | dying) & !barred;
         if !(demand.clobbers & self.occupied & !dying).is_empty() {
             return false;
         }
