@@ -96,7 +96,7 @@ fn what_is_out_of_range_reads_zero_and_is_not_written() {
         %x = call i32 @.raw.ptr.buffer.load(ptr addrspace(8) %s, i32 %at, i32 0, i32 0); \
         call void @.raw.ptr.buffer.store(i32 %i, ptr addrspace(8) %s, i32 -2147483648, i32 0, i32 0)";
     check_dword(body, "offen", |lane| (lane < 4).then_some(OWN * lane));
-    let body = "%s = R(ptr addrspace(1) %memory, i16 24, i64 5, i32 822243328); %o = shl i32 %two, 2; \
+    let body = "%s = R(ptr addrspace(1) %memory, i16 24, i64 5, i32 285372416); %o = shl i32 %two, 2; \
         %x = call i32 @.struct.ptr.buffer.load(ptr addrspace(8) %s, i32 %i, i32 %o, i32 0, i32 0)";
     check_dword(body, "idxen offen", |lane| (lane < 5).then_some(24 * lane + 8));
 }

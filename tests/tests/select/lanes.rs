@@ -92,7 +92,10 @@ fn lanes_are_read_and_written() {
 #[test]
 fn lanes_are_permuted() {
     let from = |lane: u32| if lane.is_multiple_of(3) { 0 } else { 1000 + lane };
-    check("%r = call i32 @llvm.amdgcn.ds.bpermute(i32 28, i32 %kept)", |_| 1007);
+    check(
+        "%h = and i32 %i, 32; %l = or i32 %h, 5; %a = shl i32 %l, 2; %r = call i32 @llvm.amdgcn.ds.bpermute(i32 %a, i32 %kept)",
+        |i| 1005 + (i & 32),
+    );
     check(
         "%x = xor i32 %i, 1; %a = shl i32 %x, 2; %r = call i32 @llvm.amdgcn.ds.permute(i32 %a, i32 %kept)",
         |i| from(i ^ 1),
