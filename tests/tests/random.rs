@@ -1,7 +1,7 @@
 //! A slice of the random kernels. `cargo xtask conformance random` runs many more.
 
 use wavelift_tests::random::Kernel;
-use wavelift_tests::{Machine, level_name};
+use wavelift_tests::{Machine, level_name, rows};
 
 fn check_seeds(optimize: bool) {
     for seed in 0..20 {
@@ -37,4 +37,37 @@ fn shrinking_keeps_the_property_and_little_else() {
     let kernel = (0..).map(Kernel::generate).find(multiplies).unwrap();
     let small = kernel.shrink(multiplies);
     assert!(multiplies(&small) && small.to_string().lines().count() < 20, "{small}");
+}
+
+/// Shrunk from a random kernel. The blocks that lead to the loop are too short to be skipped.
+#[test]
+fn a_wave_with_no_lane_active_does_not_enter_an_endless_loop() {
+    let source =
+        "define amdgpu_kernel void @k(ptr addrspace(1) %out, ptr addrspace(1) %in, i32 %n) {
+    entry:
+      %lane = call i32 @llvm.amdgcn.workitem.id.x()
+      %word = mul i32 %lane, 16
+      %slot = getelementptr i32, ptr addrspace(1) %out, i32 %word
+      store i32 %n, ptr addrspace(1) %slot
+      %never = icmp eq i32 %lane, 100
+      br label %head
+    head:
+      br i1 %never, label %first, label %latch
+    latch:
+      %done = icmp ne i32 %n, 0
+      br i1 %done, label %end, label %head
+    first:
+      br label %second
+    second:
+      br label %third
+    third:
+      br label %spin
+    spin:
+      br label %spin
+    end:
+      ret void
+    }";
+    let expected: Vec<u32> =
+        (0..rows::WORDS).map(|at| if at % rows::ROW_WORDS == 0 { rows::N } else { 0 }).collect();
+    rows::check(source, false, &[0], &expected).unwrap();
 }

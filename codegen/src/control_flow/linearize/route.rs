@@ -84,6 +84,8 @@ pub(super) struct Route {
     may_be_empty: bool,
     /// The wave tests exec first, and moves on if it is empty.
     pub is_skippable: bool,
+    /// The wave may go through it, and on to its targets, with no lane active.
+    runs_empty: bool,
     /// It costs little, and does no harm, to run with no lane active.
     is_harmless: bool,
     /// A later block needs the exec that this one ends with.
@@ -169,13 +171,14 @@ impl Routes {
     fn sweep(&mut self) -> bool {
         let mut again = false;
         for stop in 0..self.0.len() {
+            let has_lanes =
+                matches!(self.0[stop].rejoin, Rejoin::AllOf(source) if !self.0[source].runs_empty);
             let route = &mut self.0[stop];
             let mut waiting = route.waiting.without(stop);
             // The lanes must be somewhere, so the last block that can have any does.
-            let may_be_empty = route.may_be_empty
-                && waiting.earliest().is_some()
-                && !matches!(route.rejoin, Rejoin::AllOf(_));
+            let may_be_empty = route.may_be_empty && waiting.earliest().is_some() && !has_lanes;
             route.is_skippable = may_be_empty && !route.is_harmless;
+            route.runs_empty = may_be_empty && route.is_harmless;
             let (ending, targets, is_skippable) =
                 (route.ending, route.targets.clone(), route.is_skippable);
             if is_skippable {
@@ -264,6 +267,7 @@ fn describe(
         brings_lanes: false,
         may_be_empty: false,
         is_skippable: false,
+        runs_empty: false,
         is_harmless: ends_harmlessly
             && cycles.headed_by(block).is_none()
             && is_light(function, block)
