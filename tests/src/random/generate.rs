@@ -152,7 +152,8 @@ impl<'a> Writer<'a> {
         if self.index == 0 {
             self.recent = vec![self.variable(32, false), self.variable(32, true)];
         } else {
-            for _ in 0..self.random.usize(1..=6) {
+            // Enough of them go on the stack.
+            for _ in 0..self.pick(&[1, 2, 3, 4, 6, 36]) {
                 let bits = self.width();
                 let parameter = self.variable(bits, false);
                 self.recent.push(parameter);

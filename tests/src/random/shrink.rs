@@ -6,6 +6,9 @@ use crate::integer::Int;
 use crate::{Failure, Machine};
 use std::mem::discriminant;
 
+/// Each try compiles and runs a kernel, so a large one is only shrunk this far.
+const MOST_TRIES: usize = 1000;
+
 impl Kernel {
     /// A small kernel that fails in the same way.
     pub fn shrink_failure(&self, machine: Machine, optimize: bool, failure: &Failure) -> Self {
@@ -18,7 +21,7 @@ impl Kernel {
 
     /// A small kernel of which `holds` is still true.
     pub fn shrink(&self, holds: impl FnMut(&Self) -> bool) -> Self {
-        let mut shrinker = Shrinker { best: self.clone(), text: self.to_string(), holds };
+        let mut shrinker = Shrinker { best: self.clone(), text: self.to_string(), holds, tries: 0 };
         loop {
             let before = shrinker.text.len();
             for function in 0..self.functions.len() {
@@ -38,17 +41,22 @@ struct Shrinker<F> {
     best: Kernel,
     text: String,
     holds: F,
+    tries: usize,
 }
 
 impl<F: FnMut(&Kernel) -> bool> Shrinker<F> {
     /// Keeps the edit if the kernel survives it.
     fn attempt(&mut self, function: usize, edit: impl FnOnce(&mut Function)) -> bool {
+        if self.tries == MOST_TRIES {
+            return false;
+        }
         let mut kernel = self.best.clone();
         edit(&mut kernel.functions[function]);
         if evaluate(&kernel).is_err() {
             return false;
         }
         let text = kernel.to_string();
+        self.tries += usize::from(text != self.text);
         let survives = text == self.text || (self.holds)(&kernel);
         if survives {
             (self.best, self.text) = (kernel, text);

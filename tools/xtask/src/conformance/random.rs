@@ -72,6 +72,7 @@ fn save_shrunk(
     optimize: bool,
     failure: &Failure,
 ) -> Result<String> {
+    eprintln!("shrinking seed {seed}, since {failure}");
     let small = kernel.shrink_failure(machine, optimize, failure);
     let failure =
         small.check(machine, optimize).err().unwrap_or_else(|| failure.clone()).to_string();
