@@ -58,9 +58,9 @@ pub enum Feature {
     MfmaFirstShapes,
     /// The matrix instructions on `f64`, and on four `bf16`.
     MfmaF64,
-    /// The matrix instructions on `xf32`, 8-bit floats and eight `i8`, and the sparse ones.
-    /// With them come new mnemonics, numbers and latencies for the others.
-    MfmaSparse,
+    /// The matrix instructions on `xf32`, 8-bit floats and eight `i8`. With them come
+    /// new mnemonics, numbers and latencies for the others.
+    MfmaFp8,
     /// Global and buffer atomic sums of `f32` and of pairs of `f16`, at least without a result.
     AtomicAddF32,
     /// Those sums can return the old value.

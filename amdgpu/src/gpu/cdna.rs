@@ -35,7 +35,7 @@ pub(super) const GFX942: Gpu = Gpu {
     name: "gfx942",
     elf_mach: 0x4c,
     features: GFX90A.features & !features(&[MadMacF32, MfmaFirstShapes])
-        | features(&[MfmaSparse, FmaLiteralF32, Vector64, Fp8Conversions, ForwardingHazards])
+        | features(&[MfmaFp8, FmaLiteralF32, Vector64, Fp8Conversions, ForwardingHazards])
         | features(&[FlatAtomicAddF32, AtomicPacked16, ScopeBits, ArchitectedFlatScratch]),
     ..GFX90A
 };

@@ -29,6 +29,8 @@ pub enum Illegal {
     SourceNotVcc(usize),
     NotTied(usize),
     EarlyClobber(usize),
+    /// It has VGPRs and AGPRs where one bit chooses between them, or a VGPR for an AGPR.
+    RegisterFile,
     ConstantBus,
     TwoLiterals,
     Modifier,
@@ -51,6 +53,7 @@ impl fmt::Display for Illegal {
             Self::SourceNotVcc(index) => write!(out, "source {index} must be vcc"),
             Self::NotTied(index) => write!(out, "source {index} must be the def's register"),
             Self::EarlyClobber(index) => write!(out, "source {index} must not overlap the def"),
+            Self::RegisterFile => write!(out, "it has a VGPR where it needs an AGPR"),
             Self::ConstantBus => write!(out, "it reads too many scalar registers and literals"),
             Self::TwoLiterals => write!(out, "it has two different literals"),
             Self::Modifier => write!(out, "it has a modifier that this form does not take"),
@@ -77,6 +80,9 @@ impl MachineInst {
         let sources = op.sources().len() + usize::from(op.takes_old_value(self.modifiers));
         if !(no_result || self.defs.len() == op.defs().len()) || self.sources.len() != sources {
             return Err(Illegal::OperandCount);
+        }
+        if !no_result && op.never_returns(target) {
+            return Err(Illegal::Def(0));
         }
         for (index, (&def, &ty)) in self.defs.iter().zip(op.defs()).enumerate() {
             if def.reg().is_none() || !suits(def, ty.on(target)) {

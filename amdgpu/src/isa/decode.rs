@@ -5,7 +5,7 @@ use std::fmt;
 use super::constant::{inline_value, literal_value};
 use super::layout::{self, Bits, FORMATS, Format, Layout, Slot};
 use super::register::{self, VGPR_CODE};
-use super::table::{GENERATIONS, ROWS};
+use super::table::{GENERATIONS, ROWS, variants};
 use super::{
     Encoding, Flags, Form, Illegal, Kind, MachineInst, Modifiers, Op, Operand, OperandType, dual,
 };
@@ -66,6 +66,7 @@ fn find(encoding: Encoding, opcode: u16, target: &Target) -> Option<Op> {
     let index = &BY_OPCODE[target.generation() as usize];
     let first = Op::from_index(index.first[encoding as usize][usize::from(opcode) % RUN]);
     std::iter::successors(first, |op| Op::from_index(index.next[usize::from(op.index())]))
+        .chain(variants(target).map(|variant| variant.op))
         .find(|op| op.opcode(target) == Some((encoding, opcode)))
 }
 
@@ -95,6 +96,7 @@ pub fn decode(bytes: &[u8], target: &Target) -> Result<(MachineInst, usize), Und
         has_literal: false,
     };
     let read = reader.read(&layout);
+    reader.inst.restore_agprs(&mut reader.unread, target);
     if reader.has_literal && reader.next_dword.is_none() {
         return Err(Undecodable::Truncated);
     }

@@ -37,9 +37,17 @@ pub fn encode(inst: &MachineInst, target: &Target) -> Result<Encoded, Illegal> {
 }
 
 pub(super) fn alone(inst: &MachineInst, target: &Target) -> Result<Encoded, Illegal> {
+    if !inst.concerns_agprs() || !inst.op.exists(target) {
+        return on_vgprs(inst, 0, target);
+    }
+    let (plain, agpr_bits) = inst.without_agprs(target)?;
+    on_vgprs(&plain, agpr_bits, target)
+}
+
+fn on_vgprs(inst: &MachineInst, agpr_bits: u128, target: &Target) -> Result<Encoded, Illegal> {
     inst.check_operands(target)?;
     let layout = Layout::of(inst.op, inst.modifiers, target);
-    let mut writer = Writer { inst, target, word: layout.fixed, literal: None };
+    let mut writer = Writer { inst, target, word: layout.fixed | agpr_bits, literal: None };
     for (index, (&def, &slot)) in inst.defs.iter().zip(&layout.defs).enumerate() {
         writer.operand(slot, def, inst.op.defs()[index]).ok_or(match slot {
             Slot::Vcc => Illegal::DefNotVcc(index),

@@ -1,6 +1,8 @@
 //! Where each operand and modifier sits in an instruction's bits. The encoder and the decoder both
 //! follow this, so a field is placed once, and what has no place here is not legal.
 
+mod cdna;
+
 use std::ops::{Range, RangeInclusive};
 
 use smallvec::SmallVec;
@@ -191,6 +193,7 @@ impl Layout {
             returns: None,
         };
         match encoding {
+            _ if op.has(Flags::MFMA) => layout.matrix(),
             Encoding::Vop3 | Encoding::Vop3p => layout.long_vector(op),
             _ if encoding.is_valu() => layout.short_vector(op, modifiers),
             _ if encoding.is_salu() => layout.scalar(op),
@@ -200,6 +203,7 @@ impl Layout {
         if encoding.is_valu() && target.generation() >= Generation::Gfx11 {
             layout.rdna_vector(op, encoding, modifiers);
         }
+        layout.cdna(op, target);
         if op.has(Flags::TIED_LAST) {
             layout.sources.truncate(op.sources().len() - 1);
         } else {
@@ -322,7 +326,7 @@ impl Layout {
         self.modifier_if(op.has(Flags::CLAMP), Field::CLAMP, 15);
         self.modifier_if(op.has(Flags::OMOD), Field::OMOD, 59);
         let vop3p = op.encoding() == Encoding::Vop3p;
-        if vop3p && (op.has(Flags::WMMA) || op.sources()[0].value == Value::Int32) {
+        if vop3p && (op.has(Flags::WMMA) || op.defs()[0].dwords == 1 && op.sources()[0].value == Value::Int32) {
             return self.unpacked(op);
         }
         self.modifier_if(op.has(Flags::OP_SEL), Field::OP_SEL.bit(3), 14);

@@ -26,7 +26,7 @@
 //! | `DS_CMPST_*` / `DS_CMPSTORE_*` | vdst? | addr, expected, new / addr, new, expected |
 //! | `S_WAITCNT_VSCNT` | | `null`, count |
 //! | `V_PERMLANE16_B32`, `V_PERMLANEX16_B32` | vdst | value, low selects, high selects, tied |
-//! | `V_WMMA_*` | d | a, b, c |
+//! | `V_WMMA_*`, `V_MFMA_*` | d | a, b, c |
 //! | `BUFFER_*` | vdst? | vdata?, vaddr or `Off`, rsrc, soffset |
 //! | `DS_*` | vdst? | addr, data0?, data1? |
 //!
@@ -36,6 +36,8 @@
 //! - What writes only part of its def has the old value as a last, tied source: d16 loads,
 //!   `V_MAD_MIXLO_F16` and `V_MAD_MIXHI_F16`. The DPP form, and the SDWA form with
 //!   [`Unused::Preserve`], add such a source to the table's list ([`Op::takes_old_value`]).
+//! - The table's types do not tell AGPRs from VGPRs. `V_ACCVGPR_*` imply them, and matrix and memory
+//!   instructions take them where the GPU allows. With scope bits, `glc` is `sc0` and `slc` is `nt`.
 //! - SCC, EXEC and M0 are implicit, by [`Flags`].
 //! - An instruction that a later generation only renames keeps its `Op` ([`Op::mnemonic`]), and
 //!   [`Op::exists`] says which GPUs have it. Masks and WMMA tiles follow the wave size
@@ -50,6 +52,7 @@
 //!   `*_IU4`, `neg` says that a source is signed. A WMMA with 16-bit results reads and writes the
 //!   high halves if bit 2 of `op_sel` is set.
 
+mod accumulators;
 mod check;
 mod constant;
 mod decode;
@@ -58,6 +61,7 @@ mod encode;
 mod inst;
 mod layout;
 mod mask_ops;
+mod matrix;
 mod mir;
 mod modifiers;
 mod op;
@@ -74,6 +78,7 @@ pub use encode::{Encoded, encode};
 pub use inst::MachineInst;
 pub use layout::offset_range;
 pub use mask_ops::MaskOps;
+pub(crate) use matrix::MatrixUnit;
 pub use mir::{Syntax, verify};
 pub use modifiers::{Form, Modifiers, Select, Unused};
 pub use op::{Encoding, Flags, Op};

@@ -87,6 +87,10 @@ impl Field {
     pub const OFFSET1: Self = Self(29, 8, 0);
     pub const GLC: Self = Self(53, 1, 0);
     pub const SLC: Self = Self(54, 1, 0);
+    pub const SC1: Self = Self(58, 1, 0);
+    pub const CBSZ: Self = Self(21, 3, 0);
+    pub const ABID: Self = Self(24, 4, 0);
+    pub const BLGP: Self = Self(28, 3, 0);
     pub const OFFEN: Self = Self(55, 1, 0);
     pub const IDXEN: Self = Self(56, 1, 0);
     pub const SOFT: Self = Self(57, 1, 0);
@@ -180,6 +184,14 @@ accessors! {
     /// Never set on an atomic, whose `glc` bit is whether it has a def.
     glc with_glc: bool = Field::GLC;
     slc with_slc: bool = Field::SLC;
+    /// With scope bits, the high bit of the scope. `glc` is the low one.
+    sc1 with_sc1: bool = Field::SC1;
+    /// In an MFMA, groups of 2 to this power blocks share one block's A.
+    cbsz with_cbsz: u8 = Field::CBSZ;
+    /// Which block of its group that is.
+    abid with_abid: u8 = Field::ABID;
+    /// How an MFMA rearranges the lanes of B. On `f64` with `MfmaFp8`, which sources it negates.
+    blgp with_blgp: u8 = Field::BLGP;
     offen with_offen: bool = Field::OFFEN;
     idxen with_idxen: bool = Field::IDXEN;
     /// Marks an `s_waitcnt` that may be relaxed where nothing is outstanding. It is not encoded.

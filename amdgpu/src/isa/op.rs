@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::BitOr;
 
-use super::table::{COUNT, NAMES, RENAMES, ROWS, Row};
+use super::table::{COUNT, NAMES, RENAMES, ROWS, Row, variants};
 use super::{Form, Kind, Modifiers, OperandType, Unused, Value};
 use crate::{Feature, Target};
 
@@ -107,6 +107,11 @@ impl Flags {
     /// The def may be exactly the third source, even though it is `EARLY_CLOBBER`.
     /// [`Modifiers::with_tied`] demands that.
     pub const WMMA: Self = Self(1 << 40);
+    /// A matrix product that reads and writes every lane, whatever exec holds.
+    /// [`Modifiers::with_tied`] demands that it accumulates in place.
+    pub const MFMA: Self = Self(1 << 50);
+    /// Some GPUs of a generation number or spell it differently, or have dropped it.
+    pub(super) const VARIES: Self = Self(1 << 51);
 
     pub const fn with(self, more: Self) -> Self {
         Self(self.0 | more.0)
@@ -177,13 +182,18 @@ impl Op {
     #[inline]
     pub(super) fn opcode(self, target: &Target) -> Option<(Encoding, u16)> {
         let row = self.row();
-        let opcode = row.opcodes[target.generation() as usize];
+        let mut opcode = row.opcodes[target.generation() as usize];
+        if row.flags.any(Flags::VARIES) {
+            opcode = variants(target).find(|it| it.op == self).map_or(opcode, |it| it.opcode);
+        }
         opcode.filter(|_| row.feature.is_none_or(|feature| target.has(feature)))
     }
 
     /// What the target's assembly calls this instruction, in upper case.
     pub fn mnemonic(self, target: &Target) -> &'static str {
-        RENAMES[usize::from(self.0)][target.generation() as usize].unwrap_or(self.name())
+        let variant = || variants(target).find(|it| it.op == self)?.mnemonic;
+        let renamed = RENAMES[usize::from(self.0)][target.generation() as usize];
+        renamed.or_else(|| self.has(Flags::VARIES).then(variant)?).unwrap_or(self.name())
     }
 
     /// How many different scalar registers and literals this vector instruction may read.
@@ -225,7 +235,9 @@ impl Op {
     pub fn tied_source(self, modifiers: Modifiers) -> Option<usize> {
         if self.has(Flags::TIED_FIRST) || self == Self::V_SWAP_B32 {
             Some(usize::from(self == Self::V_SWAP_B32))
-        } else if self.has(Flags::TIED_LAST) || self.has(Flags::WMMA) && modifiers.tied() {
+        } else if self.has(Flags::TIED_LAST)
+            || self.has(Flags::WMMA | Flags::MFMA) && modifiers.tied()
+        {
             Some(self.sources().len() - 1)
         } else {
             self.takes_old_value(modifiers).then(|| self.sources().len())
@@ -246,7 +258,7 @@ impl Op {
     pub fn takes_sign_modifiers(self, index: usize) -> bool {
         let float =
             self.sources().get(index).is_some_and(|ty| ty.value.is_float() && ty.kind == Kind::Any);
-        float && !self.has(Flags::E32_ONLY | Flags::WMMA)
+        float && !self.has(Flags::E32_ONLY | Flags::WMMA | Flags::MFMA)
             || index < 2 && self.has(Flags::SIGN_MODIFIERS)
     }
 

@@ -95,6 +95,11 @@ impl OperandType {
         Self { optional: true, ..self }
     }
 
+    /// This type in more registers.
+    pub(super) const fn wide(self, dwords: u8) -> Self {
+        Self { dwords, ..self }
+    }
+
     pub(super) const fn in_register(self) -> Self {
         Self { register_only: true, ..self }
     }

@@ -222,8 +222,10 @@ impl Assembly<'_> {
             number(" offset", modifiers.offset(), out)?;
         }
         let returns = op.encoding().is_vmem() && op.has(Flags::ATOMIC) && !defs.is_empty();
-        word_if(modifiers.glc() || returns, " glc", out)?;
-        word_if(modifiers.slc(), " slc", out)?;
+        let scoped = op.encoding().is_vmem() && self.target.has(Feature::ScopeBits);
+        word_if(modifiers.glc() || returns, if scoped { " sc0" } else { " glc" }, out)?;
+        word_if(modifiers.slc(), if scoped { " nt" } else { " slc" }, out)?;
+        word_if(modifiers.sc1(), " sc1", out)?;
         word_if(modifiers.dlc(), " dlc", out)
     }
 
@@ -231,7 +233,14 @@ impl Assembly<'_> {
         let (op, modifiers) = (self.inst.op, self.inst.modifiers);
         let sources = op.sources().len().min(3);
         let (op_sel, op_sel_hi) = (modifiers.op_sel(), modifiers.op_sel_hi());
-        if op.encoding() == Encoding::Vop3p {
+        if op.has(Flags::MFMA) {
+            number(" cbsz", modifiers.cbsz().into(), out)?;
+            number(" abid", modifiers.abid().into(), out)?;
+            if op.blgp_negates(&self.target) {
+                return list("neg", 3, false, |index| modifiers.blgp() >> index & 1 != 0, out);
+            }
+            return number(" blgp", modifiers.blgp().into(), out);
+        } else if op.encoding() == Encoding::Vop3p {
             let packed = !op.has(Flags::MIX);
             list("op_sel", sources, false, |index| op_sel >> index & 1 != 0, out)?;
             list("op_sel_hi", sources, packed, |index| op_sel_hi >> index & 1 != 0, out)?;

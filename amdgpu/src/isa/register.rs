@@ -42,7 +42,9 @@ fn special(reg: PhysReg) -> Option<(u32, &'static str, &'static str)> {
 pub(super) fn code(reg: PhysReg, target: &Target) -> Option<u32> {
     let (first, dwords) = (u32::from(reg.index()), u32::from(reg.dwords()));
     if reg.is_vgpr() {
-        (first + dwords <= target.addressable_vgprs()).then_some(VGPR_CODE + first)
+        let aligned =
+            dwords == 1 || first.is_multiple_of(2) || !target.has(Feature::AlignedVgprTuples);
+        (aligned && first + dwords <= target.addressable_vgprs()).then_some(VGPR_CODE + first)
     } else if reg.is_sgpr() {
         let aligned = first.is_multiple_of(dwords.next_power_of_two().min(4));
         (aligned && first + dwords <= target.addressable_sgprs()).then_some(first)

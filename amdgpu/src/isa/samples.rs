@@ -51,6 +51,9 @@ pub fn samples(op: Op, target: &Target) -> Vec<MachineInst> {
         all.extend(variants.into_iter().map(|modifiers| with_registers(op, modifiers, target)));
         all.extend(operand_variants(&with_registers(op, plain, target), target));
     }
+    all.iter_mut().for_each(|inst| inst.use_required_agprs(target));
+    let in_agprs: Vec<_> = all.iter().take(1).flat_map(|inst| inst.agpr_variants(target)).collect();
+    all.extend(in_agprs);
     all.retain(|inst| inst.check(target).is_ok());
     all
 }
@@ -96,7 +99,11 @@ fn register(ty: OperandType, position: usize, target: &Target) -> Operand {
         Kind::Vector | Kind::Any if ty.value.bits() == 16 && target.has(Feature::True16) => {
             PhysReg::vgpr(first + 1, ty.dwords).into()
         }
-        Kind::Vector | Kind::Any => PhysReg::vgpr(first + 129, ty.dwords).into(),
+        Kind::Vector | Kind::Any if ty.dwords > 16 => PhysReg::vgpr(2 * first, ty.dwords).into(),
+        Kind::Vector | Kind::Any => {
+            let aligned = ty.dwords > 1 && target.has(Feature::AlignedVgprTuples);
+            PhysReg::vgpr(first + 129 - u16::from(aligned), ty.dwords).into()
+        }
         Kind::Literal => Operand::Imm(0x1234),
         Kind::SignedField | Kind::Label => Operand::Imm(-3),
         Kind::UnsignedField => Operand::Imm(1),

@@ -108,6 +108,10 @@ impl<'a> StandIns<'a> {
         {
             *source = def;
         }
+        // Accumulators are moved to AGPRs, where they must be, once VGPRs are assigned.
+        if op.has(Flags::MFMA) && function.stage < Stage::Allocated {
+            lowered.use_required_agprs(self.target);
+        }
         Some(lowered)
     }
 
@@ -136,9 +140,9 @@ impl<'a> StandIns<'a> {
             Bank::None => return None,
             bank => bank == Bank::Vgpr,
         };
-        let first = 16 * number + u16::from(offset);
+        let first = if vector { 40 } else { 16 } * number + u16::from(offset);
         Some(
-            if vector { PhysReg::vgpr(128 + first, dwords) } else { PhysReg::sgpr(first, dwords) }
+            if vector { PhysReg::vgpr(32 + first, dwords) } else { PhysReg::sgpr(first, dwords) }
                 .into(),
         )
     }

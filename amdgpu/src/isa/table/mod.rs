@@ -62,23 +62,33 @@ macro_rules! rows {
     };
 }
 
+mod cdna;
 mod compare;
 mod memory;
 mod rdna;
 mod scalar;
+mod variants;
 mod vector;
+
+pub(super) use variants::variants;
 
 /// The number of opcode columns: one for each [`crate::Generation`], in its order.
 pub(super) const GENERATIONS: usize = 2;
-pub(super) const COUNT: usize = rdna::END as usize;
+pub(super) const COUNT: usize = cdna::END as usize;
 
 pub(super) static ROWS: [Row; COUNT] =
-    join([scalar::ROWS, vector::ROWS, compare::ROWS, memory::ROWS, rdna::ROWS]);
+    join([scalar::ROWS, vector::ROWS, compare::ROWS, memory::ROWS, rdna::ROWS, cdna::ROWS]);
 /// Apart from the rows, which then hold no pointers for the loader to relocate.
 pub(super) static NAMES: [&str; COUNT] =
-    join([scalar::NAMES, vector::NAMES, compare::NAMES, memory::NAMES, rdna::NAMES]);
-pub(super) static RENAMES: [[Option<&str>; GENERATIONS]; COUNT] =
-    join([scalar::RENAMES, vector::RENAMES, compare::RENAMES, memory::RENAMES, rdna::RENAMES]);
+    join([scalar::NAMES, vector::NAMES, compare::NAMES, memory::NAMES, rdna::NAMES, cdna::NAMES]);
+pub(super) static RENAMES: [[Option<&str>; GENERATIONS]; COUNT] = join([
+    scalar::RENAMES,
+    vector::RENAMES,
+    compare::RENAMES,
+    memory::RENAMES,
+    rdna::RENAMES,
+    cdna::RENAMES,
+]);
 
 #[derive(Clone, Copy)]
 pub(super) struct Row {

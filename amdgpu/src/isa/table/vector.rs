@@ -9,7 +9,7 @@ rows! {
     V_ADD_F32                   [0x01, 0x03] Vop2 [VF32] <- [F32, F32] COMMUTABLE CLAMP OMOD;
     V_SUB_F32                   [0x02, 0x04] Vop2 [VF32] <- [F32, F32] CLAMP OMOD => V_SUBREV_F32;
     V_SUBREV_F32                [0x03, 0x05] Vop2 [VF32] <- [F32, F32] CLAMP OMOD => V_SUB_F32;
-    V_MUL_LEGACY_F32            [0x04, 0x07 as V_MUL_DX9_ZERO_F32] Vop2 [VF32] <- [F32, F32] COMMUTABLE CLAMP OMOD;
+    V_MUL_LEGACY_F32            [0x04, 0x07 as V_MUL_DX9_ZERO_F32] Vop2 [VF32] <- [F32, F32] COMMUTABLE CLAMP OMOD VARIES;
     V_MUL_F32                   [0x05, 0x08] Vop2 [VF32] <- [F32, F32] COMMUTABLE CLAMP OMOD;
     V_MUL_I32_I24               [0x06, 0x09] Vop2 [VB32] <- [B32, B32] COMMUTABLE CLAMP;
     V_MUL_HI_I32_I24            [0x07, 0x0a] Vop2 [VB32] <- [B32, B32] COMMUTABLE;
@@ -27,9 +27,9 @@ rows! {
     V_AND_B32                   [0x13, 0x1b] Vop2 [VB32] <- [B32, B32] COMMUTABLE;
     V_OR_B32                    [0x14, 0x1c] Vop2 [VB32] <- [B32, B32] COMMUTABLE;
     V_XOR_B32                   [0x15, 0x1d] Vop2 [VB32] <- [B32, B32] COMMUTABLE;
-    V_MAC_F32                   [0x16, _] Vop2 [VF32] <- [F32, F32, VF32] COMMUTABLE TIED_LAST CLAMP OMOD;
-    V_MADMK_F32                 [0x17, _] Vop2 [VF32] <- [F32, KF32, VF32] E32_ONLY;
-    V_MADAK_F32                 [0x18, _] Vop2 [VF32] <- [F32, VF32, KF32] COMMUTABLE E32_ONLY;
+    V_MAC_F32                   [0x16, _] Vop2 if MadMacF32 [VF32] <- [F32, F32, VF32] COMMUTABLE TIED_LAST CLAMP OMOD;
+    V_MADMK_F32                 [0x17, _] Vop2 if MadMacF32 [VF32] <- [F32, KF32, VF32] E32_ONLY;
+    V_MADAK_F32                 [0x18, _] Vop2 if MadMacF32 [VF32] <- [F32, VF32, KF32] COMMUTABLE E32_ONLY;
     V_ADD_CO_U32                [0x19, 0x300 in Vop3] Vop2 [VB32, MASK] <- [B32, B32] COMMUTABLE CLAMP;
     V_SUB_CO_U32                [0x1a, 0x301 in Vop3] Vop2 [VB32, MASK] <- [B32, B32] CLAMP => V_SUBREV_CO_U32;
     V_SUBREV_CO_U32             [0x1b, 0x302 in Vop3] Vop2 [VB32, MASK] <- [B32, B32] CLAMP => V_SUB_CO_U32;
@@ -138,8 +138,8 @@ rows! {
     V_SAT_PK_U8_I16             [0x4f, 0x62] Vop1 [VB16] <- [B32];
     V_SWAP_B32                  [0x51, 0x65] Vop1 [VB32, VB32] <- [VB32, VB32] E32_ONLY;
 
-    V_MAD_LEGACY_F32            [0x1c0, _] Vop3 [VF32] <- [F32, F32, F32] COMMUTABLE CLAMP OMOD;
-    V_MAD_F32                   [0x1c1, _] Vop3 [VF32] <- [F32, F32, F32] COMMUTABLE CLAMP OMOD;
+    V_MAD_LEGACY_F32            [0x1c0, _] Vop3 if MadMacF32 [VF32] <- [F32, F32, F32] COMMUTABLE CLAMP OMOD;
+    V_MAD_F32                   [0x1c1, _] Vop3 if MadMacF32 [VF32] <- [F32, F32, F32] COMMUTABLE CLAMP OMOD;
     V_MAD_I32_I24               [0x1c2, 0x20a] Vop3 [VB32] <- [B32, B32, B32] COMMUTABLE CLAMP;
     V_MAD_U32_U24               [0x1c3, 0x20b] Vop3 [VB32] <- [B32, B32, B32] COMMUTABLE CLAMP;
     V_CUBEID_F32                [0x1c4, 0x20c] Vop3 [VF32] <- [F32, F32, F32] CLAMP OMOD;

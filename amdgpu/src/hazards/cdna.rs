@@ -1,0 +1,322 @@
+//! The wait states that CDNA needs beyond those of every gfx9 GPU: around the matrix pipelines,
+//! which nothing interlocks with the vector ALU, and where results are forwarded late.
+
+use std::fmt;
+
+use smallvec::SmallVec;
+use wavelift_mir::PhysReg;
+
+use super::wait_states::late_store_data;
+use crate::isa::{Encoding, Flags, Form, MachineInst, MatrixUnit, Op, Select};
+use crate::{Feature, Target};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum CdnaRule {
+    MatrixResult,
+    MatrixAddendOverwritten,
+    ValuThenMatrix,
+    DoubleMatrixNearby,
+    AgprMove,
+    DotResult,
+    Forwarding,
+    WideStore,
+}
+
+impl fmt::Display for CdnaRule {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(match self {
+            Self::MatrixResult => "a register is used while a matrix instruction writes it",
+            Self::MatrixAddendOverwritten => {
+                "a register is overwritten while a matrix instruction reads it"
+            }
+            Self::ValuThenMatrix => "the matrix pipeline reads what the vector ALU just wrote",
+            Self::DoubleMatrixNearby => "an f64 matrix instruction has just been issued",
+            Self::AgprMove => "the result of v_accvgpr_read or v_accvgpr_write is used too soon",
+            Self::DotResult => "another kind of instruction uses the result of a dot product",
+            Self::Forwarding => "the vector ALU uses a result that it cannot forward",
+            Self::WideStore => "the data of a store of over 64 bits is overwritten",
+        })
+    }
+}
+
+/// What an earlier instruction did.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Cause {
+    /// Any vector ALU instruction but an MFMA.
+    Valu { op: Op, def: PhysReg, partial: bool },
+    MatrixWrites(Op, PhysReg),
+    MatrixReads(Op, PhysReg),
+    StoredWide(PhysReg),
+}
+
+impl Cause {
+    /// No rule asks for more wait states than this.
+    fn horizon(self, target: &Target) -> u8 {
+        match self {
+            Self::Valu { def, .. } if def.is_scalar() => 4,
+            Self::Valu { op, .. } if op.moves_agpr() || op.is_dot() => 3,
+            Self::Valu { .. } | Self::StoredWide(_) => 2,
+            Self::MatrixWrites(op, _) if op.matrix_unit(target) == MatrixUnit::Double => 18,
+            Self::MatrixWrites(op, _) => op.matrix_passes(target) + 3,
+            Self::MatrixReads(op, _) => op.matrix_passes(target) - 1,
+        }
+    }
+}
+
+/// The instruction that is about to issue.
+struct Next<'a> {
+    inst: &'a MachineInst,
+    target: &'a Target,
+    is_matrix: bool,
+    is_valu: bool,
+    /// A vector memory or LDS instruction.
+    is_memory: bool,
+}
+
+impl Next<'_> {
+    fn source(&self, index: usize, reg: PhysReg) -> bool {
+        self.inst.sources.get(index).and_then(|it| it.reg()).is_some_and(|it| it.overlaps(reg))
+    }
+
+    fn reads(&self, reg: PhysReg) -> bool {
+        (0..self.inst.sources.len()).any(|index| self.source(index, reg))
+    }
+
+    fn writes(&self, reg: PhysReg) -> bool {
+        self.inst.defs.iter().filter_map(|it| it.reg()).any(|it| it.overlaps(reg))
+    }
+
+    fn is_double(&self) -> bool {
+        self.is_matrix && self.inst.op.matrix_unit(self.target) == MatrixUnit::Double
+    }
+
+    /// Each rule that holds after `cause`, with the wait states that it needs.
+    fn rules(&self, cause: Cause, mut need: impl FnMut(CdnaRule, u8)) {
+        let unified = self.target.has(Feature::UnifiedVgprFile);
+        let mut when = |holds: bool, rule, states| need(rule, if holds { states } else { 0 });
+        let op = self.inst.op;
+        match cause {
+            Cause::Valu { op: first, def, partial } => {
+                let enters_pipeline = self.is_matrix || !unified && op == Op::V_ACCVGPR_WRITE_B32;
+                let operand = !def.is_scalar() && self.reads(def);
+                let from_vector_alu = if unified { !first.is_dot() } else { def.is_vgpr() };
+                when(enters_pipeline && operand && from_vector_alu, CdnaRule::ValuThenMatrix, 2);
+                when(enters_pipeline && def.overlaps(PhysReg::EXEC), CdnaRule::ValuThenMatrix, 4);
+                if !unified && first.moves_agpr() && operand {
+                    when(true, CdnaRule::AgprMove, self.after_agpr_move(def));
+                }
+                if unified && first.is_dot() && !self.is_matrix {
+                    let factor = self.source(0, def) || self.source(1, def);
+                    let other = op != first && (operand || self.writes(def));
+                    when(factor || other, CdnaRule::DotResult, 3);
+                }
+                if self.is_valu && self.target.has(Feature::ForwardingHazards) {
+                    when(true, CdnaRule::Forwarding, self.forwarding(first, def, partial));
+                }
+            }
+            Cause::MatrixWrites(first, def) => {
+                let states = match self.is_matrix {
+                    true => self.matrix_after_matrix(first, def),
+                    false => self.other_after_matrix(first, def),
+                };
+                when(true, CdnaRule::MatrixResult, states);
+                let fused = matches!(op, Op::V_FMA_F64 | Op::V_FMAC_F64);
+                let shares_unit = fused && first.matrix_unit(self.target) == MatrixUnit::Double;
+                when(shares_unit, CdnaRule::DoubleMatrixNearby, 2);
+            }
+            Cause::MatrixReads(first, addend) => {
+                let states = first.matrix_passes(self.target).saturating_sub(if unified { 1 } else { 3 });
+                when(!self.is_matrix && self.writes(addend), CdnaRule::MatrixAddendOverwritten, states);
+            }
+            Cause::StoredWide(data) => when(self.is_valu && self.writes(data), CdnaRule::WideStore, 2),
+        }
+    }
+
+    /// Where AGPRs are a file of their own, for a reader of what was moved.
+    fn after_agpr_move(&self, def: PhysReg) -> u8 {
+        match def.is_agpr() {
+            true if self.is_matrix && !self.source(0, def) && !self.source(1, def) => 1,
+            true => 3,
+            false => 2 * u8::from(self.is_memory),
+        }
+    }
+
+    fn forwarding(&self, first: Op, def: PhysReg, partial: bool) -> u8 {
+        let op = self.inst.op;
+        let reads_lane = matches!(op, Op::V_READLANE_B32 | Op::V_READFIRSTLANE_B32);
+        if def.overlaps(PhysReg::EXEC) && (reads_lane || op == Op::V_WRITELANE_B32) {
+            4
+        } else if def.is_scalar() {
+            2 * u8::from(self.reads(def))
+        } else {
+            let slow = first.has(Flags::TRANSCENDENTAL) && !op.has(Flags::TRANSCENDENTAL);
+            u8::from((slow || partial || reads_lane) && self.reads(def) || partial && self.writes(def))
+        }
+    }
+
+    fn other_after_matrix(&self, first: Op, def: PhysReg) -> u8 {
+        let (reads, passes) = (self.reads(def), first.matrix_passes(self.target));
+        match first.matrix_unit(self.target) {
+            _ if !reads && !self.writes(def) => 0,
+            _ if !self.target.has(Feature::UnifiedVgprFile) => if reads { passes + 2 } else { passes - 1 },
+            MatrixUnit::Double if reads && self.is_memory => 9 * passes / 4,
+            _ => self.result_latency(first),
+        }
+    }
+
+    /// The wait states after which a result can be an ordinary operand.
+    fn result_latency(&self, first: Op) -> u8 {
+        match (first.matrix_unit(self.target), first.matrix_passes(self.target)) {
+            (MatrixUnit::Single, passes) | (MatrixUnit::Double, passes @ 4) => passes + 2,
+            (_, passes) => passes + 3,
+        }
+    }
+
+    fn matrix_after_matrix(&self, first: Op, def: PhysReg) -> u8 {
+        let unified = self.target.has(Feature::UnifiedVgprFile);
+        if self.source(0, def) || self.source(1, def) {
+            return if unified { self.result_latency(first) } else { 4 };
+        }
+        let (unit, passes) = (first.matrix_unit(self.target), first.matrix_passes(self.target));
+        let chained = self.inst.sources.get(2).and_then(|addend| addend.reg()) == Some(def);
+        let own_unit = self.inst.op.matrix_unit(self.target);
+        let third = self.target.has(Feature::MfmaFp8);
+        match unit {
+            _ if !self.source(2, def) => 0,
+            _ if !unified => 2 * u8::from(!chained),
+            MatrixUnit::Double if chained => 4 * u8::from(passes == 4 && self.is_double()),
+            _ if chained => 2 * u8::from(third && passes == 2),
+            MatrixUnit::Double | MatrixUnit::Single if own_unit == MatrixUnit::Xdl => 0,
+            MatrixUnit::Double => passes + u8::from(passes == 8),
+            MatrixUnit::Single => passes,
+            MatrixUnit::Xdl => passes + u8::from(third || self.is_double()),
+        }
+    }
+}
+
+/// Whether the result is written in parts. LLVM counts a packed instruction among these unless its
+/// high result reads the low half of the first source, and we keep to that.
+fn writes_in_parts(inst: &MachineInst) -> bool {
+    let (op, modifiers) = (inst.op, inst.modifiers);
+    match op.encoding() {
+        _ if modifiers.form() == Form::Sdwa => modifiers.dst_sel() != Select::Dword,
+        Encoding::Vop3p => !op.moves_agpr() && modifiers.op_sel_hi() & 1 != 0,
+        _ => modifiers.op_sel() & 8 != 0,
+    }
+}
+
+/// The recent instructions that a CDNA rule could still hold against the next one. On other GPUs
+/// there never are any.
+#[derive(Clone, Debug, Default)]
+pub struct CdnaStates {
+    /// Each with the wait states since, and those after which it no longer matters.
+    recent: SmallVec<[(Cause, u8, u8); 8]>,
+}
+
+impl CdnaStates {
+    /// The rule that forbids issuing `inst` next, and the wait states that are still missing.
+    pub fn missing(&self, inst: &MachineInst, target: &Target) -> Option<(CdnaRule, u8)> {
+        let encoding = inst.op.encoding();
+        if self.recent.is_empty() || !encoding.is_per_lane() {
+            return None;
+        }
+        let (is_valu, is_matrix) = (encoding.is_valu(), inst.op.has(Flags::MFMA));
+        let next = Next { inst, target, is_matrix, is_valu, is_memory: !is_valu };
+        let mut worst = self.memory_operand(&next);
+        for &(cause, since, _) in &self.recent {
+            next.rules(cause, |rule, needed| {
+                let missing = needed.saturating_sub(since);
+                if missing > worst.map_or(0, |(_, most)| most) {
+                    worst = Some((rule, missing));
+                }
+            });
+        }
+        worst
+    }
+
+    /// A memory instruction is normally held back for a VGPR that the vector ALU is writing. An
+    /// AGPR move (with separate files) or an `f64` MFMA (before `MfmaFp8`) between them defeats that.
+    fn memory_operand(&self, next: &Next) -> Option<(CdnaRule, u8)> {
+        let target = next.target;
+        if !next.is_memory || target.has(Feature::MfmaFp8) {
+            return None;
+        }
+        let written = |&(cause, since, _): &(Cause, u8, u8)| match cause {
+            Cause::Valu { op, def, .. } => !def.is_scalar() && !op.moves_agpr() && next.reads(def) && since == 1,
+            _ => false,
+        };
+        let between = self.recent.iter().filter(|entry| entry.1 == 0).find_map(|entry| match entry.0 {
+            Cause::Valu { op, .. } if op.moves_agpr() && !target.has(Feature::UnifiedVgprFile) => {
+                Some(CdnaRule::AgprMove)
+            }
+            Cause::MatrixWrites(op, _) if op.matrix_unit(target) == MatrixUnit::Double => {
+                Some(CdnaRule::DoubleMatrixNearby)
+            }
+            _ => None,
+        });
+        between.filter(|_| self.recent.iter().any(written)).map(|rule| (rule, 1))
+    }
+
+    /// The wait states that make any instruction of another function safe, but for what
+    /// [`Self::after_call`] allows for. Scalar registers are left to [`super::WaitStates`].
+    pub fn missing_before_other_code(&self) -> u8 {
+        let open = self.recent.iter().filter(|(cause, _, horizon)| match cause {
+            Cause::Valu { def, .. } => !def.is_scalar() && *horizon > 2,
+            _ => true,
+        });
+        open.map(|&(_, since, horizon)| horizon - since).max().unwrap_or(0)
+    }
+
+    /// A callee may have written any VGPR, or VCC, just before its return.
+    pub fn after_call(target: &Target) -> Self {
+        let written = [PhysReg::vgpr(0, 128), PhysReg::vgpr(128, 128), PhysReg::VCC];
+        let causes = written.map(|def| (Cause::Valu { op: Op::V_MOV_B32, def, partial: false }, 1, 2));
+        Self { recent: causes.into_iter().filter(|_| target.has(Feature::Mfma)).collect() }
+    }
+
+    pub fn issue(&mut self, inst: &MachineInst, target: &Target) {
+        if !target.has(Feature::Mfma) {
+            return;
+        }
+        let op = inst.op;
+        let extra = inst.sources.first().filter(|_| op == Op::S_NOP).and_then(|count| count.imm());
+        self.idle(1 + (extra.unwrap_or(0) & 15) as u8);
+        let mut causes = SmallVec::<[Cause; 3]>::new();
+        if op.has(Flags::MFMA) {
+            for def in inst.writes() {
+                // Results are written in order, so the last one is the one to wait for.
+                self.recent.retain(|it| !matches!(it.0, Cause::MatrixWrites(_, old) if old == def));
+                causes.push(Cause::MatrixWrites(op, def));
+            }
+            let addend = inst.sources.get(2).and_then(|addend| addend.reg());
+            let read_late = addend.filter(|_| op.matrix_unit(target) == MatrixUnit::Xdl);
+            causes.extend(read_late.map(|addend| Cause::MatrixReads(op, addend)));
+        } else if op.encoding().is_valu() {
+            let partial = writes_in_parts(inst);
+            causes.extend(inst.writes().map(|def| Cause::Valu { op, def, partial }));
+        } else if target.has(Feature::ForwardingHazards) {
+            causes.extend(late_store_data(inst).map(Cause::StoredWide));
+        }
+        self.recent.extend(causes.into_iter().map(|cause| (cause, 0, cause.horizon(target))));
+    }
+
+    /// Lets some wait states pass.
+    pub fn idle(&mut self, wait_states: u8) {
+        self.recent.retain(|(_, since, horizon)| {
+            *since = since.saturating_add(wait_states);
+            since < horizon
+        });
+    }
+
+    /// Adds what another path to the same place may have left. Returns whether that was news.
+    pub fn merge(&mut self, other: &Self) -> bool {
+        let known = self.recent.len();
+        for &entry in &other.recent {
+            if !self.recent.contains(&entry) {
+                self.recent.push(entry);
+            }
+        }
+        self.recent.len() > known
+    }
+}
