@@ -8,6 +8,7 @@ use super::CodeObjectVersion;
 use crate::{Feature, Generation, Target};
 
 /// The bit at which each word of the descriptor starts.
+const RSRC3: u16 = 44 * 8;
 const RSRC1: u16 = 48 * 8;
 const RSRC2: u16 = 52 * 8;
 const PROPERTIES: u16 = 56 * 8;
@@ -26,6 +27,14 @@ use Directive::{Always, If, Never};
 
 fn software_scratch(target: &Target, _: CodeObjectVersion) -> bool {
     !target.has(Feature::ArchitectedFlatScratch)
+}
+
+fn preloads(target: &Target, _: CodeObjectVersion) -> bool {
+    target.has(Feature::KernargPreload)
+}
+
+fn unified_file(target: &Target, _: CodeObjectVersion) -> bool {
+    target.has(Feature::UnifiedVgprFile)
 }
 
 fn since_v5(_: &Target, version: CodeObjectVersion) -> bool {
@@ -61,9 +70,9 @@ fields! {
     FlatScratchInit: PROPERTIES + 5, 1, If(software_scratch, "user_sgpr_flat_scratch_init");
     PrivateSegmentSize: PROPERTIES + 6, 1, Always("user_sgpr_private_segment_size");
     /// In dwords.
-    KernargPreloadLength: PRELOAD, 7, Never;
+    KernargPreloadLength: PRELOAD, 7, If(preloads, "user_sgpr_kernarg_preload_length");
     /// In dwords.
-    KernargPreloadOffset: PRELOAD + 7, 9, Never;
+    KernargPreloadOffset: PRELOAD + 7, 9, If(preloads, "user_sgpr_kernarg_preload_offset");
     WavefrontSize32: PROPERTIES + 10, 1, If(has_wave32, "wavefront_size32");
     UsesDynamicStack: PROPERTIES + 11, 1, If(since_v5, "uses_dynamic_stack");
     /// The wave gets scratch, and the SGPR with its offset unless flat scratch is architected.
@@ -94,6 +103,10 @@ fields! {
     Dx10Clamp: RSRC1 + 21, 1, Always("dx10_clamp");
     IeeeMode: RSRC1 + 23, 1, Always("ieee_mode");
     Fp16Overflow: RSRC1 + 26, 1, Always("fp16_overflow");
+    /// In a unified file, the blocks of four VGPRs before the first AGPR, less one.
+    AccumOffset: RSRC3, 6, Never;
+    /// The waves of a workgroup may run on different compute units.
+    TgSplit: RSRC3 + 16, 1, If(unified_file, "tg_split");
 }
 
 /// A value that a wave can find in SGPRs when it starts.
@@ -140,6 +153,7 @@ const FIRST_SYSTEM_SGPR: usize = InitialSgpr::WorkgroupIdX as usize;
 pub struct RegisterUse {
     /// The highest VGPR's number plus one.
     pub vgprs: u32,
+    pub agprs: u32,
     /// The highest numbered SGPR's number plus one.
     pub sgprs: u32,
     pub vcc: bool,
@@ -152,10 +166,17 @@ impl RegisterUse {
         self.sgprs + target.extra_sgprs(self.vcc, self.flat_scratch)
     }
 
+    /// The VGPRs and AGPRs that a wave is charged.
+    pub fn total_vgprs(&self, target: &Target) -> u32 {
+        target.total_vgprs(self.vgprs.max(1), self.agprs)
+    }
+
     pub fn add(&mut self, reg: PhysReg) {
         let end = u32::from(reg.index()) + u32::from(reg.dwords());
         if reg.is_vgpr() {
             self.vgprs = self.vgprs.max(end);
+        } else if reg.is_agpr() {
+            self.agprs = self.agprs.max(end);
         } else if reg.is_sgpr() {
             self.sgprs = self.sgprs.max(end);
         } else {
@@ -166,6 +187,7 @@ impl RegisterUse {
 
     pub fn include(&mut self, other: Self) {
         self.vgprs = self.vgprs.max(other.vgprs);
+        self.agprs = self.agprs.max(other.agprs);
         self.sgprs = self.sgprs.max(other.sgprs);
         self.vcc |= other.vcc;
         self.flat_scratch |= other.flat_scratch;
@@ -256,13 +278,26 @@ impl KernelDescriptor {
 
     pub fn set_registers(&mut self, target: &Target, used: RegisterUse) {
         let blocks = |count: u32, granule| count.max(1).div_ceil(granule) - 1;
-        self.set(Field::VgprBlocks, blocks(used.vgprs, target.vgpr_encoding_granule()));
+        self.set(Field::VgprBlocks, blocks(used.total_vgprs(target), target.vgpr_encoding_granule()));
+        if target.has(Feature::UnifiedVgprFile) {
+            self.set(Field::AccumOffset, target.first_agpr(used.vgprs) / 4 - 1);
+        }
         if !target.has(Feature::Wave32) {
             self.set(Field::SgprBlocks, blocks(used.total_sgprs(target), target.sgpr_granule()));
         }
     }
 
-    /// The VGPRs that each wave is given.
+    /// How many VGPRs, and how many AGPRs, a wave may name.
+    pub fn vector_files(&self, target: &Target) -> (u32, u32) {
+        let total = self.allocated_vgprs(target);
+        if !target.has(Feature::UnifiedVgprFile) {
+            return (total, total.min(target.addressable_agprs()));
+        }
+        let vgprs = total.min(4 * (self.get(Field::AccumOffset) + 1));
+        (vgprs, (total - vgprs).min(target.addressable_agprs()))
+    }
+
+    /// The VGPRs that each wave is given, with its AGPRs if the file is unified.
     pub fn allocated_vgprs(&self, target: &Target) -> u32 {
         (self.get(Field::VgprBlocks) + 1) * target.vgpr_encoding_granule()
     }
@@ -320,7 +355,10 @@ impl KernelDescriptor {
                 _ => {}
             }
         }
-        line("next_free_vgpr", used.vgprs.max(1));
+        line("next_free_vgpr", used.total_vgprs(target));
+        if unified_file(target, version) {
+            line("accum_offset", target.first_agpr(used.vgprs));
+        }
         line("next_free_sgpr", used.sgprs);
         line("reserve_vcc", used.vcc.into());
         if software_scratch(target, version) {

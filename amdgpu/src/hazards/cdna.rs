@@ -44,7 +44,11 @@ impl fmt::Display for CdnaRule {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Cause {
     /// Any vector ALU instruction but an MFMA.
-    Valu { op: Op, def: PhysReg, partial: bool },
+    Valu {
+        op: Op,
+        def: PhysReg,
+        partial: bool,
+    },
     MatrixWrites(Op, PhysReg),
     MatrixReads(Op, PhysReg),
     StoredWide(PhysReg),
@@ -126,10 +130,17 @@ impl Next<'_> {
                 when(shares_unit, CdnaRule::DoubleMatrixNearby, 2);
             }
             Cause::MatrixReads(first, addend) => {
-                let states = first.matrix_passes(self.target).saturating_sub(if unified { 1 } else { 3 });
-                when(!self.is_matrix && self.writes(addend), CdnaRule::MatrixAddendOverwritten, states);
+                let states =
+                    first.matrix_passes(self.target).saturating_sub(if unified { 1 } else { 3 });
+                when(
+                    !self.is_matrix && self.writes(addend),
+                    CdnaRule::MatrixAddendOverwritten,
+                    states,
+                );
             }
-            Cause::StoredWide(data) => when(self.is_valu && self.writes(data), CdnaRule::WideStore, 2),
+            Cause::StoredWide(data) => {
+                when(self.is_valu && self.writes(data), CdnaRule::WideStore, 2)
+            }
         }
     }
 
@@ -151,7 +162,9 @@ impl Next<'_> {
             2 * u8::from(self.reads(def))
         } else {
             let slow = first.has(Flags::TRANSCENDENTAL) && !op.has(Flags::TRANSCENDENTAL);
-            u8::from((slow || partial || reads_lane) && self.reads(def) || partial && self.writes(def))
+            u8::from(
+                (slow || partial || reads_lane) && self.reads(def) || partial && self.writes(def),
+            )
         }
     }
 
@@ -159,7 +172,13 @@ impl Next<'_> {
         let (reads, passes) = (self.reads(def), first.matrix_passes(self.target));
         match first.matrix_unit(self.target) {
             _ if !reads && !self.writes(def) => 0,
-            _ if !self.target.has(Feature::UnifiedVgprFile) => if reads { passes + 2 } else { passes - 1 },
+            _ if !self.target.has(Feature::UnifiedVgprFile) => {
+                if reads {
+                    passes + 2
+                } else {
+                    passes - 1
+                }
+            }
             MatrixUnit::Double if reads && self.is_memory => 9 * passes / 4,
             _ => self.result_latency(first),
         }
@@ -243,18 +262,23 @@ impl CdnaStates {
             return None;
         }
         let written = |&(cause, since, _): &(Cause, u8, u8)| match cause {
-            Cause::Valu { op, def, .. } => !def.is_scalar() && !op.moves_agpr() && next.reads(def) && since == 1,
+            Cause::Valu { op, def, .. } => {
+                !def.is_scalar() && !op.moves_agpr() && next.reads(def) && since == 1
+            }
             _ => false,
         };
-        let between = self.recent.iter().filter(|entry| entry.1 == 0).find_map(|entry| match entry.0 {
-            Cause::Valu { op, .. } if op.moves_agpr() && !target.has(Feature::UnifiedVgprFile) => {
-                Some(CdnaRule::AgprMove)
-            }
-            Cause::MatrixWrites(op, _) if op.matrix_unit(target) == MatrixUnit::Double => {
-                Some(CdnaRule::DoubleMatrixNearby)
-            }
-            _ => None,
-        });
+        let between =
+            self.recent.iter().filter(|entry| entry.1 == 0).find_map(|entry| match entry.0 {
+                Cause::Valu { op, .. }
+                    if op.moves_agpr() && !target.has(Feature::UnifiedVgprFile) =>
+                {
+                    Some(CdnaRule::AgprMove)
+                }
+                Cause::MatrixWrites(op, _) if op.matrix_unit(target) == MatrixUnit::Double => {
+                    Some(CdnaRule::DoubleMatrixNearby)
+                }
+                _ => None,
+            });
         between.filter(|_| self.recent.iter().any(written)).map(|rule| (rule, 1))
     }
 
@@ -271,7 +295,8 @@ impl CdnaStates {
     /// A callee may have written any VGPR, or VCC, just before its return.
     pub fn after_call(target: &Target) -> Self {
         let written = [PhysReg::vgpr(0, 128), PhysReg::vgpr(128, 128), PhysReg::VCC];
-        let causes = written.map(|def| (Cause::Valu { op: Op::V_MOV_B32, def, partial: false }, 1, 2));
+        let causes =
+            written.map(|def| (Cause::Valu { op: Op::V_MOV_B32, def, partial: false }, 1, 2));
         Self { recent: causes.into_iter().filter(|_| target.has(Feature::Mfma)).collect() }
     }
 

@@ -115,10 +115,10 @@ fn hardware_register(inst: &MachineInst) -> Option<u8> {
 
 /// Data of more than two dwords is read after the store has issued. A buffer store with a register
 /// for `soffset` takes long enough to issue that it is done by then.
-fn late_store_data(inst: &MachineInst) -> Option<PhysReg> {
+pub(super) fn late_store_data(inst: &MachineInst) -> Option<PhysReg> {
     let data = match inst.op.encoding() {
         _ if !inst.op.has(Flags::MAY_STORE) => return None,
-        Encoding::Flat | Encoding::Global => 1,
+        Encoding::Flat | Encoding::Global | Encoding::Scratch => 1,
         Encoding::Mubuf if !matches!(inst.sources.get(3), Some(Operand::Reg(_))) => 0,
         _ => return None,
     };

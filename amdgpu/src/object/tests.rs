@@ -18,7 +18,7 @@ fn symbol(name: &str, binding: Binding, definition: Definition) -> Symbol {
 fn module() -> Contents {
     let target = Target::default();
     let refer = |offset, kind, symbol, addend| Relocation { offset, kind, symbol, addend };
-    let registers = RegisterUse { vgprs: 5, sgprs: 7, vcc: true, flat_scratch: false };
+    let registers = RegisterUse { vgprs: 5, agprs: 0, sgprs: 7, vcc: true, flat_scratch: false };
     let mut descriptor = KernelDescriptor::with_initial_sgprs([InitialSgpr::KernargSegmentPtr]);
     descriptor.set_registers(&target, registers);
     let arg =

@@ -53,7 +53,8 @@ pub(super) fn describe(
     metadata.uses_dynamic_stack =
         (contents.version >= CodeObjectVersion::V5).then_some(needed.dynamic_stack);
     metadata.sgpr_count = registers.total_sgprs(target);
-    metadata.vgpr_count = registers.vgprs;
+    metadata.vgpr_count = registers.total_vgprs(target);
+    metadata.agpr_count = (target.addressable_agprs() > 0).then_some(registers.agprs);
     metadata.sgpr_spill_count = function.frame.sgpr_spills;
     metadata.vgpr_spill_count = function.frame.vgpr_spills;
     metadata.wavefront_size = target.wave_size();

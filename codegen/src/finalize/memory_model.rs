@@ -1,14 +1,17 @@
 //! Gives atomic, volatile and nontemporal accesses, and fences, the cache bits, waits and
-//! invalidates of AMDGPUUsage's memory model for gfx6 to gfx9.
+//! invalidates of AMDGPUUsage's memory model for gfx9.
 //!
 //! A workgroup shares one L1 cache, which keeps its accesses in order, and all agents' L2 caches
 //! are coherent for the memory that they share. So global memory needs work only at agent scope
 //! and wider: loads miss L1, a release waits for what went before, and an acquire drops L1. LDS is
 //! in order too, and is waited for only to order it against other address spaces.
 //!
+//! What CDNA changes in this is in [`cdna`].
+//!
 //! Requires physical registers, and leaves no `G_FENCE`. Its waits are soft: `wait-counters` drops
 //! those that wait for nothing. Walks no CFG.
 
+mod cdna;
 mod rdna;
 
 use wavelift_amdgpu::hazards::{Counter, Wait};
@@ -32,23 +35,23 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
                 continue;
             }
             let Some(needs) =
-                builder.function.access(inst).and_then(|access| Needs::of(data.opcode, access))
+                builder.function.access(inst).and_then(|access| Needs::of(data.opcode, access, context.target))
             else {
                 builder.keep(inst);
                 continue;
             };
             builder.loc = data.loc;
+            if let Some(write_back) = cdna::write_back(needs.publishes, context.target) {
+                append(&mut builder, &write_back);
+            }
             wait(&mut builder, needs.before, context.target);
             if data.opcode != Opcode::Fence {
                 builder.function[inst].modifiers |= needs.cache_bits.bits();
                 builder.keep(inst);
             }
             wait(&mut builder, needs.after, context.target);
-            if needs.invalidate {
-                append(
-                    &mut builder,
-                    &MachineInst::new(Op::BUFFER_WBINVL1_VOL, Modifiers::NONE, &[], &[]),
-                );
+            for invalidate in cdna::invalidates(needs.observes, context.target) {
+                append(&mut builder, &invalidate);
             }
         }
         builder.finish(block);
@@ -94,10 +97,13 @@ impl Shared {
 
 /// What goes with one access or fence.
 struct Needs {
+    /// How far earlier writes to global memory must become visible.
+    publishes: Scope,
     before: Wait,
     cache_bits: Modifiers,
     after: Wait,
-    invalidate: bool,
+    /// From how far later reads of global memory must see writes.
+    observes: Scope,
 }
 
 impl Needs {
@@ -105,18 +111,23 @@ impl Needs {
         before: Wait::NONE,
         cache_bits: Modifiers::NONE,
         after: Wait::NONE,
-        invalidate: false,
+        publishes: Scope::SingleThread,
+        observes: Scope::SingleThread,
     };
 
-    fn of(opcode: Opcode, access: &MemAccess) -> Option<Self> {
-        match Op::of(opcode) {
+    fn of(opcode: Opcode, access: &MemAccess, target: &Target) -> Option<Self> {
+        let mut needs = match Op::of(opcode) {
             None if opcode == Opcode::Fence => Some(Self::fence(access)),
             Some(op) if access.is_atomic() => Some(Self::atomic(op, access)),
             Some(op) if op.encoding().is_vmem() && !op.has(Flags::ATOMIC) => {
                 Self::plain(op, access)
             }
             _ => None,
+        }?;
+        if let Some(bits) = Op::of(opcode).and_then(|op| cdna::scope_bits(op, access, target)) {
+            needs.cache_bits = bits;
         }
+        Some(needs)
     }
 
     fn plain(op: Op, access: &MemAccess) -> Option<Self> {
@@ -137,9 +148,8 @@ impl Needs {
         let ordered = Shared::reached_by(access.space);
         Self {
             before: completion(ordered, access.scope, access),
-            invalidate: access.ordering.acquires()
-                && ordered.global
-                && access.scope >= Scope::Agent,
+            publishes: scope_if(access.ordering.releases() && ordered.global, access.scope),
+            observes: scope_if(access.ordering.acquires() && ordered.global, access.scope),
             ..Self::NOTHING
         }
     }
@@ -157,9 +167,14 @@ impl Needs {
             before: if releases { completion(ordered, scope, access) } else { Wait::NONE },
             cache_bits: Modifiers::NONE.with_glc(leaves_l1 && !writes),
             after: if acquires { completion(own, scope, access) } else { Wait::NONE },
-            invalidate: acquires && leaves_l1,
+            publishes: scope_if(writes && releases && ordered.global, scope),
+            observes: scope_if(acquires, scope),
         }
     }
+}
+
+fn scope_if(holds: bool, scope: Scope) -> Scope {
+    if holds { scope } else { Scope::SingleThread }
 }
 
 /// The wait after which earlier accesses to `memory` are visible throughout `scope`.

@@ -52,7 +52,7 @@ impl Code {
             [PrivateSegmentBuffer, KernargSegmentPtr, FlatScratchInit, PrivateSegmentWaveOffset];
         let mut kernel = Kernel {
             descriptor: KernelDescriptor::with_initial_sgprs(inputs),
-            registers: RegisterUse { vgprs: 8, sgprs: 18, vcc: true, flat_scratch: true },
+            registers: RegisterUse { vgprs: 8, agprs: 0, sgprs: 18, vcc: true, flat_scratch: true },
             ..Kernel::default()
         };
         kernel.descriptor.set_registers(&target, kernel.registers);
