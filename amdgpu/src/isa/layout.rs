@@ -326,7 +326,10 @@ impl Layout {
         self.modifier_if(op.has(Flags::CLAMP), Field::CLAMP, 15);
         self.modifier_if(op.has(Flags::OMOD), Field::OMOD, 59);
         let vop3p = op.encoding() == Encoding::Vop3p;
-        if vop3p && (op.has(Flags::WMMA) || op.defs()[0].dwords == 1 && op.sources()[0].value == Value::Int32) {
+        if vop3p
+            && (op.has(Flags::WMMA)
+                || op.defs()[0].dwords == 1 && op.sources()[0].value == Value::Int32)
+        {
             return self.unpacked(op);
         }
         self.modifier_if(op.has(Flags::OP_SEL), Field::OP_SEL.bit(3), 14);

@@ -8,7 +8,7 @@ use super::Report;
 use crate::context::{Context, Result, Run};
 
 pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
-    for target in Target::all().filter(|target| target.name() == "gfx900") {
+    for target in Target::all().filter(|target| target.name().starts_with("gfx9")) {
         let gpu = format!("{target} wave{}", target.wave_size());
         let instances =
             |op| isa::samples(op, &target).into_iter().chain(isa::dual_samples(op, &target));
