@@ -8,7 +8,7 @@ mod metadata;
 mod yaml;
 
 pub use arguments::{ArgAccess, ArgAddressSpace, ArgKind, HIDDEN_ARGS_ALIGN, HiddenArg};
-pub use descriptor::{Field, InitialSgpr, KernelDescriptor, RegisterUse};
+pub use descriptor::{Field, InitialSgpr, KernelDescriptor, PRELOAD_ENTRY, RegisterUse};
 pub use metadata::{ArgMetadata, KernelMetadata, Metadata};
 
 /// The version of the code object format, which also fixes the hidden arguments.

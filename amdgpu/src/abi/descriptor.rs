@@ -14,6 +14,9 @@ const RSRC2: u16 = 52 * 8;
 const PROPERTIES: u16 = 56 * 8;
 const PRELOAD: u16 = 58 * 8;
 
+/// Firmware that preloads kernel arguments starts a kernel that asks for that so many bytes in.
+pub const PRELOAD_ENTRY: u32 = 256;
+
 /// Where the assembler accepts a field's directive.
 #[derive(Clone, Copy)]
 enum Directive {

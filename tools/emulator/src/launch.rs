@@ -72,6 +72,8 @@ pub struct Launch {
     pub stack_bytes: u32,
     /// The most instructions that one workgroup may issue.
     pub step_limit: u64,
+    /// Whether the firmware preloads arguments into SGPRs, as it does by default. Old ones do not.
+    pub preload: bool,
 }
 
 impl Launch {
@@ -89,6 +91,7 @@ impl Launch {
             lds_bytes: 0,
             stack_bytes: Self::STACK_BYTES,
             step_limit: Self::STEP_LIMIT,
+            preload: true,
         }
     }
 

@@ -4,7 +4,6 @@ use wavelift_amdgpu::Target;
 use wavelift_amdgpu::abi::{KernelDescriptor, RegisterUse};
 use wavelift_amdgpu::isa::{self, MachineInst};
 use wavelift_amdgpu::object::CodeObject;
-use wavelift_mir::PhysReg;
 
 use crate::error::{Checked, FaultKind, Violation};
 use crate::execute::{Action, unsupported};
@@ -29,21 +28,14 @@ pub(crate) struct Budget {
 
 impl Budget {
     pub(crate) fn charge(&mut self, inst: &MachineInst) -> Checked {
-        let vgprs = self.descriptor.allocated_vgprs(&self.target);
+        let (vgprs, agprs) = self.descriptor.vector_files(&self.target);
         let sgprs = self.descriptor.allocated_sgprs(&self.target);
         for reg in inst.reads().chain(inst.writes()) {
-            let end = u32::from(reg.index()) + u32::from(reg.dwords());
-            self.used.include(RegisterUse {
-                vgprs: if reg.is_vgpr() { end } else { 0 },
-                sgprs: if reg.is_sgpr() { end } else { 0 },
-                vcc: reg.overlaps(PhysReg::VCC),
-                flat_scratch: reg.overlaps(PhysReg::FLAT_SCRATCH),
-            });
-            let (needed, allocated, file) = match reg.is_vgpr() {
-                true => (self.used.vgprs, vgprs, "VGPRs"),
-                false => {
-                    (self.used.total_sgprs(&self.target), sgprs, "SGPRs with the special ones")
-                }
+            self.used.add(reg);
+            let (needed, allocated, file) = match reg {
+                _ if reg.is_vgpr() => (self.used.vgprs, vgprs, "VGPRs"),
+                _ if reg.is_agpr() => (self.used.agprs, agprs, "AGPRs"),
+                _ => (self.used.total_sgprs(&self.target), sgprs, "SGPRs with the special ones"),
             };
             if needed > allocated {
                 return Err(FaultKind::RegisterRange.because(format!(
@@ -87,7 +79,7 @@ impl<'a> Program<'a> {
                 let (action, partner) =
                     (action_of(&inst)?, inst.partner.as_deref().map(action_of).transpose()?);
                 self.budget.charge(&inst)?;
-                let issue_cycles = timing::issue_cycles(&inst);
+                let issue_cycles = timing::issue_cycles(&inst, &self.object.target);
                 empty.insert(Box::new(Decoded {
                     inst,
                     bytes: bytes as u64,

@@ -1,7 +1,7 @@
 //! What the runtime and the command processor do: check a launch, lay out its arguments, fill in
 //! the dispatch packet, and give each wave its initial registers.
 
-use wavelift_amdgpu::abi::{ArgKind, ArgMetadata, Field, InitialSgpr};
+use wavelift_amdgpu::abi::{ArgKind, ArgMetadata, Field, InitialSgpr, PRELOAD_ENTRY};
 use wavelift_amdgpu::object::{CodeObject, LoadedKernel};
 use wavelift_amdgpu::{Feature, Target};
 use wavelift_mir::PhysReg;
@@ -60,6 +60,8 @@ pub(crate) struct Dispatch<'a> {
     pub(crate) lds_bytes: u32,
     scratch_bytes: u32,
     kernarg: u64,
+    /// The dwords of the arguments that arrive in SGPRs.
+    preloaded: Vec<u32>,
     packet: u64,
     queue: u64,
 }
@@ -83,6 +85,7 @@ impl<'a> Dispatch<'a> {
                 .saturating_add(launch.lds_bytes),
             scratch_bytes: descriptor.get(Field::PrivateSegmentFixedSize).saturating_add(stack),
             kernarg: 0,
+            preloaded: Vec::new(),
             packet: 0,
             queue: 0,
         };
@@ -92,11 +95,24 @@ impl<'a> Dispatch<'a> {
         queue[QUEUE_APERTURES..][..8].copy_from_slice(apertures.as_flattened());
         dispatch.queue = memory.map_constant(Storage::new("the queue", queue));
         let kernarg = Storage::new("the kernel arguments", dispatch.lay_out_arguments(memory)?);
+        dispatch.preloaded = dispatch.preload(&kernarg.bytes)?;
         dispatch.kernarg = memory.map_constant(kernarg);
         dispatch.check_resources()?;
         let packet = Storage::new("the dispatch packet", dispatch.packet_bytes());
         dispatch.packet = memory.map_constant(packet);
         Ok(dispatch)
+    }
+
+    fn preload(&self, segment: &[u8]) -> Result<Vec<u32>, Error> {
+        let field = |field| self.kernel.descriptor.get(field) as usize;
+        let (first, count) =
+            (field(Field::KernargPreloadOffset), field(Field::KernargPreloadLength));
+        let dwords = segment.as_chunks().0.get(first..first + count);
+        let dwords = dwords.filter(|_| count <= field(Field::UserSgprCount)).ok_or_else(|| {
+            Error::Object("the preloaded arguments do not fit their segment or their SGPRs".into())
+        })?;
+        let preloads = self.launch.preload && self.target.has(Feature::KernargPreload);
+        Ok(dwords.iter().filter(|_| preloads).map(|&dword| u32::from_le_bytes(dword)).collect())
     }
 
     fn check_shape(&self) -> Result<(), Error> {
@@ -125,7 +141,7 @@ impl<'a> Dispatch<'a> {
         if let Some((what, bytes, most)) = limits.into_iter().find(|limit| limit.1 > limit.2) {
             return refuse(format!("the launch needs {bytes} bytes of {what}; the GPU has {most}"));
         }
-        let unmodelled = [Field::KernargPreloadLength, Field::Fp16Overflow];
+        let unmodelled = [Field::TgSplit, Field::Fp16Overflow];
         match unmodelled.into_iter().find(|&field| descriptor.is_set(field)) {
             Some(field) => Err(Error::Object(format!("the emulator does not model {field:?}"))),
             None => Ok(()),
@@ -275,11 +291,18 @@ impl<'a> Dispatch<'a> {
         // No wave's offset is zero, so code that forgets to add it faults.
         let offset = (index + 1) * stride;
         let scratch = Scratch::new(offset, bytes_per_lane, lanes as usize);
-        let vgprs = descriptor.allocated_vgprs(&self.target);
-        let mut wave = Wave::new(seed, self.target, vgprs, scratch);
-        wave.pc = self.kernel.entry;
+        let mut wave = Wave::new(seed, self.target, descriptor.vector_files(&self.target), scratch);
+        // The code before that loads the same arguments, for firmware that does not preload them.
+        wave.pc =
+            self.kernel.entry + if self.preloaded.is_empty() { 0 } else { PRELOAD_ENTRY.into() };
         wave.mode = self.initial_mode();
         for (value, reg) in descriptor.initial_sgprs(&self.target) {
+            if value == InitialSgpr::PreloadedKernargs {
+                for (dword, &value) in self.preloaded.iter().enumerate() {
+                    wave.set_dword(reg, dword, 0, value);
+                }
+                continue;
+            }
             let value = self.initial_sgpr(value, workgroup, index, offset);
             for dword in 0..usize::from(reg.dwords()).min(4) {
                 wave.set_dword(reg, dword, 0, (value >> (32 * dword)) as u32);

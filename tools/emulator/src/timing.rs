@@ -2,6 +2,7 @@
 //! ones, meant for comparing two versions of a kernel.
 
 use wavelift_amdgpu::isa::{Flags, MachineInst, Op, Value};
+use wavelift_amdgpu::{Feature, Target};
 
 use crate::execute::is_hint;
 
@@ -14,7 +15,7 @@ pub(crate) const LDS_LATENCY: u64 = 64;
 pub(crate) const VECTOR_MEMORY_LATENCY: u64 = 320;
 
 /// The cycles until the wave can issue its next instruction.
-pub(crate) fn issue_cycles(inst: &MachineInst) -> u64 {
+pub(crate) fn issue_cycles(inst: &MachineInst, target: &Target) -> u64 {
     let op = inst.op;
     let takes = |values: &[Value]| {
         op.defs().iter().chain(op.sources()).any(|ty| !ty.is_mask() && values.contains(&ty.value))
@@ -32,6 +33,8 @@ pub(crate) fn issue_cycles(inst: &MachineInst) -> u64 {
         _ if op.has(Flags::WMMA) => 32,
         Op::S_NOP => 1 + (inst.sources[0].imm().unwrap_or(0) & 0xf) as u64,
         _ if !op.encoding().is_valu() => 1,
+        _ if op.has(Flags::MFMA) => op.matrix_passes(target).into(),
+        _ if target.has(Feature::FmacF64) && !multiplies && !op.has(Flags::TRANSCENDENTAL) => 1,
         _ if takes(&[Value::F64]) => 8,
         _ if multiplies || op.has(Flags::TRANSCENDENTAL) => 4,
         _ if takes(&[Value::Int64, Value::Signed64]) => 2,

@@ -1,7 +1,7 @@
 //! The state of one wave.
 
 use wavelift_amdgpu::Target;
-use wavelift_amdgpu::hazards::{SoftClause, WaitStates};
+use wavelift_amdgpu::hazards::{CdnaStates, SoftClause, WaitStates};
 use wavelift_amdgpu::isa::Operand;
 use wavelift_mir::PhysReg;
 
@@ -40,11 +40,14 @@ pub(crate) struct Wave {
     pub(crate) mode: Mode,
     /// SGPRs and special registers, by unit.
     scalars: [u32; SCALAR_UNITS],
+    /// VGPRs, then AGPRs.
     vectors: Vec<[u32; LANES]>,
+    first_agpr: usize,
     pub(crate) lanes: usize,
     pub(crate) scratch: Scratch,
     pub(crate) counters: Counters,
     pub(crate) wait_states: WaitStates,
+    pub(crate) cdna_states: CdnaStates,
     pub(crate) clause: SoftClause,
     /// The addresses of the last instructions, oldest first; zero before the first.
     pub(crate) recent: [u64; CLAUSE_WINDOW],
@@ -54,7 +57,12 @@ pub(crate) struct Wave {
 
 impl Wave {
     /// A wave whose registers hold junk that depends on `seed`.
-    pub(crate) fn new(seed: u64, target: Target, vgprs: u32, scratch: Scratch) -> Self {
+    pub(crate) fn new(
+        seed: u64,
+        target: Target,
+        (vgprs, agprs): (u32, u32),
+        scratch: Scratch,
+    ) -> Self {
         let junk =
             |register: usize, lane: usize| junk(seed << 16 | (register * LANES + lane) as u64);
         let vector = |index| std::array::from_fn(|lane| junk(SCALAR_UNITS + index, lane));
@@ -64,7 +72,9 @@ impl Wave {
             pc: 0,
             mode: Mode::default(),
             scalars: std::array::from_fn(|unit| junk(unit, 0)),
-            vectors: (0..vgprs as usize).map(vector).collect(),
+            vectors: (0..(vgprs + agprs) as usize).map(vector).collect(),
+            first_agpr: vgprs as usize,
+            cdna_states: CdnaStates::default(),
             lanes: target.wave_size() as usize,
             scratch,
             counters: Counters::default(),
@@ -85,16 +95,21 @@ impl Wave {
         wave
     }
 
-    /// One dword of a register of either file, as `lane` sees it.
+    fn row(&self, reg: PhysReg) -> usize {
+        usize::from(reg.index()) + if reg.is_agpr() { self.first_agpr } else { 0 }
+    }
+
+    /// One dword of a register of any file, as `lane` sees it.
     pub(crate) fn dword(&self, reg: PhysReg, index: usize, lane: usize) -> u32 {
         let unit = usize::from(reg.unit()) + index;
-        if reg.is_scalar() { self.scalars[unit] } else { self.vectors[unit - SCALAR_UNITS][lane] }
+        if reg.is_scalar() { self.scalars[unit] } else { self.vectors[self.row(reg) + index][lane] }
     }
 
     pub(crate) fn set_dword(&mut self, reg: PhysReg, index: usize, lane: usize, value: u32) {
         let unit = usize::from(reg.unit()) + index;
         if !reg.is_scalar() {
-            self.vectors[unit - SCALAR_UNITS][lane] = value;
+            let row = self.row(reg) + index;
+            self.vectors[row][lane] = value;
         } else if reg != PhysReg::NULL {
             self.scalars[unit] = value;
         }

@@ -162,6 +162,11 @@ fn check_hazards(object: &CodeObject, wave: &mut Wave, inst: &MachineInst) -> Ch
         let cause = format!("{rule}, with {} of {needed} wait states between", needed - missing);
         return Err(FaultKind::Hazard.because(cause));
     }
+    if let Some((rule, missing)) = wave.cdna_states.missing(inst, &object.target) {
+        return Err(
+            FaultKind::Hazard.because(format!("{rule}, with {missing} wait states too few"))
+        );
+    }
     if wave.clause.must_end_before(inst, &object.target) {
         // Forget what lies before the window, and ask again.
         wave.clause = SoftClause::default();
@@ -174,6 +179,7 @@ fn check_hazards(object: &CodeObject, wave: &mut Wave, inst: &MachineInst) -> Ch
             .because("a clause of memory instructions changes what a replay of it would read"));
     }
     wave.wait_states.issue(inst);
+    wave.cdna_states.issue(inst, &object.target);
     wave.clause.issue(inst);
     wave.recent[0] = wave.pc;
     wave.recent.rotate_left(1);

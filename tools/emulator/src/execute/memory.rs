@@ -10,7 +10,7 @@ use super::{Machine, Special, def, source, unsupported};
 use crate::counters::InFlight;
 use crate::error::{Checked, FaultKind};
 use crate::memory::{PRIVATE_APERTURE, Resource, SHARED_APERTURE};
-use crate::semantics::number::sign_extend;
+use crate::semantics::number::{Mode, sign_extend};
 use crate::timing;
 use crate::wave::{LANES, Wave, lanes_of};
 
@@ -94,6 +94,15 @@ impl Machine<'_> {
         }
     }
 
+    /// Memory does not see the wave's mode. It keeps denormals, but for `f32` before the flat sum.
+    fn atomic_mode(&self, place: Place) -> Mode {
+        let keeps_single = self.wave.target.has(Feature::FlatAtomicAddF32);
+        match place {
+            Place::Lds(_) => self.wave.mode,
+            _ => Mode((if keeps_single { 0b1111 } else { 0b1100 }) << Mode::DENORMALS_SHIFT),
+        }
+    }
+
     /// Makes one access, and returns what was read.
     fn access(
         &mut self,
@@ -117,7 +126,8 @@ impl Machine<'_> {
                     return Err(FaultKind::Memory.because(cause));
                 }
                 let old = self.load(place, lane, size)?;
-                let new = operation.apply(old as u64, data.map(|it| it as u64), self.wave.mode);
+                let new =
+                    operation.apply(old as u64, data.map(|it| it as u64), self.atomic_mode(place));
                 self.store(place, lane, size, new.into()).map(|()| old)
             }
         }
@@ -253,7 +263,9 @@ fn write_results(wave: &mut Wave, reg: PhysReg, transfer: &Transfer, results: &[
         for index in 0..dwords {
             let value = (results[lane] >> (32 * index)) as u32;
             let value = transfer.half.map_or(value, |first| {
-                wave.dword(reg, 0, lane) & !(0xffff << first) | (value & 0xffff) << first
+                let old =
+                    if wave.target.d16_loads_preserve() { wave.dword(reg, 0, lane) } else { 0 };
+                old & !(0xffff << first) | (value & 0xffff) << first
             });
             wave.set_dword(reg, index, lane, value);
         }
@@ -296,6 +308,11 @@ pub(super) fn special(mnemonic: &str) -> Option<Special> {
         "buffer_gl0_inv" | "buffer_gl1_inv" | "s_gl1_inv" | "buffer_wbinvl1"
         | "buffer_wbinvl1_vol" | "s_dcache_inv" | "s_dcache_inv_vol" | "s_dcache_wb"
         | "s_dcache_wb_vol" => |_, _| Ok(()),
+        "buffer_inv" | "buffer_invl2" => |_, _| Ok(()),
+        "buffer_wbl2" => |m, _| {
+            m.track(Counter::Vm, true, None, timing::VECTOR_MEMORY_LATENCY);
+            Ok(())
+        },
         "s_memtime" | "s_memrealtime" => |m, inst| {
             m.track(Counter::Lgkm, false, def(inst, 0).reg(), timing::SCALAR_MEMORY_LATENCY);
             m.result(inst, m.wave.clock)

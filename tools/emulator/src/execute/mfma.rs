@@ -1,7 +1,6 @@
 //! CDNA's matrix instructions: for each of some blocks, `D = A * B + C`, with the elements spread
 //! over all 64 lanes whatever exec holds.
 
-use wavelift_amdgpu::Feature;
 use wavelift_amdgpu::isa::{MachineInst, Op, Operand};
 
 use super::{def, source};
@@ -93,7 +92,7 @@ impl Product {
 
     pub(super) fn execute(&self, wave: &mut Wave, inst: &MachineInst) {
         let modifiers = inst.modifiers;
-        let negates = self.sum.bits() == 64 && wave.target.has(Feature::MfmaFp8);
+        let negates = inst.op.blgp_negates(&wave.target);
         let (pattern, signs) = if negates { (0, modifiers.blgp()) } else { (modifiers.blgp(), 0) };
         let sign = |index: usize| if signs >> index & 1 == 0 { 1.0 } else { -1.0 };
         let factor = |index: usize, place| {
@@ -105,16 +104,19 @@ impl Product {
         for block in 0..self.blocks {
             let shared = block & !group | usize::from(modifiers.abid()) & group;
             let lines = || (0..self.side * self.depth).map(|at| (at / self.depth, at % self.depth));
-            let a: Vec<f64> =
-                lines().map(|(row, k)| sign(0) * factor(0, self.factor_place(shared, row, k))).collect();
+            let a: Vec<f64> = lines()
+                .map(|(row, k)| sign(0) * factor(0, self.factor_place(shared, row, k)))
+                .collect();
             let b = lines().map(|(column, k)| self.factor_place(block, column, k));
-            let b: Vec<f64> =
-                b.map(|(lane, item)| sign(1) * factor(1, (rearranged(lane, pattern), item))).collect();
+            let b: Vec<f64> = b
+                .map(|(lane, item)| sign(1) * factor(1, (rearranged(lane, pattern), item)))
+                .collect();
             for (row, a) in a.chunks(self.depth).enumerate() {
                 for (column, b) in b.chunks(self.depth).enumerate() {
                     let place = self.sum_place(block, row, column);
                     let addend = element(wave, source(inst, 2), place, self.sum.bits());
-                    results.push((place, self.accumulate(a, b, addend ^ u64::from(signs >> 2) << 63)));
+                    results
+                        .push((place, self.accumulate(a, b, addend ^ u64::from(signs >> 2) << 63)));
                 }
             }
         }
@@ -130,12 +132,13 @@ impl Product {
     fn accumulate(&self, a: &[f64], b: &[f64], addend: u64) -> u64 {
         let pairs = a.iter().zip(b);
         let Some(format) = self.sum.format() else {
-            return self.sum.wrap(self.sum.extend(addend) + pairs.map(|(a, b)| (a * b) as i128).sum::<i128>());
+            return self
+                .sum
+                .wrap(self.sum.extend(addend) + pairs.map(|(a, b)| (a * b) as i128).sum::<i128>());
         };
         let sum = match self.factors[0] {
-            Factor::Plain(ty) if ty == self.sum => {
-                pairs.fold(format.decode(addend), |sum, (&a, &b)| format.round(format.fused(a, b, sum)))
-            }
+            Factor::Plain(ty) if ty == self.sum => pairs
+                .fold(format.decode(addend), |sum, (&a, &b)| format.round(format.fused(a, b, sum))),
             _ => pairs.fold(format.decode(addend), |sum, (a, b)| sum + a * b),
         };
         format.encode(if sum.is_nan() { f64::NAN } else { sum })

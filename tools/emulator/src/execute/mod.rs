@@ -3,6 +3,7 @@
 mod dot;
 mod lanes;
 mod memory;
+mod mfma;
 mod scalar;
 mod transfer;
 mod vector;
@@ -35,6 +36,7 @@ pub(crate) enum Action {
     Dot(dot::Dot),
     Wmma(wmma::Wmma),
     Transfer(transfer::Transfer),
+    Mfma(mfma::Product),
     /// An instruction that is one of a kind.
     Special(Special),
 }
@@ -48,6 +50,9 @@ impl Action {
         let special = scalar::special(&mnemonic).or(lanes::special(&mnemonic));
         if let Some(special) = special.or(memory::special(&mnemonic)) {
             return Some(Self::Special(special));
+        }
+        if let Some(product) = mfma::Product::named(&mnemonic, op) {
+            return Some(Self::Mfma(product));
         }
         let (_, name) = mnemonic.split_once('_')?;
         match op.encoding() {
@@ -73,6 +78,7 @@ impl Action {
             Self::Dot(dot) => return dot.execute(machine.wave, inst),
             Self::Wmma(wmma) => return wmma.execute(machine.wave, inst),
             Self::Transfer(transfer) => return memory::per_lane(machine, inst, transfer),
+            Self::Mfma(product) => product.execute(machine.wave, inst),
             Self::Special(special) => return special(machine, inst),
         }
         Ok(())

@@ -29,7 +29,8 @@ impl Transfer {
             Some((name, "_hi")) => (name, Some(16)),
             _ => (name, None),
         };
-        let name = name.replace("_rtn", "");
+        let packed = name.contains("pk_");
+        let name = name.replace("_rtn", "").replace("pk_", "");
         let (verb, size) = match name.strip_prefix("atomic_") {
             Some(atomic) => atomic.split_once('_').unwrap_or((atomic, "dword")),
             None => name.split_once('_')?,
@@ -45,7 +46,7 @@ impl Transfer {
             "store" | "write" => Direction::Store,
             _ => Direction::Atomic(atomic::Operation::named(verb, ty)?),
         };
-        let bytes = ty.bits() as usize / 8;
+        let bytes = (ty.bits() as usize / 8) << u8::from(packed);
         Some(Self { direction, bytes, half, pair_stride: pair_elements.map(|count| count * bytes) })
     }
 }

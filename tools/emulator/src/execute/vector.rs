@@ -17,6 +17,8 @@ enum Shape {
     Plain,
     /// The operation runs on both halves of the operands.
     Packed,
+    /// The low result is half of the first source, and the high result half of the second.
+    PackedMove,
     /// Each source is an f32 or a half; a 16-bit result goes to the half at this bit.
     Mixed(u32),
 }
@@ -31,6 +33,7 @@ pub(crate) struct Action {
 impl Action {
     pub(super) fn named(name: &str) -> Option<Self> {
         let (name, shape) = match name.strip_prefix("pk_") {
+            Some(name @ "mov_b32") => (name, Shape::PackedMove),
             Some(name) => (name, Shape::Packed),
             None if name.contains("_mixhi") => (name, Shape::Mixed(16)),
             None if name.contains("_mix") => (name, Shape::Mixed(0)),
@@ -62,7 +65,9 @@ impl Action {
             };
             let (mut value, bit) = apply(false);
             if self.shape == Shape::Packed {
-                value |= apply(true).0 << 16;
+                value |= apply(true).0 << self.operation.result.bits();
+            } else if self.shape == Shape::PackedMove {
+                value |= self.select(sources[1][lane], 1, modifiers, halves, false) << 32;
             }
             mask |= u64::from(bit) << lane;
             if !compares {
@@ -80,7 +85,9 @@ impl Action {
     /// The part of source `index` that the operation sees, with its sign modified. `high` is for
     /// the second half of a packed instruction.
     fn select(&self, raw: u64, index: usize, modifiers: Modifiers, halves: u8, high: bool) -> u64 {
-        let half = |selects: u8| raw >> (16 * (selects >> index & 1));
+        let packed = matches!(self.shape, Shape::Packed | Shape::PackedMove);
+        let half_bits = if packed { self.operation.result.bits() } else { 16 };
+        let half = |selects: u8| raw >> (half_bits * u32::from(selects >> index & 1));
         let (mut abs, mut neg) = (modifiers.abs(index), modifiers.neg(index));
         let value = match self.shape {
             Shape::Plain if modifiers.form() == Form::Sdwa && index < 2 => {
@@ -97,7 +104,7 @@ impl Action {
                 neg = modifiers.neg_hi(index);
                 half(modifiers.op_sel_hi())
             }
-            Shape::Plain | Shape::Packed => half(modifiers.op_sel()),
+            Shape::Plain | Shape::Packed | Shape::PackedMove => half(modifiers.op_sel()),
             Shape::Mixed(_) => {
                 abs |= modifiers.neg_hi(index);
                 if modifiers.op_sel_hi() >> index & 1 == 0 {

@@ -73,6 +73,12 @@ impl Operation {
 
     /// The value to store.
     pub(crate) fn apply(&self, old: u64, data: [u64; 2], mode: Mode) -> u64 {
+        let of_part = |first: u32| self.on_element(old >> first, data.map(|it| it >> first), mode);
+        // No atomic has a single 16-bit element.
+        if self.ty.bits() == 16 { of_part(0) | of_part(16) << 16 } else { of_part(0) }
+    }
+
+    fn on_element(&self, old: u64, data: [u64; 2], mode: Mode) -> u64 {
         let ty = self.ty;
         let [data, second] = data.map(|raw| ty.extend(raw));
         ty.wrap((self.formula)(&Inputs { old: ty.extend(old), data, second, ty, mode }))

@@ -57,6 +57,7 @@ fn formula(stem: &str) -> Option<fn(&Lane) -> i128> {
     Some(match stem {
         // The wave has already moved the registers of a `movrel`.
         "mov" | "cvt" | "movrels" | "movreld" | "movrelsd" => |x| x.a,
+        "accvgpr_mov" | "accvgpr_read" | "accvgpr_write" => |x| x.a,
         "cndmask" => |x| if x.c != 0 { x.b } else { x.a },
         "add" | "add_co" => |x| x.a + x.b,
         "sub" | "sub_co" => |x| x.a - x.b,
@@ -85,7 +86,7 @@ fn formula(stem: &str) -> Option<fn(&Lane) -> i128> {
         "xad" => |x| (x.a ^ x.b) + x.c,
         "lshlrev" => |x| x.b << x.shift(x.a),
         "lshrrev" | "ashrrev" => |x| x.b >> x.shift(x.a),
-        "lshl_add" => |x| (x.a << x.shift(x.b)) + x.c,
+        "lshl_add" => |x| (x.a << (x.b & if x.bits == 64 { 7 } else { 31 })) + x.c,
         "lshl_or" => |x| x.a << x.shift(x.b) | x.c,
         "add_lshl" => |x| (x.a + x.b) << x.shift(x.c),
         "alignbit" => |x| x.pair() >> x.shift(x.c),

@@ -1,12 +1,14 @@
 //! The types of operands, and their conversion to and from the two domains that vector
 //! instructions are computed in: `i128` for integers and `f64` for floats.
 
-/// An IEEE 754 binary format.
+/// A binary floating-point format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Format {
     Half,
     Single,
     Double,
+    /// The upper half of a single.
+    Brain,
 }
 
 const QUIET_BIT: u64 = 1 << 51;
@@ -31,19 +33,20 @@ pub(crate) fn sign_extend(value: u64, bits: u32) -> i64 {
 
 impl Format {
     pub(crate) fn bits(self) -> u32 {
-        [16, 32, 64][self as usize]
+        [16, 32, 64, 16][self as usize]
     }
 
     pub(crate) fn fraction_bits(self) -> u32 {
-        [10, 23, 52][self as usize]
+        [10, 23, 52, 7][self as usize]
     }
 
     pub(crate) fn bias(self) -> i32 {
-        [15, 127, 1023][self as usize]
+        [15, 127, 1023, 127][self as usize]
     }
 
     pub(crate) fn min_normal(self) -> f64 {
-        [1.0 / 16384.0, f64::from(f32::MIN_POSITIVE), f64::MIN_POSITIVE][self as usize]
+        let single = f64::from(f32::MIN_POSITIVE);
+        [1.0 / 16384.0, single, f64::MIN_POSITIVE, single][self as usize]
     }
 
     /// The exponent field of a value of this format.
@@ -60,6 +63,7 @@ impl Format {
         let value = match self {
             Self::Half => half::f16::from_bits(bits as u16).to_f64(),
             Self::Single => f64::from(f32::from_bits(bits as u32)),
+            Self::Brain => f64::from(f32::from_bits((bits as u32) << 16)),
             Self::Double => return f64::from_bits(bits),
         };
         if !value.is_nan() {
@@ -83,6 +87,10 @@ impl Format {
             }
             Self::Single => (value as f32).to_bits().into(),
             Self::Double => value.to_bits(),
+            Self::Brain => {
+                let spacing = libm::ldexp(1.0, libm::ilogb(value).clamp(-126, 128) - 7);
+                Self::Single.encode((value / spacing).round_ties_even() * spacing) >> 16
+            }
         }
     }
 
@@ -121,6 +129,20 @@ pub(crate) fn to_half_precision(value: f64, round: fn(f64) -> f64) -> f64 {
     round(value / spacing) * spacing
 }
 
+/// CDNA 3's 8-bit floats have no infinity, and a NaN in the place of negative zero.
+pub(crate) fn eight_bit_float(bits: u8, exponent_bits: u32) -> f64 {
+    let fraction_bits = 7 - exponent_bits as i32;
+    let exponent = i32::from(bits & 0x7f) >> fraction_bits;
+    let significand =
+        i32::from(bits) & ((1 << fraction_bits) - 1) | exponent.min(1) << fraction_bits;
+    let scale = exponent.max(1) - (1 << (exponent_bits - 1)) - fraction_bits;
+    match (bits, libm::ldexp(significand.into(), scale)) {
+        (0x80, _) => f64::NAN,
+        (0x81.., size) => -size,
+        (_, size) => size,
+    }
+}
+
 /// How an instruction reads an operand or writes its result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Type {
@@ -137,6 +159,9 @@ impl Type {
 
     /// Reads a word of a mnemonic, such as `u24`, `b64` or `f16`.
     pub(crate) fn parse(word: &str) -> Option<Self> {
+        if word == "bf16" {
+            return Some(Self::Float(Format::Brain));
+        }
         let (kind, bits) = word.split_at_checked(1)?;
         match (kind, bits.parse().ok()?) {
             ("u" | "b", bits @ 1..=64) => Some(Self::Unsigned(bits)),

@@ -3,13 +3,12 @@
 //! An `f64` holds each product exactly, and each integer sum. A float sum is rounded to its type
 //! only at the end; AMD does not specify the roundings on the way.
 
-use super::number::{Format, Type, low_bits};
+use super::number::{Type, low_bits};
 
 /// The type of a factor, or of a sum.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Term {
     Plain(Type),
-    Bfloat,
     /// An integer of so many bits, which is signed if its operand has the `neg` modifier.
     EitherSign(u32),
 }
@@ -19,7 +18,7 @@ impl Term {
     pub(crate) fn parse(word: &str) -> Option<Self> {
         match word.strip_prefix("iu") {
             Some(bits) => bits.parse().ok().map(Self::EitherSign),
-            None if word == "bf16" => Some(Self::Bfloat),
+
             None => Type::parse(word).map(Self::Plain),
         }
     }
@@ -27,7 +26,7 @@ impl Term {
     pub(crate) fn bits(self) -> u32 {
         match self {
             Self::Plain(ty) => ty.bits(),
-            Self::Bfloat => 16,
+
             Self::EitherSign(bits) => bits,
         }
     }
@@ -37,7 +36,7 @@ impl Term {
         let raw = raw & low_bits(self.bits());
         let float = match self {
             Self::Plain(Type::Float(format)) => format.decode(raw),
-            Self::Bfloat => Format::Single.decode(raw << 16),
+
             Self::Plain(integer) => return integer.extend(raw) as i64 as f64,
             Self::EitherSign(bits) if neg => return Type::Signed(bits).extend(raw) as i64 as f64,
             Self::EitherSign(_) => return raw as f64,
@@ -62,7 +61,7 @@ impl Term {
         let integer = i128::from(sum as i64);
         match self {
             Self::Plain(Type::Float(format)) => format.encode(float),
-            Self::Bfloat => half::bf16::from_f32(float as f32).to_bits().into(),
+
             Self::Plain(ty) => ty.wrap(if clamp { ty.saturate(integer) } else { integer }),
             Self::EitherSign(bits) => Type::Signed(bits).wrap(integer),
         }
