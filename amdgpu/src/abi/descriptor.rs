@@ -281,7 +281,10 @@ impl KernelDescriptor {
 
     pub fn set_registers(&mut self, target: &Target, used: RegisterUse) {
         let blocks = |count: u32, granule| count.max(1).div_ceil(granule) - 1;
-        self.set(Field::VgprBlocks, blocks(used.total_vgprs(target), target.vgpr_encoding_granule()));
+        self.set(
+            Field::VgprBlocks,
+            blocks(used.total_vgprs(target), target.vgpr_encoding_granule()),
+        );
         if target.has(Feature::UnifiedVgprFile) {
             self.set(Field::AccumOffset, target.first_agpr(used.vgprs) / 4 - 1);
         }

@@ -80,6 +80,13 @@ impl Assembly<'_> {
         match modifiers.form() {
             Form::Dpp if modifiers.long_dpp() => "_e64_dpp",
             Form::Dpp if encoding == Encoding::Vopc => "",
+            // gfx9 also has long forms of the dot products that accumulate in place.
+            _ if op.has(Flags::E32_ONLY)
+                && op.has(Flags::TIED_LAST)
+                && self.target.has(Feature::Mfma) =>
+            {
+                "_e32"
+            }
             _ if !short || op.has(Flags::E32_ONLY) => "",
             form => ["_e64", "_e32", "_sdwa", "_dpp"][form as usize],
         }

@@ -53,7 +53,10 @@ pub fn samples(op: Op, target: &Target) -> Vec<MachineInst> {
     }
     all.iter_mut().for_each(|inst| inst.use_required_agprs(target));
     let in_agprs: Vec<_> = all.iter().take(1).flat_map(|inst| inst.agpr_variants(target)).collect();
-    all.extend(in_agprs);
+    // llvm-mc takes no AGPR for the results of these two on gfx942.
+    if !matches!(op, Op::GLOBAL_ATOMIC_ADD_F32 | Op::GLOBAL_ATOMIC_PK_ADD_F16) {
+        all.extend(in_agprs);
+    }
     all.retain(|inst| inst.check(target).is_ok());
     all
 }

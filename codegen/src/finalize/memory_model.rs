@@ -34,8 +34,10 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
                 rdna::place(&mut builder, inst, &access, context.target);
                 continue;
             }
-            let Some(needs) =
-                builder.function.access(inst).and_then(|access| Needs::of(data.opcode, access, context.target))
+            let Some(needs) = builder
+                .function
+                .access(inst)
+                .and_then(|access| Needs::of(data.opcode, access, context.target))
             else {
                 builder.keep(inst);
                 continue;

@@ -131,6 +131,7 @@ fn variant_of(op: Op, modifiers: Modifiers, defs: &[Operand], sources: &[Operand
         modifiers,
         scalar_address: op.sources().iter().zip(sources).any(is_scalar_address),
         immediate: modifiers.offset() != 0,
+        agprs: defs.first().and_then(|def| def.phys()).is_some_and(PhysReg::is_agpr),
         returns: op.defs().iter().any(|ty| ty.optional) && !defs.is_empty(),
     }
 }
@@ -148,7 +149,8 @@ fn is_implicit(op: Op, variant: Variant, template: &Template, source: usize) -> 
 
 /// The implicit defs and sources that LLVM expects of an opcode.
 fn implied(op: Op, form: Form) -> (Vec<Operand>, Vec<Operand>) {
-    let float = op.defs().iter().chain(op.sources()).any(|ty| ty.value.is_float());
+    let float =
+        op.has(Flags::MFMA) || op.defs().iter().chain(op.sources()).any(|ty| ty.value.is_float());
     let indexes = matches!(op, Op::S_SET_GPR_IDX_ON | Op::S_SET_GPR_IDX_OFF);
     let sets_mode = indexes || matches!(op, Op::S_SETREG_B32 | Op::S_SETREG_IMM32_B32);
     let defs = [
@@ -181,7 +183,9 @@ fn immediate(item: Item, modifiers: Modifiers, variant: Variant) -> i64 {
         }
         Item::Constant(value) => value,
         Item::CachePolicy => {
-            i64::from(modifiers.glc() || variant.returns) | i64::from(modifiers.slc()) << 1
+            i64::from(modifiers.glc() || variant.returns)
+                | i64::from(modifiers.slc()) << 1
+                | i64::from(modifiers.sc1()) << 4
         }
         Item::Def(_) | Item::Source(_) => 0,
     }
@@ -200,9 +204,10 @@ fn with_immediate(
             .iter()
             .flatten()
             .fold(modifiers, |all, &(field, at)| all.set(field, (value >> at) as u32)),
-        Item::CachePolicy => {
-            modifiers.with_glc(value & 1 != 0 && !variant.returns).with_slc(value & 2 != 0)
-        }
+        Item::CachePolicy => modifiers
+            .with_glc(value & 1 != 0 && !variant.returns)
+            .with_slc(value & 2 != 0)
+            .with_sc1(value & 16 != 0),
         Item::Constant(_) | Item::Def(_) | Item::Source(_) => modifiers,
     };
     (immediate(item, read, variant) == value).then_some(read)

@@ -15,6 +15,8 @@ pub(super) struct Variant {
     pub immediate: bool,
     /// An atomic has its optional def.
     pub returns: bool,
+    /// The def is in AGPRs.
+    pub agprs: bool,
 }
 
 /// One of LLVM's explicit operands.
@@ -71,6 +73,7 @@ impl Variant {
             scalar_address: false,
             immediate: false,
             returns: false,
+            agprs: false,
         };
         let forms = Form::ALL.map(|form| Modifiers::NONE.with_form(form));
         let named = forms.into_iter().chain([Modifiers::NONE.with_soft(true)]);
@@ -79,8 +82,14 @@ impl Variant {
             scalar_address: bits & 4 != 0,
             immediate: bits & 8 != 0,
             returns: bits & 16 != 0,
+            agprs: false,
         });
-        named.map(move |modifiers| Self { modifiers, ..plain }).chain(addressed)
+        let matrix = (1..4).map(move |bits| Self {
+            modifiers: Modifiers::NONE.with_tied(bits & 1 != 0),
+            agprs: bits & 2 != 0,
+            ..plain
+        });
+        named.map(move |modifiers| Self { modifiers, ..plain }).chain(addressed).chain(matrix)
     }
 
     /// Whether the source is left out, and so `Off`.
@@ -97,6 +106,11 @@ impl Template {
         let mut template =
             Self { name: stem(op).to_owned(), defs: Vec::new(), sources: Vec::new() };
         match op.encoding() {
+            _ if op.has(Flags::MFMA) => template.matrix(variant),
+            _ if op.moves_agpr() => {
+                template.suffix_if(op != Op::V_ACCVGPR_MOV_B32, "_e64");
+                (template.defs, template.sources) = (vec![Item::Def(0)], vec![Item::Source(0)]);
+            }
             encoding if encoding.is_salu() => template.scalar(op, variant),
             encoding if encoding.is_valu() => template.vector(op, variant.modifiers.form()),
             _ => template.memory(op, variant),
@@ -110,6 +124,15 @@ impl Template {
 
     fn item_if(&mut self, present: bool, item: Item) {
         self.sources.extend(present.then_some(item));
+    }
+
+    fn matrix(&mut self, variant: Variant) {
+        self.suffix_if(variant.modifiers.tied(), "_mac");
+        self.suffix_if(!variant.agprs, "_vgprcd");
+        self.name.push_str("_e64");
+        self.defs.push(Item::Def(0));
+        self.sources.extend((0..3).map(Item::Source));
+        self.sources.extend([Field::CBSZ, Field::ABID, Field::BLGP].map(Item::Field));
     }
 
     fn scalar(&mut self, op: Op, variant: Variant) {
@@ -185,7 +208,9 @@ impl Template {
         let (offen, idxen) = (variant.modifiers.offen(), variant.modifiers.idxen());
         match op.encoding() {
             Encoding::Ds => self.lds(op),
-            _ if count == 0 => {}
+            _ if count == 0 => {
+                self.item_if(matches!(op, Op::BUFFER_WBL2 | Op::BUFFER_INV), Item::CachePolicy)
+            }
             Encoding::Smem => {
                 let immediate = variant.immediate || !variant.scalar_address;
                 self.suffix_if(variant.scalar_address, "_SGPR");

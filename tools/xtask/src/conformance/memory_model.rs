@@ -3,6 +3,8 @@
 
 use std::fmt::Write;
 
+use wavelift_amdgpu::{Feature, Target};
+
 use super::Report;
 use super::llc_reads_mir::{Instruction, functions};
 use crate::context::{Context, Result, Run};
@@ -26,7 +28,8 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
     }
     module.push_str("!0 = !{i32 1}\n!1 = !{!\"amdgpu-synchronize-as\", !\"local\"}\n");
     module.push_str("!2 = !{!\"amdgpu-synchronize-as\", !\"global\"}\n");
-    for gpu in ["gfx900"] {
+    for gpu in ["gfx900", "gfx90a", "gfx942"] {
+        let scoped = Target::parse(gpu, "")?.has(Feature::ScopeBits);
         let mut llc = cx.llvm("llc");
         llc.args(["-stop-after=si-memory-legalizer", "-amdgpu-atomic-optimizer-strategy=None"]);
         let theirs = llc.args(["-mcpu", gpu]).feed(&module)?.text()?;
@@ -38,7 +41,7 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
             return Err("a function is missing from the output".into());
         }
         for ((space, statement), (ours, theirs)) in cases.iter().zip(ours.iter().zip(&theirs)) {
-            let (ours, theirs) = (memory_steps(ours), memory_steps(theirs));
+            let (ours, theirs) = (memory_steps(ours, scoped), memory_steps(theirs, scoped));
             let outcome = match ours == theirs {
                 true => Ok(()),
                 false => Err(format!("we have {ours:?} where llc has {theirs:?}").into()),
@@ -98,15 +101,22 @@ fn atomics(scope: &str) -> Vec<String> {
 }
 
 /// The waits, the invalidates, and the accesses with their cache bits, in order.
-fn memory_steps(function: &[Instruction]) -> Vec<String> {
+/// Unless the GPU is `scoped`, the operand of a write-back is not encoded.
+fn memory_steps(function: &[Instruction], scoped: bool) -> Vec<String> {
     let step = |inst: &Instruction| {
         let family = inst.name.split('_').next()?;
         let from_end = |index| inst.operands.iter().rev().nth(index);
         Some(match family {
             _ if inst.name == "S_WAITCNT_soft" => format!("wait {}", from_end(0)?),
-            _ if inst.name.starts_with("BUFFER_WBINV") => inst.name.to_owned(),
+            _ if inst.name.starts_with("BUFFER_WBINV") || inst.name == "BUFFER_INVL2" => {
+                inst.name.to_owned()
+            }
+            _ if inst.name == "BUFFER_WBL2" && !scoped => inst.name.to_owned(),
+            _ if matches!(inst.name, "BUFFER_WBL2" | "BUFFER_INV") => {
+                format!("{} {}", inst.name, from_end(0)?)
+            }
             "BUFFER" => format!("{family} {}", from_end(1)?),
-            "FLAT" | "GLOBAL" => format!("{family} {}", from_end(0)?),
+            "FLAT" | "GLOBAL" | "SCRATCH" => format!("{family} {}", from_end(0)?),
             "DS" => family.to_owned(),
             _ => return None,
         })
