@@ -9,20 +9,24 @@ use crate::context::Result;
 /// A launch, and how to read its buffers.
 pub(super) struct Setup {
     pub(super) launch: Launch,
+    /// For each argument, its type or that of its elements.
+    pub(super) types: Vec<Number>,
     /// The buffers whose contents do not depend on the order of lanes, by argument number.
     pub(super) compared: Vec<(usize, Number)>,
 }
 
 pub(super) fn parse(entry: &Value) -> Result<Setup> {
     let mut random = fastrand::Rng::with_seed(1);
-    let (mut args, mut compared) = (Vec::new(), Vec::new());
+    let (mut args, mut types, mut compared) = (Vec::new(), Vec::new(), Vec::new());
     for (index, text) in entry["args"].as_array().ok_or("it has no args")?.iter().enumerate() {
         let text = text.as_str().ok_or("an argument is not a string")?;
-        let Some((number, rest)) = text.split_once('[').filter(|_| !text.contains(':')) else {
+        let number = text.split([':', '[']).next().and_then(Number::parse);
+        types.push(number.unwrap_or(Number::Integer { bytes: 1, signed: false }));
+        let Some((_, rest)) = text.split_once('[').filter(|_| !text.contains(':')) else {
             args.push(text.parse()?);
             continue;
         };
-        let number = Number::parse(number).ok_or("a buffer has an unknown type")?;
+        let number = number.ok_or("a buffer has an unknown type")?;
         let (count, range) = rest.split_once(']').ok_or("a buffer lacks its `]`")?;
         args.push(random_buffer(number, count.parse()?, range, &mut random)?);
         if entry["compare"].as_array().is_none_or(|listed| listed.contains(&index.into())) {
@@ -31,7 +35,7 @@ pub(super) fn parse(entry: &Value) -> Result<Setup> {
     }
     let mut launch = Launch::new(dimensions(&entry["grid"])?, dimensions(&entry["block"])?, args);
     launch.lds_bytes = entry["lds"].as_u64().unwrap_or(0).try_into()?;
-    Ok(Setup { launch, compared })
+    Ok(Setup { launch, types, compared })
 }
 
 fn dimensions(list: &Value) -> Result<[u32; 3]> {

@@ -11,10 +11,11 @@ use std::process::Command;
 use std::sync::OnceLock;
 use std::{fmt, fs};
 
-use wavelift_emulator::{Arg, Outcome};
+use wavelift_emulator::Outcome;
 
 use crate::context::{Context, Result, Run, checkout, stem};
 use compare::Tolerance;
+use host::Reference;
 use launch::Setup;
 
 /// The GPU of the checks that need only one.
@@ -153,20 +154,14 @@ impl Kernel {
     }
 
     pub(crate) fn has_host_reference(&self) -> bool {
-        host::reference(self.corpus.peer, &self.name).is_some()
+        Reference::of(self.corpus.peer, &self.name).is_some()
     }
 
     /// Fails unless the results are those of the kernel's plain Rust function, if it has one.
     pub(crate) fn compare_with_host(&self, outcome: &Outcome) -> Result {
-        let Some(reference) = host::reference(self.corpus.peer, &self.name) else { return Ok(()) };
-        let Setup { launch, compared, .. } = self.setup()?;
-        let bytes = |arg: &Arg| match arg {
-            Arg::Value(bytes) | Arg::Buffer(bytes) => bytes.clone(),
-            _ => Vec::new(),
-        };
-        let args = launch.args.iter().map(bytes).collect();
-        let mut call = host::Call { grid: launch.grid, block: launch.block, args };
-        reference(&mut call);
-        Tolerance::Rounding.compare(compared, [&outcome.buffers, &call.args], "the host")
+        let Some(reference) = Reference::of(self.corpus.peer, &self.name) else { return Ok(()) };
+        let setup = self.setup()?;
+        let expected = reference.expected(setup, &outcome.buffers)?;
+        Tolerance::Rounding.compare(&setup.compared, [&outcome.buffers, &expected], "the host")
     }
 }

@@ -1,49 +1,10 @@
-//! What each corpus kernel computes, as plain sequential Rust. Neither a GPU compiler nor the
-//! emulator has a part in these results.
+//! The OpenCL, HIP and Rust kernels.
 
 use std::array;
 
-use wavelift_emulator::Scalar;
+use super::Call;
 
-/// A launch, with the bytes of each argument.
-pub(super) struct Call {
-    pub(super) grid: [u32; 3],
-    pub(super) block: [u32; 3],
-    pub(super) args: Vec<Vec<u8>>,
-}
-
-impl Call {
-    fn buffer<T: Scalar>(&self, arg: usize) -> Vec<T> {
-        T::read_all(&self.args[arg])
-    }
-
-    fn value<T: Scalar>(&self, arg: usize) -> T {
-        self.buffer(arg)[0]
-    }
-
-    /// Work-items along an axis.
-    fn size(&self, axis: usize) -> usize {
-        (self.grid[axis] * self.block[axis]) as usize
-    }
-
-    fn update<T: Scalar>(&mut self, arg: usize, change: impl FnOnce(&mut [T])) {
-        let mut values = self.buffer(arg);
-        change(&mut values);
-        self.args[arg].clear();
-        values.into_iter().for_each(|value| value.append_to(&mut self.args[arg]));
-    }
-
-    /// Sets each work-item's element of the first buffer from its number and the old element.
-    fn map<T: Scalar>(&mut self, each: impl Fn(usize, T) -> T) {
-        let items = self.size(0) * self.size(1);
-        self.update(0, |out| (0..items).for_each(|id| out[id] = each(id, out[id])));
-    }
-}
-
-pub(super) fn reference(corpus: &str, kernel: &str) -> Option<fn(&mut Call)> {
-    if !matches!(corpus, "opencl" | "rust") {
-        return None;
-    }
+pub(super) fn reference(kernel: &str) -> Option<fn(&mut Call)> {
     Some(match kernel {
         "bfs" => bfs,
         "bitonic_sort" => bitonic_sort,
@@ -66,6 +27,7 @@ pub(super) fn reference(corpus: &str, kernel: &str) -> Option<fn(&mut Call)> {
         "sha256" => sha256,
         "stencil" => stencil,
         "transpose" => transpose,
+        "wave_sum" => wave_sum,
         _ => return None,
     })
 }
@@ -363,4 +325,9 @@ fn transpose(call: &mut Call) {
     call.update(0, |out: &mut [f32]| {
         (0..width * height).for_each(|at| out[at % width * height + at / width] = input[at]);
     });
+}
+
+fn wave_sum(call: &mut Call) {
+    let sum: f64 = call.buffer::<f32>(1)[..call.size(0)].iter().copied().map(f64::from).sum();
+    call.update(0, |total: &mut [f32]| total[0] += sum as f32);
 }
