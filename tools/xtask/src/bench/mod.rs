@@ -1,5 +1,6 @@
 //! Wavelift beside `llc -O2` on the front-end corpus: what compiling costs, and what the code does.
 
+mod cliff;
 mod process;
 
 use std::process::Command;
@@ -15,6 +16,9 @@ pub(crate) struct Options {
     /// Measure only the code, not the time and memory that compiling takes
     #[arg(long)]
     code_only: bool,
+    /// Measure only a kernel on which llc takes seconds
+    #[arg(long, conflicts_with = "code_only")]
+    cliff: bool,
     /// How many times each compiler is timed on each kernel
     #[arg(long, default_value_t = 9, value_parser = clap::value_parser!(u32).range(1..))]
     repeats: u32,
@@ -35,6 +39,9 @@ type Row = Vec<[f64; 2]>;
 
 /// Returns whether every kernel was measured.
 pub(crate) fn run(cx: &Context, options: &Options) -> Result<bool> {
+    if options.cliff {
+        return cliff::measure(cx, options.repeats).map(|()| true);
+    }
     let mut kernels = corpus::kernels(cx)?;
     kernels.retain(Kernel::runs);
     if kernels.is_empty() {

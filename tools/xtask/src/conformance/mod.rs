@@ -21,6 +21,7 @@ mod parse;
 mod pointer_offsets;
 mod predicates;
 mod random;
+mod tinygrad_loader;
 
 use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
