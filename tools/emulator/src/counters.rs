@@ -42,6 +42,11 @@ impl Counters {
         }
     }
 
+    /// The addresses of the instructions that a counter may still count.
+    pub(crate) fn outstanding(&self, counter: Counter) -> impl Iterator<Item = u64> {
+        self.in_flight.iter().filter(move |op| op.counter == counter).map(|op| op.pc)
+    }
+
     /// Executes an `s_waitcnt`, and returns the cycle until which it stalls.
     pub(crate) fn wait(&mut self, wait: Wait) -> u64 {
         let stall = |counter| Some(self.retire(counter, wait.get(counter)?.into()));

@@ -15,6 +15,7 @@
 //! ```
 
 mod counters;
+mod dependencies;
 mod error;
 mod execute;
 mod launch;

@@ -1,7 +1,7 @@
 //! The state of one wave.
 
 use wavelift_amdgpu::Target;
-use wavelift_amdgpu::hazards::{CdnaStates, SoftClause, WaitStates};
+use wavelift_amdgpu::hazards::{CdnaStates, Dependencies, SoftClause, WaitStates};
 use wavelift_amdgpu::isa::Operand;
 use wavelift_mir::PhysReg;
 
@@ -51,6 +51,8 @@ pub(crate) struct Wave {
     pub(crate) clause: SoftClause,
     /// The addresses of the last instructions, oldest first; zero before the first.
     pub(crate) recent: [u64; CLAUSE_WINDOW],
+    pub(crate) dependencies: Dependencies,
+    pub(crate) released_vgprs: bool,
     /// Estimated cycles since it started.
     pub(crate) clock: u64,
 }
@@ -81,6 +83,8 @@ impl Wave {
             wait_states: WaitStates::default(),
             clause: SoftClause::default(),
             recent: [0; CLAUSE_WINDOW],
+            dependencies: Dependencies::default(),
+            released_vgprs: false,
             clock: 0,
         };
         wave.scalars[usize::from(PhysReg::NULL.unit())] = 0;
@@ -93,6 +97,12 @@ impl Wave {
             wave.set_scalar(limit, u64::from(aperture) << 32 | u64::from(u32::MAX));
         }
         wave
+    }
+
+    /// Adds the instruction at `pc` to the recent ones.
+    pub(crate) fn note_issue(&mut self) {
+        self.recent[0] = self.pc;
+        self.recent.rotate_left(1);
     }
 
     fn row(&self, reg: PhysReg) -> usize {

@@ -12,7 +12,7 @@ use crate::memory::{Memory, Storage, junk_bytes};
 use crate::program::{self, Program};
 use crate::runtime::Dispatch;
 use crate::wave::{Status, Wave};
-use crate::{Error, Fault, FaultKind, Stats};
+use crate::{Error, Fault, FaultKind, Stats, dependencies};
 
 /// The instructions that a wave issues before the next gets a turn. Long turns let one wave run far
 /// ahead, which shows up a missing barrier; finite ones let a wave wait for another in a loop.
@@ -155,7 +155,7 @@ fn check_waits(object: &CodeObject, wave: &Wave, inst: &MachineInst) -> Checked 
 
 fn check_hazards(object: &CodeObject, wave: &mut Wave, inst: &MachineInst) -> Checked {
     if wave.target.has(Feature::DependencyCounters) {
-        return Ok(());
+        return dependencies::check(object, wave, inst);
     }
     if let Some((rule, missing)) = wave.wait_states.missing(inst) {
         let needed = rule.wait_states();
@@ -181,7 +181,6 @@ fn check_hazards(object: &CodeObject, wave: &mut Wave, inst: &MachineInst) -> Ch
     wave.wait_states.issue(inst);
     wave.cdna_states.issue(inst, &object.target);
     wave.clause.issue(inst);
-    wave.recent[0] = wave.pc;
-    wave.recent.rotate_left(1);
+    wave.note_issue();
     Ok(())
 }

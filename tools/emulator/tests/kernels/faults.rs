@@ -6,7 +6,7 @@ use super::*;
 
 impl Code {
     #[track_caller]
-    fn faults(self, kind: FaultKind) -> String {
+    pub(super) fn faults(self, kind: FaultKind) -> String {
         let error = self.run().unwrap_err();
         assert_eq!(error.fault_kind(), Some(kind), "{error}");
         error.to_string()
@@ -17,7 +17,7 @@ impl Code {
         self.run().unwrap();
     }
 
-    fn copy(self, from: Operand) -> Self {
+    pub(super) fn copy(self, from: Operand) -> Self {
         self.op(Op::V_MOV_B32, &[RESULT], &[from])
     }
 }

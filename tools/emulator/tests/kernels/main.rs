@@ -2,6 +2,7 @@
 
 mod behaviour;
 mod faults;
+mod rdna;
 
 use wavelift_amdgpu::Target;
 use wavelift_amdgpu::abi::{
@@ -64,8 +65,11 @@ impl Code {
         let buffer = Arg::buffer(&(100..100 + items).collect::<Vec<u32>>());
         let mut launch = Launch::new([1, 1, 1], [items, 1, 1], [buffer]);
         launch.step_limit = 20_000;
-        Self { bytes: Vec::new(), target, kernel, launch }
-            .op(Op::S_LOAD_DWORDX2, &[BUFFER], &[KERNARG, Off])
+        Self { bytes: Vec::new(), target, kernel, launch }.start()
+    }
+
+    fn start(self) -> Self {
+        self.op(Op::S_LOAD_DWORDX2, &[BUFFER], &[KERNARG, Off])
             .op(Op::V_LSHLREV_B32, &[OFFSET], &[Imm(2), ID])
             .wait(Counter::Lgkm, 0)
     }
@@ -85,10 +89,8 @@ impl Code {
     }
 
     fn wait(self, counter: Counter, count: u32) -> Self {
-        self.control(
-            Op::S_WAITCNT,
-            Wait::NONE.and(counter, count).encode(&Target::default()).into(),
-        )
+        let bits = Wait::NONE.and(counter, count).encode(&self.target);
+        self.control(Op::S_WAITCNT, bits.into())
     }
 
     /// Loads the work-item's element of the buffer.

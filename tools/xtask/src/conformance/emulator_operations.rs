@@ -8,7 +8,9 @@ use wavelift_emulator::{Arg, Launch, Scalar};
 
 use super::Report;
 use crate::context::{Context, Result, Run};
-use crate::corpus::GPU;
+
+/// The last has half registers and scalar floats.
+const GPUS: [&str; 3] = ["gfx900", "gfx942", "gfx1150"];
 
 /// Triples of operands for each type.
 const CASES: usize = 1024;
@@ -258,7 +260,7 @@ fn on_host(cx: &Context, shape: Shape, rows: &[String], inputs: &[u64]) -> Resul
     Ok(u64::read_all(&output))
 }
 
-fn check_shape(cx: &Context, shape: Shape) -> Result<Vec<(String, Result)>> {
+fn check_shape(cx: &Context, gpu: &str, shape: Shape) -> Result<Vec<(String, Result)>> {
     let mut random = fastrand::Rng::with_seed(1);
     let mut operand = || {
         (0..shape.lanes).map(|lane| shape.random_element(&mut random) << (lane * shape.bits)).sum()
@@ -267,7 +269,7 @@ fn check_shape(cx: &Context, shape: Shape) -> Result<Vec<(String, Result)>> {
     let rows = shape.rows();
     let expected = on_host(cx, shape, &rows, &inputs)?;
     let mut llc = cx.llvm("llc");
-    llc.args(["-mtriple=amdgcn-amd-amdhsa", "-filetype=obj", "-mcpu", GPU]);
+    llc.args(["-mtriple=amdgcn-amd-amdhsa", "-filetype=obj", "-mcpu", gpu]);
     let object = llc.feed(case_function(shape, &rows, "ptr addrspace(1)")? + KERNELS)?.bytes()?;
     let mut cases = Vec::new();
     for (kernel, groups) in [("vector", 1), ("scalar", CASES as u32)] {
@@ -281,14 +283,16 @@ fn check_shape(cx: &Context, shape: Shape) -> Result<Vec<(String, Result)>> {
                 let (operands, actual, expected) = (&inputs[3 * n..][..3], actual[n], expected[n]);
                 Err(format!("{operands:x?} gives {actual:#x}, but lli gives {expected:#x}").into())
             });
-            cases.push((format!("{kernel} {}, `{row}`", shape.of(&shape.element())), outcome));
+            cases
+                .push((format!("{gpu} {kernel} {}, `{row}`", shape.of(&shape.element())), outcome));
         }
     }
     Ok(cases)
 }
 
 pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
-    let shapes = SHAPES.par_iter().map(|&shape| check_shape(cx, shape));
+    let gpus = GPUS.into_par_iter().filter(|gpu| cx.selection.has_gpu(gpu));
+    let shapes = gpus.flat_map(|gpu| SHAPES.par_iter().map(move |&it| check_shape(cx, gpu, it)));
     for (name, outcome) in shapes.collect::<Result<Vec<_>>>()?.into_iter().flatten() {
         report.case(name, outcome);
     }

@@ -49,6 +49,7 @@ const CHECKS: &[(&str, Check)] = &[
     ("cycles", control_flow::cycles),
     ("uniformity", control_flow::uniformity),
     ("exits", control_flow::exits),
+    ("tinygrad-loader", tinygrad_loader::check),
     ("corpus", corpus::check),
     ("cases", cases::check),
     ("calls", calls::check),

@@ -33,7 +33,8 @@ fn loads(bytes: &[u8]) -> Result {
             return Err(format!("{name} has no contents to load").into());
         }
         let mut kinds = section.relocations().map(|(_, relocation)| relocation.flags());
-        if let Some(kind) = kinds.find(|&it| it != RelocationFlags::Elf { r_type: R_AMDGPU_REL64 }) {
+        if let Some(kind) = kinds.find(|&it| it != RelocationFlags::Elf { r_type: R_AMDGPU_REL64 })
+        {
             return Err(format!("{name} has the relocation {kind:?}").into());
         }
     }
@@ -46,7 +47,8 @@ fn loads(bytes: &[u8]) -> Result {
     let descriptor = loaded.kernels.first().ok_or("it has no kernel")?.descriptor;
     let mut values = descriptor.initial_sgprs(&loaded.target).into_iter();
     let users = descriptor.get(Field::UserSgprCount);
-    match values.find(|(value, reg)| u32::from(reg.index()) < users && !USER_SGPRS.contains(value)) {
+    match values.find(|(value, reg)| u32::from(reg.index()) < users && !USER_SGPRS.contains(value))
+    {
         Some((value, _)) => Err(format!("it asks for {value:?}").into()),
         None => Ok(()),
     }
