@@ -121,7 +121,7 @@ impl Assigner<'_> {
             .checked_sub(index)
             .filter(|offset| offset % file.alignment(members.len()) == 0)?;
         let len = seat.group.len().max(usize::from(offset) + members.len());
-        Some(open.windows(len, file.alignment(seat.group.len())).first()? + offset)
+        Some(open.windows(len, file.alignment(len)).first()? + offset)
     }
 
     /// Notes where a new value went, and keeps room for the rest of its web and of its tuple.
