@@ -12,7 +12,6 @@ const PER_LANE: Divergence = Source("an operation that gives each lane its own r
 
 /// The families of `llvm.amdgcn.*` intrinsics that are not compiled and give each lane its own result.
 const PER_LANE_FAMILIES: &[&str] = &[
-    "dead",
     "ds.load",
     "ds.ordered",
     "ds.read",
@@ -81,6 +80,9 @@ impl Target {
             WorkitemIdY => self.of_workitem_id(function, 1),
             WorkitemIdZ => self.of_workitem_id(function, 2),
             ReadFirstLane | ReadLane | Ballot | ICmp | FCmp | GetReg => Never,
+            WaveAdd | WaveSub | WaveAnd | WaveOr | WaveXor | WaveMin | WaveMax | WaveUMin
+            | WaveUMax | WaveFAdd | WaveFSub | WaveFMin | WaveFMax => Never,
+            Dead => PER_LANE,
             WriteLane | InverseBallot | MbcntLo | MbcntHi | DsPermute | DsSwizzle | MovDpp
             | UpdateDpp | MovDpp8 | Permlane16 | PermlaneX16 => PER_LANE,
             _ if intrinsic.is_wmma() => PER_LANE,

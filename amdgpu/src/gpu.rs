@@ -61,7 +61,7 @@ pub enum Feature {
     /// The matrix instructions on `xf32`, 8-bit floats and eight `i8`. With them come
     /// new mnemonics, numbers and latencies for the others.
     MfmaFp8,
-    /// Global and buffer atomic sums of `f32` and of pairs of `f16`, at least without a result.
+    /// Global and buffer atomic sums of `f32`, at least without a result.
     AtomicAddF32,
     /// Those sums can return the old value.
     AtomicAddF32Returns,
@@ -71,6 +71,14 @@ pub enum Feature {
     AtomicF64,
     /// Atomic sums of pairs of `f16` and of `bf16` in flat, global and local memory.
     AtomicPacked16,
+    /// Global and buffer atomic sums of pairs of `f16`.
+    AtomicAddHalves,
+    /// Atomic sums of `f32` in memory keep denormals.
+    AtomicDenormals,
+    /// Every atomic operation works on fine-grained memory at agent scope, and on the GPU's own at any.
+    FineGrainedAtomics,
+    /// Atomic minimum and maximum of `f32` in memory.
+    AtomicMinMaxF32,
     /// L2 is not coherent with the rest of the system, and has `buffer_wbl2`.
     WriteBackL2,
     /// Accesses name a scope with `sc0` and `sc1`, and `buffer_inv` invalidates up to one.

@@ -161,6 +161,12 @@ flags! {
     DEVICE_MEMORY "devicememory" 23;
     /// An atomic operation whose 16-bit floats are bfloats.
     BFLOAT "bfloat" 28;
+    /// An atomic operation on memory that is not fine-grained, so that the GPU's own caches hold it.
+    COARSE_GRAINED "coarsegrained" 29;
+    /// An atomic sum that may flush denormals whatever the mode.
+    IGNORES_DENORMALS "ignoresdenormals" 30;
+    /// A legalised atomic sum whose dword is two 16-bit floats.
+    PAIR "pair" 31;
 }
 
 impl Flags {

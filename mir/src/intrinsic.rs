@@ -144,6 +144,65 @@ intrinsics! {
     SadU16 "sad.u16" 3 PURE;
     MsadU8 "msad.u8" 3 PURE;
 
+    DebugTrap "debugtrap" 0 BARRIER;
+    EndProgram "endpgm" 0 BARRIER;
+    SetHalt "s.sethalt" 1 EFFECT;
+    IncPerfLevel "s.incperflevel" 1 EFFECT;
+    DecPerfLevel "s.decperflevel" 1 EFFECT;
+    DcacheInv "s.dcache.inv" 0 BARRIER;
+    DcacheInvVol "s.dcache.inv.vol" 0 BARRIER;
+    DcacheWb "s.dcache.wb" 0 BARRIER;
+    DcacheWbVol "s.dcache.wb.vol" 0 BARRIER;
+    WbInvL1 "buffer.wbinvl1" 0 BARRIER;
+    WbInvL1Vol "buffer.wbinvl1.vol" 0 BARRIER;
+    DsAppend "ds.append" 2 CONVERGENT | BARRIER;
+    DsConsume "ds.consume" 2 CONVERGENT | BARRIER;
+    Dead "dead" 0 PURE;
+
+    Wqm "s.wqm" 1 CONVERGENT;
+    QuadMask "s.quadmask" 1 CONVERGENT;
+    BitReplicate "s.bitreplicate" 1 CONVERGENT;
+    WaveAdd "wave.reduce.add" 2 CONVERGENT;
+    WaveSub "wave.reduce.sub" 2 CONVERGENT;
+    WaveAnd "wave.reduce.and" 2 CONVERGENT;
+    WaveOr "wave.reduce.or" 2 CONVERGENT;
+    WaveXor "wave.reduce.xor" 2 CONVERGENT;
+    WaveMin "wave.reduce.min" 2 CONVERGENT;
+    WaveMax "wave.reduce.max" 2 CONVERGENT;
+    WaveUMin "wave.reduce.umin" 2 CONVERGENT;
+    WaveUMax "wave.reduce.umax" 2 CONVERGENT;
+    WaveFAdd "wave.reduce.fadd" 2 CONVERGENT;
+    WaveFSub "wave.reduce.fsub" 2 CONVERGENT;
+    WaveFMin "wave.reduce.fmin" 2 CONVERGENT;
+    WaveFMax "wave.reduce.fmax" 2 CONVERGENT;
+
+    CubeId "cubeid" 3 PURE;
+    CubeMa "cubema" 3 PURE;
+    CubeSc "cubesc" 3 PURE;
+    CubeTc "cubetc" 3 PURE;
+    FmaLegacy "fma.legacy" 3 PURE;
+    RsqClamp "rsq.clamp" 1 PURE;
+    CvtPkI16 "cvt.pk.i16" 2 PURE;
+    CvtPkU16 "cvt.pk.u16" 2 PURE;
+    CvtPkNormI16 "cvt.pknorm.i16" 2 PURE;
+    CvtPkNormU16 "cvt.pknorm.u16" 2 PURE;
+    CvtPkU8 "cvt.pk.u8.f32" 3 PURE;
+    CvtOffI4 "cvt.off.f32.i4" 1 PURE;
+    QsadPk "qsad.pk.u16.u8" 3 PURE;
+    MqsadPk "mqsad.pk.u16.u8" 3 PURE;
+    FDot2 "fdot2" 4 PURE;
+    FDot2Half "fdot2.f16.f16" 3 PURE;
+    FDot2Brain "fdot2.bf16.bf16" 3 PURE;
+    FDot2OfBrains "fdot2.f32.bf16" 4 PURE;
+    SDot2 "sdot2" 4 PURE;
+    UDot2 "udot2" 4 PURE;
+    SDot4 "sdot4" 4 PURE;
+    UDot4 "udot4" 4 PURE;
+    SDot8 "sdot8" 4 PURE;
+    UDot8 "udot8" 4 PURE;
+    SUDot4 "sudot4" 6 PURE;
+    SUDot8 "sudot8" 6 PURE;
+
     /// The low halves of two dwords as one. Only the legaliser makes it and those below, which
     /// work on each half of a dword.
     PackHalves "pack.halves" 2 PURE;

@@ -14,7 +14,8 @@ pub(super) const GFX906: Gpu = Gpu {
 pub(super) const GFX908: Gpu = Gpu {
     name: "gfx908",
     elf_mach: 0x30,
-    features: GFX906.features | features(&[DotAccumulate, Mfma, MfmaFirstShapes, AtomicAddF32]),
+    features: GFX906.features
+        | features(&[DotAccumulate, Mfma, MfmaFirstShapes, AtomicAddF32, AtomicAddHalves]),
     ..GFX906
 };
 
@@ -36,6 +37,7 @@ pub(super) const GFX942: Gpu = Gpu {
     elf_mach: 0x4c,
     features: GFX90A.features & !features(&[MadMacF32, MfmaFirstShapes])
         | features(&[MfmaFp8, FmaLiteralF32, Vector64, Fp8Conversions, ForwardingHazards])
+        | features(&[AtomicDenormals, FineGrainedAtomics])
         | features(&[FlatAtomicAddF32, AtomicPacked16, ScopeBits, ArchitectedFlatScratch]),
     ..GFX90A
 };

@@ -25,7 +25,8 @@ pub(super) const GFX1151: Gpu = gfx11("gfx1151", 0x4a, true, &[ScalarFloat, DppS
 const fn gfx11(name: &'static str, elf_mach: u32, large: bool, more: &[Feature]) -> Gpu {
     let arithmetic = features(&[FmacF32, FastFmaF32, FmaMix, Xnor, Dot, True16, DualIssue])
         | features(&[FmaLiteralF32, DotAccumulate]);
-    let atomics = features(&[AtomicAddF32, AtomicAddF32Returns, FlatAtomicAddF32]);
+    let atomics = features(&[AtomicAddF32, AtomicAddF32Returns, FlatAtomicAddF32])
+        | features(&[AtomicDenormals, AtomicMinMaxF32]);
     let memory = atomics | features(&[BufferRangeModes]);
     let operands = features(&[Dpp, Dpp8, Vop3Dpp, Vop3Literal, NullRegister, CmpxWritesOnlyExec]);
     let launch =

@@ -3,7 +3,7 @@
 
 use super::memory::Location;
 use super::value::Value;
-use super::{Elements, Legalizer, Regs, legal};
+use super::{Elements, Legalizer, Regs};
 use smallvec::SmallVec;
 use wavelift_mir::Opcode::{self, *};
 use wavelift_mir::{
@@ -18,12 +18,13 @@ struct Atomic {
     /// All elements, packed. For a compare-and-swap, the new value.
     operand: Value,
     expected: Option<Value>,
+    lacks_result: bool,
 }
 
 impl Legalizer<'_> {
     pub(super) fn expand_atomic(&mut self, inst: Inst) -> Result<(), Error> {
         let result = self.function().result(inst);
-        let (opcode, flags) = (self.function().opcode(inst), self.function()[inst].flags);
+        let (opcode, mut flags) = (self.function().opcode(inst), self.function()[inst].flags);
         let ty = self.ty(result);
         let location = self.locate(self.function().source(inst, 0), self.access_of(inst))?;
         if !matches!(ty.bits(), 8 | 16 | 32 | 64) || location.access.bytes != ty.bytes() {
@@ -31,13 +32,17 @@ impl Legalizer<'_> {
         }
         if float_opcode(opcode).is_some() {
             self.float_type(ty.element().bits())?;
+            if ty == Type::S16.with_lanes(2) {
+                flags |= Flags::PAIR;
+            }
         }
+        let lacks_result = self.lacks_result(result);
         let first = self.packed(self.function().source(inst, 1));
         let atomic = if opcode == AtomicCmpXchg {
             let operand = self.packed(self.function().source(inst, 2));
-            Atomic { opcode, flags, ty, operand, expected: Some(first) }
+            Atomic { opcode, flags, ty, operand, expected: Some(first), lacks_result }
         } else {
-            Atomic { opcode, flags, ty, operand: first, expected: None }
+            Atomic { opcode, flags, ty, operand: first, expected: None, lacks_result }
         };
         let old = match location.access.space {
             AddressSpace::PRIVATE => self.update_private(atomic, location),
@@ -94,26 +99,66 @@ impl Legalizer<'_> {
     }
 
     fn update_shared(&mut self, atomic: Atomic, location: Location) -> Reg {
-        let Atomic { opcode, operand, .. } = atomic;
-        // The bus to the host carries only these operations.
-        let reaches = matches!(opcode, AtomicCmpXchg | AtomicXchg | AtomicAdd)
-            || location.access.space == AddressSpace::LOCAL
-            || atomic.flags.contains(Flags::DEVICE_MEMORY);
-        let whole = !atomic.ty.is_vector() || matches!(opcode, AtomicCmpXchg | AtomicXchg);
-        match legal::has_atomic(opcode, &location.access) && whole {
-            true if reaches => {
+        let Atomic { opcode, operand, flags, .. } = atomic;
+        match opcode {
+            _ if self.is_one_instruction(atomic, &location.access) => {
                 let expected = atomic.expected.map(Value::reg);
-                self.atomic_instruction(opcode, location, expected, operand.reg())
+                self.flagged(flags & (Flags::PAIR | Flags::BFLOAT), |this| {
+                    this.atomic_instruction(opcode, location, expected, operand.reg())
+                })
             }
-            true if opcode == AtomicSub => {
+            AtomicSub if self.is_native(AtomicAdd, flags, &location.access) => {
                 let negated = self.imm_minus(0, operand.reg());
                 self.atomic_instruction(AtomicAdd, location, None, negated)
+            }
+            AtomicFAdd if self.is_native_in_each_segment(atomic, location) => {
+                self.update_by_segment(atomic, location)
             }
             _ if operand.bits < 32 => self.update_within_dword(atomic, location),
             _ => self.swap_until_unchanged(location, |this, old| {
                 this.updated(atomic, Value::new(operand.bits, old)).reg()
             }),
         }
+    }
+
+    fn is_one_instruction(&self, atomic: Atomic, access: &MemAccess) -> bool {
+        let is_whole = !atomic.ty.is_vector()
+            || atomic.flags.contains(Flags::PAIR)
+            || matches!(atomic.opcode, AtomicCmpXchg | AtomicXchg);
+        is_whole
+            && (!atomic.lacks_result || access.space == AddressSpace::LOCAL)
+            && self.is_native(atomic.opcode, atomic.flags, access)
+    }
+
+    fn is_native_in_each_segment(&self, atomic: Atomic, location: Location) -> bool {
+        location.access.space == AddressSpace::FLAT
+            && [AddressSpace::GLOBAL, AddressSpace::LOCAL]
+                .into_iter()
+                .all(|space| self.is_one_instruction(atomic, &in_space(location.access, space)))
+    }
+
+    /// A flat operation that only the instructions for each kind of memory have.
+    fn update_by_segment(&mut self, atomic: Atomic, location: Location) -> Reg {
+        let update = |this: &mut Self, space| {
+            let is_global = space == AddressSpace::GLOBAL;
+            let address =
+                if is_global { location.address } else { this.low_half(location.address) };
+            let access = in_space(location.access, space);
+            let old = match space {
+                AddressSpace::PRIVATE => {
+                    this.update_private(atomic, Location { address, access: plain(access) })
+                }
+                _ => this.update_shared(atomic, Location { address, access }),
+            };
+            Regs::from_elem(old, 1)
+        };
+        let is_shared = self.is_in_segment(location.address, Intrinsic::SharedAperture);
+        let elsewhere = |this: &mut Self| {
+            let is_private = this.is_in_segment(location.address, Intrinsic::PrivateAperture);
+            let global = |this: &mut Self| update(this, AddressSpace::GLOBAL);
+            this.either(is_private, |this| update(this, AddressSpace::PRIVATE), global)
+        };
+        self.either(is_shared, |this| update(this, AddressSpace::LOCAL), elsewhere)[0]
     }
 
     fn atomic_instruction(
@@ -177,13 +222,21 @@ impl Legalizer<'_> {
         let [olds, operands] = [old, atomic.operand].map(|value| self.unpacked(value, atomic.ty));
         let pairs = olds.into_iter().zip(operands);
         let news: Elements =
-            pairs.map(|(old, operand)| self.updated_element(atomic.opcode, old, operand)).collect();
+            pairs.map(|(old, operand)| self.updated_element(atomic, old, operand)).collect();
         self.repacked(&news)
     }
 
-    fn updated_element(&mut self, opcode: Opcode, old: Value, operand: Value) -> Value {
+    fn updated_element(&mut self, atomic: Atomic, old: Value, operand: Value) -> Value {
+        let opcode = atomic.opcode;
         if let Some(opcode) = float_opcode(opcode) {
-            let new = self.float_operation(opcode, Flags::NONE, &[old, operand]);
+            let new = if atomic.flags.contains(Flags::BFLOAT) {
+                let singles =
+                    [old, operand].map(|it| Value::new(32, self.op_imm(Shl, it.reg(), 16)));
+                self.float_operation(opcode, Flags::NONE, &singles)
+                    .and_then(|single| self.convert_float(Bf16Trunc, Flags::NONE, single, 16))
+            } else {
+                self.float_operation(opcode, Flags::NONE, &[old, operand])
+            };
             return new.expect("the width has been checked");
         }
         match opcode {
@@ -230,6 +283,11 @@ fn float_opcode(atomic: Opcode) -> Option<Opcode> {
         AtomicFMinimum => FMinimum,
         _ => return None,
     })
+}
+
+fn in_space(mut access: MemAccess, space: AddressSpace) -> MemAccess {
+    access.space = space;
+    access
 }
 
 fn plain(mut access: MemAccess) -> MemAccess {

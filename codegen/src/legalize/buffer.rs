@@ -3,7 +3,7 @@
 use super::value::Value;
 use super::{Legalizer, Regs};
 use smallvec::SmallVec;
-use wavelift_mir::{BufferOperands, Error, Inst, MemAccess, Opcode, Operand, Reg, Type};
+use wavelift_mir::{BufferOperands, Error, Flags, Inst, MemAccess, Opcode, Operand, Reg, Type};
 
 impl Legalizer<'_> {
     pub(super) fn split_buffer_access(&mut self, inst: Inst) -> Result<(), Error> {
@@ -27,7 +27,7 @@ impl Legalizer<'_> {
             self.gather(access, |this, offset, piece| {
                 this.buffer_piece(inst, &operands, offset, piece)[0]
             })
-        } else if matches!(ty.bits(), 32 | 64) && self.has_buffer_atomic(opcode, ty) {
+        } else if matches!(ty.bits(), 32 | 64) && self.has_buffer_atomic(inst, result) {
             for data in &mut operands.data {
                 *data = self.packed(*data).reg();
             }
@@ -41,8 +41,14 @@ impl Legalizer<'_> {
         Ok(())
     }
 
-    fn has_buffer_atomic(&self, opcode: Opcode, ty: Type) -> bool {
-        !ty.is_vector() || matches!(opcode, Opcode::BufferSwap | Opcode::BufferCmpSwap)
+    fn has_buffer_atomic(&self, inst: Inst, result: Reg) -> bool {
+        let (data, ty) = (self.function()[inst], self.ty(result));
+        let is_pair = ty == Type::S16.with_lanes(2) && !data.flags.contains(Flags::BFLOAT);
+        match data.opcode {
+            Opcode::BufferSwap | Opcode::BufferCmpSwap => true,
+            Opcode::BufferFAdd => (is_pair || !ty.is_vector()) && !self.lacks_result(result),
+            _ => !ty.is_vector(),
+        }
     }
 
     /// Makes an access like `like`, `offset` bytes further on, and gives its result if it has one.
@@ -62,6 +68,9 @@ impl Legalizer<'_> {
         let defs: SmallVec<[Operand; 1]> = result.map(Operand::Reg).into_iter().collect();
         let inst = self.builder.inst(data.opcode, &defs, &operands.sources());
         self.builder.function.set_access(inst, access);
+        if data.opcode == Opcode::BufferFAdd && self.ty(self.function().result(like)).is_vector() {
+            self.builder.function[inst].flags = Flags::PAIR;
+        }
         result.into_iter().collect()
     }
 }

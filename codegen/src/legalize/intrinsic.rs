@@ -25,6 +25,19 @@ impl Legalizer<'_> {
             (_, &[result]) if moves_across_lanes(intrinsic) => {
                 return self.move_dwords_across_lanes(inst, intrinsic, &inputs, result);
             }
+            (Dead, _) => {
+                for result in results {
+                    let undefined = self.builder.function.undef(self.ty(result));
+                    let elements = self.elements(undefined);
+                    self.define(result, &elements);
+                }
+                return Ok(());
+            }
+            _ if let Some(opcode) = super::reduce::combiner(intrinsic) => {
+                let value = self.packed(inputs[0]);
+                self.reduce_wave(opcode, value)?
+            }
+            (RsqClamp, _) => self.finite_rsq(inputs[0])?,
             (WavefrontSize, _) => self.constant(32, mask.bits().into()),
             (IsShared | IsPrivate, _) if self.ty(inputs[0]).element().bits() == 64 => {
                 let aperture = if intrinsic == IsShared { SharedAperture } else { PrivateAperture };
@@ -46,6 +59,20 @@ impl Legalizer<'_> {
             }
             _ => self.refuse_types(intrinsic),
         }
+    }
+
+    fn finite_rsq(&mut self, input: Reg) -> Result<Value, Error> {
+        let value = self.element(input, 0);
+        let largest = match value.bits {
+            16 => half::f16::MAX.into(),
+            32 => f32::MAX.into(),
+            _ => f64::MAX,
+        };
+        let value = self.float(value)?;
+        let root = self.intrinsic(Rsq, &[value]);
+        let root = self.op_float(Opcode::FMinNum, root, largest);
+        let root = self.op_float(Opcode::FMaxNum, root, -largest);
+        Ok(self.value_of(root))
     }
 
     fn refuse_types<T>(&self, intrinsic: Intrinsic) -> Result<T, Error> {
@@ -73,6 +100,10 @@ impl Legalizer<'_> {
         let predicate = inputs.last().and_then(|&last| self.function().const_bits(last));
         let signed = intrinsic == ICmp && predicate.is_some_and(|p| SIGNED_PREDICATES.contains(&p));
         let legalize = |this: &mut Self, input| {
+            if takes_pairs(intrinsic) && this.ty(input).is_vector() {
+                let halves = this.elements(input);
+                return Ok(this.pack(&halves)[0]);
+            }
             if this.ty(input).bits() > 64 || this.ty(input).is_vector() {
                 return this.refuse_types(intrinsic);
             }
@@ -198,6 +229,10 @@ impl Legalizer<'_> {
 pub(super) fn moves_across_lanes(intrinsic: Intrinsic) -> bool {
     matches!(intrinsic, ReadFirstLane | ReadLane | WriteLane | MovDpp | UpdateDpp | MovDpp8)
         || matches!(intrinsic, Permlane16 | PermlaneX16 | Permlane64)
+}
+
+fn takes_pairs(intrinsic: Intrinsic) -> bool {
+    matches!(intrinsic, FDot2 | FDot2Half | FDot2Brain | FDot2OfBrains | SDot2 | UDot2)
 }
 
 /// Whether an `s16` of this intrinsic is a float.

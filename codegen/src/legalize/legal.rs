@@ -2,7 +2,7 @@
 
 use wavelift_amdgpu::{Feature, Target};
 use wavelift_mir::{
-    AddressSpace, BufferOperands, Cfg, Error, Function, Inst, Intrinsic, MemAccess, Opcode,
+    AddressSpace, BufferOperands, Cfg, Error, Flags, Function, Inst, Intrinsic, MemAccess, Opcode,
     Predicate, Type,
 };
 
@@ -78,7 +78,7 @@ pub(crate) fn is_legal(function: &Function, inst: Inst, target: &Target) -> bool
             address_type(access.space) == Some(source(0))
                 && is_integer(result())
                 && access.bytes == result().bytes()
-                && has_atomic(opcode, access)
+                && has_atomic(opcode, function[inst].flags, access, target)
         }),
         opcode if opcode.is_buffer_access() => is_legal_buffer_access(function, inst, target),
 
@@ -173,18 +173,41 @@ pub(super) fn has_access(access: &MemAccess, target: &Target) -> bool {
 }
 
 /// Whether one instruction performs this atomic operation.
-pub(super) fn has_atomic(opcode: Opcode, access: &MemAccess) -> bool {
+pub(super) fn has_atomic(
+    opcode: Opcode,
+    flags: Flags,
+    access: &MemAccess,
+    target: &Target,
+) -> bool {
     use Opcode::*;
     let in_lds = access.space == AddressSpace::LOCAL;
     let exists = match opcode {
         AtomicCmpXchg | AtomicXchg | AtomicAdd | AtomicSub | AtomicAnd | AtomicOr | AtomicXor
         | AtomicMax | AtomicMin | AtomicUMax | AtomicUMin | AtomicIncWrap | AtomicDecWrap => true,
-        AtomicFAdd => in_lds && access.bytes == 4,
-        AtomicFMin | AtomicFMax => in_lds,
+        AtomicFAdd | AtomicFMin | AtomicFMax => {
+            float_atomic_needs(opcode, flags, access).is_none_or(|feature| target.has(feature))
+                && (opcode == AtomicFAdd || !flags.contains(Flags::PAIR))
+        }
         _ => false,
     };
     let shared = in_lds || matches!(access.space, AddressSpace::FLAT | AddressSpace::GLOBAL);
     exists && shared && matches!(access.bytes, 4 | 8) && access.align >= access.bytes
+}
+
+/// The feature that brings a float atomic instruction, unless every GPU has it.
+fn float_atomic_needs(opcode: Opcode, flags: Flags, access: &MemAccess) -> Option<Feature> {
+    let (is_sum, is_global) = (opcode == Opcode::AtomicFAdd, access.space == AddressSpace::GLOBAL);
+    Some(match (access.space, access.bytes) {
+        _ if flags.contains(Flags::PAIR) && is_global && !flags.contains(Flags::BFLOAT) => {
+            Feature::AtomicAddHalves
+        }
+        _ if flags.contains(Flags::PAIR) => Feature::AtomicPacked16,
+        (AddressSpace::LOCAL, bytes) if bytes == 4 || !is_sum => return None,
+        (_, 8) => Feature::AtomicF64,
+        _ if !is_sum => Feature::AtomicMinMaxF32,
+        _ if is_global => Feature::AtomicAddF32,
+        _ => Feature::FlatAtomicAddF32,
+    })
 }
 
 fn is_legal_intrinsic(function: &Function, inst: Inst, target: &Target) -> bool {
@@ -197,9 +220,12 @@ fn is_legal_intrinsic(function: &Function, inst: Inst, target: &Target) -> bool 
     let takes_tuples = function.intrinsic(inst).is_some_and(Intrinsic::is_wmma);
     types.all(|ty| is_plain(ty) || ty == S16 || takes_tuples && is_tuple(ty))
         && match function.intrinsic(inst) {
-            None | Some(IsShared | IsPrivate | WavefrontSize | CycleCounter | SteadyCounter) => {
-                false
-            }
+            Some(intrinsic) if super::reduce::combiner(intrinsic).is_some() => false,
+            None
+            | Some(
+                IsShared | IsPrivate | WavefrontSize | Dead | RsqClamp | CycleCounter
+                | SteadyCounter,
+            ) => false,
             Some(Ballot | FCmp) => result() == Some(mask),
             Some(ICmp) => result() == Some(mask) && argument().is_some_and(is_integer),
             Some(InverseBallot) => argument() == Some(mask),

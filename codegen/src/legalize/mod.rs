@@ -24,10 +24,12 @@ mod integer;
 mod intrinsic;
 pub(crate) mod legal;
 mod memory;
+mod native_atomic;
 mod overflow;
 mod pack;
 mod packed;
 mod pointer;
+mod reduce;
 mod stack_arguments;
 mod switch;
 #[cfg(test)]
@@ -93,6 +95,7 @@ struct Legalizer<'f> {
     packed_phis: Vec<(Inst, Regs)>,
     /// How many of those have their elements, which must wait for the last phi of the block.
     unpacked_phis: usize,
+    used_sums: Vec<Reg>,
 }
 
 impl<'f> Legalizer<'f> {
@@ -106,6 +109,7 @@ impl<'f> Legalizer<'f> {
             }
         }
         Self {
+            used_sums: native_atomic::used_sums(function, context.target),
             layout: Layout::new(function.entry()),
             builder: Builder::new(function),
             context,

@@ -3,7 +3,7 @@
 use super::Selector;
 use smallvec::SmallVec;
 use wavelift_amdgpu::isa::Op;
-use wavelift_mir::{AddressSpace, Opcode, Operand};
+use wavelift_mir::{AddressSpace, Flags, Opcode, Operand};
 
 /// The global instructions of 32 and 64 bits, then the flat ones.
 #[rustfmt::skip]
@@ -23,6 +23,9 @@ fn in_memory(opcode: Opcode) -> Option<[Op; 4]> {
         AtomicUMax    => [Op::GLOBAL_ATOMIC_UMAX, Op::GLOBAL_ATOMIC_UMAX_X2, Op::FLAT_ATOMIC_UMAX, Op::FLAT_ATOMIC_UMAX_X2],
         AtomicIncWrap => [Op::GLOBAL_ATOMIC_INC, Op::GLOBAL_ATOMIC_INC_X2, Op::FLAT_ATOMIC_INC, Op::FLAT_ATOMIC_INC_X2],
         AtomicDecWrap => [Op::GLOBAL_ATOMIC_DEC, Op::GLOBAL_ATOMIC_DEC_X2, Op::FLAT_ATOMIC_DEC, Op::FLAT_ATOMIC_DEC_X2],
+        AtomicFAdd    => [Op::GLOBAL_ATOMIC_ADD_F32, Op::GLOBAL_ATOMIC_ADD_F64, Op::FLAT_ATOMIC_ADD_F32, Op::FLAT_ATOMIC_ADD_F64],
+        AtomicFMin    => [Op::GLOBAL_ATOMIC_MIN_F32, Op::GLOBAL_ATOMIC_MIN_F64, Op::FLAT_ATOMIC_MIN_F32, Op::FLAT_ATOMIC_MIN_F64],
+        AtomicFMax    => [Op::GLOBAL_ATOMIC_MAX_F32, Op::GLOBAL_ATOMIC_MAX_F64, Op::FLAT_ATOMIC_MAX_F32, Op::FLAT_ATOMIC_MAX_F64],
         _ => return None,
     })
 }
@@ -47,8 +50,18 @@ fn in_lds(opcode: Opcode) -> &'static [Op] {
         AtomicDecWrap => &[Op::DS_DEC_RTN_U32, Op::DS_DEC_U32, Op::DS_DEC_RTN_U64, Op::DS_DEC_U64],
         AtomicFMin    => &[Op::DS_MIN_RTN_F32, Op::DS_MIN_F32, Op::DS_MIN_RTN_F64, Op::DS_MIN_F64],
         AtomicFMax    => &[Op::DS_MAX_RTN_F32, Op::DS_MAX_F32, Op::DS_MAX_RTN_F64, Op::DS_MAX_F64],
-        AtomicFAdd    => &[Op::DS_ADD_RTN_F32, Op::DS_ADD_F32],
+        AtomicFAdd    => &[Op::DS_ADD_RTN_F32, Op::DS_ADD_F32, Op::DS_ADD_RTN_F64, Op::DS_ADD_F64],
         _ => &[],
+    }
+}
+
+/// The sum of pairs of halves, or of bfloats.
+fn on_pairs(space: AddressSpace, is_used: bool) -> [Op; 2] {
+    match space {
+        AddressSpace::LOCAL if is_used => [Op::DS_PK_ADD_RTN_F16, Op::DS_PK_ADD_RTN_BF16],
+        AddressSpace::LOCAL => [Op::DS_PK_ADD_F16, Op::DS_PK_ADD_BF16],
+        AddressSpace::FLAT => [Op::FLAT_ATOMIC_PK_ADD_F16, Op::FLAT_ATOMIC_PK_ADD_BF16],
+        _ => [Op::GLOBAL_ATOMIC_PK_ADD_F16, Op::GLOBAL_ATOMIC_PK_ADD_BF16],
     }
 }
 
@@ -62,7 +75,11 @@ impl Selector<'_> {
         let access = self.checked_access(pointer)?;
         let wide = [32, 64].iter().position(|&bits| bits == self.function().ty(result).bits())?;
         let is_used = self.usage[result].uses > 0;
+        let flags = self.function()[self.inst].flags;
         let mut op = match access.space {
+            space if flags.contains(Flags::PAIR) => {
+                on_pairs(space, is_used)[usize::from(flags.contains(Flags::BFLOAT))]
+            }
             AddressSpace::GLOBAL => in_memory(opcode)?[wide],
             AddressSpace::FLAT => in_memory(opcode)?[2 + wide],
             AddressSpace::LOCAL => *in_lds(opcode).get(2 * wide + usize::from(!is_used))?,

@@ -30,9 +30,9 @@ fn atomics(opcode: Opcode) -> &'static [Op] {
         BufferXor     => &[Op::BUFFER_ATOMIC_XOR, Op::BUFFER_ATOMIC_XOR_X2],
         BufferInc     => &[Op::BUFFER_ATOMIC_INC, Op::BUFFER_ATOMIC_INC_X2],
         BufferDec     => &[Op::BUFFER_ATOMIC_DEC, Op::BUFFER_ATOMIC_DEC_X2],
-        BufferFAdd    => &[Op::BUFFER_ATOMIC_ADD_F32],
-        BufferFMin    => &[Op::BUFFER_ATOMIC_MIN_F32],
-        BufferFMax    => &[Op::BUFFER_ATOMIC_MAX_F32],
+        BufferFAdd    => &[Op::BUFFER_ATOMIC_ADD_F32, Op::BUFFER_ATOMIC_ADD_F64],
+        BufferFMin    => &[Op::BUFFER_ATOMIC_MIN_F32, Op::BUFFER_ATOMIC_MIN_F64],
+        BufferFMax    => &[Op::BUFFER_ATOMIC_MAX_F32, Op::BUFFER_ATOMIC_MAX_F64],
         _ => &[],
     }
 }
@@ -59,13 +59,16 @@ impl Selector<'_> {
                 data = upper.unwrap_or(data);
                 stores(access.bytes, upper.is_some())?[BUFFER]
             }
+            _ if self.function()[self.inst].flags.contains(Flags::PAIR) => {
+                Op::BUFFER_ATOMIC_PK_ADD_F16
+            }
             _ => *atomics(opcode).get(access.bytes as usize / 8)?,
         };
         op.exists(self.out.target).then_some(())?;
         let mut sources = Operands::new();
         sources.extend((!data.is_empty()).then(|| self.out.register(data, Bank::Vgpr)));
         let modifiers = self.buffer_address(op, &operands, &mut sources);
-        let modifiers = self.with_policy(modifiers, op, operands.policy)?;
+        let modifiers = self.with_policy(modifiers, op, operands.policy);
         let is_used = result.is_some_and(|result| self.usage[result].uses > 0);
         let def = op.defs().first().filter(|ty| is_used || !ty.optional);
         let def = def.map(|&ty| self.out.new_def(ty));
@@ -159,14 +162,12 @@ impl Selector<'_> {
     }
 
     /// Sets the cache bits that the GPU has. An atomic's `glc` only says whether it has a result.
-    fn with_policy(&self, modifiers: Modifiers, op: Op, policy: u32) -> Option<Modifiers> {
+    fn with_policy(&self, modifiers: Modifiers, op: Op, policy: u32) -> Modifiers {
         let (bit, target) = (|index: u32| policy >> index & 1 != 0, self.out.target);
-        (!(bit(4) && target.has(Feature::WriteBackL2))).then_some(())?;
-        Some(
-            modifiers
-                .with_glc(bit(0) && !op.has(isa::Flags::ATOMIC))
-                .with_slc(bit(1))
-                .with_dlc(bit(2) && target.has(Feature::Gl1Cache)),
-        )
+        modifiers
+            .with_glc(bit(0) && !op.has(isa::Flags::ATOMIC))
+            .with_slc(bit(1))
+            .with_dlc(bit(2) && target.has(Feature::Gl1Cache))
+            .with_sc1(bit(4) && target.has(Feature::ScopeBits))
     }
 }

@@ -43,7 +43,9 @@ impl Selector<'_> {
             | PermlaneX16 | Permlane64 => self.cross_lane(intrinsic)?,
             Class => self.class(self.source(1), self.source_value(2).low())?,
             _ if intrinsic.arguments() == 0 => return None,
-            _ if let Some(value) = self.packed(intrinsic) => value,
+            _ if let Some(value) = self.packed(intrinsic).or_else(|| self.special(intrinsic)) => {
+                value
+            }
             _ => self.integer_intrinsic(intrinsic).or_else(|| self.float_intrinsic(intrinsic))?,
         };
         let ty = self.function().ty(self.result());
@@ -67,7 +69,7 @@ impl Selector<'_> {
     }
 
     /// A constant argument that goes into a 16-bit field.
-    fn field(&self, index: usize) -> Option<Operand> {
+    pub(super) fn field(&self, index: usize) -> Option<Operand> {
         Some(Operand::Imm((self.function().const_bits(self.source(index))? & 0xffff) as i64))
     }
 
@@ -95,7 +97,7 @@ impl Selector<'_> {
                 self.out.set_m0(self.source_value(2).low());
                 (Op::S_SENDMSG, self.field(1)?)
             }
-            _ => return None,
+            _ => return self.special_effect(intrinsic),
         };
         self.out.raw(op, Modifiers::NONE, &[], &[field]);
         Some(())

@@ -2,7 +2,7 @@
 
 use super::Selector;
 use super::operands::Operands;
-use super::value::Value;
+use super::value::{Dword, Value};
 use wavelift_amdgpu::isa::{Modifiers, Op};
 use wavelift_mir::{Bank, Intrinsic, Opcode, Predicate, Reg, Type};
 
@@ -29,7 +29,12 @@ impl Selector<'_> {
                 .then(|| self.out.mask_op(self.out.masks.mov, [first])),
             Intrinsic::ICmp | Intrinsic::FCmp => {
                 let number = self.function().const_bits(self.source(3))?;
-                let predicate = numbered_predicate(number, intrinsic == Intrinsic::FCmp)?;
+                let Some(predicate) = numbered_predicate(number, intrinsic == Intrinsic::FCmp)
+                else {
+                    return Some(
+                        (0..self.out.target.mask_dwords()).map(|_| Dword::Undef).collect(),
+                    );
+                };
                 let regs = [self.source(1), self.source(2)];
                 (self.function().ty(regs[0]) == self.function().ty(regs[1])).then_some(())?;
                 let mask = self.compare_lanes(predicate, regs)?;

@@ -29,6 +29,7 @@ mod moves;
 mod operands;
 mod packed;
 mod scalar_float;
+mod special;
 mod sweep;
 mod value;
 mod wide;

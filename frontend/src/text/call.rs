@@ -102,6 +102,10 @@ impl<'a> BodyReader<'_, 'a, '_> {
                 }
             }
             call.arguments.push(match self.body.unit.types[ty].kind {
+                Kind::Marker("metadata") if position == 0 && self.text.input.peek() == b'!' => {
+                    call.named = self.text.first_text(self.body.unit)?;
+                    Value::empty(ty)
+                }
                 Kind::Marker("metadata") => self.text.skip_operand().map(|()| Value::empty(ty))?,
                 _ => self.value(ty)?,
             });

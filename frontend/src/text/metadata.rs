@@ -6,7 +6,7 @@ use crate::translate::{Annotation, Class, ConstantKind, Float, TypeId, Unit};
 use crate::{Result, malformed};
 use smallvec::SmallVec;
 use std::borrow::Cow;
-use wavelift_mir::{AddressSpace, FuncId};
+use wavelift_mir::{AddressSpace, Flags, FuncId};
 
 /// An operand of a metadata tuple.
 enum Item<'a> {
@@ -73,6 +73,10 @@ impl<'a> Reader<'a> {
             self.skip_metadata()?;
         }
         Ok(items)
+    }
+
+    pub(super) fn first_text(&mut self, unit: &mut Unit) -> Result<Option<String>> {
+        Ok(self.tuple(unit)?.first().and_then(Item::text).map(Cow::into_owned))
     }
 
     fn item(&mut self, unit: &mut Unit) -> Result<Item<'a>> {
@@ -199,8 +203,12 @@ impl<'a> Reader<'a> {
             Some("invariant.load") => Some(Annotation::Invariant),
             Some("nontemporal") => Some(Annotation::Nontemporal),
             Some("amdgpu.noclobber") => Some(Annotation::NoClobber),
-            Some("amdgpu.no.remote.memory" | "amdgpu.no.fine.grained.memory") => {
-                Some(Annotation::DeviceMemory)
+            Some("amdgpu.no.remote.memory") => Some(Annotation::Atomic(Flags::DEVICE_MEMORY)),
+            Some("amdgpu.no.fine.grained.memory") => {
+                Some(Annotation::Atomic(Flags::COARSE_GRAINED))
+            }
+            Some("amdgpu.ignore.denormal.mode") => {
+                Some(Annotation::Atomic(Flags::IGNORES_DENORMALS))
             }
             Some("fpmath") => {
                 return Ok(match self.tuple(unit)?[..] {

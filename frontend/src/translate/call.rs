@@ -75,13 +75,25 @@ pub(crate) struct Call {
     pub effects: Effects,
     /// Something about the call that code generation refuses.
     pub refusal: Option<&'static str>,
+    /// The text in the node that is the first argument, if that is metadata.
+    pub named: Option<String>,
     has_byval: bool,
 }
 
 impl Call {
     pub fn new(result: TypeId, flags: Flags) -> Self {
-        let (arguments, in_registers, aligns, effects, refusal) = Default::default();
-        Self { result, arguments, in_registers, aligns, flags, effects, refusal, has_byval: false }
+        let (arguments, in_registers, aligns, effects, refusal, named) = Default::default();
+        Self {
+            result,
+            arguments,
+            in_registers,
+            aligns,
+            flags,
+            effects,
+            refusal,
+            named,
+            has_byval: false,
+        }
     }
 
     pub fn note_byval(&mut self) {
@@ -93,7 +105,12 @@ impl Call {
 impl Body<'_> {
     pub fn call(&mut self, callee: Callee, call: &mut Call) -> Result<Value> {
         let target = match callee {
-            Callee::Intrinsic(name, builtin) => return self.intrinsic(name, builtin, call),
+            Callee::Intrinsic(name, builtin) => {
+                if name.contains(super::intrinsic::CONSTRAINED) {
+                    self.drop_constraints(call);
+                }
+                return self.intrinsic(name, builtin, call);
+            }
             Callee::Asm(asm) => return self.inline_asm(&asm, call),
             Callee::Pointer(pointer) => self.reg(pointer)?.into(),
             Callee::Constant(constant) => self.constant_callee(constant, call)?,

@@ -3,11 +3,13 @@
 use super::address::flag_if;
 use super::body::Regs;
 use super::{
-    Access, Body, Call, Cast, Class, Constant, ConstantKind, Float, TypeId, Value, buffer,
+    Access, Body, Call, Cast, Class, Constant, ConstantKind, Float, TypeId, Value, buffer, legacy,
     signature,
 };
 use crate::Result;
 use wavelift_mir::{Flags, Intrinsic, Opcode, Operand, Predicate, Type};
+
+pub(super) const CONSTRAINED: &str = "experimental.constrained.";
 
 /// An intrinsic that can be translated, or `None`.
 #[derive(Clone, Copy, Debug)]
@@ -18,6 +20,10 @@ enum Lowering {
     Target(Intrinsic),
     Buffer(buffer::Buffer),
     MakeResource,
+    LegacyAtomic(Opcode),
+    ReadRegister,
+    /// A division to within 2.5 ulp.
+    FastDivide,
     /// The opcode takes the arguments and gives the results as they are.
     Direct(Opcode),
     Float(Opcode),
@@ -81,7 +87,16 @@ fn row(stem: &str) -> Option<(Lowering, &'static str)> {
     if let Some((buffer, signature)) = stem.strip_prefix("amdgcn.").and_then(buffer::row) {
         return Some((Buffer(buffer), signature));
     }
+    if let Some(opcode) = stem.strip_prefix("amdgcn.").and_then(legacy::atomic_opcode) {
+        return Some((LegacyAtomic(opcode), "t:pt*"));
+    }
+    if let Some(stem) = stem.strip_prefix(CONSTRAINED) {
+        return constrained_row(stem);
+    }
     Some(match stem {
+        "amdgcn.fdiv.fast" => (FastDivide, "s:ss"),
+        "debugtrap" => (Target(Intrinsic::DebugTrap), ":"),
+        "read_register" | "read_volatile_register" => (ReadRegister, "x:x"),
         "amdgcn.make.buffer.rsrc" => (MakeResource, "x:pnmw"),
         "smin" => (Direct(O::SMin), "i:ii"),
         "smax" => (Direct(O::SMax), "i:ii"),
@@ -197,6 +212,7 @@ fn row(stem: &str) -> Option<(Lowering, &'static str)> {
         | "dbg.label"
         | "dbg.addr"
         | "donothing"
+        | "amdgcn.unreachable"
         | "sideeffect"
         | "prefetch"
         | "var.annotation"
@@ -213,6 +229,28 @@ fn row(stem: &str) -> Option<(Lowering, &'static str)> {
     })
 }
 
+fn constrained_row(stem: &str) -> Option<(Lowering, &'static str)> {
+    use Lowering::{Cast as Convert, Float};
+    Some(match stem {
+        "fadd" => (Float(Opcode::FAdd), "f:ff"),
+        "fsub" => (Float(Opcode::FSub), "f:ff"),
+        "fmul" => (Float(Opcode::FMul), "f:ff"),
+        "fdiv" => (Float(Opcode::FDiv), "f:ff"),
+        "frem" => (Float(Opcode::FRem), "f:ff"),
+        "fpext" => (Convert(Cast::FpExt), "x:f"),
+        "fptrunc" => (Convert(Cast::FpTrunc), "x:f"),
+        "fptosi" => (Convert(Cast::FloatToInt(Opcode::FpToSi)), "j:f"),
+        "fptoui" => (Convert(Cast::FloatToInt(Opcode::FpToUi)), "j:f"),
+        "sitofp" => (Convert(Cast::IntToFloat(Opcode::SiToFp)), "x:i"),
+        "uitofp" => (Convert(Cast::IntToFloat(Opcode::UiToFp)), "x:i"),
+        _ if stem.contains('.') => return None,
+        _ => {
+            return row(stem)
+                .filter(|(it, _)| matches!(it, Float(_) | Lowering::RoundToInteger(_)));
+        }
+    })
+}
+
 impl Body<'_> {
     pub(super) fn intrinsic(&mut self, name: &str, builtin: Builtin, call: &Call) -> Result<Value> {
         let types = call.arguments.iter().map(|argument| argument.ty).chain([call.result]);
@@ -222,7 +260,9 @@ impl Body<'_> {
                 (Class::Float(Float::Extended(_)), _) => false,
                 (_, Lowering::MakeResource) => self.is_resource(call.result),
                 // The hardware's 16-bit arithmetic is on half floats.
-                (Class::Float(Float::Brain), Lowering::Target(_)) => signature.starts_with('t'),
+                (Class::Float(Float::Brain), Lowering::Target(_)) => {
+                    signature.starts_with(['t', 'x']) || signature.contains('z')
+                }
                 _ => true,
             })
         });
@@ -247,6 +287,11 @@ impl Body<'_> {
             }
             Lowering::Buffer(buffer) => self.buffer_access(buffer, call),
             Lowering::MakeResource => self.make_resource(call),
+            Lowering::LegacyAtomic(opcode) => self.legacy_atomic(opcode, call),
+            Lowering::ReadRegister => self.read_register(call),
+            Lowering::FastDivide => {
+                self.float_op(Opcode::FDiv, flags | Flags::ULP_1 | Flags::ULP_2_5, arguments)
+            }
             Lowering::Direct(opcode) => self.direct(opcode, Flags::NONE, ty, arguments),
             Lowering::Edge(opcode) => {
                 let poison = flag_if(self.immediate(arguments[1])? != 0, Flags::EDGE_POISON);

@@ -1,5 +1,6 @@
 //! Loads, stores, atomic operations, fences and block copies, and what metadata says about them.
 
+use super::address::flag_if;
 use super::body::Regs;
 use super::{Body, Class, Float, Kind, TypeId, Value};
 use crate::{Result, unsupported};
@@ -53,7 +54,8 @@ pub(crate) enum Annotation {
     Invariant,
     Nontemporal,
     NoClobber,
-    DeviceMemory,
+    /// A promise about an atomic operation.
+    Atomic(Flags),
     /// The one address space that a fence orders.
     Orders(AddressSpace),
 }
@@ -128,9 +130,10 @@ impl Body<'_> {
         })
     }
 
-    fn atomic(
+    pub(super) fn atomic(
         &mut self,
         opcode: Opcode,
+        flags: Flags,
         pointer: Value,
         values: &[Value],
         access: Access,
@@ -143,6 +146,7 @@ impl Body<'_> {
         sources.insert(0, address.into());
         let result = self.out.function.new_reg(ty);
         let inst = self.out.inst(opcode, &[result.into()], &sources);
+        self.out.function[inst].flags = flags;
         self.out.function.set_access(inst, access.describe(space, ty.bytes(), ty.bytes()));
         Ok(result)
     }
@@ -158,14 +162,16 @@ impl Body<'_> {
         match opcode {
             AtomicXchg => {}
             AtomicFAdd | AtomicFSub | AtomicFMax | AtomicFMin | AtomicFMaximum | AtomicFMinimum => {
-                if let Float::Brain | Float::Extended(_) = self.float_of(value)? {
+                if let Float::Extended(_) = self.float_of(value)? {
                     let name = format!("atomic arithmetic on {}", self.unit.types.name(value.ty));
                     return self.unsupported(&name, value.ty, &[pointer, value], Flags::NONE);
                 }
             }
             _ => drop(self.scalar_reg(value, Class::Int, "an integer")?),
         }
-        Ok(Value::single(value.ty, self.atomic(opcode, pointer, &[value], access)?))
+        let is_brain = opcode != AtomicXchg && self.class(value) == Class::Float(Float::Brain);
+        let flags = flag_if(is_brain, Flags::BFLOAT);
+        Ok(Value::single(value.ty, self.atomic(opcode, flags, pointer, &[value], access)?))
     }
 
     /// `access` has the ordering on success.
@@ -186,7 +192,8 @@ impl Body<'_> {
             (on_success, Ordering::Monotonic | Ordering::Acquire) => on_success,
             _ => return self.malformed("a cmpxchg that fails is monotonic, acquire or seq_cst"),
         };
-        let old = self.atomic(Opcode::AtomicCmpXchg, pointer, &[expected, new], access)?;
+        let old =
+            self.atomic(Opcode::AtomicCmpXchg, Flags::NONE, pointer, &[expected, new], access)?;
         let swapped = self.out.compare(Predicate::Eq, old, wanted);
         let pair = Kind::Struct { fields: smallvec![expected.ty, TypeId::I1], packed: false };
         let ty = self.unit.types.intern(pair, self.out.loc)?;
@@ -266,7 +273,7 @@ impl Body<'_> {
                     access.nontemporal = true
                 }
                 (Annotation::Orders(space), Opcode::Fence) => access.space = space,
-                (Annotation::DeviceMemory, _) => function[inst].flags |= Flags::DEVICE_MEMORY,
+                (Annotation::Atomic(flags), _) => function[inst].flags |= flags,
                 _ => {}
             }
             function.set_access(inst, access);

@@ -13,6 +13,7 @@ mod control;
 mod convert;
 mod initializer;
 mod intrinsic;
+mod legacy;
 mod memory;
 mod signature;
 mod types;

@@ -12,12 +12,13 @@
 //! | `b`, `y`, `w`, `q` | `i1`, `i8`, `i32`, `i64` |
 //! | `m`, `n` | `i32` or `i64`; any integer |
 //! | `s`, `d`, `h` | `float`, `double`, `<2 x half>` |
+//! | `e`, `k`, `z` | any 16-bit scalar, `<2 x i16>`, `<2 x bfloat>` or `<2 x i16>` |
 //! | `p`, `0`, `4` | any pointer; one in that address space |
 //! | `r` | a buffer resource, as a pointer or as `<4 x i32>` |
 //! | `x` | anything |
 
-use super::{Body, Call, Class, Kind, TypeId};
-use wavelift_mir::{AddressSpace, Intrinsic};
+use super::{Body, Call, Class, Float, Kind, TypeId};
+use wavelift_mir::{AddressSpace, Intrinsic, Type};
 
 /// `None` for an intrinsic that only the compiler itself may use.
 pub(super) fn of_target_intrinsic(intrinsic: Intrinsic) -> Option<&'static str> {
@@ -66,6 +67,30 @@ pub(super) fn of_target_intrinsic(intrinsic: Intrinsic) -> Option<&'static str> 
         SFfbh => "w:w",
         MulU24 | MulI24 => "m:ww",
         Perm | AlignByte | Lerp | SadU8 | SadHiU8 | SadU16 | MsadU8 => "w:www",
+        DebugTrap | EndProgram | DcacheInv | DcacheInvVol | DcacheWb | DcacheWbVol | WbInvL1
+        | WbInvL1Vol => ":",
+        SetHalt | IncPerfLevel | DecPerfLevel => ":W",
+        DsAppend | DsConsume => "w:3B",
+        Dead => "x:",
+        Wqm | QuadMask => "i:i",
+        BitReplicate => "q:w",
+        WaveAdd | WaveSub | WaveAnd | WaveOr | WaveXor | WaveMin | WaveMax | WaveUMin
+        | WaveUMax => "t:tW",
+        WaveFAdd | WaveFSub | WaveFMin | WaveFMax => "g:gW",
+        CubeId | CubeMa | CubeSc | CubeTc | FmaLegacy => "s:sss",
+        RsqClamp => "g:g",
+        CvtPkI16 | CvtPkU16 => "k:ww",
+        CvtPkNormI16 | CvtPkNormU16 => "k:ss",
+        CvtPkU8 => "w:sww",
+        CvtOffI4 => "s:w",
+        QsadPk | MqsadPk => "q:qwq",
+        FDot2 => "s:hhsB",
+        FDot2Half => "e:hhe",
+        FDot2Brain => "e:zze",
+        FDot2OfBrains => "s:zzsB",
+        SDot2 | UDot2 => "w:kkwB",
+        SDot4 | UDot4 | SDot8 | UDot8 => "w:wwwB",
+        SUDot4 | SUDot8 => "w:BwBwwB",
         _ => return None,
     })
 }
@@ -123,6 +148,11 @@ impl Body<'_> {
             b'd' => ty == TypeId::DOUBLE,
             b'h' => data.kind == Kind::Vector(TypeId::HALF, 2),
             b'r' => self.is_resource(ty) || data.kind == Kind::Vector(TypeId::I32, 4),
+            b'e' => data.reg == Some(Type::S16),
+            b'k' => data.kind == Kind::Vector(TypeId::I16, 2),
+            b'z' => {
+                data.reg == Some(Type::S16.with_lanes(2)) && data.class != Class::Float(Float::Half)
+            }
             b'p' => matches!(data.kind, Kind::Pointer(_)),
             b'0'..=b'9' => data.kind == Kind::Pointer(AddressSpace((letter - b'0').into())),
             _ => true,

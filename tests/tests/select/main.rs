@@ -11,6 +11,7 @@ mod permute;
 mod program;
 mod random;
 mod rdna;
+mod special;
 mod wide;
 mod wmma;
 

@@ -17,6 +17,9 @@ fn compile(body: &str) -> Result<String, wavelift::Error> {
 #[rustfmt::skip]
 fn each_is_its_instruction() {
     for (body, lines) in [
+        ("call void @llvm.debugtrap()", &["s_trap 3"][..]),
+        ("call void @llvm.amdgcn.s.dcache.wb(); call void @llvm.amdgcn.s.decperflevel(i32 2)", &["s_dcache_wb", "s_decperflevel 2"]),
+        ("%r = call i32 @llvm.amdgcn.ds.append(ptr addrspace(3) null, i1 false); store i32 %r, ptr addrspace(1) %out", &["s_mov_b32 m0", "ds_append"]),
         ("call void @llvm.trap()", &["s_trap 2"][..]),
         ("call void @llvm.amdgcn.s.sendmsg(i32 1, i32 %n)", &["s_mov_b32 m0", "s_sendmsg"]),
         ("%r = call i32 @llvm.amdgcn.s.getreg(i32 6148); store i32 %r, ptr addrspace(1) %out", &["s_getreg_b32"]),

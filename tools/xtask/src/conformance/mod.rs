@@ -4,6 +4,7 @@
 //! a `mod` line here and a row in [`CHECKS`]. It records each case in the report; an error that it
 //! returns counts as one more failure.
 
+mod atomic_choices;
 mod attributes;
 mod attributor;
 mod calls;
@@ -54,6 +55,7 @@ const CHECKS: &[(&str, Check)] = &[
     ("cases", cases::check),
     ("calls", calls::check),
     ("random", random::check),
+    ("atomic-choices", atomic_choices::check),
 ];
 
 /// The most lines shown of one failure.
