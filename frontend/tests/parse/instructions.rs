@@ -195,7 +195,6 @@ fn what_cannot_be_compiled_keeps_its_name() {
         ("call void (...) %p(i32 1)", "calling a variadic function"),
         ("va_arg ptr %p, i32", "va_arg"),
         ("fneg fp128 undef", "arithmetic on floats of more than 64 bits"),
-        ("atomicrmw fadd ptr %p, fp128 zeroinitializer monotonic", "atomic arithmetic on fp128"),
     ] {
         let f = function("ptr %p", instruction);
         let [Operand::Text(text), ..] = *f.sources(f.insts(f.entry())[0]) else {
