@@ -85,7 +85,7 @@ impl Target {
             Dead => PER_LANE,
             WriteLane | InverseBallot | MbcntLo | MbcntHi | DsPermute | DsSwizzle | MovDpp
             | UpdateDpp | MovDpp8 | Permlane16 | PermlaneX16 => PER_LANE,
-            _ if intrinsic.is_wmma() => PER_LANE,
+            _ if intrinsic.is_wmma() || intrinsic.is_mfma() => PER_LANE,
             _ => Inherited,
         }
     }

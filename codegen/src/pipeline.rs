@@ -81,6 +81,7 @@ pub(crate) const PIPELINE: &[Pass] = &[
     always(SgprsAssigned, "lower-branches", Function(control_flow::lower_branches::run)),
 
     // Finalise.
+    always(Allocated, "place-accumulators", Function(finalize::accumulators::run)),
     always(Allocated, "shrink", Function(finalize::shrink::run)),
     always(Allocated, "memory-model", Function(finalize::memory_model::run)),
     always(Allocated, "wait-counters", Function(finalize::wait_counters::run)),

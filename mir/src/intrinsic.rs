@@ -11,6 +11,7 @@ const EFFECT: u8 = 4;
 const BARRIER: u8 = 8 | EFFECT;
 /// Multiplies tiles that are spread over a wave.
 const WMMA: u8 = 64 | CONVERGENT;
+const MFMA: u8 = 128 | CONVERGENT;
 
 macro_rules! intrinsics {
     ($($(#[$doc:meta])* $variant:ident $name:literal $arguments:literal $traits:expr;)*) => {
@@ -54,6 +55,8 @@ intrinsics! {
     KernargSegmentPtr "kernarg.segment.ptr" 0 INPUT;
     ImplicitArgPtr "implicitarg.ptr" 0 INPUT;
     LdsKernelId "lds.kernel.id" 0 INPUT;
+    /// The dword of the arguments with this number, which arrives in an SGPR. Only the compiler makes it.
+    PreloadedArgument "preloaded.argument" 1 PURE;
     GroupStaticSize "groupstaticsize" 0 PURE;
     WavefrontSize "wavefrontsize" 0 PURE;
     IsShared "is.shared" 1 PURE;
@@ -108,6 +111,46 @@ intrinsics! {
     WmmaBf16Tied "wmma.bf16.16x16x16.bf16.tied" 4 WMMA;
     WmmaIu8 "wmma.i32.16x16x16.iu8" 6 WMMA;
     WmmaIu4 "wmma.i32.16x16x16.iu4" 6 WMMA;
+
+    MfmaF32x32x32x1F32 "mfma.f32.32x32x1f32" 6 MFMA;
+    MfmaF32x16x16x1F32 "mfma.f32.16x16x1f32" 6 MFMA;
+    MfmaF32x4x4x1F32 "mfma.f32.4x4x1f32" 6 MFMA;
+    MfmaF32x32x32x2F32 "mfma.f32.32x32x2f32" 6 MFMA;
+    MfmaF32x16x16x4F32 "mfma.f32.16x16x4f32" 6 MFMA;
+    MfmaF32x32x32x4F16 "mfma.f32.32x32x4f16" 6 MFMA;
+    MfmaF32x16x16x4F16 "mfma.f32.16x16x4f16" 6 MFMA;
+    MfmaF32x4x4x4F16 "mfma.f32.4x4x4f16" 6 MFMA;
+    MfmaF32x32x32x8F16 "mfma.f32.32x32x8f16" 6 MFMA;
+    MfmaF32x16x16x16F16 "mfma.f32.16x16x16f16" 6 MFMA;
+    MfmaI32x32x32x4I8 "mfma.i32.32x32x4i8" 6 MFMA;
+    MfmaI32x16x16x4I8 "mfma.i32.16x16x4i8" 6 MFMA;
+    MfmaI32x4x4x4I8 "mfma.i32.4x4x4i8" 6 MFMA;
+    MfmaI32x32x32x8I8 "mfma.i32.32x32x8i8" 6 MFMA;
+    MfmaI32x16x16x16I8 "mfma.i32.16x16x16i8" 6 MFMA;
+    MfmaF32x32x32x2Bf16 "mfma.f32.32x32x2bf16" 6 MFMA;
+    MfmaF32x16x16x2Bf16 "mfma.f32.16x16x2bf16" 6 MFMA;
+    MfmaF32x4x4x2Bf16 "mfma.f32.4x4x2bf16" 6 MFMA;
+    MfmaF32x32x32x4Bf16 "mfma.f32.32x32x4bf16" 6 MFMA;
+    MfmaF32x16x16x8Bf16 "mfma.f32.16x16x8bf16" 6 MFMA;
+    MfmaF32x32x32x4Bf16By4 "mfma.f32.32x32x4bf16.1k" 6 MFMA;
+    MfmaF32x16x16x4Bf16By4 "mfma.f32.16x16x4bf16.1k" 6 MFMA;
+    MfmaF32x4x4x4Bf16By4 "mfma.f32.4x4x4bf16.1k" 6 MFMA;
+    MfmaF32x32x32x8Bf16By4 "mfma.f32.32x32x8bf16.1k" 6 MFMA;
+    MfmaF32x16x16x16Bf16By4 "mfma.f32.16x16x16bf16.1k" 6 MFMA;
+    MfmaF64x16x16x4F64 "mfma.f64.16x16x4f64" 6 MFMA;
+    MfmaF64x4x4x4F64 "mfma.f64.4x4x4f64" 6 MFMA;
+    MfmaF32x16x16x8Xf32 "mfma.f32.16x16x8.xf32" 6 MFMA;
+    MfmaF32x32x32x4Xf32 "mfma.f32.32x32x4.xf32" 6 MFMA;
+    MfmaI32x32x32x16I8 "mfma.i32.32x32x16.i8" 6 MFMA;
+    MfmaI32x16x16x32I8 "mfma.i32.16x16x32.i8" 6 MFMA;
+    MfmaF32x16x16x32Bf8Bf8 "mfma.f32.16x16x32.bf8.bf8" 6 MFMA;
+    MfmaF32x16x16x32Bf8Fp8 "mfma.f32.16x16x32.bf8.fp8" 6 MFMA;
+    MfmaF32x16x16x32Fp8Bf8 "mfma.f32.16x16x32.fp8.bf8" 6 MFMA;
+    MfmaF32x16x16x32Fp8Fp8 "mfma.f32.16x16x32.fp8.fp8" 6 MFMA;
+    MfmaF32x32x32x16Bf8Bf8 "mfma.f32.32x32x16.bf8.bf8" 6 MFMA;
+    MfmaF32x32x32x16Bf8Fp8 "mfma.f32.32x32x16.bf8.fp8" 6 MFMA;
+    MfmaF32x32x32x16Fp8Bf8 "mfma.f32.32x32x16.fp8.bf8" 6 MFMA;
+    MfmaF32x32x32x16Fp8Fp8 "mfma.f32.32x32x16.fp8.fp8" 6 MFMA;
 
     Rcp "rcp" 1 PURE;
     Rsq "rsq" 1 PURE;
@@ -236,6 +279,11 @@ impl Intrinsic {
     /// A wave matrix multiply-add of RDNA. Its tiles are whole tuples.
     pub fn is_wmma(self) -> bool {
         self.traits() & WMMA == WMMA
+    }
+
+    /// A matrix multiply-add of CDNA, on whole tuples too.
+    pub fn is_mfma(self) -> bool {
+        self.traits() & MFMA == MFMA
     }
 
     pub(crate) fn is_convergent(self) -> bool {

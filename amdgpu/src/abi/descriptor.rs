@@ -14,6 +14,8 @@ const RSRC2: u16 = 52 * 8;
 const PROPERTIES: u16 = 56 * 8;
 const PRELOAD: u16 = 58 * 8;
 
+const MAX_USER_SGPRS: u32 = 16;
+
 /// Firmware that preloads kernel arguments starts a kernel that asks for that so many bytes in.
 pub const PRELOAD_ENTRY: u32 = 256;
 
@@ -241,6 +243,17 @@ impl KernelDescriptor {
         if target.generation() >= Generation::Gfx11 {
             self.set(Field::InstPrefetchSize, bytes.div_ceil(128).min(63) as u32);
         }
+    }
+
+    /// The user SGPRs that are left for preloaded arguments.
+    pub fn spare_user_sgprs(&self) -> u32 {
+        MAX_USER_SGPRS.saturating_sub(self.get(Field::UserSgprCount))
+    }
+
+    /// Asks for the first dwords of the arguments, after the other user SGPRs.
+    pub fn preload(&mut self, dwords: u32) {
+        self.set(Field::KernargPreloadLength, dwords);
+        self.set(Field::UserSgprCount, self.get(Field::UserSgprCount) + dwords);
     }
 
     pub fn from_bytes(bytes: [u8; Self::BYTES]) -> Self {

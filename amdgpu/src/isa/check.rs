@@ -89,7 +89,9 @@ impl MachineInst {
                 return Err(Illegal::Def(index));
             }
         }
-        let clobbered = self.defs.first().filter(|_| op.is_early_clobber(target));
+        // An MFMA was checked while its AGPRs could still be told from VGPRs.
+        let clobbered =
+            self.defs.first().filter(|_| op.is_early_clobber(target) && !op.has(Flags::MFMA));
         for (index, &source) in self.sources.iter().enumerate() {
             if !suits(source, self.source_type(index).on(target)) {
                 return Err(Illegal::Source(index));

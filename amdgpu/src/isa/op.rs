@@ -209,6 +209,7 @@ impl Op {
     #[inline]
     pub fn is_early_clobber(self, target: &Target) -> bool {
         self.has(Flags::EARLY_CLOBBER)
+            || self.has(Flags::MFMA) && self.defs()[0].dwords > 4
             || matches!(self, Self::V_MAD_U64_U32 | Self::V_MAD_I64_I32)
                 && target.has(Feature::MadForwardingBug)
     }

@@ -35,6 +35,7 @@ pub(crate) fn initial_state(kernel: &Function, target: &Target) -> KernelDescrip
     ];
     let mut descriptor =
         KernelDescriptor::with_initial_sgprs(wanted.iter().filter(|w| w.1).map(|w| w.0));
+    descriptor.preload(super::preload::dwords(kernel));
     let last_dimension = given.iter().filter_map(Need::workitem_dimension).max();
     descriptor.set(Field::WorkItemIds, last_dimension.unwrap_or(0) as u32);
     descriptor.set_modes(target);

@@ -1,7 +1,8 @@
 //! Turns a kernel's parameters into loads from the kernarg segment.
 //!
 //! Requires generic MIR. Afterwards the parameters have no parts, and their values come from
-//! invariant loads of whole, aligned dwords, which the scalar unit can do. Only the entry block
+//! invariant loads of whole, aligned dwords, which the scalar unit can do, or from the
+//! SGPRs that they are preloaded into. Only the entry block
 //! changes.
 
 use wavelift_amdgpu::abi::HIDDEN_ARGS_ALIGN;
@@ -44,19 +45,20 @@ pub(crate) fn pointee_space(param: &Param) -> Option<AddressSpace> {
     param.attributes.numbers(POINTS_INTO).map(|[space]| AddressSpace(space))
 }
 
-pub(crate) fn run(function: &mut Function, _: &mut Context) -> PassResult {
+pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
     if !function.is_kernel() || function.params.is_empty() {
         return Ok(Changed::Nothing);
     }
     check(function)?;
     let places: Vec<u32> = offsets(function).map(|(_, offset)| offset).collect();
+    let preloaded = super::preload::choose(function, context.target);
     let mut params = std::mem::take(&mut function.params);
     let entry = function.entry();
     let mut builder = Builder::new(function);
     builder.loc = builder.function.loc;
     let body = builder.take(entry);
     let base = builder.intrinsic(Intrinsic::KernargSegmentPtr, KERNARG_POINTER, &[]);
-    let mut segment = Segment { builder, base, last_load: None };
+    let mut segment = Segment { builder, base, preloaded, last_load: None };
     for (param, offset) in params.iter_mut().zip(places) {
         segment.lower(param, offset);
     }
@@ -98,6 +100,8 @@ pub(super) fn address(builder: &mut Builder, base: Reg, offset: u32) -> Reg {
 struct Segment<'f> {
     builder: Builder<'f>,
     base: Reg,
+    /// The dwords at its start that arrive in SGPRs.
+    preloaded: u32,
     /// Small neighbours share the load of the dwords that hold them.
     last_load: Option<(u32, Reg)>,
 }
@@ -140,6 +144,9 @@ impl Segment<'_> {
             self.last_load.filter(|last| last.0 == offset && self.builder.ty(last.1) == ty)
         {
             return value;
+        }
+        if offset + ty.bytes() <= 4 * self.preloaded {
+            return super::preload::read(&mut self.builder, ty, offset / 4);
         }
         let address = address(&mut self.builder, self.base, offset);
         let mut access =

@@ -5,6 +5,7 @@ pub(crate) mod divergent_operands;
 pub(crate) mod inputs;
 pub(crate) mod kernel_arguments;
 pub(crate) mod lds;
+pub(crate) mod preload;
 pub(crate) mod stack_values;
 
 use wavelift_amdgpu::abi::CodeObjectVersion;

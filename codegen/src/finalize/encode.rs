@@ -4,11 +4,13 @@ use std::fmt::{self, Formatter, Write};
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use wavelift_amdgpu::Target;
+use wavelift_amdgpu::abi::PRELOAD_ENTRY;
 use wavelift_amdgpu::isa::{self, Names, Operand, SymbolPart};
 use wavelift_amdgpu::object::{self, AsmName, Relocation, RelocationKind};
 use wavelift_mir::{Block, Error, Function, Symbol, Symbols};
 
 use super::lower;
+use crate::abi::preload;
 use crate::emit::object_name;
 
 /// The result's relocations name symbols by their index in `symbols`. Its alignment and kernel
@@ -20,6 +22,10 @@ pub(crate) fn encode(
     with_text: bool,
 ) -> Result<object::Function, Error> {
     let mut encoded = object::Function::default();
+    for inst in preload::prologue(function, target) {
+        let illegal = |why| Error::new(function.loc, format!("`{inst}` is illegal: {why}"));
+        encoded.code.extend_from_slice(isa::encode(&inst, target).map_err(illegal)?.bytes());
+    }
     let mut starts = SecondaryMap::<Block, usize>::with_capacity(function.block_count());
     let mut branches = Vec::new();
     for &block in &function.layout {
@@ -76,6 +82,12 @@ fn text(function: &Function, symbols: &Symbols, target: &Target) -> Result<Strin
         function.branch_targets(block).for_each(|target| is_target[target] = true);
     }
     let mut out = String::new();
+    let mut prologue = preload::prologue(function, target);
+    prologue.retain(|inst| inst.op != isa::Op::S_NOP);
+    if !prologue.is_empty() {
+        prologue.iter().for_each(|inst| _ = writeln!(out, "\t{}", inst.text(target)));
+        _ = writeln!(out, "\t.p2align {}", PRELOAD_ENTRY.ilog2());
+    }
     for &block in &function.layout {
         let label = is_target[block]
             .then(|| format!("{}:", fmt::from_fn(|out| names.label(block.as_u32(), out))));

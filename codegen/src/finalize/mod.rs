@@ -1,6 +1,7 @@
 //! The last passes, on allocated functions: shorter encodings, then what the hardware leaves to
 //! software (cache bits, waits, wait states), and then the bytes.
 
+pub(crate) mod accumulators;
 mod dependencies;
 pub(crate) mod dual_issue;
 mod encode;

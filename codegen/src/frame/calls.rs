@@ -88,6 +88,11 @@ impl Lowering<'_> {
             (Opcode::Call, _) => self.call(inst)?,
             (Opcode::DynStackAlloc, _) => self.allocate(inst),
             (Opcode::Return, _) if !function.is_kernel() => self.ret(inst)?,
+            (Opcode::Intrinsic, Some(Intrinsic::PreloadedArgument)) => {
+                let (result, number) = (function.result(inst), function.sources(inst)[1].imm());
+                let value = self.inputs.preloaded(self.builder.function, number);
+                self.define(result, value);
+            }
             (Opcode::Intrinsic, Some(input)) if input.is_input() => {
                 let result = function.result(inst);
                 let value = self

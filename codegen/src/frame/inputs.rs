@@ -2,6 +2,7 @@
 
 use crate::abi::inputs::initial_state;
 use crate::abi::kernel_arguments::hidden_offset;
+use crate::abi::preload;
 use crate::machine::Emit;
 use crate::regalloc::move_to_vgpr;
 use wavelift_amdgpu::Target;
@@ -26,6 +27,7 @@ const KERNEL_INPUTS: [(Intrinsic, InitialSgpr); 7] = [
 pub(super) struct Inputs {
     /// Where each input that the function is given arrives, and at which bit.
     places: Vec<(Intrinsic, PhysReg, u32)>,
+    preloaded: Option<PhysReg>,
     /// The defs of `LIVE_INS`.
     live_ins: Vec<Operand>,
 }
@@ -50,7 +52,8 @@ impl Inputs {
                 .chain(ids.map(|(dimension, id)| (id, WORKITEM_IDS, dimension * WORKITEM_ID_BITS)))
                 .collect()
         };
-        Self { places, live_ins: Vec::new() }
+        let preloaded = preload::registers(function, target).map(|(_, arguments)| arguments);
+        Self { places, preloaded, live_ins: Vec::new() }
     }
 
     /// The value that arrives in `place`.
@@ -65,6 +68,14 @@ impl Inputs {
             self.live_ins.push(Operand::Fixed(reg, place));
             reg
         })
+    }
+
+    /// The preloaded dword of the arguments with this number.
+    pub fn preloaded(&mut self, function: &mut Function, number: Option<i64>) -> Reg {
+        match self.preloaded.zip(number).filter(|&(all, number)| number < all.dwords().into()) {
+            Some((all, number)) => self.arriving_in(function, all.part(number as u8, 1)),
+            None => function.undef(Type::S32),
+        }
     }
 
     /// An input's value, if the function is given it.

@@ -18,7 +18,7 @@ impl Legalizer<'_> {
         let results: Regs = self.function().def_regs(inst).collect();
         let mask = Type::scalar(self.context.target.wave_size());
         let value = match (intrinsic, &results[..]) {
-            (_, &[result]) if intrinsic.is_wmma() => {
+            (_, &[result]) if intrinsic.is_wmma() || intrinsic.is_mfma() => {
                 return self.pack_tiles(inst, intrinsic, &inputs, result);
             }
             (CycleCounter | SteadyCounter, _) => self.read_clock(inst, intrinsic),
@@ -165,7 +165,7 @@ impl Legalizer<'_> {
         inputs: &[Reg],
         result: Reg,
     ) -> Result<(), Error> {
-        let is_tile = |ty: Type| ty.bits().is_multiple_of(32) && (2..=8).contains(&ty.dwords());
+        let is_tile = |ty: Type| ty.bits().is_multiple_of(32) && (1..=32).contains(&ty.dwords());
         let mut arguments = Regs::new();
         for &input in inputs {
             let elements: Elements = self.elements(input);
@@ -179,6 +179,9 @@ impl Legalizer<'_> {
             });
         }
         let ty = self.ty(result);
+        if !is_tile(ty) {
+            return self.refuse_types(intrinsic);
+        }
         let sum = self.like(inst, intrinsic, &[Type::of_dwords(ty.dwords())], &arguments)[0];
         let dwords = self.split(sum);
         let elements = self.unpack(&dwords, 0, ty);

@@ -108,7 +108,7 @@ fn is_float(ty: Type) -> bool {
 }
 
 fn is_tuple(ty: Type) -> bool {
-    ty == S64 || (ty.element() == S32 && (3..=16).contains(&ty.lanes()))
+    ty == S64 || (ty.element() == S32 && (3..=32).contains(&ty.lanes()))
 }
 
 /// The type of addresses in a space that instructions can reach.
@@ -217,7 +217,7 @@ fn is_legal_intrinsic(function: &Function, inst: Inst, target: &Target) -> bool 
     let argument = || function.source_regs(inst).next().map(|reg| function.ty(reg));
     let mut types =
         function.def_regs(inst).chain(function.source_regs(inst)).map(|reg| function.ty(reg));
-    let takes_tuples = function.intrinsic(inst).is_some_and(Intrinsic::is_wmma);
+    let takes_tuples = function.intrinsic(inst).is_some_and(|it| it.is_wmma() || it.is_mfma());
     types.all(|ty| is_plain(ty) || ty == S16 || takes_tuples && is_tuple(ty))
         && match function.intrinsic(inst) {
             Some(intrinsic) if super::reduce::combiner(intrinsic).is_some() => false,

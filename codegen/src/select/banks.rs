@@ -207,7 +207,7 @@ fn always_scalar(intrinsic: Intrinsic) -> bool {
         WorkitemIdX | WorkitemIdY | WorkitemIdZ => false,
         ReadFirstLane | ReadLane | Ballot | ICmp | FCmp | MemTime | MemRealTime | GetReg
         | GetPc | SendMsgRtn | SharedAperture | PrivateAperture => true,
-        _ => intrinsic.is_input(),
+        _ => intrinsic.is_input() || intrinsic == Intrinsic::PreloadedArgument,
     }
 }
 

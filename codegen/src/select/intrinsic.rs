@@ -13,6 +13,8 @@ impl Selector<'_> {
         let intrinsic = function.intrinsic(self.inst)?;
         if intrinsic.is_wmma() {
             return self.wmma(intrinsic);
+        } else if intrinsic.is_mfma() {
+            return self.mfma(intrinsic);
         }
         let regs = function.def_regs(self.inst).chain(function.source_regs(self.inst));
         (regs.map(|reg| function.ty(reg).dwords()).max() <= Some(2)).then_some(())?;
@@ -25,6 +27,11 @@ impl Selector<'_> {
         }
         let value = match intrinsic {
             _ if intrinsic.is_input() => self.input(intrinsic),
+            PreloadedArgument => {
+                let (number, reg) = (self.field(1)?, self.out.new_reg(Bank::Sgpr, 1));
+                self.out.pseudo(Opcode::Intrinsic, &[reg.into()], &[intrinsic.into(), number]);
+                self.out.value_of(reg)
+            }
             SharedAperture => self.aperture(PhysReg::SHARED_BASE),
             PrivateAperture => self.aperture(PhysReg::PRIVATE_BASE),
             MemTime => self.out.raw_value(Op::S_MEMTIME, Modifiers::NONE, &[]),

@@ -25,6 +25,7 @@ mod intrinsic;
 mod lanes;
 mod matching;
 mod memory;
+mod mfma;
 mod moves;
 mod operands;
 mod packed;

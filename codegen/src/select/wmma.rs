@@ -67,12 +67,12 @@ impl Selector<'_> {
         (0..self.function().ty(tile).dwords()).map(|index| self.dword(tile, index)).collect()
     }
 
-    fn tile(&mut self, tile: Reg) -> Operand {
+    pub(super) fn tile(&mut self, tile: Reg) -> Operand {
         self.out.tuple(&self.dwords_of_tile(tile), Bank::Vgpr)
     }
 
     /// A constant that stands for every element of the addend.
-    fn inline_splat(&self, op: Op, tile: Reg) -> Option<Operand> {
+    pub(super) fn inline_splat(&self, op: Op, tile: Reg) -> Option<Operand> {
         let dwords = self.dwords_of_tile(tile);
         let Dword::Imm(bits) = dwords[0] else { return None };
         let (ty, bits) = (op.sources()[2], i64::from(bits as i32));
@@ -81,7 +81,7 @@ impl Selector<'_> {
     }
 
     /// Whether the sum can take the addend's registers without a copy of what is still needed.
-    fn is_last_use_of_tile(&self, tile: Reg) -> bool {
+    pub(super) fn is_last_use_of_tile(&self, tile: Reg) -> bool {
         let function = self.function();
         let mut parts = self
             .defined_by(tile, Opcode::Merge)

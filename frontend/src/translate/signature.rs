@@ -53,6 +53,7 @@ pub(super) fn of_target_intrinsic(intrinsic: Intrinsic) -> Option<&'static str> 
         WmmaF32F16 | WmmaF32Bf16 => "t:xxt",
         WmmaF16 | WmmaBf16 | WmmaF16Tied | WmmaBf16Tied => "t:xxtB",
         WmmaIu8 | WmmaIu4 => "t:BxBxtB",
+        _ if intrinsic.is_mfma() => "t:xxtWWW",
         SendMsgRtn => "m:W",
         Rcp | Rsq | Sqrt | Exp2 | Log | Sin | Cos | Fract | FrexpMant => "g:g",
         FrexpExp => "n:g",
