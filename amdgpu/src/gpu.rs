@@ -85,6 +85,8 @@ pub enum Feature {
     ScopeBits,
     /// The results of transcendental and of partial writes reach the next instruction late.
     ForwardingHazards,
+    /// A 64-bit shift goes wrong if its amount is in the last VGPR that the wave is given.
+    Shift64LastVgprBug,
     /// Kernel arguments can arrive in SGPRs.
     KernargPreload,
     /// `v_fma_f32` runs at full rate.

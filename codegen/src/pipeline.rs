@@ -82,6 +82,7 @@ pub(crate) const PIPELINE: &[Pass] = &[
 
     // Finalise.
     always(Allocated, "place-accumulators", Function(finalize::accumulators::run)),
+    always(Allocated, "wide-operands", Function(finalize::wide_operands::run)),
     always(Allocated, "shrink", Function(finalize::shrink::run)),
     always(Allocated, "memory-model", Function(finalize::memory_model::run)),
     always(Allocated, "wait-counters", Function(finalize::wait_counters::run)),

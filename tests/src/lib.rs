@@ -39,13 +39,22 @@ pub struct Machine {
 
 impl Machine {
     pub const GFX900: Self = Self { gpu: "gfx900", features: "" };
+    pub const GFX906: Self = Self { gpu: "gfx906", features: "" };
+    pub const GFX908: Self = Self { gpu: "gfx908", features: "" };
     pub const GFX90A: Self = Self { gpu: "gfx90a", features: "" };
     pub const GFX942: Self = Self { gpu: "gfx942", features: "" };
     pub const GFX1100: Self = Self { gpu: "gfx1100", features: "" };
     pub const GFX1100_WAVE64: Self = Self { gpu: "gfx1100", features: "+wavefrontsize64" };
     /// One of each kind that code differs much between.
-    pub const ALL: [Self; 5] =
-        [Self::GFX900, Self::GFX90A, Self::GFX942, Self::GFX1100, Self::GFX1100_WAVE64];
+    pub const ALL: [Self; 7] = [
+        Self::GFX900,
+        Self::GFX906,
+        Self::GFX908,
+        Self::GFX90A,
+        Self::GFX942,
+        Self::GFX1100,
+        Self::GFX1100_WAVE64,
+    ];
 
     /// Compiles LLVM IR to a code object, with every check on.
     pub fn compile(self, source: &str, optimize: bool) -> Result<Vec<u8>, Failure> {

@@ -13,6 +13,7 @@ pub(crate) mod shrink;
 #[cfg(test)]
 mod tests;
 pub(crate) mod wait_counters;
+pub(crate) mod wide_operands;
 
 pub(crate) use encode::encode;
 

@@ -35,8 +35,12 @@ fn shorter(mut inst: MachineInst, target: &Target) -> Option<MachineInst> {
             if let Some(short) = fused_short(&inst, target) {
                 return Some(short);
             }
-            if inst.op == Op::V_MAD_F32 && inst.defs.first() == inst.sources.get(2) {
-                inst.op = Op::V_MAC_F32;
+            if inst.defs.first() == inst.sources.get(2) {
+                inst.op = match inst.op {
+                    Op::V_MAD_F32 => Op::V_MAC_F32,
+                    Op::V_FMA_F64 => Op::V_FMAC_F64,
+                    other => other,
+                };
             }
             inst.op.has_form(Form::E32, target).then_some(())?;
             either_order(inst, target, |inst| {

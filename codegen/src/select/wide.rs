@@ -4,6 +4,7 @@ use super::Selector;
 use super::emit::Emitter;
 use super::matching::both_orders;
 use super::value::Value;
+use wavelift_amdgpu::Feature;
 use wavelift_amdgpu::isa::{Modifiers, Op};
 use wavelift_mir::{Opcode, Reg, Type};
 
@@ -20,6 +21,9 @@ impl Emitter<'_> {
         if a.low() == Value::ZERO || b.low() == Value::ZERO {
             let low = self.add(a.low(), b.low());
             return low.join(self.add(a.high(), b.high()));
+        }
+        if self.target.has(Feature::Vector64) && !(a.is_scalar() && b.is_scalar()) {
+            return self.op(Op::V_LSHL_ADD_U64, [a, Value::ZERO, b]);
         }
         self.carry_chain([Op::S_ADD_U32, Op::S_ADDC_U32, Op::V_ADD_CO_U32, Op::V_ADDC_CO_U32], a, b)
     }
@@ -228,6 +232,13 @@ impl Selector<'_> {
         let product = self.as_product(term);
         let [a, b] = product.factors;
         let is_scaled = b != Value::imm64(1);
+        if self.out.target.has(Feature::Vector64)
+            && let Some(scale @ (1 | 2 | 4 | 8 | 16)) = b.constant()
+            && !product.signed
+            && self.out.as_register(a).is_some()
+        {
+            return Some(self.out.op(Op::V_LSHL_ADD_U64, [a, Value::imm(scale.ilog2()), base]));
+        }
         let is_narrow = product.signed || a.high() == Value::ZERO && b.high() == Value::ZERO;
         let absorbs = self.is_only_used_here(term) && (is_scaled || product.signed);
         let is_cheap = is_narrow

@@ -6,6 +6,7 @@ mod float;
 mod integer;
 mod lanes;
 mod memory;
+mod mfma;
 mod packed;
 mod permute;
 mod program;
