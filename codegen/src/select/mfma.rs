@@ -4,10 +4,12 @@
 use super::Selector;
 use super::value::Dword;
 use crate::finalize::accumulators::LANES_MAY_WAIT;
+use crate::machine::has_flag;
+use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 use wavelift_amdgpu::Feature;
-use wavelift_amdgpu::isa::{Modifiers, Op};
-use wavelift_mir::Intrinsic;
+use wavelift_amdgpu::isa::{Flags, Modifiers, Op};
+use wavelift_mir::{Block, Cfg, Intrinsic};
 
 impl Selector<'_> {
     pub(super) fn mfma(&mut self, intrinsic: Intrinsic) -> Option<()> {
@@ -42,21 +44,37 @@ impl Selector<'_> {
         self.out.raw(op, modifiers.with_tied(tied), &[d.into()], &[a, b, c]);
         let dwords: SmallVec<[Dword; 32]> = self.out.dwords_of(d).collect();
         self.define(self.result(), &dwords);
-        if self.lanes_may_wait() {
-            self.out.function.attributes.set(LANES_MAY_WAIT, "");
-        }
         Some(())
     }
 
-    /// Whether some lanes may be inactive here, and still have use for their registers.
-    fn lanes_may_wait(&self) -> bool {
-        let (function, cycles) = (self.function(), &self.out.cycles);
-        let in_divergent_cycle = cycles.around(self.out.block).last().is_some_and(|outermost| {
-            let mut blocks = function.layout.iter().filter(|&&it| cycles.contains(outermost, it));
-            blocks.any(|&block| self.uniformity.has_divergent_branch(block))
-        });
-        !function.is_kernel()
-            || self.uniformity.is_reached_divergently(self.out.block)
-            || in_divergent_cycle
+    /// Notes whether some MFMA may run while lanes wait that still have use for their registers.
+    ///
+    /// The wave follows the layout, so lanes wait from a divergent branch up to the furthest block
+    /// that it leads to before they are all together again. A caller's lanes may wait throughout.
+    pub(super) fn note_waiting_lanes(&mut self, cfg: &Cfg) {
+        let function = self.function();
+        if !self.out.target.has(Feature::UnifiedVgprFile) {
+            return;
+        }
+        let mut positions = SecondaryMap::<Block, usize>::new();
+        function.layout.iter().enumerate().for_each(|(at, &block)| positions[block] = at);
+        let mut together_at = if function.is_kernel() { 0 } else { usize::MAX };
+        let mut last_product = None;
+        for (at, &block) in function.layout.iter().enumerate() {
+            let is_product = |&inst| has_flag(function, inst, Flags::MFMA);
+            if function.insts(block).iter().any(is_product) {
+                last_product = Some(at);
+            }
+            let mut disturbs = at < together_at && last_product == Some(at);
+            if at < together_at || self.uniformity.has_divergent_branch(block) {
+                for next in cfg.successors(block).iter().map(|&next| positions[next]) {
+                    together_at = together_at.max(next);
+                    disturbs |= last_product >= Some(next);
+                }
+            }
+            if disturbs {
+                return self.out.function.attributes.set(LANES_MAY_WAIT, "");
+            }
+        }
     }
 }

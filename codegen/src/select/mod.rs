@@ -65,6 +65,7 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
         }
     }
     selector.connect_phis()?;
+    selector.note_waiting_lanes(&cfg);
     selector.finish();
     // A branch may have its targets exchanged, which changes the order of the search.
     // A branch on an inverted condition has its successors in the other order.

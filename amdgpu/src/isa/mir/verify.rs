@@ -108,8 +108,8 @@ impl<'a> StandIns<'a> {
         {
             *source = def;
         }
-        // Accumulators are moved to AGPRs, where they must be, once VGPRs are assigned.
-        if op.has(Flags::MFMA) && function.stage < Stage::Allocated {
+        // Accumulators are moved to AGPRs, where they must be, only after allocation.
+        if op.has(Flags::MFMA) {
             lowered.use_required_agprs(self.target);
         }
         Some(lowered)
