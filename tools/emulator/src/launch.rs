@@ -122,7 +122,7 @@ impl Outcome {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Stats {
-    /// Every instruction issued, waits, nops and branches too.
+    /// Every instruction issued, waits, nops and branches too, but no hints.
     pub instructions: u64,
     /// Vector ALU instructions.
     pub valu: u64,
