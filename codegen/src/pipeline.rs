@@ -36,14 +36,15 @@ pub(crate) const PIPELINE: &[Pass] = &[
     always(Generic, "eliminate-dead-code", Function(optimize::dead_code::run)),
     at_o2(Generic, "simplify-cfg", Function(optimize::simplify_cfg::run)),
 
+    // Say which loads nothing can have overwritten.
+    at_o2(Generic, "annotate-memory", Function(optimize::annotate_memory::run)),
+
     // Settle what each function asks of the launch, and lower what the ABI lays out.
     always(Generic, "attributor", Module(abi::attributor::run)),
     always(Generic, "layout-lds", Module(abi::lds::run)),
     always(Generic, "lower-stack-values", Module(abi::stack_values::run)),
     always(Generic, "lower-kernel-arguments", Function(abi::kernel_arguments::run)),
     always(Generic, "lower-inputs", Function(abi::inputs::run)),
-
-    // Say which loads nothing can have overwritten.
 
     // Legalise.
     always(Generic, "refuse-unsupported", Module(optimize::prepare::refuse_unsupported)),
@@ -55,6 +56,7 @@ pub(crate) const PIPELINE: &[Pass] = &[
     at_o2(Legalized, "hoist-invariants", Function(optimize::hoist_invariants::run)),
 
     // Merge neighbouring memory accesses.
+    at_o2(Legalized, "merge-memory", Function(optimize::merge_memory::run)),
 
     // Normalise control flow.
     always(Legalized, "normalize-cycles", Function(control_flow::normalize_cycles::run)),

@@ -158,7 +158,7 @@ fn is_legal_buffer_access(function: &Function, inst: Inst, target: &Target) -> b
 
 /// Whether one load or store instruction makes this access. The HSA runtime turns on unaligned
 /// access, so alignment matters only to wide LDS accesses and to atomicity.
-pub(super) fn has_access(access: &MemAccess, target: &Target) -> bool {
+pub(crate) fn has_access(access: &MemAccess, target: &Target) -> bool {
     if access.is_atomic() && access.space != AddressSpace::PRIVATE {
         return matches!(access.bytes, 1 | 2 | 4 | 8) && access.align >= access.bytes;
     }

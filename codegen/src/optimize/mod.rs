@@ -1,11 +1,13 @@
 //! Clean-up of generic code: the passes that remove work without knowing the target's instructions.
 
+pub(crate) mod annotate_memory;
 pub(crate) mod dead_code;
 pub(crate) mod fold;
 pub(crate) mod forward_stores;
 pub(crate) mod hoist_invariants;
 pub(crate) mod infer_address_spaces;
 pub(crate) mod inline;
+pub(crate) mod merge_memory;
 pub(crate) mod number_values;
 pub(crate) mod prepare;
 pub(crate) mod promote_slots;
