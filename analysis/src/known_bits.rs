@@ -32,6 +32,15 @@ impl KnownBits {
         self.at_depth(function, reg, 0)
     }
 
+    /// Whether an answer so far may rest on the flags of `inst`. A phi's rests on its step's.
+    pub fn may_rest_on(&self, function: &Function, inst: Inst) -> bool {
+        let is_phi = |&reg: &Reg| {
+            function.def_inst(reg).is_some_and(|it| function.opcode(it) == Opcode::Phi)
+        };
+        let mut regs = function.def_regs(inst).chain(function.source_regs(inst).filter(is_phi));
+        regs.any(|reg| self.remembered.get(reg.index()).is_some_and(Option::is_some))
+    }
+
     fn at_depth(&mut self, function: &Function, reg: Reg, depth: u32) -> Bits {
         let reg = function.resolve(reg);
         let ty = function.ty(reg);

@@ -35,6 +35,7 @@ pub(crate) const PIPELINE: &[Pass] = &[
     always(Generic, "drop-assumptions", Function(optimize::dead_code::drop_assumptions)),
     always(Generic, "eliminate-dead-code", Function(optimize::dead_code::run)),
     at_o2(Generic, "simplify-cfg", Function(optimize::simplify_cfg::run)),
+    at_o2(Generic, "unroll-loops", Function(optimize::loops::run)),
 
     // Say which loads nothing can have overwritten.
     at_o2(Generic, "annotate-memory", Function(optimize::annotate_memory::run)),
@@ -46,7 +47,8 @@ pub(crate) const PIPELINE: &[Pass] = &[
     always(Generic, "lower-kernel-arguments", Function(abi::kernel_arguments::run)),
     always(Generic, "lower-inputs", Function(abi::inputs::run)),
 
-    // Legalise.
+    // Shape addresses for the addressing modes, and legalise.
+    at_o2(Generic, "split-addresses", Function(optimize::split_addresses::run)),
     always(Generic, "refuse-unsupported", Module(optimize::prepare::refuse_unsupported)),
     always(Generic, "legalize", Function(legalize::run)),
 
@@ -69,6 +71,7 @@ pub(crate) const PIPELINE: &[Pass] = &[
     // Choose banks and select instructions.
     always(Legalized, "choose-banks", Function(select::banks::run)),
     always(Legalized, "select", Function(select::run)),
+    at_o2(Selected, "pair-lds", Function(select::pair_lds::run)),
 
     // Apply the calling convention, and schedule.
     always(Selected, "lower-calls", Function(frame::calls::run)),

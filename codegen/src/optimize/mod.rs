@@ -7,6 +7,7 @@ pub(crate) mod forward_stores;
 pub(crate) mod hoist_invariants;
 pub(crate) mod infer_address_spaces;
 pub(crate) mod inline;
+pub(crate) mod loops;
 pub(crate) mod merge_memory;
 pub(crate) mod number_values;
 pub(crate) mod prepare;
@@ -15,6 +16,7 @@ mod repack;
 pub(crate) mod sccp;
 mod simplify;
 pub(crate) mod simplify_cfg;
+pub(crate) mod split_addresses;
 
 use crate::pass::Context;
 use cranelift_entity::SecondaryMap;

@@ -15,11 +15,14 @@ use crate::pass::{Context, PassResult};
 use cranelift_entity::EntityRef;
 use smallvec::{SmallVec, smallvec};
 use table::Table;
-use wavelift_analysis::{Changed, Dominators};
+use wavelift_analysis::{Changed, Dominators, KnownBits};
 use wavelift_mir::{AddressSpace, Block, Builder, Flags, Function, Inst, Opcode, Reg, Stage};
 
 /// How many times the output of a rule is offered to the rules again.
 const MAX_REWRITE_DEPTH: u32 = 12;
+
+/// How often known bits are forgotten. After that, what differs in its promises is not merged.
+const MAX_FRESH_STARTS: u32 = 32;
 
 type Values = SmallVec<[Reg; 4]>;
 
@@ -34,6 +37,8 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
         homes: vec![None; function.inst_count()],
         builder: Builder::new(function),
         dominators: &dominators,
+        known: KnownBits::new(),
+        fresh_starts: 0,
     };
     for &block in dominators.preorder() {
         for inst in numbering.builder.take(block) {
@@ -49,6 +54,8 @@ struct Numbering<'a> {
     builder: Builder<'a>,
     dominators: &'a Dominators,
     table: Table,
+    known: KnownBits,
+    fresh_starts: u32,
     /// The block of each original instruction that has been kept so far.
     homes: Vec<Option<Block>>,
 }
@@ -94,6 +101,13 @@ impl Numbering<'_> {
         }
         let function = &mut *self.builder.function;
         let earlier = self.table.find_or_insert(function, self.dominators, block, inst)?;
+        let promised = function[earlier].flags & (Flags::NUW | Flags::NSW | Flags::NNEG);
+        if !function[inst].flags.contains(promised) && self.known.may_rest_on(function, earlier) {
+            if self.fresh_starts == MAX_FRESH_STARTS {
+                return None;
+            }
+            (self.known, self.fresh_starts) = (KnownBits::new(), self.fresh_starts + 1);
+        }
         function[earlier].flags = function[earlier].flags & function[inst].flags;
         Some(function.def_regs(earlier).collect())
     }
@@ -130,7 +144,7 @@ impl Numbering<'_> {
         (builder.loc, builder.flags) = (builder.function[inst].loc, Flags::NONE);
         let kept = builder.pending().len();
         let values = match builder.function.defs(inst).len() {
-            1 => simplify(builder, inst).map(|value| smallvec![value]),
+            1 => simplify(builder, &mut self.known, inst).map(|value| smallvec![value]),
             _ => simplify_parts(builder, inst),
         };
         if builder.pending().len() > kept {

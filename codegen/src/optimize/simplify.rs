@@ -4,14 +4,19 @@
 //! give the value that replaces it. Instructions that it builds are simplified and numbered in turn,
 //! so it must not undo another rule. On legalised code it builds only legal instructions.
 
+mod conditions;
+mod float;
+mod integer;
+
 use smallvec::SmallVec;
+use wavelift_analysis::KnownBits;
 use wavelift_mir::{Builder, Flags, Function, Inst, Opcode, Operand, Reg, Stage, Type};
 
 /// The replacement for the one result of a pure instruction.
-pub(super) fn simplify(builder: &mut Builder, inst: Inst) -> Option<Reg> {
+pub(super) fn simplify(builder: &mut Builder, known: &mut KnownBits, inst: Inst) -> Option<Reg> {
     use Opcode::*;
     put_constant_last(builder.function, inst);
-    match builder.function.opcode(inst) {
+    let identity = match builder.function.opcode(inst) {
         Add | Sub | Mul | UDiv | SDiv | And | Or | Xor | Shl | LShr | AShr | PtrAdd => {
             arithmetic(builder, inst)
         }
@@ -20,7 +25,46 @@ pub(super) fn simplify(builder: &mut Builder, inst: Inst) -> Option<Reg> {
         Merge | BuildVector => rejoined(builder.function, inst),
         ExtractElement => extract_element(builder.function, inst),
         _ => None,
+    };
+    identity.or_else(|| Rules { builder, known }.apply(inst))
+}
+
+/// The rules for scalars of up to 64 bits.
+struct Rules<'a, 'f> {
+    builder: &'a mut Builder<'f>,
+    known: &'a mut KnownBits,
+}
+
+impl Rules<'_, '_> {
+    fn apply(&mut self, inst: Inst) -> Option<Reg> {
+        use Opcode::*;
+        let function = &*self.builder.function;
+        let ty = function.ty(function.result(inst));
+        (ty.is_scalar() && ty.bits() <= 64).then_some(())?;
+        let is_generic = function.stage == Stage::Generic;
+        match function.opcode(inst) {
+            And | Or | LShr | AShr => {
+                self.redundant_bits(inst).or_else(|| is_generic.then(|| self.algebra(inst))?)
+            }
+            Trunc | ZExt | SExt => self.narrow_cast(inst),
+            _ if !is_generic => None,
+            Add | Sub | Mul | UDiv | URem | Xor | Shl => self.algebra(inst),
+            ICmp => self.compare(inst),
+            Select => self.choice(inst),
+            FAdd | FSub | FMul | FDiv | FNeg | FpTrunc => self.float(inst),
+            _ => None,
+        }
     }
+}
+
+pub(super) fn defined_by(function: &Function, reg: Reg, opcode: Opcode) -> Option<Inst> {
+    function.def_inst(reg).filter(|&def| function.opcode(def) == opcode)
+}
+
+/// The first source of the `opcode` that defines `reg`, and the constant that is its second.
+pub(super) fn with_constant(function: &Function, reg: Reg, opcode: Opcode) -> Option<(Reg, u64)> {
+    let def = defined_by(function, reg, opcode)?;
+    Some((function.source(def, 0), function.const_bits(function.source(def, 1))?))
 }
 
 /// The replacements for all results of a pure instruction that has several.

@@ -139,7 +139,13 @@ impl<'a> Emitter<'a> {
         };
         let follows =
             |(&dword, index)| dword == Dword::Sgpr(reg, index) || dword == Dword::Vgpr(reg, index);
-        if !value.iter().zip(offset..).all(follows) {
+        let align = match value {
+            [Dword::Sgpr(..), _, _, ..] => 4,
+            [Dword::Sgpr(..), _] => 2,
+            [_, _, ..] if self.target.has(wavelift_amdgpu::Feature::AlignedVgprTuples) => 2,
+            _ => 1,
+        };
+        if offset % align != 0 || !value.iter().zip(offset..).all(follows) {
             return None;
         }
         let dwords = value.len() as u8;

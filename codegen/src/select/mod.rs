@@ -29,6 +29,7 @@ mod mfma;
 mod moves;
 mod operands;
 mod packed;
+pub(crate) mod pair_lds;
 mod scalar_float;
 mod special;
 mod sweep;

@@ -3,6 +3,7 @@
 
 mod print;
 mod program;
+mod rules;
 
 use program::{Generator, Lane, OBJECT_BYTES, OBJECTS, OUT, POINTERS, Statement};
 use wavelift_tests::rows;
