@@ -79,7 +79,7 @@ impl Affinity {
         values: &Values,
         liveness: &Liveness,
     ) -> Vec<Position> {
-        let (mut demand, mut calls) = (Demand::default(), Vec::new());
+        let (mut demand, mut calls, mut sums) = (Demand::default(), Vec::new(), Vec::new());
         for (position, inst) in (0..).zip(function.all_insts()) {
             if is_renaming(function, file, inst)
                 || !demand.read(function, context, file, values, inst)
@@ -112,12 +112,38 @@ impl Affinity {
                     .filter(|&(_, &old)| old != Value::NONE && liveness.end(old) == position)
                     .for_each(|(&new, &old)| self.join(new, old));
             }
+            if let Some(addend) = demand.addend {
+                let [new, old] = [demand.defs[0], demand.sources[addend]]
+                    .map(|want| values.members(want.group)[0]);
+                sums.extend(
+                    (old != Value::NONE && liveness.end(old) == position).then_some((new, old)),
+                );
+            }
             if !demand.clobbers.is_empty() {
                 self.clobbered = self.clobbered | demand.clobbers;
                 calls.push(position);
             }
         }
+        self.join_sums(sums);
         calls
+    }
+
+    /// A sum takes its addend's register, unless a phi, a tuple or a call has a claim on it.
+    fn join_sums(&mut self, mut sums: Vec<(Value, Value)>) {
+        if sums.is_empty() {
+            return;
+        }
+        let mut is_joined = vec![false; self.roots.len()];
+        for (index, root) in
+            self.roots.iter().enumerate().filter(|(index, root)| root.index() != *index)
+        {
+            (is_joined[index], is_joined[root.index()]) = (true, true);
+        }
+        sums.retain(|(sum, _)| {
+            let web = &self.webs[sum.index()];
+            !is_joined[sum.index()] && web.home.is_none() && web.seat.is_none()
+        });
+        sums.into_iter().for_each(|(sum, addend)| self.join(sum, addend));
     }
 
     fn find(&mut self, mut value: Value) -> Value {

@@ -6,7 +6,8 @@ use super::values::{Group, Values};
 use crate::frame;
 use crate::machine::{modifiers_of, op_of};
 use crate::pass::Context;
-use wavelift_amdgpu::isa::Kind;
+use wavelift_amdgpu::Feature;
+use wavelift_amdgpu::isa::{Kind, Modifiers, Op};
 use wavelift_mir::{Function, Inst, Opcode, Operand};
 
 #[derive(Clone, Copy)]
@@ -24,6 +25,8 @@ pub(super) struct Demand {
     pub defs: Vec<Want>,
     /// The source whose registers the first def takes over.
     pub tied: Option<usize>,
+    /// The addend of a multiply-add, which is shorter if it works in place.
+    pub addend: Option<usize>,
     pub early_clobber: bool,
     pub clobbers: Bits,
 }
@@ -58,11 +61,17 @@ impl Demand {
         let tied = op
             .filter(|_| !self.defs.is_empty())
             .and_then(|op| op.tied_source(modifiers_of(function, inst)));
-        self.tied = None;
+        let addend = (op == Some(Op::V_FMA_F32)
+            && !file.is_scalar
+            && context.target.has(Feature::FmacF32)
+            && modifiers_of(function, inst) == Modifiers::NONE)
+            .then_some(2);
+        (self.tied, self.addend) = (None, None);
         self.sources.clear();
         for (index, &source) in function.sources(inst).iter().enumerate() {
             if let Some(want) = want(source) {
                 self.tied = self.tied.or((tied == Some(index)).then_some(self.sources.len()));
+                self.addend = self.addend.or((addend == Some(index)).then_some(self.sources.len()));
                 self.sources.push(want);
             }
         }

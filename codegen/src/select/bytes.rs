@@ -5,7 +5,8 @@ use super::bitwise::Field;
 use super::emit::Emitter;
 use super::value::Value;
 use smallvec::SmallVec;
-use wavelift_amdgpu::isa::{self, Form, Modifiers, Op, Select};
+use wavelift_amdgpu::Feature;
+use wavelift_amdgpu::isa::{self, Encoding, Flags, Form, Kind, Modifiers, Op, Select};
 use wavelift_mir::{Opcode, Reg};
 
 /// The `v_perm_b32` selector of a zero byte.
@@ -65,7 +66,11 @@ impl Emitter<'_> {
         mut modifiers: Modifiers,
         sources: &[Value],
     ) -> Option<(Modifiers, SmallVec<[Value; 2]>)> {
-        (!self.parts.is_empty() && sources.len() <= 2 && op.defs().len() == 1).then_some(())?;
+        (!self.parts.is_empty() && op.defs().len() == 1).then_some(())?;
+        if self.target.has(Feature::True16) {
+            return self.with_high_halves(op, modifiers, sources);
+        }
+        (sources.len() <= 2).then_some(())?;
         let mut sources = SmallVec::<[Value; 2]>::from_slice(sources);
         for (index, (source, ty)) in sources.iter_mut().zip(op.sources()).enumerate() {
             let Some(reg) = source[0].reg() else { continue };
@@ -88,6 +93,31 @@ impl Emitter<'_> {
             && op.has_form(Form::Sdwa, self.target)
             && self.moves_needed_with(op, modifiers, &sources) == 0;
         pays.then_some((modifiers, sources))
+    }
+
+    /// Where `op_sel` lets any half float be the upper half of a register.
+    fn with_high_halves(
+        &self,
+        op: Op,
+        mut modifiers: Modifiers,
+        sources: &[Value],
+    ) -> Option<(Modifiers, SmallVec<[Value; 2]>)> {
+        let has_op_sel = op.encoding() != Encoding::Vop3p && !op.has(Flags::E32_ONLY);
+        (has_op_sel && modifiers.op_sel() == 0).then_some(())?;
+        let mut sources = SmallVec::<[Value; 2]>::from_slice(sources);
+        for (index, (source, ty)) in sources.iter_mut().zip(op.sources()).enumerate() {
+            let is_half = ty.value == isa::Value::F16 && ty.kind == Kind::Any;
+            let near = source[0]
+                .reg()
+                .filter(|&reg| is_half && self.homes[reg].expand() == Some(self.block));
+            if let Some(&Part { whole, select: Select::Word1, .. }) =
+                near.and_then(|reg| self.parts.get(&reg))
+            {
+                *source = whole;
+                modifiers = modifiers.with_op_sel(modifiers.op_sel() | 1 << index);
+            }
+        }
+        (modifiers.op_sel() != 0).then_some((modifiers, sources))
     }
 }
 

@@ -71,6 +71,51 @@ fn float_patterns() {
 }
 
 #[test]
+fn half_floats_are_read_from_high_halves() {
+    fn high(bits: u32) -> half::f16 {
+        half::f16::from_bits((bits >> 16) as u16)
+    }
+    fn finite(bits: u32) -> half::f16 {
+        high(bits & !(1 << 30))
+    }
+    check_on::<u32>(
+        Machine::GFX1100,
+        &[
+            (
+                "m = and T a, -1073741825; s = lshr T m, 16; t = trunc T s to i16; h = bitcast i16 t to half; f = fpext half h to float; r = bitcast float f to T",
+                ".h",
+                |a, _, _| finite(a).to_f32().to_bits(),
+            ),
+            (
+                "v = bitcast T a to <2 x half>; w = bitcast T b to <2 x half>; e = extractelement <2 x half> v, T 0; y = extractelement <2 x half> w, T 1; l = fcmp olt half e, y; r = zext i1 l to T",
+                ".h",
+                |a, b, _| (high(a << 16) < high(b)).into(),
+            ),
+            (
+                "m = and T a, -1073741825; v = bitcast T m to <2 x half>; e = extractelement <2 x half> v, T 1; y = call half @llvm.fma.f16(half 2.0, half 1.0, half e); z = fmul half 0xH4900, e; p = fsub half y, z; q = bitcast half p to i16; r = zext i16 q to T",
+                ".h",
+                |a, _, _| {
+                    let [two, ten] = [2.0, 10.0].map(half::f16::from_f32);
+                    (two + finite(a) - ten * finite(a)).to_bits().into()
+                },
+            ),
+        ],
+    );
+}
+
+#[test]
+fn a_chain_of_multiply_adds_works_in_place() {
+    check_on::<f32>(
+        Machine::GFX1100,
+        &[(
+            "x = call T @llvm.fma.f32(T a, T b, T c); r = call T @llvm.fma.f32(T a, T a, T x)",
+            "fmac_f32",
+            |a, b, c| a.mul_add(a, a.mul_add(b, c)),
+        )],
+    );
+}
+
+#[test]
 fn uniform_floats_stay_scalar_where_the_scalar_unit_has_them() {
     check_on::<f32>(
         GFX1151_WAVE64,
