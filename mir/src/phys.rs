@@ -37,14 +37,17 @@ impl PhysReg {
     pub const PRIVATE_LIMIT: Self = Self::from_unit(138, 2);
     pub const SCC: Self = Self::from_unit(140, 1);
     pub const MODE: Self = Self::from_unit(141, 1);
+    /// What MIR text calls `null` where it stands for a pair. No instruction holds it.
+    pub const NULL64: Self = Self::from_unit(142, 2);
 
     /// The special registers under the names that MIR text gives them.
-    const NAMED: [(&'static str, Self); 20] = [
+    const NAMED: [(&'static str, Self); 21] = [
         ("vcc", Self::VCC),
         ("vcc_lo", Self::VCC_LO),
         ("vcc_hi", Self::VCC_HI),
         ("m0", Self::M0),
         ("sgpr_null", Self::NULL),
+        ("sgpr_null64", Self::NULL64),
         ("exec", Self::EXEC),
         ("exec_lo", Self::EXEC_LO),
         ("exec_hi", Self::EXEC_HI),

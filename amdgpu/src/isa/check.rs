@@ -89,6 +89,7 @@ impl MachineInst {
                 return Err(Illegal::Def(index));
             }
         }
+        let rdna = target.generation() >= Generation::Gfx11;
         // An MFMA was checked while its AGPRs could still be told from VGPRs.
         let clobbered =
             self.defs.first().filter(|_| op.is_early_clobber(target) && !op.has(Flags::MFMA));
@@ -97,7 +98,13 @@ impl MachineInst {
                 return Err(Illegal::Source(index));
             }
             let pair = clobbered.and_then(|def| def.reg()).zip(source.reg());
-            let accumulates = op.has(Flags::WMMA) && index == 2 && clobbered == Some(&source);
+            if rdna && self.refuses_source(index) {
+                return Err(Illegal::Source(index));
+            }
+            // llc lets an addend overlap where that half of it is undefined.
+            let accumulates = index == 2
+                && (!op.has(Flags::EARLY_CLOBBER)
+                    || op.has(Flags::WMMA) && clobbered == Some(&source));
             if pair.is_some_and(|(def, source)| def.overlaps(source)) && !accumulates {
                 return Err(Illegal::EarlyClobber(index));
             }

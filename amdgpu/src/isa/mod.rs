@@ -58,6 +58,7 @@ mod constant;
 mod decode;
 mod dual;
 mod encode;
+mod exceptions;
 mod inst;
 mod layout;
 mod mask_ops;
@@ -69,6 +70,7 @@ mod operand;
 mod print;
 mod register;
 mod samples;
+mod sequencer;
 mod table;
 
 pub use check::Illegal;

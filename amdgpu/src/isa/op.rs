@@ -292,6 +292,8 @@ impl Op {
                 | Self::V_DIV_SCALE_F32
                 | Self::V_DIV_FMAS_F32
                 | Self::V_DIV_FIXUP_F32
+                | Self::V_FMAC_LEGACY_F32
+                | Self::V_FMA_LEGACY_F32
         );
         let packed = self.encoding() == Encoding::Vop3p
             && !(self.has(Flags::MIX) || self == Self::V_DOT2_F32_F16);
@@ -314,6 +316,7 @@ impl Op {
         match form {
             Form::E64 => true,
             Form::E32 => short,
+            Form::Dpp if self == Self::V_FMAC_LEGACY_F32 => false,
             Form::Sdwa => {
                 short && target.has(Feature::Sdwa) && narrow() && !self.has(Flags::TIED_LAST)
             }

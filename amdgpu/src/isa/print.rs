@@ -4,8 +4,8 @@ use std::fmt::{self, Formatter, Write};
 
 use super::constant::{FLOAT_CODE, FLOATS, inline_code};
 use super::{
-    Encoding, Flags, Form, Kind, MachineInst, Op, Operand, OperandType, SymbolPart, literal_for,
-    register,
+    Encoding, Flags, Form, Kind, MachineInst, Op, Operand, OperandType, SymbolPart, Value,
+    literal_for, register,
 };
 use crate::hazards::Wait;
 use crate::{Feature, Target};
@@ -122,6 +122,11 @@ impl Assembly<'_> {
             (Op::S_WAITCNT, Some(bits)) if Wait::has_spelling(bits, &self.target) => {
                 return write!(out, " {}", Wait::decode(bits as u16, &self.target));
             }
+            (op, Some(bits)) => {
+                if let Some(written) = super::sequencer::print(op, bits, out) {
+                    return written;
+                }
+            }
             _ => {}
         }
         let mut separators = std::iter::once(" ").chain(std::iter::repeat(", "));
@@ -171,7 +176,18 @@ impl Assembly<'_> {
             (false, false) => ("", ""),
         };
         out.write_str(before)?;
-        self.operand(source, self.inst.source_type(index), out)?;
+        let ty = self.inst.source_type(index);
+        match source {
+            // Under a modifier, the assembler takes a double's literal only as a number.
+            Operand::Imm(bits)
+                if ty.value == Value::F64
+                    && !before.is_empty()
+                    && inline_code(bits, ty.value).is_none() =>
+            {
+                write!(out, "{:?}", f64::from_bits(bits as u64))?;
+            }
+            _ => self.operand(source, ty, out)?,
+        }
         self.half(source, index, out)?;
         out.write_str(after)
     }
@@ -255,10 +271,9 @@ impl Assembly<'_> {
             list("neg_hi", sources, false, |index| modifiers.neg_hi(index), out)?;
         } else if matches!(op, Op::V_PERMLANE16_B32 | Op::V_PERMLANEX16_B32) {
             list("op_sel", 2, false, |index| op_sel >> index & 1 != 0, out)?;
-        } else if !self.inst.is_short() {
+        } else if !self.inst.is_short() && op != Op::V_CNDMASK_B16 {
             // A tied source is the same half as the def.
             let op_sel = op_sel | if op.has(Flags::TIED_LAST) { op_sel >> 3 << 2 } else { 0 };
-            let sources = sources - usize::from(op == Op::V_CNDMASK_B32);
             let bit = |index| op_sel >> if index == sources { 3 } else { index } & 1 != 0;
             list("op_sel", sources + 1, false, bit, out)?;
         }

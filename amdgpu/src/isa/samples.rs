@@ -129,6 +129,7 @@ fn with_registers(op: Op, modifiers: Modifiers, target: &Target) -> MachineInst 
             && (modifiers.offen() || modifiers.idxen() || op.encoding() == Encoding::Scratch);
         inst.sources.push(match ty {
             _ if op.tied_source(modifiers) == Some(index) => inst.defs[0],
+            _ if op == Op::S_WAITCNT_VSCNT && index == 0 => PhysReg::NULL.into(),
             _ if op == Op::V_SWAP_B32 => inst.defs[1],
             _ if op == Op::V_WRITELANE_B32 && index == 1 => PhysReg::M0.into(),
             _ if ty.optional && !addressed => Operand::Off,

@@ -74,7 +74,7 @@ impl<'a> Program<'a> {
     /// The module as it stands, as text.
     pub fn mir(&mut self) -> String {
         target::record(&mut self.module, &self.options);
-        wavelift_mir::print(&self.module, &Syntax)
+        wavelift_mir::print(&self.module, &Syntax::on(&self.options.target))
     }
 }
 

@@ -1,5 +1,6 @@
 //! Target instructions as MIR holds them.
 
+mod rdna;
 mod syntax;
 mod template;
 mod verify;

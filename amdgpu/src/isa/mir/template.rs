@@ -2,7 +2,7 @@
 //! follow these templates.
 
 use crate::isa::modifiers::Field;
-use crate::isa::{Encoding, Flags, Form, Kind, Modifiers, Op};
+use crate::isa::{Encoding, Flags, Form, Kind, Modifiers, Op, Value};
 
 /// What LLVM puts in an opcode's name that we keep in modifiers and operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,6 +17,10 @@ pub(super) struct Variant {
     pub returns: bool,
     /// The def is in AGPRs.
     pub agprs: bool,
+    /// A scratch instruction has no `vaddr`.
+    pub no_vaddr: bool,
+    /// The wave size, on RDNA, where LLVM has other opcodes for some instructions.
+    pub rdna: Option<u32>,
 }
 
 /// One of LLVM's explicit operands.
@@ -39,8 +43,8 @@ pub(super) struct Template {
     pub sources: Vec<Item>,
 }
 
-/// The instructions that LLVM names as gfx8 did.
-const RENAMED: [(Op, &str); 13] = [
+/// The instructions that LLVM names as an older generation did.
+const RENAMED: &[(Op, &str)] = &[
     (Op::V_ADDC_CO_U32, "V_ADDC_U32"),
     (Op::V_SUBB_CO_U32, "V_SUBB_U32"),
     (Op::V_SUBBREV_CO_U32, "V_SUBBREV_U32"),
@@ -54,6 +58,16 @@ const RENAMED: [(Op, &str); 13] = [
     (Op::V_MAD_I16, "V_MAD_I16_gfx9"),
     (Op::V_FMA_F16, "V_FMA_F16_gfx9"),
     (Op::V_DIV_FIXUP_F16, "V_DIV_FIXUP_F16_gfx9"),
+    (Op::S_SET_INST_PREFETCH_DISTANCE, "S_INST_PREFETCH"),
+    (Op::BUFFER_ATOMIC_CMPSWAP_F32, "BUFFER_ATOMIC_FCMPSWAP"),
+    (Op::BUFFER_ATOMIC_MIN_F32, "BUFFER_ATOMIC_FMIN"),
+    (Op::BUFFER_ATOMIC_MAX_F32, "BUFFER_ATOMIC_FMAX"),
+    (Op::FLAT_ATOMIC_CMPSWAP_F32, "FLAT_ATOMIC_FCMPSWAP"),
+    (Op::FLAT_ATOMIC_MIN_F32, "FLAT_ATOMIC_FMIN"),
+    (Op::FLAT_ATOMIC_MAX_F32, "FLAT_ATOMIC_FMAX"),
+    (Op::GLOBAL_ATOMIC_CMPSWAP_F32, "GLOBAL_ATOMIC_FCMPSWAP"),
+    (Op::GLOBAL_ATOMIC_MIN_F32, "GLOBAL_ATOMIC_FMIN"),
+    (Op::GLOBAL_ATOMIC_MAX_F32, "GLOBAL_ATOMIC_FMAX"),
 ];
 
 /// How every LLVM name of `op` starts.
@@ -66,35 +80,60 @@ pub(super) fn stem(op: Op) -> &'static str {
 }
 
 impl Variant {
+    pub const PLAIN: Self = Self {
+        modifiers: Modifiers::NONE,
+        scalar_address: false,
+        immediate: false,
+        returns: false,
+        agprs: false,
+        no_vaddr: false,
+        rdna: None,
+    };
+
     /// Every variant, with those that set fewer things first.
     pub fn all() -> impl Iterator<Item = Self> {
-        let plain = Self {
-            modifiers: Modifiers::NONE,
-            scalar_address: false,
-            immediate: false,
-            returns: false,
-            agprs: false,
-        };
+        let plain = Self::PLAIN;
         let forms = Form::ALL.map(|form| Modifiers::NONE.with_form(form));
+        let on_rdna =
+            forms.into_iter().chain([Modifiers::NONE.with_tied(true)]).flat_map(move |modifiers| {
+                [32, 64].map(|lanes| Self { modifiers, rdna: Some(lanes), ..plain })
+            });
         let named = forms.into_iter().chain([Modifiers::NONE.with_soft(true)]);
-        let addressed = (1..32).map(|bits| Self {
+        let addressed = (1..64).map(|bits| Self {
             modifiers: Modifiers::NONE.with_offen(bits & 1 != 0).with_idxen(bits & 2 != 0),
             scalar_address: bits & 4 != 0,
             immediate: bits & 8 != 0,
             returns: bits & 16 != 0,
-            agprs: false,
+no_vaddr: bits & 32 != 0,
+..plain
         });
         let matrix = (1..4).map(move |bits| Self {
             modifiers: Modifiers::NONE.with_tied(bits & 1 != 0),
             agprs: bits & 2 != 0,
             ..plain
         });
-        named.map(move |modifiers| Self { modifiers, ..plain }).chain(addressed).chain(matrix)
+        named.map(move |modifiers| Self { modifiers, ..plain }).chain(addressed).chain(matrix).chain(on_rdna)
+    }
+
+    /// The modifiers that the name stands for.
+    pub fn named_modifiers(self, op: Op) -> Modifiers {
+        let named = Modifiers::NONE.with_form(self.modifiers.form());
+        match op.encoding() {
+            Encoding::Mubuf => {
+                named.with_offen(self.modifiers.offen()).with_idxen(self.modifiers.idxen())
+            }
+            _ if op.has(Flags::WMMA) => {
+                named.with_tied(self.modifiers.tied() && self.rdna.is_some())
+            }
+            _ if op.has(Flags::MFMA) => named.with_tied(self.modifiers.tied()),
+            encoding => named.with_soft(encoding.is_salu() && self.modifiers.soft()),
+        }
     }
 
     /// Whether the source is left out, and so `Off`.
     pub fn omits(self, op: Op, source: usize) -> bool {
         op.sources().get(source).is_some_and(|ty| match ty.kind {
+            Kind::Vector if op.encoding() == Encoding::Scratch => ty.optional && self.no_vaddr,
             Kind::Vector => ty.optional && !self.modifiers.offen() && !self.modifiers.idxen(),
             _ => ty.optional && !self.scalar_address,
         })
@@ -115,6 +154,9 @@ impl Template {
             encoding if encoding.is_valu() => template.vector(op, variant.modifiers.form()),
             _ => template.memory(op, variant),
         }
+        if let Some(lanes) = variant.rdna.filter(|_| op.encoding().is_valu()) {
+            template.amend_for_rdna(op, variant.modifiers, lanes);
+        }
         template
     }
 
@@ -122,7 +164,7 @@ impl Template {
         self.name.push_str(if present { suffix } else { "" });
     }
 
-    fn item_if(&mut self, present: bool, item: Item) {
+    pub fn item_if(&mut self, present: bool, item: Item) {
         self.sources.extend(present.then_some(item));
     }
 
@@ -136,7 +178,10 @@ impl Template {
     }
 
     fn scalar(&mut self, op: Op, variant: Variant) {
-        self.suffix_if(op == Op::S_WAITCNT && variant.modifiers.soft(), "_soft");
+        self.suffix_if(
+            matches!(op, Op::S_WAITCNT | Op::S_WAITCNT_VSCNT) && variant.modifiers.soft(),
+            "_soft",
+        );
         let writes_elsewhere = matches!(op, Op::S_MOVRELD_B32 | Op::S_MOVRELD_B64);
         let defs = if writes_elsewhere { &mut self.sources } else { &mut self.defs };
         defs.extend((0..op.defs().len()).map(Item::Def));
@@ -151,20 +196,24 @@ impl Template {
         let bare =
             op.has(Flags::E32_ONLY | Flags::IGNORES_EXEC) || op.encoding() == Encoding::Vop3p;
         self.suffix_if(!bare, ["_e64", "_e32", "_sdwa", "_dpp"][form as usize]);
-        self.suffix_if(op == Op::V_NOP, "_e32");
+        self.suffix_if(
+            bare && matches!(op, Op::V_NOP | Op::V_DOT2C_F32_F16 | Op::V_PK_FMAC_F16),
+            "_e32",
+        );
         let compares = op.encoding() == Encoding::Vopc;
         let shows_masks = form == Form::E64 || form == Form::Sdwa && compares;
         let defs = op.defs().iter().enumerate().filter(|(_, ty)| shows_masks || !ty.is_mask());
         self.defs.extend(defs.map(|(index, _)| Item::Def(index)));
         self.item_if(
-            form == Form::Dpp && !op.has(Flags::TIED_LAST),
+            op.takes_old_value(Modifiers::NONE.with_form(form)),
             Item::Source(op.sources().len()),
         );
         for (index, ty) in op.sources().iter().enumerate().take(3) {
             if !ty.is_mask() && has_source_modifiers(op, form, index) {
                 self.sources.push(source_modifiers(op, form, index));
             }
-            self.item_if(!ty.is_mask() || shows_masks, Item::Source(index));
+            let untied = op == Op::V_PK_FMAC_F16 && index == 2;
+            self.item_if((!ty.is_mask() || shows_masks) && !untied, Item::Source(index));
         }
         let fields: &[Field] = match form {
             Form::E32 => &[],
@@ -192,6 +241,7 @@ impl Template {
         self.item_if(op.has(Flags::MIX) && op.has(Flags::TIED_LAST), Item::Source(3));
         let unused = match op.encoding() {
             Encoding::Vop3p if op.has(Flags::MIX) => 2,
+            Encoding::Vop3p if op.sources()[0].value == Value::Int32 => 2,
             Encoding::Vop3p => 4,
             _ => usize::from(op.has(Flags::OP_SEL)),
         };
@@ -223,6 +273,15 @@ impl Template {
                 self.name.push_str(modes[usize::from(offen) + 2 * usize::from(idxen)]);
                 self.sources.extend([Item::Field(Field::OFFSET), Item::CachePolicy]);
                 self.item_if(!optional, Item::Constant(0));
+            }
+            Encoding::Scratch => {
+                let modes = ["", "_SVS", "_ST", "_SADDR"];
+                let mode = usize::from(variant.scalar_address) + 2 * usize::from(variant.no_vaddr);
+                self.name.push_str(modes[mode]);
+                if op.has(Flags::MAY_STORE) && !variant.no_vaddr {
+                    self.sources.swap(0, 1);
+                }
+                self.sources.extend([Item::Field(Field::OFFSET), Item::CachePolicy]);
             }
             encoding => {
                 let saddr = encoding == Encoding::Global && variant.scalar_address;
@@ -264,7 +323,7 @@ fn has_source_modifiers(op: Op, form: Form, source: usize) -> bool {
     }
 }
 
-fn source_modifiers(op: Op, form: Form, source: usize) -> Item {
+pub(super) fn source_modifiers(op: Op, form: Form, source: usize) -> Item {
     let vop3p = op.encoding() == Encoding::Vop3p;
     let second = if vop3p && !op.has(Flags::MIX) { Field::NEG_HI } else { Field::ABS };
     let high = match source {

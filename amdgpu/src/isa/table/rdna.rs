@@ -29,7 +29,7 @@ rows! {
     S_ROUND_MODE                [_, 0x11] Sopp [] <- [UIMM16] SIDE_EFFECTS;
     S_DENORM_MODE               [_, 0x12] Sopp [] <- [UIMM16] SIDE_EFFECTS;
     S_WAIT_IDLE                 [_, 0x0a] Sopp [] <- [ZERO] SIDE_EFFECTS;
-    S_CODE_END                  [_, 0x1f] Sopp [] <- [ZERO] SIDE_EFFECTS;
+    S_CODE_END                  [_, 0x1f] Sopp [] <- [ZERO] SIDE_EFFECTS NO_FALLTHROUGH;
     S_GL1_INV                   [_, 0x20] Smem [] <- [] SIDE_EFFECTS;
 
     S_CEIL_F32                  [_, 0x60] Sop1 if ScalarFloat [SF32] <- [SF32];

@@ -1,42 +1,72 @@
 //! Every row of the instruction table, in each form and on each GPU, against `llvm-mc`: it must
 //! assemble our text to our bytes, and disassemble our bytes to text that means the same.
 
-use wavelift_amdgpu::Target;
-use wavelift_amdgpu::isa::{self, MachineInst, Op};
+use rayon::prelude::*;
+use wavelift_amdgpu::{Feature, Target};
+use wavelift_amdgpu::isa::{self, Encoding, MachineInst, Op, Value};
 
 use super::Report;
 use crate::context::{Context, Result, Run};
 
 pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
-    for target in Target::all().filter(|target| target.name().starts_with("gfx9")) {
-        let gpu = format!("{target} wave{}", target.wave_size());
-        let instances =
-            |op| isa::samples(op, &target).into_iter().chain(isa::dual_samples(op, &target));
-        let samples: Vec<_> = Op::all().flat_map(instances).collect();
-        let mut ours = Vec::new();
-        for inst in &samples {
-            ours.push(Line {
-                text: inst.text(&target).to_string(),
-                bytes: byte_list(inst, &target)?,
-            });
-        }
-        let assembled = llvm_mc(cx, &target, "-assemble", ours.iter().map(|line| &line.text))?;
-        let disassembled =
-            llvm_mc(cx, &target, "-disassemble", ours.iter().map(|line| &line.bytes))?;
-        let again = llvm_mc(cx, &target, "-assemble", disassembled.iter().map(|line| &line.text))?;
-        let mut index = 0;
-        for row in samples.chunk_by(|a: &MachineInst, b| a.op == b.op) {
-            let outcome = (index..index + row.len()).try_for_each(|at| {
-                agree(&ours[at], &assembled[at], "assembles")?;
-                agree(&ours[at], &again[at], "disassembles")
-            });
-            report.case(format_args!("{gpu} {}", row[0].op), outcome);
-            index += row.len();
-        }
-        let rows = Op::all().filter(|op| op.exists(&target)).count();
-        report.figure(format!("{gpu}: {} instances of {rows} rows", samples.len()));
+    let targets: Vec<_> = Target::all().collect();
+    let results: Vec<_> = targets.par_iter().map(|target| rows(cx, target)).collect();
+    for (target, rows) in targets.iter().zip(results) {
+        let (gpu, rows) = (format!("{target} wave{}", target.wave_size()), rows?);
+        let instances: usize = rows.iter().map(|row| row.1).sum();
+        report.figure(format!("{gpu}: {instances} instances of {} rows", rows.len()));
+        rows.into_iter().for_each(|(op, _, outcome)| report.case(format_args!("{gpu} {op}"), outcome));
     }
     Ok(())
+}
+
+/// Each row that the target has, with the number of its instances and what became of them.
+fn rows(cx: &Context, target: &Target) -> Result<Vec<(Op, usize, Result)>> {
+    let instances = |op| isa::samples(op, target).into_iter().chain(isa::dual_samples(op, target));
+    let samples: Vec<_> = Op::all().flat_map(instances).collect();
+    let mut ours = Vec::new();
+    for inst in &samples {
+        ours.push(Line { text: inst.text(target).to_string(), bytes: byte_list(inst, target)? });
+    }
+    let assembled = llvm_mc(cx, target, "-assemble", ours.iter().map(|line| &line.text))?;
+    let theirs = llvm_mc(cx, target, "-disassemble", ours.iter().map(|line| &line.bytes))?;
+    let readable = |at: usize| if is_misprinted(&samples[at], target) { &ours[at] } else { &theirs[at] };
+    let again = llvm_mc(cx, target, "-assemble", (0..ours.len()).map(|at| &readable(at).text))?;
+    let instance = |at: usize| {
+        agree(&ours[at], &assembled[at], "assembles")?;
+        let meant = Line { text: theirs[at].text.clone(), bytes: again[at].bytes.clone() };
+        agree(&ours[at], &meant, "disassembles")?;
+        let decoded = isa::decode(isa::encode(&samples[at], target)?.bytes(), target)?.0;
+        let same = decoded == samples[at];
+        if same { Ok(()) } else { Err(format!("{} decodes to {decoded:?}", ours[at].text).into()) }
+    };
+    let mut end = 0;
+    let row = |op| {
+        let start = end;
+        end += samples[start..].iter().take_while(|inst| inst.op == op).count();
+        let outcome = if start == end { Err("it has no instance".into()) } else { (start..end).try_for_each(instance) };
+        (op, end - start, outcome)
+    };
+    Ok(Op::all().filter(|op| op.exists(target)).map(row).collect())
+}
+
+/// Whether `llvm-mc` disassembles this to text that it then refuses, or assembles to other bytes.
+/// Only the mnemonic of such text is compared.
+fn is_misprinted(inst: &MachineInst, target: &Target) -> bool {
+    let MachineInst { op, modifiers, sources, .. } = inst;
+    let mut constants = sources.iter().enumerate().filter_map(|(at, it)| Some((at, it.imm()?)));
+    target.has(Feature::True16)
+        && (*op == Op::V_FMAC_F16 && !inst.is_short() && modifiers.op_sel() >> 3 != 0
+            || constants.any(|(index, bits)| {
+                let ty = inst.source_type(index);
+                let inline = isa::is_inline_constant(bits, ty);
+                match *op {
+                    Op::S_DELAY_ALU => bits > 0x7f,
+                    Op::V_FMAC_F32 | Op::V_FMAC_F16 => modifiers.long_dpp() && modifiers.neg(index),
+                    _ if op.encoding() == Encoding::Sopc => ty.value == Value::F16 && inline && bits > 64,
+                    _ => ty.value == Value::F64 && !inline && modifiers.neg(index),
+                }
+            }))
 }
 
 /// Our encoding, as LLVM's tools list bytes.

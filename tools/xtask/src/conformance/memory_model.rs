@@ -28,14 +28,16 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
     }
     module.push_str("!0 = !{i32 1}\n!1 = !{!\"amdgpu-synchronize-as\", !\"local\"}\n");
     module.push_str("!2 = !{!\"amdgpu-synchronize-as\", !\"global\"}\n");
-    for gpu in ["gfx900", "gfx90a", "gfx942"] {
+    let plain = ["gfx900", "gfx90a", "gfx942", "gfx1100"].map(|gpu| (gpu, ""));
+    for (gpu, features) in plain.into_iter().chain([("gfx1100", "+cumode")]) {
+        let mode = format!("--mattr={features}");
         let scoped = Target::parse(gpu, "")?.has(Feature::ScopeBits);
         let mut llc = cx.llvm("llc");
         llc.args(["-stop-after=si-memory-legalizer", "-amdgpu-atomic-optimizer-strategy=None"]);
-        let theirs = llc.args(["-mcpu", gpu]).feed(&module)?.text()?;
+        let theirs = llc.args(["-mcpu", gpu, &mode]).feed(&module)?.text()?;
         let mut wavelift = cx.wavelift()?;
         wavelift.args(["compile", "-", "--emit=mir", "--stop-after=memory-model", "--mcpu", gpu]);
-        let ours = wavelift.feed(&module)?.text()?;
+        let ours = wavelift.arg(&mode).feed(&module)?.text()?;
         let (ours, theirs) = (functions(&ours), functions(&theirs));
         if (ours.len(), theirs.len()) != (cases.len(), cases.len()) {
             return Err("a function is missing from the output".into());
@@ -46,7 +48,7 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
                 true => Ok(()),
                 false => Err(format!("we have {ours:?} where llc has {theirs:?}").into()),
             };
-            report.case(format_args!("{gpu}, address space {space}: {statement}"), outcome);
+            report.case(format_args!("{gpu}{features}, address space {space}: {statement}"), outcome);
         }
     }
     Ok(())
@@ -108,6 +110,8 @@ fn memory_steps(function: &[Instruction], scoped: bool) -> Vec<String> {
         let from_end = |index| inst.operands.iter().rev().nth(index);
         Some(match family {
             _ if inst.name == "S_WAITCNT_soft" => format!("wait {}", from_end(0)?),
+            _ if inst.name == "S_WAITCNT_VSCNT_soft" => format!("wait for stores {}", from_end(0)?),
+            _ if inst.name.starts_with("BUFFER_GL") => inst.name.to_owned(),
             _ if inst.name.starts_with("BUFFER_WBINV") || inst.name == "BUFFER_INVL2" => {
                 inst.name.to_owned()
             }
