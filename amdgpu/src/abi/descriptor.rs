@@ -406,7 +406,9 @@ mod tests {
             descriptor.set(field, u32::MAX >> (32 - width));
             let set: Vec<_> =
                 FIELDS.iter().map(|row| row.0).filter(|&f| descriptor.is_set(f)).collect();
-            assert_eq!(set, [field]);
+            // No GPU has both of these.
+            let shared = [Field::InstPrefetchSize, Field::AccumOffset];
+            assert_eq!(set, if shared.contains(&field) { shared.to_vec() } else { vec![field] });
             assert_eq!(descriptor.get(field).count_ones(), u32::from(width));
             assert_eq!(descriptor.entry_offset(), 0);
         }

@@ -10,7 +10,7 @@ use super::{
     Encoding, Flags, Form, Kind, MachineInst, Op, Operand, OperandType, encode, is_inline_constant,
     literal_for, offset_range,
 };
-use crate::{Feature, Target};
+use crate::{Feature, Generation, Target};
 
 /// Why the hardware has no such instruction.
 #[derive(Clone, Debug, PartialEq, Eq)]

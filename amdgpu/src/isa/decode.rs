@@ -263,8 +263,9 @@ mod tests {
 
     #[test]
     fn every_row_round_trips_in_each_form() {
-        let mut kinds: Vec<_> = Target::all().collect();
-        kinds.truncate(1);
+        // The `encodings` check does the same on every GPU and wave size.
+        let kinds = [("gfx900", ""), ("gfx1100", "+wavefrontsize64"), ("gfx1150", "")]
+            .map(|(gpu, features)| Target::parse(gpu, features).unwrap());
         for (target, op) in
             kinds.into_iter().flat_map(|target| Op::all().map(move |op| (target, op)))
         {
@@ -284,21 +285,23 @@ mod tests {
 
     #[test]
     fn damaged_instructions_are_refused_or_stay_themselves() {
-        let target = Target::default();
-        let mut decoded = 0;
-        for inst in Op::all().filter_map(|op| samples(op, &target).pop()) {
-            let mut bytes = encode(&inst, &target).unwrap().bytes().to_vec();
-            bytes.resize(8, 0x11);
-            let word = u64::from_le_bytes(bytes.try_into().unwrap());
-            for bit in 0..64 {
-                let Ok((inst, _)) = decode(&(word ^ 1 << bit).to_le_bytes(), &target) else {
-                    continue;
-                };
-                let again = decode(encode(&inst, &target).unwrap().bytes(), &target).unwrap();
-                assert_eq!(again.0.to_string(), inst.to_string());
-                decoded += 1;
+        for target in ["gfx900", "gfx1150"].map(|gpu| Target::parse(gpu, "").unwrap()) {
+            let mut decoded = 0;
+            let last = |op| [samples(op, &target).pop(), dual_samples(op, &target).pop()];
+            for inst in Op::all().flat_map(last).flatten() {
+                let mut bytes = encode(&inst, &target).unwrap().bytes().to_vec();
+                bytes.resize(16, 0x11);
+                let word = u128::from_le_bytes(bytes.try_into().unwrap());
+                for bit in 0..64 {
+                    let Ok((inst, _)) = decode(&(word ^ 1 << bit).to_le_bytes(), &target) else {
+                        continue;
+                    };
+                    let again = decode(encode(&inst, &target).unwrap().bytes(), &target).unwrap().0;
+                    assert_eq!(again.text(&target).to_string(), inst.text(&target).to_string());
+                    decoded += 1;
+                }
             }
+            assert!(decoded > 10_000);
         }
-        assert!(decoded > 10_000);
     }
 }

@@ -71,9 +71,10 @@ pub fn dual_samples(op: Op, target: &Target) -> Vec<MachineInst> {
         let all = if may_be_dual { samples(op, target) } else { Vec::new() };
         all.into_iter().filter(|inst| inst.may_be_dual(target))
     };
-    let mut all = Vec::new();
-    for (count, x) in halves(op).enumerate() {
-        for mut y in Op::all().flat_map(halves).skip(count).step_by(3) {
+    let (mut all, firsts) = (Vec::new(), halves(op).collect::<Vec<_>>());
+    let seconds: Vec<_> = Op::all().take_while(|_| !firsts.is_empty()).flat_map(halves).collect();
+    for (count, x) in firsts.iter().enumerate() {
+        for mut y in seconds.iter().skip(count).step_by(3).cloned() {
             for operand in y.defs.iter_mut().chain(&mut y.sources) {
                 if let Some(reg) = operand.reg().filter(|reg| reg.is_vgpr()) {
                     *operand = PhysReg::vgpr(reg.index() + 1, 1).into();

@@ -1,5 +1,6 @@
 //! A kernel's descriptor, and the resources in its metadata.
 
+use wavelift_amdgpu::Feature;
 use wavelift_amdgpu::abi::{CodeObjectVersion, Field, KernelDescriptor};
 use wavelift_amdgpu::object::{Contents, Kernel};
 use wavelift_mir::{Error, FuncId, Function, Module};
@@ -58,7 +59,7 @@ pub(super) fn describe(
     metadata.sgpr_spill_count = function.frame.sgpr_spills;
     metadata.vgpr_spill_count = function.frame.vgpr_spills;
     metadata.wavefront_size = target.wave_size();
-    metadata.workgroup_processor_mode = (target.has(wavelift_amdgpu::Feature::WorkgroupProcessors)
+    metadata.workgroup_processor_mode = (target.has(Feature::WorkgroupProcessors)
         && contents.version >= CodeObjectVersion::V5)
         .then_some(target.wgp_mode().into());
 

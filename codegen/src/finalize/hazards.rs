@@ -1,8 +1,10 @@
 //! Inserts `s_nop` where the hardware needs wait states, or a soft clause has to end.
 //!
 //! Requires the final instructions, waits included, since each one counts as a wait state. Walks
-//! the wave CFG. No hazard is left open across a call or a return.
+//! the wave CFG. No hazard is left open across a call or a return. RDNA has no wait states, and
+//! goes to [`super::dependencies`].
 
+use wavelift_amdgpu::Feature;
 use wavelift_amdgpu::hazards::{CdnaStates, SoftClause, WaitStates};
 use wavelift_amdgpu::isa::{Flags, Op};
 use wavelift_analysis::Changed;
@@ -30,7 +32,7 @@ impl Pending for Recent {
 }
 
 pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
-    if context.target.has(wavelift_amdgpu::Feature::DependencyCounters) {
+    if context.target.has(Feature::DependencyCounters) {
         return super::dependencies::run(function, context);
     }
     let cfg = context.analyses.cfg(function);

@@ -6,7 +6,7 @@
 //! and wider: loads miss L1, a release waits for what went before, and an acquire drops L1. LDS is
 //! in order too, and is waited for only to order it against other address spaces.
 //!
-//! What CDNA changes in this is in [`cdna`].
+//! What CDNA changes in this is in [`cdna`], and the model of RDNA is in [`rdna`].
 //!
 //! Requires physical registers, and leaves no `G_FENCE`. Its waits are soft: `wait-counters` drops
 //! those that wait for nothing. Walks no CFG.

@@ -4,7 +4,15 @@ use wavelift_amdgpu::Target;
 use wavelift_amdgpu::isa::{self, Op, Syntax};
 use wavelift_mir::Module;
 
+mod rdna;
+
 use crate::{Options, run_passes};
+
+/// A target id, then any features after a space.
+fn target(gpu: &str) -> Target {
+    let (id, features) = gpu.split_once(' ').unwrap_or((gpu, ""));
+    Target::parse(id, features).unwrap()
+}
 
 fn after(passes: &[&str], gpu: &str, convention: &str, body: &str) -> Module {
     let header = format!("#! function @f external default defined {convention} ()");
@@ -12,7 +20,7 @@ fn after(passes: &[&str], gpu: &str, convention: &str, body: &str) -> Module {
         "# wavelift-mir 1\n#! module\n{header}\n---\nname: f\n#! define @f allocated\nbody: |\n  bb.0:\n{body}\n...\n"
     );
     let mut module = wavelift_mir::parse(&text, &Syntax).unwrap();
-    let mut options = Options::new(Target::parse(gpu, "").unwrap());
+    let mut options = Options::new(target(gpu));
     options.verify = true;
     run_passes(&mut module, &options, passes, None).unwrap();
     module

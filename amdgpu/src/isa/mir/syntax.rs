@@ -86,7 +86,11 @@ pub(super) fn spell_one(
     let template = Template::of(op, variant);
     let operand = |item: &Item| match *item {
         Item::Def(index) => match (defs.get(index), op.defs()[index]) {
-            (Some(&Operand::Phys(PhysReg::NULL)), ty) if ty.dwords == 2 && !(ty.is_mask() && rdna == Some(32)) => PhysReg::NULL64.into(),
+            (Some(&Operand::Phys(PhysReg::NULL)), ty)
+                if ty.dwords == 2 && !(ty.is_mask() && rdna == Some(32)) =>
+            {
+                PhysReg::NULL64.into()
+            }
             (def, _) => def.copied().unwrap_or(Operand::Off),
         },
         Item::Source(index) => sources.get(index).copied().unwrap_or(Operand::Off),
@@ -168,7 +172,9 @@ pub(super) fn read_one(spelling: &Spelling) -> Result<Reading, String> {
         found => found.or(Some(Operand::Imm(0))),
     });
     let mut sources = sources.collect::<Option<Vec<_>>>().ok_or_else(missing)?;
-    defs.iter_mut().filter(|def| **def == PhysReg::NULL64.into()).for_each(|def| *def = PhysReg::NULL.into());
+    defs.iter_mut()
+        .filter(|def| **def == PhysReg::NULL64.into())
+        .for_each(|def| *def = PhysReg::NULL.into());
     let (implied_defs, implied_sources) = implied(op, modifiers.form());
     let is_extra = |operand: &Operand| *operand != PhysReg::VCC.into() || op.passes_registers();
     defs.extend(implicit_defs.filter(|def| !implied_defs.contains(def)).filter(is_extra));

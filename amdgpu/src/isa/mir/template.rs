@@ -99,20 +99,24 @@ impl Variant {
                 [32, 64].map(|lanes| Self { modifiers, rdna: Some(lanes), ..plain })
             });
         let named = forms.into_iter().chain([Modifiers::NONE.with_soft(true)]);
-        let addressed = (1..64).map(|bits| Self {
+        let addressed = (1..64).map(move |bits| Self {
             modifiers: Modifiers::NONE.with_offen(bits & 1 != 0).with_idxen(bits & 2 != 0),
             scalar_address: bits & 4 != 0,
             immediate: bits & 8 != 0,
             returns: bits & 16 != 0,
-no_vaddr: bits & 32 != 0,
-..plain
+            no_vaddr: bits & 32 != 0,
+            ..plain
         });
         let matrix = (1..4).map(move |bits| Self {
             modifiers: Modifiers::NONE.with_tied(bits & 1 != 0),
             agprs: bits & 2 != 0,
             ..plain
         });
-        named.map(move |modifiers| Self { modifiers, ..plain }).chain(addressed).chain(matrix).chain(on_rdna)
+        named
+            .map(move |modifiers| Self { modifiers, ..plain })
+            .chain(addressed)
+            .chain(matrix)
+            .chain(on_rdna)
     }
 
     /// The modifiers that the name stands for.
@@ -154,7 +158,9 @@ impl Template {
             encoding if encoding.is_valu() => template.vector(op, variant.modifiers.form()),
             _ => template.memory(op, variant),
         }
-        if let Some(lanes) = variant.rdna.filter(|_| op.encoding().is_valu()) {
+        // Nothing in the names of these two says that they are RDNA's.
+        let permutes = matches!(op, Op::V_PERMLANE16_B32 | Op::V_PERMLANEX16_B32).then_some(32);
+        if let Some(lanes) = variant.rdna.or(permutes).filter(|_| op.encoding().is_valu()) {
             template.amend_for_rdna(op, variant.modifiers, lanes);
         }
         template

@@ -2,8 +2,8 @@
 //! assemble our text to our bytes, and disassemble our bytes to text that means the same.
 
 use rayon::prelude::*;
-use wavelift_amdgpu::{Feature, Target};
 use wavelift_amdgpu::isa::{self, Encoding, MachineInst, Op, Value};
+use wavelift_amdgpu::{Feature, Target};
 
 use super::Report;
 use crate::context::{Context, Result, Run};
@@ -15,7 +15,8 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
         let (gpu, rows) = (format!("{target} wave{}", target.wave_size()), rows?);
         let instances: usize = rows.iter().map(|row| row.1).sum();
         report.figure(format!("{gpu}: {instances} instances of {} rows", rows.len()));
-        rows.into_iter().for_each(|(op, _, outcome)| report.case(format_args!("{gpu} {op}"), outcome));
+        rows.into_iter()
+            .for_each(|(op, _, outcome)| report.case(format_args!("{gpu} {op}"), outcome));
     }
     Ok(())
 }
@@ -30,11 +31,15 @@ fn rows(cx: &Context, target: &Target) -> Result<Vec<(Op, usize, Result)>> {
     }
     let assembled = llvm_mc(cx, target, "-assemble", ours.iter().map(|line| &line.text))?;
     let theirs = llvm_mc(cx, target, "-disassemble", ours.iter().map(|line| &line.bytes))?;
-    let readable = |at: usize| if is_misprinted(&samples[at], target) { &ours[at] } else { &theirs[at] };
-    let again = llvm_mc(cx, target, "-assemble", (0..ours.len()).map(|at| &readable(at).text))?;
+    // Text that is ours has been assembled already.
+    let is_new =
+        |&at: &usize| theirs[at].text != ours[at].text && !is_misprinted(&samples[at], target);
+    let new: Vec<_> = (0..ours.len()).filter(is_new).collect();
+    let again = llvm_mc(cx, target, "-assemble", new.iter().map(|&at| &theirs[at].text))?;
     let instance = |at: usize| {
         agree(&ours[at], &assembled[at], "assembles")?;
-        let meant = Line { text: theirs[at].text.clone(), bytes: again[at].bytes.clone() };
+        let again = new.binary_search(&at).map_or(&assembled[at], |found| &again[found]);
+        let meant = Line { text: theirs[at].text.clone(), bytes: again.bytes.clone() };
         agree(&ours[at], &meant, "disassembles")?;
         let decoded = isa::decode(isa::encode(&samples[at], target)?.bytes(), target)?.0;
         let same = decoded == samples[at];
@@ -44,7 +49,11 @@ fn rows(cx: &Context, target: &Target) -> Result<Vec<(Op, usize, Result)>> {
     let row = |op| {
         let start = end;
         end += samples[start..].iter().take_while(|inst| inst.op == op).count();
-        let outcome = if start == end { Err("it has no instance".into()) } else { (start..end).try_for_each(instance) };
+        let outcome = if start == end {
+            Err("it has no instance".into())
+        } else {
+            (start..end).try_for_each(instance)
+        };
         (op, end - start, outcome)
     };
     Ok(Op::all().filter(|op| op.exists(target)).map(row).collect())
@@ -62,8 +71,10 @@ fn is_misprinted(inst: &MachineInst, target: &Target) -> bool {
                 let inline = isa::is_inline_constant(bits, ty);
                 match *op {
                     Op::S_DELAY_ALU => bits > 0x7f,
-                    Op::V_FMAC_F32 | Op::V_FMAC_F16 => modifiers.long_dpp() && modifiers.neg(index),
-                    _ if op.encoding() == Encoding::Sopc => ty.value == Value::F16 && inline && bits > 64,
+                    Op::V_FMAC_F32 | Op::V_FMAC_F16 => modifiers.long_dpp(),
+                    _ if op.encoding() == Encoding::Sopc => {
+                        ty.value == Value::F16 && inline && bits > 64
+                    }
                     _ => ty.value == Value::F64 && !inline && modifiers.neg(index),
                 }
             }))

@@ -3,19 +3,21 @@
 
 use rayon::prelude::*;
 use wavelift_amdgpu::Target;
-use wavelift_amdgpu::isa::{self, Flags, Form, Kind, MachineInst, Modifiers, Op, Operand, Syntax};
-use wavelift_mir::{Convention, Module, SourceLoc, Stage};
+use wavelift_amdgpu::isa::{
+    self, Flags, Form, Kind, MachineInst, Modifiers, Op, Operand, Syntax, Value,
+};
+use wavelift_mir::{Convention, Function, Module, SourceLoc, Stage, Symbol, TargetSyntax};
 
 use super::Report;
 use crate::context::{Context, Result, Run};
 use crate::corpus::{self, Kernel};
 
 pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
-    for gpu in ["gfx900"] {
-        every_row(cx, report, &Target::parse(gpu, "")?)?;
+    for (gpu, features) in [("gfx900", ""), ("gfx1100", "+wavefrontsize64"), ("gfx1150", "")] {
+        every_row(cx, report, &Target::parse(gpu, features)?)?;
     }
     let mut kernels = corpus::kernels(cx)?;
-    kernels.retain(|kernel| kernel.gpu == corpus::GPU);
+    kernels.retain(|kernel| [corpus::GPU, "gfx1100"].contains(&kernel.gpu.as_str()));
     let outcomes: Vec<_> = kernels.par_iter().map(|kernel| audit(cx, kernel)).collect();
     for (kernel, outcome) in kernels.iter().zip(outcomes) {
         report.case(kernel, outcome);
@@ -24,13 +26,23 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
 }
 
 fn audit(cx: &Context, kernel: &Kernel) -> Result {
-    let ours = String::from_utf8(kernel.compile(cx, &[], "kernel.mir")?)?;
+    let ours = String::from_utf8(kernel.compile(cx, &["--stop-after=hazards"], "kernel.mir")?)?;
     let mut llc = cx.llvm("llc");
-    llc.args(["-x=mir", "-run-pass=si-insert-waitcnts,post-RA-hazard-rec", "-mcpu=gfx900"]);
+    llc.args(["-x=mir", "-run-pass=si-insert-waitcnts,post-RA-hazard-rec"])
+        .args(kernel.target_flags());
     let theirs = llc.feed(without_scalar_accesses(&ours))?.text()?;
-    let (ours, theirs) = (functions(&ours).concat(), functions(&theirs).concat());
+    let (ours, mut theirs) = (functions(&ours).concat(), functions(&theirs).concat());
+    // We free VGPRs early in a later pass.
+    while let Some(at) = theirs
+        .windows(3)
+        .position(|three| three.iter().map(|inst| inst.name).eq(["S_NOP", "S_SENDMSG", "S_ENDPGM"]))
+    {
+        theirs.drain(at..at + 2);
+    }
     let same = |(a, b): (&Instruction, &Instruction)| {
-        a.name == b.name && (!matches!(a.name, "S_WAITCNT" | "S_NOP") || a.operands == b.operands)
+        a.name == b.name
+            && (!matches!(a.name, "S_WAITCNT" | "S_WAITCNT_VSCNT" | "S_NOP")
+                || a.operands == b.operands)
     };
     match ours.iter().zip(&theirs).position(|pair| !same(pair)) {
         Some(at) => {
@@ -85,6 +97,19 @@ fn stands_alone(inst: &MachineInst) -> bool {
     let constant = inst.sources.iter().any(|source| source.imm().is_some());
     let refused = inst.modifiers.form() == Form::Sdwa
         && (constant || inst.op.takes_old_value(inst.modifiers));
+    // Nor does it take a literal, or an accumulator that is a constant, in these.
+    let literal = (0..inst.sources.len()).any(|at| {
+        inst.sources[at]
+            .imm()
+            .is_some_and(|bits| !isa::is_inline_constant(bits, inst.source_type(at)))
+    });
+    let refused = refused
+        || literal && (inst.op == Op::V_WRITELANE_B32 || inst.op.has(Flags::MIX))
+        || constant && inst.op.has(Flags::WMMA);
+    // It makes a literal of some scalar instructions' inline halves.
+    let scalar_half =
+        constant && inst.op.encoding().is_salu() && inst.source_type(0).value == Value::F16;
+    let refused = refused || scalar_half && !literal;
     // llc reads these three, but has no gfx9 encoding for them.
     let unencoded = matches!(inst.op, Op::V_MAD_F16 | Op::V_MAD_U16 | Op::V_MAD_I16);
     !refused && !unencoded && !inst.op.has(Flags::BRANCH | Flags::CALL | Flags::NO_FALLTHROUGH)
@@ -114,9 +139,15 @@ fn short_literals_unsigned(mut inst: MachineInst) -> MachineInst {
 }
 
 fn every_row(cx: &Context, report: &mut Report, target: &Target) -> Result {
-    let samples = Op::all().flat_map(|op| isa::samples(op, target));
-    let samples: Vec<_> =
-        samples.filter(stands_alone).map(well_scaled).map(short_literals_unsigned).collect();
+    let instances = |op| isa::samples(op, target).into_iter().chain(isa::dual_samples(op, target));
+    let samples = Op::all().flat_map(instances).filter(stands_alone);
+    let mut samples: Vec<_> = samples.map(well_scaled).map(short_literals_unsigned).collect();
+    let (count, mut scratch) = (samples.len(), Function::new(Symbol::from_u32(0)));
+    samples.retain(|inst| {
+        let inst = inst.add_to(&mut scratch, SourceLoc::UNKNOWN);
+        !Syntax::on(target).spell(&scratch, inst).name.ends_with("_verbatim")
+    });
+    report.figure(format!("{target}: {} of {count} instances have LLVM's spelling", samples.len()));
     let mut llc = cx.llvm("llc");
     llc.args([
         "-x=mir",
@@ -125,15 +156,18 @@ fn every_row(cx: &Context, report: &mut Report, target: &Target) -> Result {
         "-mcpu",
         target.name(),
     ]);
+    llc.arg(format!("-mattr=-real-true16,{}", target.mode_features()));
 
-    let assembly = llc.feed(kernel_of(&samples))?.text()?;
+    let assembly = llc.feed(kernel_of(&samples, target))?.text()?;
     let mut theirs = assembly.lines().filter_map(|line| line.split_once("; encoding: "));
     for row in samples.chunk_by(|a, b| a.op == b.op) {
         let mut outcome = Ok(());
         for inst in row {
             let (text, bytes) = theirs.next().ok_or("llc left instructions out")?;
             if bytes != super::encodings::byte_list(inst, target)? {
-                outcome = Err(format!("llc reads {inst} as {} {bytes}", text.trim()).into());
+                outcome =
+                    Err(format!("llc reads {} as {} {bytes}", inst.text(target), text.trim())
+                        .into());
             }
         }
         report.case(format_args!("{target} {}", row[0].op), outcome);
@@ -141,7 +175,7 @@ fn every_row(cx: &Context, report: &mut Report, target: &Target) -> Result {
     Ok(())
 }
 
-fn kernel_of(insts: &[MachineInst]) -> String {
+fn kernel_of(insts: &[MachineInst], target: &Target) -> String {
     let mut module = Module::default();
     let id = module.declare_function("samples");
     let function = &mut module.functions[id];
@@ -153,5 +187,5 @@ fn kernel_of(insts: &[MachineInst]) -> String {
         let inst = inst.add_to(function, SourceLoc::UNKNOWN);
         function.insts_mut(block).push(inst);
     }
-    wavelift_mir::print(&module, &Syntax)
+    wavelift_mir::print(&module, &Syntax::on(target))
 }

@@ -34,7 +34,8 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
         let scoped = Target::parse(gpu, "")?.has(Feature::ScopeBits);
         let mut llc = cx.llvm("llc");
         llc.args(["-stop-after=si-memory-legalizer", "-amdgpu-atomic-optimizer-strategy=None"]);
-        let theirs = llc.args(["-mcpu", gpu, &mode]).feed(&module)?.text()?;
+        let theirs =
+            llc.args(["-mcpu", gpu, &mode]).feed(with_one_ordering(&module, features))?.text()?;
         let mut wavelift = cx.wavelift()?;
         wavelift.args(["compile", "-", "--emit=mir", "--stop-after=memory-model", "--mcpu", gpu]);
         let ours = wavelift.arg(&mode).feed(&module)?.text()?;
@@ -48,10 +49,19 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
                 true => Ok(()),
                 false => Err(format!("we have {ours:?} where llc has {theirs:?}").into()),
             };
-            report.case(format_args!("{gpu}{features}, address space {space}: {statement}"), outcome);
+            report
+                .case(format_args!("{gpu}{features}, address space {space}: {statement}"), outcome);
         }
     }
     Ok(())
+}
+
+/// Our `cmpxchg` has one ordering, the stronger of its two. That shows only in CU mode, where we
+/// wait after one that is `seq_cst` on failure as llc does if it is so on success too.
+fn with_one_ordering(module: &str, features: &str) -> String {
+    let weaker = [" monotonic seq_cst", " acquire seq_cst"].into_iter();
+    let weaker = weaker.filter(|_| features == "+cumode");
+    weaker.fold(module.to_owned(), |text, orderings| text.replace(orderings, " seq_cst seq_cst"))
 }
 
 /// Each statement, with the address space of its pointer `%p`.

@@ -49,6 +49,14 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
             &["--code-object-version", "6"],
         ];
         cases.extend(versions.map(|flags| case(path.clone(), flags)));
+        for (gpu, features) in [("gfx1100", ""), ("gfx1150", "+wavefrontsize64,+cumode")] {
+            let target = vec![format!("--mcpu={gpu}"), format!("--mattr={features}")];
+            cases.push(Case {
+                name: format!("{name} on {gpu}"),
+                target,
+                ..case(path.clone(), &[])
+            });
+        }
     }
     cx.wavelift()?;
     let outcomes: Vec<Result> = cases.par_iter().map(|case| check_input(cx, case)).collect();
