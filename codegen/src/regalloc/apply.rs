@@ -12,8 +12,8 @@ use wavelift_mir::{Block, Builder, Function, Inst, Opcode, Operand, PhysReg};
 
 /// Where spilled values go.
 pub(super) enum SpillArea<'a> {
-    /// Dwords of the frame, from this offset on.
-    Scratch(u32),
+    /// So many AGPRs, and then dwords of the frame from an offset on.
+    Scratch { agprs: u32, start: u32 },
     /// The lanes of these VGPRs, which nothing else uses.
     Lanes(&'a [PhysReg]),
 }
@@ -168,8 +168,15 @@ impl Rewriter<'_> {
 
     fn spill(&mut self, reg: PhysReg, slot: u32) {
         match self.area {
-            SpillArea::Scratch(start) => {
-                self.scratch().store(&mut self.builder, reg, start + 4 * slot);
+            &SpillArea::Scratch { agprs, .. } if slot < agprs => {
+                self.builder.emit(
+                    Op::V_ACCVGPR_WRITE_B32,
+                    &[PhysReg::agpr(slot as u16, 1).into()],
+                    &[reg.into()],
+                );
+            }
+            SpillArea::Scratch { agprs, start } => {
+                self.scratch().store(&mut self.builder, reg, start + 4 * (slot - agprs));
             }
             SpillArea::Lanes(vgprs) => {
                 let (vgpr, lane) = self.lane(vgprs, slot);
@@ -180,8 +187,15 @@ impl Rewriter<'_> {
 
     fn reload(&mut self, reg: PhysReg, slot: u32) {
         match self.area {
-            SpillArea::Scratch(start) => {
-                self.scratch().load(&mut self.builder, reg, start + 4 * slot);
+            &SpillArea::Scratch { agprs, .. } if slot < agprs => {
+                self.builder.emit(
+                    Op::V_ACCVGPR_READ_B32,
+                    &[reg.into()],
+                    &[PhysReg::agpr(slot as u16, 1).into()],
+                );
+            }
+            SpillArea::Scratch { agprs, start } => {
+                self.scratch().load(&mut self.builder, reg, start + 4 * (slot - agprs));
             }
             SpillArea::Lanes(vgprs) => {
                 let (vgpr, lane) = self.lane(vgprs, slot);

@@ -151,6 +151,17 @@ pub(crate) fn vgpr_budget(function: &Function, target: &Target, has_calls: bool)
     )
 }
 
+/// The AGPRs that can hold spills: what a unified file leaves once all VGPRs are taken. Calls
+/// would need them saved, and in a separate file they hold accumulators.
+pub(super) fn spare_agprs(function: &Function, target: &Target, has_calls: bool) -> u32 {
+    if !target.has(Feature::UnifiedVgprFile) || has_calls || !function.is_kernel() {
+        return 0;
+    }
+    let total =
+        budget(function, "amdgpu-num-vgpr", target.max_total_vgprs(least_waves(function, target)));
+    total.saturating_sub(target.addressable_vgprs()).min(target.addressable_agprs())
+}
+
 /// The waves that each SIMD must be able to hold: to launch at all, or because the source asks.
 fn least_waves(function: &Function, target: &Target) -> u32 {
     let asked = function

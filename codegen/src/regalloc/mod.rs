@@ -57,20 +57,22 @@ fn assign_vgprs_leaving(
     let file = File::vector(function, context.target, has_calls, set_aside)
         .ok_or_else(|| too_many_sgprs(function, set_aside))?;
     let values = Values::new(function, &file);
-    let start = function.frame.bytes;
+    let (start, agprs) =
+        (function.frame.bytes, file::spare_agprs(function, context.target, has_calls));
+    let scratch_bytes = |plan: &Plan| 4 * plan.slots.saturating_sub(agprs);
     let (file, plan) = allocate(function, context, &cfg, file, &values, |plan| {
-        plan.slots > 0 && !Scratch::reaches(start + 4 * plan.slots)
+        scratch_bytes(plan) > 0 && !Scratch::reaches(start + scratch_bytes(plan))
     })?;
     let may_run_out = has_calls
         || !function.is_kernel()
         || plan.reach + most_vgprs_for_sgprs(function, context) > file.limit.into();
     context.before_vgprs = may_run_out.then(|| (Box::new(function.clone()), set_aside));
-    if plan.slots > 0 {
-        function.frame.bytes += 4 * plan.slots;
-        function.frame.vgpr_spills = plan.spilled_values;
+    function.frame.vgpr_spills = plan.spilled_values;
+    if scratch_bytes(&plan) > 0 {
+        function.frame.bytes += scratch_bytes(&plan);
         frame::request_scratch(function, context.target);
     }
-    apply::apply(function, &file, &values, &plan, &SpillArea::Scratch(start));
+    apply::apply(function, &file, &values, &plan, &SpillArea::Scratch { agprs, start });
     function.stage = Stage::VgprsAssigned;
     Ok(Changed::Instructions)
 }

@@ -12,8 +12,8 @@ use wavelift_tests::rows;
 use super::Report;
 use crate::context::{Context, Result, Run};
 
-const GPUS: [&str; 1] = ["gfx900"];
-const PROGRAMS: u64 = 16;
+const GPUS: [&str; 3] = ["gfx900", "gfx942", "gfx1100"];
+const PROGRAMS: u64 = 12;
 
 pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
     let cases: Vec<_> =
