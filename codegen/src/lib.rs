@@ -18,7 +18,7 @@ mod select;
 mod ssa;
 mod verify;
 
-pub use abi::attributor::attribution;
+pub use abi::attributor::{attribution, need_for};
 pub use emit::emit;
 pub use options::Options;
 pub use runner::{Timings, check_module, pass_names, run_passes, run_pipeline};

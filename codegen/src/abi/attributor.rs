@@ -42,7 +42,7 @@ pub fn attribution(module: &Module, options: &Options) -> Result<Attribution, Er
 }
 
 /// The need that decides whether a kernel lists a hidden argument, if one does.
-pub(crate) fn need_for(kind: ArgKind) -> Option<Need> {
+pub fn need_for(kind: ArgKind) -> Option<Need> {
     Some(match kind {
         ArgKind::HiddenHostcallBuffer => Need::Hostcall,
         ArgKind::HiddenMultigridSyncArg => Need::MultigridSync,

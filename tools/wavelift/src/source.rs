@@ -3,7 +3,7 @@
 use crate::error::{Error, Result};
 use std::borrow::Cow;
 use wavelift_amdgpu::isa::Syntax;
-use wavelift_mir::Module;
+use wavelift_mir::{Module, SourceLoc};
 
 /// LLVM IR or MIR, and the name that messages give it.
 pub(crate) struct Source<'a> {
@@ -30,6 +30,14 @@ impl<'a> Source<'a> {
             false => wavelift_frontend::parse(&self.text),
         };
         module.map_err(|error| self.error(error))
+    }
+
+    /// `file:line:column`, or only the file if the place is unknown.
+    pub fn place(&self, loc: SourceLoc) -> String {
+        match Error::in_file(&self.name, &self.text, loc.offset(), "").position() {
+            Some((line, column)) => format!("{}:{line}:{column}", self.name),
+            None => self.name.to_string(),
+        }
     }
 
     /// Gives an error of the compiler its file, line and column.

@@ -3,6 +3,7 @@
 mod compile;
 mod flags;
 mod input;
+mod inspect;
 mod opt;
 mod output;
 mod print;
@@ -34,6 +35,7 @@ enum Command {
     Compile(compile::Arguments),
     Opt(opt::Arguments),
     Uniformity(uniformity::Arguments),
+    Inspect(inspect::Arguments),
     Run(run::Arguments),
 }
 
@@ -43,6 +45,7 @@ pub fn main() -> ExitCode {
         Command::Compile(arguments) => compile::run(&arguments),
         Command::Opt(arguments) => opt::run(&arguments),
         Command::Uniformity(arguments) => uniformity::run(&arguments),
+        Command::Inspect(arguments) => inspect::run(&arguments),
         Command::Run(arguments) => run::run(&arguments),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
