@@ -4,6 +4,7 @@ mod compile;
 mod flags;
 mod input;
 mod inspect;
+mod llc;
 mod opt;
 mod output;
 mod print;
@@ -13,6 +14,7 @@ mod uniformity;
 
 use crate::ErrorKind;
 use clap::{Parser, Subcommand};
+use std::path::Path;
 use std::process::ExitCode;
 
 /// Compiles LLVM IR to AMD GPU code objects.
@@ -37,15 +39,21 @@ enum Command {
     Uniformity(uniformity::Arguments),
     Inspect(inspect::Arguments),
     Run(run::Arguments),
+    Llc(llc::Arguments),
 }
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    let outcome = match CommandLine::parse().command {
+    let mut words: Vec<_> = std::env::args_os().collect();
+    if words.first().is_some_and(|program| Path::new(program).file_stem() == Some("llc".as_ref())) {
+        words.insert(1, "llc".into());
+    }
+    let outcome = match CommandLine::parse_from(words).command {
         Command::Compile(arguments) => compile::run(&arguments),
         Command::Opt(arguments) => opt::run(&arguments),
         Command::Uniformity(arguments) => uniformity::run(&arguments),
         Command::Inspect(arguments) => inspect::run(&arguments),
+        Command::Llc(arguments) => llc::run(&arguments),
         Command::Run(arguments) => run::run(&arguments),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
