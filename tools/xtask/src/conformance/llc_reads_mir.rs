@@ -27,6 +27,7 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
 
 fn audit(cx: &Context, kernel: &Kernel) -> Result {
     let ours = String::from_utf8(kernel.compile(cx, &["--stop-after=hazards"], "kernel.mir")?)?;
+    let ours = with_low_halves(ours, &Target::parse(&kernel.gpu, "")?)?;
     let mut llc = cx.llvm("llc");
     llc.args(["-x=mir", "-run-pass=si-insert-waitcnts,post-RA-hazard-rec"])
         .args(kernel.target_flags());
@@ -54,6 +55,24 @@ fn audit(cx: &Context, kernel: &Kernel) -> Result {
         }
         None => Ok(()),
     }
+}
+
+/// llc cannot read an RDNA instruction that names the high half of a VGPR. Waits and hazards go by
+/// whole registers, so the low half does as well.
+fn with_low_halves(mir: String, target: &Target) -> Result<String> {
+    if !mir.contains("_verbatim") {
+        return Ok(mir);
+    }
+    let mut module = wavelift_mir::parse(&mir, &Syntax).map_err(|error| error.message)?;
+    for function in module.functions.values_mut() {
+        for inst in function.all_insts().collect::<Vec<_>>() {
+            if Op::of(function.opcode(inst)).is_some_and(|op| op.half_operands() != 0) {
+                let modifiers = Modifiers::from_bits(function[inst].modifiers);
+                function[inst].modifiers = modifiers.with_op_sel(0).bits();
+            }
+        }
+    }
+    Ok(wavelift_mir::print(&module, &Syntax::on(target)))
 }
 
 /// llc has a store wait for a scalar load through the same IR pointer. Our MIR names no pointers,
