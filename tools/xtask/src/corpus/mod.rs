@@ -153,13 +153,17 @@ impl Kernel {
         tolerance.compare(&self.setup()?.compared, [&ours.buffers, &llc.buffers], "llc's code")
     }
 
+    fn reference(&self) -> Option<Reference> {
+        Reference::of(self.corpus.peer, &self.gpu, &self.name)
+    }
+
     pub(crate) fn has_host_reference(&self) -> bool {
-        Reference::of(self.corpus.peer, &self.name).is_some()
+        self.reference().is_some()
     }
 
     /// Fails unless the results are those of the kernel's plain Rust function, if it has one.
     pub(crate) fn compare_with_host(&self, outcome: &Outcome) -> Result {
-        let Some(reference) = Reference::of(self.corpus.peer, &self.name) else { return Ok(()) };
+        let Some(reference) = self.reference() else { return Ok(()) };
         let setup = self.setup()?;
         let expected = reference.expected(setup, &outcome.buffers)?;
         Tolerance::Rounding.compare(&setup.compared, [&outcome.buffers, &expected], "the host")

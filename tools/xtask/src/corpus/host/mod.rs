@@ -21,9 +21,11 @@ pub(super) enum Reference {
 }
 
 impl Reference {
-    pub(super) fn of(corpus: &str, kernel: &str) -> Option<Self> {
+    pub(super) fn of(corpus: &str, gpu: &str, kernel: &str) -> Option<Self> {
         match (corpus, kernel) {
-            ("tinygrad", _) => tensor::tinygrad(kernel).map(|element| Self::Elements(0, element)),
+            ("tinygrad", _) => {
+                tensor::tinygrad(gpu, kernel).map(|element| Self::Elements(0, element))
+            }
             ("triton-llvm22", "histogram") => Some(Self::Launch(triton_histogram)),
             ("triton-llvm22", _) => tensor::triton(kernel).map(|(arg, it)| Self::Elements(arg, it)),
             _ => clang::reference(kernel).map(Self::Launch),

@@ -65,7 +65,7 @@ fn half(value: f64) -> f64 {
 
 /// The output is the first argument. A kernel that is one step of a program is given arbitrary
 /// values for the results of the earlier steps.
-pub(super) fn tinygrad(kernel: &str) -> Option<Element> {
+pub(super) fn tinygrad(gpu: &str, kernel: &str) -> Option<Element> {
     Some(match kernel {
         "add" | "add_odd" | "cast_bf16" => |x, i| x.at(1, i) + x.at(2, i),
         "cast_f16" => |x, i| x.at(1, i),
@@ -92,6 +92,11 @@ pub(super) fn tinygrad(kernel: &str) -> Option<Element> {
         "softmax_1" => |x, i| (x.at(1, i) - x.at(2, i / 1024)).exp() / x.at(3, i / 1024),
         "matmul_f32" => |x, i| x.product([1, 2], 256, 256, i),
         "matmul_f16" | "matmul_bf16" => |x, i| x.product([1, 2], 512, 512, i),
+        // Where tinygrad uses no matrix instruction, its IR wraps each product to eight bits.
+        "matmul_i8" if gpu == "gfx942" => |x, i| {
+            let product = |k| x.at(1, i / 128 * 128 + k) * x.at(2, k * 128 + i % 128);
+            (0..128).map(|k| f64::from(product(k) as i32 as i8)).sum()
+        },
         "matmul_i8" => |x, i| x.product([1, 2], 128, 128, i),
         "conv3x3" => |x, i| x.convolution(32, [16, 32], i).max(0.0),
         "conv_grad_0" => |x, i| f64::from(x.convolution(16, [8, 16], i) > 0.0),
