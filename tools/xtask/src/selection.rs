@@ -3,7 +3,7 @@
 use wavelift_tests::Machine;
 
 /// The GPUs that are covered unless `--gpu` says otherwise.
-const DEFAULT_GPUS: &[&str] = &["gfx900", "gfx1100", "gfx1150"];
+const DEFAULT_GPUS: &[&str] = &["gfx900", "gfx90a", "gfx942", "gfx1100", "gfx1150"];
 
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Selection")]
