@@ -72,6 +72,7 @@ pub(crate) const PIPELINE: &[Pass] = &[
     always(Legalized, "choose-banks", Function(select::banks::run)),
     always(Legalized, "select", Function(select::run)),
     at_o2(Selected, "pair-lds", Function(select::pair_lds::run)),
+    at_o2(Selected, "pair-singles", Function(select::pair_singles::run)),
 
     // Apply the calling convention, and schedule.
     always(Selected, "lower-calls", Function(frame::calls::run)),

@@ -30,6 +30,7 @@ mod moves;
 mod operands;
 mod packed;
 pub(crate) mod pair_lds;
+pub(crate) mod pair_singles;
 mod scalar_float;
 mod special;
 mod sweep;

@@ -203,7 +203,8 @@ impl Template {
             op.has(Flags::E32_ONLY | Flags::IGNORES_EXEC) || op.encoding() == Encoding::Vop3p;
         self.suffix_if(!bare, ["_e64", "_e32", "_sdwa", "_dpp"][form as usize]);
         self.suffix_if(
-            bare && matches!(op, Op::V_NOP | Op::V_DOT2C_F32_F16 | Op::V_PK_FMAC_F16),
+            bare && (op == Op::V_NOP
+                || op.encoding() == Encoding::Vop2 && op.has(Flags::TIED_LAST)),
             "_e32",
         );
         let compares = op.encoding() == Encoding::Vopc;
@@ -247,7 +248,7 @@ impl Template {
         self.item_if(op.has(Flags::MIX) && op.has(Flags::TIED_LAST), Item::Source(3));
         let unused = match op.encoding() {
             Encoding::Vop3p if op.has(Flags::MIX) => 2,
-            Encoding::Vop3p if op.sources()[0].value == Value::Int32 => 2,
+            Encoding::Vop3p if op.is_dot() && op.sources()[0].value == Value::Int32 => 2,
             Encoding::Vop3p => 4,
             _ => usize::from(op.has(Flags::OP_SEL)),
         };

@@ -13,11 +13,14 @@ use crate::context::{Context, Result, Run};
 use crate::corpus::{self, Kernel};
 
 pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
-    for (gpu, features) in [("gfx900", ""), ("gfx1100", "+wavefrontsize64"), ("gfx1150", "")] {
+    let gfx9 = ["gfx900", "gfx908", "gfx90a", "gfx942"].map(|gpu| (gpu, ""));
+    for (gpu, features) in
+        gfx9.into_iter().chain([("gfx1100", "+wavefrontsize64"), ("gfx1150", "")])
+    {
         every_row(cx, report, &Target::parse(gpu, features)?)?;
     }
     let mut kernels = corpus::kernels(cx)?;
-    kernels.retain(|kernel| [corpus::GPU, "gfx1100"].contains(&kernel.gpu.as_str()));
+    kernels.retain(|kernel| [corpus::GPU, "gfx942", "gfx1100"].contains(&kernel.gpu.as_str()));
     let outcomes: Vec<_> = kernels.par_iter().map(|kernel| audit(cx, kernel)).collect();
     for (kernel, outcome) in kernels.iter().zip(outcomes) {
         report.case(kernel, outcome);
@@ -129,6 +132,9 @@ fn stands_alone(inst: &MachineInst) -> bool {
     let scalar_half =
         constant && inst.op.encoding().is_salu() && inst.source_type(0).value == Value::F16;
     let refused = refused || scalar_half && !literal;
+    // We load into and store from VGPRs only, and LLVM names some accesses to AGPRs differently.
+    let in_agprs = inst.reads().chain(inst.writes()).any(|reg| reg.is_agpr());
+    let refused = refused || in_agprs && inst.op.encoding().is_memory();
     // llc reads these three, but has no gfx9 encoding for them.
     let unencoded = matches!(inst.op, Op::V_MAD_F16 | Op::V_MAD_U16 | Op::V_MAD_I16);
     !refused && !unencoded && !inst.op.has(Flags::BRANCH | Flags::CALL | Flags::NO_FALLTHROUGH)
@@ -194,7 +200,7 @@ fn every_row(cx: &Context, report: &mut Report, target: &Target) -> Result {
     Ok(())
 }
 
-fn kernel_of(insts: &[MachineInst], target: &Target) -> String {
+pub(super) fn kernel_of(insts: &[MachineInst], target: &Target) -> String {
     let mut module = Module::default();
     let id = module.declare_function("samples");
     let function = &mut module.functions[id];

@@ -9,6 +9,7 @@ mod attributes;
 mod attributor;
 mod calls;
 mod cases;
+mod cdna_hazards;
 mod control_flow;
 mod corpus;
 mod emulator;
@@ -44,6 +45,7 @@ const CHECKS: &[(&str, Check)] = &[
     ("memory-model", memory_model::check),
     ("emulator-operations", emulator_operations::check),
     ("llc-reads-mir", llc_reads_mir::check),
+    ("cdna-hazards", cdna_hazards::check),
     ("objects", objects::check),
     ("attributor", attributor::check),
     ("encodings", encodings::check),

@@ -1,0 +1,106 @@
+//! CDNA's wait states against llc's: short random sequences on a few registers must get exactly the
+//! nops that its hazard recogniser gives them. The compiler and the emulator share our rules, so no
+//! run can show that one is missing.
+
+use wavelift_amdgpu::hazards::{CdnaStates, WaitStates};
+use wavelift_amdgpu::isa::{self, Flags, Form, MachineInst, Modifiers, Op, Operand, Select};
+use wavelift_amdgpu::{Feature, Target};
+use wavelift_mir::PhysReg;
+
+use super::Report;
+use super::llc_reads_mir::{functions, kernel_of};
+use crate::context::{Context, Result, Run};
+
+const SEQUENCES: usize = 4000;
+/// Two of these outlast any hazard.
+const LONG_NOP: i64 = 15;
+
+const OTHERS: [Op; 18] = [
+    Op::V_ADD_F32,
+    Op::V_EXP_F32,
+    Op::V_FMA_F64,
+    Op::V_PK_ADD_F32,
+    Op::V_PK_ADD_F16,
+    Op::V_DOT2_F32_F16,
+    Op::V_DOT4_I32_I8,
+    Op::V_CMP_EQ_U32,
+    Op::V_CMPX_EQ_U32,
+    Op::V_CNDMASK_B32,
+    Op::V_READFIRSTLANE_B32,
+    Op::V_ACCVGPR_READ_B32,
+    Op::V_ACCVGPR_WRITE_B32,
+    Op::V_ACCVGPR_MOV_B32,
+    Op::V_OR_B32,
+    Op::GLOBAL_STORE_DWORDX4,
+    Op::DS_WRITE_B32,
+    Op::DS_READ_B32,
+];
+
+pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
+    for target in Target::all().filter(|target| target.has(Feature::Mfma)) {
+        let sequences = sequences(&target);
+        let nop = MachineInst::new(Op::S_NOP, Modifiers::NONE, &[], &[Operand::Imm(LONG_NOP)]);
+        let apart = sequences.iter().flat_map(|insts| insts.iter().chain([&nop, &nop]).cloned());
+        let mut llc = cx.llvm("llc");
+        llc.args(["-x=mir", "-run-pass=post-RA-hazard-rec", "-mcpu", target.name()]);
+        let text = llc.feed(kernel_of(&apart.collect::<Vec<_>>(), &target))?.text()?;
+        let (mut theirs, mut idle) = (Vec::new(), 0);
+        for inst in functions(&text).concat() {
+            match inst.name {
+                "S_NOP" => idle += 1 + inst.operands[0].parse::<u8>()?,
+                _ => theirs.push(std::mem::take(&mut idle) % (2 * (LONG_NOP as u8 + 1))),
+            }
+        }
+        let mut theirs = theirs.into_iter();
+        for insts in &sequences {
+            let (ours, theirs): (_, Vec<u8>) =
+                (idle_before_each(insts, &target), theirs.by_ref().take(insts.len()).collect());
+            let text: Vec<String> =
+                insts.iter().map(|inst| inst.text(&target).to_string()).collect();
+            let outcome = match ours == theirs {
+                true => Ok(()),
+                false => Err(format!("we idle {ours:?} where llc idles {theirs:?}").into()),
+            };
+            report.case(format_args!("{target}: {}", text.join("; ")), outcome);
+        }
+    }
+    Ok(())
+}
+
+fn idle_before_each(insts: &[MachineInst], target: &Target) -> Vec<u8> {
+    let (mut common, mut own) = (WaitStates::default(), CdnaStates::default());
+    let idle_before = |inst| {
+        let idle =
+            common.missing(inst).map(|it| it.1).max(own.missing(inst, target).map(|it| it.1));
+        common.idle(idle.unwrap_or(0));
+        own.idle(idle.unwrap_or(0));
+        common.issue(inst);
+        own.issue(inst, target);
+        idle.unwrap_or(0)
+    };
+    insts.iter().map(idle_before).collect()
+}
+
+fn sequences(target: &Target) -> Vec<Vec<MachineInst>> {
+    let plain = |op| isa::samples(op, target).into_iter().next();
+    let matrix: Vec<_> = Op::all().filter(|op| op.has(Flags::MFMA)).filter_map(plain).collect();
+    let mut others: Vec<_> = OTHERS.into_iter().filter_map(plain).collect();
+    for inst in others.iter_mut().filter(|inst| inst.op == Op::V_OR_B32) {
+        inst.modifiers = Modifiers::NONE.with_form(Form::Sdwa).with_dst_sel(Select::Word1);
+    }
+    let mut random = fastrand::Rng::with_seed(942);
+    let mut instruction = || loop {
+        let pool = if random.u8(..5) < 2 { &matrix } else { &others };
+        let mut inst = pool[random.usize(..pool.len())].clone();
+        for operand in inst.defs.iter_mut().chain(&mut inst.sources) {
+            if let Some(reg) = operand.reg().filter(|reg| !reg.is_scalar()) {
+                let file = if reg.is_agpr() { PhysReg::agpr } else { PhysReg::vgpr };
+                *operand = file([0, 0, 2, 32, 64][random.usize(..5)], reg.dwords()).into();
+            }
+        }
+        if inst.check(target).is_ok() {
+            return inst;
+        }
+    };
+    (0..SEQUENCES).map(|_| vec![instruction(), instruction()]).collect()
+}
