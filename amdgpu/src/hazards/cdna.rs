@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use wavelift_mir::PhysReg;
 
 use super::wait_states::late_store_data;
-use crate::isa::{Encoding, Flags, Form, MachineInst, MatrixUnit, Op, Select};
+use crate::isa::{Encoding, Flags, Form, MachineInst, MatrixUnit, Op, Select, Value};
 use crate::{Feature, Target};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -107,7 +107,10 @@ impl Next<'_> {
                 let from_vector_alu = if unified { !first.is_dot() } else { def.is_vgpr() };
                 when(enters_pipeline && operand && from_vector_alu, CdnaRule::ValuThenMatrix, 2);
                 when(enters_pipeline && def.overlaps(PhysReg::EXEC), CdnaRule::ValuThenMatrix, 4);
-                if !unified && first.moves_agpr() && operand {
+                if !unified
+                    && first.moves_agpr()
+                    && (operand || def.is_agpr() && !self.is_matrix && self.writes(def))
+                {
                     when(true, CdnaRule::AgprMove, self.after_agpr_move(def));
                 }
                 if unified && first.is_dot() && !self.is_matrix {
@@ -220,7 +223,10 @@ fn writes_in_parts(inst: &MachineInst) -> bool {
     let (op, modifiers) = (inst.op, inst.modifiers);
     match op.encoding() {
         _ if modifiers.form() == Form::Sdwa => modifiers.dst_sel() != Select::Dword,
-        Encoding::Vop3p => !op.moves_agpr() && modifiers.op_sel_hi() & 1 != 0,
+        Encoding::Vop3p if op.sources()[0].dwords == 1 && op.sources()[0].value == Value::Int32 => {
+            false
+        }
+        Encoding::Vop3p => modifiers.op_sel_hi() & 1 != 0,
         _ => modifiers.op_sel() & 8 != 0,
     }
 }

@@ -20,6 +20,9 @@ use crate::pass::{Context, PassResult};
 /// The attribute by which selection says that some MFMA may run while lanes wait.
 pub(crate) const LANES_MAY_WAIT: &str = "mfma-lanes-may-wait";
 
+/// In a unified file, the calling convention has a callee keep the AGPRs after these.
+const CLOBBERED_AGPRS: u32 = 32;
+
 pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
     let target = context.target;
     if !target.has(Feature::Mfma) {
@@ -148,7 +151,9 @@ impl Mirrors {
         let first_agpr = used.agprs.next_multiple_of(2);
         used.agprs = first_agpr + u32::from(end - first_vgpr);
         let most = target.max_total_vgprs(target.min_waves(function.max_workgroup_size()));
-        if used.agprs > target.addressable_agprs() || used.total_vgprs(target) > most {
+        let keeps_some = target.has(Feature::UnifiedVgprFile) && !function.is_kernel();
+        let usable = if keeps_some { CLOBBERED_AGPRS } else { target.addressable_agprs() };
+        if used.agprs > usable || used.total_vgprs(target) > most {
             let what = "an MFMA that needs AGPRs in a function that has no room for them";
             return Err(Error::unsupported(function[products[0]].loc, what));
         }

@@ -2,6 +2,7 @@
 //! and divergent operands, and is compared with Rust's own arithmetic.
 
 mod buffer;
+mod cdna;
 mod float;
 mod integer;
 mod lanes;

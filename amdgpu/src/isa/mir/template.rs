@@ -45,6 +45,10 @@ pub(super) struct Template {
 
 /// The instructions that LLVM names as an older generation did.
 const RENAMED: &[(Op, &str)] = &[
+    (Op::V_MFMA_I32_32X32X16_I8, "V_MFMA_I32_32X32X16I8"),
+    (Op::V_MFMA_I32_16X16X32_I8, "V_MFMA_I32_16X16X32I8"),
+    (Op::V_MFMA_F32_16X16X8_XF32, "V_MFMA_F32_16X16X8XF32"),
+    (Op::V_MFMA_F32_32X32X4_XF32, "V_MFMA_F32_32X32X4XF32"),
     (Op::V_ADDC_CO_U32, "V_ADDC_U32"),
     (Op::V_SUBB_CO_U32, "V_SUBB_U32"),
     (Op::V_SUBBREV_CO_U32, "V_SUBBREV_U32"),
@@ -308,7 +312,13 @@ impl Template {
 
     fn lds(&mut self, op: Op) {
         // The suffix marks the ones that read M0 before gfx9.
-        self.suffix_if(!op.has(Flags::CROSS_LANE) && !op.name().contains("_D16"), "_gfx9");
+        self.suffix_if(
+            !op.has(Flags::CROSS_LANE)
+                && !["_D16", "_PK_", "ADD_F64", "ADD_RTN_F64"]
+                    .iter()
+                    .any(|newer| op.name().contains(newer)),
+            "_gfx9",
+        );
         if op.has(Flags::TWO_OFFSETS) {
             self.sources.extend([Field::OFFSET0, Field::OFFSET1].map(Item::Field));
         } else {

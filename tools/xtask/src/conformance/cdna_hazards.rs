@@ -15,7 +15,10 @@ const SEQUENCES: usize = 4000;
 /// Two of these outlast any hazard.
 const LONG_NOP: i64 = 15;
 
-const OTHERS: [Op; 18] = [
+const OTHERS: [Op; 21] = [
+    Op::V_FMA_MIXHI_F16,
+    Op::V_PK_MOV_B32,
+    Op::V_DOT2C_F32_F16,
     Op::V_ADD_F32,
     Op::V_EXP_F32,
     Op::V_FMA_F64,

@@ -189,7 +189,9 @@ fn every_row(cx: &Context, report: &mut Report, target: &Target) -> Result {
         let mut outcome = Ok(());
         for inst in row {
             let (text, bytes) = theirs.next().ok_or("llc left instructions out")?;
-            if bytes != super::encodings::byte_list(inst, target)? {
+            if bytes != super::encodings::byte_list(inst, target)?
+                && !is_same_scalar_load(inst, bytes, target)
+            {
                 outcome =
                     Err(format!("llc reads {} as {} {bytes}", inst.text(target), text.trim())
                         .into());
@@ -198,6 +200,15 @@ fn every_row(cx: &Context, report: &mut Report, target: &Target) -> Result {
         report.case(format_args!("{target} {}", row[0].op), outcome);
     }
     Ok(())
+}
+
+/// A scalar load with only a register for its offset has two encodings, and llc uses both.
+fn is_same_scalar_load(inst: &MachineInst, byte_list: &str, target: &Target) -> bool {
+    let digits =
+        byte_list.trim_matches(['[', ']']).split(',').map(|byte| byte.trim_start_matches("0x"));
+    let bytes: Vec<u8> = digits.filter_map(|byte| u8::from_str_radix(byte, 16).ok()).collect();
+    inst.op.encoding() == isa::Encoding::Smem
+        && isa::decode(&bytes, target).is_ok_and(|(theirs, _)| theirs == *inst)
 }
 
 pub(super) fn kernel_of(insts: &[MachineInst], target: &Target) -> String {
