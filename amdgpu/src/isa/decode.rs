@@ -232,7 +232,10 @@ impl Reader<'_> {
                 code => code,
             },
             Slot::SmemOffset if self.take(layout::SMEM_HAS_IMMEDIATE) == 0 => {
-                self.take(Bits(layout::SMEM_OFFSET.0, 7))
+                match self.take(layout::SMEM_HAS_BOTH) {
+                    0 => self.take(Bits(layout::SMEM_OFFSET.0, 7)),
+                    _ => self.take(layout::SMEM_SOFFSET),
+                }
             }
             Slot::SmemOffset => {
                 self.inst.modifiers = modifiers.with_offset(self.take_signed(layout::SMEM_OFFSET));
