@@ -27,6 +27,15 @@ impl Selection {
         }
     }
 
+    /// For a check that has its own list of GPUs, which `--gpu` can only shorten.
+    pub(crate) fn allows_gpu(&self, gpu: &str) -> bool {
+        self.gpus.is_empty() || self.has_gpu(gpu)
+    }
+
+    pub(crate) fn names_gpu(&self, gpu: &str) -> bool {
+        self.gpus.iter().any(|name| name == gpu)
+    }
+
     pub(crate) fn has_corpus(&self, corpus: &str) -> bool {
         self.corpora.is_empty() || self.corpora.iter().any(|name| name == corpus)
     }

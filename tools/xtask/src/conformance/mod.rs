@@ -10,6 +10,8 @@ mod attributor;
 mod calls;
 mod cases;
 mod cdna_hazards;
+mod codegen;
+mod codegen_runs;
 mod control_flow;
 mod corpus;
 mod emulator;
@@ -58,6 +60,8 @@ const CHECKS: &[(&str, Check)] = &[
     ("calls", calls::check),
     ("random", random::check),
     ("atomic-choices", atomic_choices::check),
+    ("codegen", codegen::check),
+    ("codegen-runs", codegen_runs::check),
 ];
 
 /// The most lines shown of one failure.
