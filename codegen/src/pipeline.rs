@@ -36,6 +36,7 @@ pub(crate) const PIPELINE: &[Pass] = &[
     always(Generic, "eliminate-dead-code", Function(optimize::dead_code::run)),
     at_o2(Generic, "simplify-cfg", Function(optimize::simplify_cfg::run)),
     at_o2(Generic, "unroll-loops", Function(optimize::loops::run)),
+    at_o2(Generic, "promote-indexed-slots", Function(optimize::promote_slots::run_on_indexed)),
 
     // Say which loads nothing can have overwritten.
     at_o2(Generic, "annotate-memory", Function(optimize::annotate_memory::run)),
@@ -47,7 +48,8 @@ pub(crate) const PIPELINE: &[Pass] = &[
     always(Generic, "lower-kernel-arguments", Function(abi::kernel_arguments::run)),
     always(Generic, "lower-inputs", Function(abi::inputs::run)),
 
-    // Shape addresses for the addressing modes, and legalise.
+    // Shape atomic operations and addresses for the hardware, and legalise.
+    at_o2(Generic, "combine-atomics", Function(optimize::combine_atomics::run)),
     at_o2(Generic, "split-addresses", Function(optimize::split_addresses::run)),
     always(Generic, "refuse-unsupported", Module(optimize::prepare::refuse_unsupported)),
     always(Generic, "legalize", Function(legalize::run)),
@@ -57,8 +59,9 @@ pub(crate) const PIPELINE: &[Pass] = &[
     always(Legalized, "eliminate-dead-code", Function(optimize::dead_code::run)),
     at_o2(Legalized, "hoist-invariants", Function(optimize::hoist_invariants::run)),
 
-    // Merge neighbouring memory accesses.
+    // Merge neighbouring memory accesses, and move work to where it is needed.
     at_o2(Legalized, "merge-memory", Function(optimize::merge_memory::run)),
+    at_o2(Legalized, "sink", Function(optimize::sink::run)),
 
     // Normalise control flow.
     always(Legalized, "normalize-cycles", Function(control_flow::normalize_cycles::run)),

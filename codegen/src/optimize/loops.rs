@@ -11,8 +11,8 @@ use super::{dead_code, number_values, promote_slots, simplify_cfg};
 use crate::pass::{Context, PassResult};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use wavelift_analysis::Changed;
-use wavelift_mir::{Builder, Function, Inst, Operand, Reg};
+use wavelift_analysis::{Changed, Cycle, Cycles};
+use wavelift_mir::{Block, Builder, Error, Flags, Function, Inst, Operand, Reg};
 
 /// Each round unrolls one more level of a nest.
 const MAX_ROUNDS: usize = 3;
@@ -40,7 +40,7 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
     Ok(changed)
 }
 
-fn clean_up(function: &mut Function, context: &mut Context) -> Result<(), wavelift_mir::Error> {
+fn clean_up(function: &mut Function, context: &mut Context) -> Result<(), Error> {
     context.analyses.invalidate(Changed::Cfg);
     for pass in [number_values::run, promote_slots::run, dead_code::run, simplify_cfg::run] {
         let changed = pass(function, context)?;
@@ -58,7 +58,7 @@ impl Renaming {
         self.0.get(&reg).copied().unwrap_or(reg)
     }
 
-    fn copy(&mut self, builder: &mut Builder, inst: Inst) {
+    fn copy(&mut self, builder: &mut Builder, inst: Inst) -> Inst {
         let function = &mut *builder.function;
         let mut sources = SmallVec::<[Operand; 8]>::from_slice(function.sources(inst));
         sources.iter_mut().filter_map(Operand::reg_mut).for_each(|reg| *reg = self.get(*reg));
@@ -70,15 +70,23 @@ impl Renaming {
         let (data, access) = (function[inst], function.access(inst).copied());
         (builder.loc, builder.flags) = (data.loc, data.flags);
         let copy = builder.inst(data.opcode, &defs, &sources);
-        builder.flags = wavelift_mir::Flags::NONE;
+        builder.flags = Flags::NONE;
         if let Some(access) = access {
             builder.function.set_access(copy, access);
         }
+        copy
     }
 }
 
 /// A phi's input from one predecessor.
-fn input_from(function: &Function, phi: Inst, block: wavelift_mir::Block) -> Reg {
+fn input_from(function: &Function, phi: Inst, block: Block) -> Reg {
     let input = function.phi_inputs(phi).find(|input| input.1 == block);
     input.expect("a phi has an input for each predecessor").0
+}
+
+/// Two blocks as the one in the cycle and the one outside it, if that is what they are.
+fn by_side(cycles: &Cycles, cycle: Cycle, blocks: &[Block]) -> Option<(Block, Block)> {
+    let &[a, b] = blocks else { return None };
+    let inside = cycles.contains(cycle, a);
+    (inside != cycles.contains(cycle, b)).then_some(if inside { (a, b) } else { (b, a) })
 }

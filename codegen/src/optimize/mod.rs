@@ -1,6 +1,7 @@
 //! Clean-up of generic code: the passes that remove work without knowing the target's instructions.
 
 pub(crate) mod annotate_memory;
+pub(crate) mod combine_atomics;
 pub(crate) mod dead_code;
 pub(crate) mod fold;
 pub(crate) mod forward_stores;
@@ -16,6 +17,7 @@ mod repack;
 pub(crate) mod sccp;
 mod simplify;
 pub(crate) mod simplify_cfg;
+pub(crate) mod sink;
 pub(crate) mod split_addresses;
 
 use crate::pass::Context;

@@ -5,6 +5,7 @@
 //! variable in SSA form on the thread CFG. Requires generic code.
 
 mod expand;
+mod indexed;
 mod plan;
 
 use super::{dead_code, repack};
@@ -37,6 +38,20 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
         changed = changed.max(Changed::Instructions);
     }
     Ok(changed)
+}
+
+/// For what unrolling has left: small arrays whose indices are still not constants.
+pub(crate) fn run_on_indexed(function: &mut Function, context: &mut Context) -> PassResult {
+    let names_slot = |inst| function.opcode(inst) == Opcode::FrameIndex;
+    if function.slots().is_empty() || !function.all_insts().any(names_slot) {
+        return Ok(Changed::Nothing);
+    }
+    let offsets = PointerOffsets::new(function, &mut context.analyses);
+    if !indexed::expand(function, &offsets) {
+        return Ok(Changed::Nothing);
+    }
+    context.analyses.invalidate(Changed::Instructions);
+    Ok(run(function, context)?.max(Changed::Instructions))
 }
 
 fn promote(function: &mut Function, plan: &Plan, analyses: &mut Analyses) {

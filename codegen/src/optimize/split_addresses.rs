@@ -31,7 +31,7 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
     let (dominators, cycles) =
         (context.analyses.dominators(function), context.analyses.cycles(function));
     let mut rebuilder = Rebuilder {
-        facts: Facts::new(function, &dominators, &cycles, context.target),
+        facts: Facts::new(function, &context.analyses.cfg(function), &cycles, context.target),
         place: (function.entry(), SourceLoc::UNKNOWN),
         function,
         dominators: &dominators,
@@ -83,10 +83,16 @@ impl Rebuilder<'_> {
         let mut sum = self.facts.sum(self.function, address, ty == Type::S64);
         let mut index = Vec::new();
         if ty == Type::S64 {
-            match self.take_index(&mut sum) {
-                Some(terms) => index = terms,
-                // Each lane needs a whole address anyway, so uniform terms gain nothing apart.
-                None => sum = self.facts.sum(self.function, address, false),
+            let parted = self.take_index(&mut sum);
+            // Widening several uniform terms one by one costs more than an address for each lane.
+            let depth = self.cycles.block_depth(self.place.0);
+            let widened = |sum: &Sum| sum.terms.iter().filter(|it| it.rank.depth >= depth).count();
+            let whole = (parted.is_none() || widened(&sum) > 1)
+                .then(|| self.facts.sum(self.function, address, false))
+                .filter(|whole| parted.is_none() || widened(whole) < widened(&sum));
+            match whole {
+                Some(whole) => sum = whole,
+                None => index = parted.unwrap_or_default(),
             }
         }
         let mut pointer = sum.root;
@@ -120,11 +126,12 @@ impl Rebuilder<'_> {
         Some(index)
     }
 
-    /// Adds the terms up in `ty`, with their common power of two applied last, and then to `pointer`.
+    /// Adds the terms up in `ty`, and then to `pointer`. Wide terms share one shift, which is not free.
     fn advance(&mut self, pointer: Reg, terms: &[Term], ty: Type) -> Reg {
         let mut total = None;
         for level in terms.chunk_by(|a, b| a.rank.depth == b.rank.depth) {
-            let shift = level.iter().map(|term| term.scale.trailing_zeros()).min().unwrap_or(0);
+            let zeros = level.iter().map(|term| term.scale.trailing_zeros());
+            let shift = zeros.min().filter(|_| ty == Type::S64).unwrap_or(0);
             let mut part = None;
             for term in level {
                 let value = self.resized(term.extension, ty, term.reg);

@@ -3,8 +3,12 @@
 use std::fmt::Write;
 use wavelift_tests::{Machine, rows};
 
-/// Runs `body`, which computes `%r` from `%a`, `%b`, `%lane` and `%n`, and may read `%in`.
-fn check(machine: Machine, body: &str, expected: impl Fn(u32, u32, usize, &[u32]) -> u32) {
+/// Runs `body`, which computes `%r` from `%a`, `%b`, `%lane` and `%n`, and may read `%in`. Gives the kernel.
+fn check(
+    machine: Machine,
+    body: &str,
+    expected: impl Fn(u32, u32, usize, &[u32]) -> u32,
+) -> String {
     let source = format!(
         "@lds = internal addrspace(3) global [4096 x i32] undef, align 16
          define amdgpu_kernel void @k(ptr addrspace(1) noalias %out, ptr addrspace(1) noalias %in, i32 %n) {{
@@ -28,6 +32,7 @@ fn check(machine: Machine, body: &str, expected: impl Fn(u32, u32, usize, &[u32]
     if let Err(failure) = rows::check_on(machine, &source, true, &input, &output) {
         panic!("{machine}: {failure}\n{source}");
     }
+    source
 }
 
 type Binary = fn(u32, u32) -> u32;
@@ -73,6 +78,7 @@ fn algebra_keeps_values() {
     #[rustfmt::skip]
     let cases: &[(&str, Binary)] = &[
         ("%x = mul i32 %b, -1; %r = add i32 %x, %a", u32::wrapping_sub),
+        ("%x = shl i32 %a, 13; %y = lshr i32 %a, 19; %r = add i32 %y, %x", |a, _| a.rotate_left(13)),
         ("%x = sub i32 0, %b; %r = sub i32 %a, %x", u32::wrapping_add),
         ("%x = add i32 %a, %b; %y = sub i32 %x, %a; %z = xor i32 %y, %a; %r = xor i32 %b, %z", |a, _| a),
         ("%c = icmp ult i32 %a, %b; %x = zext i1 %c to i32; %r = mul i32 %b, %x", |a, b| if a < b { b } else { 0 }),
@@ -90,7 +96,9 @@ fn algebra_keeps_values() {
         ("%x = uitofp i32 %a to float; %y = fneg float %x; %z = fadd float %y, 0.0; %r = bitcast float %z to i32",
             |a, _| (-(a as f32) + 0.0).to_bits()),
     ];
-    cases.iter().for_each(|(body, rule)| check(Machine::GFX900, body, |a, b, _, _| rule(a, b)));
+    for (body, rule) in cases {
+        check(Machine::GFX900, body, |a, b, _, _| rule(a, b));
+    }
 }
 
 #[test]
@@ -233,5 +241,70 @@ fn uniform_loads_see_earlier_stores() {
     );
     for body in [in_a_loop, after_a_branch, through_an_integer] {
         check(Machine::GFX900, &body, |_, _, _, _| rows::N);
+    }
+}
+
+#[test]
+fn nests_with_branches_unroll() {
+    let body = "br label %outer
+        outer:; %i = phi i32 [0, %entry], [%i1, %next]; %x = phi i32 [%a, %entry], [%z, %next]; br label %inner
+        inner:; %j = phi i32 [0, %outer], [%j1, %join]; %y = phi i32 [%x, %outer], [%z, %join]
+        %bit = lshr i32 %y, %j; %c = trunc i32 %bit to i1; br i1 %c, label %then, label %join
+        then:; %at = add i32 %i, %j; %p = getelementptr i32, ptr addrspace(1) %row, i32 %at
+        %v = load i32, ptr addrspace(1) %p; br label %join
+        join:; %w = phi i32 [%v, %then], [%b, %inner]; %z = add i32 %y, %w
+        %j1 = add i32 %j, 1; %d = icmp eq i32 %j1, 4; br i1 %d, label %next, label %inner
+        next:; %i1 = add i32 %i, 2; %e = icmp ult i32 %i1, 5; br i1 %e, label %outer, label %exit
+        exit:; %r = xor i32 %z, %y";
+    check(Machine::GFX900, body, |a, b, lane, input| {
+        let (mut before, mut sum) = (0, a);
+        for (i, j) in [0, 2, 4].into_iter().flat_map(|i| (0..4).map(move |j| (i, j))) {
+            let term = if sum >> j & 1 == 1 { input[16 * lane + i + j] } else { b };
+            (before, sum) = (sum, sum.wrapping_add(term));
+        }
+        sum ^ before
+    });
+}
+
+#[test]
+fn small_indexed_arrays_need_no_scratch() {
+    let body = "%array = alloca [8 x i32], align 4, addrspace(5)
+        store <8 x i32> <i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7, i32 8>, ptr addrspace(5) %array, align 4
+        %i = and i32 %a, 7; %p = getelementptr i32, ptr addrspace(5) %array, i32 %i; store i32 %b, ptr addrspace(5) %p
+        %j = and i32 %lane, 3; %q = getelementptr [2 x i32], ptr addrspace(5) %array, i32 %j, i32 1
+        %r = load i32, ptr addrspace(5) %q";
+    let source = check(Machine::GFX900, body, |a, b, lane, _| {
+        let read = lane as u32 % 4 * 2 + 1;
+        if a % 8 == read { b } else { read + 1 }
+    });
+    let compiler = wavelift::Compiler::new().gpu("gfx900");
+    let assembly = compiler.compile("test.ll", &source, wavelift::Emit::Asm).unwrap();
+    assert!(!String::from_utf8(assembly).unwrap().contains("buffer_"));
+}
+
+/// Lanes whose number is a multiple of three update one word, in lane order as far as they can tell.
+#[test]
+fn one_atomic_operation_serves_a_wave() {
+    let cases: [(&str, Binary); 4] = [
+        ("add", u32::wrapping_add),
+        ("sub", u32::wrapping_sub),
+        ("umin", u32::min),
+        ("or", |a, b| a | b),
+    ];
+    for (name, operation) in cases {
+        let body = format!(
+            "%p = getelementptr i32, ptr addrspace(1) %in, i32 1023
+             %rest = urem i32 %lane, 3; %c = icmp ult i32 %rest, 1; br i1 %c, label %then, label %join
+             then:; %old = atomicrmw {name} ptr addrspace(1) %p, i32 %n monotonic; br label %join
+             join:; %seen = phi i32 [%old, %then], [0, %entry]; fence syncscope(\"workgroup\") acq_rel
+             %last = load i32, ptr addrspace(1) %p; %m = mul i32 %last, 5; %r = xor i32 %seen, %m"
+        );
+        for machine in [Machine::GFX900, Machine::GFX1100_WAVE64] {
+            check(machine, &body, |_, _, lane, input| {
+                let after =
+                    |count| (0..count).fold(input[1023], |word, _| operation(word, rows::N));
+                after(22).wrapping_mul(5) ^ if lane % 3 == 0 { after(lane / 3) } else { 0 }
+            });
+        }
     }
 }

@@ -1,30 +1,34 @@
-//! The counter of a loop that is one block, when its start, step and bound are constants.
+//! The counter of a loop that tests at its one latch, when its start, step and bound are constants.
 
 use crate::optimize::simplify::{defined_by, with_constant};
+use wavelift_analysis::{Cycle, Cycles};
 use wavelift_mir::Predicate::*;
-use wavelift_mir::{Block, Function, Opcode, Reg};
+use wavelift_mir::{Block, Cfg, Function, Opcode, Reg};
 
 pub(in crate::optimize) struct Counter {
     pub phi: Reg,
-    /// How often the block runs.
+    /// The header's predecessors, outside the loop and in it.
+    pub before: Block,
+    pub latch: Block,
+    /// How often the header runs, unless the loop is left elsewhere.
     pub trips: u64,
     /// The phi's first and last values, if it could not wrap.
     pub ends: [i128; 2],
 }
 
 impl Counter {
-    pub fn of(function: &Function, block: Block) -> Option<Self> {
-        let branch = function.terminator(block);
-        (function.opcode(branch) == Opcode::BrCond).then_some(())?;
-        let side = function.branch_targets(block).position(|to| to == block)?;
-        function.branch_targets(block).find(|&to| to != block)?;
+    pub fn of(function: &Function, cfg: &Cfg, cycles: &Cycles, cycle: Cycle) -> Option<Self> {
+        let header = cycles.header(cycle);
+        let (latch, before) = super::by_side(cycles, cycle, cfg.predecessors(header))?;
+        super::by_side(cycles, cycle, cfg.successors(latch))?;
+        let branch = function.terminator(latch);
+        (cycles.is_reducible(cycle) && function.opcode(branch) == Opcode::BrCond).then_some(())?;
+        let side = function.branch_targets(latch).position(|to| to == header)?;
         let compare = defined_by(function, function.source(branch, 0), Opcode::ICmp)?;
         let tested = function.source(compare, 1);
         let (phi, ahead) = with_constant(function, tested, Opcode::Add).unwrap_or((tested, 0));
-        let def = function.def_inst(phi).filter(|def| function.phis(block).contains(def))?;
-        (function.phi_inputs(def).count() == 2).then_some(())?;
-        let start = function.phi_inputs(def).find(|input| input.1 != block)?.0;
-        let next = super::input_from(function, def, block);
+        let def = function.def_inst(phi).filter(|def| function.phis(header).contains(def))?;
+        let [start, next] = [before, latch].map(|from| super::input_from(function, def, from));
         let (_, step) = with_constant(function, next, Opcode::Add).filter(|it| it.0 == phi)?;
 
         let predicate = function.predicate(compare)?;
@@ -49,6 +53,6 @@ impl Counter {
         let last_tested = first + repeats * step;
         (repeats >= 0 && read(last_tested as u64) == last_tested).then_some(())?;
         let ends = [read(start), read(start) + repeats * step];
-        Some(Self { phi, trips: u64::try_from(repeats + 1).ok()?, ends })
+        Some(Self { phi, before, latch, trips: u64::try_from(repeats + 1).ok()?, ends })
     }
 }

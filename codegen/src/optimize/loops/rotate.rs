@@ -3,7 +3,7 @@
 //! The header must be short, pure and the only way out. It is copied before the loop, and what it
 //! computes is computed again from new phis at the start of the body and after the loop.
 
-use super::{Renaming, input_from};
+use super::{Renaming, by_side, input_from};
 use crate::optimize::simplify_cfg::replace_terminator;
 use rustc_hash::FxHashMap;
 use wavelift_analysis::{Analyses, Cycle, Cycles};
@@ -50,13 +50,8 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) -> bool {
 
 fn shape(function: &Function, cfg: &Cfg, cycles: &Cycles, cycle: Cycle) -> Option<Shape> {
     let header = cycles.header(cycle);
-    let by_side = |blocks: &[Block]| match *blocks {
-        [a, b] if cycles.contains(cycle, a) && !cycles.contains(cycle, b) => Some((a, b)),
-        [a, b] if cycles.contains(cycle, b) && !cycles.contains(cycle, a) => Some((b, a)),
-        _ => None,
-    };
-    let (body, exit) = by_side(cfg.successors(header))?;
-    let (latch, before) = by_side(cfg.predecessors(header))?;
+    let (body, exit) = by_side(cycles, cycle, cfg.successors(header))?;
+    let (latch, before) = by_side(cycles, cycle, cfg.predecessors(header))?;
     let ends_in = |block, opcode| function.opcode(function.terminator(block)) == opcode;
     let is_plain = |block| cfg.predecessors(block).len() == 1 && function.phis(block).is_empty();
     let work = computations(function, header);
@@ -87,7 +82,9 @@ fn rotate(function: &mut Function, shape: &Shape, successors: &mut FxHashMap<Reg
 
     let mut first = Renaming(starts.iter().copied().collect());
     let jump = builder.function.insts_mut(before).pop();
-    work.iter().for_each(|&inst| first.copy(&mut builder, inst));
+    for &inst in &work {
+        first.copy(&mut builder, inst);
+    }
     builder.pending().extend(jump);
     builder.finish(before);
     branch.iter_mut().filter_map(Operand::reg_mut).for_each(|reg| *reg = first.get(*reg));
@@ -99,7 +96,9 @@ fn rotate(function: &mut Function, shape: &Shape, successors: &mut FxHashMap<Reg
         for &(phi, start) in &starts {
             renaming.0.insert(phi, builder.phi(builder.ty(phi), [(start, before), (phi, header)]));
         }
-        work.iter().for_each(|&inst| renaming.copy(&mut builder, inst));
+        for &inst in &work {
+            renaming.copy(&mut builder, inst);
+        }
         builder.pending().extend(rest);
         builder.finish(block);
         renaming

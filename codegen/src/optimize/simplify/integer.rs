@@ -52,6 +52,17 @@ impl Rules<'_, '_> {
                 {
                     return Some(if p == y { q } else { p });
                 }
+                Add | Or | Xor
+                    if let Some((high, left)) = with_constant(function, x, Shl)
+                        && let Some((low, right)) = with_constant(function, y, LShr)
+                        && high == low
+                        && function.ty(x) == Type::S32
+                        && (1..32).contains(&right)
+                        && left == 32 - right =>
+                {
+                    let amount = self.builder.constant(Type::S32, right);
+                    return Some(self.builder.ternary(FShr, high, low, amount));
+                }
                 And | Or if pair(x, opcode).is_some_and(|it| it.contains(&y)) => return Some(x),
                 Mul if let Some(condition) = boolean(x) => {
                     let zero = self.builder.constant(self.builder.ty(y), 0);

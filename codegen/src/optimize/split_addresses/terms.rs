@@ -5,8 +5,8 @@ use crate::optimize::simplify::defined_by;
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 use wavelift_amdgpu::Target;
-use wavelift_analysis::{Cycles, Divergence, DivergenceSources, Dominators, KnownBits};
-use wavelift_mir::{Block, Flags, Function, Inst, Opcode, Reg, Type};
+use wavelift_analysis::{Cycles, Divergence, DivergenceSources, KnownBits};
+use wavelift_mir::{Block, Cfg, Flags, Function, Inst, Opcode, Reg, Type};
 
 /// How many instructions are looked through for one address.
 const MAX_STEPS: u32 = 32;
@@ -67,17 +67,13 @@ pub(super) struct Facts<'a> {
     varying: SecondaryMap<Reg, bool>,
     /// Pointers that are computed whatever becomes of the addresses made from them.
     needed: SecondaryMap<Reg, bool>,
+    /// The greatest value of a loop counter, and of sums and multiples of it.
     counter_max: SecondaryMap<Reg, Option<u64>>,
     known: KnownBits,
 }
 
 impl<'a> Facts<'a> {
-    pub fn new(
-        function: &Function,
-        dominators: &Dominators,
-        cycles: &'a Cycles,
-        target: &Target,
-    ) -> Self {
+    pub fn new(function: &Function, cfg: &Cfg, cycles: &'a Cycles, target: &Target) -> Self {
         let mut facts = Self {
             cycles,
             homes: SecondaryMap::new(),
@@ -90,12 +86,13 @@ impl<'a> Facts<'a> {
             let varies = target.is_divergent_param(function, index);
             param.parts.iter().for_each(|&(reg, _)| facts.varying[reg] = varies);
         }
-        for &block in dominators.preorder() {
+        for counter in cycles.iter().filter_map(|cycle| Counter::of(function, cfg, cycles, cycle)) {
+            let Counter { phi, ends: [first, last], .. } = counter;
+            facts.counter_max[phi] =
+                u64::try_from(first.max(last)).ok().filter(|_| first.min(last) >= 0);
+        }
+        for &block in cfg.reverse_postorder() {
             function.insts(block).iter().for_each(|&it| facts.note(function, block, it, target));
-            if let Some(Counter { phi, ends: [first, last], .. }) = Counter::of(function, block) {
-                facts.counter_max[phi] =
-                    u64::try_from(first.max(last)).ok().filter(|_| first.min(last) >= 0);
-            }
         }
         facts
     }
@@ -111,7 +108,29 @@ impl<'a> Facts<'a> {
         }
         if function.opcode(inst) == Opcode::Phi {
             function.source_regs(inst).for_each(|reg| self.needed[reg] = true);
+        } else if function.source_regs(inst).any(|reg| self.counter_max[reg].is_some())
+            && let Some(most) = self.most(function, inst)
+        {
+            self.counter_max[function.result(inst)] = Some(most);
         }
+    }
+
+    fn max(&mut self, function: &Function, reg: Reg) -> u64 {
+        self.known.get(function, reg).max().min(self.counter_max[reg].unwrap_or(u64::MAX))
+    }
+
+    /// The greatest result of a sum or product that is sure not to reach the sign bit.
+    fn most(&mut self, function: &Function, inst: Inst) -> Option<u64> {
+        let combine: fn(u64, u64) -> Option<u64> = match function.opcode(inst) {
+            Opcode::Add | Opcode::Or => u64::checked_add,
+            Opcode::Mul => u64::checked_mul,
+            Opcode::Shl => |a, by| a.checked_mul(1u64.checked_shl(by.try_into().ok()?)?),
+            _ => return None,
+        };
+        let ty = function.ty(function.result(inst));
+        (ty.is_scalar() && ty.bits() <= 64).then_some(())?;
+        let [a, b] = [0, 1].map(|index| self.max(function, function.source(inst, index)));
+        combine(a, b).filter(|&most| most <= ty.mask() >> 1)
     }
 
     pub fn varies(&self, reg: Reg) -> bool {
@@ -167,21 +186,19 @@ impl<'a> Facts<'a> {
         let (count, constant) = (sum.terms.len(), sum.constant);
         let opened =
             function.def_inst(reg).and_then(|it| self.open(function, sum, it, widening, scale));
-        let bounds =
-            [opened.flatten(), self.counter_max[reg], Some(self.known.get(function, reg).max())];
-        let max = bounds.into_iter().flatten().min();
+        let max = self.max(function, reg).min(opened.flatten().unwrap_or(u64::MAX));
         let rank = Rank { depth: self.depth(reg), varies: sum.by_lanes && self.varies(reg) };
         let is_mixed = sum.terms[count..].iter().any(|term| term.rank != rank);
-        // A wide value that is a narrow one extended is cheaper to scale and add as the narrow one.
-        let narrows = ty.bits() > 32 && sum.terms.len() == count + 1;
-        if opened.is_none() || !(is_mixed || narrows || sum.constant != constant) {
+        // One term costs less scaled once, and in its own width, as long as that stays narrow.
+        let is_cheaper =
+            matches!(&sum.terms[count..], [only] if ty.bits() > 32 || only.extent().is_some());
+        if opened.is_none() || !(is_mixed || is_cheaper || sum.constant != constant) {
             sum.terms.truncate(count);
-            let is_signed = widening == Widening::Signed && !max.as_ref().is_some_and(is_positive);
+            let is_signed = widening == Widening::Signed && !is_positive(&max);
             let extension = if is_signed { Opcode::SExt } else { Opcode::ZExt };
-            let max = max.filter(|max| is_positive(max) || !is_signed);
-            sum.terms.push(Term { reg, extension, scale, rank, max });
+            sum.terms.push(Term { reg, extension, scale, rank, max: (!is_signed).then_some(max) });
         }
-        max.filter(is_positive)
+        Some(max).filter(is_positive)
     }
 
     /// Expands the sources of an instruction that widening distributes over. Then as [`Self::expand`].
@@ -215,7 +232,7 @@ impl<'a> Facts<'a> {
             Mul => Some(function.const_bits(b)?),
             _ => None,
         };
-        let inner = self.distributed(function, inst, factor, widening)?;
+        let inner = self.distributed(function, inst, widening)?;
         Some(if let Some(factor) = factor {
             let wide =
                 if inner == Widening::Unsigned { factor } else { ty.sign_extend(factor) as u64 };
@@ -234,23 +251,15 @@ impl<'a> Facts<'a> {
         &mut self,
         function: &Function,
         inst: Inst,
-        factor: Option<u64>,
         widening: Widening,
     ) -> Option<Widening> {
-        let (opcode, mut flags) = (function.opcode(inst), function[inst].flags);
-        let [a, b] = [0, 1].map(|index| self.known.get(function, function.source(inst, index)));
-        let mask = function.ty(function.result(inst)).mask();
-        let most = match opcode {
-            Opcode::Or
-                if flags.contains(Flags::DISJOINT) || !(a.zeros() | b.zeros()) & mask == 0 =>
-            {
-                Some(0)
-            }
-            Opcode::Or => return None,
-            Opcode::Add => a.max().checked_add(b.max()),
-            _ => factor.and_then(|factor| a.max().checked_mul(factor)),
-        };
-        if most.is_some_and(|most| most <= mask >> 1) {
+        let mut flags = function[inst].flags;
+        if function.opcode(inst) == Opcode::Or {
+            let [a, b] = [0, 1].map(|index| self.known.get(function, function.source(inst, index)));
+            let common = !(a.zeros() | b.zeros()) & function.ty(function.result(inst)).mask();
+            (flags.contains(Flags::DISJOINT) || common == 0).then_some(())?;
+            flags |= Flags::NSW | Flags::NUW;
+        } else if self.most(function, inst).is_some() {
             flags |= Flags::NSW | Flags::NUW;
         }
         match widening {

@@ -1,0 +1,109 @@
+//! Lets small arrays with variable indices be promoted: such an access becomes an access to every
+//! element, with selects on the offset.
+
+use crate::optimize::simplify::defined_by;
+use cranelift_entity::SecondaryMap;
+use smallvec::SmallVec;
+use wavelift_analysis::{PointerBase, PointerOffsets, PointerUse, UseKind};
+use wavelift_mir::{Builder, Function, Inst, Opcode, Predicate, Reg, StackSlot, Type};
+
+const MAX_ELEMENTS: u32 = 32;
+const MAX_SLOT_BYTES: u32 = 128;
+/// The dwords of selects that one slot may cost.
+const MAX_SELECTS: u32 = 256;
+const MAX_STEPS: usize = 6;
+
+/// Returns whether it changed anything.
+pub(super) fn expand(function: &mut Function, offsets: &PointerOffsets) -> bool {
+    let mut costs = SecondaryMap::<StackSlot, u32>::new();
+    let mut slots = SecondaryMap::<Inst, Option<StackSlot>>::new();
+    for used in offsets.uses() {
+        let PointerBase::Slot(slot) = used.base else { continue };
+        let cost = cost(function, offsets, slot, used);
+        costs[slot] = costs[slot].saturating_add(cost.unwrap_or(u32::MAX));
+        if cost.is_some_and(|cost| cost != 0) {
+            slots[used.inst] = Some(slot);
+        }
+    }
+    let chosen = |inst| slots[inst].filter(|&slot| costs[slot] <= MAX_SELECTS);
+    if !offsets.uses().iter().any(|used| chosen(used.inst).is_some()) {
+        return false;
+    }
+    let mut builder = Builder::new(function);
+    for block in builder.function.layout.clone() {
+        for inst in builder.take(block) {
+            if chosen(inst).and_then(|slot| spread(&mut builder, inst, slot)).is_none() {
+                builder.keep(inst);
+            }
+        }
+        builder.finish(block);
+    }
+    function.resolve_aliases();
+    true
+}
+
+/// Zero for a use that has one place already, and `None` for one that keeps the slot in memory.
+fn cost(
+    function: &Function,
+    offsets: &PointerOffsets,
+    slot: StackSlot,
+    used: &PointerUse,
+) -> Option<u32> {
+    let (UseKind::Read(Some(bytes)) | UseKind::Write(Some(bytes))) = used.kind else { return None };
+    let access = function.access(used.inst).filter(|access| access.is_simple())?;
+    let (data, places) = (&function.slots()[slot], offsets.pointees(used.pointer).len());
+    if places == 1 && used.offset.known().is_some() {
+        return Some(0);
+    }
+    let ty = match function.opcode(used.inst) {
+        Opcode::Load => function.ty(function.result(used.inst)),
+        Opcode::Store => function.ty(function.source(used.inst, 0)),
+        _ => return None,
+    };
+    steps(function, used.pointer)?;
+    // Only then is the offset sure to be that of an element.
+    let is_aligned = bytes.is_power_of_two() && u64::from(access.align.min(data.align)) >= bytes;
+    (is_aligned && u64::from(ty.bytes()) == bytes && data.size <= MAX_SLOT_BYTES).then_some(())?;
+    let elements = data.size / ty.bytes();
+    (1..=MAX_ELEMENTS).contains(&elements).then(|| (elements * ty.dwords()).div_ceil(places as u32))
+}
+
+/// The slot's address, and the offsets that lead from it to `pointer`.
+fn steps(function: &Function, mut pointer: Reg) -> Option<(Reg, SmallVec<[Reg; 2]>)> {
+    let mut steps = SmallVec::new();
+    while let Some(add) = defined_by(function, pointer, Opcode::PtrAdd) {
+        (steps.len() < MAX_STEPS && function.ty(function.source(add, 1)) == Type::S32)
+            .then_some(())?;
+        steps.push(function.source(add, 1));
+        pointer = function.source(add, 0);
+    }
+    defined_by(function, pointer, Opcode::FrameIndex).map(|_| (pointer, steps))
+}
+
+fn spread(builder: &mut Builder, inst: Inst, slot: StackSlot) -> Option<()> {
+    let function = &*builder.function;
+    let (access, size) = (*function.access(inst)?, function.slots()[slot].size);
+    let (base, steps) = steps(function, function.address(inst)?)?;
+    let stores = function.opcode(inst) == Opcode::Store;
+    let value = if stores { function.source(inst, 0) } else { function.result(inst) };
+    builder.loc = function[inst].loc;
+    let offset = steps.into_iter().reduce(|a, b| builder.binary(Opcode::Add, a, b))?;
+    let mut chosen = None;
+    for start in (0..size / access.bytes).map(|index| index * access.bytes) {
+        let (place, access) =
+            (builder.constant(Type::S32, start.into()), access.part(start, access.bytes));
+        let address = builder.binary(Opcode::PtrAdd, base, place);
+        let element = builder.load(builder.ty(value), address, access);
+        let is_it = builder.compare(Predicate::Eq, offset, place);
+        if stores {
+            let new = builder.select(is_it, value, element);
+            builder.store(new, address, access);
+        } else {
+            chosen = Some(chosen.map_or(element, |other| builder.select(is_it, element, other)));
+        }
+    }
+    if let Some(chosen) = chosen {
+        builder.function.alias(value, chosen);
+    }
+    Some(())
+}

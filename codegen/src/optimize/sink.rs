@@ -1,0 +1,113 @@
+//! Moves a computation down to the one block that uses it, where that lets it be skipped, or lets a
+//! load in a short block stay in flight while the blocks after it run.
+//!
+//! Requires legalised code. Nothing enters or leaves a cycle, and the thread CFG does not change.
+
+use crate::pass::{Context, PassResult};
+use cranelift_entity::SecondaryMap;
+use wavelift_analysis::Changed;
+use wavelift_mir::{AddressSpace, Block, Function, Inst, Opcode, Reg};
+
+/// A longer block has work of its own to do while it waits.
+const MAX_WAITING_BLOCK: usize = 16;
+/// How many more dwords may be live on the way to one block.
+const MAX_GROWTH: i32 = 32;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Users {
+    #[default]
+    None,
+    In(Block),
+    Scattered,
+}
+
+impl Users {
+    fn add(&mut self, block: Block) {
+        *self = if *self == Self::None || *self == Self::In(block) {
+            Self::In(block)
+        } else {
+            Self::Scattered
+        };
+    }
+}
+
+pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
+    if function.layout.len() == 1 {
+        return Ok(Changed::Nothing);
+    }
+    let (cfg, cycles) = (context.analyses.cfg(function), context.analyses.cycles(function));
+    let mut users = SecondaryMap::<Reg, Users>::new();
+    for &phi in function.layout.iter().flat_map(|&block| function.phis(block)) {
+        function.phi_inputs(phi).for_each(|(reg, from)| users[reg].add(from));
+    }
+    let mut arrivals = SecondaryMap::<Block, (Vec<Inst>, i32)>::new();
+    let mut waits = SecondaryMap::<Reg, bool>::new();
+    let mut changed = Changed::Nothing;
+    for &block in cfg.reverse_postorder().iter().rev() {
+        mark_waiting(function, block, &mut waits);
+        let phis = function.phis(block).len();
+        let mut insts = std::mem::take(function.insts_mut(block));
+        let mut end = insts.len();
+        for index in (phis..insts.len()).rev() {
+            let (inst, mut home) = (insts[index], block);
+            if let Some((result, target)) = only_user(function, &users, inst)
+                && target != block
+                && cycles.innermost(target) == cycles.innermost(block)
+                && let growth = growth(function, &users, inst, target)
+                && let is_conditional = cfg.predecessors(target).len() == 1
+                && (is_conditional && growth <= 0
+                    || waits[result] && arrivals[target].1 + growth <= MAX_GROWTH)
+            {
+                arrivals[target].0.push(inst);
+                arrivals[target].1 += growth;
+                (home, changed) = (target, Changed::Instructions);
+            } else {
+                end -= 1;
+                insts[end] = inst;
+            }
+            function.source_regs(inst).for_each(|reg| users[reg].add(home));
+        }
+        insts.drain(phis..end);
+        *function.insts_mut(block) = insts;
+    }
+    for (block, (insts, _)) in arrivals.iter().filter(|(_, (insts, _))| !insts.is_empty()) {
+        let start = function.phis(block).len();
+        function.insts_mut(block).splice(start..start, insts.iter().rev().copied());
+    }
+    Ok(changed)
+}
+
+/// Marks what a short block computes from its own loads of global memory.
+fn mark_waiting(function: &Function, block: Block, waits: &mut SecondaryMap<Reg, bool>) {
+    for &inst in
+        function.insts(block).iter().filter(|_| function.insts(block).len() <= MAX_WAITING_BLOCK)
+    {
+        let loads =
+            function.access(inst).is_some_and(|access| access.space == AddressSpace::GLOBAL);
+        if loads
+            || function.opcode(inst) != Opcode::Phi
+                && function.source_regs(inst).any(|reg| waits[reg])
+        {
+            function.def_regs(inst).for_each(|reg| waits[reg] = true);
+        }
+    }
+}
+
+fn only_user(
+    function: &Function,
+    users: &SecondaryMap<Reg, Users>,
+    inst: Inst,
+) -> Option<(Reg, Block)> {
+    let [def] = function.defs(inst) else { return None };
+    let Users::In(block) = users[def.reg()?] else { return None };
+    let is_input = function.intrinsic(inst).is_some_and(|intrinsic| intrinsic.is_input());
+    (function.is_speculatable(inst) && !is_input).then_some((def.reg()?, block))
+}
+
+/// The dwords that sinking makes live on the way to `target`, less those that it frees.
+fn growth(function: &Function, users: &SecondaryMap<Reg, Users>, inst: Inst, target: Block) -> i32 {
+    let is_new = |&reg: &Reg| function.const_bits(reg).is_none() && users[reg] != Users::In(target);
+    let dwords = |reg| function.ty(reg).dwords() as i32;
+    function.source_regs(inst).filter(is_new).map(dwords).sum::<i32>()
+        - dwords(function.result(inst))
+}
