@@ -5,6 +5,7 @@
 
 mod chunks;
 mod groups;
+mod upper_halves;
 
 use super::{dead_code, number_values};
 use crate::pass::{Context, PassResult};
@@ -12,7 +13,7 @@ use chunks::{Chunk, Chunker};
 use groups::{Member, Scanner};
 use smallvec::{SmallVec, smallvec};
 use wavelift_analysis::{Changed, KnownBits};
-use wavelift_mir::{Builder, Flags, Function, Opcode, Operand, Reg, Type};
+use wavelift_mir::{Builder, Flags, Function, Inst, Opcode, Operand, Reg, Type};
 
 /// What becomes of the instruction at a position of the block.
 #[derive(Clone, Copy)]
@@ -60,10 +61,24 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
     }
     function.resolve_aliases();
     if repacked {
+        drop_unread_masks(function);
         number_values::run(function, context)?;
     }
     dead_code::eliminate(function);
     Ok(Changed::Instructions)
+}
+
+fn drop_unread_masks(function: &mut Function) {
+    let read = upper_halves::read(function);
+    let is_unread_mask = |&inst: &Inst| {
+        function.opcode(inst) == Opcode::And
+            && function.const_bits(function.source(inst, 1)) == Some(0xffff)
+            && !read[function.result(inst)]
+    };
+    for inst in function.all_insts().filter(is_unread_mask).collect::<Vec<_>>() {
+        function[inst].opcode = Opcode::Copy;
+        function.set_sources(inst, &[function.source(inst, 0).into()]);
+    }
 }
 
 fn address(builder: &mut Builder, chunk: &Chunk) -> Reg {

@@ -12,6 +12,7 @@ use crate::pass::{Context, PassResult};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use terms::{Facts, Sum, Term};
+use wavelift_amdgpu::isa::Op;
 use wavelift_analysis::{Changed, Cycles, Dominators};
 use wavelift_mir::{AddressSpace, Block, Function, Inst, Opcode, Operand, Reg, SourceLoc, Type};
 
@@ -36,6 +37,7 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
         function,
         dominators: &dominators,
         cycles: &cycles,
+        has_wide_sum: Op::V_LSHL_ADD_U64.exists(context.target),
         made: FxHashMap::default(),
     };
     let mut rebuilt = SecondaryMap::<Reg, Option<Reg>>::new();
@@ -74,6 +76,7 @@ struct Rebuilder<'a> {
     facts: Facts<'a>,
     /// The block that is being refilled, and the address's place in the source.
     place: (Block, SourceLoc),
+    has_wide_sum: bool,
     made: FxHashMap<(Opcode, Type, Reg, Option<Reg>), Reg>,
 }
 
@@ -85,11 +88,13 @@ impl Rebuilder<'_> {
         if ty == Type::S64 {
             let parted = self.take_index(&mut sum);
             // Widening several uniform terms one by one costs more than an address for each lane.
+            // With a one-instruction wide sum, so does widening one.
+            let cheap = usize::from(self.has_wide_sum);
             let depth = self.cycles.block_depth(self.place.0);
             let widened = |sum: &Sum| sum.terms.iter().filter(|it| it.rank.depth >= depth).count();
-            let whole = (parted.is_none() || widened(&sum) > 1)
+            let whole = (parted.is_none() || widened(&sum) + cheap > 1)
                 .then(|| self.facts.sum(self.function, address, false))
-                .filter(|whole| parted.is_none() || widened(whole) < widened(&sum));
+                .filter(|whole| parted.is_none() || widened(whole) < widened(&sum) + cheap);
             match whole {
                 Some(whole) => sum = whole,
                 None => index = parted.unwrap_or_default(),

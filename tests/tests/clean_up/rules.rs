@@ -79,6 +79,8 @@ fn algebra_keeps_values() {
     let cases: &[(&str, Binary)] = &[
         ("%x = mul i32 %b, -1; %r = add i32 %x, %a", u32::wrapping_sub),
         ("%x = shl i32 %a, 13; %y = lshr i32 %a, 19; %r = add i32 %y, %x", |a, _| a.rotate_left(13)),
+        ("%p = getelementptr i16, ptr addrspace(1) %row, i32 1; %x = load i16, ptr addrspace(1) %row; %y = load i16, ptr addrspace(1) %p
+          %c = icmp ult i32 %a, %b; %z = select i1 %c, i16 %x, i16 %y; %r = zext i16 %z to i32", |a, b| if a < b { a & 0xffff } else { a >> 16 }),
         ("%x = sub i32 0, %b; %r = sub i32 %a, %x", u32::wrapping_add),
         ("%x = add i32 %a, %b; %y = sub i32 %x, %a; %z = xor i32 %y, %a; %r = xor i32 %b, %z", |a, _| a),
         ("%c = icmp ult i32 %a, %b; %x = zext i1 %c to i32; %r = mul i32 %b, %x", |a, b| if a < b { b } else { 0 }),

@@ -9,10 +9,10 @@ use wavelift_analysis::Analyses;
 use wavelift_mir::{AddressSpace, Block, Builder, Function, Inst, Opcode, Operand, Reg};
 
 /// The most machine instructions that a loop may become, by estimate.
-const MAX_WHOLE: u64 = 300;
+const MAX_WHOLE: u64 = 400;
 /// The same, where constant indices may take an array out of scratch.
 const MAX_WHOLE_WITH_SLOTS: u64 = 2000;
-const MAX_PARTIAL: u64 = 140;
+const MAX_PARTIAL: u64 = 160;
 const MAX_FACTOR: u64 = 16;
 
 /// How many instructions unrolling may still add to the function.
@@ -55,7 +55,7 @@ fn copies(function: &Function, blocks: &[Block], trips: u64) -> Option<u64> {
     for &inst in blocks.iter().flat_map(|&block| function.insts(block)) {
         size += match function.opcode(inst) {
             Call | DynStackAlloc => return None,
-            Phi | Br | PtrAdd | SExt | ZExt | Trunc | Bitcast => 0,
+            Phi | Br | PtrAdd | SExt | ZExt | Trunc | Bitcast | ExtractElement => 0,
             UDiv | SDiv | URem | SRem | FDiv | FRem | FSqrt | FPow | MemCpy | MemMove | MemSet => {
                 12
             }
