@@ -42,6 +42,11 @@ pub(crate) fn initial_state(kernel: &Function, target: &Target) -> KernelDescrip
     descriptor
 }
 
+/// `layout-lds` needs no table, so kernels are told apart only if LLVM's own lowering numbered them.
+pub(crate) fn lds_kernel_id(kernel: &Function) -> u32 {
+    kernel.attributes.numbers("llvm.amdgcn.lds.kernel.id").map_or(0, |[id]| id)
+}
+
 fn has_kernarg_segment(function: &Function, given: Needs) -> bool {
     function.is_kernel() && (!function.params.is_empty() || given.contains(Need::ImplicitArgPtr))
 }
@@ -94,8 +99,7 @@ fn lower(
         // Reading what the function promised to do without is undefined.
         _ if need.is_some_and(|need| !given.contains(need)) => 0,
         Intrinsic::KernargSegmentPtr if !has_kernarg_segment(function, given) => 0,
-        // `layout-lds` needs no table, so kernels need not be told apart.
-        Intrinsic::LdsKernelId if function.is_kernel() => 0,
+        Intrinsic::LdsKernelId if function.is_kernel() => lds_kernel_id(function),
         Intrinsic::ImplicitArgPtr if function.is_kernel() => {
             let offset = kernel_arguments::hidden_offset(function);
             let base = builder.intrinsic(Intrinsic::KernargSegmentPtr, KERNARG_POINTER, &[]);

@@ -1,6 +1,6 @@
 //! The values that a function starts with in registers, made as they are asked for.
 
-use crate::abi::inputs::initial_state;
+use crate::abi::inputs::{initial_state, lds_kernel_id};
 use crate::abi::kernel_arguments::hidden_offset;
 use crate::abi::preload;
 use crate::machine::Emit;
@@ -80,6 +80,10 @@ impl Inputs {
 
     /// An input's value, if the function is given it.
     pub fn read(&mut self, builder: &mut Builder, input: Intrinsic) -> Option<Reg> {
+        if builder.function.is_kernel() && input == Intrinsic::LdsKernelId {
+            let id = Operand::Imm(lds_kernel_id(builder.function).into());
+            return Some(builder.emit_scalar(Op::S_MOV_B32, &[id]));
+        }
         if builder.function.is_kernel() && input == Intrinsic::ImplicitArgPtr {
             let offset = hidden_offset(builder.function);
             return self

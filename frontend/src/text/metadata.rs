@@ -177,7 +177,13 @@ impl<'a> Reader<'a> {
         }
         let per_argument = name.starts_with("kernel_arg_");
         if !per_argument
-            && !matches!(name, "reqd_work_group_size" | "work_group_size_hint" | "vec_type_hint")
+            && !matches!(
+                name,
+                "reqd_work_group_size"
+                    | "work_group_size_hint"
+                    | "vec_type_hint"
+                    | "llvm.amdgcn.lds.kernel.id"
+            )
         {
             return self.skip_metadata();
         }

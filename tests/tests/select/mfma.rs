@@ -185,7 +185,8 @@ fn every_shape_multiplies() {
 #[test]
 fn blocks_of_the_factors_can_be_shared() {
     let shape = Shape::of(Op::V_MFMA_F32_16X16X4F16);
-    let cases: [([u32; 3], fn(u32) -> [u32; 2]); 6] = [
+    type Sources = fn(u32) -> [u32; 2];
+    let cases: [([u32; 3], Sources); 6] = [
         ([1, 1, 0], |block| [block | 1, block]),
         ([2, 2, 0], |block| [2, block]),
         ([0, 0, 1], |block| [block, block % 2]),
@@ -228,7 +229,8 @@ fn waiting_lanes_keep_their_registers() {
         "%more = icmp slt i32 %next, %n",
         "%own = lshr i32 %id, 2\n%more = icmp ule i32 %next, %own",
     );
-    let cases: [(&str, fn(u32) -> u32); 2] =
+    type Times = fn(u32) -> u32;
+    let cases: [(&str, Times); 2] =
         [(branch, |block| (block < 5).into()), (&uneven, |block| block + 2)];
     for (body, times) in cases {
         let expected = shape.sums(|block, row, column| {
