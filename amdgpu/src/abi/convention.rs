@@ -56,6 +56,17 @@ impl Places {
     }
 }
 
+/// The VGPRs and AGPRs of a function that calls or is called, at `waves` waves on each SIMD.
+/// A unified file is split evenly, so that a caller need not know which kind its callee uses.
+pub fn vector_budget(target: &Target, waves: u32) -> (u32, u32) {
+    let each = if target.has(Feature::UnifiedVgprFile) {
+        target.max_total_vgprs(waves) / 2
+    } else {
+        target.max_vgprs(waves)
+    };
+    (each, each.min(target.addressable_agprs()))
+}
+
 /// How many SGPRs the scratch resource takes.
 fn resource_sgprs(target: &Target) -> u16 {
     if target.has(Feature::ArchitectedFlatScratch) { 0 } else { SCRATCH_RESOURCE.dwords().into() }

@@ -7,7 +7,7 @@
 
 use cranelift_entity::SecondaryMap;
 use wavelift_amdgpu::Target;
-use wavelift_amdgpu::abi::{CodeObjectVersion, RegisterUse};
+use wavelift_amdgpu::abi::{CodeObjectVersion, RegisterUse, convention};
 use wavelift_amdgpu::isa::{Flags, Op};
 use wavelift_analysis::{Call, CallGraph};
 use wavelift_mir::{FuncId, Module, Operand};
@@ -40,10 +40,9 @@ pub(super) fn combine(
         unknown.stack_bytes = unknown.stack_bytes.max(function.frame.bytes.into());
     }
     let mut foreign = unknown;
-    foreign.registers.vgprs = unknown
-        .registers
-        .vgprs
-        .max(target.max_vgprs(target.min_waves(target.max_workgroup_size())));
+    let (vgprs, agprs) =
+        convention::vector_budget(target, target.min_waves(target.max_workgroup_size()));
+    foreign.registers.include(RegisterUse { vgprs, agprs, ..RegisterUse::default() });
     foreign.registers.sgprs = target.addressable_sgprs();
     let graph = CallGraph::from_calls(module, calls);
     let mut done = SecondaryMap::<FuncId, Option<Resources>>::new();

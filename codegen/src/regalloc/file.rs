@@ -3,6 +3,7 @@
 use super::bits::{Bits, Index};
 use crate::abi::lds;
 use crate::frame;
+use wavelift_amdgpu::abi::convention;
 use wavelift_amdgpu::{Feature, Target};
 use wavelift_mir::{Bank, Function, PhysReg, PhysSet};
 
@@ -144,11 +145,13 @@ impl<'t> File<'t> {
 
 /// The VGPRs that a function may use in all.
 pub(crate) fn vgpr_budget(function: &Function, target: &Target, has_calls: bool) -> u32 {
-    at_least(
-        budget(function, "amdgpu-num-vgpr", target.max_vgprs(least_waves(function, target))),
-        function,
-        has_calls,
-    )
+    let waves = least_waves(function, target);
+    let most = if has_calls || !function.is_kernel() {
+        convention::vector_budget(target, waves).0
+    } else {
+        target.max_vgprs(waves)
+    };
+    at_least(budget(function, "amdgpu-num-vgpr", most), function, has_calls)
 }
 
 /// The AGPRs that can hold spills: what a unified file leaves once all VGPRs are taken. Calls

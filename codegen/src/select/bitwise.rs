@@ -85,7 +85,7 @@ impl Emitter<'_> {
     /// The low dword of `high:low` shifted right by an amount modulo 32.
     pub fn funnel(&mut self, high: Value, low: Value, amount: Value) -> Value {
         if ![high, low, amount].iter().all(|value| value.is_scalar()) {
-            return self.op(Op::V_ALIGNBIT_B32, [high, low, amount]);
+            return self.op(Op::V_ALIGNBIT_B32, [high, low, amount.shift_amount()]);
         }
         let amount = self.logic(Opcode::And, amount, Value::imm(31));
         self.op(Op::S_LSHR_B64, [low.join(high), amount]).low()

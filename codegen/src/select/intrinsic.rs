@@ -139,7 +139,10 @@ impl Selector<'_> {
             SFfbh if self.source_value(1).is_scalar() => Op::S_FLBIT_I32,
             SFfbh => Op::V_FFBH_I32,
             Perm => Op::V_PERM_B32,
-            AlignByte => Op::V_ALIGNBYTE_B32,
+            AlignByte => {
+                let [high, low, amount] = [1, 2, 3].map(|index| self.source_value(index));
+                return Some(self.out.op(Op::V_ALIGNBYTE_B32, [high, low, amount.shift_amount()]));
+            }
             MulU24 => Op::V_MUL_U32_U24,
             MulI24 => Op::V_MUL_I32_I24,
             MulHiU24 => Op::V_MUL_HI_U32_U24,

@@ -73,6 +73,11 @@ impl Value {
         !self.iter().any(|dword| dword.is_vector())
     }
 
+    /// A constant reduced to the five bits that a shift reads, which every encoding can hold.
+    pub fn shift_amount(self) -> Self {
+        self.bits().map_or(self, |bits| Self::imm(bits & 31))
+    }
+
     pub fn is_mask(self) -> bool {
         matches!(self.dwords[0], Dword::Mask(_))
     }

@@ -3,8 +3,9 @@
 use super::masks::{Masks, Side};
 use super::route::{Ending, Rejoin, Routes, Stop, Waiting};
 use super::variables::{Variable, Variables};
+use crate::machine::Emit;
 use cranelift_entity::SecondaryMap;
-use wavelift_amdgpu::isa::MaskOps;
+use wavelift_amdgpu::isa::{MaskOps, Op};
 use wavelift_mir::{Bank, Block, Builder, Flags, Function, Inst, Opcode, Operand, Reg};
 
 /// What a phi takes on one edge.
@@ -233,9 +234,26 @@ impl<'a> Emitter<'a> {
                 PhiMove { variable, value, is_mask: true, .. } if waiting.contains(target) => {
                     self.blend(variable, value);
                 }
-                PhiMove { variable, value, .. } => self.assign(variable, value),
+                PhiMove { variable, value, .. } => {
+                    let value = self.movable(value, variable);
+                    self.assign(variable, value);
+                }
             }
         }
+    }
+
+    /// A variable's constant may become the source of one move, so a pair that no move takes is built here.
+    fn movable(&mut self, value: Operand, variable: Variable) -> Operand {
+        let ty = self.variables.ty(variable);
+        let Some(bits) = value.imm().filter(|bits| ty.dwords() == 2 && !(-16..=64).contains(bits))
+        else {
+            return value;
+        };
+        let halves = [bits as i32, (bits >> 32) as i32]
+            .map(|half| self.builder.emit_scalar(Op::S_MOV_B32, &[Operand::Imm(half.into())]));
+        let pair = self.builder.join(Opcode::RegSequence, ty, &halves);
+        self.builder.function.set_bank(pair, Bank::Sgpr);
+        pair.into()
     }
 
     /// Leaves the active lanes, or one side of them, waiting for `target`.

@@ -25,6 +25,10 @@ impl Variables {
         Variable(self.types.len() - 1)
     }
 
+    pub fn ty(&self, variable: Variable) -> Type {
+        self.types[variable.0]
+    }
+
     pub fn assign(
         &mut self,
         function: &mut Function,

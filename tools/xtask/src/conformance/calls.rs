@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use rayon::prelude::*;
 use wavelift::{Compiler, Emit};
+use wavelift_amdgpu::abi::convention;
 use wavelift_amdgpu::{Feature, Target};
 use wavelift_tests::calls::Program;
 use wavelift_tests::rows;
@@ -36,11 +37,9 @@ fn run(cx: &Context, gpu: &str, seed: u64) -> Result {
         let outcome = rows::check_object(&fs::read(linked)?, &input, &program.expected(&input));
         Ok(outcome.map_err(|failure| format!("{direction}: {failure}"))?)
     };
-    // With a scratch resource, llc 22 gets two things wrong even between its own functions. It uses
-    // the stack pointer unscaled as a dynamic alloca's address, and passes `inreg` over the resource.
-    let has_resource = !Target::parse(gpu, "")?.has(Feature::ArchitectedFlatScratch);
-    let program =
-        if has_resource { Program::new(seed).without_dynamic_alloca() } else { Program::new(seed) };
+    // llc 22 gets a dynamic alloca wrong: with a scratch resource it leaves the address unscaled, and
+    // otherwise it can call too soon after a vector instruction wrote the stack pointer.
+    let program = Program::new(seed).without_dynamic_alloca();
     let [caller, callee] = program.modules();
     link_and_run("we call llc", &program, [ours(cx, gpu, &caller)?, llc(cx, gpu, &callee)?])?;
     let program =
@@ -56,8 +55,11 @@ fn run(cx: &Context, gpu: &str, seed: u64) -> Result {
 /// llc gives a kernel only as many registers as some function of its own module uses.
 fn hungry_function(gpu: &str) -> Result<String> {
     let target = Target::parse(gpu, "")?;
-    let vgprs = target.max_vgprs(target.min_waves(target.max_workgroup_size()));
-    let clobbers = format!("~{{v{}}},~{{s{}}},~{{vcc}}", vgprs - 1, target.addressable_sgprs() - 1);
+    let (vgprs, agprs) =
+        convention::vector_budget(&target, target.min_waves(target.max_workgroup_size()));
+    let mut clobbers =
+        format!("~{{v{}}},~{{s{}}},~{{vcc}}", vgprs - 1, target.addressable_sgprs() - 1);
+    clobbers.extend(agprs.checked_sub(1).map(|last| format!(",~{{a{last}}}")));
     Ok(format!(
         "define void @hungry() {{\n  call void asm sideeffect \"\", \"{clobbers}\"()\n  ret void\n}}\n"
     ))

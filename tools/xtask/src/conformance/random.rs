@@ -17,8 +17,6 @@ use crate::context::{Context, Result, checkout};
 const SEEDS: Range<u64> = 0..1000;
 /// So many kernels also run on `lli`.
 const ON_HOST: usize = 40;
-/// Up to so many kernels each run on every machine. With more, the machines take turns.
-const ON_ALL: usize = 100;
 const SHRUNK: usize = 2;
 
 pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
@@ -34,8 +32,6 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
     }
     let machines = cx.selection.machines();
     let runs = kernels.par_iter().flat_map_iter(|(seed, kernel)| {
-        let turn = (*seed as usize).checked_rem(machines.len()).filter(|_| kernels.len() > ON_ALL);
-        let machines = turn.map_or(&machines[..], |turn| &machines[turn..=turn]);
         let builds = machines.iter().flat_map(|&machine| [(machine, false), (machine, true)]);
         builds.map(move |(machine, optimize)| {
             (seed, kernel, machine, optimize, kernel.check(machine, optimize))
