@@ -71,3 +71,34 @@ fn a_wave_with_no_lane_active_does_not_enter_an_endless_loop() {
         (0..rows::WORDS).map(|at| if at % rows::ROW_WORDS == 0 { rows::N } else { 0 }).collect();
     rows::check(source, false, &[0], &expected).unwrap();
 }
+
+/// Neither constant fits the one instruction that would take it.
+#[test]
+fn large_constants_reach_a_scalar_phi_and_a_shift_amount() {
+    let source =
+        "define amdgpu_kernel void @k(ptr addrspace(1) %out, ptr addrspace(1) %in, i32 %n) {
+    entry:
+      %lane = call i32 @llvm.amdgcn.workitem.id.x()
+      %slot = getelementptr [16 x i32], ptr addrspace(1) %out, i32 %lane
+      %odd = trunc i32 %lane to i1
+      br i1 %odd, label %side, label %join
+    side:
+      br label %join
+    join:
+      %wide = phi i64 [ 81985529216486895, %side ], [ undef, %entry ]
+      %upper = lshr i64 %wide, 32
+      %high = trunc i64 %upper to i32
+      %shifted = call i32 @llvm.fshr.i32(i32 %lane, i32 %high, i32 -253116)
+      %kept = select i1 %odd, i32 %shifted, i32 0
+      store i32 %kept, ptr addrspace(1) %slot
+      ret void
+    }";
+    let mut expected = vec![0; rows::WORDS];
+    for lane in (1..rows::LANES).step_by(2) {
+        expected[lane * rows::ROW_WORDS] =
+            (((lane as u64) << 32 | 0x0123_4567) >> (-253_116i32 & 31)) as u32;
+    }
+    for machine in Machine::ALL {
+        rows::check_on(machine, source, false, &[0], &expected).unwrap();
+    }
+}

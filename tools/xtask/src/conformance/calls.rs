@@ -42,6 +42,8 @@ fn run(cx: &Context, gpu: &str, seed: u64) -> Result {
     let program = Program::new(seed).without_dynamic_alloca();
     let [caller, callee] = program.modules();
     link_and_run("we call llc", &program, [ours(cx, gpu, &caller)?, llc(cx, gpu, &callee)?])?;
+    // It also passes `inreg` arguments over the scratch resource.
+    let has_resource = !Target::parse(gpu, "")?.has(Feature::ArchitectedFlatScratch);
     let program =
         if has_resource { Program::new(seed).without_inreg() } else { Program::new(seed) };
     let [caller, callee] = program.modules();
