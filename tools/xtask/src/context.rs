@@ -52,8 +52,9 @@ impl Context {
         Ok(Self { selection, shared, debug, temp, temp_files, wavelift, llvm_version })
     }
 
-    pub(crate) fn is_debug(&self) -> bool {
-        self.debug
+    /// Has [`Self::wavelift`] start this command, and build none.
+    pub(crate) fn using_command(self, command: Option<PathBuf>) -> Self {
+        Self { wavelift: command.map_or(self.wavelift, |path| Ok(path).into()), ..self }
     }
 
     /// A path inside the shared inputs, such as `cases/uni-exit-constants.ll`.
@@ -108,7 +109,7 @@ impl Context {
     }
 
     fn build(&self) -> Result<PathBuf> {
-        let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+        let mut cargo = cargo();
         // Selecting this package too keeps the dependencies' features as they were just built.
         let packages: &[&str] = if self.debug { &["--package", "xtask"] } else { &["--release"] };
         cargo.args(["build", "--package", "wavelift", "--bin", "wavelift"]).args(packages);
@@ -120,6 +121,10 @@ impl Context {
         });
         Ok(executable.ok_or("cargo built no wavelift executable")?)
     }
+}
+
+pub(crate) fn cargo() -> Command {
+    Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
 }
 
 fn llvm_name(tool: &str) -> String {

@@ -23,6 +23,9 @@ struct Cli {
     /// Use the debug build of `wavelift` in place of the release build
     #[arg(long, global = true)]
     debug: bool,
+    /// Use this `wavelift` command, and build none
+    #[arg(long, global = true, value_name = "FILE", conflicts_with = "debug")]
+    command: Option<PathBuf>,
     #[command(flatten)]
     selection: Selection,
     #[command(subcommand)]
@@ -46,7 +49,7 @@ fn run(mut cli: Cli) -> Result<bool> {
     if let Task::Bench(options) = &mut cli.task {
         cli.selection.kernels.append(&mut options.filters);
     }
-    let cx = Context::new(cli.shared, cli.debug, cli.selection)?;
+    let cx = Context::new(cli.shared, cli.debug, cli.selection)?.using_command(cli.command);
     match cli.task {
         Task::Conformance { checks } => Ok(conformance::run(&cx, &checks)),
         Task::Bench(options) => bench::run(&cx, &options),

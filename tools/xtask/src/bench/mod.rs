@@ -1,25 +1,43 @@
 //! Wavelift beside `llc -O2` on the front-end corpus: what compiling costs, and what the code does.
 
 mod cliff;
+mod code;
+mod cost;
+mod plot;
 mod process;
+mod rival;
+mod scaling;
+mod summary;
+mod table;
 
-use std::process::Command;
+use std::path::PathBuf;
 
 use rayon::prelude::*;
-use wavelift_amdgpu::object::CodeObject;
 
 use crate::context::{Context, Result};
 use crate::corpus::{self, Kernel};
+use code::Code;
+use cost::Cost;
+use rival::Rival;
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
     /// Measure only the code, not the time and memory that compiling takes
-    #[arg(long)]
+    #[arg(long, group = "part")]
     code_only: bool,
     /// Measure only a kernel on which llc takes seconds
-    #[arg(long, conflicts_with = "code_only")]
+    #[arg(long, group = "part")]
     cliff: bool,
-    /// How many times each compiler is timed on each kernel
+    /// Measure only how time and memory grow with the input, and what a second thread gains
+    #[arg(long, group = "part")]
+    scaling: bool,
+    /// Compare with another commit of Wavelift in place of llc
+    #[arg(long, value_name = "COMMIT", conflicts_with_all = ["cliff", "scaling"])]
+    against: Option<String>,
+    /// Write a plot of compile times and issued instructions
+    #[arg(long, value_name = "FILE.svg", conflicts_with_all = ["part", "against"])]
+    plot: Option<PathBuf>,
+    /// How many times each compiler is timed on each input
     #[arg(long, default_value_t = 9, value_parser = clap::value_parser!(u32).range(1..))]
     repeats: u32,
     /// Measure only the kernels whose names contain one of these
@@ -27,107 +45,66 @@ pub(crate) struct Options {
     pub(crate) filters: Vec<String>,
 }
 
-/// A heading, and the decimals shown under it.
-type Column = (&'static str, usize);
+/// Our figure, then the rival's.
+type Pair = [f64; 2];
 
-const COST_COLUMNS: [Column; 2] = [("CPU ms", 1), ("peak MiB", 1)];
-const CODE_COLUMNS: [Column; 5] =
-    [("instructions", 0), ("cycles", 0), ("VGPRs", 0), ("SGPRs", 0), ("scratch", 0)];
-
-/// For each column, our figure and llc's.
-type Row = Vec<[f64; 2]>;
+struct Row<'a> {
+    kernel: &'a Kernel,
+    cost: Option<Cost>,
+    code: Code,
+}
 
 /// Returns whether every kernel was measured.
 pub(crate) fn run(cx: &Context, options: &Options) -> Result<bool> {
     if options.cliff {
         return cliff::measure(cx, options.repeats).map(|()| true);
     }
+    if options.scaling {
+        return scaling::measure(cx, options.repeats).map(|()| true);
+    }
+    let rival = Rival::new(cx, options.against.as_deref())?;
     let mut kernels = corpus::kernels(cx)?;
     kernels.retain(Kernel::runs);
     if kernels.is_empty() {
         return Err("no kernel is selected".into());
     }
-    let mut columns = Vec::from(CODE_COLUMNS);
-    let mut rows: Vec<Result<Row>> = kernels.iter().map(|_| Ok(Row::new())).collect();
-    if !options.code_only {
-        columns.splice(..0, COST_COLUMNS);
-        rows = kernels.iter().map(|kernel| cost(cx, kernel, options.repeats)).collect();
-        let floor = process::peak_memory(Command::new("true"))?;
-        let build = if cx.is_debug() { "debug" } else { "release" };
-        println!(
-            "{build} build, median of {} runs; `true` peaks at {floor:.1} MiB",
-            options.repeats
-        );
+    let rows = measure(cx, options, &rival, &kernels);
+    for group in rows.chunk_by(|a, b| a.kernel.path.parent() == b.kernel.path.parent()) {
+        table::print(group);
     }
-    let rows = kernels.par_iter().zip(rows).map(|(it, row)| Ok([row?, code(cx, it)?].concat()));
-    let mut measured = Vec::new();
-    for (kernel, row) in kernels.iter().zip(rows.collect::<Vec<Result<Row>>>()) {
-        match row {
-            Ok(row) => measured.push((kernel, row)),
-            Err(error) => println!("FAILED {kernel}: {error}"),
-        }
+    println!("Figures are ours / {rival}'s; {} of {} kernels measured", rows.len(), kernels.len());
+    summary::print(&rows);
+    if let Some(path) = &options.plot {
+        std::fs::write(path, plot::draw(&rows))?;
     }
-    for group in measured.chunk_by(|a, b| a.0.path.parent() == b.0.path.parent()) {
-        let title = format!("{}/{}", group[0].0.corpus.name, group[0].0.gpu);
-        let rows: Vec<_> = group.iter().map(|(kernel, row)| (kernel.name.as_str(), row)).collect();
-        print_table(&title, &columns, &rows);
-    }
-    println!("Figures are ours / llc's; {} of {} kernels measured", measured.len(), kernels.len());
-    Ok(measured.len() == kernels.len())
+    Ok(rows.len() == kernels.len())
 }
 
-fn cost(cx: &Context, kernel: &Kernel, repeats: u32) -> Result<Row> {
-    let files = [cx.temp("ours.o"), cx.temp("llc.o")];
-    let commands = || -> Result<_> {
-        Ok([kernel.wavelift(cx, &["-O2"], &files[0])?, kernel.llc(cx, "-O2", "obj", &files[1])])
-    };
-    // Going first, this also brings both programs into the page cache.
-    let [ours, llc] = commands()?.map(process::peak_memory);
-    let memory = [ours?, llc?];
-    Ok(vec![process::cpu_times(commands()?, repeats)?, memory])
+/// Costs are measured first, and one at a time.
+fn measure<'a>(
+    cx: &Context,
+    options: &Options,
+    rival: &Rival,
+    kernels: &'a [Kernel],
+) -> Vec<Row<'a>> {
+    let cost = |kernel| (!options.code_only).then(|| Cost::of(cx, kernel, rival, options.repeats));
+    let costs: Vec<_> = kernels.iter().map(cost).collect();
+    let rows = kernels.par_iter().zip(costs).filter_map(|(kernel, cost)| {
+        let row = cost
+            .transpose()
+            .and_then(|cost| Ok(Row { kernel, cost, code: Code::of(cx, kernel, rival)? }));
+        row.inspect_err(|error| println!("FAILED {kernel}: {error}")).ok()
+    });
+    rows.collect()
 }
 
-/// Code that gives a wrong result is not measured.
-fn code(cx: &Context, kernel: &Kernel) -> Result<Row> {
-    let measure = |object: Vec<u8>| -> Result<_> {
-        let outcome = kernel.run(&object)?;
-        let object = CodeObject::load(&object, 0)?;
-        let metadata = &object.kernels.first().ok_or("the object has no kernel")?.metadata;
-        let counts =
-            [metadata.vgpr_count, metadata.sgpr_count, metadata.private_segment_fixed_size];
-        let [vgprs, sgprs, scratch] = counts.map(u64::from);
-        let figures = [outcome.stats.instructions, outcome.stats.cycles, vgprs, sgprs, scratch];
-        Ok((outcome, figures))
-    };
-    let ours = measure(kernel.compile(cx, &["-O2"], "ours.o")?)?;
-    let llc = measure(kernel.compile_with_llc(cx, "-O2", "obj")?)?;
-    kernel.compare_with_llc(&ours.0, &llc.0)?;
-    Ok(ours.1.into_iter().zip(llc.1).map(|(ours, llc)| [ours as f64, llc as f64]).collect())
+fn total(pairs: impl IntoIterator<Item = Pair>) -> Pair {
+    pairs.into_iter().fold([0.0; 2], |sum, pair| [sum[0] + pair[0], sum[1] + pair[1]])
 }
 
-/// The geometric mean of ours over llc's, over the pairs in which neither is zero.
-fn mean_ratio(pairs: &[[f64; 2]]) -> Option<f64> {
-    let positive = pairs.iter().filter(|pair| !pair.contains(&0.0));
-    let logs: Vec<f64> = positive.map(|[ours, llc]| (ours / llc).ln()).collect();
+/// The geometric mean of ours over the rival's, over the pairs in which both are positive.
+fn mean_ratio(pairs: impl IntoIterator<Item = Pair>) -> Option<f64> {
+    let positive = pairs.into_iter().filter(|pair| pair.iter().all(|&figure| figure > 0.0));
+    let logs: Vec<f64> = positive.map(|[ours, rival]| (ours / rival).ln()).collect();
     (!logs.is_empty()).then(|| (logs.iter().sum::<f64>() / logs.len() as f64).exp())
-}
-
-fn print_table(title: &str, columns: &[Column], rows: &[(&str, &Row)]) {
-    let names = rows.iter().map(|row| row.0);
-    let labels = [title].into_iter().chain(names).chain(["total", "geometric mean"]);
-    let mut lines: Vec<String> = labels.map(|label| format!("{label:22}")).collect();
-    for (index, &(heading, decimals)) in columns.iter().enumerate() {
-        let pairs: Vec<[f64; 2]> = rows.iter().map(|row| row.1[index]).collect();
-        let total = [0, 1].map(|side| pairs.iter().fold(0.0, |sum, pair| sum + pair[side]));
-        let digits = format!("{:.decimals$}", total[1]).len();
-        let show = |[ours, llc]: &[f64; 2]| format!("{ours:.decimals$} / {llc:digits$.decimals$}");
-        let mut cells = vec![heading.to_owned()];
-        cells.extend(pairs.iter().chain([&total]).map(show));
-        cells.push(mean_ratio(&pairs).map_or("-".into(), |ratio| format!("{ratio:.3}")));
-        let width = cells.iter().map(String::len).max().unwrap_or(0) + 3;
-        for (line, cell) in lines.iter_mut().zip(cells) {
-            *line += &format!("{cell:>width$}");
-        }
-    }
-    println!("{}\n", lines.join("\n"));
 }
