@@ -2,11 +2,18 @@
 //!
 //! `text` knows the syntax and the names. It hands each instruction to `translate` as soon as it
 //! has read it, so there is no tree of a function's body. `translate` knows what LLVM's types,
-//! constants and instructions mean, and nothing of how they are spelled.
+//! constants and instructions mean, and nothing of how they are spelled. `bitcode` turns
+//! bitcode into text.
 
+mod bitcode;
+mod files;
 mod text;
 mod translate;
 
+pub use bitcode::is_bitcode;
+pub use files::{File, texts_of};
+
+use std::ops::Range;
 use wavelift_mir::{Error, Module, SourceLoc};
 
 /// The error is boxed so that a result fits in registers.
@@ -27,7 +34,17 @@ type Result<T = ()> = std::result::Result<T, Box<Error>>;
 ///
 /// The text is malformed, or has a type or a global that MIR cannot hold.
 pub fn parse(text: &str) -> std::result::Result<Module, Error> {
-    text::read_module(text).map_err(|error| *error)
+    link(text, std::slice::from_ref(&(0..text.len())))
+}
+
+/// Translates several files into one module. They lie at `files` in one text, in order, so that a
+/// place in the module is an offset in that.
+///
+/// # Errors
+///
+/// As [`parse`], or two files define one name.
+pub fn link(text: &str, files: &[Range<usize>]) -> std::result::Result<Module, Error> {
+    text::read_module(text, files).map_err(|error| *error)
 }
 
 #[cold]

@@ -3,7 +3,7 @@
 use std::fmt;
 
 /// A byte offset into the source text.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SourceLoc(u32);
 
 impl SourceLoc {

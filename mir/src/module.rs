@@ -1,6 +1,6 @@
 //! Modules: functions, global variables and the symbols that name them.
 
-use crate::{AddressSpace, Attributes, FuncId, Function, SourceLoc, Symbol};
+use crate::{AddressSpace, Attributes, DebugInfo, FuncId, Function, SourceLoc, Symbol};
 use cranelift_entity::PrimaryMap;
 
 /// The symbols of a module. A function pass reads them while other functions are being changed.
@@ -15,6 +15,7 @@ pub struct Module {
     /// names (`amdhsa_code_object_version`), `opencl.ocl.version` as `2,0`, and `llvm.printf.fmts.N`.
     /// `unsupported.NAME` says what code generation must refuse about the symbol of that name.
     pub attributes: Attributes,
+    pub debug: DebugInfo,
 }
 
 impl Module {

@@ -96,6 +96,7 @@ impl<'a> BodyReader<'_, 'a, '_> {
             while let Some(attribute) = self.text.attribute(&mut self.body.unit.types)? {
                 match (&*attribute.name, call.aligns.get_mut(position)) {
                     ("inreg", _) => call.in_registers.push(position),
+                    ("signext", _) => call.sign_extended.push(position),
                     ("byval", _) => call.note_byval(),
                     ("align", Some(align)) => *align = attribute.value.parse().ok(),
                     _ => {}

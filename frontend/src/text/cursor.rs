@@ -89,9 +89,9 @@ pub(super) struct Cursor<'a> {
 }
 
 impl<'a> Cursor<'a> {
-    pub fn new(text: &'a str) -> Self {
-        let mut cursor = Self { text, at: 0 };
-        cursor.advance(if text.starts_with('\u{feff}') { 3 } else { 0 });
+    pub fn new(text: &'a str, at: usize) -> Self {
+        let mut cursor = Self { text, at };
+        cursor.advance(if text[at..].starts_with('\u{feff}') { 3 } else { 0 });
         cursor
     }
 

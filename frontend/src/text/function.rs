@@ -249,7 +249,7 @@ impl<'a> BodyReader<'_, 'a, '_> {
             self.body.unsupported_branch(targets.instruction, &[], &targets.blocks)?;
         }
         while self.text.input.eat(b',') {
-            if let Some(annotation) = self.text.annotation(self.body.unit)? {
+            if let Some(annotation) = self.text.annotation(self.body.unit, loc)? {
                 self.body.annotate(annotation);
             }
         }

@@ -8,10 +8,10 @@ use wavelift_mir::{AddressSpace, Linkage, Symbol, SymbolData, SymbolKind, Variab
 
 /// The words that open the definition of a symbol.
 pub(super) struct Binding {
-    linkage: Linkage,
+    pub linkage: Linkage,
     visibility: Visibility,
     /// The linkage says that the definition is elsewhere.
-    external: bool,
+    pub external: bool,
     thread_local: bool,
 }
 

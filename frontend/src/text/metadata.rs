@@ -6,7 +6,7 @@ use crate::translate::{Annotation, Class, ConstantKind, Float, TypeId, Unit};
 use crate::{Result, malformed};
 use smallvec::SmallVec;
 use std::borrow::Cow;
-use wavelift_mir::{AddressSpace, Flags, FuncId};
+use wavelift_mir::{AddressSpace, Flags, FuncId, SourceLoc};
 
 /// An operand of a metadata tuple.
 enum Item<'a> {
@@ -133,6 +133,8 @@ impl<'a> Reader<'a> {
             return self.skip_metadata();
         }
         let items = self.tuple(unit)?;
+        let is_format = |(key, _): &(&str, &str)| key.starts_with("llvm.printf.fmts.");
+        let earlier_formats = unit.module.attributes.iter().filter(is_format).count();
         for (index, child) in self.children(unit, &items)?.iter().enumerate() {
             let attributes = &mut unit.module.attributes;
             match (&*name, &child[..]) {
@@ -143,7 +145,7 @@ impl<'a> Reader<'a> {
                     attributes.set(&name, &joined(version))
                 }
                 ("llvm.printf.fmts", [Item::Text(format)]) => {
-                    attributes.set(&format!("{name}.{index}"), format)
+                    attributes.set(&format!("{name}.{}", earlier_formats + index), format)
                 }
                 _ => {}
             }
@@ -169,7 +171,9 @@ impl<'a> Reader<'a> {
         id: FuncId,
         name: &str,
     ) -> Result {
-        if name == "associated" {
+        if name == "dbg" {
+            self.debug.functions.push((unit.module.functions[id].loc, self.input.position()));
+        } else if name == "associated" {
             if let [Item::Global(global)] = &self.tuple(unit)?[..] {
                 unit.module.functions[id].attributes.set(name, global);
             }
@@ -203,9 +207,17 @@ impl<'a> Reader<'a> {
 
     /// Reads an attachment on an instruction, after its comma.
     #[inline]
-    pub(super) fn annotation(&mut self, unit: &mut Unit) -> Result<Option<Annotation>> {
+    pub(super) fn annotation(
+        &mut self,
+        unit: &mut Unit,
+        instruction: SourceLoc,
+    ) -> Result<Option<Annotation>> {
         let annotation = match self.attachment_name() {
             None => return self.input.expected("metadata"),
+            Some("dbg") => {
+                self.debug.instructions.push((instruction, self.input.position()));
+                None
+            }
             Some("invariant.load") => Some(Annotation::Invariant),
             Some("nontemporal") => Some(Annotation::Nontemporal),
             Some("amdgpu.noclobber") => Some(Annotation::NoClobber),

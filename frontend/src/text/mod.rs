@@ -8,9 +8,11 @@ mod attribute;
 mod call;
 mod constant;
 mod cursor;
+mod debug;
 mod function;
 mod global;
 mod instruction;
+mod link;
 mod locals;
 mod metadata;
 mod number;
@@ -23,7 +25,10 @@ use cursor::{Cursor, Name};
 use outline::{Entity, EntityKind};
 use rustc_hash::FxHashMap;
 use std::borrow::Cow;
+use std::ops::Range;
 use wavelift_mir::{Module, SourceLoc};
+
+pub(crate) use link::linked_names;
 
 /// What a name that starts with `@` stands for.
 #[derive(Clone, Copy)]
@@ -50,56 +55,91 @@ struct Reader<'a> {
     groups: FxHashMap<u32, (usize, Option<Effects>)>,
     /// Where each numbered metadata node starts.
     nodes: FxHashMap<u32, usize>,
+    debug: debug::Pending,
     depth: u32,
     /// How many more aliases the constant being read may go through.
     alias_budget: u32,
 }
 
-pub(crate) fn read_module(text: &str) -> Result<Module> {
+/// One input, outlined.
+struct File<'a> {
+    reader: Reader<'a>,
+    entities: Vec<Entity<'a>>,
+}
+
+/// What is read of a file once every global has a name, each part with where it ends.
+#[derive(Default)]
+struct Contents<'a> {
+    variables: Vec<(global::Contents, usize)>,
+    bodies: Vec<(function::Definition<'a>, usize)>,
+}
+
+/// Reads the files that lie at `ranges` of the text into one module.
+pub(crate) fn read_module(text: &str, ranges: &[Range<usize>]) -> Result<Module> {
     if SourceLoc::at(text.len()) == SourceLoc::UNKNOWN {
         return unsupported(SourceLoc::UNKNOWN, "an input of 4 GiB or more");
     }
-    let (globals, types, groups, nodes) = Default::default();
-    let mut reader = Reader {
-        input: Cursor::new(text),
-        globals,
-        types,
-        groups,
-        nodes,
-        depth: 0,
-        alias_budget: 0,
-    };
-    let mut unit = Unit::default();
-    let entities = reader.outline()?;
-
-    let (mut variables, mut bodies) = (Vec::new(), Vec::new());
-    for &Entity { kind, start, end } in &entities {
-        reader.input.seek(start);
-        match kind {
-            EntityKind::Variable(name) => {
-                variables.extend(reader.variable_header(&mut unit, name)?.map(|rest| (rest, end)));
-                continue;
-            }
-            EntityKind::Definition => {
-                bodies.push((reader.definition_header(&mut unit)?, end));
-                continue;
-            }
-            EntityKind::Declaration => reader.declaration(&mut unit)?,
-            EntityKind::Type(name) => reader.type_definition(&mut unit, name)?,
-            EntityKind::NamedMetadata(name) => reader.named_metadata(&mut unit, name)?,
-            EntityKind::Property(name) => reader.property(&mut unit, name)?,
+    let outline = |range: &Range<usize>| File::outline(&text[..range.end], range.start);
+    let mut files = ranges.iter().map(outline).collect::<Result<Vec<_>>>()?;
+    let imports = (files.len() > 1).then(|| link::choose_definitions(&mut files)).transpose()?;
+    let (mut unit, mut contents) = (Unit::default(), Vec::new());
+    for file in &mut files {
+        // Where the files say different things about the module, the first holds.
+        let earlier = unit.module.attributes.clone();
+        contents.push(file.read_headers(&mut unit)?);
+        earlier.iter().for_each(|(name, value)| unit.module.attributes.set(name, value));
+    }
+    if let Some(imports) = imports {
+        link::bind(&mut files, imports, &mut unit)?;
+    }
+    for (File { reader, .. }, Contents { variables, bodies }) in files.iter_mut().zip(contents) {
+        for (variable, end) in variables {
+            reader.variable_contents(&mut unit, variable)?;
+            reader.expect_end(end)?;
         }
-        reader.expect_end(end)?;
-    }
-    for (variable, end) in variables {
-        reader.variable_contents(&mut unit, variable)?;
-        reader.expect_end(end)?;
-    }
-    for (definition, end) in bodies {
-        reader.body(&mut unit, definition, end)?;
-        reader.expect_end(end)?;
+        for (definition, end) in bodies {
+            reader.body(&mut unit, definition, end)?;
+            reader.expect_end(end)?;
+        }
+        reader.read_debug_info(&mut unit)?;
     }
     Ok(unit.module)
+}
+
+impl<'a> File<'a> {
+    /// The file is the text from `start` on.
+    fn outline(text: &'a str, start: usize) -> Result<Self> {
+        let (globals, types, groups, nodes, debug) = Default::default();
+        let input = Cursor::new(text, start);
+        let mut reader =
+            Reader { input, globals, types, groups, nodes, debug, depth: 0, alias_budget: 0 };
+        Ok(Self { entities: reader.outline()?, reader })
+    }
+
+    fn read_headers(&mut self, unit: &mut Unit) -> Result<Contents<'a>> {
+        let (reader, mut contents) = (&mut self.reader, Contents::default());
+        for &Entity { kind, start, end } in &self.entities {
+            reader.input.seek(start);
+            match kind {
+                EntityKind::Variable(name) => {
+                    contents
+                        .variables
+                        .extend(reader.variable_header(unit, name)?.map(|rest| (rest, end)));
+                    continue;
+                }
+                EntityKind::Definition => {
+                    contents.bodies.push((reader.definition_header(unit)?, end));
+                    continue;
+                }
+                EntityKind::Declaration => reader.declaration(unit)?,
+                EntityKind::Type(name) => reader.type_definition(unit, name)?,
+                EntityKind::NamedMetadata(name) => reader.named_metadata(unit, name)?,
+                EntityKind::Property(name) => reader.property(unit, name)?,
+            }
+            reader.expect_end(end)?;
+        }
+        Ok(contents)
+    }
 }
 
 impl<'a> Reader<'a> {

@@ -1,7 +1,7 @@
 //! Calls of functions and of inline assembly.
 
 use super::address::flag_if;
-use super::{Access, Body, Builtin, Constant, ConstantKind, TypeId, Value};
+use super::{Access, Body, Builtin, Cast, Constant, ConstantKind, Kind, TypeId, Value};
 use crate::Result;
 use smallvec::SmallVec;
 use wavelift_mir::{Convention, Flags, FuncId, Opcode, Operand, Ordering, Scope};
@@ -68,6 +68,8 @@ pub(crate) struct Call {
     pub arguments: SmallVec<[Value; 8]>,
     /// The positions of the `inreg` arguments.
     pub in_registers: SmallVec<[usize; 2]>,
+    /// The positions of the `signext` arguments.
+    pub sign_extended: SmallVec<[usize; 2]>,
     /// The stated alignments of the first two arguments.
     pub aligns: [Option<u32>; 2],
     /// Fast-math flags.
@@ -87,6 +89,7 @@ impl Call {
             result,
             arguments,
             in_registers,
+            sign_extended: SmallVec::new(),
             aligns,
             flags,
             effects,
@@ -117,6 +120,13 @@ impl Body<'_> {
         };
         if call.has_byval && target.reg().is_some() {
             call.refusal = Some("a byval argument in an indirect call");
+        }
+        // A known callee's own parameters say how it wants them extended.
+        for &position in call.sign_extended.iter().filter(|_| target.reg().is_some()) {
+            let argument = &mut call.arguments[position];
+            if matches!(self.unit.types[argument.ty].kind, Kind::Int(..32)) {
+                *argument = self.cast(Cast::SExt, Flags::NONE, *argument, TypeId::I32)?;
+            }
         }
         let mut sources = self.operands(&call.arguments);
         let mask = self.register_mask(call);
