@@ -48,6 +48,8 @@ pub enum FaultKind {
     Unsupported,
     /// The kernel executed `s_trap`.
     Trap,
+    /// An address, a branch or a stored value depends on a register that was never written.
+    Unwritten,
 }
 
 /// A broken rule, and where it was broken.
@@ -66,6 +68,8 @@ pub struct Fault {
     pub wave: u32,
     /// The first lane at fault, unless the fault is the whole wave's.
     pub lane: Option<u32>,
+    /// What hostcalls had printed by then, such as the message of a failed assertion.
+    pub printed: crate::Printed,
 }
 
 impl fmt::Display for Fault {

@@ -74,6 +74,12 @@ pub struct Launch {
     pub step_limit: u64,
     /// Whether the firmware preloads arguments into SGPRs, as it does by default. Old ones do not.
     pub preload: bool,
+    /// Whether [`FaultKind::Unwritten`](crate::FaultKind::Unwritten) stops the launch, as it does
+    /// by default. A kernel that stores `undef` needs it off.
+    pub check_unwritten: bool,
+    /// Which neighbour of the true value an inexact `v_rcp` gives: -1 the smaller in magnitude, 1
+    /// the larger, and 0, the default, the nearer. Hardware is documented to be within 1 ulp.
+    pub reciprocal_error: i8,
 }
 
 impl Launch {
@@ -92,6 +98,8 @@ impl Launch {
             stack_bytes: Self::STACK_BYTES,
             step_limit: Self::STEP_LIMIT,
             preload: true,
+            check_unwritten: true,
+            reciprocal_error: 0,
         }
     }
 
@@ -109,6 +117,7 @@ pub struct Outcome {
     /// For each argument, the final contents of its buffer; empty if it is not a buffer.
     pub buffers: Vec<Vec<u8>>,
     pub stats: Stats,
+    pub printed: crate::Printed,
 }
 
 impl Outcome {

@@ -18,6 +18,7 @@ mod counters;
 mod dependencies;
 mod error;
 mod execute;
+mod host;
 mod launch;
 mod memory;
 mod program;
@@ -25,12 +26,14 @@ mod runtime;
 mod semantics;
 mod spelling;
 mod timing;
+mod unwritten;
 mod wave;
 mod workgroup;
 
 use wavelift_amdgpu::object::CodeObject;
 
 pub use error::{Error, Fault, FaultKind};
+pub use host::Printed;
 pub use launch::{Arg, Launch, Outcome, Scalar, Stats};
 pub use spelling::Element;
 
@@ -39,9 +42,9 @@ pub fn run(object: &[u8], launch: &Launch) -> Result<Outcome, Error> {
     let mut object = CodeObject::load(object, memory::IMAGE_BASE).map_err(Error::Object)?;
     object.target = runtime::target_of(&object, launch)?;
     let kernel = runtime::choose_kernel(&object, launch)?;
-    let mut memory = memory::Memory::new(&object);
-    let dispatch = runtime::Dispatch::new(object.target, kernel, launch, &mut memory)?;
-    let mut gpu = workgroup::Gpu::new(&object, &dispatch, &mut memory);
+    let (mut memory, mut host) = (memory::Memory::new(&object), host::Host::default());
+    let dispatch = runtime::Dispatch::new(object.target, kernel, launch, &mut memory, &mut host)?;
+    let mut gpu = workgroup::Gpu::new(&object, &dispatch, &mut memory, &mut host);
     for z in 0..launch.grid[2] {
         for y in 0..launch.grid[1] {
             (0..launch.grid[0]).try_for_each(|x| gpu.run_workgroup([x, y, z]))?;
@@ -49,5 +52,5 @@ pub fn run(object: &[u8], launch: &Launch) -> Result<Outcome, Error> {
     }
     let stats = gpu.stats;
     let buffers = dispatch.buffers.iter().map(|&address| memory.take(address)).collect();
-    Ok(Outcome { buffers, stats })
+    Ok(Outcome { buffers, stats, printed: host.finish(&mut memory, &object.printf) })
 }

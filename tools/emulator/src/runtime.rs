@@ -6,6 +6,7 @@ use wavelift_amdgpu::object::{CodeObject, LoadedKernel};
 use wavelift_amdgpu::{Feature, Target};
 use wavelift_mir::PhysReg;
 
+use crate::host::Host;
 use crate::memory::{
     Memory, PRIVATE_APERTURE, Resource, SCRATCH_BASE, SHARED_APERTURE, Scratch, Storage, junk_bytes,
 };
@@ -72,6 +73,7 @@ impl<'a> Dispatch<'a> {
         kernel: &'a LoadedKernel,
         launch: &'a Launch,
         memory: &mut Memory,
+        host: &mut Host,
     ) -> Result<Self, Error> {
         let descriptor = &kernel.descriptor;
         let stack = if descriptor.is_set(Field::UsesDynamicStack) { launch.stack_bytes } else { 0 };
@@ -94,7 +96,8 @@ impl<'a> Dispatch<'a> {
         let apertures = [SHARED_APERTURE, PRIVATE_APERTURE].map(u32::to_le_bytes);
         queue[QUEUE_APERTURES..][..8].copy_from_slice(apertures.as_flattened());
         dispatch.queue = memory.map_constant(Storage::new("the queue", queue));
-        let kernarg = Storage::new("the kernel arguments", dispatch.lay_out_arguments(memory)?);
+        let kernarg =
+            Storage::new("the kernel arguments", dispatch.lay_out_arguments(memory, host)?);
         dispatch.preloaded = dispatch.preload(&kernarg.bytes)?;
         dispatch.kernarg = memory.map_constant(kernarg);
         dispatch.check_resources()?;
@@ -150,7 +153,11 @@ impl<'a> Dispatch<'a> {
 
     /// The kernarg segment. What the metadata does not declare is junk, so a kernel that reads a
     /// hidden argument without asking for it goes wrong here as it would on a GPU.
-    fn lay_out_arguments(&mut self, memory: &mut Memory) -> Result<Vec<u8>, Error> {
+    fn lay_out_arguments(
+        &mut self,
+        memory: &mut Memory,
+        host: &mut Host,
+    ) -> Result<Vec<u8>, Error> {
         const MAX_KERNARG_BYTES: u32 = 1 << 24;
         let metadata = &self.kernel.metadata;
         let (hidden, explicit): (Vec<_>, Vec<_>) =
@@ -183,7 +190,7 @@ impl<'a> Dispatch<'a> {
             put(declared, &self.explicit_argument(index, declared, memory)?)?;
         }
         for declared in hidden {
-            if let Some(value) = self.hidden_argument(declared.kind, memory) {
+            if let Some(value) = self.hidden_argument(declared.kind, memory, host) {
                 put(declared, &value.to_le_bytes())?;
             }
         }
@@ -224,7 +231,7 @@ impl<'a> Dispatch<'a> {
         }
     }
 
-    fn hidden_argument(&self, kind: ArgKind, memory: &mut Memory) -> Option<u64> {
+    fn hidden_argument(&self, kind: ArgKind, memory: &mut Memory, host: &mut Host) -> Option<u64> {
         use ArgKind::*;
         let Launch { grid, block, .. } = self.launch;
         let value = match kind {
@@ -243,12 +250,9 @@ impl<'a> Dispatch<'a> {
             HiddenPrivateBase => PRIVATE_APERTURE,
             HiddenSharedBase => SHARED_APERTURE,
             HiddenQueuePtr => return Some(self.queue),
-            HiddenPrintfBuffer
-            | HiddenHostcallBuffer
-            | HiddenMultigridSyncArg
-            | HiddenHeapV1
-            | HiddenDefaultQueue
-            | HiddenCompletionAction => {
+            HiddenPrintfBuffer => return Some(host.open_printf_buffer(memory)),
+            HiddenHostcallBuffer => return Some(host.open_hostcalls(memory)),
+            HiddenMultigridSyncArg | HiddenHeapV1 | HiddenDefaultQueue | HiddenCompletionAction => {
                 let buffer = Storage::new(kind.name(), vec![0; SERVICE_BUFFER_BYTES]);
                 return Some(memory.map(buffer));
             }
@@ -296,6 +300,7 @@ impl<'a> Dispatch<'a> {
         wave.pc =
             self.kernel.entry + if self.preloaded.is_empty() { 0 } else { PRELOAD_ENTRY.into() };
         wave.mode = self.initial_mode();
+        wave.reciprocal_error = self.launch.reciprocal_error;
         for (value, reg) in descriptor.initial_sgprs(&self.target) {
             if value == InitialSgpr::PreloadedKernargs {
                 for (dword, &value) in self.preloaded.iter().enumerate() {

@@ -8,6 +8,7 @@ use wavelift_mir::PhysReg;
 use crate::counters::Counters;
 use crate::memory::{PRIVATE_APERTURE, SHARED_APERTURE, Scratch, junk};
 use crate::semantics::number::{Mode, low_bits};
+use crate::unwritten::Twin;
 
 /// The widest wave.
 pub(crate) const LANES: usize = 64;
@@ -55,6 +56,14 @@ pub(crate) struct Wave {
     pub(crate) released_vgprs: bool,
     /// Estimated cycles since it started.
     pub(crate) clock: u64,
+    seed: u64,
+    pub(crate) twin: Twin,
+    /// As the launch has it.
+    pub(crate) reciprocal_error: i8,
+}
+
+fn initial_junk(seed: u64, unit: usize, lane: usize) -> u32 {
+    junk(seed << 16 | (unit * LANES + lane) as u64)
 }
 
 impl Wave {
@@ -65,8 +74,7 @@ impl Wave {
         (vgprs, agprs): (u32, u32),
         scratch: Scratch,
     ) -> Self {
-        let junk =
-            |register: usize, lane: usize| junk(seed << 16 | (register * LANES + lane) as u64);
+        let junk = |register: usize, lane: usize| initial_junk(seed, register, lane);
         let vector = |index| std::array::from_fn(|lane| junk(SCALAR_UNITS + index, lane));
         let mut wave = Self {
             target,
@@ -86,6 +94,9 @@ impl Wave {
             dependencies: Dependencies::default(),
             released_vgprs: false,
             clock: 0,
+            seed,
+            twin: Twin::default(),
+            reciprocal_error: 0,
         };
         wave.scalars[usize::from(PhysReg::NULL.unit())] = 0;
         wave.set_scc(wave.scalar(PhysReg::SCC) & 1 != 0);
@@ -107,6 +118,34 @@ impl Wave {
 
     fn row(&self, reg: PhysReg) -> usize {
         usize::from(reg.index()) + if reg.is_agpr() { self.first_agpr } else { 0 }
+    }
+
+    /// Each lane's value of a one-dword register. A scalar's is in the first lane.
+    pub(crate) fn row_of(&self, dword: PhysReg) -> [u32; LANES] {
+        match dword.is_scalar() {
+            true => std::array::from_fn(|lane| if lane == 0 { self.dword(dword, 0, 0) } else { 0 }),
+            false => self.vectors[self.row(dword)],
+        }
+    }
+
+    pub(crate) fn set_row(&mut self, dword: PhysReg, values: [u32; LANES]) {
+        if dword.is_scalar() {
+            return self.set_dword(dword, 0, 0, values[0]);
+        }
+        let row = self.row(dword);
+        self.vectors[row] = values;
+    }
+
+    /// As [`Self::row_of`] where the register still holds its first junk, and zero elsewhere.
+    pub(crate) fn unwritten_bits(&self, dword: PhysReg) -> [u32; LANES] {
+        let unit =
+            if dword.is_scalar() { dword.unit().into() } else { SCALAR_UNITS + self.row(dword) };
+        let row = self.row_of(dword);
+        std::array::from_fn(|lane| match row[lane] {
+            _ if dword == PhysReg::SCC => u32::from(lane == 0),
+            value if value == initial_junk(self.seed, unit, lane) && lane < self.lanes => value,
+            _ => 0,
+        })
     }
 
     /// One dword of a register of any file, as `lane` sees it.

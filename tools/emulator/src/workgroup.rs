@@ -8,11 +8,12 @@ use wavelift_amdgpu::object::CodeObject;
 
 use crate::error::{Checked, Violation};
 use crate::execute::{self, Machine};
+use crate::host::Host;
 use crate::memory::{Memory, Storage, junk_bytes};
 use crate::program::{self, Program};
 use crate::runtime::Dispatch;
 use crate::wave::{Status, Wave};
-use crate::{Error, Fault, FaultKind, Stats, dependencies};
+use crate::{Error, Fault, FaultKind, Stats, dependencies, unwritten};
 
 /// The instructions that a wave issues before the next gets a turn. Long turns let one wave run far
 /// ahead, which shows up a missing barrier; finite ones let a wave wait for another in a loop.
@@ -22,6 +23,7 @@ pub(crate) struct Gpu<'a> {
     object: &'a CodeObject,
     dispatch: &'a Dispatch<'a>,
     memory: &'a mut Memory,
+    host: &'a mut Host,
     program: Program<'a>,
     waves_started: u64,
     pub(crate) stats: Stats,
@@ -32,9 +34,10 @@ impl<'a> Gpu<'a> {
         object: &'a CodeObject,
         dispatch: &'a Dispatch<'a>,
         memory: &'a mut Memory,
+        host: &'a mut Host,
     ) -> Self {
         let program = Program::new(object, dispatch.kernel.descriptor);
-        Self { object, dispatch, memory, program, waves_started: 0, stats: Stats::default() }
+        Self { object, dispatch, memory, host, program, waves_started: 0, stats: Stats::default() }
     }
 
     pub(crate) fn run_workgroup(&mut self, id: [u32; 3]) -> Result<(), Error> {
@@ -79,7 +82,7 @@ impl<'a> Gpu<'a> {
             }
             self.step(wave, lds).map_err(|violation| (pc, violation))?;
         }
-        Ok(())
+        self.host.serve(self.memory).map_err(|violation| (wave.pc, violation))
     }
 
     fn step(&mut self, wave: &mut Wave, lds: &mut Storage) -> Checked {
@@ -103,9 +106,15 @@ impl<'a> Gpu<'a> {
         wave.pc += decoded.bytes;
         wave.clock += decoded.issue_cycles;
         let machine = &mut Machine { wave, lds, memory: self.memory, pc };
-        match decoded.partner.as_ref().zip(inst.partner.as_deref()) {
-            Some(second) => execute::dual(machine, [(&decoded.action, inst), second]),
-            None => decoded.action.execute(machine, inst),
+        let run =
+            |machine: &mut Machine<'_>| match decoded.partner.as_ref().zip(inst.partner.as_deref())
+            {
+                Some(second) => execute::dual(machine, [(&decoded.action, inst), second]),
+                None => decoded.action.execute(machine, inst),
+            };
+        match self.dispatch.launch.check_unwritten {
+            true => unwritten::execute(machine, inst, &decoded.action, run),
+            false => run(machine),
         }
     }
 
@@ -133,6 +142,7 @@ impl<'a> Gpu<'a> {
             workgroup,
             wave: wave as u32,
             lane,
+            printed: self.host.printed.clone(),
         }))
     }
 }

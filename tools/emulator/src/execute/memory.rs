@@ -134,6 +134,19 @@ impl Machine<'_> {
     }
 }
 
+impl Wave {
+    /// Whether the first active lane of a store goes to scratch.
+    pub(crate) fn stores_to_scratch(&self, inst: &MachineInst) -> bool {
+        let first = lanes_of(self.exec()).next();
+        first.is_some_and(|lane| {
+            matches!(
+                place(self, inst, true, lane, inst.modifiers.offset()),
+                Ok(Place::Scratch { .. })
+            )
+        })
+    }
+}
+
 /// Up to four dwords of an operand.
 fn read_tuple(wave: &Wave, operand: Operand, lane: usize) -> u128 {
     let Some(reg) = operand.reg() else { return 0 };

@@ -49,6 +49,16 @@ impl Transfer {
         let bytes = (ty.bits() as usize / 8) << u8::from(packed);
         Some(Self { direction, bytes, half, pair_stride: pair_elements.map(|count| count * bytes) })
     }
+
+    /// The bits of each dword of data that a store writes to memory.
+    pub(crate) fn stored_bits(&self) -> u32 {
+        u32::MAX >> (32 - 8 * self.bytes.min(4)) << self.half.unwrap_or(0)
+    }
+
+    /// The bits of its destination that a load may leave as they were.
+    pub(crate) fn kept_bits(&self) -> u32 {
+        self.half.map_or(0, |first| !(0xffff << first))
+    }
 }
 
 fn element(word: &str) -> Option<Type> {

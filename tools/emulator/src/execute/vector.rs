@@ -53,7 +53,12 @@ impl Action {
         let modifiers = with_tied_half(inst, halves);
         let flags = wave.read(source(inst, 3), 0);
         let scale = [0, 1, 2, -1][usize::from(modifiers.omod())];
-        let controls = Controls { mode: wave.mode, clamp: modifiers.clamp(), scale };
+        let controls = Controls {
+            mode: wave.mode,
+            clamp: modifiers.clamp(),
+            scale,
+            reciprocal_error: wave.reciprocal_error,
+        };
         let compares = matches!(self.operation.formula, Formula::Compare(_) | Formula::Class);
         let destination = def(inst, 0);
         let mut mask = 0;

@@ -110,3 +110,16 @@ pub(super) fn trig_preop(x: &Lane) -> f64 {
     let segment = (window >> (128 - 53 - shift % 64)) as u64 & low_bits(53);
     libm::ldexp(segment as f64, -53 - shift + if exponent >= 1968 { 128 } else { 0 })
 }
+
+/// The nearest reciprocal or, as the sign of `error` says, the one on either side of the true value.
+pub(super) fn reciprocal(x: &Lane, error: i8) -> f64 {
+    let nearest = x.format.round(1.0 / x.a);
+    // Positive if the nearest is too large in magnitude, and zero if it is exact.
+    let excess = nearest.mul_add(x.a, -1.0);
+    if excess * f64::from(error) < 0.0 && nearest.is_finite() && nearest != 0.0 {
+        return x
+            .format
+            .decode(x.format.encode(nearest).wrapping_add_signed(error.signum().into()));
+    }
+    nearest
+}

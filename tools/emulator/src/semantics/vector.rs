@@ -13,6 +13,7 @@ pub(crate) enum Formula {
     Compare(Relation),
     Class,
     DivScale,
+    Reciprocal,
     /// Two halves side by side.
     Pack,
 }
@@ -54,6 +55,7 @@ pub(crate) struct Controls {
     pub(crate) clamp: bool,
     /// The result is multiplied by 2 to this power.
     pub(crate) scale: i32,
+    pub(crate) reciprocal_error: i8,
 }
 
 #[derive(Clone, Copy)]
@@ -90,6 +92,9 @@ impl Operation {
             Some("class") => new(Formula::Class, Type::U32, Type::U32),
             Some(relation) => new(Formula::Compare(Relation::parse(relation)?), Type::U32, source),
             None if stem == "div_scale" => new(Formula::DivScale, result, source),
+            None if stem.starts_with("rcp") => {
+                Some(Self { formula: Formula::Reciprocal, ..float::operation(name)? })
+            }
             None if stem == "pack" => new(Formula::Pack, result, source),
             None if result.format().or(source.format()).is_some() => float::operation(name),
             None => integer::operation(name),
@@ -116,6 +121,10 @@ impl Operation {
             Formula::Float(formula) => {
                 let x = self.floats(raw, flag, how.mode);
                 (self.finish(formula(&x), &x, how), false)
+            }
+            Formula::Reciprocal => {
+                let x = self.floats(raw, flag, how.mode);
+                (self.finish(division::reciprocal(&x, how.reciprocal_error), &x, how), false)
             }
             Formula::DivScale => {
                 let x = self.floats(raw, flag, how.mode);

@@ -1,0 +1,175 @@
+//! Finds what depends on a register that nothing has written.
+//!
+//! Good code reads such registers all the time: it saves them, selects around them and masks them
+//! off. So no rule says what an instruction depends on. Instead each wave has a twin whose
+//! registers started as zero where its own started as junk. An instruction that touches a register
+//! in which the two differ runs for both. They must agree on every address, branch and store.
+//!
+//! Scratch is not followed: what is loaded from it is the same for both.
+
+use wavelift_amdgpu::isa::{Encoding, Flags, Form, MachineInst, Op};
+use wavelift_mir::PhysReg;
+
+use crate::error::{Checked, FaultKind, Violation};
+use crate::execute::{Action, Machine};
+use crate::wave::{LANES, Wave, lanes_of};
+
+/// For each dword of each register, the bits in which the twin differs.
+#[derive(Default)]
+pub(crate) struct Twin {
+    /// By the register's unit. A scalar register uses the first lane.
+    differences: Vec<Option<Box<[u32; LANES]>>>,
+    /// By unit, the lanes that differ: all or none for a scalar register. `None` until it is first
+    /// touched, when it still holds what the wave started with.
+    lanes: Vec<Option<u64>>,
+}
+
+fn dwords(reg: PhysReg) -> impl Iterator<Item = PhysReg> {
+    (0..reg.dwords()).map(move |index| reg.part(index, 1))
+}
+
+impl Twin {
+    fn set(&mut self, dword: PhysReg, difference: [u32; LANES]) {
+        let lanes =
+            difference.iter().rev().fold(0, |lanes, &bits| lanes << 1 | u64::from(bits != 0));
+        let unit = usize::from(dword.unit());
+        self.lanes[unit] = Some(if dword.is_scalar() && lanes != 0 { u64::MAX } else { lanes });
+        self.differences[unit] = (lanes != 0).then(|| difference.into());
+    }
+
+    fn get(&self, dword: PhysReg) -> [u32; LANES] {
+        self.differences[usize::from(dword.unit())].as_deref().copied().unwrap_or([0; LANES])
+    }
+}
+
+impl Wave {
+    /// The lanes in which a dword differs from the twin's.
+    #[inline]
+    fn differing_lanes(&mut self, dword: PhysReg) -> u64 {
+        let unit = usize::from(dword.unit());
+        if let Some(&Some(lanes)) = self.twin.lanes.get(unit) {
+            return lanes;
+        }
+        let units = self.twin.lanes.len().max(unit + 1);
+        self.twin.lanes.resize(units, None);
+        self.twin.differences.resize(units, None);
+        self.twin.set(dword, self.unwritten_bits(dword));
+        self.twin.lanes[unit].unwrap_or(0)
+    }
+
+    fn differs(&mut self, reg: PhysReg, lanes: u64) -> bool {
+        dwords(reg).fold(0, |all, dword| all | self.differing_lanes(dword)) & lanes != 0
+    }
+}
+
+fn fault(what: &str, reg: PhysReg) -> Violation {
+    FaultKind::Unwritten
+        .because(format!("{what} depends, through {reg}, on a register that was never written"))
+}
+
+/// Runs an instruction through `run`, and keeps the twin up to date.
+pub(crate) fn execute(
+    machine: &mut Machine<'_>,
+    inst: &MachineInst,
+    action: &Action,
+    run: impl Fn(&mut Machine<'_>) -> Checked,
+) -> Checked {
+    let crosses_lanes = !matches!(action, Action::Vector(_) | Action::Transfer(_))
+        || inst.modifiers.form() == Form::Dpp;
+    let lanes = if crosses_lanes { u64::MAX } else { machine.wave.exec() };
+    let touched = inst.reads().chain(inst.writes());
+    let differing = touched.fold(None, |first, reg| {
+        let differs = machine.wave.differs(reg, lanes);
+        first.or(differs.then_some(reg))
+    });
+    let Some(culprit) = differing.filter(|_| inst.op != Op::S_SENDMSG) else { return run(machine) };
+    if inst.op.encoding().is_memory() {
+        check_access(machine.wave, inst, action)?;
+        run(machine)?;
+        note_load(machine.wave, inst, action);
+        return Ok(());
+    }
+
+    let mut touched: Vec<PhysReg> = inst.reads().chain(inst.writes()).flat_map(dwords).collect();
+    touched.sort_unstable_by_key(|dword| dword.unit());
+    touched.dedup();
+    let wave = &mut *machine.wave;
+    let own: Vec<[u32; LANES]> = touched.iter().map(|&dword| wave.row_of(dword)).collect();
+    for (&dword, own) in touched.iter().zip(&own) {
+        let difference = wave.twin.get(dword);
+        wave.set_row(dword, std::array::from_fn(|lane| own[lane] ^ difference[lane]));
+    }
+    let before = (wave.pc, wave.clock, wave.mode);
+    // A check on the twin's operands says nothing about the kernel.
+    _ = run(machine);
+    let wave = &mut *machine.wave;
+    let twin_pc = wave.pc;
+    (wave.pc, wave.clock, wave.mode) = before;
+    let twins: Vec<[u32; LANES]> = touched.iter().map(|&dword| wave.row_of(dword)).collect();
+    touched.iter().zip(own).for_each(|(&dword, row)| wave.set_row(dword, row));
+    run(machine)?;
+    let wave = &mut *machine.wave;
+    for (&dword, twin) in touched.iter().zip(twins) {
+        let own = wave.row_of(dword);
+        wave.twin.set(dword, std::array::from_fn(|lane| own[lane] ^ twin[lane]));
+    }
+    let exec = wave.target.exec();
+    if wave.pc != twin_pc {
+        Err(fault("a branch", culprit))
+    } else if wave.differs(exec, u64::MAX) {
+        Err(fault("the set of active lanes", culprit))
+    } else {
+        Ok(())
+    }
+}
+
+fn check_access(wave: &mut Wave, inst: &MachineInst, action: &Action) -> Checked {
+    let encoding = inst.op.encoding();
+    let (lanes, stored_bits) = match action {
+        Action::Transfer(transfer) => (wave.exec(), transfer.stored_bits()),
+        _ if encoding == Encoding::Smem => (1, 0),
+        // The LDS instructions that only move data between lanes.
+        _ => return Ok(()),
+    };
+    let data = match encoding {
+        _ if !inst.op.has(Flags::MAY_STORE) => 0..0,
+        Encoding::Ds => 1..3,
+        Encoding::Mubuf => 0..1,
+        _ => 1..2,
+    };
+    let kept = inst.op.tied_source(inst.modifiers).filter(|&index| index > 0);
+    for (index, reg) in
+        inst.sources.iter().enumerate().filter_map(|(index, it)| Some((index, it.reg()?)))
+    {
+        let is_data = data.contains(&index);
+        if Some(index) == kept || reg == PhysReg::NULL || is_data && wave.stores_to_scratch(inst) {
+            continue;
+        }
+        for dword in dwords(reg) {
+            let bits = if is_data { stored_bits } else { u32::MAX };
+            let differing = wave.differing_lanes(dword) & lanes;
+            let difference = wave.twin.get(dword);
+            if let Some(lane) =
+                lanes_of(differing).find(|&lane| dword.is_scalar() || difference[lane] & bits != 0)
+            {
+                let fault = fault(if is_data { "a stored value" } else { "an address" }, dword);
+                return Err(if dword.is_scalar() { fault } else { fault.in_lane(lane) });
+            }
+        }
+    }
+    Ok(())
+}
+
+/// What a load writes is the same for the twin.
+fn note_load(wave: &mut Wave, inst: &MachineInst, action: &Action) {
+    let kept = match action {
+        Action::Transfer(transfer) if wave.target.d16_loads_preserve() => transfer.kept_bits(),
+        _ => 0,
+    };
+    for dword in inst.writes().flat_map(dwords) {
+        let mut difference = wave.twin.get(dword);
+        lanes_of(if dword.is_scalar() { u64::MAX } else { wave.exec() })
+            .for_each(|lane| difference[lane] &= kept);
+        wave.twin.set(dword, difference);
+    }
+}
