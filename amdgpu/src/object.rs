@@ -1,7 +1,9 @@
 //! Code objects: one description of a module written three ways, and a loader for any compiler's.
 
 mod assembly;
+mod bundle;
 mod contents;
+mod dwarf;
 mod elf_file;
 mod link;
 mod load;
@@ -12,8 +14,10 @@ mod sections;
 mod tests;
 
 pub use assembly::AsmName;
+pub use bundle::{Bundled, unbundle};
 pub use contents::{
-    Binding, Contents, Data, Definition, Function, Kernel, Relocation, Symbol, Visibility,
+    Binding, Contents, Data, Definition, Function, Kernel, Relocation, SourceLines, Symbol,
+    Visibility,
 };
 pub use load::{CodeObject, LoadedKernel, LoadedSymbol, Segment, is_code_object};
 pub use relocation::RelocationKind;

@@ -9,7 +9,7 @@ mod implicit_args;
 mod limits;
 mod need;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::ops::Range;
 
 use cranelift_entity::SecondaryMap;
@@ -60,6 +60,8 @@ struct Facts {
     allowed: Needs,
     needs: Needs,
     reasons: Vec<(Need, Reason)>,
+    /// What is read through the implicit-argument pointer that the function itself takes.
+    offsets: Vec<i64>,
 }
 
 /// The attributor's result for a module.
@@ -88,7 +90,9 @@ impl Attribution {
                 .all_insts()
                 .for_each(|inst| result.add_instruction(id, function, inst, hidden));
             if result.facts[id].needs.contains(Need::ImplicitArgPtr) {
-                for (need, reason) in implicit_args::reads(module, &mut tracer, id, hidden) {
+                let offsets = &mut result.facts[id].offsets;
+                for (need, reason) in implicit_args::reads(module, &mut tracer, id, hidden, offsets)
+                {
                     result.add(id, need, reason);
                 }
             }
@@ -119,6 +123,16 @@ impl Attribution {
     /// What the function and its callees can use.
     pub fn needs(&self, function: FuncId) -> Needs {
         self.facts[function].needs
+    }
+
+    /// The known offsets at which the function and its callees read the implicit arguments.
+    pub fn offsets_read(&self, graph: &CallGraph, function: FuncId) -> BTreeSet<i64> {
+        let (mut seen, mut work) = (BTreeSet::from([function]), vec![function]);
+        while let Some(caller) = work.pop() {
+            let callees = graph.calls_from(caller).iter().filter_map(|call| call.callee);
+            work.extend(callees.filter(|&callee| seen.insert(callee)));
+        }
+        seen.into_iter().flat_map(|id| self.facts[id].offsets.iter().copied()).collect()
     }
 
     /// `None` for a function that nothing can call.

@@ -1,8 +1,8 @@
 //! Analyses of one function, computed on demand and dropped when a pass changes what they read.
 
-use crate::{Cycles, DivergenceSources, Uniformity};
+use crate::{Cycles, Divergence, DivergenceSources, Uniformity};
 use std::rc::Rc;
-use wavelift_mir::{Cfg, Dominators, Function};
+use wavelift_mir::{Cfg, Dominators, Function, Inst, Opcode};
 
 /// What a pass did to a function, least first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,9 +20,48 @@ pub struct Analyses {
     dominators: Option<Rc<Dominators>>,
     cycles: Option<Rc<Cycles>>,
     uniformity: Option<Rc<Uniformity>>,
+    is_pessimistic: bool,
+}
+
+/// A target's sources of divergence, and with `is_pessimistic` every computation too.
+struct Widened<'a, S> {
+    sources: &'a S,
+    is_pessimistic: bool,
+}
+
+impl<S: DivergenceSources> DivergenceSources for Widened<'_, S> {
+    fn has_lanes(&self, function: &Function) -> bool {
+        self.sources.has_lanes(function)
+    }
+
+    fn is_divergent_param(&self, function: &Function, index: usize) -> bool {
+        self.sources.is_divergent_param(function, index)
+    }
+
+    #[inline]
+    fn divergence(&self, function: &Function, inst: Inst, index: usize) -> Divergence {
+        use Opcode::{Copy, Intrinsic, Merge, Unmerge};
+        // What is made uniform on purpose, such as the callee in a loop over lanes, must stay so.
+        let computes = || {
+            !matches!(function.opcode(inst), Copy | Merge | Unmerge | Intrinsic)
+                && function.source_regs(inst).next().is_some()
+        };
+        match self.sources.divergence(function, inst, index) {
+            Divergence::Inherited if self.is_pessimistic && computes() => {
+                Divergence::Source("assumed divergent, as a test")
+            }
+            known => known,
+        }
+    }
 }
 
 impl Analyses {
+    /// With `is_pessimistic`, which is for testing the compiler, computed values count as divergent.
+    #[doc(hidden)]
+    pub fn new(is_pessimistic: bool) -> Self {
+        Self { is_pessimistic, ..Self::default() }
+    }
+
     pub fn cfg(&mut self, function: &Function) -> Rc<Cfg> {
         self.cfg.get_or_insert_with(|| Rc::new(Cfg::new(function))).clone()
     }
@@ -44,6 +83,7 @@ impl Analyses {
         sources: &impl DivergenceSources,
     ) -> Rc<Uniformity> {
         let (cfg, cycles) = (self.cfg(function), self.cycles(function));
+        let sources = &Widened { sources, is_pessimistic: self.is_pessimistic };
         let compute = || Rc::new(Uniformity::new(function, &cfg, &cycles, sources));
         self.uniformity.get_or_insert_with(compute).clone()
     }
@@ -52,7 +92,7 @@ impl Analyses {
         match changed {
             Changed::Nothing => {}
             Changed::Instructions => self.uniformity = None,
-            Changed::Cfg => *self = Self::default(),
+            Changed::Cfg => *self = Self::new(self.is_pessimistic),
         }
     }
 
@@ -62,6 +102,7 @@ impl Analyses {
         function: &Function,
         sources: &impl DivergenceSources,
     ) -> Result<(), &'static str> {
+        let sources = &Widened { sources, is_pessimistic: self.is_pessimistic };
         let cfg = Cfg::new(function);
         let cycles = Cycles::new(&cfg);
         check("cycle info", &self.cycles, || cycles.clone())?;

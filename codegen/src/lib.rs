@@ -16,9 +16,12 @@ mod runner;
 mod schedule;
 mod select;
 mod ssa;
+mod trace;
 mod verify;
 
 pub use abi::attributor::{attribution, need_for};
 pub use emit::emit;
-pub use options::Options;
-pub use runner::{Timings, check_module, pass_names, run_passes, run_pipeline};
+pub use finalize::source_places;
+pub use options::{Allocator, Options, Stress};
+pub use runner::{Timings, check_module, pass_names, run_passes, run_pipeline, trace_pipeline};
+pub use trace::{FileUse, Placement, SpillCause, Trace};

@@ -14,10 +14,74 @@ pub struct Options {
     pub verify: bool,
     /// The output does not depend on it.
     pub threads: usize,
+    pub allocator: Allocator,
+    #[doc(hidden)]
+    pub stress: Vec<Stress>,
 }
 
 impl Options {
     pub fn new(target: Target) -> Self {
-        Self { target, optimize: true, code_object_version: 6, verify: false, threads: 1 }
+        Self {
+            target,
+            optimize: true,
+            code_object_version: 6,
+            verify: false,
+            threads: 1,
+            allocator: Allocator::default(),
+            stress: Vec::new(),
+        }
+    }
+
+    pub(crate) fn stresses(&self, stress: Stress) -> bool {
+        self.stress.contains(&stress)
+    }
+}
+
+/// A register allocator.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Allocator {
+    /// Wavelift's own, which works on SSA form and packs registers for occupancy.
+    #[default]
+    Ssa,
+    /// The `regalloc2` crate, as an independent check. It is slower, takes more registers, and
+    /// refuses operands of more than four dwords.
+    Regalloc2,
+}
+
+impl Allocator {
+    /// Its name on the command line.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ssa => "ssa",
+            Self::Regalloc2 => "regalloc2",
+        }
+    }
+}
+
+/// A switch for testing the compiler: it sends ordinary input down paths that are otherwise rare.
+/// The code gets worse and must stay right. These are not part of the stable interface.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Stress {
+    /// Each file has hardly more registers than one instruction needs.
+    Spills,
+    /// The default allocator scatters new values, and takes its slow path for every instruction.
+    Moves,
+    /// Every computed value counts as divergent, unless its operation makes it uniform.
+    Divergence,
+}
+
+impl Stress {
+    pub const ALL: [Self; 3] = [Self::Spills, Self::Moves, Self::Divergence];
+
+    /// Its name on the command line.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Spills => "spills",
+            Self::Moves => "moves",
+            Self::Divergence => "divergence",
+        }
     }
 }

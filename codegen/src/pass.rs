@@ -1,6 +1,7 @@
 //! What a pass is, and what it is given.
 
-use crate::Options;
+use crate::{Options, Stress, Trace};
+use std::cell::RefCell;
 use wavelift_amdgpu::Target;
 use wavelift_analysis::{Analyses, Changed};
 use wavelift_mir::{Attributes, Error, FuncId, Function, Module, PhysSet, Stage, Symbol, Symbols};
@@ -18,6 +19,8 @@ pub(crate) struct Context<'m> {
     /// The function as it was before its VGPRs were assigned, and how many were set aside, in case
     /// SGPR spills turn out to need more.
     pub before_vgprs: Option<(Box<Function>, u32)>,
+    /// Kept only for a report.
+    pub trace: Option<RefCell<Trace>>,
 }
 
 /// What is known of the module's functions while they are being compiled.
@@ -40,8 +43,9 @@ impl<'m> Context<'m> {
             target: &options.target,
             symbols,
             callees,
-            analyses: Analyses::default(),
+            analyses: Analyses::new(options.stresses(Stress::Divergence)),
             before_vgprs: None,
+            trace: None,
         }
     }
 

@@ -3,11 +3,12 @@
 
 use crate::pass::{Callees, Context, Pass, Run};
 use crate::pipeline::{ON_REQUEST, PIPELINE};
-use crate::{Options, legalize, verify};
+use crate::{Options, Trace, legalize, verify};
 use rayon::prelude::*;
+use std::collections::HashMap;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
-use wavelift_mir::{Error, Function, Module, Opcode, SourceLoc, Stage};
+use wavelift_mir::{Error, Function, Module, Opcode, SourceLoc, Stage, Symbol};
 
 /// The module attribute with the last pass that the pipeline ran, and how often that ran before.
 const STOPPED_AFTER: &str = "stopped-after";
@@ -56,6 +57,26 @@ pub fn run_pipeline(
     stop_after: Option<&str>,
     timings: Option<&Timings>,
 ) -> Result<(), Error> {
+    let passes = passes_to_run(module, options, stop_after)?;
+    Runner { options, timings, traces: None }.run(module, &passes)
+}
+
+/// Runs the rest of the pipeline, and gives what became of each function's values, by its symbol.
+pub fn trace_pipeline(
+    module: &mut Module,
+    options: &Options,
+) -> Result<HashMap<Symbol, Trace>, Error> {
+    let (passes, traces) = (passes_to_run(module, options, None)?, Mutex::default());
+    Runner { options, timings: None, traces: Some(&traces) }.run(module, &passes)?;
+    Ok(traces.into_inner().expect("no thread panics while it holds the lock"))
+}
+
+/// Also notes in the module where they stop.
+fn passes_to_run(
+    module: &mut Module,
+    options: &Options,
+    stop_after: Option<&str>,
+) -> Result<Vec<Pass>, Error> {
     let stage = stage_of(module)?;
     let start = first_pass(module, stage);
     let mut end = PIPELINE.len();
@@ -66,10 +87,11 @@ pub fn run_pipeline(
     let last = PIPELINE[end - 1].name;
     let earlier = PIPELINE[..end - 1].iter().filter(|pass| pass.name == last).count();
     module.attributes.set(STOPPED_AFTER, &format!("{last},{earlier}"));
-    let passes = &PIPELINE[start..end];
-    let passes: Vec<Pass> =
-        passes.iter().copied().filter(|pass| pass.required || options.optimize).collect();
-    Runner { options, timings }.run(module, &passes)
+    Ok(PIPELINE[start..end]
+        .iter()
+        .copied()
+        .filter(|pass| pass.required || options.optimize)
+        .collect())
 }
 
 /// Where a module goes on: after the pass that it stopped at, since a lowering must not run twice,
@@ -97,7 +119,7 @@ pub fn run_passes(
         // A pass for legalised code that does not need it is listed at both stages.
         let pass =
             PIPELINE.iter().chain(ON_REQUEST).find(|pass| pass.name == name && pass.stage == stage);
-        Runner { options, timings }
+        Runner { options, timings, traces: None }
             .run(module, &[*pass.ok_or_else(|| no_such_pass(name, stage))?])?;
     }
     Ok(())
@@ -140,6 +162,7 @@ fn no_such_pass(name: &str, stage: Stage) -> Error {
 struct Runner<'a> {
     options: &'a Options,
     timings: Option<&'a Timings>,
+    traces: Option<&'a Mutex<HashMap<Symbol, Trace>>>,
 }
 
 impl Runner<'_> {
@@ -233,6 +256,7 @@ impl Runner<'_> {
         mut context: Context,
         passes: &[Pass],
     ) -> Result<(), Error> {
+        context.trace = self.traces.map(|_| Default::default());
         for pass in passes {
             let Run::Function(run) = pass.run else { continue };
             let changed =
@@ -242,6 +266,11 @@ impl Runner<'_> {
             if self.options.verify {
                 verify::after_pass(function, &context, pass.name)?;
             }
+        }
+        // Everything that is traced happens in the last run of function passes.
+        if let Some((traces, trace)) = self.traces.zip(context.trace) {
+            let mut traces = traces.lock().expect("no thread panics while it holds the lock");
+            traces.insert(function.symbol, trace.into_inner());
         }
         Ok(())
     }

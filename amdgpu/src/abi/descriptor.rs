@@ -358,6 +358,19 @@ impl KernelDescriptor {
         (dimension <= self.get(Field::WorkItemIds).min(2)).then_some(place)
     }
 
+    /// The fields that the target has, under the names of their `.amdhsa_` directives.
+    pub fn named_fields(
+        &self,
+        target: &Target,
+        version: CodeObjectVersion,
+    ) -> impl Iterator<Item = (&'static str, u32)> {
+        FIELDS.iter().filter_map(move |&(field, _, _, directive)| match directive {
+            Always(name) => Some((name, self.get(field))),
+            If(accepted, name) if accepted(target, version) => Some((name, self.get(field))),
+            _ => None,
+        })
+    }
+
     /// Prints the body of an `.amdhsa_kernel` block that assembles to this descriptor.
     pub(crate) fn print_directives(
         &self,
@@ -367,13 +380,7 @@ impl KernelDescriptor {
         used: RegisterUse,
     ) {
         let mut line = |name: &str, value: u32| _ = writeln!(out, "\t\t.amdhsa_{name} {value}");
-        for &(field, _, _, directive) in FIELDS {
-            match directive {
-                Always(name) => line(name, self.get(field)),
-                If(accepted, name) if accepted(target, version) => line(name, self.get(field)),
-                _ => {}
-            }
-        }
+        self.named_fields(target, version).for_each(|(name, value)| line(name, value));
         line("next_free_vgpr", used.total_vgprs(target));
         if unified_file(target, version) {
             line("accum_offset", target.first_agpr(used.vgprs));

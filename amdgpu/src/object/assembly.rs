@@ -2,8 +2,11 @@
 
 use std::fmt::{self, Write};
 
-use super::sections::{SectionKind, code_end};
-use super::{Binding, Contents, Data, Definition, RelocationKind, Symbol, Visibility};
+use gimli::SectionId;
+use gimli::write::RelocationTarget;
+
+use super::sections::{Layout, SectionKind, code_end};
+use super::{Binding, Contents, Data, Definition, RelocationKind, Symbol, Visibility, dwarf};
 
 /// A symbol's name as assembly spells it: quoted, unless it is a plain identifier.
 #[derive(Clone, Copy, Debug)]
@@ -24,6 +27,17 @@ impl Contents {
         self.check()?;
         let mut out = format!("\t.amdgcn_target \"{}\"\n", self.target_id());
         _ = writeln!(out, "\t.amdhsa_code_object_version {}", self.version.number());
+        for (number, path) in (1..).zip(&self.source_files) {
+            let escape = |byte: u8| match byte {
+                b' '..=b'~' if byte != b'"' && byte != b'\\' => char::from(byte).to_string(),
+                _ => format!("\\{byte:03o}"),
+            };
+            _ = writeln!(
+                out,
+                "\t.file {number} \"{}\"",
+                path.bytes().map(escape).collect::<String>()
+            );
+        }
         let written = self.symbols.iter().zip(self.written()).filter(|pair| pair.1);
         let mut symbols: Vec<&Symbol> = written.map(|pair| pair.0).collect();
         // Functions first, so that descriptors lead `.rodata`.
@@ -36,12 +50,41 @@ impl Contents {
             _ = writeln!(out, "\t.p2alignl {}, {word:#x}", line.ilog2());
             _ = writeln!(out, "\t.fill {}, 4, {word:#x}", padding / 4);
         }
+        if !self.source_files.is_empty() {
+            self.print_debug_sections(&mut out)?;
+        }
         _ = write!(
             out,
             "\n\t.amdgpu_metadata\n{}\t.end_amdgpu_metadata\n",
             self.metadata().to_yaml()
         );
         Ok(out)
+    }
+
+    /// The assembler makes the line table itself, from the `.file` and `.loc` directives.
+    fn print_debug_sections(&self, out: &mut String) -> Result<(), String> {
+        for mut section in dwarf::sections(self, &Layout::new(self)?)? {
+            let (name, bytes) = (section.id.name(), section.bytes.slice().to_vec());
+            _ = writeln!(out, "\n\t.section {name},\"\",@progbits\n.L{name}:");
+            if section.id == SectionId::DebugLine {
+                continue;
+            }
+            let (data, mut done) = (Data { size: bytes.len() as u64, bytes, ..Data::default() }, 0);
+            section.relocations.sort_by_key(|relocation| relocation.offset);
+            for relocation in &section.relocations {
+                print_bytes(out, &data, done, relocation.offset as u64);
+                _ = match relocation.target {
+                    RelocationTarget::Symbol(index) => {
+                        write!(out, "\t.quad {}", AsmName(&self.symbols[index].name))
+                    }
+                    RelocationTarget::Section(id) => write!(out, "\t.long .L{}", id.name()),
+                };
+                _ = writeln!(out, "{:+}", relocation.addend);
+                done = relocation.offset as u64 + u64::from(relocation.size);
+            }
+            print_bytes(out, &data, done, data.size);
+        }
+        Ok(())
     }
 
     fn print_symbol(&self, out: &mut String, symbol: &Symbol) -> Result<(), String> {

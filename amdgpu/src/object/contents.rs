@@ -1,6 +1,7 @@
 //! What a module holds, independent of the form in which it is written.
 
 use rustc_hash::FxHashSet;
+use wavelift_mir::{Line, Subprogram};
 
 use super::{DESCRIPTOR_SUFFIX, RelocationKind};
 use crate::Target;
@@ -15,6 +16,8 @@ pub struct Contents {
     pub symbols: Vec<Symbol>,
     /// OpenCL's printf formats, as the metadata spells them.
     pub printf: Vec<String>,
+    /// The paths that the functions' [`SourceLines`] refer to.
+    pub source_files: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -58,6 +61,15 @@ pub struct Function {
     pub assembly: Option<String>,
     pub align: u64,
     pub kernel: Option<Box<Kernel>>,
+    pub source: Option<SourceLines>,
+}
+
+/// Where a function's code comes from.
+#[derive(Clone, Debug)]
+pub struct SourceLines {
+    pub subprogram: Subprogram,
+    /// The offset at which the code of each line starts, ascending.
+    pub rows: Vec<(u64, Line)>,
 }
 
 /// What makes a function launchable. The writers fill in the descriptor's entry offset and the
@@ -128,7 +140,7 @@ impl Symbol {
 
 impl Contents {
     pub fn new(target: Target, version: CodeObjectVersion) -> Self {
-        Self { target, version, symbols: Vec::new(), printf: Vec::new() }
+        Self { target, version, symbols: Vec::new(), printf: Vec::new(), source_files: Vec::new() }
     }
 
     pub(super) fn target_id(&self) -> String {

@@ -11,7 +11,7 @@ use super::elf_file::{
     push_rela,
 };
 use super::sections::{Layout, PlacedSymbol, SectionKind};
-use super::{Binding, Contents, PAGE_BYTES, Relocation, RelocationKind, Visibility};
+use super::{Binding, Contents, PAGE_BYTES, Relocation, RelocationKind, Visibility, dwarf};
 
 impl Contents {
     /// The module as a linked, loadable code object: a `.hsaco` file.
@@ -20,6 +20,10 @@ impl Contents {
         linker.add_sections();
         linker.assign_addresses();
         linker.relocate();
+        for section in dwarf::sections(self, &linker.layout)? {
+            let linked = section.linked(|symbol| linker.place(&linker.layout.symbols[symbol]).1);
+            linker.file.add(linked);
+        }
         linker.fill_tables();
         Ok(linker.file.write(self, elf::ET_DYN))
     }

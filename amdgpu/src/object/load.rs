@@ -21,9 +21,9 @@ type Elf = FileHeader64<Le>;
 /// The image is held in memory, so a file may not claim more than this.
 const MAX_IMAGE_BYTES: u64 = 1 << 30;
 
-/// Whether the bytes start as an ELF file does.
+/// Whether the bytes start as an ELF file or an offload bundle does.
 pub fn is_code_object(bytes: &[u8]) -> bool {
-    bytes.starts_with(&elf::ELFMAG)
+    bytes.starts_with(&elf::ELFMAG) || super::bundle::find(bytes).is_some()
 }
 
 /// A code object in memory, with its relocations applied. Addresses include the base.

@@ -1,10 +1,11 @@
 //! Writes an unlinked ELF object.
 
+use gimli::write::RelocationTarget;
 use object::elf;
 
 use super::elf_file::{ElfFile, ElfSection, SymbolTable, push_rela};
 use super::sections::{Layout, SectionKind};
-use super::{Binding, Contents, Relocation};
+use super::{Binding, Contents, Relocation, dwarf};
 
 impl Contents {
     /// The module as a relocatable object, for a linker.
@@ -34,6 +35,10 @@ impl Contents {
                 section_symbols[kind as usize] = table.add_section(indices[kind as usize]);
             }
         }
+        let debug = dwarf::sections(self, &layout)?;
+        let debug_indices: Vec<usize> = debug.iter().map(|it| file.add(it.unrelocated())).collect();
+        let debug_symbols: Vec<usize> =
+            debug_indices.iter().map(|&it| table.add_section(it)).collect();
         let mut numbers = vec![0; layout.symbols.len()];
         for local in [true, false] {
             for (symbol, number) in layout.symbols.iter().zip(&mut numbers) {
@@ -57,12 +62,31 @@ impl Contents {
                 let addend = relocation.addend.wrapping_add_unsigned(offset);
                 push_rela(&mut bytes, relocation.offset, relocation.kind, symbol, addend);
             }
-            if !bytes.is_empty() {
-                let name = format!(".rela{}", kind.header().0);
-                let section = ElfSection::new(&name, elf::SHT_RELA, elf::SHF_INFO_LINK, 8, bytes);
-                file.add(ElfSection { link, info: indices[kind as usize], ..section });
+            add_relocations(&mut file, indices[kind as usize], link, bytes);
+        }
+        for (section, index) in debug.iter().zip(debug_indices) {
+            let mut bytes = Vec::new();
+            for relocation in &section.relocations {
+                let symbol = match relocation.target {
+                    RelocationTarget::Symbol(function) => numbers[function],
+                    RelocationTarget::Section(id) => {
+                        debug.iter().position(|it| it.id == id).map_or(0, |at| debug_symbols[at])
+                    }
+                };
+                let (offset, kind) = (relocation.offset as u64, dwarf::kind_of(relocation));
+                push_rela(&mut bytes, offset, kind, symbol, relocation.addend);
             }
+            add_relocations(&mut file, index, link, bytes);
         }
         Ok(file.write(self, elf::ET_REL))
+    }
+}
+
+/// Adds the relocations of the section `info`, if it has any. `link` is the symbol table.
+fn add_relocations(file: &mut ElfFile, info: usize, link: usize, bytes: Vec<u8>) {
+    if !bytes.is_empty() {
+        let name = format!(".rela{}", file.sections[info].name);
+        let section = ElfSection::new(&name, elf::SHT_RELA, elf::SHF_INFO_LINK, 8, bytes);
+        file.add(ElfSection { link, info, ..section });
     }
 }

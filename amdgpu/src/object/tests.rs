@@ -36,6 +36,7 @@ fn module() -> Contents {
         assembly: Some(text.into()),
         align: 1,
         kernel: Some(Box::new(Kernel { descriptor, registers, metadata })),
+        source: None,
     };
     let table = Data { bytes: vec![1, 2, 3], size: 6, align: 2, ..Data::default() };
     let count = Data { size: 4, align: 4, writable: true, ..Data::default() };

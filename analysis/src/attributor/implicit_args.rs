@@ -7,12 +7,14 @@ use crate::{Offset, PointerBase, PointerTracer, UseKind};
 
 /// The hidden arguments that can be reached through the implicit-argument pointer that `taker`
 /// takes, there or in a callee that is handed the pointer. Once the pointer is out of sight that
-/// is all of them, because a missing buffer faults on the GPU.
+/// is all of them, because a missing buffer faults on the GPU. The known offsets that are read
+/// are added to `offsets`.
 pub(super) fn reads(
     module: &Module,
     tracer: &mut PointerTracer,
     taker: FuncId,
     hidden: &HiddenLayout,
+    offsets: &mut Vec<i64>,
 ) -> Vec<(Need, Reason)> {
     let mut found = Vec::new();
     for (user, used) in tracer.trace(taker, PointerBase::Input(Intrinsic::ImplicitArgPtr)) {
@@ -29,6 +31,7 @@ pub(super) fn reads(
             }
             (_, Offset::Known(start)) => (Cause::ReadsAt(start), start..i64::MAX),
         };
+        offsets.extend(used.offset.known().filter(|_| matches!(cause, Cause::ReadsAt(_))));
         let reason = Reason { cause, user, loc: function[used.inst].loc };
         let touched = hidden
             .optional

@@ -25,9 +25,12 @@ pub fn emit(module: &Module, options: &Options, with_assembly: bool) -> Result<C
 
     let resources = resources::combine(module, &options.target, contents.version);
     for (id, function) in module.functions.iter().filter(|(_, f)| !f.is_declaration()) {
-        let mut body = finalize::encode(function, &module.symbols, &options.target, with_assembly)?;
+        let mut body = finalize::encode(function, module, &options.target, with_assembly)?;
         for relocation in &body.relocations {
             data::check_addressable(module, Symbol::new(relocation.symbol), function.loc)?;
+        }
+        if body.source.is_some() && contents.source_files.is_empty() {
+            contents.source_files.clone_from(&module.debug.files);
         }
         body.align = function.attributes.numbers("align").map_or(1, |[align]| align.into());
         if function.is_kernel() {

@@ -6,22 +6,23 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use wavelift_amdgpu::Target;
 use wavelift_amdgpu::abi::PRELOAD_ENTRY;
 use wavelift_amdgpu::isa::{self, Names, Operand, SymbolPart};
-use wavelift_amdgpu::object::{self, AsmName, Relocation, RelocationKind};
-use wavelift_mir::{Block, Error, Function, Symbol, Symbols};
+use wavelift_amdgpu::object::{self, AsmName, Relocation, RelocationKind, SourceLines};
+use wavelift_mir::{Block, DebugInfo, Error, Function, Line, Module, SourceLoc, Symbol, Symbols};
 
 use super::lower;
 use crate::abi::preload;
 use crate::emit::object_name;
 
-/// The result's relocations name symbols by their index in `symbols`. Its alignment and kernel
+/// The result's relocations name symbols by their index in the module. Its alignment and kernel
 /// are left to the caller.
 pub(crate) fn encode(
     function: &Function,
-    symbols: &Symbols,
+    module: &Module,
     target: &Target,
     with_text: bool,
 ) -> Result<object::Function, Error> {
-    let mut encoded = object::Function::default();
+    let (mut encoded, mut lines) = (object::Function::default(), Lines::new(function, module));
+    let mut rows: Vec<(u64, Line)> = lines.current.iter().map(|&line| (0, line)).collect();
     for inst in preload::prologue(function, target) {
         let illegal = |why| Error::new(function.loc, format!("`{inst}` is illegal: {why}"));
         encoded.code.extend_from_slice(isa::encode(&inst, target).map_err(illegal)?.bytes());
@@ -32,6 +33,7 @@ pub(crate) fn encode(
         starts[block] = encoded.code.len();
         for &inst in function.insts(block) {
             let (lowered, at) = (lower(function, inst)?, encoded.code.len());
+            rows.extend(lines.change(function[inst].loc).map(|line| (at as u64, line)));
             let illegal =
                 |why| Error::new(function[inst].loc, format!("`{lowered}` is illegal: {why}"));
             encoded.code.extend_from_slice(isa::encode(&lowered, target).map_err(illegal)?.bytes());
@@ -59,8 +61,43 @@ pub(crate) fn encode(
             dwords.map_err(|_| Error::unsupported(function[inst].loc, "a branch this long"))?;
         encoded.code[at..at + 2].copy_from_slice(&dwords.to_le_bytes());
     }
-    encoded.assembly = with_text.then(|| text(function, symbols, target)).transpose()?;
+    encoded.assembly = with_text.then(|| text(function, module, target)).transpose()?;
+    let subprogram = module.debug.subprogram(function.loc).cloned();
+    encoded.source = subprogram.map(|subprogram| SourceLines { subprogram, rows });
     Ok(encoded)
+}
+
+/// The place in the source of each instruction of a finished function's code, in order.
+pub fn source_places(function: &Function, target: &Target) -> Vec<SourceLoc> {
+    let prologue = preload::prologue(function, target).into_iter().map(|_| SourceLoc::UNKNOWN);
+    prologue.chain(function.all_insts().map(|inst| function[inst].loc)).collect()
+}
+
+/// Follows the source line through a function's code. Code without a line stays on the last one.
+struct Lines<'m> {
+    debug: &'m DebugInfo,
+    /// `None` in a function without a subprogram.
+    current: Option<Line>,
+}
+
+impl<'m> Lines<'m> {
+    fn new(function: &Function, module: &'m Module) -> Self {
+        Self {
+            debug: &module.debug,
+            current: module.debug.subprogram(function.loc).map(|it| it.start),
+        }
+    }
+
+    /// The line of the next instruction, if that is another.
+    fn change(&mut self, loc: SourceLoc) -> Option<Line> {
+        let (current, line) = (self.current?, self.debug.line(loc)?);
+        self.current = Some(line);
+        (line != current).then_some(line)
+    }
+}
+
+fn print_line(out: &mut String, line: Option<Line>) {
+    line.inspect(|it| _ = writeln!(out, "\t.loc {} {} {}", it.file + 1, it.line, it.column));
 }
 
 fn relocation_kind(part: SymbolPart) -> RelocationKind {
@@ -74,7 +111,8 @@ fn relocation_kind(part: SymbolPart) -> RelocationKind {
     }
 }
 
-fn text(function: &Function, symbols: &Symbols, target: &Target) -> Result<String, Error> {
+fn text(function: &Function, module: &Module, target: &Target) -> Result<String, Error> {
+    let (symbols, mut lines) = (&module.symbols, Lines::new(function, module));
     let mut names = Labels { function: function.symbol, symbols, positions: SecondaryMap::new() };
     let mut is_target = SecondaryMap::<Block, bool>::new();
     for (position, &block) in function.layout.iter().enumerate() {
@@ -82,6 +120,7 @@ fn text(function: &Function, symbols: &Symbols, target: &Target) -> Result<Strin
         function.branch_targets(block).for_each(|target| is_target[target] = true);
     }
     let mut out = String::new();
+    print_line(&mut out, lines.current);
     let mut prologue = preload::prologue(function, target);
     prologue.retain(|inst| inst.op != isa::Op::S_NOP);
     if !prologue.is_empty() {
@@ -98,6 +137,7 @@ fn text(function: &Function, symbols: &Symbols, target: &Target) -> Result<Strin
             (None, None) => Ok(()),
         };
         for &inst in function.insts(block) {
+            print_line(&mut out, lines.change(function[inst].loc));
             _ = writeln!(out, "\t{}", lower(function, inst)?.assembly(&names, target));
         }
     }

@@ -16,6 +16,7 @@ pub(crate) mod wait_counters;
 pub(crate) mod wide_operands;
 
 pub(crate) use encode::encode;
+pub use encode::source_places;
 
 use cranelift_entity::SecondaryMap;
 use wavelift_amdgpu::isa::{MachineInst, Modifiers, Op, Operand};

@@ -28,7 +28,7 @@ fn after(passes: &[&str], gpu: &str, convention: &str, body: &str) -> Module {
 
 fn encoded(module: &Module) -> wavelift_amdgpu::object::Function {
     let function = module.functions.values().next().unwrap();
-    super::encode(function, &module.symbols, &Target::default(), true).unwrap()
+    super::encode(function, module, &Target::default(), true).unwrap()
 }
 
 fn lines(module: &Module) -> Vec<String> {

@@ -99,6 +99,11 @@ impl Legalizer<'_> {
     /// would read the part's garbage as the value's own.
     pub(super) fn retire_split_registers(&mut self) {
         for input in std::mem::take(&mut self.values.split) {
+            if let Some(trace) = &self.context.trace {
+                let parts =
+                    self.elements(input).into_iter().flat_map(|element| self.parts(element));
+                trace.borrow_mut().split.insert(input, parts.collect());
+            }
             let first = self.element(input, 0);
             let part = self.parts(first)[0];
             self.builder.function.alias(input, part);

@@ -24,7 +24,11 @@ enum Fate {
 }
 
 pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
-    let mut chunker = Chunker { target: context.target, known: KnownBits::new() };
+    let mut chunker = Chunker {
+        most_dwords: crate::regalloc::widest_tuple(context.options),
+        target: context.target,
+        known: KnownBits::new(),
+    };
     let (mut merged, mut repacked) = (false, false);
     for position in 0..function.layout.len() {
         let block = function.layout[position];

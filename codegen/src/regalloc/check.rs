@@ -3,14 +3,16 @@
 //! It knows nothing of liveness or of how the plan was made. Each register and slot holds the name
 //! of a value; where paths meet, only what they agree on is kept. Every source must find its value.
 
-use super::assign::Problem;
 use super::bits::{Bits, FILE_SIZE, Index};
 use super::demand::{Demand, Want};
 use super::liveness::Position;
 use super::plan::{Edit, Place, Plan, Source};
+use super::problem::Problem;
 use super::values::{Input, Value, is_renaming};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use wavelift_mir::{Block, Error, Inst};
 
 /// The registers, and then the slots.
@@ -53,9 +55,27 @@ struct Checker<'a> {
     phis: SecondaryMap<Block, Vec<(Value, Place)>>,
     edge_edits: FxHashMap<(Block, Block), &'a [Edit]>,
     entries: SecondaryMap<Block, Option<State>>,
+    trail: RefCell<Trail>,
 }
 
-pub(super) fn check(problem: Problem, plan: &Plan) -> Result<(), Error> {
+/// What the run saw happen to each value, whichever allocator made the plan.
+#[derive(Default)]
+pub(super) struct Trail {
+    /// The register that it is made in, or else the first that it is loaded into.
+    pub registers: FxHashMap<Value, Index>,
+    pub spilled: BTreeSet<Value>,
+}
+
+impl Trail {
+    fn note(&mut self, value: Value, place: Place) {
+        match place {
+            Place::Reg(reg) => _ = self.registers.entry(value).or_insert(reg),
+            Place::Slot(_) => _ = self.spilled.insert(value),
+        }
+    }
+}
+
+pub(super) fn check(problem: Problem, plan: &Plan) -> Result<Trail, Error> {
     let mut checker = Checker {
         problem,
         plan,
@@ -67,13 +87,17 @@ pub(super) fn check(problem: Problem, plan: &Plan) -> Result<(), Error> {
             .map(|(from, to, edits)| ((*from, *to), &edits[..]))
             .collect(),
         entries: SecondaryMap::new(),
+        trail: RefCell::default(),
     };
-    plan.phis.iter().for_each(|&(block, phi, place)| checker.phis[block].push((phi, place)));
+    for &(block, phi, place) in &plan.phis {
+        checker.phis[block].push((phi, place));
+        checker.trail.get_mut().note(phi, place);
+    }
     checker.entries[problem.function.entry()] =
         Some(State(vec![None; FILE_SIZE + plan.slots as usize]));
     // States only lose names, so a fault found in any round is a fault of the fixpoint.
     while checker.round()? {}
-    Ok(())
+    Ok(checker.trail.into_inner())
 }
 
 impl Checker<'_> {
@@ -93,7 +117,7 @@ impl Checker<'_> {
             visited[block] = true;
             for &inst in function.insts(block) {
                 while let Some(&(_, edit)) = edits.next_if(|&&(at, _)| at == position) {
-                    state.edit(edit);
+                    self.edit(&mut state, edit).map_err(|fault| self.fault(inst, fault))?;
                 }
                 position += 1;
                 if !is_renaming(function, file, inst)
@@ -141,6 +165,21 @@ impl Checker<'_> {
             .map(|(reg, &value)| (Place::Reg(reg), self.name(Input::Value(value))))
     }
 
+    fn edit(&self, state: &mut State, edit: Edit) -> Result<(), &'static str> {
+        let file = self.problem.file;
+        if !(edit.written() & !(file.allocatable | file.temporaries | file.vcc())).is_empty() {
+            return Err("a move writes a register outside the budget");
+        }
+        state.edit(edit);
+        if let Edit::Move { to, .. } = edit
+            && let Some(Input::Value(value)) = *state.at(to)
+            && self.problem.context.trace.is_some()
+        {
+            self.trail.borrow_mut().note(value, to);
+        }
+        Ok(())
+    }
+
     fn run(&self, state: &mut State, demand: &Demand, bases: &[Index]) -> Result<(), &'static str> {
         let file = self.problem.file;
         let require = |holds: bool, fault| if holds { Ok(()) } else { Err(fault) };
@@ -182,17 +221,17 @@ impl Checker<'_> {
             )?;
             taken = taken | Bits::run(base, want.group.len());
             self.dwords(want, base).for_each(|(place, name)| *state.at(place) = name);
+            if self.problem.context.trace.is_some() {
+                let made = (base..).zip(self.problem.values.members(want.group));
+                made.for_each(|(reg, &value)| self.trail.borrow_mut().note(value, Place::Reg(reg)));
+            }
         }
         Ok(())
     }
 
     fn cross_edge(&self, mut state: State, from: Block, to: Block) -> Result<State, &'static str> {
-        self.edge_edits
-            .get(&(from, to))
-            .into_iter()
-            .copied()
-            .flatten()
-            .for_each(|&edit| state.edit(edit));
+        let edits = self.edge_edits.get(&(from, to)).copied().unwrap_or_default();
+        edits.iter().try_for_each(|&edit| self.edit(&mut state, edit))?;
         for input in self.problem.values.phi_inputs(from).iter().filter(|input| input.block == to) {
             if self
                 .phi_places

@@ -91,6 +91,13 @@ impl<'t> File<'t> {
         self
     }
 
+    /// The same file cut down to the registers below `end`, and those that may be held back.
+    pub fn ending_at(mut self, end: Index) -> Self {
+        self.limit = self.limit.min(end + HELD_BACK);
+        self.exclude(!Bits::range(0..self.limit));
+        self
+    }
+
     pub fn holds(&self, bank: Bank) -> bool {
         if self.is_scalar { matches!(bank, Bank::Sgpr | Bank::Mask) } else { bank == Bank::Vgpr }
     }

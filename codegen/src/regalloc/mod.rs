@@ -18,6 +18,9 @@ mod liveness;
 mod parallel_move;
 mod phi_inputs;
 mod plan;
+mod problem;
+mod record;
+mod second;
 #[cfg(test)]
 mod tests;
 mod values;
@@ -28,16 +31,19 @@ pub(crate) use values::dwords_of;
 
 use crate::control_flow::linearize;
 use crate::frame::{self, Scratch};
+use crate::machine::op_of;
 use crate::pass::{Context, PassResult};
+use crate::{Allocator, Options, Stress};
 use apply::SpillArea;
-use assign::{Failure, Problem};
+use bits::Index;
 use file::File;
 use liveness::Liveness;
 use plan::Plan;
+use problem::{Failure, Problem};
 use values::Values;
 use wavelift_amdgpu::Target;
 use wavelift_analysis::Changed;
-use wavelift_mir::{Bank, Cfg, Error, Function, Opcode, PhysReg, Stage};
+use wavelift_mir::{Bank, Cfg, Error, Function, Opcode, Operand, PhysReg, Stage};
 
 /// The pass `assign-vgprs`.
 pub(crate) fn assign_vgprs(function: &mut Function, context: &mut Context) -> PassResult {
@@ -128,6 +134,14 @@ pub(crate) fn vgprs_at_same_occupancy(function: &Function, target: &Target, coun
     file.map_or(count, |file| file.step_holding(count as usize).len() as u32)
 }
 
+/// The most dwords that an operand may have for the chosen allocator's sake.
+pub(crate) fn widest_tuple(options: &Options) -> usize {
+    match options.allocator {
+        Allocator::Ssa => usize::MAX,
+        Allocator::Regalloc2 => second::WIDEST_TUPLE,
+    }
+}
+
 fn has_calls(function: &Function) -> bool {
     function.all_insts().any(|inst| function.opcode(inst) == Opcode::CallFixed)
 }
@@ -139,7 +153,7 @@ fn too_many_sgprs(function: &Function, vgprs: u32) -> Error {
     )
 }
 
-/// Plans with the whole file, and again with registers held back if the first plan needs them.
+/// Plans with the chosen allocator, and proves the plan if that is asked for.
 fn allocate<'t>(
     function: &Function,
     context: &Context,
@@ -149,28 +163,85 @@ fn allocate<'t>(
     needs_address: impl Fn(&Plan) -> bool,
 ) -> Result<(File<'t>, Plan), Error> {
     let liveness = Liveness::new(function, cfg, &whole, values);
-    let held_back = whole.holding_back();
-    let problem = |file| Problem { function, context, cfg, file, values, liveness: &liveness };
-    let (file, plan) = match assign::assign(problem(&whole)) {
-        Ok(plan) if !needs_address(&plan) => (&whole, Ok(plan)),
-        Err(failure @ Failure::Crowded(_)) => (&whole, Err(failure)),
-        _ => (&held_back, assign::assign(problem(&held_back))),
-    };
-    let plan = plan.map_err(|failure| {
-        let inst = if let Failure::Crowded(position) = failure {
-            function.all_insts().nth(position as usize)
-        } else {
-            None
-        };
-        let (first, last) =
-            (file.phys(0, 1), PhysReg::from_unit(file.phys(0, 1).unit() + file.limit - 1, 1));
-        Error::new(
-            inst.map_or(function.loc, |inst| function[inst].loc),
-            format!("the operands do not fit in {first} to {last}"),
-        )
-    })?;
-    if context.options.verify {
-        check::check(problem(file), &plan)?;
+    let problem = Problem { function, context, cfg, file: &whole, values, liveness: &liveness };
+    let mut file = whole;
+    if context.options.stresses(Stress::Spills) {
+        file = whole.ending_at(end_of_fixed(function, &whole).max(4));
     }
-    Ok((*file, plan))
+    let (file, plan) = loop {
+        match plan_in(problem, file, &needs_address) {
+            (_, Err(Failure::Crowded(_))) if file.limit < whole.limit => {
+                file = whole.ending_at(file.limit);
+            }
+            (file, plan) => break (file, plan.map_err(|why| explain(function, &file, why))?),
+        }
+    };
+    // regalloc2 guards its own limits only in debug builds.
+    if context.options.verify
+        || context.options.allocator == Allocator::Regalloc2
+        || context.trace.is_some()
+    {
+        let problem = Problem { file: &file, ..problem };
+        let trail = check::check(problem, &plan)?;
+        if let Some(trace) = &context.trace {
+            trace.borrow_mut().files[usize::from(file.is_scalar)] = record::record(problem, &trail);
+        }
+    }
+    Ok((file, plan))
+}
+
+/// Plans with all of `file`, and again with registers held back if the first plan needs them.
+fn plan_in<'t>(
+    problem: Problem,
+    file: File<'t>,
+    needs_address: impl Fn(&Plan) -> bool,
+) -> (File<'t>, Result<Plan, Failure>) {
+    let assign = |file: &File| match problem.context.options.allocator {
+        Allocator::Ssa => assign::assign(Problem { file, ..problem }),
+        Allocator::Regalloc2 => second::assign(Problem { file, ..problem }),
+    };
+    match assign(&file) {
+        Ok(plan) if !needs_address(&plan) => (file, Ok(plan)),
+        Ok(_) | Err(Failure::NoTemporary) => (file.holding_back(), assign(&file.holding_back())),
+        failed => (file, failed),
+    }
+}
+
+/// One more than the highest register of the budget that an operand is fixed in.
+fn end_of_fixed(function: &Function, file: &File) -> Index {
+    let operands = function
+        .all_insts()
+        .flat_map(|inst| function.defs(inst).iter().chain(function.sources(inst)));
+    let ends = operands.filter_map(|operand| match *operand {
+        Operand::Fixed(_, place) => (file.bits_of(place) & file.allocatable).iter().last(),
+        _ => None,
+    });
+    ends.max().map_or(0, |last| last + 1)
+}
+
+fn explain(function: &Function, file: &File, failure: Failure) -> Error {
+    let inst_at = |position| function.all_insts().nth(position as usize);
+    let place = |position| inst_at(position).map_or(function.loc, |inst| function[inst].loc);
+    let (first, last) =
+        (file.phys(0, 1), PhysReg::from_unit(file.phys(0, 1).unit() + file.limit - 1, 1));
+    let crowded = format!("the operands do not fit in {first} to {last}");
+    match failure {
+        Failure::NoTemporary => Error::new(function.loc, crowded),
+        Failure::Crowded(position) => Error::new(place(position), crowded),
+        Failure::WideTuple { position, dwords } => {
+            let op = inst_at(position).and_then(|inst| op_of(function, inst));
+            let user = op.map_or("a phi".to_owned(), |op| format!("{op:?}").to_lowercase());
+            Error::new(
+                place(position),
+                format!(
+                    "regalloc2 cannot allocate a tuple wider than {} registers, and {user} needs one of {dwords}; use --regalloc ssa",
+                    second::WIDEST_TUPLE
+                ),
+            )
+        }
+        Failure::Rejected(why) => Error::new(
+            function.loc,
+            format!("regalloc2 cannot allocate this function ({why}); use --regalloc ssa"),
+        ),
+    }
 }

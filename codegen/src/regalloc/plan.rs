@@ -1,6 +1,6 @@
 //! An allocation as data: what the assigner decides, the checker proves, and `apply` carries out.
 
-use super::bits::Index;
+use super::bits::{Bits, Index};
 use super::liveness::Position;
 use super::values::Value;
 use wavelift_mir::Block;
@@ -23,6 +23,17 @@ pub(super) enum Source {
 pub(super) enum Edit {
     Move { to: Place, from: Source },
     Swap(Index, Index),
+}
+
+impl Edit {
+    /// The registers that it changes.
+    pub fn written(self) -> Bits {
+        match self {
+            Self::Move { to: Place::Reg(reg), .. } => Bits::run(reg, 1),
+            Self::Move { to: Place::Slot(_), .. } => Bits::EMPTY,
+            Self::Swap(a, b) => Bits::run(a, 1) | Bits::run(b, 1),
+        }
+    }
 }
 
 #[derive(Default)]

@@ -1,10 +1,11 @@
 //! The checker must accept the assigner's plans, and reject each way of spoiling one.
 
-use super::assign::{Problem, assign};
+use super::assign::assign;
 use super::check::check;
 use super::file::File;
 use super::liveness::Liveness;
 use super::plan::{Edit, Place, Plan};
+use super::problem::Problem;
 use super::values::Values;
 use crate::pass::{Callees, Context};
 use crate::{Options, run_pipeline};

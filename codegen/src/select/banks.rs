@@ -43,9 +43,7 @@ impl fmt::Display for Reason {
             Self::Divergent => "it is divergent",
             Self::Temporal => "lanes leave its cycle at different times",
             Self::NoScalarInstruction => "no scalar instruction computes it",
-            Self::VectorSource(source) => {
-                return write!(out, "its source {source} is not in SGPRs");
-            }
+            Self::VectorSource(_) => "one of its sources is not in SGPRs",
             Self::NotGlobalMemory => "scalar loads reach only global and constant memory",
             Self::VolatileOrAtomic => "its load is volatile or atomic",
             Self::MayBeOverwritten => {
@@ -82,12 +80,17 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
         }
         insts.iter().for_each(|&inst| chooser.choose(function, inst));
     }
-    if log::log_enabled!(log::Level::Debug) {
-        for reg in insts.iter().flat_map(|&inst| function.def_regs(inst)) {
-            log::debug!("{reg} is in {:?}: {}", function.bank(reg), chooser.reason(function, reg));
-        }
-    }
     Ok(Changed::Nothing)
+}
+
+/// Each parameter and result with the reason for the bank that it has been given.
+pub(super) fn reasons(function: &Function, context: &mut Context) -> Vec<(Reg, Reason)> {
+    let uniformity = context.analyses.uniformity(function, context.target);
+    let mut chooser =
+        Chooser::new(function, &uniformity, &context.analyses.cycles(function), context.target);
+    let params = function.params.iter().flat_map(|param| &param.parts).map(|part| part.0);
+    let regs = params.chain(function.all_insts().flat_map(|inst| function.def_regs(inst)));
+    regs.map(|reg| (reg, chooser.reason(function, reg))).collect()
 }
 
 pub(crate) struct Chooser<'a> {

@@ -39,6 +39,7 @@ mod wide;
 mod wmma;
 
 use crate::pass::{Context, PassResult};
+use crate::trace::Selected;
 use cranelift_entity::SecondaryMap;
 use emit::Emitter;
 use matching::Usage;
@@ -57,6 +58,8 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
         banks::run(function, context)?;
     }
     let cfg = context.analyses.cfg(function);
+    let reasons =
+        if context.trace.is_some() { banks::reasons(function, context) } else { Vec::new() };
     let mut selector = Selector::new(function, context);
     selector.receive_parameters();
     for &block in cfg.reverse_postorder() {
@@ -68,8 +71,12 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
     }
     selector.connect_phis()?;
     selector.note_waiting_lanes(&cfg);
+    let selected: Vec<_> =
+        reasons.into_iter().map(|(reg, reason)| (reg, selector.traced(reg, reason))).collect();
     selector.finish();
-    // A branch may have its targets exchanged, which changes the order of the search.
+    if let Some(trace) = &mut context.trace {
+        trace.get_mut().selected.extend(selected);
+    }
     // A branch on an inverted condition has its successors in the other order.
     Ok(Changed::Cfg)
 }
@@ -289,6 +296,19 @@ impl<'a> Selector<'a> {
             self.define(self.function().defs(self.inst).get(index)?.reg()?, part);
         }
         Some(())
+    }
+
+    fn traced(&self, reg: Reg, reason: banks::Reason) -> Selected {
+        let function = self.function();
+        let parts = (0..function.ty(reg).dwords()).flat_map(|index| match self.dword(reg, index) {
+            Dword::Sgpr(reg, dword) | Dword::Vgpr(reg, dword) => vec![(reg, dword)],
+            Dword::Mask(reg) => {
+                (0..self.out.target.mask_dwords()).map(|dword| (reg, dword)).collect()
+            }
+            _ => Vec::new(),
+        });
+        let loc = function.def_inst(reg).map_or(function.loc, |inst| function[inst].loc);
+        Selected { parts: parts.collect(), reason, loc }
     }
 
     /// Sweeps, and lets reports follow each named generic register to the one that replaced it.

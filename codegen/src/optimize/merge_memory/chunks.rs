@@ -30,6 +30,8 @@ impl Chunk {
 pub(super) struct Chunker<'a> {
     pub target: &'a Target,
     pub known: KnownBits,
+    /// The most that the register allocator can hold in one operand.
+    pub most_dwords: usize,
 }
 
 /// An offset whose address is a multiple of `align`.
@@ -75,7 +77,11 @@ impl Chunker<'_> {
     /// Outside global memory, an access that is not aligned is slower than its parts.
     fn exists(&self, access: &MemAccess, stores: bool) -> bool {
         if access.bytes > MAX_VECTOR_BYTES {
-            return !stores && is_unchanging(access) && access.align >= 4 && is_global(access);
+            return access.bytes as usize / 4 <= self.most_dwords
+                && !stores
+                && is_unchanging(access)
+                && access.align >= 4
+                && is_global(access);
         }
         has_access(access, self.target)
             && (is_global(access) || access.align >= access.bytes.min(4))

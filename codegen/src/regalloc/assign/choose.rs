@@ -60,6 +60,11 @@ impl Assigner<'_> {
         let file = self.problem.file;
         let reserved = self.reservations.at(self.position);
         let align = file.alignment(members.len());
+        if self.scatters {
+            let starts = (free & self.usable).windows(members.len(), align);
+            let arbitrary = members[0].as_u32().wrapping_mul(0x9e37_79b9) >> 16;
+            return starts.iter().nth(arbitrary as usize % starts.len().max(1));
+        }
         if self.affinity.web(members[0]).crosses_call {
             let kept = free & file.allocatable & !self.affinity.clobbered;
             if let Some(first) = kept.windows(members.len(), align).first() {

@@ -14,40 +14,14 @@ mod slots;
 use super::affinity::Affinity;
 use super::bits::{Bits, FILE_SIZE, Index};
 use super::demand::{Demand, Want};
-use super::file::File;
-use super::liveness::{Liveness, Position};
-use super::parallel_move::NoTemporary;
+use super::liveness::Position;
 use super::plan::{Place, Plan, Source};
-use super::values::{Group, Value, Values, is_renaming};
-use crate::pass::Context;
+use super::problem::{Failure, Problem};
+use super::values::{Group, Value, is_renaming};
+use crate::Stress;
 use choose::Reservations;
 use cranelift_entity::{EntityRef, SecondaryMap};
-use wavelift_mir::{Block, Cfg, Function};
-
-/// One register file of one function, analysed.
-#[derive(Clone, Copy)]
-pub(super) struct Problem<'a> {
-    pub function: &'a Function,
-    pub context: &'a Context<'a>,
-    pub cfg: &'a Cfg,
-    pub file: &'a File<'a>,
-    pub values: &'a Values,
-    pub liveness: &'a Liveness,
-}
-
-#[derive(Debug)]
-pub(super) enum Failure {
-    /// Another attempt with [`File::holding_back`] will succeed.
-    NoTemporary,
-    /// The operands of the instruction at this position do not fit in the file together.
-    Crowded(Position),
-}
-
-impl From<NoTemporary> for Failure {
-    fn from(_: NoTemporary) -> Self {
-        Self::NoTemporary
-    }
-}
+use wavelift_mir::Block;
 
 #[derive(Clone, Copy, Default)]
 struct ValueState {
@@ -80,6 +54,8 @@ struct Assigner<'a> {
     entries: SecondaryMap<Block, Snapshot>,
     exits: SecondaryMap<Block, Snapshot>,
     plan: Plan,
+    /// Under [`Stress::Moves`].
+    scatters: bool,
 }
 
 pub(super) fn assign(problem: Problem) -> Result<Plan, Failure> {
@@ -98,6 +74,7 @@ pub(super) fn assign(problem: Problem) -> Result<Plan, Failure> {
         entries: SecondaryMap::with_capacity(function.block_count()),
         exits: SecondaryMap::with_capacity(function.block_count()),
         plan: Plan::default(),
+        scatters: context.options.stresses(Stress::Moves),
     };
     let mut demand = Demand::default();
     for &block in &function.layout {
@@ -124,7 +101,7 @@ impl<'a> Assigner<'a> {
             }
             self.protect_clause(&insts[index..], demand);
             let first = self.plan.operands.len();
-            if !self.assign_in_place(demand) {
+            if self.scatters || !self.assign_in_place(demand) {
                 self.plan.operands.truncate(first);
                 self.assign_with_moves(demand)?;
             }
