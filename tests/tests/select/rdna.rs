@@ -201,7 +201,7 @@ fn what_a_gpu_lacks_is_refused_by_name() {
         ("gfx900", "i32 @llvm.amdgcn.s.sendmsg.rtn.i32(i32 128)", "s.sendmsg.rtn on gfx900"),
         ("gfx900", &wmma("<8 x float>"), "wmma.f32.16x16x16.f16 on gfx900"),
     ] {
-        let compiled = Compiler::new().gpu(gpu).compile("test.ll", &storing(call), Emit::Asm);
+        let compiled = Compiler::new().gpu(gpu).compile("test.ll", storing(call), Emit::Asm);
         let error = compiled.expect_err(call).to_string();
         assert!(error.contains(&format!("llvm.amdgcn.{message}")), "{error}");
     }

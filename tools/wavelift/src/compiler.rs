@@ -1,8 +1,10 @@
 //! The options of a compilation, and the way in for users of the library.
 
-use crate::Error;
 use crate::program::Program;
-use crate::source::Source;
+use crate::reports::{self, Build, Inspection, Registers, Uniformity};
+use crate::source::Input;
+use crate::{Allocator, Error, Stress};
+use std::path::PathBuf;
 
 /// What a compilation writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,9 +25,14 @@ pub enum Emit {
 #[must_use]
 pub struct Compiler {
     pub(crate) gpu: Option<String>,
+    /// The GPU for an input that names none.
+    pub(crate) default_gpu: Option<String>,
+    pub(crate) device_libs: Option<PathBuf>,
     pub(crate) features: String,
     pub(crate) unoptimized: bool,
     pub(crate) code_object_version: Option<u8>,
+    pub(crate) allocator: Allocator,
+    pub(crate) stress: Vec<Stress>,
     pub(crate) verify: bool,
     pub(crate) threads: Option<usize>,
     /// No code is generated, so an input may name a GPU or a version that is not supported.
@@ -59,6 +66,18 @@ impl Compiler {
         Self { code_object_version: Some(version), ..self }
     }
 
+    /// Sets the register allocator. The default is [`Allocator::Ssa`].
+    pub fn allocator(self, allocator: Allocator) -> Self {
+        Self { allocator, ..self }
+    }
+
+    /// Turns on one more switch for testing the compiler. It is not part of the stable interface.
+    #[doc(hidden)]
+    pub fn stress(mut self, stress: Stress) -> Self {
+        self.stress.push(stress);
+        self
+    }
+
     /// Has the compiler check its own work after every pass, which is slow.
     pub fn verify(self, verify: bool) -> Self {
         Self { verify, ..self }
@@ -70,12 +89,65 @@ impl Compiler {
         Self { threads: Some(threads.max(1)), ..self }
     }
 
-    /// Compiles LLVM IR text, or the text of [`Emit::Mir`]. `name` is the file name that errors show.
+    /// Has functions that the input only declares taken from ROCm's device libraries, in the folder
+    /// that holds `ocml.bc`.
+    pub fn device_libs(self, folder: impl Into<PathBuf>) -> Self {
+        Self { device_libs: Some(folder.into()), ..self }
+    }
+
+    /// Compiles LLVM IR, as text or bitcode, or the text of [`Emit::Mir`]. `name` is the file name
+    /// that errors show.
     ///
     /// # Errors
     ///
     /// The source is malformed or uses something unsupported, or an option is wrong.
-    pub fn compile(&self, name: &str, source: &str, emit: Emit) -> Result<Vec<u8>, Error> {
-        Program::load(Source::new(name, source), self, None)?.compile(emit, None, None)
+    pub fn compile(
+        &self,
+        name: &str,
+        source: impl AsRef<[u8]>,
+        emit: Emit,
+    ) -> Result<Vec<u8>, Error> {
+        self.link(&[(name, source.as_ref())], emit)
+    }
+
+    /// Links several files of LLVM IR, each given with its name, and compiles them as one module.
+    ///
+    /// # Errors
+    ///
+    /// As [`Self::compile`], or two files define one name.
+    pub fn link(&self, files: &[(&str, &[u8])], emit: Emit) -> Result<Vec<u8>, Error> {
+        let inputs: Vec<Input> = files.iter().map(|&(name, bytes)| Input { name, bytes }).collect();
+        Program::load(&inputs, self, None)?.compile(emit, None, None)
+    }
+
+    /// Describes the kernels of a code object from any compiler, or of IR, which it compiles first.
+    /// Given IR, it also says why each kernel has its hidden arguments.
+    ///
+    /// # Errors
+    ///
+    /// As [`Self::compile`], or the code object is malformed.
+    pub fn inspect(&self, name: &str, input: impl AsRef<[u8]>) -> Result<Inspection, Error> {
+        Ok(Inspection::of(&Build::load(&[Input { name, bytes: input.as_ref() }], self)?))
+    }
+
+    /// Compiles LLVM IR, and says which registers each value gets and why.
+    ///
+    /// # Errors
+    ///
+    /// As [`Self::compile`].
+    pub fn registers(&self, name: &str, source: impl AsRef<[u8]>) -> Result<Registers, Error> {
+        let program = Program::load(&[Input { name, bytes: source.as_ref() }], self, None)?;
+        Registers::of(&Build::compile(program)?)
+    }
+
+    /// Says which values and branches of LLVM IR, as it is written, differ between lanes.
+    ///
+    /// # Errors
+    ///
+    /// The source is malformed, or an option is wrong.
+    pub fn uniformity(&self, name: &str, source: impl AsRef<[u8]>) -> Result<Uniformity, Error> {
+        let compiler = Self { analysis_only: true, ..self.clone() };
+        let program = Program::load(&[Input { name, bytes: source.as_ref() }], &compiler, None)?;
+        Ok(Uniformity::new(reports::analyse(&program)?.iter().map(|it| it.summary()).collect()))
     }
 }

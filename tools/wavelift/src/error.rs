@@ -26,6 +26,7 @@ struct Details {
     message: String,
     file: Option<String>,
     place: Option<Place>,
+    note: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -52,7 +53,13 @@ impl Place {
 
 impl Error {
     fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        Self(Box::new(Details { kind, message: message.to_string(), file: None, place: None }))
+        Self(Box::new(Details {
+            kind,
+            message: message.to_string(),
+            file: None,
+            place: None,
+            note: None,
+        }))
     }
 
     /// A failure with no place in a file. The command exits with status 1.
@@ -76,6 +83,40 @@ impl Error {
         error.0.file = Some(file.to_owned());
         error.0.place = offset.map(|offset| Place::of(text, offset));
         error
+    }
+
+    /// A name that the input does not have. The message offers the nearest ones that it has.
+    pub(crate) fn no_such(
+        what: &str,
+        wanted: &str,
+        known: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Self {
+        const OFFERED: usize = 5;
+        // A mangled name holds the plain one.
+        let distance = |name: &str| {
+            (
+                !name.contains(wanted.trim_start_matches(['%', '@'])),
+                strsim::damerau_levenshtein(wanted, name),
+            )
+        };
+        let mut names: Vec<_> = known
+            .into_iter()
+            .map(|name| (distance(name.as_ref()), name.as_ref().escape_debug().to_string()))
+            .collect();
+        names.sort();
+        names.dedup();
+        let nearest: Vec<&str> = names.iter().take(OFFERED).map(|(_, name)| &**name).collect();
+        let offer = match names.len() {
+            0 => String::new(),
+            1..=OFFERED => format!("; the {what}s are {}", nearest.join(", ")),
+            _ => format!("; the nearest are {}", nearest.join(", ")),
+        };
+        Self::input(format_args!("there is no {what} {}{offer}", wanted.escape_debug()))
+    }
+
+    pub(crate) fn with_note(mut self, note: Option<String>) -> Self {
+        self.0.note = note;
+        self
     }
 
     /// Whether the input or an option is at fault.
@@ -105,7 +146,7 @@ impl Error {
             (Some(file), None) => group = group.element(Origin::path(file)),
             (None, _) => {}
         }
-        renderer.render(&[group])
+        renderer.render(&[group.elements(self.0.note.iter().map(|note| Level::NOTE.message(note)))])
     }
 }
 

@@ -15,15 +15,23 @@
 
 #![warn(missing_docs)]
 
+pub mod builder;
 mod commands;
 mod compiler;
+mod device_libs;
 mod error;
 mod program;
+pub mod reports;
 mod source;
 mod target;
 
 pub use compiler::{Compiler, Emit};
 pub use error::{Error, ErrorKind};
+pub use wavelift_codegen::Allocator;
+#[doc(hidden)]
+pub use wavelift_codegen::Stress;
+/// Runs code objects without a GPU.
+pub use wavelift_emulator as emulator;
 
 /// The `wavelift` command, which shares the library's private parts. It is not part of the API.
 #[doc(hidden)]

@@ -1,9 +1,9 @@
 //! A module on its way through the compiler, with the options settled for it.
 
 use crate::error::{Error, Result};
-use crate::source::Source;
+use crate::source::{Input, Source};
 use crate::target::{self, Named};
-use crate::{Compiler, Emit};
+use crate::{Compiler, Emit, device_libs};
 use wavelift_amdgpu::isa::Syntax;
 use wavelift_codegen::{Options, Timings};
 use wavelift_mir::{Module, SourceLoc};
@@ -19,9 +19,9 @@ pub(crate) struct Program<'a> {
 }
 
 impl<'a> Program<'a> {
-    /// Parses the source and chooses its target.
+    /// Parses and links the inputs, and chooses their target.
     pub fn load(
-        source: Source<'a>,
+        inputs: &[Input<'a>],
         compiler: &Compiler,
         timings: Option<&Timings>,
     ) -> Result<Self> {
@@ -33,7 +33,13 @@ impl<'a> Program<'a> {
                 "the code object version must be 4, 5 or 6, not {version}"
             )));
         }
-        let module = Timings::measure(timings, "parse", || source.parse())?;
+        let parse = |libraries: &[Input]| {
+            Timings::measure(timings, "parse", || {
+                let source = Source::new(inputs, libraries)?;
+                source.parse().map(|module| (source, module))
+            })
+        };
+        let (mut source, mut module) = parse(&[])?;
         let (options, gpu_named) = match settle_options(compiler, &source, &module) {
             Err(_) if compiler.analysis_only => (Options::new(fallback), Named::No),
             settled => settled.map_err(|error| source.error(error))?,
@@ -41,8 +47,30 @@ impl<'a> Program<'a> {
         if source.is_mir() {
             wavelift_codegen::check_module(&module, &options)
                 .map_err(|error| source.error(error))?;
+        } else if let Some(folder) = &compiler.device_libs {
+            // Which libraries are right is known only now.
+            let files = device_libs::read(folder, &options)?;
+            if module.symbols.values().any(|symbol| !symbol.defined) {
+                (source, module) = parse(
+                    &files.iter().map(|(name, bytes)| Input { name, bytes }).collect::<Vec<_>>(),
+                )?;
+            }
         }
         Ok(Self { source, module, options, gpu_named })
+    }
+
+    /// `file:line:column` in the program that the front end compiled, if debug information has it.
+    pub fn origin(&self, loc: SourceLoc) -> Option<String> {
+        let line = self.module.debug.line(loc).filter(|line| line.line != 0)?;
+        Some(format!(
+            "{}:{}:{}",
+            self.module.debug.files[line.file as usize], line.line, line.column
+        ))
+    }
+
+    pub fn error(&self, error: wavelift_mir::Error) -> Error {
+        let origin = self.origin(error.loc);
+        self.source.error(error).with_note(origin.map(|place| format!("this comes from {place}")))
     }
 
     /// Runs the pipeline, to its end or to the pass `stop_after`, and writes the result.
@@ -52,23 +80,27 @@ impl<'a> Program<'a> {
         stop_after: Option<&str>,
         timings: Option<&Timings>,
     ) -> Result<Vec<u8>> {
-        let output = target::require_hsa(&self.module)
+        target::require_hsa(&self.module)
             .and_then(|()| {
                 wavelift_codegen::run_pipeline(&mut self.module, &self.options, stop_after, timings)
             })
-            .and_then(|()| Timings::measure(timings, "emit", || self.write(emit)));
-        output.map_err(|error| self.source.error(error))
+            .map_err(|error| self.error(error))?;
+        Timings::measure(timings, "emit", || self.write(emit))
     }
 
-    fn write(&mut self, emit: Emit) -> std::result::Result<Vec<u8>, wavelift_mir::Error> {
-        let contents = || wavelift_codegen::emit(&self.module, &self.options, emit == Emit::Asm);
+    /// Writes the module, which has been through the pipeline.
+    pub fn write(&mut self, emit: Emit) -> Result<Vec<u8>> {
+        let contents = || {
+            wavelift_codegen::emit(&self.module, &self.options, emit == Emit::Asm)
+                .map_err(|error| self.error(error))
+        };
         let written = match emit {
             Emit::Asm => contents()?.to_assembly().map(String::into_bytes),
             Emit::Obj => contents()?.to_object(),
             Emit::Hsaco => contents()?.to_linked_object(),
             Emit::Mir => Ok(self.mir().into_bytes()),
         };
-        written.map_err(|message| wavelift_mir::Error::new(SourceLoc::UNKNOWN, message))
+        written.map_err(|message| self.error(wavelift_mir::Error::new(SourceLoc::UNKNOWN, message)))
     }
 
     /// The module as it stands, as text.
@@ -83,10 +115,12 @@ fn settle_options(
     source: &Source,
     module: &Module,
 ) -> std::result::Result<(Options, Named), wavelift_mir::Error> {
-    let (target, named) = target::choose(compiler, module)?;
+    let (target, named) = target::choose(compiler, source, module)?;
     let mut options = Options::new(target);
     options.optimize = !compiler.unoptimized;
     options.verify = compiler.verify;
+    options.allocator = compiler.allocator;
+    options.stress.clone_from(&compiler.stress);
     options.code_object_version = match compiler.code_object_version {
         Some(version) => version,
         None => target::stated_version(module)?.unwrap_or(options.code_object_version),

@@ -1,6 +1,7 @@
 //! Settles the GPU and the code object version, from the options and from what the input says.
 
 use crate::Compiler;
+use crate::source::Source;
 use wavelift_amdgpu::Target;
 use wavelift_codegen::Options;
 use wavelift_mir::{Error, Function, Module, SourceLoc};
@@ -15,16 +16,22 @@ pub(crate) fn of_options(compiler: &Compiler) -> Result<Target, String> {
 }
 
 /// Where the options and the input disagree, the options win.
-pub(crate) fn choose(compiler: &Compiler, module: &Module) -> Result<(Target, Named), Error> {
+pub(crate) fn choose(
+    compiler: &Compiler,
+    source: &Source,
+    module: &Module,
+) -> Result<(Target, Named), Error> {
+    let bodies = bodies(source, module);
     let (stated, loc) = match &compiler.gpu {
         Some(gpu) => {
-            (Some(gpu.clone()), bodies(module).next().map_or(SourceLoc::UNKNOWN, |first| first.loc))
+            (Some(gpu.clone()), bodies.first().map_or(SourceLoc::UNKNOWN, |first| first.loc))
         }
-        None => stated_gpu(module)?,
+        None => stated_gpu(module, &bodies)?,
     };
+    let stated = stated.or_else(|| compiler.default_gpu.clone());
     let id = stated.as_deref().unwrap_or(Target::default().name());
     let mut lists: Vec<&str> =
-        bodies(module).filter_map(|function| function.attributes.get("target-features")).collect();
+        bodies.iter().filter_map(|function| function.attributes.get("target-features")).collect();
     lists.dedup();
     let set_by_id = |feature: &str| {
         id.split(':').skip(1).any(|setting| feature.get(1..) == setting.strip_suffix(['+', '-']))
@@ -44,21 +51,28 @@ pub(crate) enum Named {
     No,
 }
 
-/// The functions whose attributes are about an AMD GPU.
-fn bodies(module: &Module) -> impl Iterator<Item = &Function> {
+/// The functions whose attributes are about the AMD GPU to compile for. A library has functions for all.
+fn bodies<'m>(source: &Source, module: &'m Module) -> Vec<&'m Function> {
     let ours = triple(module).is_empty() || triple(module).starts_with("amdg");
-    module.functions.values().filter(move |function| ours && !function.is_declaration())
+    let decides =
+        |function: &Function| function.is_kernel() || source.is_in_first_file(function.loc);
+    module
+        .functions
+        .values()
+        .filter(|function| ours && !function.is_declaration() && decides(function))
+        .collect()
 }
 
 fn triple(module: &Module) -> &str {
     module.attributes.get("triple").unwrap_or_default()
 }
 
-fn stated_gpu(module: &Module) -> Result<(Option<String>, SourceLoc), Error> {
+fn stated_gpu(module: &Module, bodies: &[&Function]) -> Result<(Option<String>, SourceLoc), Error> {
     if let Some(id) = module.attributes.get(TARGET_ID) {
         return Ok((Some(id.to_owned()), SourceLoc::UNKNOWN));
     }
-    let cpus = bodies(module)
+    let cpus = bodies
+        .iter()
         .filter_map(|function| Some((function.attributes.get("target-cpu")?, function.loc)));
     let mut cpus = cpus.filter(|(cpu, _)| !matches!(*cpu, "" | "generic" | "generic-hsa"));
     let Some((first, loc)) = cpus.next() else {

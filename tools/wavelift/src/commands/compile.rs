@@ -1,7 +1,6 @@
 //! `wavelift compile`.
 
 use super::flags::{CompilerFlags, check_pass_name};
-use super::input::Input;
 use super::output;
 use crate::Emit;
 use crate::error::{Error, Result};
@@ -29,8 +28,9 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Arguments {
-    /// LLVM IR text or MIR; - is standard input
-    input: PathBuf,
+    /// LLVM IR as text or bitcode, MIR, .cl or .hip; several are linked; - is standard input
+    #[arg(value_name = "INPUT", required = true)]
+    inputs: Vec<PathBuf>,
     /// The file to write [default: standard output]
     #[arg(short, value_name = "OUT")]
     output: Option<PathBuf>,
@@ -57,7 +57,8 @@ pub(super) fn run(arguments: &Arguments) -> Result {
     let path = arguments.output.as_deref().unwrap_or(Path::new("-"));
     let emit = arguments.kind(path)?;
     let timings = arguments.time_passes.then(Timings::default);
-    let mut program = arguments.flags.load(Input::read(&arguments.input)?, timings.as_ref())?;
+    let mut program =
+        arguments.flags.load(&arguments.flags.read(&arguments.inputs)?, timings.as_ref())?;
     let bytes = program.compile(emit, arguments.stop_after.as_deref(), timings.as_ref())?;
     output::write(path, &bytes)?;
     if let Some(timings) = timings {

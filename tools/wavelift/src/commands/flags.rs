@@ -1,17 +1,21 @@
 //! The flags of every command that compiles.
 
-use super::input::Input;
-use super::output;
-use crate::Compiler;
+use super::clang::{self, ClangFlags};
+use super::{input, output};
 use crate::error::{Error, Result};
 use crate::program::Program;
+use crate::reports::Build;
+use crate::source::Input;
 use crate::target::Named;
-use clap::{Args, ValueEnum, value_parser};
+use crate::{Allocator, Compiler, Stress};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, value_parser};
 use std::mem::ManuallyDrop;
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 use wavelift_codegen::Timings;
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Compiler options")]
 pub(super) struct CompilerFlags {
     /// The GPU, such as gfx900 or gfx900:xnack- [default: the input's, else gfx900]
@@ -20,69 +24,125 @@ pub(super) struct CompilerFlags {
     /// Features by LLVM's names, such as +xnack,-sramecc
     #[arg(long, value_name = "+A,-B", allow_hyphen_values = true)]
     mattr: Vec<String>,
-    /// The optimisation level: 0 or 2. 1 and 3 mean 2
-    #[arg(short = 'O', value_name = "LEVEL", default_value_t = 2, overrides_with = "level", value_parser = value_parser!(u8).range(0..=3))]
-    level: u8,
+    /// The optimisation level: 0 or 2. 1 and 3 mean 2 [default: 2]
+    #[arg(short = 'O', value_name = "LEVEL", overrides_with = "level", value_parser = value_parser!(u8).range(0..=3))]
+    level: Option<u8>,
     /// 4, 5 or 6 [default: the input's, else 6]
     #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(4..=6))]
     code_object_version: Option<u8>,
-    /// The register allocator
-    #[arg(long, value_enum, value_name = "NAME", default_value_t = Allocator::Ssa)]
-    regalloc: Allocator,
+    /// Take undefined functions from ROCm's device libraries, in the folder that holds ocml.bc
+    #[arg(long, value_name = "DIR")]
+    device_libs: Option<PathBuf>,
+    /// The register allocator [default: ssa]
+    #[arg(long, value_name = "NAME", value_parser = one_of(&[Allocator::Ssa, Allocator::Regalloc2], Allocator::name))]
+    regalloc: Option<Allocator>,
+    /// Switches for testing the compiler
+    #[arg(long, hide = true, value_name = "A,B", value_delimiter = ',', value_parser = one_of(&Stress::ALL, Stress::name))]
+    stress: Vec<Stress>,
     /// Check the IR, the analyses and the allocation after every pass
     #[arg(long)]
     verify: bool,
     /// Threads to use; the output does not depend on N
     #[arg(short = 'j', value_name = "N")]
     threads: Option<NonZeroUsize>,
+    #[command(flatten)]
+    clang: ClangFlags,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum Allocator {
-    Ssa,
-    #[value(hide = true)]
-    Regalloc2,
+fn one_of<T: Copy + Send + Sync>(
+    choices: &'static [T],
+    name: fn(T) -> &'static str,
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(choices.iter().copied().map(name)).map(move |given| {
+        let chosen = choices.iter().find(|&&choice| name(choice) == given);
+        *chosen.expect("clap has checked the name")
+    })
 }
 
 impl CompilerFlags {
-    fn compiler(&self) -> Result<Compiler> {
-        if self.regalloc == Allocator::Regalloc2 {
-            return Err(Error::input("--regalloc regalloc2 is not supported"));
-        }
-        Ok(Compiler {
+    pub fn compiler(&self) -> Compiler {
+        Compiler {
             gpu: self.mcpu.clone(),
+            device_libs: self.device_libs.clone(),
             features: self.mattr.join(","),
-            unoptimized: self.level == 0,
+            unoptimized: self.level == Some(0),
             code_object_version: self.code_object_version,
+            allocator: self.regalloc.unwrap_or_default(),
+            stress: self.stress.clone(),
             verify: self.verify,
             threads: self.threads.map(usize::from),
-            analysis_only: false,
-        })
+            ..Compiler::default()
+        }
+    }
+
+    /// Reads the inputs, through clang where they need it.
+    pub fn read(&self, paths: &[PathBuf]) -> Result<Vec<Input<'static>>> {
+        let read = |path: &PathBuf| match input::read(path)? {
+            source if clang::is_source(path) => {
+                if self.mcpu.is_none() {
+                    note_default_gpu();
+                }
+                let ir = self.clang.translate(path, source, &self.compiler())?;
+                let needs_library = |line: &[u8]| {
+                    line.starts_with(b"declare") && !line.windows(6).any(|it| it == b"@llvm.")
+                };
+                if self.device_libs.is_none()
+                    && ir.bytes.split(|&byte| byte == b'\n').any(needs_library)
+                {
+                    output::note(format_args!(
+                        "{} calls functions that it does not define; for the built-in ones, give --device-libs DIR",
+                        source.name
+                    ));
+                }
+                Ok(ir)
+            }
+            other => Ok(other),
+        };
+        paths.iter().map(read).collect()
     }
 
     /// Like [`Self::load`], for a command that needs no more of the GPU than its wave size. What is
     /// uniform in the default GPU's waves of 64 is uniform in waves of 32 too.
-    pub fn load_for_analysis(&self, input: Input) -> Result<ManuallyDrop<Program<'static>>> {
-        let compiler = Compiler { analysis_only: true, ..self.compiler()? };
-        Program::load(input.into_source()?, &compiler, None).map(ManuallyDrop::new)
+    pub fn load_for_analysis(
+        &self,
+        inputs: &[Input<'static>],
+    ) -> Result<ManuallyDrop<Program<'static>>> {
+        let compiler = Compiler { analysis_only: true, ..self.compiler() };
+        Program::load(inputs, &compiler, None).map(ManuallyDrop::new)
     }
 
-    /// Parses the input. The program is never freed, because the process is about to end.
+    /// Parses the inputs. The program is never freed, because the process is about to end.
     pub fn load(
         &self,
-        input: Input,
+        inputs: &[Input<'static>],
         timings: Option<&Timings>,
     ) -> Result<ManuallyDrop<Program<'static>>> {
-        let compiler = self.compiler()?;
-        let program = Program::load(input.into_source()?, &compiler, timings)?;
+        let program = Program::load(inputs, &self.compiler(), timings)?;
         if program.gpu_named == Named::No {
-            let gpu = program.options.target.name();
-            output::note(format_args!(
-                "the input names no GPU, so this is for {gpu}; choose one with --mcpu"
-            ));
+            note_default_gpu();
         }
         Ok(ManuallyDrop::new(program))
     }
+
+    /// Loads a code object, or compiles anything else, for `default_gpu` if nothing names another.
+    pub fn build(
+        &self,
+        inputs: &[Input<'static>],
+        default_gpu: Option<String>,
+    ) -> Result<Build<'static>> {
+        let build = Build::load(inputs, &Compiler { default_gpu, ..self.compiler() })?;
+        if build.history.as_ref().is_some_and(|history| history.program.gpu_named == Named::No) {
+            note_default_gpu();
+        }
+        Ok(build)
+    }
+}
+
+fn note_default_gpu() {
+    let gpu = wavelift_amdgpu::Target::default().name();
+    output::note(format_args!(
+        "the input names no GPU, so this is for {gpu}; choose one with --mcpu"
+    ));
 }
 
 /// Checks that a pass that the command line names exists.

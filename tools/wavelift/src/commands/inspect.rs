@@ -1,37 +1,39 @@
 //! `wavelift inspect`.
 
-mod occupancy;
-mod why;
-
 use super::flags::CompilerFlags;
-use super::input::Input;
 use super::output;
-use crate::Emit;
-use crate::error::{Error, Result};
-use occupancy::Occupancy;
-use serde_json::{Value, json};
+use super::table::{Row, lay_out, printable};
+use crate::error::Result;
+use crate::reports::listing::Listing;
+use crate::reports::why::{Answer, Question};
+use crate::reports::{Kernel, Limit};
+use serde::Serialize;
 use std::path::PathBuf;
-use wavelift_amdgpu::abi::ArgMetadata;
-use wavelift_amdgpu::object::{CodeObject, LoadedKernel};
-use why::{Answer, Question};
 
 const EXAMPLES: &str = "\
 Examples:
-  wavelift inspect kernel.hsaco
+  wavelift inspect kernel.hsaco --descriptor --disassemble
   wavelift inspect kernel.ll --kernel scale --why hidden_hostcall_buffer";
 
 /// Show each kernel's arguments, registers and occupancy
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Arguments {
-    /// LLVM IR text, MIR, or a code object from any compiler; - is standard input
-    input: PathBuf,
+    /// A code object from any compiler, or inputs to compile; - is standard input
+    #[arg(value_name = "INPUT", required = true)]
+    inputs: Vec<PathBuf>,
     /// Only this kernel
     #[arg(long, value_name = "K")]
     kernel: Option<String>,
     /// Say why a kernel has a hidden argument, or an input such as dispatch-ptr
     #[arg(long, value_name = "NAME", value_parser = Question::parse)]
     why: Option<Question>,
+    /// Show every field of the kernel descriptor
+    #[arg(long)]
+    descriptor: bool,
+    /// Show the code
+    #[arg(long)]
+    disassemble: bool,
     /// Write JSON
     #[arg(long)]
     json: bool,
@@ -39,122 +41,130 @@ pub(super) struct Arguments {
     flags: CompilerFlags,
 }
 
+#[derive(Serialize)]
+struct Report {
+    #[serde(flatten)]
+    kernel: Kernel,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    why: Option<Answer>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    code: Vec<String>,
+}
+
 pub(super) fn run(arguments: &Arguments) -> Result {
-    let input = Input::read(&arguments.input)?;
-    let name = input.name.clone();
-    let (bytes, causes) = if input.is_code_object() {
-        (input.bytes, None)
-    } else {
-        let mut program = arguments.flags.load(input, None)?;
-        let causes =
-            arguments.why.as_ref().map(|question| question.causes(&program)).transpose()?;
-        (program.compile(Emit::Obj, None, None)?, causes)
-    };
-    let object =
-        CodeObject::load(&bytes, 0).map_err(|cause| Error::in_file(&name, "", None, cause))?;
-    let mut reports = Vec::new();
-    for kernel in chosen_kernels(&object, arguments.kernel.as_deref())? {
-        let answer = arguments
-            .why
-            .as_ref()
-            .map(|question| question.answer(kernel, causes.as_ref()))
-            .transpose()?;
-        reports.push(Report { kernel, occupancy: Occupancy::of(kernel, object.target), answer });
+    let build = arguments.flags.build(&arguments.flags.read(&arguments.inputs)?, None)?;
+    let (target, mut reports) = (build.object.target, Vec::new());
+    for loaded in build.kernels(arguments.kernel.as_deref())? {
+        let (kernel, mut code) = (Kernel::of(&build, loaded), Vec::new());
+        if arguments.disassemble {
+            let target = target.with_wave_size(kernel.wave_size).unwrap_or(target);
+            for line in Listing::of(&build.object, &target, loaded.entry, loaded.code_bytes).0 {
+                code.extend(line.label.map(|number| format!(".L{number}:")));
+                code.push(format!("{:6x}  {}", line.offset, line.text));
+            }
+        }
+        let why =
+            arguments.why.as_ref().map(|question| question.answer(&build, loaded)).transpose()?;
+        reports.push(Report { kernel, why, code });
     }
     if arguments.json {
-        let kernels: Vec<Value> = reports.iter().map(Report::json).collect();
-        return output::print(format!(
-            "{:#}\n",
-            json!({"target": object.target.to_string(), "kernels": kernels})
-        ));
-    }
-    let pages = reports
-        .iter()
-        .map(|report| report.answer.as_ref().map_or_else(|| report.text(&object), Answer::text));
-    output::print(pages.collect::<Vec<_>>().join("\n"))
-}
-
-fn chosen_kernels<'o>(
-    object: &'o CodeObject,
-    wanted: Option<&str>,
-) -> Result<Vec<&'o LoadedKernel>> {
-    let Some(wanted) = wanted else { return Ok(object.kernels.iter().collect()) };
-    object.kernel(wanted).map(|kernel| vec![kernel]).ok_or_else(|| {
-        let names: Vec<&str> = object.kernels.iter().map(|kernel| &*kernel.metadata.name).collect();
-        Error::input(format_args!(
-            "there is no kernel `{wanted}`; the kernels are: {}",
-            names.join(", ")
-        ))
-    })
-}
-
-struct Report<'o> {
-    kernel: &'o LoadedKernel,
-    occupancy: Occupancy,
-    answer: Option<Answer>,
-}
-
-impl Report<'_> {
-    fn json(&self) -> Value {
-        let metadata = &self.kernel.metadata;
-        let argument = |arg: &ArgMetadata| json!({"offset": arg.offset, "size": arg.size, "kind": arg.kind.name(), "name": arg.name});
-        let mut report = json!({
-            "name": metadata.name,
-            "vgprs": metadata.vgpr_count,
-            "agprs": metadata.agpr_count.unwrap_or(0),
-            "sgprs": metadata.sgpr_count,
-            "occupancy": self.occupancy.waves,
-            "vgpr_spills": metadata.vgpr_spill_count,
-            "sgpr_spills": metadata.sgpr_spill_count,
-            "lds_bytes": metadata.group_segment_fixed_size,
-            "scratch_bytes": metadata.private_segment_fixed_size,
-            "code_bytes": self.kernel.code_bytes,
-            "args": metadata.args.iter().map(argument).collect::<Vec<_>>(),
-        });
-        if let Some(answer) = &self.answer {
-            report["why"] = answer.json();
-        }
-        report
-    }
-
-    fn text(&self, object: &CodeObject) -> String {
-        let metadata = &self.kernel.metadata;
-        let with_spills = |count: u32, spills: u32| {
-            if spills == 0 { count.to_string() } else { format!("{count}, and {spills} spilled") }
-        };
-        let dynamic =
-            if metadata.uses_dynamic_stack == Some(true) { ", and a dynamic stack" } else { "" };
-        let rows = [
-            ("VGPRs", Some(with_spills(metadata.vgpr_count, metadata.vgpr_spill_count))),
-            ("AGPRs", metadata.agpr_count.map(|count| count.to_string())),
-            ("SGPRs", Some(with_spills(metadata.sgpr_count, metadata.sgpr_spill_count))),
-            ("LDS", Some(format!("{} bytes", metadata.group_segment_fixed_size))),
-            (
-                "scratch",
-                Some(format!(
-                    "{} bytes for each lane{dynamic}",
-                    metadata.private_segment_fixed_size
-                )),
-            ),
-            ("code", Some(format!("{} bytes", self.kernel.code_bytes))),
-            ("occupancy", Some(self.occupancy.to_string())),
-        ];
-        let mut text = format!("@{} for {}\n", metadata.name.escape_debug(), object.target);
-        text.extend(
-            rows.into_iter()
-                .filter_map(|(label, value)| Some(format!("  {label:10} {}\n", value?))),
+        return output::json(
+            &serde_json::json!({"target": target.to_string(), "kernels": reports}),
         );
-        if !metadata.args.is_empty() {
-            text += "  offset  size  argument\n";
-        }
-        for arg in &metadata.args {
-            let name = arg
-                .name
-                .as_ref()
-                .map(|name| format!(" %{}", name.escape_debug()))
-                .unwrap_or_default();
-            text += &format!("  {:6}  {:4}  {}{name}\n", arg.offset, arg.size, arg.kind.name());
-        }
-        text
     }
+    let page = |Report { kernel, why, code }: &Report| {
+        let name = printable(&kernel.name);
+        let text = match why {
+            Some(answer) => explanation(&name, answer),
+            None => format!("@{name} for {target}\n{}", summary(kernel, arguments.descriptor)),
+        };
+        code.iter().fold(text, |text, line| text + "  " + line + "\n")
+    };
+    output::print(reports.iter().map(page).collect::<Vec<_>>().join("\n"))
+}
+
+fn summary(kernel: &Kernel, whole_descriptor: bool) -> String {
+    let with_spills = |count: u32, spills: u32| {
+        if spills == 0 { count.to_string() } else { format!("{count}, and {spills} spilled") }
+    };
+    let dynamic = if kernel.dynamic_stack { ", and a dynamic stack" } else { "" };
+    let given = kernel.descriptor.iter().filter(|&(name, &value)| {
+        value == 1 && name.contains("_sgpr_") && !name.ends_with("_count")
+    });
+    let given: Vec<&str> =
+        given.filter_map(|(name, _)| Some(name.split_once("_sgpr_")?.1)).collect();
+    let rows = [
+        ("VGPRs", Some(with_spills(kernel.vgprs, kernel.vgpr_spills))),
+        ("AGPRs", (kernel.agprs > 0).then(|| kernel.agprs.to_string())),
+        ("SGPRs", Some(with_spills(kernel.sgprs, kernel.sgpr_spills))),
+        ("LDS", Some(format!("{} bytes", kernel.lds_bytes))),
+        ("scratch", Some(format!("{} bytes for each lane{dynamic}", kernel.scratch_bytes))),
+        ("code", Some(format!("{} bytes, in waves of {}", kernel.code_bytes, kernel.wave_size))),
+        ("inputs", Some(given.join(", "))),
+        ("occupancy", Some(occupancy(kernel))),
+    ];
+    let rows: Vec<Row> =
+        rows.into_iter().filter_map(|(label, value)| Some(Row::new([label, &value?]))).collect();
+    let heading = (!kernel.args.is_empty()).then(|| Row::new(["offset", "size", "argument"]));
+    let arguments = kernel.args.iter().map(|arg| {
+        let name = arg.name.as_ref().map(|name| format!(" %{name}")).unwrap_or_default();
+        Row::new([arg.offset.to_string(), arg.size.to_string(), format!("{}{name}", arg.kind)])
+    });
+    let fields = kernel
+        .descriptor
+        .iter()
+        .filter(|_| whole_descriptor)
+        .map(|(name, value)| Row::new([name.to_string(), value.to_string()]));
+    lay_out(&rows, 0..0)
+        + &lay_out(&heading.into_iter().chain(arguments).collect::<Vec<_>>(), 0..2)
+        + &lay_out(&fields.collect::<Vec<_>>(), 1..2)
+}
+
+fn occupancy(kernel: &Kernel) -> String {
+    let limit = |&Limit { resource, used, most }: &Limit| {
+        let resource = [("vgprs", "VGPRs"), ("sgprs", "SGPRs")]
+            .iter()
+            .find(|it| it.0 == resource)
+            .map_or("bytes of LDS", |it| it.1);
+        format!("at most {most} {resource} ({} fewer)", used - most)
+    };
+    match &kernel.occupancy_limits.iter().map(limit).collect::<Vec<_>>()[..] {
+        [] => {
+            format!("{} waves for each SIMD, the most that its workgroups allow", kernel.occupancy)
+        }
+        limits => format!(
+            "{} waves for each SIMD; more would take {}",
+            kernel.occupancy,
+            limits.join(" and ")
+        ),
+    }
+}
+
+fn explanation(
+    kernel: &str,
+    Answer { name, present, steps, offset, offsets_read }: &Answer,
+) -> String {
+    let mut text = match (present, steps.is_empty()) {
+        (false, _) => format!("@{kernel} does not have {name}\n"),
+        (true, true) => format!("@{kernel} has {name}; inspect its LLVM IR to see why\n"),
+        (true, false) => format!("@{kernel} has {name}, because\n"),
+    };
+    for step in steps {
+        text += &format!(
+            "  {}: {}\n",
+            step.origin.as_ref().unwrap_or(&step.place),
+            printable(&step.text)
+        );
+    }
+    if let Some((offset, read)) = offset.zip(offsets_read.as_ref()).filter(|_| !present) {
+        let read = match &read.iter().map(i64::to_string).collect::<Vec<_>>()[..] {
+            [] => "none of them".to_owned(),
+            [only] => format!("only at byte {only}"),
+            several => format!("only at bytes {}", several.join(", ")),
+        };
+        text += &format!(
+            "  that is at byte {offset} of the implicit arguments, and the kernel reads {read}\n"
+        );
+    }
+    text
 }

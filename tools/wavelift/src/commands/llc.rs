@@ -1,6 +1,5 @@
 //! `wavelift llc`, which takes llc's spelling of flags: one dash or two, and a value after `=` or a space.
 
-use super::input::Input;
 use super::output;
 use crate::error::{Error, Result};
 use crate::program::Program;
@@ -37,7 +36,7 @@ pub(super) fn run(arguments: &Arguments) -> Result {
     }
     let job = Job::parse(&arguments.words)?;
     let input = job.input.as_deref().unwrap_or(Path::new("-"));
-    let mut program = Program::load(Input::read(input)?.into_source()?, &job.compiler, None)?;
+    let mut program = Program::load(&[super::input::read(input)?], &job.compiler, None)?;
     let bytes = program.compile(job.emit.unwrap_or(Emit::Obj), None, None)?;
     let Some(emit) = job.emit else { return Ok(()) };
     output::write(&job.output.clone().unwrap_or_else(|| default_output(input, emit)), &bytes)

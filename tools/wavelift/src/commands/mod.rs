@@ -1,5 +1,7 @@
 //! The command line. A command is a module with `Arguments` and `run`, and a variant of [`Command`].
 
+mod clang;
+mod compare;
 mod compile;
 mod flags;
 mod input;
@@ -8,12 +10,13 @@ mod llc;
 mod opt;
 mod output;
 mod print;
-mod report;
+mod regs;
 mod run;
+mod table;
 mod uniformity;
 
 use crate::ErrorKind;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -28,7 +31,10 @@ struct CommandLine {
 const EXAMPLES: &str = "\
 Examples:
   wavelift compile kernel.ll --mcpu gfx900 -o kernel.hsaco
-  wavelift opt kernel.ll --passes 'print<uniformity>'
+  wavelift run kernel.ll --grid 1 --block 64 --arg 'f32[64]'
+  wavelift inspect kernel.ll --why hidden_hostcall_buffer
+  wavelift regs kernel.ll --html registers.html
+  wavelift compare llc.o kernel.ll
 
 Exit status: 0 done; 1 the input is wrong or unsupported, or the kernel faulted; 2 the command line is wrong.";
 
@@ -38,8 +44,15 @@ enum Command {
     Opt(opt::Arguments),
     Uniformity(uniformity::Arguments),
     Inspect(inspect::Arguments),
+    Regs(regs::Arguments),
+    Compare(compare::Arguments),
     Run(run::Arguments),
     Llc(llc::Arguments),
+    /// Print a script that completes these commands in a shell
+    #[command(after_help = "Example:\n  source <(wavelift completions bash)")]
+    Completions {
+        shell: clap_complete::Shell,
+    },
 }
 
 /// Runs the command that the process's arguments name.
@@ -53,6 +66,13 @@ pub fn main() -> ExitCode {
         Command::Opt(arguments) => opt::run(&arguments),
         Command::Uniformity(arguments) => uniformity::run(&arguments),
         Command::Inspect(arguments) => inspect::run(&arguments),
+        Command::Regs(arguments) => regs::run(&arguments),
+        Command::Compare(arguments) => compare::run(&arguments),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut CommandLine::command(), "wavelift", &mut script);
+            output::print(script)
+        }
         Command::Llc(arguments) => llc::run(&arguments),
         Command::Run(arguments) => run::run(&arguments),
     };

@@ -1,7 +1,6 @@
 //! `wavelift opt`.
 
 use super::flags::{CompilerFlags, check_pass_name};
-use super::input::Input;
 use super::output;
 use super::print::Printer;
 use crate::error::Result;
@@ -17,8 +16,9 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Arguments {
-    /// LLVM IR text or MIR; - is standard input
-    input: PathBuf,
+    /// LLVM IR as text or bitcode, MIR, .cl or .hip; several are linked; - is standard input
+    #[arg(value_name = "INPUT", required = true)]
+    inputs: Vec<PathBuf>,
     #[arg(long, value_name = "PASS,...", value_delimiter = ',')]
     #[arg(
         help = "Passes to run in order. print<attributor>, print<cycles>, print<uniformity> and print<predicates> print analyses"
@@ -38,7 +38,7 @@ pub(super) fn run(arguments: &Arguments) -> Result {
         printer => Ok((name, printer)),
     });
     let steps = steps.collect::<Result<Vec<_>>>()?;
-    let program = &mut *arguments.flags.load(Input::read(&arguments.input)?, None)?;
+    let program = &mut *arguments.flags.load(&arguments.flags.read(&arguments.inputs)?, None)?;
     let mut text = String::new();
     for &(name, printer) in &steps {
         match printer {

@@ -56,7 +56,17 @@ pub(super) fn note(text: impl Display) {
 }
 
 pub(super) fn report(error: &Error) {
-    let colour = io::stderr().is_terminal()
-        && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-    message(error.render(&if colour { Renderer::styled() } else { Renderer::plain() }));
+    message(error.render(&if takes_colour(&io::stderr()) {
+        Renderer::styled()
+    } else {
+        Renderer::plain()
+    }));
+}
+
+pub(super) fn takes_colour(stream: &impl IsTerminal) -> bool {
+    stream.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+}
+
+pub(super) fn json(report: &impl serde::Serialize) -> Result {
+    print(serde_json::to_string_pretty(report).map_err(Error::input)? + "\n")
 }

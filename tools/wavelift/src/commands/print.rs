@@ -1,8 +1,8 @@
 //! The analyses that `wavelift opt` prints, under the input's own names.
 
-use super::report::{FunctionReport, Unnamed};
 use crate::error::{Error, Result};
 use crate::program::Program;
+use crate::reports::{FunctionReport, Unnamed};
 use wavelift_analysis::{Analyses, Predicates};
 
 #[derive(Clone, Copy)]
@@ -38,7 +38,7 @@ impl Printer {
         let Self::Function(describe) = self else { return attributor(program, out) };
         let module = &program.module;
         for (id, _) in module.functions.iter().filter(|(_, function)| !function.is_declaration()) {
-            let report = FunctionReport::new(program, id, Unnamed::Number)?;
+            let report = FunctionReport::new(program, module, id, Unnamed::Number)?;
             *out += &format!("@{}:\n", report.name);
             for line in describe(&report) {
                 *out += &format!("  {line}\n");

@@ -1,11 +1,9 @@
 //! `wavelift uniformity`.
 
 use super::flags::CompilerFlags;
-use super::input::Input;
 use super::output;
-use super::report::{FunctionReport, Step, Unnamed};
 use crate::error::{Error, Result};
-use crate::program::Program;
+use crate::reports::{self, FunctionReport, Step};
 use serde_json::json;
 use std::path::PathBuf;
 
@@ -19,8 +17,9 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Arguments {
-    /// LLVM IR text or MIR; - is standard input
-    input: PathBuf,
+    /// LLVM IR as text or bitcode, MIR, .cl or .hip; several are linked; - is standard input
+    #[arg(value_name = "INPUT", required = true)]
+    inputs: Vec<PathBuf>,
     /// Only this function
     #[arg(long, value_name = "F")]
     function: Option<String>,
@@ -38,22 +37,29 @@ pub(super) struct Arguments {
 type Answer<'a> = (FunctionReport<'a>, Option<Vec<Step>>);
 
 pub(super) fn run(arguments: &Arguments) -> Result {
-    let program = &*arguments.flags.load_for_analysis(Input::read(&arguments.input)?)?;
+    let program = &*arguments.flags.load_for_analysis(&arguments.flags.read(&arguments.inputs)?)?;
     let value = arguments.why.as_deref().map(|name| format!("%{}", bare(name, '%')));
     let explain = |report| {
         let Some(value) = &value else { return Some((report, None)) };
         let steps = FunctionReport::why(&report, value)?;
         Some((report, Some(steps)))
     };
-    let reports = reports(program, arguments.function.as_deref().map(|name| bare(name, '@')))?;
-    let answers: Vec<Answer> = reports.into_iter().filter_map(explain).collect();
-    match &value {
-        Some(value) if answers.is_empty() => {
-            Err(Error::input(format_args!("there is no value {value}")))
-        }
-        _ if arguments.json => output::print(as_json(&answers)),
-        _ => output::print(as_text(&answers, value.as_deref().unwrap_or_default())),
+    let mut reports = reports::analyse(program)?;
+    if let Some(name) = arguments.function.as_deref().map(|name| bare(name, '@')) {
+        let names: Vec<String> = reports.iter().map(|report| format!("@{}", report.name)).collect();
+        reports.retain(|report| report.name == name);
+        reports.first().ok_or_else(|| Error::no_such("function", &format!("@{name}"), names))?;
     }
+    let names = || reports.iter().flat_map(FunctionReport::value_names);
+    if let Some(value) = value.as_deref().filter(|&value| names().all(|name| name != value)) {
+        return Err(Error::no_such("value", value, names()));
+    }
+    let answers: Vec<Answer> = reports.into_iter().filter_map(explain).collect();
+    output::print(if arguments.json {
+        as_json(&answers)
+    } else {
+        as_text(&answers, value.as_deref().unwrap_or_default())
+    })
 }
 
 /// A name without its sigil and quotes, which are optional.
@@ -61,25 +67,9 @@ fn bare(name: &str, sigil: char) -> &str {
     name.strip_prefix(sigil).unwrap_or(name).trim_matches('"')
 }
 
-fn reports<'a>(program: &'a Program, only: Option<&str>) -> Result<Vec<FunctionReport<'a>>> {
-    let unnamed = if program.source.is_mir() { Unnamed::Number } else { Unnamed::Hide };
-    let module = &program.module;
-    let wanted = module.functions.iter().filter(|&(id, function)| {
-        !function.is_declaration() && only.is_none_or(|name| module.name_of(id) == name)
-    });
-    let reports: Vec<_> =
-        wanted.map(|(id, _)| FunctionReport::new(program, id, unnamed)).collect::<Result<_>>()?;
-    match only {
-        Some(name) if reports.is_empty() => {
-            Err(Error::input(format_args!("the input defines no function @{name}")))
-        }
-        _ => Ok(reports),
-    }
-}
-
 fn as_json(answers: &[Answer]) -> String {
     let function = |(report, steps): &Answer| {
-        let mut function = report.json();
+        let mut function = json!(report.summary());
         if let Some(steps) = steps {
             function["why"] = steps.iter().map(Step::json).collect();
         }

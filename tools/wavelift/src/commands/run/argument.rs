@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use wavelift_emulator::{Arg, Element};
 
 use super::npy::{self, Layout};
-use crate::commands::input::Input;
+use crate::commands::input;
 use crate::commands::output;
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 #[derive(Clone)]
 enum Origin {
@@ -56,12 +56,11 @@ impl Argument {
         match &self.origin {
             Origin::Spelled(arg) => Ok((arg.clone(), None)),
             Origin::File(path) if is_npy(path) => {
-                let Input { name, bytes } = Input::read(path)?;
-                let (layout, data) =
-                    npy::parse(&bytes).map_err(|cause| Error::in_file(&name, "", None, cause))?;
+                let file = input::read(path)?;
+                let (layout, data) = npy::parse(file.bytes).map_err(|cause| file.error(cause))?;
                 Ok((Arg::Buffer(data.into()), Some(layout)))
             }
-            Origin::File(path) => Ok((Arg::Buffer(Input::read(path)?.bytes), None)),
+            Origin::File(path) => Ok((Arg::Buffer(input::read(path)?.bytes.to_vec()), None)),
         }
     }
 

@@ -5,13 +5,14 @@ mod npy;
 
 use std::path::PathBuf;
 
-use wavelift_emulator::{FaultKind, Launch, Stats};
+use wavelift_amdgpu::object::is_code_object;
+use wavelift_emulator::{FaultKind, Launch, Printed, Stats};
 
 use super::flags::CompilerFlags;
-use super::input::Input;
 use super::output;
 use crate::Emit;
 use crate::error::{Error, Result};
+use crate::reports::unbundled;
 use argument::Argument;
 
 const EXAMPLES: &str = "\
@@ -31,8 +32,9 @@ Example:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Arguments {
-    /// LLVM IR text, MIR, or a code object from any compiler; - is standard input
-    input: PathBuf,
+    /// A code object from any compiler, or inputs to compile; - is standard input
+    #[arg(value_name = "INPUT", required = true)]
+    inputs: Vec<PathBuf>,
     /// The kernel to run [default: the only one]
     #[arg(long, value_name = "K")]
     kernel: Option<String>,
@@ -57,6 +59,9 @@ pub(super) struct Arguments {
     /// Stop when one workgroup has issued so many instructions
     #[arg(long, value_name = "N", default_value_t = Launch::STEP_LIMIT)]
     step_limit: u64,
+    /// Go on when an address, a branch or a stored value depends on a register that was never written
+    #[arg(long)]
+    allow_unwritten: bool,
     #[command(flatten)]
     flags: CompilerFlags,
 }
@@ -72,12 +77,12 @@ fn dimensions(text: &str) -> std::result::Result<[u32; 3], &'static str> {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result {
-    let input = Input::read(&arguments.input)?;
-    let name = input.name.clone();
-    let object = if input.is_code_object() {
-        input.bytes
-    } else {
-        arguments.flags.load(input, None)?.compile(Emit::Obj, None, None)?
+    let inputs = arguments.flags.read(&arguments.inputs)?;
+    let object = match inputs[..] {
+        [input] if is_code_object(input.bytes) => {
+            unbundled(input, arguments.flags.compiler().gpu.as_deref())?.to_vec()
+        }
+        _ => arguments.flags.load(&inputs, None)?.compile(Emit::Obj, None, None)?,
     };
     let (args, layouts): (Vec<_>, Vec<_>) =
         arguments.args.iter().map(Argument::load).collect::<Result<_>>()?;
@@ -86,8 +91,14 @@ pub(super) fn run(arguments: &Arguments) -> Result {
     launch.lds_bytes = arguments.lds;
     launch.stack_bytes = arguments.stack;
     launch.step_limit = arguments.step_limit;
-    let outcome =
-        wavelift_emulator::run(&object, &launch).map_err(|error| explain(&name, &error))?;
+    launch.check_unwritten = !arguments.allow_unwritten;
+    let outcome = wavelift_emulator::run(&object, &launch);
+    match &outcome {
+        Ok(outcome) => show(&outcome.printed)?,
+        Err(wavelift_emulator::Error::Fault(fault)) => show(&fault.printed)?,
+        Err(_) => {}
+    }
+    let outcome = outcome.map_err(|error| explain(inputs[0].name, &error))?;
     for (index, (argument, layout)) in arguments.args.iter().zip(layouts).enumerate() {
         argument.deliver(index, &outcome.buffers[index], layout)?;
     }
@@ -99,12 +110,20 @@ pub(super) fn run(arguments: &Arguments) -> Result {
     output::write(path, format!("{stats}\n").as_bytes())
 }
 
+fn show(printed: &Printed) -> Result {
+    printed.stderr.lines().for_each(output::message);
+    output::print(&printed.stdout)
+}
+
 fn explain(file: &str, error: &wavelift_emulator::Error) -> Error {
     match error {
         wavelift_emulator::Error::Object(cause) => Error::in_file(file, "", None, cause),
         _ if error.fault_kind() == Some(FaultKind::StepLimit) => {
             Error::input(format_args!("{error}\n  if it is only slow, raise --step-limit"))
         }
+        _ if error.fault_kind() == Some(FaultKind::Unwritten) => Error::input(format_args!(
+            "{error}\n  if the kernel stores undefined values on purpose, give --allow-unwritten"
+        )),
         _ => Error::input(error),
     }
 }

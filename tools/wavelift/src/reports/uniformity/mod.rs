@@ -2,41 +2,103 @@
 
 mod why;
 
-pub(super) use why::Step;
+pub(crate) use why::Step;
 
 use crate::error::Result;
 use crate::program::Program;
 use cranelift_entity::SecondaryMap;
-use serde_json::{Value, json};
+use serde::Serialize;
 use std::collections::HashSet;
 use std::rc::Rc;
 use wavelift_amdgpu::Target;
-use wavelift_analysis::{Analyses, Cycle, Cycles, Uniformity};
-use wavelift_mir::{Block, Cfg, Error, FuncId, Function, Reg, Stage, regs_as_printed};
+use wavelift_analysis::{Analyses, Cycles};
+use wavelift_mir::{Block, Cfg, Error, FuncId, Function, Module, Reg, Stage, regs_as_printed};
+
+/// What differs between lanes in a module.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Uniformity {
+    /// The functions that it defines.
+    pub functions: Vec<FunctionUniformity>,
+}
+
+/// What differs between lanes in one function. Values and blocks have their names, with the `%`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct FunctionUniformity {
+    /// Its symbol.
+    pub name: String,
+    /// Arguments and results.
+    pub divergent_values: Vec<String>,
+    /// The blocks from which lanes may go different ways.
+    pub divergent_branches: Vec<String>,
+    /// The reachable blocks with no successor.
+    pub exits: Vec<String>,
+    /// Each before its children.
+    pub cycles: Vec<Cycle>,
+}
+
+/// A loop, reducible or not.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Cycle {
+    /// 1 for an outermost one.
+    pub depth: u32,
+    /// The blocks by which it can be entered.
+    pub entries: Vec<String>,
+    /// With its entries, and its children's blocks.
+    pub blocks: Vec<String>,
+    /// The blocks outside it that it leads to.
+    pub exits: Vec<String>,
+    /// Whether lanes may leave it at different times.
+    pub divergent_exit: bool,
+    /// Whether it is irreducible, and lanes may be out of step in it.
+    pub assumed_divergent: bool,
+}
+
+impl Uniformity {
+    pub(crate) fn new(functions: Vec<FunctionUniformity>) -> Self {
+        Self { functions }
+    }
+}
+
+/// The analyses of each function that a program defines.
+pub(crate) fn analyse<'a>(program: &'a Program) -> Result<Vec<FunctionReport<'a>>> {
+    let unnamed = if program.source.is_mir() { Unnamed::Number } else { Unnamed::Hide };
+    let defined =
+        program.module.functions.iter().filter(|(_, function)| !function.is_declaration());
+    defined.map(|(id, _)| FunctionReport::new(program, &program.module, id, unnamed)).collect()
+}
 
 /// What to do with registers that have no name in the source.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Unnamed {
+pub(crate) enum Unnamed {
     /// They are steps in the translation of named values.
     Hide,
     /// Call them `%mir.N`, after their numbers in the printed MIR.
     Number,
 }
 
-pub(super) struct FunctionReport<'a> {
+pub(crate) struct FunctionReport<'a> {
     pub name: &'a str,
     pub function: &'a Function,
     target: &'a Target,
-    cfg: Rc<Cfg>,
-    cycles: Rc<Cycles>,
-    uniformity: Rc<Uniformity>,
+    pub cfg: Rc<Cfg>,
+    pub cycles: Rc<Cycles>,
+    pub uniformity: Rc<wavelift_analysis::Uniformity>,
     reg_names: SecondaryMap<Reg, Option<String>>,
-    block_names: SecondaryMap<Block, String>,
+    pub block_names: SecondaryMap<Block, String>,
 }
 
 impl<'a> FunctionReport<'a> {
-    pub fn new(program: &'a Program, id: FuncId, unnamed: Unnamed) -> Result<Self> {
-        let (name, function) = (program.module.name_of(id), &program.module.functions[id]);
+    /// `module` is the program's, as it is or as it was.
+    pub fn new(
+        program: &'a Program,
+        module: &'a Module,
+        id: FuncId,
+        unnamed: Unnamed,
+    ) -> Result<Self> {
+        let (name, function) = (module.name_of(id), &module.functions[id]);
         let target = &program.options.target;
         if function.stage > Stage::Legalized {
             let error = Error::unsupported(function.loc, "printing an analysis of selected code");
@@ -92,25 +154,30 @@ impl<'a> FunctionReport<'a> {
         self.cfg.is_reachable(block) && self.cfg.successors(block).is_empty()
     }
 
-    pub fn json(&self) -> Value {
-        let cycle = |cycle: Cycle| {
-            let header = self.cycles.header(cycle);
-            json!({
-                "depth": self.cycles.depth(cycle),
-                "entries": self.names(self.cycles.entries(cycle).iter().copied()),
-                "blocks": self.names(self.cycles.blocks(cycle).iter().copied()),
-                "exits": self.names(self.cycles.exits(cycle)),
-                "divergent_exit": self.uniformity.has_divergent_exit(header),
-                "assumed_divergent": self.uniformity.is_assumed_divergent(header),
-            })
+    pub fn value_names(&self) -> impl Iterator<Item = &str> {
+        self.reg_names.values().filter_map(Option::as_deref)
+    }
+
+    pub fn summary(&self) -> FunctionUniformity {
+        let owned = |names: Vec<&str>| names.into_iter().map(str::to_owned).collect();
+        let cycle = |cycle| Cycle {
+            depth: self.cycles.depth(cycle),
+            entries: owned(self.names(self.cycles.entries(cycle).iter().copied())),
+            blocks: owned(self.names(self.cycles.blocks(cycle).iter().copied())),
+            exits: owned(self.names(self.cycles.exits(cycle))),
+            divergent_exit: self.uniformity.has_divergent_exit(self.cycles.header(cycle)),
+            assumed_divergent: self.uniformity.is_assumed_divergent(self.cycles.header(cycle)),
         };
-        json!({
-            "name": self.name,
-            "divergent_values": self.classify(self.regs())[0],
-            "divergent_branches": self.blocks_where(|it| self.uniformity.has_divergent_branch(it)),
-            "exits": self.blocks_where(|block| self.is_exit(block)),
-            "cycles": self.cycles.iter().map(cycle).collect::<Vec<_>>(),
-        })
+        let [divergent, _] = self.classify(self.regs());
+        FunctionUniformity {
+            name: self.name.to_owned(),
+            divergent_values: owned(divergent),
+            divergent_branches: owned(
+                self.blocks_where(|it| self.uniformity.has_divergent_branch(it)),
+            ),
+            exits: owned(self.blocks_where(|block| self.is_exit(block))),
+            cycles: self.cycles.iter().map(cycle).collect(),
+        }
     }
 
     pub fn uniformity_lines(&self) -> Vec<String> {

@@ -2,6 +2,7 @@
 
 use super::FunctionReport;
 use serde_json::{Value, json};
+use std::collections::HashMap;
 use wavelift_analysis::{Cause, Divergence, DivergenceSources};
 use wavelift_mir::{Block, Reg};
 
@@ -13,7 +14,7 @@ enum Subject {
 }
 
 /// One link of the chain.
-pub struct Step {
+pub(crate) struct Step {
     kind: &'static str,
     /// A value, or the block of a branch.
     subject: String,
@@ -61,6 +62,15 @@ impl FunctionReport<'_> {
             };
         }
         Some(steps)
+    }
+
+    /// For each divergent value by name, what it does that makes it so.
+    pub fn first_causes(&self) -> HashMap<String, String> {
+        let cause = |reg| {
+            let (cause, holder) = self.cause(Subject::Value(reg))?;
+            Some((self.reg_names[reg].clone()?, self.describe(cause, holder).1))
+        };
+        self.regs().filter_map(cause).collect()
     }
 
     /// The first cause that is not just a hidden register, and the last register on the way to it.

@@ -1,0 +1,99 @@
+//! A code object together with what is known of how it was made.
+
+use crate::error::{Error, Result};
+use crate::program::Program;
+use crate::source::Input;
+use crate::{Compiler, Emit, target};
+use std::collections::HashMap;
+use wavelift_amdgpu::object::{CodeObject, LoadedKernel, is_code_object, unbundle};
+use wavelift_analysis::{Attribution, CallGraph};
+use wavelift_codegen::{Trace, attribution, run_pipeline, trace_pipeline};
+use wavelift_mir::{Module, Stage, Symbol};
+
+pub(crate) struct Build<'a> {
+    pub object: CodeObject,
+    /// `None` for an object that was only loaded.
+    pub history: Option<History<'a>>,
+}
+
+pub(crate) struct History<'a> {
+    /// With its module compiled.
+    pub program: Program<'a>,
+    pub written: Module,
+    /// Once calls have been inlined, and before anything is optimised away.
+    pub inlined: Module,
+    /// The module as the attributor saw it, and what that found. MIR may start later than that.
+    pub attributed: Option<(Module, CallGraph, Attribution)>,
+    pub traces: HashMap<Symbol, Trace>,
+}
+
+/// The code object that the input is, or the one for `gpu` in its offload bundle.
+pub(crate) fn unbundled<'a>(input: Input<'a>, gpu: Option<&str>) -> Result<&'a [u8]> {
+    let Some(bundle) = unbundle(input.bytes) else { return Ok(input.bytes) };
+    let objects = bundle.map_err(|cause| input.error(cause))?;
+    let suits = |id: &str| gpu.is_none_or(|gpu| id == gpu || id.split(':').next() == Some(gpu));
+    match objects.iter().filter(|(id, _)| suits(id)).collect::<Vec<_>>()[..] {
+        [&(_, object)] => Ok(object),
+        _ => {
+            let ids: Vec<&str> = objects.iter().map(|object| object.0).collect();
+            Err(input.error(format_args!(
+                "the bundle has code for [{}]; choose one with --mcpu",
+                ids.join(", ")
+            )))
+        }
+    }
+}
+
+impl<'a> Build<'a> {
+    /// Loads a code object, or compiles anything else.
+    pub fn load(inputs: &[Input<'a>], compiler: &Compiler) -> Result<Self> {
+        match *inputs {
+            [input] if is_code_object(input.bytes) => {
+                let object = CodeObject::load(unbundled(input, compiler.gpu.as_deref())?, 0);
+                Ok(Self { object: object.map_err(|cause| input.error(cause))?, history: None })
+            }
+            _ => Self::compile(Program::load(inputs, compiler, None)?),
+        }
+    }
+
+    pub fn compile(mut program: Program<'a>) -> Result<Self> {
+        let written = program.module.clone();
+        let (mut inlined, mut attributed) = (written.clone(), None);
+        let from_start = !program.source.is_mir()
+            || !written.attributes.has("stopped-after")
+                && written.functions.values().all(|function| function.stage == Stage::Generic);
+        let Program { module, options, .. } = &mut program;
+        let traces = target::require_hsa(module).and_then(|()| {
+            if from_start && module.functions.values().any(|function| !function.is_declaration()) {
+                run_pipeline(module, options, Some("inline"), None)?;
+                inlined = module.clone();
+                // The last pass before the attributor, whose promises would hide its reasons.
+                run_pipeline(module, options, Some("annotate-memory"), None)?;
+                attributed =
+                    Some((module.clone(), CallGraph::new(module), attribution(module, options)?));
+            }
+            trace_pipeline(module, options)
+        });
+        let traces = traces.map_err(|error| program.error(error))?;
+        let object = CodeObject::load(&program.write(Emit::Obj)?, 0).map_err(Error::input)?;
+        Ok(Self {
+            object,
+            history: Some(History { program, written, inlined, attributed, traces }),
+        })
+    }
+
+    pub fn kernel(&self, name: &str) -> Result<&LoadedKernel> {
+        let name =
+            name.strip_prefix('@').filter(|_| self.object.kernel(name).is_none()).unwrap_or(name);
+        let names = self.object.kernels.iter().map(|kernel| &kernel.metadata.name);
+        self.object.kernel(name).ok_or_else(|| Error::no_such("kernel", name, names))
+    }
+
+    /// One kernel, or all.
+    pub fn kernels(&self, only: Option<&str>) -> Result<Vec<&LoadedKernel>> {
+        only.map_or_else(
+            || Ok(self.object.kernels.iter().collect()),
+            |name| Ok(vec![self.kernel(name)?]),
+        )
+    }
+}

@@ -1,0 +1,144 @@
+//! A function of any code object, disassembled, with the register pressure that its code shows.
+
+use wavelift_amdgpu::Target;
+use wavelift_amdgpu::isa::{self, Encoding, Flags, MachineInst, Op, Operand};
+use wavelift_amdgpu::object::CodeObject;
+use wavelift_mir::{PhysReg, PhysSet};
+
+/// The kinds of instruction, as JSON and as tables name them.
+pub(crate) const KINDS: [(&str, &str); 8] = [
+    ("valu", "vector ALU"),
+    ("matrix", "matrix"),
+    ("salu", "scalar ALU"),
+    ("vmem", "vector memory"),
+    ("smem", "scalar memory"),
+    ("lds", "LDS"),
+    ("branch", "branches"),
+    ("control", "waits and hints"),
+];
+
+pub(crate) struct Line {
+    pub offset: usize,
+    pub text: String,
+    /// The number of its label, if something branches here.
+    pub label: Option<u32>,
+    /// `None` for a word that is no instruction.
+    inst: Option<MachineInst>,
+    /// The index of the line that it may branch to.
+    target: Option<usize>,
+}
+
+pub(crate) struct Listing(pub Vec<Line>);
+
+impl Listing {
+    pub fn of(object: &CodeObject, target: &Target, address: u64, size: u64) -> Self {
+        let (code, mut lines, mut offset) =
+            (object.bytes(address, size).unwrap_or_default(), Vec::new(), 0);
+        while let Some(&word) = code.get(offset..).and_then(|rest| rest.first_chunk()) {
+            let decoded = isa::decode(&code[offset..], target).ok();
+            let (text, bytes) = (
+                format!(".long {:#010x}", u32::from_le_bytes(word)),
+                decoded.as_ref().map_or(4, |it| it.1),
+            );
+            lines.push(Line {
+                offset,
+                text,
+                label: None,
+                inst: decoded.map(|it| it.0),
+                target: None,
+            });
+            offset += bytes;
+        }
+        for index in 0..lines.len() {
+            let branch = lines[index].inst.as_ref().filter(|inst| inst.op.has(Flags::BRANCH));
+            let Some(dwords) = branch.and_then(|inst| inst.sources.first()?.imm()) else {
+                continue;
+            };
+            let offset =
+                lines[index].offset.wrapping_add_signed(4 + 4 * isize::from(dwords as i16));
+            lines[index].target = lines.binary_search_by_key(&offset, |line| line.offset).ok();
+        }
+        let mut targets: Vec<usize> = lines.iter().filter_map(|line| line.target).collect();
+        targets.sort_unstable();
+        targets.dedup();
+        let label = |index: usize| targets.binary_search(&index).ok().map(|number| number as u32);
+        for (index, line) in lines.iter_mut().enumerate() {
+            line.label = label(index);
+            if let Some(inst) = &mut line.inst {
+                line.target
+                    .and_then(label)
+                    .inspect(|&number| inst.sources[0] = Operand::Label(number));
+                line.text = inst.text(target).to_string();
+            }
+        }
+        Self(lines)
+    }
+
+    /// The number of instructions of each of the [`KINDS`].
+    pub fn mix(&self) -> [u32; KINDS.len()] {
+        let mut counts = [0; KINDS.len()];
+        for op in self.0.iter().filter_map(|line| Some(line.inst.as_ref()?.op)) {
+            counts[match op.encoding() {
+                _ if op.has(Flags::MFMA) || op.has(Flags::WMMA) => 1,
+                _ if op.has(Flags::BRANCH) || op.has(Flags::CALL) || op == Op::S_SETPC_B64 => 6,
+                _ if op == Op::S_WAITCNT_VSCNT => 7,
+                Encoding::Sopp => 7,
+                Encoding::Smem => 4,
+                Encoding::Ds => 5,
+                encoding if encoding.is_valu() => 0,
+                encoding if encoding.is_salu() => 2,
+                _ => 3,
+            }] += 1;
+        }
+        counts
+    }
+
+    /// For each line, the vector and the numbered scalar registers that are live after it or written by it.
+    ///
+    /// A write ends a register's life, although lanes that wait at a branch may keep a value in it.
+    /// So the figure can be low in divergent code. What calls read is not known either.
+    pub fn pressure(&self) -> Vec<[u32; 2]> {
+        let mut live_in = vec![PhysSet::default(); self.0.len() + 1];
+        let mut pressure = vec![[0; 2]; self.0.len()];
+        // A register that nothing writes on the way, such as an undefined part of a tuple, holds no value.
+        let mut written_from = vec![usize::MAX; PhysReg::UNITS];
+        let mut changed = true;
+        for (index, line) in self.0.iter().enumerate().rev() {
+            line.inst
+                .iter()
+                .flat_map(MachineInst::writes)
+                .flat_map(PhysReg::units)
+                .for_each(|unit| written_from[unit] = index);
+        }
+        while std::mem::take(&mut changed) {
+            for (index, line) in self.0.iter().enumerate().rev() {
+                let falls =
+                    line.inst.as_ref().is_none_or(|inst| !inst.op.has(Flags::NO_FALLTHROUGH));
+                let mut live = if falls { live_in[index + 1] } else { PhysSet::default() };
+                line.target.inspect(|&target| live.union_with(&live_in[target]));
+                let mut held = live;
+                if let Some(inst) = &line.inst {
+                    for reg in inst.writes() {
+                        held.insert(reg);
+                        live.remove(reg);
+                    }
+                    inst.reads().for_each(|reg| live.insert(reg));
+                }
+                let holds_value = |reg: &PhysReg| {
+                    is_input(*reg) || written_from[usize::from(reg.unit())] <= index
+                };
+                pressure[index] =
+                    [|reg: PhysReg| !reg.is_scalar(), PhysReg::is_sgpr].map(|in_file| {
+                        held.iter().filter(holds_value).filter(|&reg| in_file(reg)).count() as u32
+                    });
+                changed |= std::mem::replace(&mut live_in[index], live) != live;
+            }
+        }
+        pressure
+    }
+}
+
+/// Whether a kernel can start with a value in the register.
+fn is_input(reg: PhysReg) -> bool {
+    reg.is_vgpr() && reg.index() < 3 || reg.is_sgpr() && reg.index() < 21
+}

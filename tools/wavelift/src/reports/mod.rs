@@ -1,0 +1,23 @@
+//! What the compiler can say about a kernel, as data.
+//!
+//! [`Compiler::inspect`](crate::Compiler::inspect), [`Compiler::registers`](crate::Compiler::registers)
+//! and [`Compiler::uniformity`](crate::Compiler::uniformity) make these. Each serialises, through
+//! serde, to the JSON that its command prints.
+
+mod build;
+pub(crate) mod comparison;
+pub(crate) mod html;
+mod inspection;
+pub(crate) mod listing;
+mod occupancy;
+mod registers;
+mod uniformity;
+pub(crate) mod why;
+
+pub(crate) use build::{Build, unbundled};
+pub use inspection::{Argument, Inspection, Kernel};
+pub use occupancy::Limit;
+pub use registers::{Bank, FunctionRegisters, Peak, Registers, Spill, Value};
+pub use uniformity::{Cycle, FunctionUniformity, Uniformity};
+pub(crate) use uniformity::{FunctionReport, Step, Unnamed, analyse};
+pub use why::Cause;
