@@ -86,4 +86,5 @@ pub use modifiers::{Form, Modifiers, Select, Unused};
 pub use op::{Encoding, Flags, Op};
 pub use operand::{Kind, Operand, OperandType, SymbolPart, Value};
 pub use print::{Assembly, Names};
+pub use register::register_name;
 pub use samples::{dual_samples, samples};

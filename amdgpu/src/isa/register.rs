@@ -74,6 +74,11 @@ pub(super) fn from_code(code: u32, dwords: u8, target: &Target) -> Option<PhysRe
     half.or_else(|| WHOLE.iter().find(|row| row.0 == code).map(|row| row.1))
 }
 
+/// A register as assembly names it.
+pub fn register_name(reg: PhysReg) -> String {
+    fmt::from_fn(|out| print(reg, out)).to_string()
+}
+
 pub(super) fn print(reg: PhysReg, out: &mut fmt::Formatter<'_>) -> fmt::Result {
     let file = match reg {
         _ if reg.is_sgpr() => 's',

@@ -132,7 +132,10 @@ fn execute(
     [groups, lanes]: [u32; 2],
     args: &[Arg],
 ) -> Outcome {
-    let launch = Launch::new([groups, 1, 1], [lanes, 1, 1], args);
+    let mut launch = Launch::new([groups, 1, 1], [lanes, 1, 1], args);
+    // Half of each dword of an untied 16-bit sum is undefined, and the tests store it.
+    launch.check_unwritten =
+        !source.contains("f16.16x16x16.f16(") && !source.contains("bf16.16x16x16.bf16(");
     wavelift_emulator::run(&compile(build, verify, source, Emit::Hsaco), &launch).unwrap_or_else(
         |error| panic!("{build:?}: {error}\n{source}\n{}", assembly(build.0, source)),
     )

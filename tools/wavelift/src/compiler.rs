@@ -33,6 +33,7 @@ pub struct Compiler {
     pub(crate) code_object_version: Option<u8>,
     pub(crate) allocator: Allocator,
     pub(crate) stress: Vec<Stress>,
+    pub(crate) contract: bool,
     pub(crate) verify: bool,
     pub(crate) threads: Option<usize>,
     /// No code is generated, so an input may name a GPU or a version that is not supported.
@@ -64,6 +65,11 @@ impl Compiler {
     /// Sets the code object version: 4, 5 or 6. The default is the input's module flag, and else 6.
     pub fn code_object_version(self, version: u8) -> Self {
         Self { code_object_version: Some(version), ..self }
+    }
+
+    /// Lets any multiplication fuse with an addition, as if the IR marked them all `contract`.
+    pub fn contract(self, contract: bool) -> Self {
+        Self { contract, ..self }
     }
 
     /// Sets the register allocator. The default is [`Allocator::Ssa`].

@@ -6,7 +6,7 @@ use crate::target::{self, Named};
 use crate::{Compiler, Emit, device_libs};
 use wavelift_amdgpu::isa::Syntax;
 use wavelift_codegen::{Options, Timings};
-use wavelift_mir::{Module, SourceLoc};
+use wavelift_mir::{Flags, Function, Module, Opcode, SourceLoc};
 
 /// A shorter source is compiled before threads could be started.
 const BYTES_WORTH_THREADS: usize = 256 << 10;
@@ -55,6 +55,9 @@ impl<'a> Program<'a> {
                     &files.iter().map(|(name, bytes)| Input { name, bytes }).collect::<Vec<_>>(),
                 )?;
             }
+        }
+        if compiler.contract {
+            module.functions.values_mut().for_each(allow_contraction);
         }
         Ok(Self { source, module, options, gpu_named })
     }
@@ -107,6 +110,14 @@ impl<'a> Program<'a> {
     pub fn mir(&mut self) -> String {
         target::record(&mut self.module, &self.options);
         wavelift_mir::print(&self.module, &Syntax::on(&self.options.target))
+    }
+}
+
+fn allow_contraction(function: &mut Function) {
+    for inst in function.all_insts().collect::<Vec<_>>() {
+        if matches!(function.opcode(inst), Opcode::FAdd | Opcode::FSub | Opcode::FMul) {
+            function[inst].flags |= Flags::CONTRACT;
+        }
     }
 }
 

@@ -123,6 +123,21 @@ impl Context {
     }
 }
 
+/// Something that `.ci/install` puts under `target/tools`.
+pub(crate) fn installed(relative: &str) -> Result<PathBuf> {
+    let path = checkout().join("target/tools").join(relative);
+    if path.exists() {
+        Ok(path)
+    } else {
+        Err(format!("{} is missing; run .ci/install", path.display()).into())
+    }
+}
+
+/// Fails with the message unless the condition holds.
+pub(crate) fn ensure(holds: bool, message: impl std::fmt::Display) -> Result {
+    if holds { Ok(()) } else { Err(message.to_string().into()) }
+}
+
 pub(crate) fn cargo() -> Command {
     Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
 }

@@ -3,6 +3,7 @@
 mod behaviour;
 mod faults;
 mod rdna;
+mod unwritten;
 
 use wavelift_amdgpu::Target;
 use wavelift_amdgpu::abi::{
@@ -65,6 +66,8 @@ impl Code {
         let buffer = Arg::buffer(&(100..100 + items).collect::<Vec<u32>>());
         let mut launch = Launch::new([1, 1, 1], [items, 1, 1], [buffer]);
         launch.step_limit = 20_000;
+        // A test of another rule need not write the result.
+        launch.check_unwritten = false;
         Self { bytes: Vec::new(), target, kernel, launch }.start()
     }
 

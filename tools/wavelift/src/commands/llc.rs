@@ -12,6 +12,7 @@ Usage: wavelift llc [FLAGS] [INPUT]
 Flags, as llc spells them:
   -mtriple=amdgcn-amd-amdhsa  -march=amdgcn  -mcpu=GPU  -mattr=+A,-B  -O0 to -O3
   -filetype=asm|obj|null  -o OUT  --amdhsa-code-object-version=4|5|6  -verify-machineinstrs
+  -fp-contract=fast|on
 ";
 
 /// Compile with llc's flags. A link to wavelift named llc does the same
@@ -90,6 +91,7 @@ impl Job {
             | "mattr"
             | "O"
             | "filetype"
+            | "fp-contract"
             | "o"
             | "amdhsa-code-object-version" => value()?,
             _ => return Err(Error::options(format_args!("llc's flag -{name} is not supported"))),
@@ -102,6 +104,7 @@ impl Job {
             ("mcpu", _) => compiler.gpu = Some(value.to_owned()),
             ("mattr", _) => compiler.features = format!("{},{value}", compiler.features),
             ("O", "0" | "1" | "2" | "3") => compiler.unoptimized = value == "0",
+            ("fp-contract", "fast" | "on") => compiler.contract = value == "fast",
             ("filetype", "asm") => self.emit = Some(Emit::Asm),
             ("filetype", "obj") => self.emit = Some(Emit::Obj),
             ("filetype", "null") => self.emit = None,

@@ -6,6 +6,7 @@ use crate::error::{Error, Result};
 use cranelift_entity::EntityRef;
 use serde::Serialize;
 use std::collections::HashMap;
+use wavelift_amdgpu::isa::register_name;
 use wavelift_codegen::{FileUse, Placement, SpillCause};
 use wavelift_mir::{FuncId, Function, PhysReg, Reg, SourceLoc, Stage};
 
@@ -69,6 +70,8 @@ pub struct Value {
     pub inlined_from: Option<String>,
     #[serde(skip)]
     pub(crate) loc: SourceLoc,
+    #[serde(skip)]
+    pub(crate) dwords: Vec<PhysReg>,
 }
 
 /// The point at which most registers of a file are live.
@@ -115,10 +118,9 @@ impl Value {
 
     /// Its registers, with neighbours joined as assembly writes them.
     pub(crate) fn ranges(&self) -> String {
-        let regs: Vec<PhysReg> =
-            self.registers.iter().filter_map(|name| PhysReg::parse(name)).collect();
-        let runs = regs.chunk_by(|a, b| a.unit() + 1 == b.unit()).flat_map(|run| run.chunks(128));
-        runs.map(|run| PhysReg::from_unit(run[0].unit(), run.len() as u8).to_string())
+        let runs =
+            self.dwords.chunk_by(|a, b| a.unit() + 1 == b.unit()).flat_map(|run| run.chunks(128));
+        runs.map(|run| register_name(PhysReg::from_unit(run[0].unit(), run.len() as u8)))
             .collect::<Vec<_>>()
             .join(" ")
     }
@@ -200,7 +202,8 @@ fn function_registers(history: &History, id: FuncId) -> Result<FunctionRegisters
                 None => placement.reason,
             },
             uniform: placement.is_uniform && (bank != Bank::None || cause.is_none()),
-            registers: placement.registers.iter().map(PhysReg::to_string).collect(),
+            registers: placement.registers.iter().copied().map(register_name).collect(),
+            dwords: placement.registers,
             place: source.place(named.loc),
             inlined_from: (index >= own)
                 .then(|| home(named.loc))

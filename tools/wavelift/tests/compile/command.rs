@@ -126,9 +126,7 @@ fn what_is_not_supported_is_refused_by_name() {
     let folder = Folder::new();
     let triple = |triple: &str| format!("target triple = \"{triple}\"{KERNEL}").into_bytes();
     for (name, contents, cause) in [
-        ("a.bc", b"BC\xc0\xde".to_vec(), "bitcode is not supported"),
-        ("a.cl", b"kernel void k() {}".to_vec(), "OpenCL source is not supported"),
-        ("a.hip", Vec::new(), "HIP source is not supported"),
+        ("a.bc", b"BC\xc0\xde".to_vec(), "the bitcode has no module, at byte 4"),
         ("a.ll", b"\n; \xff".to_vec(), "not UTF-8\n --> a.ll:2:3"),
         ("a.ll", triple("x86_64-linux-gnu"), "x86_64-linux-gnu is not supported"),
         ("a.ll", triple("amdgcn--amdpal"), "amdpal runtime is not supported"),
@@ -146,7 +144,6 @@ fn what_is_not_supported_is_refused_by_name() {
         folder.write(name, contents);
         folder.run(&format!("compile {name}")).fails(1, cause);
     }
-    folder.run("compile fill.ll --regalloc regalloc2").fails(1, "regalloc2 is not supported");
     folder.run("compile missing.ll").fails(1, "cannot read missing.ll");
     folder.run("compile fill.ll -o missing/a.s").fails(1, "cannot write missing/a.s");
 }

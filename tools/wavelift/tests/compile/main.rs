@@ -1,7 +1,10 @@
 //! `wavelift compile`, `wavelift opt` and the library, as a user calls them.
 
 mod command;
+mod hard_input;
+mod inputs;
 mod library;
+mod reports;
 mod translation;
 
 use std::fs;

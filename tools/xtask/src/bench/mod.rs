@@ -63,8 +63,7 @@ pub(crate) fn run(cx: &Context, options: &Options) -> Result<bool> {
         return scaling::measure(cx, options.repeats).map(|()| true);
     }
     let rival = Rival::new(cx, options.against.as_deref())?;
-    let mut kernels = corpus::kernels(cx)?;
-    kernels.retain(Kernel::runs);
+    let kernels = corpus::kernels(cx)?;
     if kernels.is_empty() {
         return Err("no kernel is selected".into());
     }

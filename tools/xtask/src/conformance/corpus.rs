@@ -14,9 +14,9 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
     let kernels = corpus::kernels(cx)?;
     cx.wavelift()?;
     let outcomes = kernels.into_par_iter().with_max_len(1).map(|kernel| {
-        let peer = kernel.runs().then(|| kernel.run(&kernel.compile_with_llc(cx, "-O2", "obj")?));
+        let peer = kernel.compile_with_llc(cx, "-O2", "obj").and_then(|object| kernel.run(&object));
         BUILDS.map(|build| {
-            (format!("{kernel} at {}", build.0), check_build(cx, &kernel, build, peer.as_ref()))
+            (format!("{kernel} at {}", build.0), check_build(cx, &kernel, build, &peer))
         })
     });
     for (name, outcome) in outcomes.flatten_iter().collect::<Vec<_>>() {
@@ -29,10 +29,9 @@ fn check_build(
     cx: &Context,
     kernel: &Kernel,
     (level, file): (&str, &str),
-    peer: Option<&Result<Outcome>>,
+    peer: &Result<Outcome>,
 ) -> Result {
     let object = kernel.compile(cx, &[level, "--verify"], file)?;
-    let Some(peer) = peer else { return Ok(()) };
     let ours = kernel.run(&object)?;
     let peer = peer.as_ref().map_err(|error| format!("llc's code: {error}"))?;
     kernel.compare_with_llc(&ours, peer)?;

@@ -16,7 +16,7 @@ const DELETIONS: [(&str, &[FaultKind]); 2] = [
 
 pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
     let mut kernels = corpus::kernels(cx)?;
-    kernels.retain(|kernel| kernel.runs() && kernel.path == kernel.peer);
+    kernels.retain(|kernel| kernel.path == kernel.peer);
     for level in ["-O2", "-O0"] {
         let outcomes: Vec<_> =
             kernels.par_iter().map(|it| agrees_with_host(cx, it, level)).collect();

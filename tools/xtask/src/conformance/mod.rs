@@ -7,13 +7,16 @@
 mod atomic_choices;
 mod attributes;
 mod attributor;
+mod bitcode;
 mod calls;
 mod cases;
 mod cdna_hazards;
 mod codegen;
 mod codegen_runs;
+mod comgr;
 mod control_flow;
 mod corpus;
+mod debug_lines;
 mod emulator;
 mod emulator_operations;
 mod encodings;
@@ -21,10 +24,13 @@ mod literals;
 mod llc_reads_mir;
 mod memory_model;
 mod objects;
+mod packages;
 mod parse;
 mod pointer_offsets;
 mod predicates;
 mod random;
+mod reports;
+mod sources;
 mod tinygrad_loader;
 
 use std::fmt::Display;
@@ -62,6 +68,14 @@ const CHECKS: &[(&str, Check)] = &[
     ("atomic-choices", atomic_choices::check),
     ("codegen", codegen::check),
     ("codegen-runs", codegen_runs::check),
+    ("bitcode", bitcode::check),
+    ("sources", sources::check),
+    ("debug-lines", debug_lines::check),
+    ("comgr", comgr::check),
+    ("reports", reports::check),
+    ("c-library", packages::c_library),
+    ("python", packages::python),
+    ("crates", packages::crates),
 ];
 
 /// The most lines shown of one failure.

@@ -4,6 +4,7 @@ mod compare;
 mod host;
 mod launch;
 mod number;
+mod printed;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
@@ -38,9 +39,6 @@ const CORPORA: &[Corpus] = &[
     Corpus { name: "triton", peer: "triton-llvm22", features: "" },
     Corpus { name: "triton-llvm22", peer: "triton-llvm22", features: "" },
 ];
-
-/// Kernels that wait for a host to serve their calls.
-const COMPILE_ONLY: [&str; 2] = ["printf", "device_print"];
 
 /// One file of the corpus, with its launch.
 pub(crate) struct Kernel {
@@ -83,10 +81,6 @@ impl fmt::Display for Kernel {
 }
 
 impl Kernel {
-    pub(crate) fn runs(&self) -> bool {
-        !COMPILE_ONLY.contains(&self.name.as_str())
-    }
-
     /// The flags that name the target, which Wavelift and LLVM's tools spell alike.
     pub(crate) fn target_flags(&self) -> Vec<String> {
         let features = Some(self.corpus.features).filter(|features| !features.is_empty());
@@ -149,6 +143,7 @@ impl Kernel {
 
     /// Fails unless the results are those of llc's code, as nearly as the IR demands.
     pub(crate) fn compare_with_llc(&self, ours: &Outcome, llc: &Outcome) -> Result {
+        printed::compare(&ours.printed.stdout, &llc.printed.stdout, "llc's code")?;
         let tolerance = Tolerance::allowed_by(&fs::read_to_string(&self.path)?);
         tolerance.compare(&self.setup()?.compared, [&ours.buffers, &llc.buffers], "llc's code")
     }
@@ -163,6 +158,9 @@ impl Kernel {
 
     /// Fails unless the results are those of the kernel's plain Rust function, if it has one.
     pub(crate) fn compare_with_host(&self, outcome: &Outcome) -> Result {
+        if let Some(expected) = printed::expected(&self.name, &self.setup()?.launch) {
+            printed::compare(&outcome.printed.stdout, &expected, "the host")?;
+        }
         let Some(reference) = self.reference() else { return Ok(()) };
         let setup = self.setup()?;
         let expected = reference.expected(setup, &outcome.buffers)?;

@@ -1,0 +1,20 @@
+"""A fast compiler from LLVM IR to AMD GPU code objects, and an emulator to run them on."""
+
+from ._compile import Options, compile, inspect, registers
+from ._native import CompileError, KernelFault
+from ._reports import Inspection, Registers
+from ._run import Lds, Outcome, run
+
+__all__ = [
+    "CompileError",
+    "Inspection",
+    "KernelFault",
+    "Lds",
+    "Options",
+    "Outcome",
+    "Registers",
+    "compile",
+    "inspect",
+    "registers",
+    "run",
+]

@@ -1,0 +1,81 @@
+import sys
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import wavelift
+from wavelift import _reports
+
+EXAMPLES = Path(__file__).parents[3] / "examples"
+ADD = (EXAMPLES / "vector_add.ll").read_text()
+
+
+def test_a_kernel_updates_arrays_in_place():
+    a, b = np.arange(6, dtype=np.float32), np.full(6, 0.5, np.float32)
+    out = np.zeros((3, 2), np.float32).T
+    for code in [ADD, wavelift.compile(ADD, gpu="gfx1100")]:
+        out[...] = 0
+        outcome = wavelift.run(code, 1, 64, [out, a, b, np.int32(6)])
+        assert out.tolist() == [[0.5, 1.5, 2.5], [3.5, 4.5, 5.5]]
+        assert outcome.instructions > 0
+
+
+def test_a_wrong_launch_is_refused_and_changes_nothing():
+    a = np.ones(4, np.float32)
+    with pytest.raises(TypeError, match="argument 3 has no size"):
+        wavelift.run(ADD, 1, 64, [a, a, a, 4])
+    with pytest.raises(ValueError, match="takes 4 arguments"):
+        wavelift.run(ADD, 1, 64, [a])
+    with pytest.raises(ValueError, match="overlaps another"):
+        wavelift.run(ADD, 1, 64, [a, a, a, np.int32(4)])
+    with pytest.raises(wavelift.KernelFault, match="outside argument"):
+        wavelift.run(ADD, 1, 64, [a, a.copy(), a.copy(), np.int32(5)])
+    assert a.tolist() == [1, 1, 1, 1]
+
+
+def test_errors_have_their_place():
+    with pytest.raises(wavelift.CompileError, match="k.ll:2:16") as raised:
+        wavelift.compile("\n@a = global i8 @x", name="k.ll")
+    assert raised.value.position == (2, 16)
+    with pytest.raises(ValueError, match="sm_80"):
+        wavelift.compile(ADD, gpu="sm_80")
+    with pytest.raises(TypeError, match="no option 'mcpu'"):
+        wavelift.compile(ADD, mcpu="gfx900")
+
+
+def test_reports_have_the_declared_shapes():
+    checked, unchecked = wavelift.inspect((EXAMPLES / "hostcall.ll").read_text())["kernels"]
+    [hostcall] = [arg for arg in checked["args"] if arg["kind"] == "hidden_hostcall_buffer"]
+    assert "byte 80" in hostcall["why"][-1]["text"]
+    assert [arg["kind"] for arg in unchecked["args"]] == ["global_buffer"]
+    [function] = wavelift.registers(ADD)["functions"]
+    for report, shape in [
+        (checked, _reports.Kernel),
+        (function, _reports.FunctionRegisters),
+        (function["values"][0], _reports.Value),
+        (function["vgpr_peak"], _reports.Peak),
+    ]:
+        assert report.keys() == shape.__required_keys__
+
+
+def test_other_threads_run_while_a_kernel_does(request):
+    endless = "define amdgpu_kernel void @k() {\n br label %a\na:\n br label %a\n}"
+    code, started, finished = wavelift.compile(endless), threading.Event(), threading.Event()
+
+    def work():
+        started.set()
+        with pytest.raises(wavelift.KernelFault):
+            wavelift.run(code, 1, 1, step_limit=2_000_000)
+        finished.set()
+
+    # With no forced switches, this thread wakes early only if the other gives up the GIL.
+    request.addfinalizer(lambda interval=sys.getswitchinterval(): sys.setswitchinterval(interval))
+    sys.setswitchinterval(1000)
+    thread = threading.Thread(target=work)
+    thread.start()
+    started.wait()
+    was_running = not finished.is_set()
+    thread.join()
+    assert was_running and finished.is_set()

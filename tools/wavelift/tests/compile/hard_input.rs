@@ -1,0 +1,138 @@
+//! Input past the stated limits, very deep input, and input as people really save it.
+
+use super::{Folder, KERNEL};
+use std::process::Command;
+use wavelift::{Compiler, Emit};
+
+/// Runs a command with 1 GiB of address space and 20 seconds of CPU, and returns its status and messages.
+fn capped(folder: &Folder, line: &str) -> (Option<i32>, String) {
+    let mut shell = Command::new("sh");
+    shell.args([
+        "-c",
+        "ulimit -v 1048576 && ulimit -t 20 && exec \"$@\"",
+        "sh",
+        env!("CARGO_BIN_EXE_wavelift"),
+    ]);
+    let output = shell.args(line.split(' ')).current_dir(folder.path("")).output().unwrap();
+    (output.status.code(), String::from_utf8_lossy(&output.stderr).into())
+}
+
+fn kernel(body: &str) -> String {
+    format!("define amdgpu_kernel void @k(ptr addrspace(1) %p, i32 %n) {{\n{body}\n ret void\n}}\n")
+}
+
+#[test]
+fn what_is_past_a_limit_is_refused_quickly() {
+    let folder = Folder::new();
+    let copy = |ty: &str| {
+        kernel(&format!("%v = load {ty}, ptr addrspace(1) %p\nstore {ty} %v, ptr addrspace(1) %p"))
+    };
+    let touch = |place: &str| {
+        format!(
+            "%at = getelementptr i8, {place}, i32 %n\nstore volatile i8 1, {} %at",
+            place.rsplit_once(' ').unwrap().0
+        )
+    };
+    let lds = format!(
+        "@lds = addrspace(3) global [70000 x i8] undef\n{}",
+        kernel(&touch("ptr addrspace(3) @lds"))
+    );
+    let stack = kernel(&format!(
+        "%slot = alloca [1000000 x i8], addrspace(5)\n{}",
+        touch("ptr addrspace(5) %slot")
+    ));
+    for (source, cause) in [
+        (copy("i8000000"), "more than 4096 bits"),
+        (copy("<1000000000 x i8>"), "more than 4096 elements"),
+        (copy("[1000000000 x [1000 x i8]]"), "more than 4096 members"),
+        (copy(&format!("{}i8{}", "[1 x ".repeat(100_000), "]".repeat(100_000))), "more than 100 deep"),
+        ("@g = addrspace(1) global {[2000000000 x i8], i8} {[2000000000 x i8] zeroinitializer, i8 1}".into(), "initialiser"),
+        (lds, "70000"),
+        (stack, "100000"),
+    ] {
+        folder.write("k.ll", source);
+        let (status, messages) = capped(&folder, "compile k.ll -o k.o");
+        assert!(status == Some(1) && messages.contains(cause) && messages.contains("k.ll:"), "{cause}: {status:?} {messages:.400}");
+    }
+    for argument in ["i32[99999999999]", "out:99999999999:out.bin"] {
+        let (status, messages) =
+            capped(&folder, &format!("run fill.ll --grid 1 --block 1 --arg {argument}"));
+        assert!(status == Some(2) && messages.contains("GiB"), "{status:?} {messages}");
+    }
+}
+
+#[test]
+fn deep_graphs_and_long_chains_fit_a_small_stack() {
+    const COUNT: usize = 3000;
+    let each = |line: &dyn Fn(usize) -> String| (0..COUNT).map(line).collect::<String>();
+    let end = format!("store i32 %v{COUNT}, ptr addrspace(1) %p");
+    let chain =
+        each(&|n| format!("%s{n} = shl i32 %v{n}, 3\n%v{} = xor i32 %s{n}, %v{n}\n", n + 1));
+    let nest = each(&|n| {
+        format!(
+            "%v{0} = add i32 %v{n}, %v{n}\n%c{n} = icmp eq i32 %v{0}, {n}\nbr i1 %c{n}, label %out, label %b{n}\nb{n}:\n",
+            n + 1
+        )
+    });
+    let calls = each(&|n| {
+        format!("define internal void @f{n}() noinline {{\ncall void @f{}()\nret void\n}}\n", n + 1)
+    });
+    for source in [
+        kernel(&format!("%v0 = add i32 %n, 1\n{chain}{end}")),
+        kernel(&format!("%v0 = add i32 %n, 1\n{nest}{end}\nbr label %out\nout:")),
+        format!("{calls}declare void @f{COUNT}()\n{}", kernel("call void @f0()")),
+    ] {
+        let compile =
+            move || Compiler::new().threads(1).compile("k.ll", source, Emit::Obj).unwrap();
+        assert!(
+            std::thread::Builder::new()
+                .stack_size(256 << 10)
+                .spawn(compile)
+                .unwrap()
+                .join()
+                .unwrap()
+                .len()
+                > COUNT
+        );
+    }
+}
+
+#[test]
+fn a_file_as_people_save_it_gives_the_same_code() {
+    let compile = |source: &str| Compiler::new().compile("k.ll", source, Emit::Hsaco).unwrap();
+    for variant in [
+        KERNEL.replace('\n', "\r\n"),
+        format!("\u{feff}{KERNEL}\n\n"),
+        KERNEL.replace("  ", "\t").replace(", ", " ,\t"),
+        KERNEL.replace("%next", "%größer").replace("loop:", "loop: ; 日本語")
+            + " ; no last newline",
+    ] {
+        assert!(compile(&variant) == compile(KERNEL), "{variant}");
+    }
+}
+
+#[test]
+fn a_quoted_name_stays_whole() {
+    let name = "a b: #{é}; .text";
+    let source = KERNEL.replace("@fill", &format!("@\"{name}\""));
+    let object = Compiler::new().compile("k.ll", &source, Emit::Hsaco).unwrap();
+    assert_eq!(Compiler::new().inspect("k.hsaco", object).unwrap().kernels[0].name, name);
+    let text =
+        String::from_utf8(Compiler::new().compile("k.ll", &source, Emit::Asm).unwrap()).unwrap();
+    assert!(
+        text.lines()
+            .filter(|line| line.contains("a b:"))
+            .all(|line| line.contains('"') || line.contains('\'')),
+        "{text}"
+    );
+}
+
+#[test]
+fn the_output_does_not_depend_on_threads() {
+    let source: String = (0..40)
+        .map(|n| KERNEL.replace("@fill", &format!("@k{n}")).replace("%i, 1", &format!("%i, {n}")))
+        .collect();
+    let compile =
+        |threads| Compiler::new().threads(threads).compile("k.ll", &source, Emit::Hsaco).unwrap();
+    assert!([1, 2, 7].into_iter().all(|threads| compile(threads) == compile(1)));
+}

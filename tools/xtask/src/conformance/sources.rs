@@ -1,0 +1,79 @@
+//! OpenCL and HIP sources compile through clang, and their IR links with ROCm's device libraries.
+
+use std::fs;
+
+use rayon::prelude::*;
+use wavelift_emulator::{Arg, Launch};
+
+use super::Report;
+use crate::context::{Context, Result, Run, ensure, installed};
+use crate::corpus::{self, Kernel};
+
+const LIBRARIES: &str = "rocm/lib/amdgcn/bitcode";
+
+const PRINTING: &str = r#"
+kernel void show(global const float *x) {
+  int i = get_global_id(0);
+  printf("%s %d: %.2f %v2hld\n", "item", i, x[i] * SCALE, (int2)(i, -i));
+}"#;
+
+pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
+    let mut kernels = corpus::kernels(cx)?;
+    kernels.retain(|it| ["opencl", "hip"].contains(&it.corpus.name) && it.gpu != "gfx942");
+    cx.wavelift()?;
+    // One GPU has clang link the libraries, and the other has Wavelift do it.
+    let outcomes: Vec<_> =
+        kernels.par_iter().map(|it| run(cx, it, it.gpu != corpus::GPU)).collect();
+    kernels.iter().zip(outcomes).for_each(|(kernel, outcome)| report.case(kernel, outcome));
+    report.case("OpenCL's printf", printf(cx));
+    Ok(())
+}
+
+fn run(cx: &Context, kernel: &Kernel, we_link: bool) -> Result {
+    let is_opencl = kernel.corpus.name == "opencl";
+    let extension = if is_opencl { "cl" } else { "hip" };
+    let mut input =
+        cx.shared(&format!("corpus/{}/src/{}.{extension}", kernel.corpus.name, kernel.name));
+    if we_link && is_opencl {
+        let mut clang = cx.llvm("clang");
+        clang.args([
+            "--target=amdgcn-amd-amdhsa",
+            "-cl-std=CL2.0",
+            "-nogpulib",
+            "-O2",
+            "-c",
+            "-emit-llvm",
+        ]);
+        clang.arg(format!("-mcpu={}", kernel.gpu)).arg(&input);
+        input = cx.temp("kernel.bc");
+        clang.arg("-o").arg(&input).checked()?;
+    }
+    let mut wavelift = cx.wavelift()?;
+    wavelift
+        .arg("compile")
+        .arg(input)
+        .args(kernel.target_flags())
+        .args(["--verify", "--emit", "hsaco"]);
+    let outcome = kernel.run(&wavelift.arg("--device-libs").arg(installed(LIBRARIES)?).bytes()?)?;
+    kernel.compare_with_llc(&outcome, &kernel.run(&kernel.compile_with_llc(cx, "-O2", "obj")?)?)?;
+    kernel.compare_with_host(&outcome)
+}
+
+fn printf(cx: &Context) -> Result {
+    let source = cx.temp("show.cl");
+    fs::write(&source, PRINTING)?;
+    let mut wavelift = cx.wavelift()?;
+    wavelift.arg("compile").arg(source).args([
+        "--mcpu=gfx900",
+        "--emit=hsaco",
+        "-DSCALE=2",
+        "--device-libs",
+    ]);
+    let object = wavelift.arg(installed(LIBRARIES)?).bytes()?;
+    let launch = Launch::new([1; 3], [2, 1, 1], [Arg::buffer(&[0.25f32, -4.0])]);
+    let printed = wavelift_emulator::run(&object, &launch)?.printed.stdout;
+    ensure(
+        printed == "item 0: 0.50 0,0\nitem 1: -8.00 1,-1\n",
+        format_args!("it prints {printed:?}"),
+    )
+}
