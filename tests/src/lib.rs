@@ -1,11 +1,14 @@
 //! What the execution tests and the conformance checks share: a way to run kernels, and answers
 //! that the compiler has no part in.
 
+mod build;
 pub mod calls;
+pub mod float;
 pub mod integer;
 pub mod random;
 
-use wavelift::{Compiler, Emit};
+pub use build::Build;
+
 use wavelift_emulator::{Launch, Outcome};
 
 /// Why a kernel did not give the right result.
@@ -58,11 +61,7 @@ impl Machine {
 
     /// Compiles LLVM IR to a code object, with every check on.
     pub fn compile(self, source: &str, optimize: bool) -> Result<Vec<u8>, Failure> {
-        let compiler = Compiler::new().gpu(self.gpu).features(self.features);
-        let compiler = compiler.optimize(optimize).verify(true).threads(1);
-        std::panic::catch_unwind(|| compiler.compile("test.ll", source, Emit::Hsaco))
-            .map_err(|_| Failure::Panicked)?
-            .map_err(|error| Failure::Refused(error.to_string()))
+        Build::new(self, optimize).compile(source)
     }
 
     /// Compiles LLVM IR and runs it on the emulator.

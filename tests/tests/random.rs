@@ -1,14 +1,26 @@
-//! A slice of the random kernels. `cargo xtask conformance random` runs many more.
+//! A slice of the random kernels. `cargo xtask fuzz` runs many more.
 
 use wavelift_tests::random::Kernel;
-use wavelift_tests::{Machine, level_name, rows};
+use wavelift_tests::{Build, Machine, rows};
 
 fn check_seeds(optimize: bool) {
     for seed in 0..20 {
-        let kernel = Kernel::generate(seed);
-        if let Err(failure) = kernel.check(Machine::GFX900, optimize) {
-            let small = kernel.shrink_failure(Machine::GFX900, optimize, &failure);
-            panic!("seed {seed} at {}: {failure}\n{small}", level_name(optimize));
+        check(seed, &Build::new(Machine::GFX900, optimize));
+    }
+}
+
+fn check(seed: u64, build: &Build) {
+    let kernel = Kernel::generate(seed, build.target().wave_size());
+    if let Err(failure) = kernel.check(build) {
+        panic!("seed {seed} with {build}: {failure}\n{}", kernel.shrink_failure(build, &failure));
+    }
+}
+
+#[test]
+fn the_other_allocator_and_each_stress_switch_keep_the_results() {
+    for (seed, machine) in (20..).zip(Machine::ALL) {
+        for build in Build::new(machine, seed % 2 == 0).variants() {
+            check(seed, &build);
         }
     }
 }
@@ -25,8 +37,12 @@ fn optimised_kernels_give_the_evaluators_results() {
 
 #[test]
 fn the_generator_makes_every_kind_of_code() {
-    let text: String = (0..30).map(|seed| Kernel::generate(seed).to_string()).collect();
-    for wanted in [" phi ", "switch", "unreachable", "@f1(", "alloca", "@lds", "[undef", " nuw "] {
+    let text: String = (0..100).map(|seed| Kernel::generate(seed, 64).to_string()).collect();
+    let control = [" phi ", "switch", "unreachable", "@f1(", "[undef"];
+    let values = [" nuw ", " i24 ", "fmul", "phi half", "bfloat", "phi <2 x", "shufflevector"];
+    let memory = ["alloca", "@lds", "addrspacecast", "atomicrmw", "s.barrier"];
+    let lanes = ["ballot", "readlane", "bpermute", "swizzle", "update.dpp", "wave.reduce"];
+    for wanted in [&control[..], &values, &memory, &lanes].concat() {
         assert!(text.contains(wanted), "no kernel has {wanted}");
     }
 }
@@ -34,7 +50,7 @@ fn the_generator_makes_every_kind_of_code() {
 #[test]
 fn shrinking_keeps_the_property_and_little_else() {
     let multiplies = |kernel: &Kernel| kernel.to_string().contains(" mul ");
-    let kernel = (0..).map(Kernel::generate).find(multiplies).unwrap();
+    let kernel = (0..).map(|seed| Kernel::generate(seed, 64)).find(multiplies).unwrap();
     let small = kernel.shrink(multiplies);
     assert!(multiplies(&small) && small.to_string().lines().count() < 20, "{small}");
 }

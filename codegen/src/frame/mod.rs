@@ -86,8 +86,10 @@ fn calls(function: &Function) -> impl Iterator<Item = Inst> + '_ {
     function.all_insts().filter(|&inst| function.opcode(inst) == Opcode::CallFixed)
 }
 
-/// An upper bound on the SGPRs below `reach` that the prologue saves in lanes.
+/// An upper bound on the SGPRs that the prologue saves in lanes, if values stay below `reach`.
 pub(crate) fn most_saved_sgprs(function: &Function, target: &Target, reach: u32) -> u32 {
+    let frame_pointer = function.frame.uses_frame_pointer.then_some(convention::FRAME_POINTER);
+    let reach = frame_pointer.map_or(reach, |reg| reach.max(u32::from(reg.index()) + 1));
     let saved = (u32::from(STACK_POINTER.index()) + 1..reach)
         .filter(|&index| convention::is_preserved(PhysReg::sgpr(index as u16, 1), target));
     if function.is_kernel() { 0 } else { saved.count() as u32 }

@@ -1,148 +1,296 @@
-//! Runs a kernel lane by lane, in plain Rust.
+//! Runs a kernel in plain Rust, with all lanes in lock step.
 
-use super::{Action, Exit, Kernel, Memory, Operand, ROW_BYTES, Statement};
-use crate::integer::Int;
-use crate::rows;
+use super::convergence::certain_blocks;
+use super::types::Type;
+use super::{
+    Access, Action, Exit, Function, Kernel, Memory, Operand, ROW_BYTES, Statement, TALLIES,
+    TALLY_AT, TALLY_ROWS, arithmetic,
+};
+use crate::integer::{Int, Operation};
+use crate::rows::{self, LANES};
+use std::collections::BTreeSet;
 use wavelift_emulator::Scalar;
 
-/// The most statements and branches that one lane may run.
-const STEP_LIMIT: usize = 2500;
+/// The most statements and branches that the workgroup may run.
+const STEP_LIMIT: usize = 3000;
+
+/// A bit for each lane of the workgroup.
+type Lanes = u64;
 
 pub(super) struct Run {
     pub out: Vec<u32>,
     /// For each block of each function, whether any lane got there.
     pub reached: Vec<Vec<bool>>,
+    /// The statements without one defined result, by function, block and position.
+    pub faulty: BTreeSet<(usize, usize, usize)>,
 }
 
-#[derive(Debug)]
-pub(super) enum Invalid {
-    /// Poison or undefined behaviour, by function, block and position.
-    Statement(usize, usize, usize),
-    /// A branch on nothing, an `unreachable`, or too many steps.
-    Path,
-}
-
-pub(super) fn evaluate(kernel: &Kernel) -> Result<Run, Invalid> {
-    let mut lane = Lane {
+/// `None` after a branch on nothing, an `unreachable`, or too many steps.
+pub(super) fn evaluate(kernel: &Kernel) -> Option<Run> {
+    let mut group = Workgroup {
         kernel,
         input: kernel.input.iter().flat_map(|word| word.to_le_bytes()).collect(),
-        out: [0; ROW_BYTES],
-        lds: [0; ROW_BYTES],
+        out: vec![0; LANES * ROW_BYTES],
+        lds: vec![0; LANES * ROW_BYTES],
         steps: 0,
         reached: kernel.functions.iter().map(|f| vec![false; f.blocks.len()]).collect(),
+        faulty: BTreeSet::new(),
     };
-    let mut out = Vec::new();
-    for id in 0..rows::LANES {
-        (lane.out, lane.lds, lane.steps) = ([0; ROW_BYTES], [0; ROW_BYTES], 0);
-        lane.call(0, &[Int::new(32, id as u128), Int::new(32, rows::N.into())])?;
-        out.extend(u32::read_all(&lane.out));
+    let ids = Column { values: (0..LANES as u128).collect(), defined: !0, vague: 0 };
+    group.call(0, vec![ids, Column::filled(rows::N.into())], !0, true)?;
+    Some(Run { out: u32::read_all(&group.out), reached: group.reached, faulty: group.faulty })
+}
+
+fn each(mut lanes: Lanes) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (lanes != 0).then(|| lanes.trailing_zeros() as usize)?;
+        lanes &= lanes - 1;
+        Some(lane)
+    })
+}
+
+/// A value in each lane.
+#[derive(Clone, Default)]
+struct Column {
+    /// Empty until it is assigned.
+    values: Vec<u128>,
+    defined: Lanes,
+    /// Where it has a NaN of unknown bits.
+    vague: Lanes,
+}
+
+impl Column {
+    fn filled(value: u128) -> Self {
+        Self { values: vec![value; LANES], defined: !0, vague: 0 }
     }
-    Ok(Run { out, reached: lane.reached })
-}
 
-struct Lane<'k> {
-    kernel: &'k Kernel,
-    input: Vec<u8>,
-    out: [u8; ROW_BYTES],
-    lds: [u8; ROW_BYTES],
-    steps: usize,
-    reached: Vec<Vec<bool>>,
-}
+    /// Unless some lane has no result.
+    fn of(lanes: Lanes, mut result: impl FnMut(usize) -> Option<u128>) -> Option<Self> {
+        let mut column = Self::filled(0);
+        for lane in each(lanes) {
+            column.values[lane] = result(lane)?;
+        }
+        Some(column)
+    }
 
-struct Frame {
-    variables: Vec<Option<Int>>,
-    stack: [u8; ROW_BYTES],
-}
-
-impl Frame {
-    fn read(&self, operand: Operand) -> Option<Int> {
-        match operand {
-            Operand::Variable(variable) => self.variables[variable],
-            Operand::Constant(value) => Some(value),
+    fn assign(&mut self, lanes: Lanes, from: Self) {
+        self.defined = self.defined & !lanes | from.defined & lanes;
+        self.vague = self.vague & !lanes | from.vague & lanes;
+        if self.values.is_empty() {
+            self.values = from.values;
+        } else {
+            each(lanes & from.defined).for_each(|lane| self.values[lane] = from.values[lane]);
         }
     }
 }
 
-impl Lane<'_> {
-    fn call(&mut self, index: usize, arguments: &[Int]) -> Result<Int, Invalid> {
+struct Workgroup<'k> {
+    kernel: &'k Kernel,
+    input: Vec<u8>,
+    out: Vec<u8>,
+    lds: Vec<u8>,
+    steps: usize,
+    reached: Vec<Vec<bool>>,
+    faulty: BTreeSet<(usize, usize, usize)>,
+}
+
+struct Frame<'k> {
+    function: &'k Function,
+    variables: Vec<Column>,
+    stack: Vec<u8>,
+    active: Lanes,
+    /// Whether a wave must run the present block with just the active lanes.
+    is_certain: bool,
+}
+
+impl Frame<'_> {
+    fn read(&self, operand: Operand) -> Column {
+        match operand {
+            Operand::Variable(variable) => self.variables[variable].clone(),
+            Operand::Constant(_, value) => Column::filled(value),
+        }
+    }
+
+    /// If every active lane knows its bits.
+    fn read_known(&self, operand: Operand) -> Option<Column> {
+        Some(self.read(operand)).filter(|it| self.active & (!it.defined | it.vague) == 0)
+    }
+}
+
+impl Workgroup<'_> {
+    fn call(
+        &mut self,
+        index: usize,
+        mut variables: Vec<Column>,
+        active: Lanes,
+        is_certain: bool,
+    ) -> Option<Column> {
         let function = &self.kernel.functions[index];
-        let mut frame =
-            Frame { variables: vec![None; function.widths.len()], stack: [0; ROW_BYTES] };
-        frame.variables.iter_mut().zip(arguments).for_each(|(slot, &value)| *slot = Some(value));
-        let mut at = 0;
-        loop {
-            let block = &function.blocks[at];
+        variables.resize(function.types.len(), Column::default());
+        let stack = vec![0; LANES * ROW_BYTES];
+        let mut frame = Frame { function, variables, stack, active, is_certain };
+        let (certain, mut result) = (certain_blocks(function), Column::default());
+        let mut waiting = vec![0; function.blocks.len()];
+        waiting[0] = active;
+        while let Some(at) = waiting.iter().position(|&lanes| lanes != 0) {
+            let (block, active) = (&function.blocks[at], std::mem::take(&mut waiting[at]));
+            (frame.active, frame.is_certain) = (active, is_certain && certain[at]);
             self.reached[index][at] = true;
             self.steps += block.statements.len() + 1;
             if self.steps > STEP_LIMIT {
-                return Err(Invalid::Path);
+                return None;
             }
             for (position, statement) in block.statements.iter().enumerate() {
-                let bits = function.widths[statement.result];
-                self.step(&mut frame, statement, bits, Invalid::Statement(index, at, position))?;
+                let value = self.step(&mut frame, statement).unwrap_or_else(|| {
+                    self.faulty.insert((index, at, position));
+                    Column::filled(1)
+                });
+                frame.variables[statement.result].assign(active, value);
             }
-            let read = |operand| frame.read(operand).ok_or(Invalid::Path);
-            at = match &block.exit {
-                Exit::Jump(target) => *target,
-                Exit::Branch(condition, targets) => targets[usize::from(read(*condition)?.u == 0)],
-                Exit::Switch(value, cases, targets) => {
-                    let value = read(*value)?.u;
-                    targets[cases.iter().position(|&case| case == value).unwrap_or(cases.len())]
+            match &block.exit {
+                Exit::Jump(target) => waiting[*target] |= active,
+                Exit::Branch(condition, targets) => {
+                    let values = frame.read_known(*condition)?.values;
+                    each(active)
+                        .for_each(|it| waiting[targets[1 - values[it] as usize]] |= 1 << it);
                 }
-                Exit::Return(value) => return read(*value),
-                Exit::Unreachable => return Err(Invalid::Path),
-            };
+                Exit::Switch(value, cases, targets) => {
+                    let values = frame.read_known(*value)?.values;
+                    for lane in each(active) {
+                        let case = cases.iter().position(|&case| case == values[lane]);
+                        waiting[targets[case.unwrap_or(cases.len())]] |= 1 << lane;
+                    }
+                }
+                Exit::Return(value) => result.assign(active, frame.read_known(*value)?),
+                Exit::Unreachable => return None,
+            }
         }
+        Some(result)
     }
 
-    fn step(
-        &mut self,
-        frame: &mut Frame,
-        statement: &Statement,
-        bits: u32,
-        invalid: Invalid,
-    ) -> Result<(), Invalid> {
-        if let Action::Copy = statement.action {
-            frame.variables[statement.result] = frame.read(statement.operands[0]);
-            return Ok(());
+    fn step(&mut self, frame: &mut Frame, statement: &Statement) -> Option<Column> {
+        let (action, active) = (statement.action, frame.active);
+        let ty = frame.function.types[statement.result];
+        let operands = statement.operands.iter();
+        match action {
+            Action::Copy => return Some(frame.read(statement.operands[0])),
+            Action::Call(_) | Action::CrossLane(_) | Action::Tally(_) => {}
+            _ if action.access().is_none() => return compute(frame, statement),
+            _ => {}
         }
-        let operands: Option<Vec<Int>> =
-            statement.operands.iter().map(|&operand| frame.read(operand)).collect();
-        let Some(operands) = operands else { return Err(invalid) };
-        let result = match statement.action {
-            Action::Copy => Some(operands[0]),
-            Action::Apply(operation) => operation.apply(&operands),
-            Action::Select => Some(operands[2 - operands[0].u as usize]),
-            Action::Resize { signed: true } => Some(Int::new(bits, operands[0].s() as u128)),
-            Action::Resize { signed: false } => Some(Int::new(bits, operands[0].u)),
-            Action::Call(callee) => Some(self.call(callee, &operands)?),
-            Action::Load(memory) => self.bytes(frame, memory, operands[0], bits).map(|bytes| {
-                Int::new(bits, bytes.iter().rfold(0, |high, &byte| high << 8 | u128::from(byte)))
-            }),
-            Action::Store(memory) => {
-                let bytes =
-                    self.bytes(frame, memory, operands[0], operands[1].bits).ok_or(invalid)?;
-                bytes.copy_from_slice(&operands[1].u.to_le_bytes()[..bytes.len()]);
-                return Ok(());
+        if action.is_convergent() && !frame.is_certain {
+            return None;
+        }
+        let columns: Vec<Column> =
+            operands.map(|&it| frame.read_known(it)).collect::<Option<_>>()?;
+        let value = |operand: usize, lane: usize| columns[operand].values[lane];
+        match action {
+            Action::Call(callee) => self.call(callee, columns, active, frame.is_certain),
+            Action::CrossLane(operation) => {
+                let (size, mut last) = (self.kernel.wave_size, None);
+                Column::of(active, |lane| {
+                    let first = lane / size * size;
+                    let together = active >> first & Lanes::MAX >> (LANES - size);
+                    let known = last.filter(|&(wave, _)| wave == first && operation.is_uniform());
+                    let result = known.map(|(_, result)| result).or_else(|| {
+                        operation
+                            .apply(lane - first, together, |it, other| value(it, first + other))
+                    })?;
+                    last = Some((first, result));
+                    Some(result)
+                })
             }
-        };
-        frame.variables[statement.result] = Some(result.ok_or(invalid)?);
-        Ok(())
+            Action::Load(access) => Column::of(active, |lane| {
+                self.bytes(frame, access, lane, value(0, lane), ty).map(|bytes| load(bytes))
+            }),
+            Action::Peek(access) if active == !0 => Column::of(active, |lane| {
+                let row = Some(value(1, lane) as usize).filter(|&row| row < LANES)?;
+                self.bytes(frame, access, row, value(0, lane), ty).map(|bytes| load(bytes))
+            }),
+            Action::Store(access) => Column::of(active, |lane| {
+                let ty = frame.function.ty(statement.operands[1]);
+                store(self.bytes(frame, access, lane, value(0, lane), ty)?, value(1, lane));
+                Some(0)
+            }),
+            Action::Update(operation, access) => Column::of(active, |lane| {
+                update(
+                    self.bytes(frame, access, lane, value(0, lane), ty)?,
+                    operation,
+                    value(1, lane),
+                )
+            }),
+            Action::Tally(row) => {
+                let (operation, bytes) =
+                    (Operation::named(TALLIES[row].0), TALLIES[row].1 as usize / 8);
+                Column::of(active, |lane| {
+                    let index = Some(value(0, lane) as usize).filter(|&it| it < TALLY_ROWS)?;
+                    let at = (row * TALLY_ROWS + index) * ROW_BYTES + TALLY_AT;
+                    update(&mut self.out[at..at + bytes], operation, value(1, lane))
+                })
+            }
+            _ => None,
+        }
     }
 
     fn bytes<'a>(
         &'a mut self,
         frame: &'a mut Frame,
-        memory: Memory,
-        index: Int,
-        bits: u32,
+        access: Access,
+        lane: usize,
+        index: u128,
+        ty: Type,
     ) -> Option<&'a mut [u8]> {
-        let bytes: &mut [u8] = match memory {
-            Memory::In => &mut self.input,
-            Memory::Out => &mut self.out,
-            Memory::Stack => &mut frame.stack,
-            Memory::Lds => &mut self.lds,
+        let bytes = match access.memory {
+            Memory::In => &mut self.input[..],
+            Memory::Out => &mut self.out[lane * ROW_BYTES..][..TALLY_AT],
+            Memory::Stack => &mut frame.stack[lane * ROW_BYTES..][..ROW_BYTES],
+            Memory::Lds => &mut self.lds[lane * ROW_BYTES..][..ROW_BYTES],
         };
-        bytes.chunks_mut(bits as usize / 8).nth(usize::try_from(index.s()).ok()?)
+        let start = usize::from(u16::try_from(index).ok()?) * access.align as usize
+            + access.offset as usize;
+        bytes.get_mut(start..start + ty.all_bits() as usize / 8)
     }
+}
+
+/// An action that each lane does on its own values.
+fn compute(frame: &Frame, statement: &Statement) -> Option<Column> {
+    let (action, ty) = (statement.action, frame.function.types[statement.result]);
+    let types: Vec<Type> = statement.operands.iter().map(|&it| frame.function.ty(it)).collect();
+    let (mut vague, mut columns) = (0, Vec::new());
+    for &operand in &statement.operands {
+        let column = Some(frame.read(operand)).filter(|it| frame.active & !it.defined == 0)?;
+        vague |= column.vague & frame.active;
+        columns.push(column.values);
+    }
+    match action {
+        Action::Bitcast if vague != 0 => return None,
+        Action::Float(_) | Action::Convert { .. } => vague = frame.active,
+        _ => {}
+    }
+    // Neighbouring lanes often have the same operands.
+    let (mut last, mut result) = (None, 0);
+    let mut column = Column::of(frame.active, |lane| {
+        let values = [0, 1, 2].map(|operand| columns.get(operand).map_or(0, |it| it[lane]));
+        if last.replace(values) != Some(values) {
+            result = arithmetic::apply(action, ty, &types, &values[..types.len()])?;
+        }
+        Some(result)
+    })?;
+    column.vague = each(vague).filter(|&it| ty.has_nan(column.values[it])).map(|it| 1 << it).sum();
+    Some(column)
+}
+
+fn load(bytes: &[u8]) -> u128 {
+    bytes.iter().rfold(0, |high, &byte| high << 8 | u128::from(byte))
+}
+
+fn store(bytes: &mut [u8], value: u128) {
+    bytes.copy_from_slice(&value.to_le_bytes()[..bytes.len()]);
+}
+
+/// Gives the old value.
+fn update(bytes: &mut [u8], operation: &Operation, value: u128) -> Option<u128> {
+    let (old, bits) = (load(bytes), 8 * bytes.len() as u32);
+    store(bytes, operation.apply(&[Int::new(bits, old), Int::new(bits, value)])?.u);
+    Some(old)
 }

@@ -2,31 +2,40 @@
 //!
 //! A kernel is written over variables that can be assigned many times, so any statement or edge can
 //! be changed without breaking its form. Only the printer knows SSA. A kernel counts as valid if
-//! the evaluator gets every lane to its end, on the kernel's own input, with no undefined behaviour.
+//! the evaluator gets every lane to its end, on the kernel's own input, and LLVM allows one result.
 
+mod arithmetic;
+mod convergence;
+mod cross_lane;
 mod evaluate;
 mod generate;
 mod print;
 mod shrink;
+mod spell;
+mod types;
 
-use crate::integer::{Int, Operation};
-use crate::{Failure, Machine, rows};
+use crate::{Build, Failure, float, integer, rows};
+use cross_lane::CrossLane;
+use types::Type;
 
-/// `@k(out, in, n)`, the functions that it calls, and the words of `in`.
+/// `@k(out, in, n)`, the functions that it calls, and the words of `in` and `out`.
 #[derive(Clone)]
 pub struct Kernel {
     /// The kernel first. A function calls only later ones.
     functions: Vec<Function>,
+    wave_size: usize,
     input: Vec<u32>,
+    expected: Vec<u32>,
 }
 
 #[derive(Clone, Default)]
 struct Function {
-    /// The width of each variable. One that has not been assigned is undefined.
-    widths: Vec<u32>,
+    /// Of each variable. One that has not been assigned is undefined.
+    types: Vec<Type>,
     /// So many variables are parameters. The kernel's are the lane's number and `n`.
     parameters: usize,
-    result_bits: u32,
+    result: Type,
+    attributes: &'static str,
     /// The entry first. Nothing branches to it.
     blocks: Vec<Block>,
 }
@@ -42,7 +51,7 @@ struct Block {
 #[derive(Clone, Copy, PartialEq)]
 enum Operand {
     Variable(Variable),
-    Constant(Int),
+    Constant(Type, u128),
 }
 
 #[derive(Clone)]
@@ -57,17 +66,59 @@ struct Statement {
 enum Action {
     /// No instruction: it renames a value, which is how phis come to swap.
     Copy,
-    Apply(&'static Operation),
+    Integer(&'static integer::Operation),
+    Float(&'static float::Operation),
     Select,
-    /// Truncates or extends to the result's width.
-    Resize {
+    /// Keeps each element's value, as nearly as the result's type can. Floats saturate to integers.
+    Convert {
         signed: bool,
     },
-    /// Takes an index, in units of the value.
-    Load(Memory),
+    Bitcast,
+    /// Takes a vector and an index.
+    Extract,
+    /// Takes a vector, an element and an index.
+    Insert,
+    Shuffle([u8; 16]),
+    Reduce(&'static integer::Operation),
+    /// Takes an index.
+    Load(Access),
     /// Takes an index and a value.
-    Store(Memory),
+    Store(Access),
+    /// An `atomicrmw` on the lane's own memory. Takes an index and a value.
+    Update(&'static integer::Operation, Access),
+    /// An `atomicrmw` of a row of [`TALLIES`], on a word that all lanes share. Takes an index and a value.
+    Tally(usize),
+    /// Loads from another lane's row of LDS, between two barriers. Takes an index and the lane.
+    Peek(Access),
+    CrossLane(CrossLane),
     Call(usize),
+}
+
+impl Action {
+    fn access(self) -> Option<Access> {
+        match self {
+            Self::Load(it) | Self::Store(it) | Self::Update(_, it) | Self::Peek(it) => Some(it),
+            _ => None,
+        }
+    }
+
+    fn has_result(self) -> bool {
+        !matches!(self, Self::Store(_) | Self::Tally(_))
+    }
+
+    fn is_convergent(self) -> bool {
+        matches!(self, Self::Peek(_) | Self::CrossLane(_))
+    }
+}
+
+/// The bytes at `index * align + offset`.
+#[derive(Clone, Copy)]
+struct Access {
+    memory: Memory,
+    align: u32,
+    offset: u32,
+    /// Through a pointer of address space 0.
+    is_flat: bool,
 }
 
 /// All but `In` are a row of the lane's own, and start as zeros.
@@ -82,6 +133,22 @@ enum Memory {
 }
 
 const ROW_BYTES: usize = 4 * rows::ROW_WORDS;
+/// A row of `out` has room for stores, then for the final state, and then for a tally.
+const STATE_AT: usize = 32;
+const TALLY_AT: usize = ROW_BYTES - 8;
+
+/// Operations whose order does not matter, with their widths. Each has [`TALLY_ROWS`] rows of `out`.
+const TALLIES: [(&str, u32); 8] = [
+    ("add", 32),
+    ("add", 64),
+    ("sub", 32),
+    ("xor", 32),
+    ("xor", 64),
+    ("or", 32),
+    ("umax", 32),
+    ("smin", 64),
+];
+const TALLY_ROWS: usize = rows::LANES / TALLIES.len();
 
 #[derive(Clone, Default)]
 enum Exit {
@@ -116,16 +183,16 @@ impl Exit {
 }
 
 impl Function {
-    fn bits(&self, operand: Operand) -> u32 {
+    fn ty(&self, operand: Operand) -> Type {
         match operand {
-            Operand::Variable(variable) => self.widths[variable],
-            Operand::Constant(value) => value.bits,
+            Operand::Variable(variable) => self.types[variable],
+            Operand::Constant(ty, _) => ty,
         }
     }
 
     /// A statement that gives the same variable a constant instead.
     fn constant_in_place_of(&self, statement: &Statement) -> Statement {
-        let value = Operand::Constant(Int::new(self.widths[statement.result], 1));
+        let value = Operand::Constant(self.types[statement.result], 1);
         Statement { result: statement.result, action: Action::Copy, operands: vec![value] }
     }
 }
@@ -136,12 +203,18 @@ impl Kernel {
     }
 
     /// What the kernel leaves in `out`.
-    pub fn expected(&self) -> Vec<u32> {
-        evaluate::evaluate(self).map(|run| run.out).expect("only valid kernels are handed out")
+    pub fn expected(&self) -> &[u32] {
+        &self.expected
+    }
+
+    /// Whether the result depends on lanes running together.
+    pub fn is_convergent(&self) -> bool {
+        let blocks = self.functions.iter().flat_map(|function| &function.blocks);
+        blocks.flat_map(|block| &block.statements).any(|it| it.action.is_convergent())
     }
 
     /// Compiles and runs the kernel, and compares the result with the evaluator's.
-    pub fn check(&self, machine: Machine, optimize: bool) -> Result<(), Failure> {
-        rows::check_on(machine, &self.to_string(), optimize, &self.input, &self.expected())
+    pub fn check(&self, build: &Build) -> Result<(), Failure> {
+        rows::check_object(&build.compile(&self.to_string())?, &self.input, &self.expected)
     }
 }

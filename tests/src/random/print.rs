@@ -1,17 +1,16 @@
 //! Prints a kernel as LLVM IR, with a phi only where different values meet and one of them is used.
 
+use super::spell::{self, GLOBAL, base};
+use super::types::Type;
 use super::{Action, Exit, Function, Kernel, Memory, Operand, ROW_BYTES, Statement, Variable};
-use crate::integer::Int;
 use crate::rows;
 use std::collections::{BTreeSet, HashMap};
 use std::fmt::{self, Display, Write};
 
-const GLOBAL: &str = "ptr addrspace(1)";
-
 #[derive(Clone, Copy, PartialEq)]
 enum Value {
     Undefined,
-    Constant(Int),
+    Constant(Type, u128),
     Parameter(Variable),
     /// By block and position.
     Result(usize, usize),
@@ -22,6 +21,7 @@ enum Value {
 impl Display for Kernel {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(out, "target datalayout = \"A5\"\ntarget triple = \"amdgcn-amd-amdhsa\"")?;
+        let convergent = if self.is_convergent() { " convergent" } else { "" };
         let mut called = BTreeSet::from([0]);
         while let Some(index) = called.pop_first() {
             let printer = Printer::new(&self.functions[index]);
@@ -29,7 +29,7 @@ impl Display for Kernel {
                 Action::Call(callee) => Some(callee),
                 _ => None,
             }));
-            printer.print(out, index)?;
+            printer.print(out, index, convergent)?;
         }
         Ok(())
     }
@@ -43,14 +43,15 @@ struct Printer<'k> {
     edges: Vec<Vec<usize>>,
     /// Each variable's value where each block ends.
     ends: Vec<Vec<Value>>,
-    /// The phis that always give one other value.
-    same: HashMap<(usize, Variable), Value>,
+    /// By block and variable, the one other value that a phi always gives.
+    same: Vec<Vec<Option<Value>>>,
     used_phis: BTreeSet<(usize, Variable)>,
 }
 
 impl<'k> Printer<'k> {
     fn new(function: &'k Function) -> Self {
-        let (blocks, same, used_phis) = Default::default();
+        let (blocks, used_phis) = Default::default();
+        let same = vec![vec![None; function.types.len()]; function.blocks.len()];
         let edges = vec![Vec::new(); function.blocks.len()];
         let mut printer = Self { function, blocks, edges, ends: Vec::new(), same, used_phis };
         let mut work = vec![0];
@@ -73,8 +74,7 @@ impl<'k> Printer<'k> {
     }
 
     fn uses(&self, wanted: Memory) -> bool {
-        self.actions()
-            .any(|action| matches!(action, Action::Load(m) | Action::Store(m) if m == wanted))
+        self.actions().filter_map(Action::access).any(|access| access.memory == wanted)
     }
 
     /// Visits a block's instructions with their operands, and gives the variables' last values.
@@ -88,7 +88,7 @@ impl<'k> Printer<'k> {
             0 => Value::Undefined,
             _ => Value::Phi(at, variable),
         };
-        let mut values: Vec<Value> = (0..self.function.widths.len()).map(first).collect();
+        let mut values: Vec<Value> = (0..self.function.types.len()).map(first).collect();
         for (position, statement) in self.function.blocks[at].statements.iter().enumerate() {
             let operands: Vec<Value> =
                 statement.operands.iter().map(|&o| read(&values, o)).collect();
@@ -104,7 +104,7 @@ impl<'k> Printer<'k> {
 
     fn resolve(&self, mut value: Value) -> Value {
         while let Value::Phi(at, variable) = value
-            && let Some(&other) = self.same.get(&(at, variable))
+            && let Some(other) = self.same[at][variable]
         {
             value = other;
         }
@@ -112,28 +112,28 @@ impl<'k> Printer<'k> {
     }
 
     fn drop_plain_phis(&mut self) -> bool {
-        let before = self.same.len();
+        let mut dropped = false;
         for &at in self.blocks.iter().skip(1) {
-            for variable in 0..self.function.widths.len() {
+            for variable in 0..self.function.types.len() {
                 let inputs =
                     self.edges[at].iter().map(|&from| self.resolve(self.ends[from][variable]));
                 let mut others = inputs.filter(|&input| input != Value::Phi(at, variable));
-                if !self.same.contains_key(&(at, variable))
+                if self.same[at][variable].is_none()
                     && let Some(first) = others.next()
                     && others.all(|other| other == first)
                 {
-                    self.same.insert((at, variable), first);
+                    self.same[at][variable] = Some(first);
+                    dropped = true;
                 }
             }
         }
-        self.same.len() > before
+        dropped
     }
 
     fn name(&mut self, value: Value) -> String {
         match self.resolve(value) {
             Value::Undefined => "undef".to_owned(),
-            Value::Constant(value) if value.bits == 1 => (value.u != 0).to_string(),
-            Value::Constant(value) => value.s().to_string(),
+            Value::Constant(ty, value) => ty.spell_constant(value),
             Value::Parameter(variable) => format!("%a{variable}"),
             Value::Result(at, position) => format!("%v{at}.{position}"),
             Value::Phi(at, variable) => {
@@ -143,14 +143,16 @@ impl<'k> Printer<'k> {
         }
     }
 
-    fn print(mut self, out: &mut impl Write, index: usize) -> fmt::Result {
+    fn print(mut self, out: &mut impl Write, index: usize, convergent: &str) -> fmt::Result {
         let blocks = self.blocks.clone();
         let bodies: Vec<String> = blocks.iter().map(|&at| self.body(at, index == 0)).collect();
         let mut phis = HashMap::new();
-        while let Some(&phi) = self.used_phis.iter().find(|phi| !phis.contains_key(*phi)) {
-            phis.insert(phi, self.phi(phi.0, phi.1));
+        while phis.len() < self.used_phis.len() {
+            for phi in self.used_phis.clone() {
+                phis.entry(phi).or_insert_with(|| self.phi(phi.0, phi.1));
+            }
         }
-        self.print_start(out, index)?;
+        self.print_start(out, index, convergent)?;
         for (at, body) in blocks.into_iter().zip(bodies) {
             if at != 0 {
                 writeln!(out, "b{at}:")?;
@@ -163,30 +165,30 @@ impl<'k> Printer<'k> {
         writeln!(out, "}}")
     }
 
-    fn print_start(&self, out: &mut impl Write, index: usize) -> fmt::Result {
+    fn print_start(&self, out: &mut impl Write, index: usize, convergent: &str) -> fmt::Result {
+        let Function { types, parameters, result, attributes, .. } = self.function;
         let row = format!("[{ROW_BYTES} x i8]");
         if self.uses(Memory::Lds) {
             writeln!(
                 out,
-                "@lds = internal addrspace(3) global [{} x {row}] undef, align 8",
+                "@lds = internal addrspace(3) global [{} x {row}] undef, align 16",
                 rows::LANES
             )?;
         }
         if index == 0 {
             writeln!(
                 out,
-                "\ndefine amdgpu_kernel void @k({GLOBAL} %all, {GLOBAL} %in, i32 %a1) {{\nb0:"
+                "\ndefine amdgpu_kernel void @k({GLOBAL} %all, {GLOBAL} %in, i32 %a1){convergent}{attributes} {{\nb0:"
             )?;
             writeln!(out, "  %a0 = call i32 @llvm.amdgcn.workitem.id.x()")?;
             writeln!(out, "  %out = getelementptr {row}, {GLOBAL} %all, i32 %a0")?;
         } else {
-            let Function { widths, parameters, result_bits, .. } = self.function;
-            write!(out, "\ndefine internal i{result_bits} @f{index}({GLOBAL} %out, {GLOBAL} %in")?;
-            (0..*parameters).try_for_each(|at| write!(out, ", i{} %a{at}", widths[at]))?;
-            writeln!(out, ") noinline {{\nb0:")?;
+            write!(out, "\ndefine internal {result} @f{index}({GLOBAL} %out, {GLOBAL} %in")?;
+            (0..*parameters).try_for_each(|at| write!(out, ", {} %a{at}", types[at]))?;
+            writeln!(out, "){convergent}{attributes} {{\nb0:")?;
         }
         let places = [
-            (Memory::Stack, format!("alloca {row}, align 8, addrspace(5)")),
+            (Memory::Stack, format!("alloca {row}, align 16, addrspace(5)")),
             (Memory::Lds, format!("getelementptr {row}, ptr addrspace(3) @lds, i32 %a0")),
         ];
         for (memory, place) in places.into_iter().filter(|place| self.uses(place.0)) {
@@ -194,7 +196,7 @@ impl<'k> Printer<'k> {
             writeln!(out, "  {name} = {place}")?;
             writeln!(
                 out,
-                "  store <{} x i32> zeroinitializer, {pointer} {name}, align 8",
+                "  store <{} x i32> zeroinitializer, {pointer} {name}, align 16",
                 rows::ROW_WORDS
             )?;
         }
@@ -206,11 +208,7 @@ impl<'k> Printer<'k> {
         let inputs: Vec<String> = edges
             .map(|from| format!("[{}, %b{from}]", self.name(self.ends[from][variable])))
             .collect();
-        format!(
-            "%phi{at}.{variable} = phi i{} {}",
-            self.function.widths[variable],
-            inputs.join(", ")
-        )
+        format!("%phi{at}.{variable} = phi {} {}", self.function.types[variable], inputs.join(", "))
     }
 
     fn body(&mut self, at: usize, in_kernel: bool) -> String {
@@ -221,57 +219,17 @@ impl<'k> Printer<'k> {
         let mut text = String::new();
         for (position, statement, operands) in instructions {
             let names: Vec<String> = operands.into_iter().map(|value| self.name(value)).collect();
-            text += &format!(
-                "  {}\n",
-                self.instruction(&format!("%v{at}.{position}"), statement, &names)
-            );
+            let result = format!("%v{at}.{position}");
+            let lines = spell::statement(self.function, statement, &result, &names);
+            text.extend(["  ", &lines, "\n"]);
         }
         text + &format!("  {}\n", self.exit(at, in_kernel))
-    }
-
-    fn instruction(&self, result: &str, statement: &Statement, names: &[String]) -> String {
-        let widths: Vec<u32> = statement.operands.iter().map(|&o| self.function.bits(o)).collect();
-        let typed: Vec<String> =
-            widths.iter().zip(names).map(|(b, name)| format!("i{b} {name}")).collect();
-        let bits = self.function.widths[statement.result];
-        let address = |memory, bits: u32| {
-            let (pointer, name) = base(memory);
-            let line = format!(
-                "{result}.p = getelementptr inbounds i{bits}, {pointer} {name}, {}",
-                typed[0]
-            );
-            (line, format!("{pointer} {result}.p, align {}", bits / 8))
-        };
-        match statement.action {
-            Action::Copy => String::new(),
-            Action::Apply(operation) => operation.spell(result, 1, widths[0], names),
-            Action::Select => format!("{result} = select {}", typed.join(", ")),
-            Action::Resize { signed } => {
-                let cast =
-                    if bits < widths[0] { "trunc" } else { ["zext", "sext"][usize::from(signed)] };
-                format!("{result} = {cast} {} to i{bits}", typed[0])
-            }
-            Action::Load(memory) => {
-                let (line, address) = address(memory, bits);
-                format!("{line}\n  {result} = load i{bits}, {address}")
-            }
-            Action::Store(memory) => {
-                let (line, address) = address(memory, widths[1]);
-                format!("{line}\n  store {}, {address}", typed[1])
-            }
-            Action::Call(callee) => {
-                let arguments = typed.join(", ");
-                format!(
-                    "{result} = call i{bits} @f{callee}({GLOBAL} %out, {GLOBAL} %in, {arguments})"
-                )
-            }
-        }
     }
 
     fn exit(&mut self, at: usize, in_kernel: bool) -> String {
         let function = self.function;
         let mut typed = |operand| {
-            format!("i{} {}", function.bits(operand), self.name(read(&self.ends[at], operand)))
+            format!("{} {}", function.ty(operand), self.name(read(&self.ends[at], operand)))
         };
         match &function.blocks[at].exit {
             Exit::Jump(target) => format!("br label %b{target}"),
@@ -279,11 +237,11 @@ impl<'k> Printer<'k> {
                 format!("br {}, label %b{a}, label %b{b}", typed(*condition))
             }
             Exit::Switch(value, cases, targets) => {
-                let bits = function.bits(*value);
+                let ty = function.ty(*value);
                 let mut line =
                     format!("switch {}, label %b{} [", typed(*value), targets[cases.len()]);
                 for (&case, target) in cases.iter().zip(targets) {
-                    line += &format!(" i{bits} {}, label %b{target}", Int::new(bits, case).s());
+                    line += &format!(" {ty} {}, label %b{target}", ty.spell_constant(case));
                 }
                 line + " ]"
             }
@@ -297,16 +255,6 @@ impl<'k> Printer<'k> {
 fn read(values: &[Value], operand: Operand) -> Value {
     match operand {
         Operand::Variable(variable) => values[variable],
-        Operand::Constant(value) => Value::Constant(value),
-    }
-}
-
-/// The type and the name of the pointer to a memory.
-fn base(memory: Memory) -> (&'static str, &'static str) {
-    match memory {
-        Memory::In => (GLOBAL, "%in"),
-        Memory::Out => (GLOBAL, "%out"),
-        Memory::Stack => ("ptr addrspace(5)", "%stack"),
-        Memory::Lds => ("ptr addrspace(3)", "%lds"),
+        Operand::Constant(ty, value) => Value::Constant(ty, value),
     }
 }

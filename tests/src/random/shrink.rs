@@ -2,8 +2,7 @@
 
 use super::evaluate::evaluate;
 use super::{Action, Exit, Function, Kernel, Operand, Statement};
-use crate::integer::Int;
-use crate::{Failure, Machine};
+use crate::{Build, Failure};
 use std::mem::discriminant;
 
 /// Each try compiles and runs a kernel, so a large one is only shrunk this far.
@@ -11,11 +10,9 @@ const MOST_TRIES: usize = 1000;
 
 impl Kernel {
     /// A small kernel that fails in the same way.
-    pub fn shrink_failure(&self, machine: Machine, optimize: bool, failure: &Failure) -> Self {
+    pub fn shrink_failure(&self, build: &Build, failure: &Failure) -> Self {
         self.shrink(|kernel| {
-            kernel
-                .check(machine, optimize)
-                .is_err_and(|other| discriminant(&other) == discriminant(failure))
+            kernel.check(build).is_err_and(|other| discriminant(&other) == discriminant(failure))
         })
     }
 
@@ -52,8 +49,9 @@ impl<F: FnMut(&Kernel) -> bool> Shrinker<F> {
         }
         let mut kernel = self.best.clone();
         edit(&mut kernel.functions[function]);
-        if evaluate(&kernel).is_err() {
-            return false;
+        match evaluate(&kernel) {
+            Some(run) if run.faulty.is_empty() => kernel.expected = run.out,
+            _ => return false,
         }
         let text = kernel.to_string();
         self.tries += usize::from(text != self.text);
@@ -67,7 +65,7 @@ impl<F: FnMut(&Kernel) -> bool> Shrinker<F> {
     fn simplify_exit(&mut self, function: usize, at: usize) {
         let own = self.best.functions[function].clone();
         let targets = own.blocks[at].exit.targets();
-        let leave = Exit::Return(Operand::Constant(Int::new(own.result_bits, 0)));
+        let leave = Exit::Return(Operand::Constant(own.result, 0));
         let jumps = targets.iter().filter(|_| targets.len() > 1).map(|&target| Exit::Jump(target));
         let mut simpler = targets.first().map(|_| leave).into_iter().chain(jumps);
         if simpler.any(|exit| self.attempt(function, |f| f.blocks[at].exit = exit)) {
@@ -98,13 +96,13 @@ impl<F: FnMut(&Kernel) -> bool> Shrinker<F> {
         let own = self.best.functions[function].clone();
         for (position, statement) in own.blocks[at].statements.iter().enumerate().rev() {
             let is_copy = matches!(statement.action, Action::Copy);
-            if is_copy && matches!(statement.operands[0], Operand::Constant(_)) {
+            if is_copy && matches!(statement.operands[0], Operand::Constant(..)) {
                 continue;
             }
             let fitting = statement
                 .operands
                 .iter()
-                .filter(|&&operand| !is_copy && own.bits(operand) == own.widths[statement.result]);
+                .filter(|&&operand| !is_copy && own.ty(operand) == own.types[statement.result]);
             let copies = fitting.map(|&operand| Statement {
                 result: statement.result,
                 action: Action::Copy,

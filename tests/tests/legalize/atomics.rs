@@ -1,9 +1,9 @@
 //! Every read-modify-write operation, at each width and in each space.
 
-use crate::floats::{DOUBLE, HALF, SINGLE};
 use crate::memory::{ROW, check_in_every_space};
 use crate::table::{check_bytes, random_bytes};
 use std::fmt::Write;
+use wavelift_tests::float::{DOUBLE, HALF, SINGLE};
 use wavelift_tests::integer::Int;
 
 type Update = fn(Int, Int) -> u128;

@@ -1,125 +1,58 @@
 //! Float operations and conversions, against results worked out in double precision.
 
 use crate::table::{Case, Table, int, integer_cases};
+use wavelift_tests::float::{BFLOAT, DOUBLE, Format, HALF, SINGLE};
 use wavelift_tests::integer::Int;
 
-#[derive(Clone, Copy, PartialEq)]
-pub struct Format {
-    pub name: &'static str,
-    suffix: &'static str,
-    pub bits: u32,
-    /// The stored bits of the significand.
-    fraction: u32,
+pub const FLUSHING: &str = r#""denormal-fp-math-f32"="preserve-sign,preserve-sign""#;
+
+fn cases(format: Format) -> Vec<Case> {
+    let mut random = fastrand::Rng::with_seed(format.fraction.into());
+    let values =
+        [0.0, 0.5, 1.0, 2.5, 3.0, f64::INFINITY, f64::NAN].map(|value| format.round(value));
+    let limits = [
+        1,
+        (1 << format.fraction) - 1,
+        1 << format.fraction,
+        format.infinity() - 1,
+        format.round(0.5) - 1,
+    ];
+    let edges: Vec<u128> =
+        values.into_iter().chain(limits).flat_map(|bits| [bits, bits | format.sign()]).collect();
+    let mut cases: Vec<Case> =
+        edges.iter().flat_map(|&a| edges.iter().map(move |&b| [a, b, a])).collect();
+    let mut number = |kind: usize| match kind % 4 {
+        0 => random.u128(..format.infinity()) + random.u128(..2) * format.sign(),
+        1 => format.round(libm::ldexp(random.f64() - 0.5, random.i32(-4..9))),
+        2 => format.round(libm::ldexp(random.f64() - 0.3, random.i32(0..131))),
+        // At and next to the halfway points of narrower formats.
+        _ => {
+            let dropped = random.u32(..format.fraction);
+            (format.round(libm::ldexp(random.f64(), random.i32(-26..17))) >> dropped << dropped)
+                + random.u128(..2)
+        }
+    };
+    cases.extend((0..1400).map(|kind| [number(kind), number(kind), number(kind)]));
+    // A signalling NaN may or may not be taken for a quiet one.
+    cases.retain(|case| case.iter().all(|&bits| bits & !format.sign() != format.infinity() + 1));
+    cases
 }
 
-pub const HALF: Format = Format { name: "half", suffix: "f16", bits: 16, fraction: 10 };
-const BFLOAT: Format = Format { name: "bfloat", suffix: "bf16", bits: 16, fraction: 7 };
-pub const SINGLE: Format = Format { name: "float", suffix: "f32", bits: 32, fraction: 23 };
-pub const DOUBLE: Format = Format { name: "double", suffix: "f64", bits: 64, fraction: 52 };
-
-const FLUSHING: &str = r#""denormal-fp-math-f32"="preserve-sign,preserve-sign""#;
-
-impl Format {
-    fn sign(self) -> u128 {
-        1 << (self.bits - 1)
-    }
-
-    fn infinity(self) -> u128 {
-        self.sign() - (1 << self.fraction)
-    }
-
-    fn least_exponent(self) -> i32 {
-        2 - (1 << (self.bits - self.fraction - 2))
-    }
-
-    pub fn value(self, bits: u128) -> f64 {
-        match self {
-            HALF => half::f16::from_bits(bits as u16).to_f64(),
-            BFLOAT => f32::from_bits((bits as u32) << 16).into(),
-            SINGLE => f32::from_bits(bits as u32).into(),
-            _ => f64::from_bits(bits as u64),
-        }
-    }
-
-    /// Rounds once, to nearest and ties to even.
-    pub fn round(self, value: f64) -> u128 {
-        let exponent = (libm::frexp(value).1 - 1).max(self.least_exponent());
-        let units = libm::ldexp(value.abs(), self.fraction as i32 - exponent).round_ties_even();
-        let magnitude = match value {
-            _ if value.is_nan() => self.infinity() + (1 << (self.fraction - 1)),
-            0.0 => 0,
-            _ => (((exponent - self.least_exponent()) as u128) << self.fraction)
-                .saturating_add(units as u128)
-                .min(self.infinity()),
-        };
-        magnitude | if value.is_sign_negative() { self.sign() } else { 0 }
-    }
-
-    /// An integer cut to a double, with the last bit set if any was lost, so that it can be rounded again.
-    fn round_integer(self, magnitude: u128, negative: bool) -> u128 {
-        let lost =
-            if self == DOUBLE { 0 } else { (128 - magnitude.leading_zeros()).saturating_sub(53) };
-        let kept = magnitude >> lost | u128::from(magnitude.trailing_zeros() < lost);
-        self.round(libm::ldexp(kept as f64, lost as i32) * if negative { -1.0 } else { 1.0 })
-    }
-
-    pub fn within(self, ulps: u128, a: u128, b: u128) -> bool {
-        let nans = [a, b].map(|bits| self.value(bits).is_nan());
-        if nans.contains(&true) { nans == [true; 2] } else { a.abs_diff(b) <= ulps }
-    }
-
-    fn is_denormal(self, bits: u128) -> bool {
-        (1..1 << self.fraction).contains(&(bits & !self.sign()))
-    }
-
-    fn cases(self) -> Vec<Case> {
-        let mut random = fastrand::Rng::with_seed(self.fraction.into());
-        let values =
-            [0.0, 0.5, 1.0, 2.5, 3.0, f64::INFINITY, f64::NAN].map(|value| self.round(value));
-        let limits = [
-            1,
-            (1 << self.fraction) - 1,
-            1 << self.fraction,
-            self.infinity() - 1,
-            self.round(0.5) - 1,
-        ];
-        let edges: Vec<u128> =
-            values.into_iter().chain(limits).flat_map(|bits| [bits, bits | self.sign()]).collect();
-        let mut cases: Vec<Case> =
-            edges.iter().flat_map(|&a| edges.iter().map(move |&b| [a, b, a])).collect();
-        let mut number = |kind: usize| match kind % 4 {
-            0 => random.u128(..self.infinity()) + random.u128(..2) * self.sign(),
-            1 => self.round(libm::ldexp(random.f64() - 0.5, random.i32(-4..9))),
-            2 => self.round(libm::ldexp(random.f64() - 0.3, random.i32(0..131))),
-            // At and next to the halfway points of narrower formats.
-            _ => {
-                let dropped = random.u32(..self.fraction);
-                (self.round(libm::ldexp(random.f64(), random.i32(-26..17))) >> dropped << dropped)
-                    + random.u128(..2)
-            }
-        };
-        cases.extend((0..1400).map(|kind| [number(kind), number(kind), number(kind)]));
-        // A signalling NaN may or may not be taken for a quiet one.
-        cases.retain(|case| case.iter().all(|&bits| bits & !self.sign() != self.infinity() + 1));
-        cases
-    }
-
-    /// `T` is the type and `S` its suffix. A name alone is an intrinsic of `%a`.
-    fn spell(self, code: &str) -> String {
-        let code = if code.contains('=') {
-            code.to_owned()
-        } else {
-            format!("%r = call T @llvm.{code}.S(T %a)")
-        };
-        code.replace('T', self.name).replace('S', self.suffix)
-    }
+/// `T` is the type and `S` its suffix. A name alone is an intrinsic of `%a`.
+fn spell(format: Format, code: &str) -> String {
+    let code = if code.contains('=') {
+        code.to_owned()
+    } else {
+        format!("%r = call T @llvm.{code}.S(T %a)")
+    };
+    code.replace('T', format.name).replace('S', format.suffix)
 }
 
 type Meaning = fn(f64, f64, f64) -> f64;
 
 fn row(table: &mut Table, format: Format, code: &str, ulps: u128, meaning: Meaning) {
     let flushes = table.attributes == FLUSHING;
-    table.float_row(format.spell(code), (format, ulps), move |case| {
+    table.float_row(spell(format, code), (format, ulps), move |case| {
         let [a, b, c] = case.map(|bits| format.value(bits));
         let result = format.round(meaning(a, b, c));
         let near_denormal = |bits: u128| {
@@ -172,7 +105,7 @@ fn tables(formats: &[Format]) -> Vec<(Table, Format)> {
 fn exact_operations_are_correctly_rounded() {
     for (mut table, format) in tables(&[HALF, SINGLE, DOUBLE]) {
         EXACT.iter().for_each(|&(code, meaning)| row(&mut table, format, code, 0, meaning));
-        table.check(&format.cases());
+        table.check(&cases(format));
     }
 }
 
@@ -206,7 +139,7 @@ fn approximate_operations_stay_within_their_bounds() {
             1 << (format.bits / 4),
             |a, b, _| a.powf(b),
         );
-        table.check(&format.cases());
+        table.check(&cases(format));
     }
 }
 
@@ -246,7 +179,7 @@ fn conversions_between_floats_round_once() {
             let code = format!("%r = {cast} {} %a to {}", from.name, to.name);
             table.float_row(code, (to, 0), move |[a, ..]| Some(to.round(from.value(a))));
         }
-        table.check(&from.cases());
+        table.check(&cases(from));
     }
 }
 
@@ -292,9 +225,9 @@ fn floats_truncate_and_saturate_to_integers() {
                 move |a: f64| (a as i128).clamp(!(most >> 1) as i128, (most >> 1) as i128) as u128;
             let unsigned = move |a: f64| (a as u128).min(most);
             let range = libm::ldexp(1.0, bits as i32);
-            let plain = |name| from.spell(&format!("%r = {name} T %a to i{bits}"));
+            let plain = |name| spell(from, &format!("%r = {name} T %a to i{bits}"));
             let saturating =
-                |name| from.spell(&format!("%r = call i{bits} @llvm.{name}.sat.i{bits}.S(T %a)"));
+                |name| spell(from, &format!("%r = call i{bits} @llvm.{name}.sat.i{bits}.S(T %a)"));
             table.row(saturating("fptosi"), int(bits), move |[a, ..]| Some(signed(from.value(a))));
             table
                 .row(saturating("fptoui"), int(bits), move |[a, ..]| Some(unsigned(from.value(a))));
@@ -312,6 +245,6 @@ fn floats_truncate_and_saturate_to_integers() {
         let near = powers
             .into_iter()
             .flat_map(|at| [at - 1, at, at | from.sign(), (at - 1) | from.sign()]);
-        table.check(&near.map(|a| [a; 3]).chain(from.cases()).collect::<Vec<_>>());
+        table.check(&near.map(|a| [a; 3]).chain(cases(from)).collect::<Vec<_>>());
     }
 }

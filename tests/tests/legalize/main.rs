@@ -6,6 +6,7 @@ mod division;
 mod floats;
 mod integers;
 mod memory;
+mod reciprocal;
 mod refusals;
 mod table;
 mod vectors;

@@ -1,10 +1,10 @@
 //! Runs rows of IR on many operands, at both levels, with divergent and with uniform operands.
 
-use crate::floats::Format;
 use std::fmt::Write;
 use wavelift_emulator::{Arg, Launch};
+use wavelift_tests::float::Format;
 use wavelift_tests::integer::Int;
-use wavelift_tests::{execute, level_name};
+use wavelift_tests::{Machine, execute, level_name};
 
 /// The bits of `%a`, `%b` and `%c`.
 pub type Case = [u128; 3];
@@ -30,6 +30,7 @@ pub struct Table {
     pub attributes: &'static str,
     /// Functions and metadata that rows refer to.
     pub module: String,
+    pub machines: &'static [Machine],
 }
 
 impl Table {
@@ -43,6 +44,7 @@ impl Table {
             rows: Vec::new(),
             attributes: "",
             module: String::new(),
+            machines: &[Machine::GFX900],
         }
     }
 
@@ -106,23 +108,38 @@ impl Table {
         let waves = cases.iter().copied().step_by((cases.len() / UNIFORM_CASES) | 1);
         let modes: [(bool, Vec<Case>); 2] = [(false, lanes.collect()), (true, waves.collect())];
         let mut failures = Vec::new();
-        for optimize in [false, true] {
+        let divides = self
+            .rows
+            .iter()
+            .any(|row| ["div", "rem", "powi"].iter().any(|it| row.code.contains(it)));
+        for (machine, optimize) in self.machines.iter().flat_map(|it| [(it, false), (it, true)]) {
             for (uniform, cases) in &modes {
-                let mode = format!("{}, uniform: {uniform}", level_name(optimize));
-                let found = self.run(optimize, *uniform, cases);
-                failures.extend(found.iter().map(|failure| format!("{mode}: {failure}")));
+                let mode = format!("{machine} {}, uniform: {uniform}", level_name(optimize));
+                let object = machine.compile(&self.kernel(*uniform), optimize);
+                let object = object.unwrap_or_else(|failure| panic!("{mode}: {failure}"));
+                for error in if divides { -1..=1 } else { 0..=0 } {
+                    let found = self.run(&object, error, *uniform, cases);
+                    failures.extend(found.iter().map(|it| format!("{mode}, rcp {error:+}: {it}")));
+                }
             }
         }
         assert!(failures.is_empty(), "on {:?}:\n{}", self.types, failures.join("\n"));
     }
 
     /// The first wrong result of each row.
-    fn run(&self, optimize: bool, uniform: bool, cases: &[Case]) -> Vec<String> {
+    fn run(
+        &self,
+        object: &[u8],
+        reciprocal_error: i8,
+        uniform: bool,
+        cases: &[Case],
+    ) -> Vec<String> {
         let input = cases.as_flattened().iter().flat_map(|value| value.to_le_bytes()).collect();
         let args = [Arg::Buffer(vec![0; 16 * cases.len() * self.rows.len()]), Arg::Buffer(input)];
         let lanes = if uniform { 1 } else { 64 };
-        let launch = Launch::new([cases.len() as u32 / lanes, 1, 1], [lanes, 1, 1], args);
-        let out = match execute(&self.kernel(uniform), optimize, &launch) {
+        let mut launch = Launch::new([cases.len() as u32 / lanes, 1, 1], [lanes, 1, 1], args);
+        launch.reciprocal_error = reciprocal_error;
+        let out = match wavelift_emulator::run(object, &launch) {
             Ok(mut outcome) => outcome.buffers.swap_remove(0),
             Err(failure) => return vec![failure.to_string()],
         };

@@ -4,6 +4,7 @@ mod bench;
 mod conformance;
 mod context;
 mod corpus;
+mod fuzz;
 mod selection;
 
 use std::path::PathBuf;
@@ -42,6 +43,8 @@ enum Task {
     },
     /// Measure compile time, memory and code quality beside llc
     Bench(bench::Options),
+    /// Run random kernels on every GPU, and shrink those that fail
+    Fuzz(fuzz::Options),
 }
 
 /// Whether the task found everything in order.
@@ -49,10 +52,13 @@ fn run(mut cli: Cli) -> Result<bool> {
     if let Task::Bench(options) = &mut cli.task {
         cli.selection.kernels.append(&mut options.filters);
     }
-    let cx = Context::new(cli.shared, cli.debug, cli.selection)?.using_command(cli.command);
+    let context = |selection| -> Result<Context> {
+        Ok(Context::new(cli.shared, cli.debug, selection)?.using_command(cli.command))
+    };
     match cli.task {
-        Task::Conformance { checks } => Ok(conformance::run(&cx, &checks)),
-        Task::Bench(options) => bench::run(&cx, &options),
+        Task::Conformance { checks } => Ok(conformance::run(&context(cli.selection)?, &checks)),
+        Task::Bench(options) => bench::run(&context(cli.selection)?, &options),
+        Task::Fuzz(options) => fuzz::run(&cli.selection, &options),
     }
 }
 

@@ -1,12 +1,12 @@
 //! The shared cases: each `exec-*.ll` gives what `lli` gives lane by lane, and each `compile-*.ll`
-//! compiles, at both levels.
+//! compiles, at both levels. Each also runs on one machine with the other allocator and under stress.
 
 use std::fs;
 use std::path::Path;
 
 use rayon::prelude::*;
 use wavelift_emulator::Scalar;
-use wavelift_tests::{level_name, rows};
+use wavelift_tests::{Build, rows};
 
 use super::Report;
 use crate::context::{Context, Result, Run, stem};
@@ -27,13 +27,18 @@ fn check_case(cx: &Context, path: &Path, seed: u64) -> Result<Vec<(String, Resul
     let (name, source, input) = (stem(path), fs::read_to_string(path)?, rows::input(seed));
     let expected = name.starts_with("exec-").then(|| run_on_host(cx, &source, &input));
     let expected = expected.transpose()?;
-    let builds = cx.selection.machines().into_iter().flat_map(|it| [(it, false), (it, true)]);
-    let outcomes = builds.map(|(machine, optimize)| {
-        let outcome = match &expected {
-            Some(expected) => rows::check_on(machine, &source, optimize, &input, expected),
-            None => machine.compile(&source, optimize).map(drop),
-        };
-        (format!("{name} on {machine} {}", level_name(optimize)), outcome.map_err(Into::into))
+    let machines = cx.selection.machines().into_iter();
+    let mut builds: Vec<Build> =
+        machines.flat_map(|it| [false, true].map(|o| Build::new(it, o))).collect();
+    if expected.is_some() && !builds.is_empty() {
+        builds.extend(builds[seed as usize % builds.len()].variants());
+    }
+    let outcomes = builds.iter().map(|build| {
+        let outcome = build.compile(&source).and_then(|object| match &expected {
+            Some(expected) => rows::check_object(&object, &input, expected),
+            None => Ok(()),
+        });
+        (format!("{name} with {build}"), outcome.map_err(Into::into))
     });
     Ok(outcomes.collect())
 }
@@ -43,6 +48,7 @@ pub(super) fn run_on_host(cx: &Context, source: &str, input: &[u32]) -> Result<V
     let lines: Vec<&str> = source.lines().filter(|line| !line.starts_with("target ")).collect();
     let mut module = lines.join("\n").replace("amdgpu_kernel ", "");
     module = module.replace("llvm.amdgcn.workitem.id.x", "lane").replace(", addrspace(5)", "");
+    module = module.replace("addrspacecast", "bitcast").replace(" syncscope(\"agent\")", "");
     for space in [1, 3, 4, 5] {
         module = module.replace(&format!(" addrspace({space})"), "");
     }
