@@ -5,7 +5,7 @@ use wavelift_amdgpu::object::CodeObject;
 use wavelift_emulator::{Arg, Launch, Stats};
 use wavelift_tests::{Build, Failure, Machine, rows};
 
-/// Twelve words of the lane's row and a uniform sum are live together, and come back reversed.
+/// Twelve words of the lane's row and a uniform sum are live together, and come back reversed and changed.
 const REVERSE: &str =
     "define amdgpu_kernel void @k(ptr addrspace(1) %out, ptr addrspace(1) %in, i32 %n) {
       %lane = call i32 @llvm.amdgcn.workitem.id.x()
@@ -17,7 +17,8 @@ const REVERSE: &str =
       %last = insertelement <12 x i32> poison, i32 %sum, i32 0
       %back = shufflevector <12 x i32> %row, <12 x i32> %last, <13 x i32> <i32 11, i32 10, i32 9,
         i32 8, i32 7, i32 6, i32 5, i32 4, i32 3, i32 2, i32 1, i32 0, i32 12>
-      store <13 x i32> %back, ptr addrspace(1) %to, align 4
+      %flipped = xor <13 x i32> %back, splat (i32 1)
+      store <13 x i32> %flipped, ptr addrspace(1) %to, align 4
       ret void
     }";
 
@@ -25,8 +26,8 @@ const REVERSE: &str =
 fn reverse(build: &Build) -> (Stats, u32) {
     let (input, object) = (rows::input(0), build.compile(REVERSE).unwrap());
     let word = |at: usize| match at % rows::ROW_WORDS {
-        word @ ..12 => input[at - word + 11 - word],
-        12 => rows::N * rows::N + rows::N,
+        word @ ..12 => input[at - word + 11 - word] ^ 1,
+        12 => (rows::N * rows::N + rows::N) ^ 1,
         _ => 0,
     };
     let args = [Arg::buffer(&[0u32; rows::WORDS]), Arg::buffer(&input), Arg::value(rows::N)];

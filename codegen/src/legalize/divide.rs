@@ -42,8 +42,8 @@ impl Legalizer<'_> {
                 let quotient = Value::new(32, self.divide_small(signed, x.reg(), y.reg()));
                 self.part_from_quotient(part, x, y, quotient)
             }
-            _ if signed => self.divide_signed(part, x, y),
-            _ => self.divide_unsigned(part, x, y, dividend_bits < width),
+            _ if width == 64 => self.divide_pairs(signed, x, y)[part as usize],
+            _ => self.divide_in_full(signed, part, x, y, dividend_bits < width),
         };
         self.resize(extension(signed), result, a.bits)
     }
@@ -72,6 +72,55 @@ impl Legalizer<'_> {
         let reciprocal = self.intrinsic(Intrinsic::Rcp, &[y]);
         let quotient = self.op(FMul, centred, reciprocal);
         self.cast(to_integer, S32, quotient)
+    }
+
+    /// The quotient and the remainder. Most 64-bit operands are small, so that case has its own path.
+    fn divide_pairs(&mut self, signed: bool, x: Value, y: Value) -> [Value; 2] {
+        let key = (signed, x.reg(), y.reg());
+        if let Some(&results) = self.divisions.get(&key) {
+            return results;
+        }
+        let [(x_low, x_high), (y_low, y_high)] = [x, y].map(|value| self.halves(value.reg()));
+        let narrow = |this: &mut Self| {
+            let [x, y] = [x_low, y_low].map(|low| Value::new(32, low));
+            [Part::Quotient, Part::Remainder]
+                .map(|part| this.divide_unsigned(part, x, y, false).reg())
+        };
+        let results: Regs = if !signed && self.significant_bits(false, x) <= 32 {
+            let [quotient, remainder] = narrow(self);
+            let (fits, zero) = (self.compare_imm(Predicate::Eq, y_high, 0), self.imm32(0));
+            let lows = [self.select(fits, quotient, zero), self.select(fits, remainder, x_low)];
+            lows.into_iter().map(|low| self.cast(ZExt, S64, low)).collect()
+        } else {
+            let highs = self.op(Or, x_high, y_high);
+            let fits = self.compare_imm(Predicate::Eq, highs, 0);
+            self.either(
+                fits,
+                |this| narrow(this).into_iter().map(|low| this.cast(ZExt, S64, low)).collect(),
+                |this| {
+                    let parts = [Part::Quotient, Part::Remainder].into_iter();
+                    parts.map(|part| this.divide_in_full(signed, part, x, y, false).reg()).collect()
+                },
+            )
+        };
+        let results = [0, 1].map(|index| Value::new(64, results[index]));
+        self.divisions.insert(key, results);
+        results
+    }
+
+    fn divide_in_full(
+        &mut self,
+        signed: bool,
+        part: Part,
+        x: Value,
+        y: Value,
+        in_lower_half: bool,
+    ) -> Value {
+        if signed {
+            self.divide_signed(part, x, y)
+        } else {
+            self.divide_unsigned(part, x, y, in_lower_half)
+        }
     }
 
     fn divide_signed(&mut self, part: Part, x: Value, y: Value) -> Value {

@@ -13,6 +13,10 @@ use wavelift_mir::{Flags, Intrinsic, Operand, Predicate, Reg};
 const ZERO_OR_INFINITE: i64 = 0x260;
 /// The quotient bits that each round of a remainder takes off. A rough reciprocal is enough for them.
 const REMAINDER_STEP: u64 = 16;
+/// Newton's step falls short by the square of its error. If the divisor's significand is all ones
+/// and its reciprocal was rounded down, that leaves a tie, and the quotient ends 1 ulp low.
+/// Adding this power of two to the error breaks the tie, and spoils no other divisor.
+const NEWTON_BIAS: i32 = -47;
 
 impl Legalizer<'_> {
     pub(super) fn float_quotient(&mut self, flags: Flags, a: Reg, b: Reg) -> Reg {
@@ -25,7 +29,10 @@ impl Legalizer<'_> {
         let by_reciprocal = is_unit || flags.contains(Flags::ARCP);
         let reciprocal = match ty {
             S64 if rough => return self.rough_double_quotient(a, b),
-            S16 if rough || by_reciprocal => self.rough_reciprocal(flags, b),
+            S16 if rough || flags.contains(Flags::ARCP) => self.rough_reciprocal(flags, b),
+            S16 if is_unit && flags.contains(Flags::ULP_1) => self.rough_reciprocal(flags, b),
+            // No reciprocal of a half is within 1 ulp of a single of being halfway between two halves.
+            S16 if is_unit => self.in_single([b], |this, [b]| this.intrinsic(Intrinsic::Rcp, &[b])),
             S16 => return self.half_quotient(a, b),
             S32 if rough => self.rough_reciprocal(flags, b),
             S32 if by_reciprocal && flags.contains(Flags::ULP_1) => self.reciprocal(flags, b),
@@ -116,7 +123,11 @@ impl Legalizer<'_> {
         let one = self.float_constant(ty, 1.0);
         let mut reciprocal = self.intrinsic(Intrinsic::Rcp, &[b]);
         for _ in 0..ty.dwords() {
-            let error = self.residual(one, b, reciprocal);
+            let mut error = self.residual(one, b, reciprocal);
+            if ty == S32 {
+                let bias = self.float_constant(ty, power_of_two(NEWTON_BIAS));
+                error = self.op(FAdd, error, bias);
+            }
             reciprocal = self.ternary(Fma, error, reciprocal, reciprocal);
         }
         let mut quotient = self.op(FMul, a, reciprocal);

@@ -44,6 +44,7 @@ use crate::optimize::prepare::remove_unreachable_blocks;
 use crate::pass::{Context, PassResult};
 use control::Layout;
 use cranelift_entity::EntityRef;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::fmt::Display;
 use value::{Value, Values};
@@ -70,6 +71,7 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
     legalizer.split_signature();
     for &block in cfg.reverse_postorder() {
         legalizer.layout.enter(block);
+        legalizer.divisions = FxHashMap::default();
         for inst in legalizer.builder.take(block) {
             legalizer.legalize(inst)?;
         }
@@ -96,6 +98,8 @@ struct Legalizer<'f> {
     /// How many of those have their elements, which must wait for the last phi of the block.
     unpacked_phis: usize,
     used_sums: Vec<Reg>,
+    /// The quotients and remainders of the present block's 64-bit divisions, by signedness and operands.
+    divisions: FxHashMap<(bool, Reg, Reg), [Value; 2]>,
 }
 
 impl<'f> Legalizer<'f> {
@@ -119,6 +123,7 @@ impl<'f> Legalizer<'f> {
             phis: Vec::new(),
             packed_phis: Vec::new(),
             unpacked_phis: 0,
+            divisions: FxHashMap::default(),
         }
     }
 

@@ -14,16 +14,30 @@ fn legalized(source: &str) -> Function {
     module.functions[module.find_function("f").unwrap()].clone()
 }
 
-/// Runs straight code on dwords, with single reciprocals `error` ulps out and double ones 2^32 times that.
+/// Runs code without loops on dwords, with single reciprocals `error` ulps out and double ones 2^32 times that.
 fn interpret(function: &Function, arguments: &[u32], error: i32) -> u64 {
     let mut values = SecondaryMap::<Reg, u64>::new();
     let parameters = function.params.iter().flat_map(|param| &param.parts);
     parameters.zip(arguments).for_each(|(part, &dword)| values[part.0] = dword.into());
-    for inst in function.all_insts() {
+    let (mut from, mut block) = (function.entry(), function.entry());
+    let mut insts = function.insts(block).iter();
+    while let Some(&inst) = insts.next() {
         let value = |reg| function.const_bits(reg).unwrap_or(values[reg]);
         let sources: Vec<u64> = function.source_regs(inst).map(value).collect();
-        if function.opcode(inst) == Opcode::Return {
-            return sources.iter().rfold(0, |high, low| high << 32 | low);
+        match function.opcode(inst) {
+            Opcode::Return => return sources.iter().rfold(0, |high, low| high << 32 | low),
+            Opcode::Br | Opcode::BrCond => {
+                let side = usize::from(sources == [0]);
+                (from, block) = (block, function.branch_targets(block).nth(side).unwrap());
+                insts = function.insts(block).iter();
+                continue;
+            }
+            Opcode::Phi => {
+                let (input, _) = function.phi_inputs(inst).find(|input| input.1 == from).unwrap();
+                values[function.result(inst)] = value(input);
+                continue;
+            }
+            _ => {}
         }
         let results = match (function.intrinsic(inst), function.ty(function.result(inst))) {
             (Some(Intrinsic::Rcp), Type::S32) => {

@@ -9,6 +9,10 @@ use crate::pass::Context;
 use cranelift_entity::EntityRef;
 use wavelift_mir::Function;
 
+/// A tuple of at least this many VGPRs is a tile. Tiles that start at multiples of it never overlap
+/// in part, and each leaves a gap that the next can use.
+pub(super) const TILE: usize = 8;
+
 /// A value's place in a tuple.
 #[derive(Clone, Copy)]
 pub(super) struct Seat {
@@ -34,6 +38,8 @@ pub(super) struct Affinity {
     webs: Vec<Web>,
     /// What any call of the function clobbers.
     pub clobbered: Bits,
+    /// Some instruction reads a tile.
+    pub has_tiles: bool,
 }
 
 impl Affinity {
@@ -45,8 +51,12 @@ impl Affinity {
         liveness: &Liveness,
     ) -> Self {
         let roots = (0..values.len()).map(Value::new).collect();
-        let mut affinity =
-            Self { roots, webs: vec![Web::default(); values.len()], clobbered: Bits::EMPTY };
+        let mut affinity = Self {
+            roots,
+            webs: vec![Web::default(); values.len()],
+            clobbered: Bits::EMPTY,
+            has_tiles: false,
+        };
         for input in function.layout.iter().flat_map(|&block| values.phi_inputs(block)) {
             // A value that outlives the edge cannot lend its register to the phi.
             if let Input::Value(value) = input.input
@@ -89,6 +99,7 @@ impl Affinity {
             for want in
                 demand.sources.iter().filter(|want| want.fixed.is_some() || want.group.len() > 1)
             {
+                self.has_tiles |= !file.is_scalar && want.group.len() >= TILE;
                 for (index, &value) in (0..)
                     .zip(values.members(want.group))
                     .filter(|&(_, &value)| value != Value::NONE)

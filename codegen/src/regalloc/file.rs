@@ -158,7 +158,7 @@ pub(crate) fn vgpr_budget(function: &Function, target: &Target, has_calls: bool)
     } else {
         target.max_vgprs(waves)
     };
-    at_least(budget(function, "amdgpu-num-vgpr", most), function, has_calls)
+    at_least(vectors_asked(function, target).min(most), function, has_calls)
 }
 
 /// The AGPRs that can hold spills: what a unified file leaves once all VGPRs are taken. Calls
@@ -168,7 +168,7 @@ pub(super) fn spare_agprs(function: &Function, target: &Target, has_calls: bool)
         return 0;
     }
     let total =
-        budget(function, "amdgpu-num-vgpr", target.max_total_vgprs(least_waves(function, target)));
+        vectors_asked(function, target).min(target.max_total_vgprs(least_waves(function, target)));
     total.saturating_sub(target.addressable_vgprs()).min(target.addressable_agprs())
 }
 
@@ -191,6 +191,13 @@ fn most_waves(function: &Function, target: &Target) -> u32 {
     } else {
         target.max_waves()
     }
+}
+
+/// What `amdgpu-num-vgpr` allows. It allows as many AGPRs again, and in a unified file those are
+/// the same registers.
+fn vectors_asked(function: &Function, target: &Target) -> u32 {
+    let halves = if target.has(Feature::UnifiedVgprFile) { 2 } else { 1 };
+    budget(function, "amdgpu-num-vgpr", u32::MAX).saturating_mul(halves)
 }
 
 fn budget(function: &Function, attribute: &str, most: u32) -> u32 {

@@ -1,7 +1,7 @@
-//! What a load may not be moved up past.
+//! What a load may not be moved past.
 
 use crate::machine::{modifiers_of, op_of};
-use wavelift_amdgpu::isa::{Encoding, Flags};
+use wavelift_amdgpu::isa::{Encoding, Flags, Op};
 use wavelift_mir::{AddressSpace, Function, Inst, MemAccess, Opcode, Operand};
 
 pub(super) fn bars(function: &Function, earlier: Inst, load: Inst) -> bool {
@@ -23,6 +23,29 @@ pub(super) fn bars(function: &Function, earlier: Inst, load: Inst) -> bool {
                 && may_overlap(read, other)
                 && !are_apart(function, earlier, load)
         }
+    }
+}
+
+/// The same for moving a load down. Being `no_clobber` says nothing of the stores after it.
+pub(super) fn bars_delay(function: &Function, load: Inst, later: Inst) -> bool {
+    let (Some(read), Some(op)) = (function.access(load), op_of(function, later)) else {
+        return true;
+    };
+    function.access(later).is_none_or(|other| {
+        !other.is_simple()
+            || op.has(Flags::MAY_STORE)
+                && may_overlap(read, other)
+                && !are_apart(function, later, load)
+    })
+}
+
+/// Whether arithmetic is free to pass an instruction that has an effect.
+pub(super) fn only_concerns_memory(function: &Function, inst: Inst) -> bool {
+    match op_of(function, inst) {
+        Some(op) => {
+            op == Op::S_BARRIER || op.encoding().is_memory() && function.access(inst).is_some()
+        }
+        None => function.opcode(inst) == Opcode::Fence,
     }
 }
 

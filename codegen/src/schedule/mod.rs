@@ -1,214 +1,107 @@
-//! `schedule`: issues loads early, so that their latencies overlap each other and other work.
+//! `schedule`: orders each block, first for occupancy and then to hide latency.
 //!
-//! Requires selected code after `layout-stack`. It reorders within blocks only, and never costs
-//! occupancy: a load moves up only as far as the function's occupancy step has registers to spare.
-//!
-//! As in ACO, everything else keeps the order that it came in. Each load in turn takes the earliest
-//! place that memory, registers and a window allow, and brings along what its address needs.
+//! Requires selected code after `layout-stack`, and does not change the thread CFG. Blocks are put in
+//! an order that needs fewer VGPRs only if that gains an occupancy step or saves spills. Loads then
+//! move up as far as the step has registers to spare.
 
+mod compact;
 mod conflicts;
+mod dwords;
+mod graph;
+mod hoist;
+mod recompute;
 mod units;
 
+use crate::machine::has_flag;
 use crate::pass::{Context, PassResult};
-use crate::regalloc::{self, dwords_of};
-use cranelift_entity::SecondaryMap;
-use units::{Role, Unit};
-use wavelift_amdgpu::Target;
+use crate::regalloc;
+use wavelift_amdgpu::isa::Flags;
 use wavelift_analysis::Changed;
-use wavelift_mir::{Bank, Function, Inst, Reg};
+use wavelift_mir::{Block, Function};
 
-/// How many units a load may pass, by its class: scalar, LDS and vector memory.
-const WINDOWS: [usize; 3] = [128, 64, 256];
-/// The most units that a load brings along.
-const LONGEST_SLICE: usize = 24;
-/// The most SGPRs that early loads may hold at one place.
-const EARLY_SGPRS: u32 = 32;
 /// Kept free, so that tuples find room without moves.
 const SPARE_VGPRS: u32 = 2;
+/// The same where there are matrix instructions, whose operands are wide.
+const SPARE_VGPRS_FOR_TILES: u32 = 8;
 
 pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
-    if !function.all_insts().any(|inst| units::load_class(function, inst).is_some()) {
-        return Ok(Changed::Nothing);
+    let (cfg, target) = (context.analyses.cfg(function), context.target);
+    let steps = Steps::new(function, context);
+    let measure = |function: &Function| regalloc::vgpr_pressure(function, target, &cfg);
+    let mut pressure = measure(function);
+    if steps.below(peak(&pressure)).is_some() && compact(function, context, &steps, &pressure) {
+        pressure = measure(function);
     }
-    let cfg = context.analyses.cfg(function);
-    let pressure = regalloc::vgpr_pressure(function, context.target, &cfg);
-    let budget = regalloc::vgprs_at_same_occupancy(
-        function,
-        context.target,
-        pressure.iter().copied().max().unwrap_or(0),
-    );
-    let (mut makers, mut first) = (SecondaryMap::with_capacity(function.reg_count()), 0);
-    for block in function.layout.clone() {
-        let insts = function.insts(block);
-        let own = &pressure[first..first + insts.len()];
-        if insts.iter().any(|&inst| units::load_class(function, inst).is_some()) {
-            let scheduler = Scheduler::new(
-                function,
-                context.target,
-                insts,
-                own,
-                budget.saturating_sub(SPARE_VGPRS),
-                &mut makers,
-            );
-            *function.insts_mut(block) = scheduler.order();
-        }
-        first += own.len();
+    if let Some(goal) = steps.below(peak(&pressure)).filter(|&goal| goal == steps.most())
+        && recompute::run(function, &context.analyses.cycles(function), &pressure, goal)
+    {
+        compact(function, context, &steps, &measure(function));
+        pressure = measure(function);
     }
+    hoist::run(function, target, &pressure, steps.holding(peak(&pressure)));
     Ok(Changed::Instructions)
 }
 
-struct Scheduler<'a> {
-    function: &'a Function,
-    target: &'a Target,
-    insts: &'a [Inst],
-    units: Vec<Unit>,
-    /// The unit of this block that defines each register.
-    makers: &'a mut SecondaryMap<Reg, Option<u32>>,
-    /// The index at which each unit runs, and whether it stayed. Units moved there run first.
-    places: Vec<(usize, bool)>,
-    /// The VGPRs and SGPRs to spare at each index.
-    room: Vec<[u32; 2]>,
-    /// The units that bar some loads, in order.
-    obstacles: Vec<usize>,
-    /// Loads of a class stay in order. This is the place of the last of each.
-    last_loads: [usize; 3],
-    slice: Vec<usize>,
+fn peak(pressure: &[u32]) -> u32 {
+    pressure.iter().copied().max().unwrap_or(0)
 }
 
-impl<'a> Scheduler<'a> {
-    fn new(
-        function: &'a Function,
-        target: &'a Target,
-        insts: &'a [Inst],
-        pressure: &[u32],
-        budget: u32,
-        makers: &'a mut SecondaryMap<Reg, Option<u32>>,
-    ) -> Self {
-        let units = units::split(function, insts);
-        let room = units
-            .iter()
-            .map(|unit| {
-                [
-                    budget.saturating_sub(
-                        pressure[unit.insts.clone()].iter().copied().max().unwrap_or(0),
-                    ),
-                    EARLY_SGPRS,
-                ]
-            })
-            .collect();
-        let places = (0..units.len()).map(|unit| (unit, true)).collect();
-        Self {
-            function,
-            target,
-            insts,
-            units,
-            makers,
-            places,
-            room,
-            obstacles: Vec::new(),
-            last_loads: [0; 3],
-            slice: Vec::new(),
+/// How many values may be live at each step of occupancy, from the best step on.
+struct Steps(Vec<u32>);
+
+impl Steps {
+    fn new(function: &Function, context: &Context) -> Self {
+        let has_tiles =
+            function.all_insts().any(|inst| has_flag(function, inst, Flags::WMMA | Flags::MFMA));
+        let spare = if has_tiles { SPARE_VGPRS_FOR_TILES } else { SPARE_VGPRS };
+        let holding = |count| regalloc::vgprs_at_same_occupancy(function, context.target, count);
+        let next = |&step: &u32| Some(holding(step + 1)).filter(|&next| next > step);
+        Self(std::iter::successors(Some(holding(1)), next).map(|step| step - spare).collect())
+    }
+
+    fn most(&self) -> u32 {
+        self.0[self.0.len() - 1]
+    }
+
+    fn holding(&self, count: u32) -> u32 {
+        self.0.iter().copied().find(|&step| step >= count).unwrap_or(self.most())
+    }
+
+    fn below(&self, count: u32) -> Option<u32> {
+        self.0.iter().copied().rfind(|&step| step < count)
+    }
+}
+
+/// Reorders the blocks that stand in the way of a better step. Returns whether it changed any.
+fn compact(
+    function: &mut Function,
+    context: &mut Context,
+    steps: &Steps,
+    pressure: &[u32],
+) -> bool {
+    let mut rest = pressure;
+    let own_peak = |&block: &Block| {
+        let own = rest.split_off(..function.insts(block).len()).unwrap_or_default();
+        (peak(own), block)
+    };
+    let mut blocks: Vec<(u32, Block)> = function.layout.iter().map(own_peak).collect();
+    blocks.sort_by_key(|&(peak, _)| std::cmp::Reverse(peak));
+    let cycles = context.analyses.cycles(function);
+    let mut graphs = graph::Graphs::new(function, &cycles);
+    let (mut goal, mut orders) = (steps.holding(0), Vec::new());
+    for (peak, block) in blocks {
+        if peak <= goal {
+            break;
         }
+        let order = compact::order(function, &graphs.of(block));
+        let saving = order.as_ref().map_or(0, |order| order.saving);
+        goal = goal.max(steps.holding(peak.saturating_sub(saving)));
+        orders.extend(order.map(|order| (peak, block, order.insts)));
     }
-
-    fn insts_of(&self, unit: usize) -> &'a [Inst] {
-        &self.insts[self.units[unit].insts.clone()]
+    orders.retain(|&(peak, ..)| peak > goal);
+    for (_, block, insts) in &orders {
+        let phis = function.phis(*block).len();
+        function.insts_mut(*block)[phis..].copy_from_slice(insts);
     }
-
-    fn order(mut self) -> Vec<Inst> {
-        let function = self.function;
-        for unit in 0..self.units.len() {
-            match self.units[unit].role {
-                Role::Load(class) => self.hoist(unit, class),
-                Role::Fixed => self.obstacles.push(unit),
-                Role::Pure | Role::Renaming => {}
-            }
-            self.insts_of(unit)
-                .iter()
-                .flat_map(|&inst| function.def_regs(inst))
-                .for_each(|reg| self.makers[reg] = Some(unit as u32));
-        }
-        self.insts
-            .iter()
-            .flat_map(|&inst| function.def_regs(inst))
-            .for_each(|reg| self.makers[reg] = None);
-        let mut order: Vec<usize> = (0..self.units.len()).collect();
-        order.sort_by_key(|&unit| self.places[unit]);
-        order.into_iter().flat_map(|unit| self.insts_of(unit)).copied().collect()
-    }
-
-    fn hoist(&mut self, load: usize, class: usize) {
-        let inst = self.insts_of(load)[0];
-        let mut place = load.saturating_sub(WINDOWS[class]).max(self.last_loads[class]);
-        let mut obstacles = self.obstacles.iter().rev().take_while(|&&unit| unit >= place);
-        let obstacle = obstacles.find(|&&unit| {
-            self.insts_of(unit).iter().any(|&other| conflicts::bars(self.function, other, inst))
-        });
-        place = obstacle.map_or(place, |&unit| unit + 1);
-        let [vgprs, sgprs] = self.results(load);
-        place = (place..load)
-            .rfind(|&at| self.room[at][0] < vgprs || self.room[at][1] < sgprs)
-            .map_or(place, |full| full + 1);
-        while let Some(later) = self.gather_slice(load, place) {
-            place = later;
-        }
-        for &unit in &self.slice {
-            // What a slice makes is mostly used up by the load. The rest is what `SPARE_VGPRS` is for.
-            self.places[unit] = (place, false);
-        }
-        self.room[place..load]
-            .iter_mut()
-            .for_each(|room| *room = [room[0] - vgprs, room[1] - sgprs]);
-        self.last_loads[class] = place;
-    }
-
-    /// The VGPRs and SGPRs that a unit defines.
-    fn results(&self, unit: usize) -> [u32; 2] {
-        let mut counts = [0; 2];
-        for reg in self.insts_of(unit).iter().flat_map(|&inst| self.function.def_regs(inst)) {
-            counts[usize::from(self.function.bank(reg) != Bank::Vgpr)] +=
-                dwords_of(self.function, self.target, reg);
-        }
-        counts
-    }
-
-    fn sources(&self, unit: usize) -> impl Iterator<Item = usize> {
-        let regs = self.insts_of(unit).iter().flat_map(|&inst| self.function.source_regs(inst));
-        regs.filter_map(|reg| self.makers[reg])
-            .map(|maker| maker as usize)
-            .filter(move |&maker| maker != unit)
-    }
-
-    fn runs_before(&self, unit: usize, place: usize) -> bool {
-        self.places[unit] < (place, true)
-    }
-
-    /// Collects the load and what it needs that would not have run by `place`. If some of that
-    /// cannot move, returns a later place to try.
-    fn gather_slice(&mut self, load: usize, place: usize) -> Option<usize> {
-        let mut slice = std::mem::take(&mut self.slice);
-        slice.clear();
-        slice.push(load);
-        let (mut next, mut later) = (0, None);
-        while let Some(&unit) = slice.get(next).filter(|_| later.is_none() && place < load) {
-            next += 1;
-            for maker in self.sources(unit) {
-                match self.units[maker].role {
-                    // Moving the use of a load up would move the wait for it up too.
-                    Role::Load(class)
-                        if class != units::SCALAR
-                            && self.places[unit].0 > place
-                            && self.units[unit].role != Role::Renaming =>
-                    {
-                        later = later.max(Some(self.places[unit].0))
-                    }
-                    _ if self.runs_before(maker, place) || slice.contains(&maker) => {}
-                    Role::Pure | Role::Renaming if slice.len() < LONGEST_SLICE => slice.push(maker),
-                    _ => later = later.max(Some(self.places[maker].0 + 1)),
-                }
-            }
-        }
-        self.slice = slice;
-        later
-    }
+    !orders.is_empty()
 }

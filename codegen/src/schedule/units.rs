@@ -41,6 +41,10 @@ pub(super) fn load_class(function: &Function, inst: Inst) -> Option<usize> {
     })
 }
 
+pub(super) fn renames(function: &Function, inst: Inst) -> bool {
+    matches!(function.opcode(inst), Opcode::Copy | Opcode::RegSequence)
+}
+
 fn role(function: &Function, inst: Inst) -> Role {
     let binding = Flags::SIDE_EFFECTS
         | Flags::MAY_LOAD

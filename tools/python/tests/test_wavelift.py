@@ -71,7 +71,8 @@ def test_other_threads_run_while_a_kernel_does(request):
         finished.set()
 
     # With no forced switches, this thread wakes early only if the other gives up the GIL.
-    request.addfinalizer(lambda interval=sys.getswitchinterval(): sys.setswitchinterval(interval))
+    interval = sys.getswitchinterval()
+    request.addfinalizer(lambda: sys.setswitchinterval(interval))
     sys.setswitchinterval(1000)
     thread = threading.Thread(target=work)
     thread.start()

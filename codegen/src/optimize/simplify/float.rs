@@ -37,8 +37,10 @@ impl Rules<'_, '_> {
         match opcode {
             FNeg => return under(FNeg),
             FpTrunc => return under(FpExt).filter(|&narrow| function.ty(narrow) == ty),
+            FDiv if let Some(quotient) = self.over_root(inst) => return Some(quotient),
             _ => {}
         }
+        let function = &*self.builder.function;
         let constant = function.const_bits(function.source(inst, 1))?;
         let (one, sign) = (one(ty)?, 1 << (ty.bits() - 1));
         let neutral_zero = if opcode == FAdd { sign } else { 0 };
@@ -54,5 +56,18 @@ impl Rules<'_, '_> {
             }
             _ => None,
         }
+    }
+
+    /// An approximate division by a root is a product with the hardware's inverse root.
+    fn over_root(&mut self, inst: Inst) -> Option<Reg> {
+        let function = &*self.builder.function;
+        let (flags, dividend) = (function[inst].flags, function.source(inst, 0));
+        let root = defined_by(function, function.source(inst, 1), FSqrt)?;
+        let is_rough = flags.contains(Flags::AFN | Flags::ARCP | Flags::CONTRACT);
+        (is_rough && function.ty(dividend) == Type::S32).then_some(())?;
+        let square = function.source(root, 0);
+        let inverse = self.builder.intrinsic(wavelift_mir::Intrinsic::Rsq, Type::S32, &[square]);
+        self.builder.flags = flags & Flags::FAST;
+        Some(self.builder.binary(FMul, dividend, inverse))
     }
 }

@@ -2,6 +2,7 @@
 
 use super::Assigner;
 use crate::machine::op_of;
+use crate::regalloc::affinity::TILE;
 use crate::regalloc::bits::{Bits, FILE_SIZE, Index};
 use crate::regalloc::demand::Demand;
 use crate::regalloc::liveness::Position;
@@ -84,7 +85,7 @@ impl Assigner<'_> {
         };
         let open = free & self.usable & !reserved;
         let base = wished.or_else(in_vcc).or_else(|| self.start_tuple(members, open));
-        base.or_else(|| open.windows(members.len(), align).first())
+        base.or_else(|| self.gap(open, members.len()))
             .or_else(|| (free & self.usable).windows(members.len(), align).first())
     }
 
@@ -126,7 +127,20 @@ impl Assigner<'_> {
             .checked_sub(index)
             .filter(|offset| offset % file.alignment(members.len()) == 0)?;
         let len = seat.group.len().max(usize::from(offset) + members.len());
-        Some(open.windows(len, file.alignment(len)).first()? + offset)
+        Some(self.gap(open, len)? + offset)
+    }
+
+    /// The lowest run of `len` among `open`, for choice one that leaves the places of tiles whole.
+    #[inline]
+    fn gap(&self, open: Bits, len: usize) -> Option<Index> {
+        let lowest = || open.windows(len, self.problem.file.alignment(len)).first();
+        if !self.affinity.has_tiles {
+            return lowest();
+        }
+        let starts = open.windows(len, len.next_power_of_two().min(TILE) as Index);
+        let places = open.windows(TILE, TILE as Index);
+        let is_snug = |start: &Index| !places.contains(start - start % TILE as Index);
+        starts.iter().find(is_snug).or_else(|| starts.first()).or_else(lowest)
     }
 
     /// Notes where a new value went, and keeps room for the rest of its web and of its tuple.

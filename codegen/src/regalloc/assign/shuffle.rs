@@ -5,6 +5,7 @@
 //! moves are one parallel move. So this fails only if the operands alone do not fit in the file.
 
 use super::{Assigner, Failure};
+use crate::regalloc::affinity::TILE;
 use crate::regalloc::bits::{Bits, FILE_SIZE, Index};
 use crate::regalloc::demand::{Demand, Want};
 use crate::regalloc::parallel_move::sequence;
@@ -13,6 +14,7 @@ use crate::regalloc::values::Value;
 
 /// Relative costs of what a choice of register brings with it.
 const DISPLACES: u32 = 5;
+const BREAKS_TILE: u32 = 20;
 const MOVES: u32 = 4;
 const TAKES_RESERVED: u32 = 1;
 
@@ -52,8 +54,11 @@ impl Assigner<'_> {
             });
         }
         self.move_sources(&mut shuffle);
+        let operands = demand.sources.iter().zip(&sources).filter(|_| demand.early_clobber);
+        let avoided: Bits =
+            operands.flat_map(|(want, &base)| Bits::run(base, want.group.len()).iter()).collect();
         for (want, base) in demand.defs.iter().zip(&mut defs).filter(|(_, base)| base.is_none()) {
-            *base = Some(self.place_def(want, demand.early_clobber, &mut shuffle)?);
+            *base = Some(self.place_def(want, avoided, &mut shuffle)?);
         }
         self.rehouse(&mut shuffle);
         let spare =
@@ -146,10 +151,17 @@ impl Assigner<'_> {
                 _ if holder == Value::NONE || members.contains(&holder) && self.is_dead(holder) => {
                     Some(MOVES)
                 }
-                _ => Some(MOVES + DISPLACES),
+                _ => Some(MOVES + self.displacement_cost(holder)),
             }
         });
         costs.sum()
+    }
+
+    /// A part of a tile has to come back, and displace another value in its turn.
+    fn displacement_cost(&self, value: Value) -> u32 {
+        let is_in_tile =
+            || self.affinity.web(value).seat.is_some_and(|seat| seat.group.len() >= TILE);
+        if self.affinity.has_tiles && is_in_tile() { BREAKS_TILE } else { DISPLACES }
     }
 
     /// The start of the run outside `excluded` that costs least, and the lowest of those.
@@ -164,7 +176,10 @@ impl Assigner<'_> {
         loop {
             let starts = (self.usable & !excluded).windows(len, self.problem.file.alignment(len));
             let upset = |base| {
-                if (Bits::run(base, len) & reserved).is_empty() { 0 } else { TAKES_RESERVED }
+                let straddles =
+                    self.affinity.has_tiles && len >= TILE && usize::from(base) % TILE != 0;
+                let takes_reserved = !(Bits::run(base, len) & reserved).is_empty();
+                u32::from(straddles) * BREAKS_TILE + u32::from(takes_reserved) * TAKES_RESERVED
             };
             match starts
                 .iter()
@@ -223,11 +238,11 @@ impl Assigner<'_> {
     fn place_def(
         &mut self,
         want: &Want,
-        early_clobber: bool,
+        avoided: Bits,
         shuffle: &mut Shuffle,
     ) -> Result<Index, Failure> {
         let len = want.group.len();
-        let excluded = if early_clobber { shuffle.written | shuffle.read } else { shuffle.written };
+        let excluded = shuffle.written | avoided;
         let base = match self.choose(
             self.members(want.group),
             want.likes_vcc,
@@ -235,7 +250,8 @@ impl Assigner<'_> {
         ) {
             Some(base) => base,
             None => self.cheapest(want, excluded, |this, base| {
-                Some(DISPLACES * (Bits::run(base, len) & this.occupied).len() as u32)
+                let taken = Bits::run(base, len) & this.occupied;
+                Some(taken.iter().map(|reg| this.displacement_cost(this.holder(reg))).sum())
             })?,
         };
         shuffle.written = shuffle.written | Bits::run(base, len);
