@@ -37,9 +37,8 @@ def main(folders: list[Path]) -> None:
             theirs, ours = map(statistics.median, zip(*runs, strict=True))
             ratios.append(theirs / ours)
             print(f"{name:32} {theirs:9.2f} {ours:9.2f} {ratios[-1]:7.1f}")
-    print(
-        f"{len(ratios)} kernels: geometric mean {statistics.geometric_mean(ratios):.1f}, least {min(ratios):.1f}"
-    )
+    mean = statistics.geometric_mean(ratios)
+    print(f"{len(ratios)} kernels: geometric mean {mean:.1f}, least {min(ratios):.1f}")
 
 
 if __name__ == "__main__":

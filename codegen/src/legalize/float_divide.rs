@@ -13,10 +13,6 @@ use wavelift_mir::{Flags, Intrinsic, Operand, Predicate, Reg};
 const ZERO_OR_INFINITE: i64 = 0x260;
 /// The quotient bits that each round of a remainder takes off. A rough reciprocal is enough for them.
 const REMAINDER_STEP: u64 = 16;
-/// Newton's step falls short by the square of its error. If the divisor's significand is all ones
-/// and its reciprocal was rounded down, that leaves a tie, and the quotient ends 1 ulp low.
-/// Adding this power of two to the error breaks the tie, and spoils no other divisor.
-const NEWTON_BIAS: i32 = -47;
 
 impl Legalizer<'_> {
     pub(super) fn float_quotient(&mut self, flags: Flags, a: Reg, b: Reg) -> Reg {
@@ -118,14 +114,18 @@ impl Legalizer<'_> {
     }
 
     /// A quotient good to 1 ulp, what it leaves of `a`, and the reciprocal that scales the latter.
-    fn nearly_divide(&mut self, a: Reg, b: Reg) -> [Reg; 3] {
+    fn nearly_divide(&mut self, a: Reg, b: Reg, is_exact: bool) -> [Reg; 3] {
         let ty = self.ty(a);
         let one = self.float_constant(ty, 1.0);
         let mut reciprocal = self.intrinsic(Intrinsic::Rcp, &[b]);
-        for _ in 0..ty.dwords() {
+        for step in 1..=ty.dwords() {
             let mut error = self.residual(one, b, reciprocal);
-            if ty == S32 {
-                let bias = self.float_constant(ty, power_of_two(NEWTON_BIAS));
+            // Newton's step falls short by the square of its error. If the divisor's significand is all
+            // ones and its reciprocal was rounded down, that leaves a tie, and the quotient ends 1 ulp
+            // low. Twice that square breaks the tie, and spoils no other divisor.
+            if is_exact && step == ty.dwords() {
+                let bias =
+                    self.float_constant(ty, power_of_two(if ty == S32 { -47 } else { -105 }));
                 error = self.op(FAdd, error, bias);
             }
             reciprocal = self.ternary(Fma, error, reciprocal, reciprocal);
@@ -147,7 +147,7 @@ impl Legalizer<'_> {
             self.builder.inst(Intrinsic, &defs.map(Operand::Reg), &sources);
             (defs[0], defs[1])
         });
-        let [rest, reciprocal, quotient] = self.nearly_divide(dividend, divisor);
+        let [rest, reciprocal, quotient] = self.nearly_divide(dividend, divisor, true);
         let quotient = self.intrinsic(Intrinsic::DivFmas, &[rest, reciprocal, quotient, rescale]);
         self.intrinsic(Intrinsic::DivFixup, &[quotient, b, a])
     }
@@ -155,14 +155,14 @@ impl Legalizer<'_> {
     /// No residual of two mantissas is denormal, so the mode need not be changed.
     fn flushed_quotient(&mut self, a: Reg, b: Reg) -> Reg {
         let quotient = self.divide_mantissas(a, b, |this, a, b| {
-            let [rest, reciprocal, quotient] = this.nearly_divide(a, b);
+            let [rest, reciprocal, quotient] = this.nearly_divide(a, b, true);
             this.ternary(Fma, rest, reciprocal, quotient)
         });
         self.intrinsic(Intrinsic::DivFixup, &[quotient, b, a])
     }
 
     fn rough_double_quotient(&mut self, a: Reg, b: Reg) -> Reg {
-        let [rest, reciprocal, quotient] = self.nearly_divide(a, b);
+        let [rest, reciprocal, quotient] = self.nearly_divide(a, b, false);
         self.ternary(Fma, rest, reciprocal, quotient)
     }
 

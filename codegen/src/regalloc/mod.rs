@@ -71,6 +71,7 @@ fn assign_vgprs_leaving(
     })?;
     let may_run_out = has_calls
         || !function.is_kernel()
+        || context.options.allocator == Allocator::Regalloc2
         || plan.reach + most_vgprs_for_sgprs(function, context) > file.limit.into();
     context.before_vgprs = may_run_out.then(|| (Box::new(function.clone()), set_aside));
     function.frame.vgpr_spills = plan.spilled_values;

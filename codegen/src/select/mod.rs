@@ -86,6 +86,8 @@ struct Selector<'a> {
     symbols: &'a Symbols,
     uniformity: Rc<Uniformity>,
     optimize: bool,
+    /// A value whose bank is the VGPRs goes there even if it came out in an SGPR.
+    forces_banks: bool,
     flushes_f32: bool,
     /// The clamp modifier turns a NaN into zero.
     clamps_nans: bool,
@@ -112,6 +114,7 @@ impl<'a> Selector<'a> {
             symbols: context.symbols,
             uniformity,
             optimize: context.options.optimize,
+            forces_banks: context.options.stresses(crate::Stress::Divergence),
             flushes_f32: function.flushes_denormals(32),
             clamps_nans: function.attributes.get("amdgpu-dx10-clamp") != Some("false"),
             known: KnownBits::new(),
@@ -245,7 +248,9 @@ impl<'a> Selector<'a> {
             let dword = match (bank, dword) {
                 (Bank::Sgpr, Dword::Vgpr(..)) => self.out.sgpr(dword.into())[0],
                 // Lanes that have left the cycle would see the SGPR go on changing.
-                (Bank::Vgpr, Dword::Sgpr(..)) if self.usage[reg].leaves_cycle => {
+                (Bank::Vgpr, Dword::Sgpr(..))
+                    if self.usage[reg].leaves_cycle || self.forces_banks =>
+                {
                     self.out.op(Op::V_MOV_B32, [dword.into()])[0]
                 }
                 (Bank::Mask, Dword::Sgpr(..)) if is_bool => self.out.mask_of_flag(dword.into())[0],

@@ -122,6 +122,14 @@ impl<'a> Lowering<'a> {
                 continue;
             }
             let (is_tied, operand) = (demand.tied == Some(index), step.operands.len());
+            // Two copies of one scalar would each count against what a vector instruction may read.
+            let is_same = |&at: &usize| {
+                demand.tied != Some(at) && values.members(demand.sources[at].group) == members
+            };
+            if let Some(earlier) = (0..index).find(is_same).filter(|_| !is_tied) {
+                step.bases.push(step.bases[earlier]);
+                continue;
+            }
             let (vreg, offset) = self.register_with(&parts, is_tied)?;
             tied = tied.or(is_tied.then_some(operand));
             step.operands.push(match demand.early_clobber && !is_tied {

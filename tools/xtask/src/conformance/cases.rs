@@ -64,6 +64,21 @@ define i32 @lane() {{
   %lane = load i32, ptr @host.lane
   ret i32 %lane
 }}
+; Older C runtimes lack this. A NaN stays one, and the rest round to even.
+define bfloat @__truncsfbf2(float %x) {{
+  %bits = bitcast float %x to i32
+  %high = lshr i32 %bits, 16
+  %odd = and i32 %high, 1
+  %almost = add i32 %bits, 32767
+  %sum = add i32 %almost, %odd
+  %rounded = lshr i32 %sum, 16
+  %quiet = or i32 %high, 64
+  %is.nan = fcmp uno float %x, %x
+  %wide = select i1 %is.nan, i32 %quiet, i32 %rounded
+  %narrow = trunc i32 %wide to i16
+  %result = bitcast i16 %narrow to bfloat
+  ret bfloat %result
+}}
 define i32 @main() {{
 entry:
   br label %next

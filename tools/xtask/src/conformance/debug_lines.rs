@@ -68,5 +68,8 @@ fn source_lines(cx: &Context, object: &Path) -> Result<Vec<(usize, String)>> {
         let place = line.strip_prefix("; ").filter(|place| !place.ends_with(':'))?;
         Some((instructions, place.to_owned()))
     };
-    Ok(listing.lines().filter_map(line).collect())
+    let mut lines: Vec<_> = listing.lines().filter_map(line).collect();
+    // In an unlinked object it repeats a line where some variable has the same address as the code.
+    lines.dedup_by(|next, last| next.1 == last.1);
+    Ok(lines)
 }

@@ -128,7 +128,9 @@ fn facts(bytes: &[u8]) -> Result<BTreeSet<String>> {
         Some(index) if symbol.kind() == SymbolKind::Section => section_name(index),
         _ => Ok(symbol.name()?.into()),
     };
-    for symbol in file.symbols().filter(|symbol| symbol.name() != Ok("_DYNAMIC")) {
+    // A section's symbol matters only to relocations, which name it below.
+    let symbols = file.symbols().filter(|symbol| symbol.kind() != SymbolKind::Section);
+    for symbol in symbols.filter(|symbol| symbol.name() != Ok("_DYNAMIC")) {
         let (name, home) =
             (symbol_name(&symbol)?, symbol.section_index().map(section_name).transpose()?);
         facts.insert(format!(

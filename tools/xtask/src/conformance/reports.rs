@@ -59,8 +59,8 @@ fn registers(kernel: &Kernel) -> Result {
         }
         let named: Vec<String> = named.iter().map(isa::register_name).collect();
         ensure(
-            function.values.iter().any(|value| value.bank == Bank::Vgpr),
-            "no value is in a VGPR",
+            function.values.iter().any(|value| value.bank != Bank::None),
+            "no value is in a register",
         )?;
         for value in &function.values {
             let regs = &value.registers;

@@ -11,10 +11,11 @@ use crate::corpus::{self, Kernel};
 
 const LIBRARIES: &str = "rocm/lib/amdgcn/bitcode";
 
+/// If the length of a string is a multiple of 4, clang 22 declares more bytes for it than it stores.
 const PRINTING: &str = r#"
 kernel void show(global const float *x) {
   int i = get_global_id(0);
-  printf("%s %d: %.2f %v2hld\n", "item", i, x[i] * SCALE, (int2)(i, -i));
+  printf("%s %d: %.2f %v2hld\n", "entry", i, x[i] * SCALE, (int2)(i, -i));
 }"#;
 
 pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
@@ -73,7 +74,7 @@ fn printf(cx: &Context) -> Result {
     let launch = Launch::new([1; 3], [2, 1, 1], [Arg::buffer(&[0.25f32, -4.0])]);
     let printed = wavelift_emulator::run(&object, &launch)?.printed.stdout;
     ensure(
-        printed == "item 0: 0.50 0,0\nitem 1: -8.00 1,-1\n",
+        printed == "entry 0: 0.50 0,0\nentry 1: -8.00 1,-1\n",
         format_args!("it prints {printed:?}"),
     )
 }
