@@ -118,3 +118,20 @@ fn large_constants_reach_a_scalar_phi_and_a_shift_amount() {
         rows::check_on(machine, source, false, &[0], &expected).unwrap();
     }
 }
+
+/// RDNA has no literal for an infinite double under a sign modifier.
+#[test]
+fn an_infinite_double_is_subtracted() {
+    let source =
+        "define amdgpu_kernel void @k(ptr addrspace(1) %out, ptr addrspace(1) %in, i32 %n) {
+      %x = uitofp i32 %n to double
+      %difference = fsub double %x, 0x7FF0000000000000
+      store double %difference, ptr addrspace(1) %out
+      ret void
+    }";
+    let mut expected = vec![0; rows::WORDS];
+    expected[1] = (f64::NEG_INFINITY.to_bits() >> 32) as u32;
+    for machine in Machine::ALL {
+        rows::check_on(machine, source, false, &[0], &expected).unwrap();
+    }
+}

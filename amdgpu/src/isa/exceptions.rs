@@ -3,7 +3,7 @@
 use wavelift_mir::PhysReg;
 
 use super::constant::{FLOAT_CODE, inline_code};
-use super::{Flags, Form, MachineInst, Op, Operand, Value};
+use super::{Flags, Form, MachineInst, Modifiers, Op, Operand, OperandType, Value};
 
 /// The code of 1/(2π).
 const INVERSE_TWO_PI: u32 = FLOAT_CODE + 8;
@@ -22,8 +22,21 @@ impl MachineInst {
         let Operand::Imm(bits) = source else {
             return op == Op::S_WAITCNT_VSCNT && source != PhysReg::NULL.into();
         };
+        op.refuses_constant(self.modifiers, index, ty, bits)
+    }
+}
+
+impl Op {
+    /// Whether RDNA refuses the constant `bits` as source `index`, whose type is `ty`.
+    pub fn refuses_constant(
+        self,
+        modifiers: Modifiers,
+        index: usize,
+        ty: OperandType,
+        bits: i64,
+    ) -> bool {
         let inline = inline_code(bits, ty.value);
-        match (op, index) {
+        match (self, index) {
             (Op::V_READLANE_B32 | Op::V_WRITELANE_B32, 1) => inline.is_none(),
             // The amount is a 16-bit operand.
             (Op::V_ALIGNBIT_B32 | Op::V_ALIGNBYTE_B32, 2) => {
@@ -34,7 +47,7 @@ impl MachineInst {
             _ if ty.tile => inline == Some(INVERSE_TWO_PI),
             // Assembly has no way to write it.
             _ if ty.value == Value::F64 && !f64::from_bits(bits as u64).is_finite() => {
-                self.modifiers.neg(index) || self.modifiers.abs(index)
+                modifiers.neg(index) || modifiers.abs(index)
             }
             _ => false,
         }

@@ -16,7 +16,7 @@ pub(crate) use scratch::Scratch;
 use crate::abi::inputs::initial_state;
 use crate::machine::op_of;
 use crate::pass::Context;
-use crate::regalloc::vgpr_budget;
+use crate::regalloc::vgprs_with_lanes;
 use scratch::uses_resource;
 use wavelift_amdgpu::Target;
 use wavelift_amdgpu::abi::convention::{
@@ -109,7 +109,8 @@ pub(crate) fn untouched_vgprs(
         .flat_map(|inst| function.defs(inst).iter().chain(function.sources(inst)));
     let mut touched: PhysSet = operands.filter_map(|operand| operand.phys()).collect();
     calls(function).for_each(|call| touched.union_with(&clobbers_of_call(function, context, call)));
-    let budget = vgpr_budget(function, context.target, calls(function).next().is_some());
+    let budget =
+        vgprs_with_lanes(function, context.target, calls(function).next().is_some(), count);
     let free = (0..budget as u16)
         .map(|index| PhysReg::vgpr(index, 1))
         .filter(|&reg| !touched.overlaps(reg));

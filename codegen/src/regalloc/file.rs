@@ -15,6 +15,8 @@ const HELD_BACK: Index = 3;
 const LEAST_LIMIT: u32 = 24;
 /// The same for a function that has to put values where the calling convention says.
 const LEAST_LIMIT_WITH_CALLS: u32 = 40;
+/// The VGPRs with which the largest workgroup launches on every GPU.
+const ALWAYS_LAUNCHES: u32 = 64;
 
 #[derive(Clone, Copy)]
 pub(super) struct File<'t> {
@@ -52,7 +54,8 @@ impl<'t> File<'t> {
         has_calls: bool,
         set_aside: u32,
     ) -> Option<Self> {
-        let limit = vgpr_budget(function, target, has_calls).checked_sub(set_aside)?;
+        let limit =
+            vgprs_with_lanes(function, target, has_calls, set_aside).checked_sub(set_aside)?;
         (limit + u32::from(HELD_BACK) >= at_least(0, function, has_calls) || set_aside == 0).then(
             || Self { most_waves: most_waves(function, target), ..Self::new(target, false, limit) },
         )
@@ -150,8 +153,19 @@ impl<'t> File<'t> {
     }
 }
 
-/// The VGPRs that a function may use in all.
-pub(crate) fn vgpr_budget(function: &Function, target: &Target, has_calls: bool) -> u32 {
+/// The VGPRs that a function may use in all, when `for_lanes` of them hold spilled SGPRs. A budget
+/// too small for both those and one instruction gives way.
+pub(crate) fn vgprs_with_lanes(
+    function: &Function,
+    target: &Target,
+    has_calls: bool,
+    for_lanes: u32,
+) -> u32 {
+    let needed = at_least(0, function, has_calls) + for_lanes - u32::from(HELD_BACK);
+    vgpr_budget(function, target, has_calls).max(needed.min(ALWAYS_LAUNCHES))
+}
+
+fn vgpr_budget(function: &Function, target: &Target, has_calls: bool) -> u32 {
     let waves = least_waves(function, target);
     let most = if has_calls || !function.is_kernel() {
         convention::vector_budget(target, waves).0

@@ -25,7 +25,7 @@ mod second;
 mod tests;
 mod values;
 
-pub(crate) use file::vgpr_budget;
+pub(crate) use file::vgprs_with_lanes;
 pub(crate) use phi_inputs::move_to_vgpr;
 pub(crate) use values::dwords_of;
 

@@ -196,7 +196,8 @@ impl Emitter<'_> {
             return false;
         }
         if self.target.has(Feature::Vop3Literal) {
-            return modifiers.form() == Form::E64;
+            return modifiers.form() == Form::E64
+                && !op.refuses_constant(modifiers, index, ty, bits);
         }
         // The short form ties a mask to VCC, which must be vacant, and gains nothing over a free SGPR.
         let makes_mask = op.defs().iter().any(|def| def.is_mask());

@@ -19,7 +19,6 @@ Examples:
   wavelift compare kernel.ll --b-flags '--regalloc regalloc2'        the other allocator
   wavelift compare old.hsaco kernel.ll --fail-on-regression          before and after an edit";
 
-/// Compare the registers, occupancy and code of two builds
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Arguments {

@@ -24,7 +24,6 @@ Examples:
   wavelift compile kernel.ll --mcpu gfx900 -o kernel.hsaco    write a code object that can be loaded
   wavelift compile kernel.ll --stop-after attributor          print MIR from part of the way";
 
-/// Compile LLVM IR to assembly or a code object
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Arguments {
@@ -61,6 +60,8 @@ pub(super) fn run(arguments: &Arguments) -> Result {
         arguments.flags.load(&arguments.flags.read(&arguments.inputs)?, timings.as_ref())?;
     let bytes = program.compile(emit, arguments.stop_after.as_deref(), timings.as_ref())?;
     output::write(path, &bytes)?;
+    // The process is about to end, which frees it all at once.
+    std::mem::forget(program);
     if let Some(timings) = timings {
         report_times(timings.into_rows());
     }

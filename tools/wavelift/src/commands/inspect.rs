@@ -15,7 +15,6 @@ Examples:
   wavelift inspect kernel.hsaco --descriptor --disassemble
   wavelift inspect kernel.ll --kernel scale --why hidden_hostcall_buffer";
 
-/// Show each kernel's arguments, registers and occupancy
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Arguments {

@@ -15,7 +15,6 @@ Flags, as llc spells them:
   -fp-contract=fast|on
 ";
 
-/// Compile with llc's flags. A link to wavelift named llc does the same
 #[derive(clap::Args)]
 #[command(disable_help_flag = true)]
 pub(super) struct Arguments {
@@ -39,6 +38,8 @@ pub(super) fn run(arguments: &Arguments) -> Result {
     let input = job.input.as_deref().unwrap_or(Path::new("-"));
     let mut program = Program::load(&[super::input::read(input)?], &job.compiler, None)?;
     let bytes = program.compile(job.emit.unwrap_or(Emit::Obj), None, None)?;
+    // The process is about to end, which frees it all at once.
+    std::mem::forget(program);
     let Some(emit) = job.emit else { return Ok(()) };
     output::write(&job.output.clone().unwrap_or_else(|| default_output(input, emit)), &bytes)
 }

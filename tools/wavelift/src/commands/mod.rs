@@ -38,21 +38,29 @@ Examples:
 
 Exit status: 0 done; 1 the input is wrong or unsupported, or the kernel faulted; 2 the command line is wrong.";
 
+// Only the arguments of the command that runs are built, which shortens start-up.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
+    /// Compile LLVM IR to assembly or a code object
     Compile(compile::Arguments),
+    /// Run the named passes and print MIR
     Opt(opt::Arguments),
+    /// Say which values and branches differ between lanes, and why
     Uniformity(uniformity::Arguments),
+    /// Show each kernel's arguments, registers and occupancy
     Inspect(inspect::Arguments),
+    /// Say which registers each value gets, and why
     Regs(regs::Arguments),
+    /// Compare the registers, occupancy and code of two builds
     Compare(compare::Arguments),
+    /// Run a kernel on the emulator
     Run(run::Arguments),
+    /// Compile with llc's flags. A link to wavelift named llc does the same
     Llc(llc::Arguments),
     /// Print a script that completes these commands in a shell
     #[command(after_help = "Example:\n  source <(wavelift completions bash)")]
-    Completions {
-        shell: clap_complete::Shell,
-    },
+    Completions { shell: clap_complete::Shell },
 }
 
 /// Runs the command that the process's arguments name.

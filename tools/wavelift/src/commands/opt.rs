@@ -12,7 +12,6 @@ Examples:
   wavelift opt kernel.ll --passes prepare,number-values        print MIR after two passes
   wavelift opt kernel.ll --passes 'print<cycles>'              print an analysis";
 
-/// Run the named passes and print MIR
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Arguments {

@@ -18,7 +18,6 @@ Examples:
   wavelift regs kernel.ll --value %sum
   wavelift regs kernel.ll --html registers.html";
 
-/// Say which registers each value gets, and why
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Arguments {

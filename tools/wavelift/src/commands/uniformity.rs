@@ -13,7 +13,6 @@ Examples:
   wavelift uniformity kernel.ll --why %sum         trace a value to its source of divergence
   wavelift uniformity kernel.ll --function k --json";
 
-/// Say which values and branches differ between lanes, and why
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Arguments {

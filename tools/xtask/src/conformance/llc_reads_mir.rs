@@ -1,5 +1,8 @@
 //! llc reads our allocated MIR: it encodes each instruction as we do, and its own passes find no
-//! wait or nop to add to our finished code for the corpus.
+//! wait or nop to add to our finished code for the corpus and for random kernels.
+
+use std::fs;
+use std::ops::Range;
 
 use rayon::prelude::*;
 use wavelift_amdgpu::Target;
@@ -7,10 +10,16 @@ use wavelift_amdgpu::isa::{
     self, Flags, Form, Kind, MachineInst, Modifiers, Op, Operand, Syntax, Value,
 };
 use wavelift_mir::{Convention, Function, Module, SourceLoc, Stage, Symbol, TargetSyntax};
+use wavelift_tests::{Machine, random};
 
-use super::Report;
+use super::{Report, mask_writes};
 use crate::context::{Context, Result, Run};
 use crate::corpus::{self, Kernel};
+
+/// The corpus has no kernel for RDNA's wide waves, which have hazards of their own.
+const RANDOM_MACHINES: [Machine; 4] =
+    [Machine::GFX900, Machine::GFX942, Machine::GFX1100, Machine::GFX1100_WAVE64];
+const RANDOM_SEEDS: Range<u64> = 0..100;
 
 pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
     let gfx9 = ["gfx900", "gfx908", "gfx90a", "gfx942"].map(|gpu| (gpu, ""));
@@ -21,21 +30,43 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
     }
     let mut kernels = corpus::kernels(cx)?;
     kernels.retain(|kernel| [corpus::GPU, "gfx942", "gfx1100"].contains(&kernel.gpu.as_str()));
-    let outcomes: Vec<_> = kernels.par_iter().map(|kernel| audit(cx, kernel)).collect();
+    let outcomes: Vec<_> = kernels.par_iter().map(|kernel| audit_corpus(cx, kernel)).collect();
     for (kernel, outcome) in kernels.iter().zip(outcomes) {
         report.case(kernel, outcome);
+    }
+    let random =
+        RANDOM_MACHINES.into_iter().flat_map(|it| RANDOM_SEEDS.map(move |seed| (it, seed)));
+    let outcomes = random.collect::<Vec<_>>().into_par_iter().map(|(machine, seed)| {
+        (format!("seed {seed} on {machine}"), audit_random(cx, machine, seed))
+    });
+    for (name, outcome) in outcomes.collect::<Vec<_>>() {
+        report.case(name, outcome);
     }
     Ok(())
 }
 
-fn audit(cx: &Context, kernel: &Kernel) -> Result {
+fn audit_corpus(cx: &Context, kernel: &Kernel) -> Result {
     let ours = String::from_utf8(kernel.compile(cx, &["--stop-after=hazards"], "kernel.mir")?)?;
-    let ours = with_low_halves(ours, &Target::parse(&kernel.gpu, "")?)?;
+    audit(cx, ours, &Target::parse(&kernel.gpu, "")?, &kernel.target_flags())
+}
+
+fn audit_random(cx: &Context, machine: Machine, seed: u64) -> Result {
+    let target = Target::parse(machine.gpu, machine.features)?;
+    let flags = [format!("--mcpu={}", machine.gpu), format!("--mattr={}", machine.features)];
+    let (source, mir) = (cx.temp("random.ll"), cx.temp("random.mir"));
+    fs::write(&source, random::Kernel::generate(seed, target.wave_size()).to_string())?;
+    let mut wavelift = cx.wavelift()?;
+    wavelift.args(["compile", "--stop-after=hazards"]).args(&flags).arg(source).arg("-o").arg(&mir);
+    wavelift.checked()?;
+    audit(cx, fs::read_to_string(mir)?, &target, &flags)
+}
+
+fn audit(cx: &Context, ours: String, target: &Target, flags: &[String]) -> Result {
+    let ours = with_low_halves(ours, target)?;
     let mut llc = cx.llvm("llc");
-    llc.args(["-x=mir", "-run-pass=si-insert-waitcnts,post-RA-hazard-rec"])
-        .args(kernel.target_flags());
-    let theirs = llc.feed(without_scalar_accesses(&ours))?.text()?;
-    let (ours, mut theirs) = (functions(&ours).concat(), functions(&theirs).concat());
+    llc.args(["-x=mir", "-run-pass=si-insert-waitcnts,post-RA-hazard-rec"]).args(flags);
+    let theirs = llc.feed(for_llc(&ours))?.text()?;
+    let (mut ours, mut theirs) = (functions(&ours).concat(), functions(&theirs).concat());
     // We free VGPRs early in a later pass.
     while let Some(at) = theirs
         .windows(3)
@@ -43,6 +74,9 @@ fn audit(cx: &Context, kernel: &Kernel) -> Result {
     {
         theirs.drain(at..at + 2);
     }
+    mask_writes::check(&ours, &theirs)?;
+    ours.retain(|inst| !mask_writes::is_wait(inst.line));
+    theirs.retain(|inst| !mask_writes::is_wait(inst.line));
     let same = |(a, b): (&Instruction, &Instruction)| {
         a.name == b.name
             && (!matches!(a.name, "S_WAITCNT" | "S_WAITCNT_VSCNT" | "S_NOP")
@@ -50,8 +84,8 @@ fn audit(cx: &Context, kernel: &Kernel) -> Result {
     };
     match ours.iter().zip(&theirs).position(|pair| !same(pair)) {
         Some(at) => {
-            Err(format!("instruction {at} is {:?}, and llc wants {:?}", ours[at], theirs[at])
-                .into())
+            let (ours, theirs) = (ours[at].line.trim(), theirs[at].line.trim());
+            Err(format!("instruction {at} is `{ours}`, and llc wants `{theirs}`").into())
         }
         None if ours.is_empty() || ours.len() != theirs.len() => {
             Err("instructions are missing".into())
@@ -79,11 +113,14 @@ fn with_low_halves(mir: String, target: &Target) -> Result<String> {
 }
 
 /// llc has a store wait for a scalar load through the same IR pointer. Our MIR names no pointers,
-/// so it would take every store, even to LDS, for such a one.
-fn without_scalar_accesses(mir: &str) -> String {
-    let lines = mir.lines().map(|line| match line.split_once(" :: ") {
-        Some((load, _)) if load.contains("= S_LOAD_") => load,
-        _ => line,
+/// so it would take every store, even to LDS, for such a one. It also places its own waits for
+/// lane masks.
+fn for_llc(mir: &str) -> String {
+    let lines = mir.lines().filter(|line| !mask_writes::is_wait(line)).map(|line| {
+        match line.split_once(" :: ") {
+            Some((load, _)) if load.contains("= S_LOAD_") => load,
+            _ => line,
+        }
     });
     lines.flat_map(|line| [line, "\n"]).collect()
 }
@@ -91,6 +128,7 @@ fn without_scalar_accesses(mir: &str) -> String {
 /// A line of MIR text, ours or llc's.
 #[derive(Clone, Debug)]
 pub(super) struct Instruction<'a> {
+    pub line: &'a str,
     pub name: &'a str,
     /// Those after the name that are not implicit.
     pub operands: Vec<&'a str>,
@@ -109,8 +147,11 @@ fn instruction(line: &str) -> Option<Instruction<'_>> {
         .unwrap_or((line.trim(), ""));
     let operands =
         operands.split(',').map(str::trim).filter(|operand| !operand.starts_with("implicit"));
-    (!line.trim_start().starts_with("bb."))
-        .then(|| Instruction { name, operands: operands.collect() })
+    (!line.trim_start().starts_with("bb.")).then(|| Instruction {
+        line,
+        name,
+        operands: operands.collect(),
+    })
 }
 
 /// Branches and calls need places to go; the corpus has those. LLVM's verifier takes no constant

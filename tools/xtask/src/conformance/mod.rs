@@ -22,6 +22,7 @@ mod emulator_operations;
 mod encodings;
 mod literals;
 mod llc_reads_mir;
+mod mask_writes;
 mod memory_model;
 mod objects;
 mod packages;

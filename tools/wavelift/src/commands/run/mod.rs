@@ -28,7 +28,6 @@ Spellings of ARG:
 Example:
   wavelift run scale.ll --grid 1 --block 3 --arg 'f32[]:1,2,3' --arg f32:0.5";
 
-/// Run a kernel on the emulator
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Arguments {
