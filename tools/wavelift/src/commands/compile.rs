@@ -60,8 +60,6 @@ pub(super) fn run(arguments: &Arguments) -> Result {
         arguments.flags.load(&arguments.flags.read(&arguments.inputs)?, timings.as_ref())?;
     let bytes = program.compile(emit, arguments.stop_after.as_deref(), timings.as_ref())?;
     output::write(path, &bytes)?;
-    // The process is about to end, which frees it all at once.
-    std::mem::forget(program);
     if let Some(timings) = timings {
         report_times(timings.into_rows());
     }

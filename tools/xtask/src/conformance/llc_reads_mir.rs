@@ -7,7 +7,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 use wavelift_amdgpu::Target;
 use wavelift_amdgpu::isa::{
-    self, Flags, Form, Kind, MachineInst, Modifiers, Op, Operand, Syntax, Value,
+    self, Encoding, Flags, Form, Kind, MachineInst, Modifiers, Op, Operand, Syntax, Value,
 };
 use wavelift_mir::{Convention, Function, Module, SourceLoc, Stage, Symbol, TargetSyntax};
 use wavelift_tests::{Machine, random};
@@ -16,7 +16,7 @@ use super::{Report, mask_writes};
 use crate::context::{Context, Result, Run};
 use crate::corpus::{self, Kernel};
 
-/// The corpus has no kernel for RDNA's wide waves, which have hazards of their own.
+/// RDNA's wide waves have hazards of their own, and no kernel in the corpus.
 const RANDOM_MACHINES: [Machine; 4] =
     [Machine::GFX900, Machine::GFX942, Machine::GFX1100, Machine::GFX1100_WAVE64];
 const RANDOM_SEEDS: Range<u64> = 0..100;
@@ -62,7 +62,7 @@ fn audit_random(cx: &Context, machine: Machine, seed: u64) -> Result {
 }
 
 fn audit(cx: &Context, ours: String, target: &Target, flags: &[String]) -> Result {
-    let ours = with_low_halves(ours, target)?;
+    let ours = without_parts(ours, target)?;
     let mut llc = cx.llvm("llc");
     llc.args(["-x=mir", "-run-pass=si-insert-waitcnts,post-RA-hazard-rec"]).args(flags);
     let theirs = llc.feed(for_llc(&ours))?.text()?;
@@ -95,16 +95,20 @@ fn audit(cx: &Context, ours: String, target: &Target, flags: &[String]) -> Resul
 }
 
 /// llc cannot read an RDNA instruction that names the high half of a VGPR. Waits and hazards go by
-/// whole registers, so the low half does as well.
-fn with_low_halves(mir: String, target: &Target) -> Result<String> {
-    if !mir.contains("_verbatim") {
+/// whole registers, so the low half does as well. It also takes every SDWA compare to write VCC,
+/// whatever the destination, so those compare whole registers here.
+fn without_parts(mir: String, target: &Target) -> Result<String> {
+    if !mir.contains("_verbatim") && !mir.contains("_sdwa") {
         return Ok(mir);
     }
     let mut module = wavelift_mir::parse(&mir, &Syntax).map_err(|error| error.message)?;
     for function in module.functions.values_mut() {
         for inst in function.all_insts().collect::<Vec<_>>() {
-            if Op::of(function.opcode(inst)).is_some_and(|op| op.half_operands() != 0) {
-                let modifiers = Modifiers::from_bits(function[inst].modifiers);
+            let Some(op) = Op::of(function.opcode(inst)) else { continue };
+            let modifiers = Modifiers::from_bits(function[inst].modifiers);
+            if op.encoding() == Encoding::Vopc && modifiers.form() == Form::Sdwa {
+                function[inst].modifiers = Modifiers::NONE.bits();
+            } else if op.half_operands() != 0 {
                 function[inst].modifiers = modifiers.with_op_sel(0).bits();
             }
         }
