@@ -97,3 +97,37 @@ fn a_frame_pointer_above_every_allocated_sgpr_is_saved() {
         rows::check_object(&build.compile(source).unwrap(), &[0], &expected).unwrap();
     }
 }
+
+/// The budget ends where the VGPRs that a callee must preserve begin.
+#[test]
+fn sgprs_are_spilled_across_a_call_under_the_least_budget() {
+    const VALUES: u32 = 120;
+    let reads = (0..VALUES).map(|k| {
+        format!("%x{k} = mul i32 %lane, {k}\n%u{k} = call i32 @llvm.amdgcn.readlane.i32(i32 %x{k}, i32 3)\n")
+    });
+    let sums = (0..VALUES)
+        .map(|k| format!("%m{k} = mul i32 %s{k}, 31\n%s{} = xor i32 %m{k}, %u{k}\n", k + 1));
+    let source = format!(
+        r#"define weak hidden i32 @f(i32 %x) noinline {{
+          ret i32 %x
+        }}
+        define amdgpu_kernel void @k(ptr addrspace(1) %out, ptr addrspace(1) %in, i32 %n) "amdgpu-num-vgpr"="20" {{
+          %id = call i32 @llvm.amdgcn.workitem.id.x()
+          %lane = and i32 %id, 31
+          {}
+          %s0 = call i32 @f(i32 %n)
+          {}
+          store i32 %s{VALUES}, ptr addrspace(1) %out
+          ret void
+        }}"#,
+        reads.collect::<String>(),
+        sums.collect::<String>()
+    );
+    let mut expected = vec![0; rows::WORDS];
+    expected[0] = (0..VALUES).fold(rows::N, |sum, k| sum.wrapping_mul(31) ^ (3 * k));
+    for machine in Machine::ALL {
+        let object = machine.compile(&source, false).unwrap();
+        assert!(CodeObject::load(&object, 0).unwrap().kernels[0].metadata.sgpr_spill_count > 0);
+        rows::check_object(&object, &[0], &expected).unwrap();
+    }
+}

@@ -161,7 +161,9 @@ pub(crate) fn vgprs_with_lanes(
     has_calls: bool,
     for_lanes: u32,
 ) -> u32 {
-    let needed = at_least(0, function, has_calls) + for_lanes - u32::from(HELD_BACK);
+    // Only the registers above the least limit survive a call.
+    let shared = if has_calls { 0 } else { u32::from(HELD_BACK) };
+    let needed = at_least(0, function, has_calls) + for_lanes - shared;
     vgpr_budget(function, target, has_calls).max(needed.min(ALWAYS_LAUNCHES))
 }
 

@@ -95,6 +95,9 @@ end:
 }}",
         4 * count
     );
-    let out = u32::read_all(&cx.llvm("lli").feed(module)?.bytes()?);
+    // x86's own conversion to bfloat flushes denormals.
+    let out = u32::read_all(
+        &cx.llvm("lli").arg("-mattr=-avx512bf16,-avxneconvert").feed(module)?.bytes()?,
+    );
     if out.len() == count { Ok(out) } else { Err("lli did not write the whole result".into()) }
 }
