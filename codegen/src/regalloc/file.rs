@@ -56,9 +56,10 @@ impl<'t> File<'t> {
     ) -> Option<Self> {
         let limit =
             vgprs_with_lanes(function, target, has_calls, set_aside).checked_sub(set_aside)?;
-        (limit + u32::from(HELD_BACK) >= at_least(0, function, has_calls) || set_aside == 0).then(
-            || Self { most_waves: most_waves(function, target), ..Self::new(target, false, limit) },
-        )
+        (limit + u32::from(HELD_BACK) >= at_least(0, function, has_calls)).then(|| Self {
+            most_waves: most_waves(function, target),
+            ..Self::new(target, false, limit)
+        })
     }
 
     /// For measuring, where the budget plays no part.

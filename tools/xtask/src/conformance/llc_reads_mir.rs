@@ -1,7 +1,6 @@
 //! llc reads our allocated MIR: it encodes each instruction as we do, and its own passes find no
 //! wait or nop to add to our finished code for the corpus and for random kernels.
 
-use std::fs;
 use std::ops::Range;
 
 use rayon::prelude::*;
@@ -53,12 +52,10 @@ fn audit_corpus(cx: &Context, kernel: &Kernel) -> Result {
 fn audit_random(cx: &Context, machine: Machine, seed: u64) -> Result {
     let target = Target::parse(machine.gpu, machine.features)?;
     let flags = [format!("--mcpu={}", machine.gpu), format!("--mattr={}", machine.features)];
-    let (source, mir) = (cx.temp("random.ll"), cx.temp("random.mir"));
-    fs::write(&source, random::Kernel::generate(seed, target.wave_size()).to_string())?;
+    let source = random::Kernel::generate(seed, target.wave_size()).to_string();
     let mut wavelift = cx.wavelift()?;
-    wavelift.args(["compile", "--stop-after=hazards"]).args(&flags).arg(source).arg("-o").arg(&mir);
-    wavelift.checked()?;
-    audit(cx, fs::read_to_string(mir)?, &target, &flags)
+    wavelift.args(["compile", "-", "--stop-after=hazards"]).args(&flags);
+    audit(cx, wavelift.feed(source)?.text()?, &target, &flags)
 }
 
 fn audit(cx: &Context, ours: String, target: &Target, flags: &[String]) -> Result {

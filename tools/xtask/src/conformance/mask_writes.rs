@@ -8,7 +8,7 @@ use super::llc_reads_mir::Instruction;
 use crate::context::Result;
 
 const WAIT: &str = "S_WAITCNT_DEPCTR";
-/// The fields of that instruction. Each waits when it is zero.
+/// The fields of that instruction. Each waits when it is zero. A judge does not borrow the compiler's.
 const VA_VDST: u16 = 0xf000;
 const VA_SDST: u16 = 0x0e00;
 const VA_VCC: u16 = 0x0002;
