@@ -23,5 +23,7 @@ pub use abi::attributor::{attribution, need_for};
 pub use emit::emit;
 pub use finalize::source_places;
 pub use options::{Allocator, Options, Stress};
-pub use runner::{Timings, check_module, pass_names, run_passes, run_pipeline, trace_pipeline};
+pub use runner::{
+    Timings, check_module, next_pass, pass_names, run_passes, run_pipeline, trace_pipeline,
+};
 pub use trace::{FileUse, Placement, SpillCause, Trace};

@@ -61,6 +61,13 @@ pub fn run_pipeline(
     Runner { options, timings, traces: None }.run(module, &passes)
 }
 
+/// The pass that [`run_pipeline`] would run first, for tests that go one pass at a time.
+#[doc(hidden)]
+pub fn next_pass(module: &Module, options: &Options) -> Option<&'static str> {
+    let rest = &PIPELINE[first_pass(module, stage_of(module).ok()?)..];
+    rest.iter().find(|pass| pass.required || options.optimize).map(|pass| pass.name)
+}
+
 /// Runs the rest of the pipeline, and gives what became of each function's values, by its symbol.
 pub fn trace_pipeline(
     module: &mut Module,

@@ -5,6 +5,7 @@ mod build;
 pub mod calls;
 pub mod float;
 pub mod integer;
+pub mod interpret;
 pub mod random;
 
 pub use build::Build;
@@ -106,6 +107,15 @@ pub mod rows {
     pub const ROW_WORDS: usize = 16;
     pub const WORDS: usize = LANES * ROW_WORDS;
     pub const N: u32 = 7;
+
+    /// The lanes whose bits are set.
+    pub(crate) fn each_lane(mut lanes: u64) -> impl Iterator<Item = usize> {
+        std::iter::from_fn(move || {
+            let lane = (lanes != 0).then(|| lanes.trailing_zeros() as usize)?;
+            lanes &= lanes - 1;
+            Some(lane)
+        })
+    }
 
     /// Arbitrary words for `in`, with more than their share of edge values.
     pub fn input(seed: u64) -> Vec<u32> {

@@ -5,7 +5,7 @@ use crate::integer::{Int, Operation};
 use fastrand::Rng;
 
 #[derive(Clone, Copy)]
-pub(super) enum CrossLane {
+pub(crate) enum CrossLane {
     Ballot,
     /// How many lower lanes have the condition.
     CountBelow,
@@ -92,7 +92,7 @@ impl CrossLane {
     }
 
     /// The lines that define `result`, from operands with their types.
-    pub fn spell(self, result: &str, ty: Type, typed: &[String]) -> String {
+    pub(super) fn spell(self, result: &str, ty: Type, typed: &[String]) -> String {
         let call = format!("call {ty} @llvm.amdgcn");
         let (first, all) = (&typed[0], typed.join(", "));
         match self {

@@ -7,7 +7,7 @@ use super::{
     TALLY_AT, TALLY_ROWS, arithmetic,
 };
 use crate::integer::{Int, Operation};
-use crate::rows::{self, LANES};
+use crate::rows::{self, LANES, each_lane};
 use std::collections::BTreeSet;
 use wavelift_emulator::Scalar;
 
@@ -41,14 +41,6 @@ pub(super) fn evaluate(kernel: &Kernel) -> Option<Run> {
     Some(Run { out: u32::read_all(&group.out), reached: group.reached, faulty: group.faulty })
 }
 
-fn each(mut lanes: Lanes) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lane = (lanes != 0).then(|| lanes.trailing_zeros() as usize)?;
-        lanes &= lanes - 1;
-        Some(lane)
-    })
-}
-
 /// A value in each lane.
 #[derive(Clone, Default)]
 struct Column {
@@ -67,7 +59,7 @@ impl Column {
     /// Unless some lane has no result.
     fn of(lanes: Lanes, mut result: impl FnMut(usize) -> Option<u128>) -> Option<Self> {
         let mut column = Self::filled(0);
-        for lane in each(lanes) {
+        for lane in each_lane(lanes) {
             column.values[lane] = result(lane)?;
         }
         Some(column)
@@ -79,7 +71,7 @@ impl Column {
         if self.values.is_empty() {
             self.values = from.values;
         } else {
-            each(lanes & from.defined).for_each(|lane| self.values[lane] = from.values[lane]);
+            each_lane(lanes & from.defined).for_each(|lane| self.values[lane] = from.values[lane]);
         }
     }
 }
@@ -151,12 +143,12 @@ impl Workgroup<'_> {
                 Exit::Jump(target) => waiting[*target] |= active,
                 Exit::Branch(condition, targets) => {
                     let values = frame.read_known(*condition)?.values;
-                    each(active)
+                    each_lane(active)
                         .for_each(|it| waiting[targets[1 - values[it] as usize]] |= 1 << it);
                 }
                 Exit::Switch(value, cases, targets) => {
                     let values = frame.read_known(*value)?.values;
-                    for lane in each(active) {
+                    for lane in each_lane(active) {
                         let case = cases.iter().position(|&case| case == values[lane]);
                         waiting[targets[case.unwrap_or(cases.len())]] |= 1 << lane;
                     }
@@ -276,7 +268,8 @@ fn compute(frame: &Frame, statement: &Statement) -> Option<Column> {
         }
         Some(result)
     })?;
-    column.vague = each(vague).filter(|&it| ty.has_nan(column.values[it])).map(|it| 1 << it).sum();
+    column.vague =
+        each_lane(vague).filter(|&it| ty.has_nan(column.values[it])).map(|it| 1 << it).sum();
     Some(column)
 }
 

@@ -14,8 +14,9 @@ mod shrink;
 mod spell;
 mod types;
 
+use crate::interpret::Blame;
 use crate::{Build, Failure, float, integer, rows};
-use cross_lane::CrossLane;
+pub(crate) use cross_lane::CrossLane;
 use types::Type;
 
 /// `@k(out, in, n)`, the functions that it calls, and the words of `in` and `out`.
@@ -211,6 +212,11 @@ impl Kernel {
     pub fn is_convergent(&self) -> bool {
         let blocks = self.functions.iter().flat_map(|function| &function.blocks);
         blocks.flat_map(|block| &block.statements).any(|it| it.action.is_convergent())
+    }
+
+    /// Interprets the kernel after each pass, and compares the result with the evaluator's.
+    pub fn interpret(&self, build: &Build) -> Result<(), Blame> {
+        build.interpret(&self.to_string(), &self.input, &self.expected)
     }
 
     /// Compiles and runs the kernel, and compares the result with the evaluator's.

@@ -10,7 +10,7 @@ use std::time::Instant;
 use rayon::prelude::*;
 use wavelift_amdgpu::Target;
 use wavelift_tests::random::Kernel;
-use wavelift_tests::{Build, Failure, level_name};
+use wavelift_tests::{Build, Failure, level_name, rows};
 
 use crate::context::{Result, checkout};
 use crate::selection::Selection;
@@ -26,6 +26,9 @@ pub(crate) struct Options {
     /// How many of the failures to shrink
     #[arg(long, default_value_t = 3, value_name = "COUNT")]
     shrink: usize,
+    /// Also interpret each kernel after each pass, and check that what is called uniform is
+    #[arg(long)]
+    interpret: bool,
     /// How many threads to use [default: one for each processor]
     #[arg(short = 'j', long, value_name = "N")]
     threads: Option<usize>,
@@ -44,6 +47,15 @@ pub(crate) fn run(selection: &Selection, options: &Options) -> Result<bool> {
             println!("seed {seed} with {build}: {failure}");
             if failed.fetch_add(1, Ordering::Relaxed) < options.shrink {
                 println!("{}", save_shrunk(seed, &kernel, &build, &failure)?);
+            }
+        } else if options.interpret
+            && let Err(blame) = kernel.interpret(&build)
+        {
+            println!("seed {seed} with {build}: {blame}");
+            if failed.fetch_add(1, Ordering::Relaxed) < options.shrink {
+                let small = kernel
+                    .shrink(|it| it.interpret(&build).is_err_and(|it| it.passes == blame.passes));
+                println!("{}", save(seed, &small, &build, &blame.to_string())?);
             }
         }
         let mut counts = counts.lock().map_err(|_| "a thread panicked")?;
@@ -80,16 +92,25 @@ pub(crate) fn save_shrunk(
     failure: &Failure,
 ) -> Result<String> {
     let small = kernel.shrink_failure(build, failure);
-    let failure = small.check(build).err().unwrap_or_else(|| failure.clone()).to_string();
+    let failure = small.check(build).err().unwrap_or_else(|| failure.clone());
+    let culprit = match small.interpret(build) {
+        Err(blame) => format!("In the interpreter, {blame}"),
+        Ok(()) => "In the interpreter it is right up to instruction selection.".to_owned(),
+    };
+    save(seed, &small, build, &format!("{failure}\n{culprit}"))
+}
+
+fn save(seed: u64, small: &Kernel, build: &Build, failure: &str) -> Result<String> {
     let folder = checkout().join("target/random");
     fs::create_dir_all(&folder)?;
     let name = format!("{seed}-{}{}", build.machine.gpu, level_name(build.optimize));
     write_words(&folder.join(format!("{name}.in")), small.input())?;
     write_words(&folder.join(format!("{name}.expected")), small.expected())?;
     let summary = failure.lines().next().unwrap_or_default();
-    let arguments = format!("--arg out:4096:{name}.out --arg in:{name}.in --arg i32:7");
+    let (bytes, lanes, n) = (4 * rows::WORDS, rows::LANES, rows::N);
+    let arguments = format!("--arg out:{bytes}:{name}.out --arg in:{name}.in --arg i32:{n}");
     let command =
-        format!("wavelift run {name}.ll {build} --verify --grid 1 --block 64 {arguments}");
+        format!("wavelift run {name}.ll {build} --verify --grid 1 --block {lanes} {arguments}");
     let path = folder.join(format!("{name}.ll"));
     fs::write(&path, format!("; {command}\n; {summary}\n{small}"))?;
     Ok(format!("shrunk to {}\n{failure}", path.display()))
