@@ -69,7 +69,8 @@ pub(super) fn propagate(
                 phi_grew |= is_phi;
             }
         }
-        if !(has_back_edge && phi_grew) {
+        // In the first round a value on a back edge can grow although no phi has.
+        if !(has_back_edge && (phi_grew || round == 1)) {
             break;
         }
     }
