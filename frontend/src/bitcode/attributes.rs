@@ -123,6 +123,7 @@ fn flag(key: u64) -> &'static str {
         32 => " sanitize_memory",
         34 => " zeroext",
         37 => " optnone",
+        39 => " nonnull",
         43 => " convergent",
         48 => " norecurse",
         52 => " writeonly",

@@ -1,5 +1,6 @@
 //! Tests of the reader and the translator, through `parse`.
 
+mod bitcode;
 mod errors;
 mod globals;
 mod instructions;
