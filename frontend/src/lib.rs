@@ -42,7 +42,7 @@ pub fn parse(text: &str) -> std::result::Result<Module, Error> {
 ///
 /// # Errors
 ///
-/// As [`parse`], or two files define one name.
+/// As [`parse`], or two files define one name, or a range is not a part of the text.
 pub fn link(text: &str, files: &[Range<usize>]) -> std::result::Result<Module, Error> {
     text::read_module(text, files).map_err(|error| *error)
 }

@@ -79,7 +79,12 @@ pub(crate) fn read_module(text: &str, ranges: &[Range<usize>]) -> Result<Module>
     if SourceLoc::at(text.len()) == SourceLoc::UNKNOWN {
         return unsupported(SourceLoc::UNKNOWN, "an input of 4 GiB or more");
     }
-    let outline = |range: &Range<usize>| File::outline(&text[..range.end], range.start);
+    let outline = |range: &Range<usize>| match text.get(range.clone()) {
+        Some(_) => File::outline(&text[..range.end], range.start),
+        None => {
+            malformed(SourceLoc::UNKNOWN, format!("the file at {range:?} does not lie in the text"))
+        }
+    };
     let mut files = ranges.iter().map(outline).collect::<Result<Vec<_>>>()?;
     let imports = (files.len() > 1).then(|| link::choose_definitions(&mut files)).transpose()?;
     let (mut unit, mut contents) = (Unit::default(), Vec::new());

@@ -1,12 +1,13 @@
 //! Intrinsics: which opcode, or which short sequence, stands for each.
 
 use super::address::flag_if;
-use super::body::Regs;
+use super::body::{Operands, Regs};
 use super::{
     Access, Body, Call, Cast, Class, Constant, ConstantKind, Float, TypeId, Value, buffer, legacy,
     signature,
 };
 use crate::Result;
+use smallvec::smallvec;
 use wavelift_mir::{Flags, Intrinsic, Opcode, Operand, Predicate, Type};
 
 pub(super) const CONSTRAINED: &str = "experimental.constrained.";
@@ -281,8 +282,10 @@ impl Body<'_> {
         let (arguments, ty, flags) = (&call.arguments[..], call.result, call.flags);
         match lowering {
             Lowering::Target(intrinsic) => {
-                let mut sources = self.operands(arguments);
-                sources.insert(0, intrinsic.into());
+                let mut sources: Operands = smallvec![intrinsic.into()];
+                for &argument in arguments {
+                    sources.push(self.reg(argument)?.into());
+                }
                 self.op_giving(Opcode::Intrinsic, flags, ty, &sources)
             }
             Lowering::Buffer(buffer) => self.buffer_access(buffer, call),

@@ -56,6 +56,10 @@ fn malformed_bodies() {
         ("^call i64 @llvm.amdgcn.workitem.id.x()", "do not suit"),
         ("^call void @llvm.amdgcn.s.sleep(i32 %x)", "do not suit"),
         ("^call i32 @llvm.smin.i32(i32 1)", "do not suit"),
+        (
+            "^call <8 x float> @llvm.amdgcn.wmma.f32.16x16x16.f16({} undef, {} undef, <8 x float> undef)",
+            "expected a scalar or a vector",
+        ),
         ("%a = freeze ^i0 0", "at least one bit"),
         ("%a = freeze ^i99999999999 0", "more than 4096 bits is not supported"),
         ("%a = freeze ^<5000 x i8> undef", "more than 4096 elements is not supported"),
@@ -93,6 +97,14 @@ fn malformed_modules() {
         ("!llvm.module.flags = !{^!7}", "!7 is not defined"),
     ] {
         assert_refused(text, cause);
+    }
+}
+
+#[test]
+fn a_file_to_link_must_lie_in_the_text() {
+    for file in [0..9, 0..3, 3..4] {
+        let error = wavelift_frontend::link("; é", std::slice::from_ref(&file)).unwrap_err();
+        assert!(error.message.contains("does not lie in the text"), "{file:?}: {error}");
     }
 }
 
