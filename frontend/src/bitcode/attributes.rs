@@ -54,18 +54,22 @@ impl Attributes {
 }
 
 fn attribute(fields: &mut Fields, types: &Types, out: &mut String) -> Result {
+    use super::codes::attribute::*;
+    const ALIGN: u64 = 1;
+    const MEMORY: u64 = 86;
+    const VALUE_RANGE: u64 = 92;
     match fields.take()? {
-        0 => put!(*out, "{}", flag(fields.take()?)),
-        1 => match fields.take_array()? {
-            [1, bytes] => put!(*out, " align {bytes}"),
-            [86, effects] => put!(*out, " memory({})", memory(effects)),
+        FLAG => put!(*out, "{}", flag(fields.take()?)),
+        NUMBER => match fields.take_array()? {
+            [ALIGN, bytes] => put!(*out, " align {bytes}"),
+            [MEMORY, effects] => put!(*out, " memory({})", memory(effects)),
             _ => {}
         },
-        3 => put!(*out, " {}", quoted(&string(fields)?)),
-        4 => put!(*out, " {}={}", quoted(&string(fields)?), quoted(&string(fields)?)),
-        kind @ (5 | 6) => {
+        STRING => put!(*out, " {}", quoted(&string(fields)?)),
+        STRING_PAIR => put!(*out, " {}={}", quoted(&string(fields)?), quoted(&string(fields)?)),
+        kind @ (WITHOUT_TYPE | WITH_TYPE) => {
             let key = fields.take()?;
-            let ty = if kind == 6 {
+            let ty = if kind == WITH_TYPE {
                 types.text(types.numbered(fields.take()?, fields.loc)?)
             } else {
                 ""
@@ -75,14 +79,14 @@ fn attribute(fields: &mut Fields, types: &Types, out: &mut String) -> Result {
                 put!(*out, " {name}({ty})");
             }
         }
-        7 => match fields.take_array()? {
-            [92, bits @ ..=64] => {
+        RANGE => match fields.take_array()? {
+            [VALUE_RANGE, bits @ ..=64] => {
                 let [low, high] = fields.take_array()?.map(signed);
                 put!(*out, " range(i{bits} {low}, {high})");
             }
             [_, bits] => fields.skip_range(bits)?,
         },
-        8 => {
+        RANGE_LIST => {
             let [_, count, bits] = fields.take_array()?;
             (0..count).try_for_each(|_| fields.skip_range(bits))?;
         }

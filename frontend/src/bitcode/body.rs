@@ -2,11 +2,12 @@
 //!
 //! Names and attached metadata come after the instructions, so the text is written with holes for them.
 
+use super::Bitcode;
+use super::codes::{block, body, name};
 use super::constants::{Meaning, Text, Value};
 use super::spelling::{self, put};
 use super::stream::{Entry, Record, Span, bytes_of, item};
 use super::types::{Shape, Type};
-use super::{Bitcode, block};
 use crate::{Result, malformed};
 use rustc_hash::FxHashMap;
 use wavelift_mir::SourceLoc;
@@ -96,10 +97,10 @@ impl<'a> BodyWriter<'_, 'a> {
     fn note(&mut self, kind: u64, record: &Record) -> Result {
         let mut fields = record.read();
         let (hole, text) = match (kind, record.code) {
-            (block::NAMES, 1) => {
+            (block::NAMES, name::VALUE) => {
                 (Hole::Value(fields.take()?), spelling::name(&bytes_of(fields.rest)))
             }
-            (block::NAMES, 2) => {
+            (block::NAMES, name::BLOCK) => {
                 (Hole::Block(fields.take()?), spelling::name(&bytes_of(fields.rest)))
             }
             (block::NAMES, _) => return Ok(()),
@@ -120,10 +121,11 @@ impl<'a> BodyWriter<'_, 'a> {
     fn record(&mut self, record: &Record) -> Result {
         self.module.check_growth(&self.out.text, record.loc)?;
         match record.code {
-            // The number of blocks, the users of their addresses, and the values of source variables.
-            1 | 60..=66 => {}
-            33 => self.out.text += &self.last_location,
-            35 => {
+            body::BLOCK_COUNT
+            | body::BLOCK_ADDRESS_USERS
+            | body::FIRST_DEBUG_RECORD..=body::LAST_DEBUG_RECORD => {}
+            body::SAME_LOCATION => self.out.text += &self.last_location,
+            body::LOCATION => {
                 let [line, column, scope] = record.read().take_array()?;
                 self.last_location =
                     format!(", !dbg !DILocation(line: {line}, column: {column}, scope: ");
@@ -131,7 +133,7 @@ impl<'a> BodyWriter<'_, 'a> {
                 self.last_location.push(')');
                 self.out.text += &self.last_location;
             }
-            55 => self.bundles.push(record.field(0)),
+            body::OPERAND_BUNDLE => self.bundles.push(record.field(0)),
             _ => self.statement(record)?,
         }
         Ok(())

@@ -1,6 +1,7 @@
 //! The table of values, and the text of constants.
 
 use super::Bitcode;
+use super::codes::constant;
 use super::spelling::{self, BINARY, CASTS, GEP_FLAGS, put, quoted};
 use super::stream::{Fields, Span, bytes_of, item, signed};
 use super::types::{Shape, Type};
@@ -33,10 +34,9 @@ pub(super) struct Text {
 
 impl<'a> Bitcode<'a> {
     pub(super) fn read_constants(&mut self, span: Span<'a>) -> Result {
-        const SET_TYPE: u64 = 1;
         let mut ty = self.types.of(Shape::Int(32));
         self.shared.each_record(span, |record| {
-            if record.code == SET_TYPE {
+            if record.code == constant::SET_TYPE {
                 ty = self.types.numbered(record.read().take()?, record.loc)?;
             } else {
                 let start = self.constant_fields.len();
@@ -106,22 +106,24 @@ impl<'a> Bitcode<'a> {
     ) -> Result {
         let (shape, loc) = (self.types.shape(ty), fields.loc);
         match code {
-            2 => out.text.push_str(match shape {
+            constant::NULL => out.text.push_str(match shape {
                 Shape::Int(1) => "false",
                 Shape::Int(_) => "0",
                 Shape::Pointer(_) => "null",
                 _ => "zeroinitializer",
             }),
-            3 => out.text.push_str("undef"),
-            26 => out.text.push_str("poison"),
-            4 if *shape == Shape::Int(1) => put!(out.text, "{}", fields.take()? != 0),
-            4 => put!(out.text, "{}", signed(fields.take()?)),
-            5 => {
+            constant::UNDEF => out.text.push_str("undef"),
+            constant::POISON => out.text.push_str("poison"),
+            constant::INTEGER if *shape == Shape::Int(1) => {
+                put!(out.text, "{}", fields.take()? != 0)
+            }
+            constant::INTEGER => put!(out.text, "{}", signed(fields.take()?)),
+            constant::WIDE_INTEGER => {
                 out.text.push_str("u0x0");
                 fields.rest.iter().rev().for_each(|&word| put!(out.text, "{:016X}", signed(word)));
             }
-            6 => number(shape, fields.take()?, fields.optional(), &mut out.text),
-            7 | 22 => {
+            constant::FLOAT => number(shape, fields.take()?, fields.optional(), &mut out.text),
+            constant::AGGREGATE | constant::DATA => {
                 let (open, close) = match shape {
                     Shape::Vector(..) => ("<", ">"),
                     Shape::Struct { packed: true, .. } => ("<{ ", " }>"),
@@ -131,7 +133,7 @@ impl<'a> Bitcode<'a> {
                 out.text.push_str(open);
                 for (index, &field) in fields.rest.iter().enumerate() {
                     out.text.push_str(if index == 0 { "" } else { ", " });
-                    if code == 7 {
+                    if code == constant::AGGREGATE {
                         self.typed_constant(field, out, loc, depth)?;
                     } else {
                         let element = self.types.member(ty, 0, loc)?;
@@ -141,15 +143,17 @@ impl<'a> Bitcode<'a> {
                 }
                 out.text.push_str(close);
             }
-            8 | 9 => {
+            constant::STRING | constant::C_STRING => {
                 let mut bytes = bytes_of(fields.rest);
-                bytes.extend((code == 9).then_some(0));
+                bytes.extend((code == constant::C_STRING).then_some(0));
                 put!(out.text, "c{}", quoted(&bytes));
             }
-            21 => out.text.push_str("blockaddress()"),
-            27 | 29 => self.constant(fields.take_array::<2>()?[1], out, loc, depth)?,
-            23 | 28 | 30 => {
-                let flags = fields.take_many(if code == 30 { 2 } else { 1 })?;
+            constant::BLOCK_ADDRESS => out.text.push_str("blockaddress()"),
+            constant::DSO_LOCAL_EQUIVALENT | constant::NO_CFI => {
+                self.constant(fields.take_array::<2>()?[1], out, loc, depth)?
+            }
+            constant::ASM_OLD2 | constant::ASM_OLD3 | constant::ASM => {
+                let flags = fields.take_many(if code == constant::ASM { 2 } else { 1 })?;
                 put!(out.text, "asm{}", spelling::flags(flags[flags.len() - 1], &["sideeffect"]));
                 for separator in [" ", ", "] {
                     let length = fields.take()?;
@@ -171,28 +175,35 @@ impl<'a> Bitcode<'a> {
     ) -> Result {
         let loc = fields.loc;
         let operands: Vec<u64> = match code {
-            10 => {
+            constant::BINARY => {
                 put!(out.text, "{} (", fields.choice(&BINARY, "operation")?.0);
                 fields.take_many(2)?.into()
             }
-            11 => {
+            constant::CAST => {
                 put!(out.text, "{} (", fields.choice(&CASTS, "cast")?.0);
                 fields.take_many(2)?[1..].into()
             }
-            17 if let [_, a, b, predicate] = *fields.rest
-                && let Some((compare, predicate)) = spelling::comparison(predicate) =>
+            constant::COMPARE
+                if let [_, a, b, predicate] = *fields.rest
+                    && let Some((compare, predicate)) = spelling::comparison(predicate) =>
             {
                 put!(out.text, "{compare} {predicate} (");
                 vec![a, b]
             }
-            12 | 20 | 24 | 31 | 32 => {
+            constant::GEP_OLD
+            | constant::IN_BOUNDS_GEP_OLD
+            | constant::GEP_IN_RANGE_OLD
+            | constant::GEP_IN_RANGE
+            | constant::GEP => {
                 let source = self.types.numbered(fields.take()?, loc)?;
                 let flags = match code {
-                    12 | 20 => u64::from(code == 20),
-                    24 => fields.take()? & 1,
+                    constant::GEP_OLD | constant::IN_BOUNDS_GEP_OLD => {
+                        u64::from(code == constant::IN_BOUNDS_GEP_OLD)
+                    }
+                    constant::GEP_IN_RANGE_OLD => fields.take()? & 1,
                     _ => fields.take()?,
                 };
-                if code == 31 {
+                if code == constant::GEP_IN_RANGE {
                     let bits = fields.take()?;
                     fields.skip_range(bits)?;
                 }
@@ -206,7 +217,7 @@ impl<'a> Bitcode<'a> {
             out.text.push_str(if index == 0 { "" } else { ", " });
             self.typed_constant(operand, out, loc, depth)?;
         }
-        if code == 11 {
+        if code == constant::CAST {
             put!(out.text, " to {}", self.types.text(ty));
         }
         out.text.push(')');

@@ -5,6 +5,7 @@
 
 use super::attributes::RESULT;
 use super::body::BodyWriter;
+use super::codes::body;
 use super::spelling::{self, ATOMIC_OPERATIONS, BINARY, CASTS, FAST_MATH, GEP_FLAGS, ORDERINGS};
 use super::spelling::{address_space, alignment, flags, put, quoted};
 use super::stream::{Fields, Record, item, signed};
@@ -90,15 +91,27 @@ impl BodyWriter<'_, '_> {
     pub(super) fn instruction(&mut self, record: &Record) -> Result<Option<Type>> {
         let fields = &mut record.read();
         match record.code {
-            10 | 11 | 12 | 15 => {
+            body::RETURN | body::BRANCH | body::SWITCH | body::UNREACHABLE => {
                 self.end_block();
                 self.terminator(record.code, fields).map(|()| None)
             }
-            19 | 20 | 36 | 41 | 44..=46 | 59 => self.memory(record.code, fields),
-            34 => self.call(fields).map(Some),
-            13 | 39 | 40 | 47..=52 => unsupported(record.loc, "exception handling"),
-            31 => unsupported(record.loc, "indirectbr"),
-            57 => unsupported(record.loc, "callbr"),
+            body::ALLOCA
+            | body::LOAD
+            | body::FENCE
+            | body::ATOMIC_LOAD
+            | body::STORE
+            | body::ATOMIC_STORE
+            | body::CMPXCHG
+            | body::ATOMIC_RMW => self.memory(record.code, fields),
+            body::CALL => self.call(fields).map(Some),
+            body::INVOKE
+            | body::RESUME
+            | body::LANDING_PAD_OLD
+            | body::LANDING_PAD..=body::CATCH_SWITCH => {
+                unsupported(record.loc, "exception handling")
+            }
+            body::INDIRECT_BRANCH => unsupported(record.loc, "indirectbr"),
+            body::CALLBR => unsupported(record.loc, "callbr"),
             code => self.computation(code, fields).map(Some),
         }
     }
@@ -106,21 +119,31 @@ impl BodyWriter<'_, '_> {
     fn computation(&mut self, code: u64, fields: &mut Fields) -> Result<Type> {
         let loc = fields.loc;
         let first = match code {
-            16 => return self.phi(fields),
-            43 => return self.gep(fields),
-            23 => {
+            body::PHI => return self.phi(fields),
+            body::GEP => return self.gep(fields),
+            body::VA_ARG => {
                 let list = self.ty(fields)?;
                 let (list, ty) = (self.operand_of(list, fields)?, self.ty(fields)?);
                 return self
                     .start("va_arg", "", &[Typed(list), COMMA, Part::Type(ty)], loc)
                     .map(|()| ty);
             }
-            2 | 3 | 6..=8 | 26..=29 | 56 | 58 => self.operand(fields)?,
+            body::BINARY
+            | body::CAST
+            | body::EXTRACT_ELEMENT
+            | body::INSERT_ELEMENT
+            | body::SHUFFLE
+            | body::EXTRACT_VALUE
+            | body::INSERT_VALUE
+            | body::COMPARE
+            | body::SELECT
+            | body::UNARY
+            | body::FREEZE => self.operand(fields)?,
             _ => return unsupported(loc, format_args!("the kind of instruction {code}")),
         };
         let mut result = first.ty;
         match code {
-            2 => {
+            body::BINARY => {
                 let second = self.number(fields)?;
                 let (integer, words, float) = fields.choice(&BINARY, "operation")?;
                 let (keyword, words) = if self.module.types.is_float(first.ty) {
@@ -135,7 +158,7 @@ impl BodyWriter<'_, '_> {
                     loc,
                 )?;
             }
-            3 => {
+            body::CAST => {
                 result = self.ty(fields)?;
                 let (keyword, words) = fields.choice(&CASTS, "cast")?;
                 self.start(
@@ -145,19 +168,23 @@ impl BodyWriter<'_, '_> {
                     loc,
                 )?;
             }
-            6 => {
+            body::EXTRACT_ELEMENT => {
                 result = self.module.types.scalar(first.ty);
                 let index = self.operand(fields)?;
                 self.start("extractelement", "", &[Typed(first), COMMA, Typed(index)], loc)?;
             }
-            7 | 8 => {
+            body::INSERT_ELEMENT | body::SHUFFLE => {
                 let element = self.module.types.scalar(first.ty);
-                let second = self.operand_of(if code == 7 { element } else { first.ty }, fields)?;
+                let second = self.operand_of(
+                    if code == body::INSERT_ELEMENT { element } else { first.ty },
+                    fields,
+                )?;
                 let third = self.operand(fields)?;
-                if code == 8 {
+                if code == body::SHUFFLE {
                     result = self.module.types.shaped_like(third.ty, element);
                 }
-                let keyword = if code == 7 { "insertelement" } else { "shufflevector" };
+                let keyword =
+                    if code == body::INSERT_ELEMENT { "insertelement" } else { "shufflevector" };
                 self.start(
                     keyword,
                     "",
@@ -165,16 +192,16 @@ impl BodyWriter<'_, '_> {
                     loc,
                 )?;
             }
-            26 => {
+            body::EXTRACT_VALUE => {
                 self.start("extractvalue", "", &[Typed(first)], loc)?;
                 result = self.indices(first.ty, fields)?;
             }
-            27 => {
+            body::INSERT_VALUE => {
                 let member = self.operand(fields)?;
                 self.start("insertvalue", "", &[Typed(first), COMMA, Typed(member)], loc)?;
                 self.indices(first.ty, fields)?;
             }
-            28 => {
+            body::COMPARE => {
                 let second = self.number(fields)?;
                 let Some((keyword, predicate)) = spelling::comparison(fields.take()?) else {
                     return malformed(loc, "a comparison has an unknown predicate");
@@ -192,13 +219,13 @@ impl BodyWriter<'_, '_> {
                 let boolean = self.module.types.of(Shape::Int(1));
                 result = self.module.types.shaped_like(first.ty, boolean);
             }
-            29 => {
+            body::SELECT => {
                 let (second, condition) =
                     (self.operand_of(first.ty, fields)?, self.operand(fields)?);
                 let parts = [Typed(condition), COMMA, Typed(first), COMMA, Typed(second)];
                 self.start("select", flags(fields.optional(), FAST_MATH), &parts, loc)?;
             }
-            56 => {
+            body::UNARY => {
                 fields.take()?;
                 self.start("fneg", flags(fields.optional(), FAST_MATH), &[Typed(first)], loc)?;
             }
@@ -254,10 +281,10 @@ impl BodyWriter<'_, '_> {
     fn terminator(&mut self, code: u64, fields: &mut Fields) -> Result {
         let loc = fields.loc;
         match (code, fields.rest) {
-            (10, []) => self.write(&[Words(&"ret void")], loc),
-            (10, _) => self.start("ret", "", &[Typed(self.operand(fields)?)], loc),
-            (11, &[target]) => self.start("br", "", &[Label(target)], loc),
-            (11, _) => {
+            (body::RETURN, []) => self.write(&[Words(&"ret void")], loc),
+            (body::RETURN, _) => self.start("ret", "", &[Typed(self.operand(fields)?)], loc),
+            (body::BRANCH, &[target]) => self.start("br", "", &[Label(target)], loc),
+            (body::BRANCH, _) => {
                 let ([if_true, if_false], condition) = (fields.take_array()?, self.number(fields)?);
                 self.start(
                     "br i1",
@@ -266,7 +293,7 @@ impl BodyWriter<'_, '_> {
                     loc,
                 )
             }
-            (12, _) => {
+            (body::SWITCH, _) => {
                 let ty = self.ty(fields)?;
                 let (value, default) = (self.operand_of(ty, fields)?, fields.take()?);
                 self.start(
@@ -299,16 +326,17 @@ impl BodyWriter<'_, '_> {
     fn memory(&mut self, code: u64, fields: &mut Fields) -> Result<Option<Type>> {
         let loc = fields.loc;
         let pointer = match code {
-            19 => return self.alloca(fields).map(Some),
-            36 => {
+            body::ALLOCA => return self.alloca(fields).map(Some),
+            body::FENCE => {
                 return self
                     .write(&[Words(&"fence"), Words(&self.synchronization(fields)?)], loc)
                     .map(|()| None);
             }
             _ => self.operand(fields)?,
         };
-        if let 20 | 41 | 44 | 45 = code {
-            let (loads, atomic) = (code < 44, code == 41 || code == 45);
+        if let body::LOAD | body::ATOMIC_LOAD | body::STORE | body::ATOMIC_STORE = code {
+            let loads = matches!(code, body::LOAD | body::ATOMIC_LOAD);
+            let atomic = matches!(code, body::ATOMIC_LOAD | body::ATOMIC_STORE);
             let (data, result) = match loads {
                 true => self.ty(fields).map(|ty| (Part::Type(ty), Some(ty)))?,
                 false => (Typed(self.operand(fields)?), None),
@@ -323,7 +351,7 @@ impl BodyWriter<'_, '_> {
                 .map(|()| result);
         }
         let value = self.operand(fields)?;
-        if code == 59 {
+        if code == body::ATOMIC_RMW {
             let operation = fields.choice(&ATOMIC_OPERATIONS, "atomic operation")?;
             let (is_volatile, order) = (volatile(fields.take()?), self.synchronization(fields)?);
             let parts = [

@@ -1,6 +1,7 @@
 //! Metadata: tuples, and the debug nodes that line tables need. Any other node is an empty tuple.
 
 use super::Bitcode;
+use super::codes::{constant, metadata};
 use super::constants::{Meaning, Text};
 use super::spelling::{is_word, put, quoted};
 use super::stream::{Bits, Record, Span, bytes_of, item};
@@ -49,10 +50,14 @@ type Field = (&'static str, usize, Holds);
 fn debug_node(code: u64) -> Option<(&'static str, &'static [Field])> {
     use Holds::*;
     Some(match code {
-        7 => ("DILocation", &[("line", 1, Number), ("column", 2, Number), ("scope", 3, Node)]),
-        16 => ("DIFile", &[("filename", 1, Optional), ("directory", 2, Optional)]),
-        20 => ("DICompileUnit", &[("file", 2, Optional), ("emissionKind", 8, Number)]),
-        21 => (
+        metadata::LOCATION => {
+            ("DILocation", &[("line", 1, Number), ("column", 2, Number), ("scope", 3, Node)])
+        }
+        metadata::FILE => ("DIFile", &[("filename", 1, Optional), ("directory", 2, Optional)]),
+        metadata::COMPILE_UNIT => {
+            ("DICompileUnit", &[("file", 2, Optional), ("emissionKind", 8, Number)])
+        }
+        metadata::SUBPROGRAM => (
             "DISubprogram",
             &[
                 ("name", 2, Optional),
@@ -61,8 +66,12 @@ fn debug_node(code: u64) -> Option<(&'static str, &'static [Field])> {
                 ("unit", 12, Optional),
             ],
         ),
-        22 => ("DILexicalBlock", &[("scope", 1, Optional), ("file", 2, Optional)]),
-        23 => ("DILexicalBlockFile", &[("scope", 1, Optional), ("file", 2, Optional)]),
+        metadata::LEXICAL_BLOCK => {
+            ("DILexicalBlock", &[("scope", 1, Optional), ("file", 2, Optional)])
+        }
+        metadata::LEXICAL_BLOCK_FILE => {
+            ("DILexicalBlockFile", &[("scope", 1, Optional), ("file", 2, Optional)])
+        }
         _ => return None,
     })
 }
@@ -88,13 +97,16 @@ impl<'a> Metadata<'a> {
 
     pub fn read(&mut self, record: &Record<'a>) -> Result {
         match record.code {
-            2 => self.nodes.push(Node::Constant(record.field(1))),
-            4 => self.named.push((bytes_of(&record.fields), Vec::new())),
-            10 => {
+            metadata::VALUE => self.nodes.push(Node::Constant(record.field(1))),
+            metadata::NAME => self.named.push((bytes_of(&record.fields), Vec::new())),
+            metadata::NAMED_TUPLE => {
                 self.named.last_mut().into_iter().for_each(|last| last.1.clone_from(&record.fields))
             }
-            35 => self.read_strings(record)?,
-            6 | 36 | 38 | 39 => {}
+            metadata::STRINGS => self.read_strings(record)?,
+            metadata::KIND
+            | metadata::GLOBAL_ATTACHMENT
+            | metadata::INDEX_OFFSET
+            | metadata::INDEX => {}
             code => {
                 let start = self.fields.len();
                 self.fields.extend(&record.fields);
@@ -148,7 +160,8 @@ impl<'a> Bitcode<'a> {
                 match self.values[..self.module_values].get(value as usize).map(|it| &it.meaning) {
                     // Metadata alone does not keep a global, so only a name may stand for one.
                     Some(
-                        Meaning::Global(_) | Meaning::Constant(2..=6, _) | Meaning::Constant(26, _),
+                        Meaning::Global(_)
+                        | Meaning::Constant(constant::NULL..=constant::FLOAT | constant::POISON, _),
                     ) => {
                         let mut text = Text::default();
                         self.typed_constant(value, &mut text, loc, 0)?;
@@ -200,8 +213,10 @@ impl<'a> Bitcode<'a> {
             let fields = self.metadata.fields[range].to_vec();
             put!(*out, "!{number} = ");
             let Some((name, kept)) = debug_node(code) else {
-                let items =
-                    fields.iter().filter(|_| matches!(code, 3 | 5)).map(|it| it.checked_sub(1));
+                let items = fields
+                    .iter()
+                    .filter(|_| matches!(code, metadata::TUPLE | metadata::DISTINCT_TUPLE))
+                    .map(|it| it.checked_sub(1));
                 self.tuple(items, shift, out)?;
                 continue;
             };

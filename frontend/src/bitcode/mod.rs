@@ -7,6 +7,7 @@
 
 mod attributes;
 mod body;
+mod codes;
 mod constants;
 mod globals;
 mod instructions;
@@ -16,6 +17,7 @@ mod stream;
 mod types;
 
 use crate::{Result, malformed, unsupported};
+use codes::block;
 use globals::{Global, Kind};
 use rustc_hash::FxHashMap;
 use spelling::{put, quoted};
@@ -27,23 +29,6 @@ const MAGIC: &[u8] = b"BC\xc0\xde";
 const WRAPPER_MAGIC: &[u8] = b"\xde\xc0\x17\x0b";
 /// How many times longer than the file its text may be. Real modules stay under 20.
 const MAX_GROWTH: usize = 256;
-
-/// The kinds of blocks.
-mod block {
-    pub const MODULE: u64 = 8;
-    pub const ATTRIBUTE_LISTS: u64 = 9;
-    pub const ATTRIBUTE_GROUPS: u64 = 10;
-    pub const CONSTANTS: u64 = 11;
-    pub const FUNCTION: u64 = 12;
-    pub const NAMES: u64 = 14;
-    pub const METADATA: u64 = 15;
-    pub const ATTACHMENTS: u64 = 16;
-    pub const TYPES: u64 = 17;
-    pub const BUNDLE_TAGS: u64 = 21;
-    pub const METADATA_KINDS: u64 = 22;
-    pub const STRINGS: u64 = 23;
-    pub const SCOPES: u64 = 26;
-}
 
 /// Whether the bytes start as LLVM bitcode does, with or without its wrapper.
 pub fn is_bitcode(bytes: &[u8]) -> bool {
@@ -138,7 +123,6 @@ impl<'a> Bitcode<'a> {
     }
 
     fn module_block(&mut self, span: Span<'a>) -> Result {
-        const GLOBAL_ATTACHMENT: u64 = 36;
         match span.id {
             block::CONSTANTS => return self.read_constants(span),
             block::ATTRIBUTE_LISTS
@@ -153,7 +137,9 @@ impl<'a> Bitcode<'a> {
             match (span.id, &record.fields[..]) {
                 (block::ATTRIBUTE_LISTS, _) => self.attributes.read_list(record),
                 (block::TYPES, _) => self.types.read(record)?,
-                (block::METADATA, [value, pairs @ ..]) if record.code == GLOBAL_ATTACHMENT => {
+                (block::METADATA, [value, pairs @ ..])
+                    if record.code == codes::metadata::GLOBAL_ATTACHMENT =>
+                {
                     self.global_attachments.insert(*value, pairs.into());
                 }
                 (block::METADATA, _) => self.metadata.read(record)?,
@@ -166,22 +152,25 @@ impl<'a> Bitcode<'a> {
     }
 
     fn module_record(&mut self, record: &Record<'a>, names: &'a [u8]) -> Result {
+        use codes::module::*;
         let text = bytes_of(&record.fields);
         match record.code {
-            1 if record.field(0) != 2 => return unsupported(record.loc, "this version of bitcode"),
-            2 => put!(self.header, "target triple = {}\n", quoted(&text)),
-            3 => {
+            VERSION if record.field(0) != 2 => {
+                return unsupported(record.loc, "this version of bitcode");
+            }
+            TRIPLE => put!(self.header, "target triple = {}\n", quoted(&text)),
+            DATA_LAYOUT => {
                 let layout = String::from_utf8_lossy(&text);
                 let space = layout.split('-').find_map(|part| part.strip_prefix('A')?.parse().ok());
                 self.stack_space = space.unwrap_or(0);
             }
-            4 => put!(self.header, "module asm {}\n", quoted(&text)),
-            5 => self.sections.push(text),
-            16 => put!(self.header, "source_filename = {}\n", quoted(&text)),
-            7 => self.add_global(Kind::Variable, record, names)?,
-            8 => self.add_global(Kind::Function, record, names)?,
-            14 => self.add_global(Kind::Alias, record, names)?,
-            9 | 18 => return unsupported(record.loc, "an ifunc"),
+            ASM => put!(self.header, "module asm {}\n", quoted(&text)),
+            SECTION => self.sections.push(text),
+            SOURCE_FILENAME => put!(self.header, "source_filename = {}\n", quoted(&text)),
+            VARIABLE => self.add_global(Kind::Variable, record, names)?,
+            FUNCTION => self.add_global(Kind::Function, record, names)?,
+            ALIAS => self.add_global(Kind::Alias, record, names)?,
+            ALIAS_OLD | IFUNC => return unsupported(record.loc, "an ifunc"),
             _ => {}
         }
         Ok(())

@@ -134,6 +134,10 @@ pub(super) fn linkage(number: u64) -> &'static str {
     }
 }
 
+/// The calling conventions of kernels.
+pub(super) const SPIR_KERNEL: u64 = 76;
+pub(super) const AMDGPU_KERNEL: u64 = 91;
+
 /// After a space, unless it is the default.
 pub(super) fn calling_convention(number: u64) -> impl Display {
     fmt::from_fn(move |out| {
@@ -142,12 +146,12 @@ pub(super) fn calling_convention(number: u64) -> impl Display {
             8 => " fastcc",
             9 => " coldcc",
             75 => " spir_func",
-            76 => " spir_kernel",
+            SPIR_KERNEL => " spir_kernel",
             87 => " amdgpu_vs",
             88 => " amdgpu_gs",
             89 => " amdgpu_ps",
             90 => " amdgpu_cs",
-            91 => " amdgpu_kernel",
+            AMDGPU_KERNEL => " amdgpu_kernel",
             93 => " amdgpu_hs",
             95 => " amdgpu_ls",
             96 => " amdgpu_es",

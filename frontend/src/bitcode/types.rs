@@ -84,40 +84,43 @@ impl Types {
     }
 
     pub fn read(&mut self, record: &Record) -> Result {
+        use super::codes::ty::*;
         let (mut fields, loc) = (record.read(), record.loc);
         let list = |numbers: &[u64]| {
             numbers.iter().map(|&it| self.numbered(it, loc)).collect::<Result<Vec<_>>>()
         };
         let shape = match record.code {
-            1 => return Ok(()),
-            19 => {
+            COUNT => return Ok(()),
+            NAME => {
                 self.pending_name = Some(spelling::name(&bytes_of(fields.rest)));
                 return Ok(());
             }
-            2 => Shape::Word("void"),
-            3 => Shape::Word("float"),
-            4 => Shape::Word("double"),
-            5 => Shape::Word("label"),
-            6 => Shape::Word("opaque"),
-            10 => Shape::Word("half"),
-            13 => Shape::Word("x86_fp80"),
-            14 => Shape::Word("fp128"),
-            15 => Shape::Word("ppc_fp128"),
-            16 => Shape::Word("metadata"),
-            22 => Shape::Word("token"),
-            23 => Shape::Word("bfloat"),
-            17 | 24 | 26 => Shape::Word("target"),
-            7 => Shape::Int(fields.take()?),
-            8 => Shape::Pointer(record.field(1)),
-            25 => Shape::Pointer(fields.take()?),
-            12 if record.field(2) != 0 => Shape::Word("<vscale x 1 x i8>"),
-            11 | 12 => {
+            VOID => Shape::Word("void"),
+            FLOAT => Shape::Word("float"),
+            DOUBLE => Shape::Word("double"),
+            LABEL => Shape::Word("label"),
+            OPAQUE => Shape::Word("opaque"),
+            HALF => Shape::Word("half"),
+            X86_FP80 => Shape::Word("x86_fp80"),
+            FP128 => Shape::Word("fp128"),
+            PPC_FP128 => Shape::Word("ppc_fp128"),
+            METADATA => Shape::Word("metadata"),
+            TOKEN => Shape::Word("token"),
+            BFLOAT => Shape::Word("bfloat"),
+            X86_MMX | X86_AMX | TARGET => Shape::Word("target"),
+            INTEGER => Shape::Int(fields.take()?),
+            TYPED_POINTER => Shape::Pointer(record.field(1)),
+            POINTER => Shape::Pointer(fields.take()?),
+            VECTOR if record.field(2) != 0 => Shape::Word("<vscale x 1 x i8>"),
+            ARRAY | VECTOR => {
                 let [length, element] = fields.take_array()?;
-                let shape = if record.code == 11 { Shape::Array } else { Shape::Vector };
+                let shape = if record.code == ARRAY { Shape::Array } else { Shape::Vector };
                 shape(self.numbered(element, loc)?, length)
             }
-            18 | 20 => Shape::Struct { packed: fields.take()? != 0, fields: list(fields.rest)? },
-            21 => Shape::Function {
+            STRUCT | NAMED_STRUCT => {
+                Shape::Struct { packed: fields.take()? != 0, fields: list(fields.rest)? }
+            }
+            FUNCTION => Shape::Function {
                 variadic: fields.take()? != 0,
                 result: self.numbered(fields.take()?, loc)?,
                 params: list(fields.rest)?,
@@ -125,7 +128,7 @@ impl Types {
             code => return malformed(loc, format!("the kind of type {code} is unknown")),
         };
         let name = self.pending_name.take();
-        let name = matches!(record.code, 6 | 20)
+        let name = matches!(record.code, OPAQUE | NAMED_STRUCT)
             .then(|| name.unwrap_or_else(|| self.all.len().to_string()));
         self.add(shape, name);
         Ok(())
