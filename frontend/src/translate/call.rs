@@ -109,7 +109,7 @@ impl Body<'_> {
     pub fn call(&mut self, callee: Callee, call: &mut Call) -> Result<Value> {
         let target = match callee {
             Callee::Intrinsic(name, builtin) => {
-                if name.contains(super::intrinsic::CONSTRAINED) {
+                if name.contains(super::builtin::CONSTRAINED) {
                     self.drop_constraints(call);
                 }
                 return self.intrinsic(name, builtin, call);

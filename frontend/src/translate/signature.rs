@@ -13,7 +13,7 @@
 //! | `m`, `n` | `i32` or `i64`; any integer |
 //! | `s`, `d`, `h` | `float`, `double`, `<2 x half>` |
 //! | `e`, `k`, `z` | any 16-bit scalar, `<2 x i16>`, `<2 x bfloat>` or `<2 x i16>` |
-//! | `p`, `0`, `4` | any pointer; one in that address space |
+//! | `p`, a digit | any pointer; one in that address space |
 //! | `r` | a buffer resource, as a pointer or as `<4 x i32>` |
 //! | `x` | anything |
 

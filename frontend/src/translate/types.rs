@@ -27,7 +27,7 @@ impl TypeId {
     pub const HALF: Self = Self(6);
     pub const FLOAT: Self = Self(7);
     pub const DOUBLE: Self = Self(8);
-    /// The flat pointer. Those of the next [`Self::COMMON_SPACES`] address spaces follow it.
+    /// The flat pointer. Those of the other address spaces below [`Self::COMMON_SPACES`] follow it.
     pub const PTR: Self = Self(9);
     const COMMON_SPACES: u32 = 6;
 }
