@@ -183,9 +183,8 @@ impl<'a> Control<'a> {
         }
     }
 
-    /// Unless another block of the parent dominates `cycle`, another search could have made
-    /// the two one cycle. Lanes that left `cycle` early would then come
-    /// round and meet those that stayed.
+    /// Unless another block of the parent dominates `cycle`, another search could have made the two
+    /// one cycle. Lanes that left `cycle` early would then come round and meet those that stayed.
     fn check_reentry(&mut self, cycle: Cycle, branch: Block) {
         let is_exposed = !self.levels.nodes[self.levels.child(cycle)].under_block;
         let Some(parent) = self.cycles.parent(cycle).filter(|_| is_exposed) else { return };

@@ -4,9 +4,8 @@ use super::cursor::Cursor;
 use super::{BANKS, ORDERINGS, RELOCS, Reading, SCOPES, SLOT_KINDS, Spelling, TargetSyntax};
 use crate::{
     AddressSpace, Block, Error, Flags, Function, Intrinsic, MemAccess, Opcode, Operand, Param,
-    PhysReg, Predicate,
+    PhysReg, Predicate, Reg, RegDef, Reloc, SourceLoc, StackSlot, Stage, Symbol, Type,
 };
-use crate::{Reg, RegDef, Reloc, SourceLoc, StackSlot, Stage, Symbol, Type};
 use rustc_hash::FxHashMap;
 
 pub(super) type SymbolNames = FxHashMap<String, Symbol>;

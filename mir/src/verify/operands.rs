@@ -165,12 +165,13 @@ impl Generic<'_> {
                     "the values are not of the function's result type",
                 ))
             }
-            Opcode::RegSequence | Opcode::LiveIns | Opcode::CallFixed | Opcode::PcRelative => {
-                Err("it comes only after selection")
-            }
-            Opcode::BranchDivergent | Opcode::BranchScc | Opcode::BranchExec => {
-                Err("it comes only after selection")
-            }
+            Opcode::RegSequence
+            | Opcode::LiveIns
+            | Opcode::CallFixed
+            | Opcode::PcRelative
+            | Opcode::BranchDivergent
+            | Opcode::BranchScc
+            | Opcode::BranchExec => Err("it comes only after selection"),
             opcode => require(self.types_fit(opcode), "the types do not fit the operation"),
         }
     }
