@@ -120,8 +120,10 @@ impl Query<'_> {
                 whole
             }
             Ctpop | Ctlz | Cttz => Bits::at_most(width, self.source(0)?.width().into()),
-            Load | BufferLoad => Bits::unknown(width.min(function.access(inst)?.bytes.max(1) * 8))
-                .zext_or_trunc(width),
+            Load | BufferLoad => {
+                Bits::unknown(width.min(function.access(inst)?.bytes.clamp(1, 8) * 8))
+                    .zext_or_trunc(width)
+            }
             SExtLoad => Bits::unknown(width).sext_in_reg(function.access(inst)?.bytes * 8),
             FrameIndex => {
                 let Operand::Slot(slot) = function.sources(inst)[0] else { return None };
@@ -242,7 +244,7 @@ fn step_of(function: &Function, next: Reg, phi: Reg) -> Option<(Reg, Flags)> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use wavelift_mir::{Builder, Symbol, Type};
+    use wavelift_mir::{AddressSpace, Builder, MemAccess, Symbol, Type};
 
     #[test]
     fn a_scaled_workitem_id_is_small_and_aligned() {
@@ -254,6 +256,15 @@ mod tests {
         let two = builder.constant(Type::S32, 2);
         let offset = builder.binary(Opcode::Shl, wide, two);
         assert_eq!(KnownBits::new().get(&function, offset).max(), 63 * 4);
+    }
+
+    #[test]
+    fn nothing_is_known_of_a_load_of_more_bytes_than_its_result_has() {
+        let mut function = Function::new(Symbol::new(0));
+        let value = function.new_reg(Type::S32);
+        let load = Builder::new(&mut function).inst(Opcode::BufferLoad, &[value.into()], &[]);
+        function.set_access(load, MemAccess::new(AddressSpace::BUFFER_RESOURCE, 1 << 29, 1));
+        assert_eq!(KnownBits::new().get(&function, value), Bits::unknown(32));
     }
 
     #[test]
