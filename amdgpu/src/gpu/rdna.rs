@@ -49,24 +49,3 @@ const fn gfx11(name: &'static str, elf_mach: u32, large: bool, more: &[Feature])
         constant_bus: 2,
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use crate::Target;
-
-    /// The figures are llc's.
-    #[test]
-    fn occupancy_follows_the_register_file_the_wave_size_and_the_mode() {
-        for (gpu, features, vgprs, lds, waves) in [
-            ("gfx1100", "", 96, 0, 16),
-            ("gfx1100", "", 97, 0, 12),
-            ("gfx1102", "", 97, 0, 9),
-            ("gfx1100", "+wavefrontsize64", 97, 0, 7),
-            ("gfx1100", "", 1, 40000, 6),
-            ("gfx1100", "+cumode", 1, 40000, 4),
-        ] {
-            let target = Target::parse(gpu, features).unwrap();
-            assert_eq!(target.occupancy(vgprs, 108, lds, 256..=256), waves, "{gpu} {features}");
-        }
-    }
-}

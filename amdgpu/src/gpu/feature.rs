@@ -1,0 +1,128 @@
+//! The differences between GPUs, each under its own name.
+
+/// Something that only some GPUs have. Code asks for these, never for a GPU's name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Feature {
+    /// Page faults can be retried, so the target id takes `:xnack+` or `:xnack-`.
+    Xnack,
+    /// The target id takes `:sramecc+` or `:sramecc-`.
+    SramEcc,
+    /// `v_mad_f32`, `v_mac_f32`, `v_madak_f32` and `v_madmk_f32`.
+    MadMacF32,
+    /// `v_mad_mix_f32` and its 16-bit results.
+    MadMix,
+    /// `v_fma_mix_f32` and its 16-bit results.
+    FmaMix,
+    /// `v_fmac_f32`.
+    FmacF32,
+    /// `v_fmaak_f32` and `v_fmamk_f32`.
+    FmaLiteralF32,
+    /// `v_fmac_f64`, in the place of `v_mul_legacy_f32`'s short form.
+    FmacF64,
+    /// `v_xnor_b32`.
+    Xnor,
+    /// `v_dot2_f32_f16`, `v_dot4_*8` and `v_dot8_*4`.
+    Dot,
+    /// `v_dot2_i32_i16` and `v_dot2_u32_u16`.
+    Dot2Int16,
+    /// The `v_dot*c` instructions, which accumulate in place, and `v_pk_fmac_f16`.
+    DotAccumulate,
+    /// `v_pk_fma_f32`, `v_pk_mul_f32`, `v_pk_add_f32` and `v_pk_mov_b32`.
+    PackedF32,
+    /// `v_mov_b64` and `v_lshl_add_u64`.
+    Vector64,
+    /// Conversions between `f32` and the 8-bit floats.
+    Fp8Conversions,
+    /// AGPRs, and the `v_mfma_*` instructions that every CDNA GPU has.
+    Mfma,
+    /// AGPRs follow VGPRs in one file. Memory and matrix instructions take either kind.
+    UnifiedVgprFile,
+    /// The matrix instructions on pairs of `bf16`, and the large ones on four `i8`.
+    MfmaFirstShapes,
+    /// The matrix instructions on `f64`, and on four `bf16`.
+    MfmaF64,
+    /// The matrix instructions on `xf32`, 8-bit floats and eight `i8`. With them come
+    /// new mnemonics, numbers and latencies for the others.
+    MfmaFp8,
+    /// Global and buffer atomic sums of `f32`, at least without a result.
+    AtomicAddF32,
+    /// Those sums can return the old value.
+    AtomicAddF32Returns,
+    /// `flat_atomic_add_f32`.
+    FlatAtomicAddF32,
+    /// Atomic sum, minimum and maximum of `f64` in global memory, and its sum in LDS.
+    AtomicF64,
+    /// Atomic sums of pairs of `f16` and of `bf16` in flat, global and local memory.
+    AtomicPacked16,
+    /// Global and buffer atomic sums of pairs of `f16`.
+    AtomicAddHalves,
+    /// Atomic sums of `f32` in memory keep denormals.
+    AtomicDenormals,
+    /// Every atomic operation works on fine-grained memory at agent scope, and on the GPU's own at any.
+    FineGrainedAtomics,
+    /// Atomic minimum and maximum of `f32` in memory.
+    AtomicMinMaxF32,
+    /// L2 is not coherent with the rest of the system, and has `buffer_wbl2`.
+    WriteBackL2,
+    /// Accesses name a scope with `sc0` and `sc1`, and `buffer_inv` invalidates up to one.
+    ScopeBits,
+    /// The results of transcendental and of partial writes reach the next instruction late.
+    ForwardingHazards,
+    /// A 64-bit shift goes wrong if its amount is in the last VGPR that the wave is given.
+    Shift64LastVgprBug,
+    /// Kernel arguments can arrive in SGPRs.
+    KernargPreload,
+    /// `v_fma_f32` runs at full rate.
+    FastFmaF32,
+    /// Sub-dword operand selects.
+    Sdwa,
+    /// Cross-lane operand selects.
+    Dpp,
+    /// VOP3 encodings may carry a literal.
+    Vop3Literal,
+    /// VGPR tuples start at even registers.
+    AlignedVgprTuples,
+    /// The three work-item ids arrive packed in `v0`.
+    PackedWorkItemIds,
+    /// The hardware sets up `flat_scratch`.
+    ArchitectedFlatScratch,
+    /// `s_barrier` may be issued with memory operations outstanding.
+    BackOffBarrier,
+    /// Waves have 32 lanes, or 64 on request.
+    Wave32,
+    /// Compute units come in pairs, and a workgroup is spread over both unless `cumode` is set.
+    WorkgroupProcessors,
+    /// The scalar register `null`, which reads as zero and drops what is written.
+    NullRegister,
+    /// A buffer resource chooses how its range is checked, with its `OOB_SELECT` field.
+    BufferRangeModes,
+    /// Vector stores count in `vscnt`, not in `vmcnt`.
+    StoreCounter,
+    /// Vector memory has the levels L0 and L1 before L2, and the `dlc` bit.
+    Gl1Cache,
+    /// DPP has `dpp8`, `fi`, `row_share` and `row_xmask`, and no wave shifts or row broadcasts.
+    Dpp8,
+    /// VOP3, VOP3P and compare encodings take DPP.
+    Vop3Dpp,
+    /// The second source of a VOP3 DPP instruction may be scalar.
+    DppScalarSource,
+    /// 16-bit operands are halves of VGPRs, and a 16-bit result keeps the other half.
+    True16,
+    /// In wave32, two simple vector instructions can be issued as one (VOPD).
+    DualIssue,
+    /// `v_cmpx_*` writes only exec.
+    CmpxWritesOnlyExec,
+    /// Scalar instructions for f32 and f16.
+    ScalarFloat,
+    /// Dependencies are waited for with `s_waitcnt_depctr`, and never with counted wait states.
+    DependencyCounters,
+    /// A transcendental result is not safe to read from a vector ALU instruction soon after.
+    TransUseHazard,
+    /// The def of `v_mad_u64_u32` and `v_mad_i64_i32` must not overlap a source.
+    MadForwardingBug,
+    /// A wave32 kernel must have at least 16 user and system SGPRs.
+    UserSgprInit16Bug,
+    /// `s_trap 2` does nothing in a wave that runs with privilege.
+    PrivilegedTrapBug,
+}
