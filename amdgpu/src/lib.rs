@@ -1,10 +1,10 @@
 //! Facts about AMD GPUs and their ABI, for Wavelift.
 
+pub mod abi;
 mod divergence;
 mod gpu;
 pub mod hazards;
 pub mod isa;
+pub mod object;
 
 pub use gpu::{Feature, Generation, Setting, Target};
-pub mod abi;
-pub mod object;

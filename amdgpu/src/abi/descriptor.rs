@@ -5,6 +5,7 @@ use std::fmt::{self, Write};
 use wavelift_mir::PhysReg;
 
 use super::CodeObjectVersion;
+use super::convention::WORKITEM_ID_BITS;
 use crate::{Feature, Generation, Target};
 
 /// The bit at which each word of the descriptor starts.
@@ -94,7 +95,7 @@ fields! {
     /// Waves take turns, where the oldest would otherwise always go first.
     ForwardProgress: RSRC1 + 31, 1, If(has_wave32, "forward_progress");
     /// The blocks of 128 bytes of code that are fetched before a wave starts.
-    InstPrefetchSize: 44 * 8 + 4, 6, If(has_wave32, "inst_pref_size");
+    InstPrefetchSize: RSRC3 + 4, 6, If(has_wave32, "inst_pref_size");
     /// Granules of VGPRs, less one.
     VgprBlocks: RSRC1, 6, Never;
     /// Granules of SGPRs, less one.
@@ -349,10 +350,9 @@ impl KernelDescriptor {
     }
 
     /// The VGPR in which a wave finds the work-item id of a dimension, and the id's first bit.
-    /// An id has ten bits.
     pub fn initial_vgpr(&self, target: &Target, dimension: u32) -> Option<(PhysReg, u32)> {
         let place = match target.has(Feature::PackedWorkItemIds) {
-            true => (PhysReg::vgpr(0, 1), 10 * dimension),
+            true => (PhysReg::vgpr(0, 1), WORKITEM_ID_BITS * dimension),
             false => (PhysReg::vgpr(dimension as u16, 1), 0),
         };
         (dimension <= self.get(Field::WorkItemIds).min(2)).then_some(place)

@@ -6,7 +6,7 @@ use std::fmt;
 use smallvec::SmallVec;
 use wavelift_mir::PhysReg;
 
-use super::wait_states::late_store_data;
+use super::wait_states::{late_store_data, states_of};
 use crate::isa::{Encoding, Flags, Form, MachineInst, MatrixUnit, Op, Select, Value};
 use crate::{Feature, Target};
 
@@ -311,8 +311,7 @@ impl CdnaStates {
             return;
         }
         let op = inst.op;
-        let extra = inst.sources.first().filter(|_| op == Op::S_NOP).and_then(|count| count.imm());
-        self.idle(1 + (extra.unwrap_or(0) & 15) as u8);
+        self.idle(states_of(inst));
         let mut causes = SmallVec::<[Cause; 3]>::new();
         if op.has(Flags::MFMA) {
             for def in inst.writes() {

@@ -1,7 +1,6 @@
 //! What the hardware leaves to software: waiting for memory ([`Counter`]), idling between some
-//! pairs of instructions ([`WaitStates`]), and keeping loads replayable ([`SoftClause`]).
-//! On RDNA, [`Dependencies`] take the place of wait states.
-//! pairs of instructions ([`WaitStates`], [`CdnaStates`]), and keeping loads replayable ([`SoftClause`]).
+//! pairs of instructions ([`WaitStates`], [`CdnaStates`]), and keeping loads replayable
+//! ([`SoftClause`]). On RDNA, [`Dependencies`] take the place of wait states.
 //!
 //! The compiler asks these what to insert, and the emulator whether anything is missing.
 

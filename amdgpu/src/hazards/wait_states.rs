@@ -108,6 +108,12 @@ impl Cause {
     }
 }
 
+/// The wait states that an instruction puts between those around it.
+pub(super) fn states_of(inst: &MachineInst) -> u8 {
+    let extra = inst.sources.first().filter(|_| inst.op == Op::S_NOP).and_then(|count| count.imm());
+    1 + (extra.unwrap_or(0) & 15) as u8
+}
+
 fn hardware_register(inst: &MachineInst) -> Option<u8> {
     let uses_one = matches!(inst.op, Op::S_GETREG_B32 | Op::S_SETREG_B32 | Op::S_SETREG_IMM32_B32);
     Some(inst.sources.last().filter(|_| uses_one)?.imm()? as u8 & 63)
@@ -162,9 +168,7 @@ impl WaitStates {
     }
 
     pub fn issue(&mut self, inst: &MachineInst) {
-        let extra =
-            inst.sources.first().filter(|_| inst.op == Op::S_NOP).and_then(|count| count.imm());
-        self.idle(1 + (extra.unwrap_or(0) & 15) as u8);
+        self.idle(states_of(inst));
         let encoding = inst.op.encoding();
         for reg in inst.writes() {
             if reg.is_vgpr() {

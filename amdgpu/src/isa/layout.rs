@@ -2,6 +2,7 @@
 //! follow this, so a field is placed once, and what has no place here is not legal.
 
 mod cdna;
+mod rdna;
 
 use std::ops::{Range, RangeInclusive};
 
@@ -11,8 +12,6 @@ use super::modifiers::Field;
 use super::register::NULL_CODE;
 use super::{Encoding, Flags, Form, Kind, Modifiers, Op, Value};
 use crate::{Feature, Generation, Target};
-
-mod rdna;
 
 /// A run of bits in the first three dwords: the lowest one, and how many.
 #[derive(Clone, Copy)]
@@ -46,26 +45,24 @@ const fn row(encoding: Encoding, tag_mask: u32, tag: u32, opcode: Bits, dwords: 
 }
 
 /// Where tags overlap, the longer one comes first.
-pub(super) const FORMATS: [Format; 16] = {
-    [
-        row(Encoding::Sop1, 0xff80_0000, 0xbe80_0000, Bits(8, 8), 1),
-        row(Encoding::Sopc, 0xff80_0000, 0xbf00_0000, Bits(16, 7), 1),
-        row(Encoding::Sopp, 0xff80_0000, 0xbf80_0000, Bits(16, 7), 1),
-        row(Encoding::Sopk, 0xf000_0000, 0xb000_0000, Bits(23, 5), 1),
-        row(Encoding::Sop2, 0xc000_0000, 0x8000_0000, Bits(23, 7), 1),
-        row(Encoding::Smem, 0xfc00_0000, 0xc000_0000, Bits(18, 8), 2),
-        row(Encoding::Vop1, 0xfe00_0000, 0x7e00_0000, Bits(9, 8), 1),
-        row(Encoding::Vopc, 0xfe00_0000, 0x7c00_0000, Bits(17, 8), 1),
-        row(Encoding::Vop2, 0x8000_0000, 0x0000_0000, Bits(25, 6), 1),
-        row(Encoding::Vop3p, 0xff80_0000, 0xd380_0000, Bits(16, 7), 2),
-        row(Encoding::Vop3, 0xfc00_0000, 0xd000_0000, Bits(16, 10), 2),
-        row(Encoding::Ds, 0xfc00_0000, 0xd800_0000, Bits(17, 8), 2),
-        row(Encoding::Mubuf, 0xfc00_0000, 0xe000_0000, Bits(18, 7), 2),
-        row(Encoding::Flat, 0xfc00_c000, 0xdc00_0000, Bits(18, 7), 2),
-        row(Encoding::Global, 0xfc00_c000, 0xdc00_8000, Bits(18, 7), 2),
-        row(Encoding::Scratch, 0xfc00_c000, 0xdc00_4000, Bits(18, 7), 2),
-    ]
-};
+pub(super) const FORMATS: [Format; 16] = [
+    row(Encoding::Sop1, 0xff80_0000, 0xbe80_0000, Bits(8, 8), 1),
+    row(Encoding::Sopc, 0xff80_0000, 0xbf00_0000, Bits(16, 7), 1),
+    row(Encoding::Sopp, 0xff80_0000, 0xbf80_0000, Bits(16, 7), 1),
+    row(Encoding::Sopk, 0xf000_0000, 0xb000_0000, Bits(23, 5), 1),
+    row(Encoding::Sop2, 0xc000_0000, 0x8000_0000, Bits(23, 7), 1),
+    row(Encoding::Smem, 0xfc00_0000, 0xc000_0000, Bits(18, 8), 2),
+    row(Encoding::Vop1, 0xfe00_0000, 0x7e00_0000, Bits(9, 8), 1),
+    row(Encoding::Vopc, 0xfe00_0000, 0x7c00_0000, Bits(17, 8), 1),
+    row(Encoding::Vop2, 0x8000_0000, 0x0000_0000, Bits(25, 6), 1),
+    row(Encoding::Vop3p, 0xff80_0000, 0xd380_0000, Bits(16, 7), 2),
+    row(Encoding::Vop3, 0xfc00_0000, 0xd000_0000, Bits(16, 10), 2),
+    row(Encoding::Ds, 0xfc00_0000, 0xd800_0000, Bits(17, 8), 2),
+    row(Encoding::Mubuf, 0xfc00_0000, 0xe000_0000, Bits(18, 7), 2),
+    row(Encoding::Flat, 0xfc00_c000, 0xdc00_0000, Bits(18, 7), 2),
+    row(Encoding::Global, 0xfc00_c000, 0xdc00_8000, Bits(18, 7), 2),
+    row(Encoding::Scratch, 0xfc00_c000, 0xdc00_4000, Bits(18, 7), 2),
+];
 
 /// Where the short encodings' opcodes start among VOP3's.
 const PROMOTED: [(Encoding, Range<u16>); 3] =
@@ -106,6 +103,8 @@ pub(super) const SMEM_HAS_IMMEDIATE: Bits = Bits(17, 1);
 pub(super) const SMEM_HAS_BOTH: Bits = Bits(14, 1);
 pub(super) const SMEM_OFFSET: Bits = Bits(32, 21);
 pub(super) const SMEM_SOFFSET: Bits = Bits(57, 7);
+/// Every bit of `op_sel_hi`.
+const HIGH_HALVES: u128 = 3 << 59 | 1 << 14;
 
 /// How one operand is encoded.
 #[derive(Clone, Copy)]
@@ -350,7 +349,7 @@ impl Layout {
 
     /// A VOP3P instruction whose sources are not pairs of halves. `op_sel_hi` is all ones.
     fn unpacked(&mut self, op: Op) {
-        self.fixed |= 1 << 14 | 3 << 59;
+        self.fixed |= HIGH_HALVES;
         self.modifier_if(op.has(Flags::OP_SEL), Field::OP_SEL.bit(2), 13);
         self.modifier_if(op.has(Flags::SIGN_MODIFIERS), Field::NEG.bit(0), 61);
         self.modifier_if(op.has(Flags::SIGN_MODIFIERS), Field::NEG.bit(1), 62);

@@ -204,7 +204,7 @@ accessors! {
     long_dpp with_long_dpp: bool = Field::LONG_DPP;
     /// In the DPP form: a source lane is read even if it is inactive.
     fetch_inactive with_fetch_inactive: bool = Field::FETCH_INACTIVE;
-    /// A WMMA instruction accumulates in place: its third source is tied. It is not encoded.
+    /// A WMMA or MFMA accumulates in place: its third source is tied. It is not encoded.
     tied with_tied: bool = Field::TIED;
     dlc with_dlc: bool = Field::DLC;
 }

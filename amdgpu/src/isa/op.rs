@@ -255,6 +255,23 @@ impl Op {
         partial && !self.has(Flags::TIED_LAST) && self.encoding() != Encoding::Vopc
     }
 
+    /// Whether it is an atomic that cannot have its optional def on this target.
+    pub fn never_returns(self, target: &Target) -> bool {
+        let sums = matches!(
+            self,
+            Self::BUFFER_ATOMIC_ADD_F32
+                | Self::GLOBAL_ATOMIC_ADD_F32
+                | Self::BUFFER_ATOMIC_PK_ADD_F16
+                | Self::GLOBAL_ATOMIC_PK_ADD_F16
+        );
+        sums && !target.has(Feature::AtomicAddF32Returns)
+    }
+
+    /// Whether it is one of the dot products within a lane.
+    pub(crate) fn is_dot(self) -> bool {
+        self.encoding().is_valu() && !self.has(Flags::MFMA) && self.name().starts_with("V_DOT")
+    }
+
     /// Whether source `index` takes `neg` and `abs`.
     pub fn takes_sign_modifiers(self, index: usize) -> bool {
         let float =

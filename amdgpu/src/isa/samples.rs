@@ -3,6 +3,7 @@
 use wavelift_mir::PhysReg;
 
 use super::constant::inline_value;
+use super::dual::short_form;
 use super::layout::Layout;
 use super::{
     Encoding, Flags, Form, Kind, MachineInst, Modifiers, Op, Operand, OperandType, Value,
@@ -65,9 +66,7 @@ pub fn samples(op: Op, target: &Target) -> Vec<MachineInst> {
 #[doc(hidden)]
 pub fn dual_samples(op: Op, target: &Target) -> Vec<MachineInst> {
     let halves = |op: Op| {
-        let short =
-            Modifiers::NONE.with_form(if op.has(Flags::E32_ONLY) { Form::E64 } else { Form::E32 });
-        let may_be_dual = MachineInst::new(op, short, &[], &[]).may_be_dual(target);
+        let may_be_dual = MachineInst::new(op, short_form(op), &[], &[]).may_be_dual(target);
         let all = if may_be_dual { samples(op, target) } else { Vec::new() };
         all.into_iter().filter(|inst| inst.may_be_dual(target))
     };

@@ -1,3 +1,5 @@
+//! One small module, written in each form and loaded again.
+
 use super::*;
 use crate::Target;
 use crate::abi::{

@@ -1,12 +1,9 @@
 //! The fields that CDNA adds to gfx9's encodings, and those that it takes away.
 
-use super::{Bits, Layout, Slot};
+use super::{Bits, HIGH_HALVES, Layout, Slot};
 use crate::isa::modifiers::Field;
-use crate::isa::{Encoding, Flags, Op};
+use crate::isa::{Encoding, Op};
 use crate::{Feature, Target};
-
-/// Every bit of `op_sel_hi`.
-const HIGH_HALVES: u128 = 3 << 59 | 1 << 14;
 
 impl Layout {
     pub(super) fn matrix(&mut self) {
@@ -26,24 +23,5 @@ impl Layout {
             self.modifier_if(op.sources().is_empty(), Field::GLC, 14);
             self.modifiers.push((Field::SC1, if encoding == Encoding::Mubuf { 15 } else { 25 }));
         }
-    }
-}
-
-impl Op {
-    /// Whether it is an atomic that cannot have its optional def on this target.
-    pub fn never_returns(self, target: &Target) -> bool {
-        let sums = matches!(
-            self,
-            Self::BUFFER_ATOMIC_ADD_F32
-                | Self::GLOBAL_ATOMIC_ADD_F32
-                | Self::BUFFER_ATOMIC_PK_ADD_F16
-                | Self::GLOBAL_ATOMIC_PK_ADD_F16
-        );
-        sums && !target.has(Feature::AtomicAddF32Returns)
-    }
-
-    /// Whether it is one of the dot products within a lane.
-    pub(crate) fn is_dot(self) -> bool {
-        self.encoding().is_valu() && !self.has(Flags::MFMA) && self.name().starts_with("V_DOT")
     }
 }

@@ -307,7 +307,6 @@ fn with_immediate(
 
 #[cfg(test)]
 mod tests {
-
     use wavelift_mir::{SourceLoc, Symbol};
 
     use super::*;

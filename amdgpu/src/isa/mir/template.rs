@@ -7,7 +7,7 @@ use crate::isa::{Encoding, Flags, Form, Kind, Modifiers, Op, Value};
 /// What LLVM puts in an opcode's name that we keep in modifiers and operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Variant {
-    /// The form, `offen`, `idxen` and `soft`.
+    /// The form, `offen`, `idxen`, `soft` and `tied`.
     pub modifiers: Modifiers,
     /// The optional `soffset` or `saddr` is there.
     pub scalar_address: bool,
@@ -33,7 +33,7 @@ pub(super) enum Item {
     Bits([Option<(Field, u32)>; 5]),
     /// An immediate that we have no use for, or that the name implies.
     Constant(i64),
-    /// `glc` and `slc`; a returning atomic has `glc`.
+    /// `glc`, `slc`, `dlc` and `sc1`; a returning atomic has `glc`.
     CachePolicy,
 }
 

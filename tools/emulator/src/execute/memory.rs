@@ -94,9 +94,9 @@ impl Machine<'_> {
         }
     }
 
-    /// Memory does not see the wave's mode. It keeps denormals, but for `f32` before the flat sum.
+    /// Memory does not see the wave's mode. It keeps denormals, but those of `f32` only on some GPUs.
     fn atomic_mode(&self, place: Place) -> Mode {
-        let keeps_single = self.wave.target.has(Feature::FlatAtomicAddF32);
+        let keeps_single = self.wave.target.has(Feature::AtomicDenormals);
         match place {
             Place::Lds(_) => self.wave.mode,
             _ => Mode((if keeps_single { 0b1111 } else { 0b1100 }) << Mode::DENORMALS_SHIFT),
@@ -320,8 +320,7 @@ pub(super) fn special(mnemonic: &str) -> Option<Special> {
         // Memory is flat, so there is nothing to write back or invalidate.
         "buffer_gl0_inv" | "buffer_gl1_inv" | "s_gl1_inv" | "buffer_wbinvl1"
         | "buffer_wbinvl1_vol" | "s_dcache_inv" | "s_dcache_inv_vol" | "s_dcache_wb"
-        | "s_dcache_wb_vol" => |_, _| Ok(()),
-        "buffer_inv" | "buffer_invl2" => |_, _| Ok(()),
+        | "s_dcache_wb_vol" | "buffer_inv" | "buffer_invl2" => |_, _| Ok(()),
         "buffer_wbl2" => |m, _| {
             m.track(Counter::Vm, true, None, timing::VECTOR_MEMORY_LATENCY);
             Ok(())

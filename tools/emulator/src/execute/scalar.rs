@@ -1,5 +1,6 @@
 //! Scalar ALU instructions and program control.
 
+use wavelift_amdgpu::abi::messages::GET_REALTIME;
 use wavelift_amdgpu::hazards::{Counter, Wait};
 use wavelift_amdgpu::isa::{MachineInst, Op, Operand};
 use wavelift_mir::PhysReg;
@@ -176,9 +177,8 @@ impl Machine<'_> {
 
 /// A message that has an answer.
 fn ask(m: &mut Machine<'_>, inst: &MachineInst) -> Checked {
-    const GET_REALTIME: u64 = 131;
     let message = m.wave.read(source(inst, 0), 0);
-    if message != GET_REALTIME {
+    if message != GET_REALTIME.into() {
         return Err(unsupported(format_args!("message {message}")));
     }
     m.track(Counter::Lgkm, false, def(inst, 0).reg(), timing::SCALAR_MEMORY_LATENCY);

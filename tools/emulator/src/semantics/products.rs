@@ -18,7 +18,6 @@ impl Term {
     pub(crate) fn parse(word: &str) -> Option<Self> {
         match word.strip_prefix("iu") {
             Some(bits) => bits.parse().ok().map(Self::EitherSign),
-
             None => Type::parse(word).map(Self::Plain),
         }
     }
@@ -26,7 +25,6 @@ impl Term {
     pub(crate) fn bits(self) -> u32 {
         match self {
             Self::Plain(ty) => ty.bits(),
-
             Self::EitherSign(bits) => bits,
         }
     }
@@ -36,7 +34,6 @@ impl Term {
         let raw = raw & low_bits(self.bits());
         let float = match self {
             Self::Plain(Type::Float(format)) => format.decode(raw),
-
             Self::Plain(integer) => return integer.extend(raw) as i64 as f64,
             Self::EitherSign(bits) if neg => return Type::Signed(bits).extend(raw) as i64 as f64,
             Self::EitherSign(_) => return raw as f64,
@@ -61,7 +58,6 @@ impl Term {
         let integer = i128::from(sum as i64);
         match self {
             Self::Plain(Type::Float(format)) => format.encode(float),
-
             Self::Plain(ty) => ty.wrap(if clamp { ty.saturate(integer) } else { integer }),
             Self::EitherSign(bits) => Type::Signed(bits).wrap(integer),
         }

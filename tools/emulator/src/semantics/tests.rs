@@ -1,6 +1,8 @@
-use super::number::{Format, Mode};
+//! The formulas on values whose results are known.
+
+use super::number::{Format, Mode, Type};
 use super::vector::{Controls, Operation};
-use super::{atomic, number::Type, scalar};
+use super::{atomic, scalar};
 use crate::memory::junk;
 
 const KEEP_DENORMALS: u32 = 0xf << Mode::DENORMALS_SHIFT;
