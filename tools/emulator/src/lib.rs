@@ -14,8 +14,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod checks;
 mod counters;
-mod dependencies;
 mod error;
 mod execute;
 mod host;
@@ -39,12 +39,13 @@ pub use spelling::Element;
 
 /// Runs one kernel of a code object, linked or not, to its end.
 pub fn run(object: &[u8], launch: &Launch) -> Result<Outcome, Error> {
+    let clause_reach = checks::ClauseReach::for_file(object);
     let mut object = CodeObject::load(object, memory::IMAGE_BASE).map_err(Error::Object)?;
     object.target = runtime::target_of(&object, launch)?;
     let kernel = runtime::choose_kernel(&object, launch)?;
     let (mut memory, mut host) = (memory::Memory::new(&object), host::Host::default());
     let dispatch = runtime::Dispatch::new(object.target, kernel, launch, &mut memory, &mut host)?;
-    let mut gpu = workgroup::Gpu::new(&object, &dispatch, &mut memory, &mut host);
+    let mut gpu = workgroup::Gpu::new(&object, &dispatch, &mut memory, &mut host, clause_reach);
     for z in 0..launch.grid[2] {
         for y in 0..launch.grid[1] {
             (0..launch.grid[0]).try_for_each(|x| gpu.run_workgroup([x, y, z]))?;

@@ -13,7 +13,7 @@ use crate::unwritten::Twin;
 /// The widest wave.
 pub(crate) const LANES: usize = 64;
 
-/// How far back a clause is checked. llc looks no further, and breaks the rule in longer clauses.
+/// How far back llc looks in a soft clause.
 const CLAUSE_WINDOW: usize = 5;
 
 const SCALAR_UNITS: usize = PhysReg::vgpr(0, 1).unit() as usize;

@@ -1,11 +1,9 @@
-//! Running workgroups: taking turns among waves, barriers, and the checks made before each
-//! instruction issues.
+//! Running workgroups: taking turns among waves, barriers, and issuing each instruction.
 
-use wavelift_amdgpu::Feature;
-use wavelift_amdgpu::hazards::{Counter, Event, SoftClause};
-use wavelift_amdgpu::isa::{Encoding, MachineInst};
+use wavelift_amdgpu::isa::Encoding;
 use wavelift_amdgpu::object::CodeObject;
 
+use crate::checks::{self, ClauseReach};
 use crate::error::{Checked, Violation};
 use crate::execute::{self, Machine};
 use crate::host::Host;
@@ -13,7 +11,7 @@ use crate::memory::{Memory, Storage, junk_bytes};
 use crate::program::{self, Program};
 use crate::runtime::Dispatch;
 use crate::wave::{Status, Wave};
-use crate::{Error, Fault, FaultKind, Stats, dependencies, unwritten};
+use crate::{Error, Fault, FaultKind, Stats, unwritten};
 
 /// The instructions that a wave issues before the next gets a turn. Long turns let one wave run far
 /// ahead, which shows up a missing barrier; finite ones let a wave wait for another in a loop.
@@ -25,6 +23,7 @@ pub(crate) struct Gpu<'a> {
     memory: &'a mut Memory,
     host: &'a mut Host,
     program: Program<'a>,
+    clause_reach: ClauseReach,
     waves_started: u64,
     pub(crate) stats: Stats,
 }
@@ -35,9 +34,11 @@ impl<'a> Gpu<'a> {
         dispatch: &'a Dispatch<'a>,
         memory: &'a mut Memory,
         host: &'a mut Host,
+        clause_reach: ClauseReach,
     ) -> Self {
         let program = Program::new(object, dispatch.kernel.descriptor);
-        Self { object, dispatch, memory, host, program, waves_started: 0, stats: Stats::default() }
+        let stats = Stats::default();
+        Self { object, dispatch, memory, host, program, clause_reach, waves_started: 0, stats }
     }
 
     pub(crate) fn run_workgroup(&mut self, id: [u32; 3]) -> Result<(), Error> {
@@ -94,8 +95,8 @@ impl<'a> Gpu<'a> {
         }
         let inst = indexed.as_ref().unwrap_or(&decoded.inst);
         log::trace!("{}: {}", program::place(self.object, pc), inst.text(&wave.target));
-        check_waits(self.object, wave, inst)?;
-        check_hazards(self.object, wave, &decoded.inst)?;
+        checks::waits(self.object, wave, inst)?;
+        checks::hazards(self.object, wave, &decoded.inst, self.clause_reach)?;
         let encoding = inst.op.encoding();
         if !execute::is_hint(inst.op) {
             self.stats.instructions += 1;
@@ -145,52 +146,4 @@ impl<'a> Gpu<'a> {
             printed: self.host.printed.clone(),
         }))
     }
-}
-
-fn check_waits(object: &CodeObject, wave: &Wave, inst: &MachineInst) -> Checked {
-    let follows = match Event::of(inst.op) {
-        Some(Event::VectorMemory) => Some(Counter::Vm),
-        Some(Event::Lds) => Some(Counter::Lgkm),
-        _ => None,
-    };
-    let Some((reg, load)) = wave.counters.conflict(inst, follows) else { return Ok(()) };
-    let verb = if inst.reads().any(|read| read == reg) { "read" } else { "overwritten" };
-    Err(FaultKind::MissingWait.because(format!(
-        "{reg} is {verb} before s_waitcnt {} for `{}` at {}",
-        load.counter.name(),
-        program::disassemble(object, load.pc),
-        program::place(object, load.pc)
-    )))
-}
-
-fn check_hazards(object: &CodeObject, wave: &mut Wave, inst: &MachineInst) -> Checked {
-    if wave.target.has(Feature::DependencyCounters) {
-        return dependencies::check(object, wave, inst);
-    }
-    if let Some((rule, missing)) = wave.wait_states.missing(inst) {
-        let needed = rule.wait_states();
-        let cause = format!("{rule}, with {} of {needed} wait states between", needed - missing);
-        return Err(FaultKind::Hazard.because(cause));
-    }
-    if let Some((rule, missing)) = wave.cdna_states.missing(inst, &object.target) {
-        return Err(
-            FaultKind::Hazard.because(format!("{rule}, with {missing} wait states too few"))
-        );
-    }
-    if wave.clause.must_end_before(inst, &object.target) {
-        // Forget what lies before the window, and ask again.
-        wave.clause = SoftClause::default();
-        for (earlier, _) in wave.recent.iter().filter_map(|&pc| program::decode(object, pc).ok()) {
-            wave.clause.issue(&earlier);
-        }
-    }
-    if wave.clause.must_end_before(inst, &object.target) {
-        return Err(FaultKind::XnackClause
-            .because("a clause of memory instructions changes what a replay of it would read"));
-    }
-    wave.wait_states.issue(inst);
-    wave.cdna_states.issue(inst, &object.target);
-    wave.clause.issue(inst);
-    wave.note_issue();
-    Ok(())
 }

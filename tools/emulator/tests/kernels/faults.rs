@@ -85,6 +85,26 @@ fn a_clause_must_be_replayable_unless_xnack_is_off() {
 }
 
 #[test]
+fn a_whole_clause_counts_unless_llvm_made_it() {
+    // The last load overwrites the address of the first.
+    let clause = |between| {
+        let code = Code::new(64).op(Op::V_MOV_B32, &[v(3, 1)], &[OFFSET]);
+        let code = code.op(Op::GLOBAL_LOAD_DWORD, &[RESULT], &[v(3, 1), BUFFER]);
+        (0..between).fold(code, |code, _| code.load(RESULT))
+    };
+    clause(40).load(v(3, 1)).faults(FaultKind::XnackClause);
+    clause(40).control(Op::S_NOP, 0).load(v(3, 1)).runs();
+    let from_llvm = |code: Code| {
+        let mut file = code.clone().object();
+        let name = file.windows(8).rposition(|it| it == b"shstrtab").unwrap() - 1;
+        file[name..][..9].copy_from_slice(b".comment\0");
+        wavelift_emulator::run(&file, &code.launch).err().and_then(|error| error.fault_kind())
+    };
+    assert_eq!(from_llvm(clause(4).load(v(3, 1))), Some(FaultKind::XnackClause));
+    assert_eq!(from_llvm(clause(5).load(v(3, 1))), None);
+}
+
+#[test]
 fn the_scalar_cache_does_not_see_stores() {
     let stored = Code::new(64).op(Op::GLOBAL_STORE_BYTE, &[], &[ID, ID, BUFFER]);
     let read = |at| {

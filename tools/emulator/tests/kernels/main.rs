@@ -110,8 +110,8 @@ impl Code {
             .op(Op::S_ADDC_U32, &[flat(1)], &[s(7, 1), Imm(0)])
     }
 
-    fn run(self) -> Result<Outcome, Error> {
-        let Self { bytes, target, kernel, launch } = self
+    fn object(self) -> Vec<u8> {
+        let Self { bytes, target, kernel, .. } = self
             .control(Op::S_WAITCNT, 0)
             .op(Op::GLOBAL_STORE_DWORD, &[], &[OFFSET, RESULT, BUFFER])
             .control(Op::S_ENDPGM, 0);
@@ -124,7 +124,11 @@ impl Code {
             visibility: Visibility::Protected,
             definition: Definition::Function(function),
         });
-        wavelift_emulator::run(&contents.to_object().unwrap(), &launch)
+        contents.to_object().unwrap()
+    }
+
+    fn run(self) -> Result<Outcome, Error> {
+        wavelift_emulator::run(&self.clone().object(), &self.launch)
     }
 
     fn results(self) -> Vec<u32> {

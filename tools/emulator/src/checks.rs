@@ -1,0 +1,128 @@
+//! The checks made before an instruction issues: waits for memory, hazards and soft clauses.
+
+use wavelift_amdgpu::Feature;
+use wavelift_amdgpu::hazards::{Counter, Event, SoftClause};
+use wavelift_amdgpu::isa::{Encoding, MachineInst, Op, Operand};
+use wavelift_amdgpu::object::CodeObject;
+
+use crate::error::{Checked, FaultKind};
+use crate::program;
+use crate::wave::Wave;
+
+/// The message with which a wave gives up its VGPRs while its last stores finish.
+const DEALLOC_VGPRS: Operand = Operand::Imm(3);
+
+/// How much of a soft clause is held against its next instruction.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum ClauseReach {
+    Whole,
+    /// Only [`Wave::recent`]. llc looks no further back, and breaks the rule in longer clauses.
+    Recent,
+}
+
+impl ClauseReach {
+    /// LLVM's code is known by the name of a section that llc, or else lld, always adds.
+    pub(crate) fn for_file(file: &[u8]) -> Self {
+        let has = |name: &[u8]| file.windows(name.len()).any(|bytes| bytes == name);
+        if has(b".note.GNU-stack\0") || has(b".comment\0") { Self::Recent } else { Self::Whole }
+    }
+}
+
+pub(crate) fn waits(object: &CodeObject, wave: &Wave, inst: &MachineInst) -> Checked {
+    let follows = match Event::of(inst.op) {
+        Some(Event::VectorMemory) => Some(Counter::Vm),
+        Some(Event::Lds) => Some(Counter::Lgkm),
+        _ => None,
+    };
+    let Some((reg, load)) = wave.counters.conflict(inst, follows) else { return Ok(()) };
+    let verb = if inst.reads().any(|read| read == reg) { "read" } else { "overwritten" };
+    Err(FaultKind::MissingWait.because(format!(
+        "{reg} is {verb} before s_waitcnt {} for `{}` at {}",
+        load.counter.name(),
+        program::disassemble(object, load.pc),
+        program::place(object, load.pc)
+    )))
+}
+
+/// Also records the instruction, for the checks on those that follow.
+pub(crate) fn hazards(
+    object: &CodeObject,
+    wave: &mut Wave,
+    inst: &MachineInst,
+    reach: ClauseReach,
+) -> Checked {
+    if wave.target.has(Feature::DependencyCounters) {
+        check_dependencies(object, wave, inst)?;
+    } else {
+        check_wait_states(wave, inst)?;
+        check_clause(object, wave, inst, reach)?;
+    }
+    wave.note_issue();
+    Ok(())
+}
+
+fn check_wait_states(wave: &mut Wave, inst: &MachineInst) -> Checked {
+    if let Some((rule, missing)) = wave.wait_states.missing(inst) {
+        let needed = rule.wait_states();
+        let cause = format!("{rule}, with {} of {needed} wait states between", needed - missing);
+        return Err(FaultKind::Hazard.because(cause));
+    }
+    if let Some((rule, missing)) = wave.cdna_states.missing(inst, &wave.target) {
+        return Err(
+            FaultKind::Hazard.because(format!("{rule}, with {missing} wait states too few"))
+        );
+    }
+    wave.wait_states.issue(inst);
+    wave.cdna_states.issue(inst, &wave.target);
+    Ok(())
+}
+
+fn check_clause(
+    object: &CodeObject,
+    wave: &mut Wave,
+    inst: &MachineInst,
+    reach: ClauseReach,
+) -> Checked {
+    if reach == ClauseReach::Recent && wave.clause.must_end_before(inst, &object.target) {
+        // Forget the older instructions, and ask again.
+        wave.clause = SoftClause::default();
+        for (earlier, _) in wave.recent.iter().filter_map(|&pc| program::decode(object, pc).ok()) {
+            wave.clause.issue(&earlier);
+        }
+    }
+    if wave.clause.must_end_before(inst, &object.target) {
+        return Err(FaultKind::XnackClause
+            .because("a clause of memory instructions changes what a replay of it would read"));
+    }
+    wave.clause.issue(inst);
+    Ok(())
+}
+
+/// RDNA has these in the place of counted wait states.
+fn check_dependencies(object: &CodeObject, wave: &mut Wave, inst: &MachineInst) -> Checked {
+    if let Some(dependency) = wave.dependencies.missing(inst, &object.target) {
+        return Err(FaultKind::Hazard.because(dependency.to_string()));
+    }
+    if wave.released_vgprs && inst.op.encoding().is_per_lane() {
+        return Err(FaultKind::RegisterRange.because("the wave has released its VGPRs"));
+    }
+    if inst.op == Op::S_SENDMSG && inst.sources.first() == Some(&DEALLOC_VGPRS) {
+        check_release(object, wave)?;
+        wave.released_vgprs = true;
+    }
+    wave.dependencies.issue(inst, &object.target);
+    Ok(())
+}
+
+/// The release frees the wave's scratch too.
+fn check_release(object: &CodeObject, wave: &Wave) -> Checked {
+    let op_at = |pc| program::decode(object, pc).ok().map(|(inst, _)| inst.op);
+    if wave.recent.last().and_then(|&pc| op_at(pc)) != Some(Op::S_NOP) {
+        return Err(FaultKind::Hazard.because("VGPRs are released without an s_nop just before"));
+    }
+    let mut stores = wave.counters.outstanding(Counter::Vs).filter_map(op_at);
+    if stores.any(|op| op.encoding() == Encoding::Scratch) {
+        return Err(FaultKind::MissingWait.because("VGPRs are released while scratch is written"));
+    }
+    Ok(())
+}
