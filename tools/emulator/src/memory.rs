@@ -192,23 +192,29 @@ impl Scratch {
         }
     }
 
-    /// A lane's memory, and the place in it that is `offset` past the wave-level address `base`.
+    /// The place in a lane's memory that is `offset` past the wave-level address `base`.
+    pub(crate) fn offset(&self, base: u64, offset: u32) -> Checked<i64> {
+        let (distance, lanes) = (base.wrapping_sub(self.base) as i64, self.lanes.len() as i64);
+        if distance % (4 * lanes) != 0 || distance.unsigned_abs() >= 1 << 32 {
+            let cause = format!("the scratch base {base:#x} is not a frame of this wave's scratch");
+            return Err(FaultKind::Memory.because(cause));
+        }
+        Ok(distance / lanes + i64::from(offset))
+    }
+
+    /// A lane's memory, and the [`Self::offset`] in it.
     pub(crate) fn locate(
         &mut self,
         base: u64,
         lane: usize,
         offset: u32,
     ) -> Checked<(&mut Storage, i64)> {
-        let (distance, lanes) = (base.wrapping_sub(self.base) as i64, self.lanes.len() as i64);
-        if distance % (4 * lanes) != 0 || distance.unsigned_abs() >= 1 << 32 {
-            let cause = format!("the scratch base {base:#x} is not a frame of this wave's scratch");
-            return Err(FaultKind::Memory.because(cause));
-        }
+        let offset = self.offset(base, offset)?;
         let storage = self.lanes[lane].get_or_insert_with(|| {
             let bytes = junk_bytes(self.base + lane as u64, self.bytes_per_lane);
             Storage::new("the work-item's scratch", bytes)
         });
-        Ok((storage, distance / lanes + i64::from(offset)))
+        Ok((storage, offset))
     }
 }
 

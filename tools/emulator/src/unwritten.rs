@@ -5,13 +5,16 @@
 //! registers started as zero where its own started as junk. An instruction that touches a register
 //! in which the two differ runs for both. They must agree on every address, branch and store.
 //!
-//! Scratch is not followed: what is loaded from it is the same for both.
+//! A store to scratch may be a spill, so there they need not agree. The difference is kept, and
+//! comes back with the load. Scratch that nothing has stored to is the same for both.
+
+use std::ops::Range;
 
 use wavelift_amdgpu::isa::{Encoding, Flags, Form, MachineInst, Op};
 use wavelift_mir::PhysReg;
 
 use crate::error::{Checked, FaultKind, Violation};
-use crate::execute::{Action, Machine};
+use crate::execute::{Action, Machine, Transfer};
 use crate::wave::{LANES, Wave, lanes_of};
 
 /// For each dword of each register, the bits in which the twin differs.
@@ -22,6 +25,8 @@ pub(crate) struct Twin {
     /// By unit, the lanes that differ: all or none for a scalar register. `None` until it is first
     /// touched, when it still holds what the wave started with.
     lanes: Vec<Option<u64>>,
+    /// By lane, the same for each byte of scratch, up to the last that has differed.
+    scratch: Vec<Vec<u8>>,
 }
 
 fn dwords(reg: PhysReg) -> impl Iterator<Item = PhysReg> {
@@ -39,6 +44,21 @@ impl Twin {
 
     fn get(&self, dword: PhysReg) -> [u32; LANES] {
         self.differences[usize::from(dword.unit())].as_deref().copied().unwrap_or([0; LANES])
+    }
+
+    fn scratch_difference(&self, lane: usize, offset: usize, size: usize) -> u128 {
+        let known = self.scratch.get(lane).and_then(|bytes| bytes.get(offset..)).unwrap_or(&[]);
+        known.iter().take(size).rev().fold(0, |bits, &byte| bits << 8 | u128::from(byte))
+    }
+
+    fn set_scratch_difference(&mut self, lane: usize, offset: usize, size: usize, bits: u128) {
+        let bits = bits & u128::MAX >> (128 - 8 * size);
+        if bits != self.scratch_difference(lane, offset, size) {
+            self.scratch.resize(LANES, Vec::new());
+            let bytes = &mut self.scratch[lane];
+            bytes.resize(bytes.len().max(offset + size), 0);
+            bytes[offset..][..size].copy_from_slice(&bits.to_le_bytes()[..size]);
+        }
     }
 }
 
@@ -82,13 +102,10 @@ pub(crate) fn execute(
         let differs = machine.wave.differs(reg, lanes);
         first.or(differs.then_some(reg))
     });
-    let Some(culprit) = differing.filter(|_| inst.op != Op::S_SENDMSG) else { return run(machine) };
     if inst.op.encoding().is_memory() {
-        check_access(machine.wave, inst, action)?;
-        run(machine)?;
-        note_load(machine.wave, inst, action);
-        return Ok(());
+        return access(machine, inst, action, differing.is_some(), run);
     }
+    let Some(culprit) = differing.filter(|_| inst.op != Op::S_SENDMSG) else { return run(machine) };
 
     let mut touched: Vec<PhysReg> = inst.reads().chain(inst.writes()).flat_map(dwords).collect();
     touched.sort_unstable_by_key(|dword| dword.unit());
@@ -123,30 +140,68 @@ pub(crate) fn execute(
     }
 }
 
-fn check_access(wave: &mut Wave, inst: &MachineInst, action: &Action) -> Checked {
-    let encoding = inst.op.encoding();
-    let (lanes, stored_bits) = match action {
-        Action::Transfer(transfer) => (wave.exec(), transfer.stored_bits()),
-        _ if encoding == Encoding::Smem => (1, 0),
-        // The LDS instructions that only move data between lanes.
-        _ => return Ok(()),
+/// Runs a memory instruction, once. `differs` says whether any of its registers does.
+fn access(
+    machine: &mut Machine<'_>,
+    inst: &MachineInst,
+    action: &Action,
+    differs: bool,
+    run: impl Fn(&mut Machine<'_>) -> Checked,
+) -> Checked {
+    if !differs && machine.wave.twin.scratch.is_empty() {
+        return run(machine);
+    }
+    // A load may overwrite its address, so this comes first.
+    let in_scratch = match action {
+        Action::Transfer(_) => machine.wave.scratch_accesses(inst),
+        _ => Vec::new(),
     };
-    let data = match encoding {
+    if differs {
+        let spilling = in_scratch.iter().fold(0, |lanes, (lane, _)| lanes | 1 << lane);
+        check_access(machine.wave, inst, action, spilling)?;
+    }
+    run(machine)?;
+    if differs {
+        note_load(machine.wave, inst, action);
+    }
+    if let Action::Transfer(transfer) = action
+        && !in_scratch.is_empty()
+    {
+        follow_scratch(&mut machine.wave.twin, inst, transfer, &in_scratch);
+    }
+    Ok(())
+}
+
+/// The sources that hold what an instruction stores.
+fn data_sources(inst: &MachineInst) -> Range<usize> {
+    match inst.op.encoding() {
         _ if !inst.op.has(Flags::MAY_STORE) => 0..0,
         Encoding::Ds => 1..3,
         Encoding::Mubuf => 0..1,
         _ => 1..2,
+    }
+}
+
+/// The lanes that are `spilling` may store anything.
+fn check_access(wave: &mut Wave, inst: &MachineInst, action: &Action, spilling: u64) -> Checked {
+    let (lanes, stored_bits) = match action {
+        Action::Transfer(transfer) => (wave.exec(), transfer.stored_bits()),
+        _ if inst.op.encoding() == Encoding::Smem => (1, 0),
+        // The LDS instructions that only move data between lanes.
+        _ => return Ok(()),
     };
+    let data = data_sources(inst);
     let kept = inst.op.tied_source(inst.modifiers).filter(|&index| index > 0);
     for (index, reg) in
         inst.sources.iter().enumerate().filter_map(|(index, it)| Some((index, it.reg()?)))
     {
         let is_data = data.contains(&index);
-        if Some(index) == kept || reg == PhysReg::NULL || is_data && wave.stores_to_scratch(inst) {
+        if Some(index) == kept || reg == PhysReg::NULL {
             continue;
         }
+        let (lanes, bits) =
+            if is_data { (lanes & !spilling, stored_bits) } else { (lanes, u32::MAX) };
         for dword in dwords(reg) {
-            let bits = if is_data { stored_bits } else { u32::MAX };
             let differing = wave.differing_lanes(dword) & lanes;
             let difference = wave.twin.get(dword);
             if let Some(lane) =
@@ -160,7 +215,7 @@ fn check_access(wave: &mut Wave, inst: &MachineInst, action: &Action) -> Checked
     Ok(())
 }
 
-/// What a load writes is the same for the twin.
+/// What a load writes is the same for the twin, but for what [`follow_scratch`] adds.
 fn note_load(wave: &mut Wave, inst: &MachineInst, action: &Action) {
     let kept = match action {
         Action::Transfer(transfer) if wave.target.d16_loads_preserve() => transfer.kept_bits(),
@@ -171,5 +226,30 @@ fn note_load(wave: &mut Wave, inst: &MachineInst, action: &Action) {
         lanes_of(if dword.is_scalar() { u64::MAX } else { wave.exec() })
             .for_each(|lane| difference[lane] &= kept);
         wave.twin.set(dword, difference);
+    }
+}
+
+/// Carries differences between registers and scratch. What an atomic leaves there is taken to agree.
+fn follow_scratch(
+    twin: &mut Twin,
+    inst: &MachineInst,
+    transfer: &Transfer,
+    accesses: &[(usize, usize)],
+) {
+    for (index, dword) in inst.writes().flat_map(dwords).enumerate() {
+        let mut difference = twin.get(dword);
+        for &(lane, offset) in accesses {
+            let loaded = transfer.loaded(twin.scratch_difference(lane, offset, transfer.bytes));
+            difference[lane] |= (loaded >> (32 * index)) as u32;
+        }
+        twin.set(dword, difference);
+    }
+    for data in inst.sources[data_sources(inst)].iter().filter_map(|source| source.reg()) {
+        let rows: Vec<_> = dwords(data).map(|dword| twin.get(dword)).collect();
+        for &(lane, offset) in accesses {
+            let bits = rows.iter().rev().fold(0, |bits, row| bits << 32 | u128::from(row[lane]));
+            let stored = transfer.stored(bits).unwrap_or(0);
+            twin.set_scratch_difference(lane, offset, transfer.bytes, stored);
+        }
     }
 }

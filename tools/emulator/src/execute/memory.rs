@@ -2,7 +2,7 @@
 
 use wavelift_amdgpu::Feature;
 use wavelift_amdgpu::hazards::Counter;
-use wavelift_amdgpu::isa::{Encoding, MachineInst, Operand};
+use wavelift_amdgpu::isa::{Encoding, Flags, MachineInst, Operand};
 use wavelift_mir::PhysReg;
 
 use super::transfer::{Direction, Transfer};
@@ -135,15 +135,19 @@ impl Machine<'_> {
 }
 
 impl Wave {
-    /// Whether the first active lane of a store goes to scratch.
-    pub(crate) fn stores_to_scratch(&self, inst: &MachineInst) -> bool {
-        let first = lanes_of(self.exec()).next();
-        first.is_some_and(|lane| {
-            matches!(
-                place(self, inst, true, lane, inst.modifiers.offset()),
-                Ok(Place::Scratch { .. })
-            )
-        })
+    /// Each lane whose access goes to scratch, with the offset in that lane's memory.
+    pub(crate) fn scratch_accesses(&self, inst: &MachineInst) -> Vec<(usize, usize)> {
+        if !matches!(inst.op.encoding(), Encoding::Mubuf | Encoding::Flat | Encoding::Scratch) {
+            return Vec::new();
+        }
+        let stores = inst.op.has(Flags::MAY_STORE);
+        let access = |lane| match place(self, inst, stores, lane, inst.modifiers.offset()) {
+            Ok(Place::Scratch { base, offset }) => {
+                Some((lane, self.scratch.offset(base, offset).ok()?.try_into().ok()?))
+            }
+            _ => None,
+        };
+        lanes_of(self.exec()).filter_map(access).collect()
     }
 }
 

@@ -16,6 +16,7 @@ use crate::memory::{Memory, Storage};
 use crate::wave::{LANES, Wave};
 
 pub(crate) use scalar::{indexed, is_hint};
+pub(crate) use transfer::Transfer;
 
 /// What an instruction can touch. The wave's `pc` is already past the instruction.
 pub(crate) struct Machine<'a> {
@@ -35,7 +36,7 @@ pub(crate) enum Action {
     ScalarFloat(scalar::Float),
     Dot(dot::Dot),
     Wmma(wmma::Wmma),
-    Transfer(transfer::Transfer),
+    Transfer(Transfer),
     Mfma(mfma::Product),
     /// An instruction that is one of a kind.
     Special(Special),
@@ -66,7 +67,7 @@ impl Action {
             _ if name.starts_with("dot") => dot::Dot::named(name).map(Self::Dot),
             _ if op.has(Flags::WMMA) => wmma::Wmma::named(name).map(Self::Wmma),
             encoding if encoding.is_valu() => vector::Action::named(name).map(Self::Vector),
-            _ => transfer::Transfer::named(name).map(Self::Transfer),
+            _ => Transfer::named(name).map(Self::Transfer),
         }
     }
 

@@ -1,7 +1,7 @@
 //! What a per-lane memory instruction moves, as its mnemonic tells it.
 
 use crate::semantics::atomic;
-use crate::semantics::number::Type;
+use crate::semantics::number::{Type, sign_extend};
 
 #[derive(Clone, Copy)]
 pub(super) enum Direction {
@@ -14,7 +14,7 @@ pub(super) enum Direction {
 pub(crate) struct Transfer {
     pub(super) direction: Direction,
     /// At each address.
-    pub(super) bytes: usize,
+    pub(crate) bytes: usize,
     /// For a d16 instruction, the first bit of the half register that it uses.
     pub(super) half: Option<u32>,
     /// For an LDS instruction with two addresses, the bytes that one step of their offsets spans.
@@ -53,6 +53,22 @@ impl Transfer {
     /// The bits of each dword of data that a store writes to memory.
     pub(crate) fn stored_bits(&self) -> u32 {
         u32::MAX >> (32 - 8 * self.bytes.min(4)) << self.half.unwrap_or(0)
+    }
+
+    /// What a plain store takes from its data, in its low bytes.
+    pub(crate) fn stored(&self, data: u128) -> Option<u128> {
+        matches!(self.direction, Direction::Store).then(|| data >> self.half.unwrap_or(0))
+    }
+
+    /// The bytes that were read, extended and moved to their place in the destination.
+    pub(crate) fn loaded(&self, bytes: u128) -> u128 {
+        let value = match self.direction {
+            Direction::Load { signed: true } => {
+                (sign_extend(bytes as u64, 8 * self.bytes as u32) as u32).into()
+            }
+            _ => bytes,
+        };
+        self.half.map_or(value, |first| (value & 0xffff) << first)
     }
 
     /// The bits of its destination that a load may leave as they were.

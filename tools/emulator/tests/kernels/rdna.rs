@@ -148,6 +148,18 @@ fn scratch_addresses_are_sums_of_unsigned_parts() {
 }
 
 #[test]
+fn an_unwritten_register_is_followed_through_scratch_instructions() {
+    let through_scratch = |data| {
+        let mut code = wave(32).set(RESULT, 8);
+        code.launch.check_unwritten = true;
+        let code = code.op(Op::SCRATCH_STORE_DWORD, &[], &[RESULT, data, Off]);
+        code.op(Op::SCRATCH_LOAD_DWORD, &[RESULT], &[RESULT, Off])
+    };
+    through_scratch(ID).gives(|lane| lane);
+    through_scratch(v(5, 1)).faults(FaultKind::Unwritten);
+}
+
+#[test]
 fn a_transcendental_result_needs_a_wait() {
     let root = wave(32).op(Op::V_SQRT_F32, &[v(3, 1)], &[Imm(4f32.to_bits().into())]);
     root.clone().control(Op::S_NOP, 7).copy(v(3, 1)).faults(FaultKind::Hazard);

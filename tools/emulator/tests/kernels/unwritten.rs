@@ -38,3 +38,47 @@ fn junk_that_is_masked_off_does_no_harm() {
     shifted.clone().faults(Unwritten);
     shifted.op(Op::V_AND_B32, &[RESULT], &[Imm(63), RESULT]).gives(|lane| lane);
 }
+
+impl Code {
+    /// A buffer instruction that stores `reg` to scratch, or loads it.
+    fn scratch(self, op: Op, reg: Operand, offset: i32) -> Self {
+        let (at, address) = (NONE.with_offset(offset), [Off, SCRATCH, Imm(0)]);
+        let code = match op.tied_source(at) {
+            _ if op.defs().is_empty() => self.with(op, at, &[], &[&[reg], &address[..]].concat()),
+            Some(_) => self.with(op, at, &[reg], &[&address[..], &[reg]].concat()),
+            None => self.with(op, at, &[reg], &address),
+        };
+        code.wait(Counter::Vm, 0)
+    }
+}
+
+#[test]
+fn a_spill_is_legal_and_its_reload_is_still_unwritten() {
+    let spilled = strict().copy(ID).op(Op::V_MOV_B32, &[v(4, 1)], &[ID]).set_up_scratch();
+    let spilled = spilled.scratch(Op::BUFFER_STORE_DWORDX2, v(4, 2), 4);
+    let reload = |code: Code, offset| code.scratch(Op::BUFFER_LOAD_DWORD, RESULT, offset);
+    reload(spilled.clone(), 4).gives(|lane| lane);
+    reload(spilled.clone(), 8).faults(Unwritten);
+    reload(spilled.clone().scratch(Op::BUFFER_STORE_DWORD, ID, 8), 8).gives(|lane| lane);
+    let pair = spilled.scratch(Op::BUFFER_LOAD_DWORDX2, v(2, 2), 4);
+    pair.clone().gives(|lane| lane);
+    pair.copy(v(3, 1)).faults(Unwritten);
+}
+
+#[test]
+fn scratch_is_followed_byte_by_byte() {
+    // Only the upper half is junk.
+    let spilled = strict().op(Op::V_LSHL_OR_B32, &[v(3, 1)], &[JUNK, Imm(16), ID]).set_up_scratch();
+    let spilled = spilled.copy(ID).scratch(Op::BUFFER_STORE_DWORD, v(3, 1), 0);
+    let reload = |op, offset| spilled.clone().scratch(op, RESULT, offset);
+    let masked = |code: Code| code.op(Op::V_AND_B32, &[RESULT], &[Imm(63), RESULT]);
+    reload(Op::BUFFER_LOAD_USHORT, 0).gives(|lane| lane);
+    reload(Op::BUFFER_LOAD_UBYTE, 2).faults(Unwritten);
+    reload(Op::BUFFER_LOAD_SHORT_D16_HI, 2).faults(Unwritten);
+    masked(reload(Op::BUFFER_LOAD_SHORT_D16_HI, 2)).gives(|lane| lane);
+    let top = |op| reload(op, 2).op(Op::V_LSHRREV_B32, &[RESULT], &[Imm(16), RESULT]);
+    top(Op::BUFFER_LOAD_USHORT).gives(|_| 0);
+    top(Op::BUFFER_LOAD_SSHORT).faults(Unwritten);
+    let moved = spilled.clone().scratch(Op::BUFFER_STORE_SHORT_D16_HI, v(3, 1), 0);
+    moved.scratch(Op::BUFFER_LOAD_USHORT, RESULT, 0).faults(Unwritten);
+}
