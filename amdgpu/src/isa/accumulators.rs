@@ -45,7 +45,7 @@ fn groups(op: Op, target: &Target) -> SmallVec<[Group; 3]> {
 
 impl Group {
     fn registers(self, inst: &mut MachineInst) -> impl Iterator<Item = &mut PhysReg> {
-        let sources = inst.sources.iter_mut().enumerate();
+        let sources = inst.sources.iter_mut().take(u8::BITS as usize).enumerate();
         let sources = sources.filter(move |(index, _)| self.sources >> index & 1 != 0);
         let operands = inst.defs.iter_mut().take(self.has_def.into()).chain(sources.map(|it| it.1));
         operands.filter_map(|operand| match operand {

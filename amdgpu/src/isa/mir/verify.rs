@@ -132,7 +132,8 @@ impl<'a> StandIns<'a> {
         let number = self.seen.iter().position(|&seen| seen == reg).unwrap_or_else(|| {
             self.seen.push(reg);
             self.seen.len() - 1
-        }) as u16;
+        });
+        let number = u16::from(u8::try_from(number).ok()?);
         let vector = match self.function.bank(reg) {
             Bank::None if self.function.is_undef(reg) => {
                 matches!(ty.kind, Kind::Vector | Kind::Any)
