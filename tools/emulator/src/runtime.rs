@@ -16,8 +16,6 @@ use crate::{Arg, Error, Launch};
 
 /// The size of each zeroed buffer that a hidden argument points at.
 const SERVICE_BUFFER_BYTES: usize = 4096;
-/// The most scratch that a work-item can address.
-const MAX_SCRATCH_BYTES: u32 = 128 << 10;
 /// Scratch is handed to waves in multiples of this.
 const SCRATCH_GRANULE: u32 = 1024;
 /// Where a queue keeps the high halves of the LDS and scratch apertures.
@@ -139,7 +137,7 @@ impl<'a> Dispatch<'a> {
         let descriptor = &self.kernel.descriptor;
         let limits = [
             ("LDS", self.lds_bytes, self.target.lds_bytes()),
-            ("scratch for each work-item", self.scratch_bytes, MAX_SCRATCH_BYTES),
+            ("scratch for each work-item", self.scratch_bytes, self.target.scratch_bytes()),
         ];
         if let Some((what, bytes, most)) = limits.into_iter().find(|limit| limit.1 > limit.2) {
             return refuse(format!("the launch needs {bytes} bytes of {what}; the GPU has {most}"));

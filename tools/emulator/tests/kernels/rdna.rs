@@ -148,6 +148,17 @@ fn scratch_addresses_are_sums_of_unsigned_parts() {
 }
 
 #[test]
+fn a_narrow_wave_has_twice_the_scratch_for_each_lane() {
+    let run = |lanes| {
+        let mut code = wave(lanes);
+        code.kernel.descriptor.set(Field::PrivateSegmentFixedSize, 200_000);
+        code.run()
+    };
+    run(32).unwrap();
+    assert!(matches!(run(64), Err(Error::Launch(_))));
+}
+
+#[test]
 fn an_unwritten_register_is_followed_through_scratch_instructions() {
     let through_scratch = |data| {
         let mut code = wave(32).set(RESULT, 8);
