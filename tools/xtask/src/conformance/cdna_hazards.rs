@@ -8,7 +8,7 @@ use wavelift_amdgpu::{Feature, Target};
 use wavelift_mir::PhysReg;
 
 use super::Report;
-use super::llc_reads_mir::{functions, kernel_of};
+use super::mir_text::{functions, kernel_of};
 use crate::context::{Context, Result, Run};
 
 const SEQUENCES: usize = 4000;

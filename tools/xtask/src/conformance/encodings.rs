@@ -21,10 +21,15 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
     Ok(())
 }
 
+/// Instances of each row in each of its forms, in the order of the table.
+pub(super) fn samples(target: &Target) -> impl Iterator<Item = MachineInst> {
+    Op::all()
+        .flat_map(|op| isa::samples(op, target).into_iter().chain(isa::dual_samples(op, target)))
+}
+
 /// Each row that the target has, with the number of its instances and what became of them.
 fn rows(cx: &Context, target: &Target) -> Result<Vec<(Op, usize, Result)>> {
-    let instances = |op| isa::samples(op, target).into_iter().chain(isa::dual_samples(op, target));
-    let samples: Vec<_> = Op::all().flat_map(instances).collect();
+    let samples: Vec<_> = samples(target).collect();
     let mut ours = Vec::new();
     for inst in &samples {
         ours.push(Line { text: inst.text(target).to_string(), bytes: byte_list(inst, target)? });

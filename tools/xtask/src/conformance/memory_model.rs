@@ -6,7 +6,7 @@ use std::fmt::Write;
 use wavelift_amdgpu::{Feature, Target};
 
 use super::Report;
-use super::llc_reads_mir::{Instruction, functions};
+use super::mir_text::{Instruction, functions};
 use crate::context::{Context, Result, Run};
 
 const SCOPES: [&str; 5] = ["", "agent", "workgroup", "wavefront", "singlethread"];

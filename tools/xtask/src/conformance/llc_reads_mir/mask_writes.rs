@@ -4,7 +4,7 @@
 //! llc is given our code without these waits. Each write that it then waits for must, in our code,
 //! meet a wait before it meets a reader, as far as the next jump.
 
-use super::llc_reads_mir::Instruction;
+use crate::conformance::mir_text::Instruction;
 use crate::context::Result;
 
 const WAIT: &str = "S_WAITCNT_DEPCTR";
@@ -79,7 +79,7 @@ fn scalar_registers<'a>(inst: &Instruction<'a>) -> (Vec<&'a str>, Vec<&'a str>) 
 
 #[cfg(test)]
 mod tests {
-    use super::super::llc_reads_mir::functions;
+    use crate::conformance::mir_text::functions;
 
     #[test]
     fn a_missing_or_wrong_wait_is_found() {
