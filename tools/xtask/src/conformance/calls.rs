@@ -3,7 +3,6 @@
 use std::fs;
 use std::path::PathBuf;
 
-use rayon::prelude::*;
 use wavelift::{Compiler, Emit};
 use wavelift_amdgpu::abi::convention;
 use wavelift_amdgpu::{Feature, Target};
@@ -19,13 +18,11 @@ const PROGRAMS: u64 = 12;
 pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
     let cases: Vec<_> =
         GPUS.iter().flat_map(|&gpu| (0..PROGRAMS).map(move |seed| (gpu, seed))).collect();
-    let outcomes: Vec<_> = cases
-        .par_iter()
-        .map(|&(gpu, seed)| run(cx, gpu, seed).map_err(|error| error.to_string()))
-        .collect();
-    for ((gpu, seed), outcome) in cases.into_iter().zip(outcomes) {
-        report.case(format!("{gpu} seed {seed}"), outcome.map_err(Into::into));
-    }
+    report.each(
+        &cases,
+        |(gpu, seed)| format!("{gpu} seed {seed}"),
+        |&(gpu, seed)| run(cx, gpu, seed),
+    );
     Ok(())
 }
 

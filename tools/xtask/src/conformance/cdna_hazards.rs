@@ -9,7 +9,7 @@ use wavelift_mir::PhysReg;
 
 use super::Report;
 use super::mir_text::{functions, kernel_of};
-use crate::context::{Context, Result, Run};
+use crate::context::{Context, Result, Run, ensure};
 
 const SEQUENCES: usize = 4000;
 /// Two of these outlast any hazard.
@@ -60,10 +60,8 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
                 (idle_before_each(insts, &target), theirs.by_ref().take(insts.len()).collect());
             let text: Vec<String> =
                 insts.iter().map(|inst| inst.text(&target).to_string()).collect();
-            let outcome = match ours == theirs {
-                true => Ok(()),
-                false => Err(format!("we idle {ours:?} where llc idles {theirs:?}").into()),
-            };
+            let outcome =
+                ensure(ours == theirs, format_args!("we idle {ours:?} where llc idles {theirs:?}"));
             report.case(format_args!("{target}: {}", text.join("; ")), outcome);
         }
     }

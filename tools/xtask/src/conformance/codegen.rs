@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use wavelift::{Compiler, Emit};
 
 use super::Report;
-use crate::context::{Context, Result, Run, stem};
+use crate::context::{Context, Result, Run, ensure, stem};
 
 /// Each GPU, with how many of the files must compile for it.
 const FLOORS: [(&str, usize); 2] = [("gfx900", 878), ("gfx1100", 877)];
@@ -68,11 +68,11 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
             report.figure(format!("{:5} refused for {feature}, such as {}", files.len(), files[0]));
         }
         if cx.selection.kernels.is_empty() {
-            let fell = || format!("{compiled} files compile, and {floor} did").into();
-            report.case(
-                format_args!("the share on {gpu}"),
-                (compiled >= floor).then_some(()).ok_or_else(fell),
+            let outcome = ensure(
+                compiled >= floor,
+                format_args!("{compiled} files compile, and {floor} did"),
             );
+            report.case(format_args!("the share on {gpu}"), outcome);
         }
     }
     Ok(())

@@ -3,7 +3,6 @@
 use std::path::Path;
 use std::process::Command;
 
-use rayon::prelude::*;
 use wavelift_amdgpu::object::CodeObject;
 
 use super::Report;
@@ -23,8 +22,7 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
     let mut kernels = corpus::kernels(cx)?;
     kernels.retain(|it| ["opencl", "hip", "triton"].contains(&it.corpus.name));
     cx.wavelift()?;
-    let outcomes: Vec<_> = kernels.par_iter().map(|kernel| read(cx, &reader, kernel)).collect();
-    kernels.iter().zip(outcomes).for_each(|(kernel, outcome)| report.case(kernel, outcome));
+    report.each(&kernels, Kernel::to_string, |kernel| read(cx, &reader, kernel));
     Ok(())
 }
 

@@ -3,7 +3,6 @@
 use std::fs;
 use std::path::Path;
 
-use rayon::prelude::*;
 use wavelift::{Compiler, Emit};
 use wavelift_amdgpu::object::CodeObject;
 
@@ -16,8 +15,7 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
     kernels.retain(|it| {
         it.corpus.name == "triton-llvm22" || it.corpus.name == "opencl" && it.gpu == corpus::GPU
     });
-    let outcomes: Vec<_> = kernels.par_iter().map(|kernel| check_kernel(cx, kernel)).collect();
-    kernels.iter().zip(outcomes).for_each(|(kernel, outcome)| report.case(kernel, outcome));
+    report.each(&kernels, Kernel::to_string, |kernel| check_kernel(cx, kernel));
     Ok(())
 }
 

@@ -18,11 +18,8 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
     let mut kernels = corpus::kernels(cx)?;
     kernels.retain(|kernel| kernel.path == kernel.peer);
     for level in ["-O2", "-O0"] {
-        let outcomes: Vec<_> =
-            kernels.par_iter().map(|it| agrees_with_host(cx, it, level)).collect();
-        for (kernel, outcome) in kernels.iter().zip(outcomes) {
-            report.case(format_args!("{kernel} from llc {level}"), outcome);
-        }
+        let name = |kernel: &Kernel| format!("{kernel} from llc {level}");
+        report.each(&kernels, name, |kernel| agrees_with_host(cx, kernel, level));
     }
     let judged = kernels.iter().filter(|kernel| kernel.has_host_reference()).count();
     report.figure(format!("{judged} of {} kernels have a host reference", kernels.len()));

@@ -7,7 +7,7 @@ use fastrand::Rng;
 use object::{Object, ObjectSection, ObjectSymbol};
 
 use super::Report;
-use crate::context::{Context, Result, Run};
+use crate::context::{Context, Result, Run, ensure};
 
 const VARIABLES: usize = 2000;
 
@@ -29,8 +29,9 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
         let mut ours = variable.initializer.clone().unwrap_or_default().bytes;
         ours.resize(variable.size as usize, 0);
         let expected = contents(&theirs, &symbol.name)?;
-        let differs = || format!("{ours:02x?}, and llc has {expected:02x?}").into();
-        report.case(format!("{ty} {value}"), (ours == expected).then_some(()).ok_or_else(differs));
+        let outcome =
+            ensure(ours == expected, format_args!("{ours:02x?}, and llc has {expected:02x?}"));
+        report.case(format!("{ty} {value}"), outcome);
     }
     Ok(())
 }

@@ -7,7 +7,7 @@ use wavelift_amdgpu::{Feature, Target};
 
 use super::Report;
 use super::mir_text::{Instruction, functions};
-use crate::context::{Context, Result, Run};
+use crate::context::{Context, Result, Run, ensure};
 
 const SCOPES: [&str; 5] = ["", "agent", "workgroup", "wavefront", "singlethread"];
 /// Flat, global and LDS. Private atomics are plain accesses.
@@ -45,10 +45,8 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
         }
         for ((space, statement), (ours, theirs)) in cases.iter().zip(ours.iter().zip(&theirs)) {
             let (ours, theirs) = (memory_steps(ours, scoped), memory_steps(theirs, scoped));
-            let outcome = match ours == theirs {
-                true => Ok(()),
-                false => Err(format!("we have {ours:?} where llc has {theirs:?}").into()),
-            };
+            let outcome =
+                ensure(ours == theirs, format_args!("we have {ours:?} where llc has {theirs:?}"));
             report
                 .case(format_args!("{gpu}{features}, address space {space}: {statement}"), outcome);
         }

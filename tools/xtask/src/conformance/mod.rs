@@ -39,6 +39,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
 use clap::builder::PossibleValuesParser;
+use rayon::prelude::*;
 
 use crate::context::{Context, Result};
 
@@ -96,6 +97,19 @@ impl Report {
         match outcome {
             Ok(()) => self.passed += 1,
             Err(error) => self.failures.push(format!("{name}: {error}")),
+        }
+    }
+
+    /// Runs a case for each item, in parallel, and records them in order.
+    pub(crate) fn each<T: Sync>(
+        &mut self,
+        items: &[T],
+        name: impl Fn(&T) -> String,
+        run: impl Fn(&T) -> Result + Sync,
+    ) {
+        let outcomes: Vec<Result> = items.par_iter().map(&run).collect();
+        for (item, outcome) in items.iter().zip(outcomes) {
+            self.case(name(item), outcome);
         }
     }
 

@@ -8,7 +8,7 @@ use object::read::elf::{ElfFile64, FileHeader, SectionHeader};
 use object::{
     LittleEndian as Le, Object, ObjectSection, ObjectSymbol, RelocationTarget, SymbolKind, elf,
 };
-use rayon::prelude::*;
+
 use wavelift_amdgpu::object::CodeObject;
 
 use super::{Report, attributor};
@@ -59,10 +59,8 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
         }
     }
     cx.wavelift()?;
-    let outcomes: Vec<Result> = cases.par_iter().map(|case| check_input(cx, case)).collect();
-    for (case, outcome) in cases.iter().zip(outcomes) {
-        report.case(format!("{} {}", case.name, case.flags.join(" ")).trim_end(), outcome);
-    }
+    let name = |case: &Case| format!("{} {}", case.name, case.flags.join(" ")).trim_end().into();
+    report.each(&cases, name, |case| check_input(cx, case));
     Ok(())
 }
 

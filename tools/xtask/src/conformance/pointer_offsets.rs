@@ -2,7 +2,7 @@
 
 use super::Report;
 use super::predicates::{after_passes, expect_returns, function_named};
-use crate::context::{Context, Result};
+use crate::context::{Context, Result, ensure};
 use wavelift_mir::{Function, Module, Opcode};
 
 /// The functions whose result is the same on every run.
@@ -44,6 +44,5 @@ fn accesses(function: &Function) -> (usize, usize) {
 
 fn expect_accesses(module: &Module, name: &str, expected: (usize, usize)) -> Result {
     let found = accesses(function_named(module, name)?);
-    let message = || format!("it has {found:?} loads and stores, not {expected:?}").into();
-    (found == expected).then_some(()).ok_or_else(message)
+    ensure(found == expected, format_args!("it has {found:?} loads and stores, not {expected:?}"))
 }

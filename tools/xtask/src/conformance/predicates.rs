@@ -5,7 +5,7 @@
 //! end reads them, and finds no operation that code generation refuses.
 
 use super::Report;
-use crate::context::{Context, Result, Run, stem};
+use crate::context::{Context, Result, Run, ensure, stem};
 use std::collections::BTreeSet;
 use std::path::Path;
 use wavelift_amdgpu::Target;
@@ -19,9 +19,8 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
     for path in cx.shared_files("llvm-tests/predicates", "", ".ll")? {
         match folds_of_file(cx, &path) {
             Ok(Some((by_opt, by_us))) => {
-                let missed: Vec<_> = by_opt.difference(&by_us).collect();
                 theirs += by_opt.len();
-                shared += by_opt.len() - missed.len();
+                shared += by_opt.intersection(&by_us).count();
                 files += 1;
             }
             Ok(None) => left_out.push(stem(&path)),
@@ -31,11 +30,8 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
     let percent = 100 * shared / theirs.max(1);
     report.figure(format_args!("{shared} of ipsccp's {theirs} folds in {files} files: {percent}%"));
     report.figure(format_args!("left out, for what a GPU lacks: {}", left_out.join(", ")));
-    let enough = percent >= LEAST_PERCENT;
-    report.case(
-        "the share of folds",
-        enough.then_some(()).ok_or(format!("below {LEAST_PERCENT}%").into()),
-    );
+    let enough = ensure(percent >= LEAST_PERCENT, format_args!("below {LEAST_PERCENT}%"));
+    report.case("the share of folds", enough);
 
     let conditions = cx.shared("llvm-tests/predicates/sccp--predicateinfo-cond.ll");
     let module = after_passes(&std::fs::read_to_string(conditions)?, &["sccp"])?;
@@ -44,7 +40,7 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
     }
     let branch = function_named(&module, "branch")?;
     let branches = branch.all_insts().filter(|&inst| branch.opcode(inst) == Opcode::BrCond).count();
-    report.case("branch", (branches == 1).then_some(()).ok_or("it keeps an inner branch".into()));
+    report.case("branch", ensure(branches == 1, "it keeps an inner branch"));
     Ok(())
 }
 
@@ -66,7 +62,7 @@ pub(super) fn expect_returns(module: &Module, name: &str, expected: &[u64]) -> R
     let returns = function.all_insts().filter(|&inst| function.opcode(inst) == Opcode::Return);
     let found: Vec<_> = returns.map(|inst| function.const_bits(function.source(inst, 0))).collect();
     let agrees = found.iter().copied().eq(expected.iter().copied().map(Some));
-    agrees.then_some(()).ok_or(format!("it returns {found:?}, not {expected:?}").into())
+    ensure(agrees, format_args!("it returns {found:?}, not {expected:?}"))
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -3,7 +3,6 @@
 use std::fs;
 use std::process::Command;
 
-use rayon::prelude::*;
 use serde_json::Value;
 use wavelift::Compiler;
 use wavelift::reports::Bank;
@@ -20,12 +19,8 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
     kernels.retain(|kernel| {
         kernel.corpus.name != "triton-llvm22" && kernel.corpus.name != "tinygrad-raw"
     });
-    let outcomes: Vec<_> =
-        kernels.par_iter().map(|it| [occupancy(cx, it), registers(it)]).collect();
-    for (kernel, [occupancy, registers]) in kernels.iter().zip(outcomes) {
-        report.case(format_args!("occupancy of {kernel}"), occupancy);
-        report.case(format_args!("registers of {kernel}"), registers);
-    }
+    report.each(&kernels, |it| format!("occupancy of {it}"), |it| occupancy(cx, it));
+    report.each(&kernels, |it| format!("registers of {it}"), registers);
     report.case("an offload bundle", bundle(cx));
     report.case("the page of regs", page(cx, &["regs"]));
     report.case("the page of compare", page(cx, &["compare", "--b-flags=--mcpu gfx1100"]));

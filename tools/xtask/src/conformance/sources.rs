@@ -2,7 +2,6 @@
 
 use std::fs;
 
-use rayon::prelude::*;
 use wavelift_emulator::{Arg, Launch};
 
 use super::Report;
@@ -23,9 +22,7 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
     kernels.retain(|it| ["opencl", "hip"].contains(&it.corpus.name) && it.gpu != "gfx942");
     cx.wavelift()?;
     // One GPU has clang link the libraries, and the other has Wavelift do it.
-    let outcomes: Vec<_> =
-        kernels.par_iter().map(|it| run(cx, it, it.gpu != corpus::GPU)).collect();
-    kernels.iter().zip(outcomes).for_each(|(kernel, outcome)| report.case(kernel, outcome));
+    report.each(&kernels, Kernel::to_string, |it| run(cx, it, it.gpu != corpus::GPU));
     report.case("OpenCL's printf", printf(cx));
     Ok(())
 }

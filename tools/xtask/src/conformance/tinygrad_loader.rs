@@ -3,13 +3,13 @@
 //! and sets up three kinds of user SGPR.
 
 use object::{Object, ObjectSection, ObjectSymbol, RelocationFlags, SectionKind};
-use rayon::prelude::*;
+
 use wavelift_amdgpu::abi::{Field, InitialSgpr};
 use wavelift_amdgpu::object::CodeObject;
 
 use super::Report;
 use crate::context::{Context, Result};
-use crate::corpus;
+use crate::corpus::{self, Kernel};
 
 const R_AMDGPU_REL64: u32 = 5;
 const USER_SGPRS: [InitialSgpr; 3] =
@@ -18,10 +18,7 @@ const USER_SGPRS: [InitialSgpr; 3] =
 pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
     let mut kernels = corpus::kernels(cx)?;
     kernels.retain(|kernel| kernel.corpus.name == "tinygrad-raw");
-    let outcomes = kernels.par_iter().map(|it| loads(&it.compile(cx, &[], "kernel.o")?));
-    for (kernel, outcome) in kernels.iter().zip(outcomes.collect::<Vec<_>>()) {
-        report.case(kernel, outcome);
-    }
+    report.each(&kernels, Kernel::to_string, |it| loads(&it.compile(cx, &[], "kernel.o")?));
     Ok(())
 }
 

@@ -3,7 +3,6 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
 use wavelift_amdgpu::Target;
 use wavelift_amdgpu::isa::{Encoding, Form, Modifiers, Op, Syntax};
 use wavelift_tests::{Machine, random};
@@ -22,18 +21,11 @@ const RANDOM_SEEDS: Range<u64> = 0..100;
 pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
     let mut kernels = corpus::kernels(cx)?;
     kernels.retain(|kernel| [corpus::GPU, "gfx942", "gfx1100"].contains(&kernel.gpu.as_str()));
-    let outcomes: Vec<_> = kernels.par_iter().map(|kernel| audit_corpus(cx, kernel)).collect();
-    for (kernel, outcome) in kernels.iter().zip(outcomes) {
-        report.case(kernel, outcome);
-    }
+    report.each(&kernels, Kernel::to_string, |kernel| audit_corpus(cx, kernel));
     let machines = RANDOM_MACHINES.into_iter().filter(|it| cx.selection.allows_gpu(it.gpu));
-    let random = machines.flat_map(|it| RANDOM_SEEDS.map(move |seed| (it, seed)));
-    let outcomes = random.collect::<Vec<_>>().into_par_iter().map(|(machine, seed)| {
-        (format!("seed {seed} on {machine}"), audit_random(cx, machine, seed))
-    });
-    for (name, outcome) in outcomes.collect::<Vec<_>>() {
-        report.case(name, outcome);
-    }
+    let random: Vec<_> = machines.flat_map(|it| RANDOM_SEEDS.map(move |seed| (it, seed))).collect();
+    let name = |(machine, seed): &(Machine, u64)| format!("seed {seed} on {machine}");
+    report.each(&random, name, |&(machine, seed)| audit_random(cx, machine, seed));
     Ok(())
 }
 
