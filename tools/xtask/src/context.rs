@@ -2,13 +2,14 @@
 //! `wavelift` command.
 
 use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use tempfile::TempDir;
+use tempfile::{NamedTempFile, TempDir};
 
 use crate::selection::Selection;
 
@@ -97,7 +98,26 @@ impl Context {
         Command::new(llvm_name(tool))
     }
 
-    pub(crate) fn llvm_version(&self) -> Result<&str> {
+    /// What llc writes for `source`, which is kept under `target/llc` by a hash of all that it
+    /// depends on.
+    pub(crate) fn llc_output(&self, source: &[u8], flags: &[String]) -> Result<Vec<u8>> {
+        let mut hash = DefaultHasher::new();
+        (self.llvm_version()?, source, flags).hash(&mut hash);
+        let folder = checkout().join("target/llc");
+        let kept = folder.join(format!("{:016x}", hash.finish()));
+        if let Ok(output) = fs::read(&kept) {
+            return Ok(output);
+        }
+        let output = self.llvm("llc").args(flags).feed(source)?.bytes()?;
+        fs::create_dir_all(&folder)?;
+        // Renaming a whole file into place keeps other threads from reading half of one.
+        let mut fresh = NamedTempFile::new_in(&folder)?;
+        fresh.write_all(&output)?;
+        fresh.persist(kept)?;
+        Ok(output)
+    }
+
+    fn llvm_version(&self) -> Result<&str> {
         let ask = || self.llvm("llc").arg("--version").text().map_err(|error| error.to_string());
         Ok(self.llvm_version.get_or_init(ask).as_deref().map_err(String::clone)?)
     }

@@ -6,7 +6,6 @@
 
 use std::cell::LazyCell;
 use std::fs;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 
 use half::f16;
@@ -19,7 +18,7 @@ use wavelift_emulator::{Arg, Launch, Outcome};
 
 use super::Report;
 use super::codegen::{Compiled, compile, files};
-use crate::context::{Context, Result, Run, checkout, stem};
+use crate::context::{Context, Result, stem};
 
 /// Lines of a file's name, its kernels with commas between them, and the reason. `#` starts a comment.
 const KNOWN: &str = include_str!("codegen_runs.txt");
@@ -227,20 +226,7 @@ impl Tolerance {
     }
 }
 
-/// llc's object, which is kept in the target folder for the next run.
 fn llc(cx: &Context, source: &str, gpu: &str, level: &str) -> Result<Vec<u8>> {
-    let flags = ["-mtriple=amdgcn-amd-amdhsa", "-filetype=obj", &format!("-mcpu={gpu}"), level];
-    let mut hasher = DefaultHasher::new();
-    (source, flags, cx.llvm_version()?).hash(&mut hasher);
-    let folder = checkout().join("target/llc-objects");
-    let path = folder.join(format!("{:016x}.o", hasher.finish()));
-    if let Ok(object) = fs::read(&path) {
-        return Ok(object);
-    }
-    let object = cx.llvm("llc").args(flags).feed(source)?.bytes()?;
-    fs::create_dir_all(&folder)?;
-    let file = tempfile::NamedTempFile::new_in(&folder)?;
-    fs::write(&file, &object)?;
-    file.persist(path)?;
-    Ok(object)
+    let flags = ["-mtriple=amdgcn-amd-amdhsa", "-filetype=obj", "-mcpu", gpu, level];
+    cx.llc_output(source.as_bytes(), &flags.map(String::from))
 }

@@ -6,15 +6,13 @@ mod launch;
 mod number;
 mod printed;
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::{fmt, fs};
 
 use wavelift_emulator::Outcome;
 
-use crate::context::{Context, Result, Run, checkout, stem};
+use crate::context::{Context, Result, Run, stem};
 use compare::Tolerance;
 use host::Reference;
 use launch::Setup;
@@ -88,47 +86,23 @@ impl Kernel {
         [format!("--mcpu={}", self.gpu)].into_iter().chain(features).collect()
     }
 
-    /// The command with which llc compiles this kernel; `level` is `-O0` or `-O2`.
-    pub(crate) fn llc(&self, cx: &Context, level: &str, filetype: &str, output: &Path) -> Command {
-        let mut llc = cx.llvm("llc");
-        llc.arg(&self.peer).args(self.target_flags());
-        llc.args([level, "-filetype", filetype, "-o"]).arg(output);
-        llc
-    }
-
-    /// The command with which Wavelift compiles this kernel, on one thread.
-    pub(crate) fn wavelift(&self, cx: &Context, flags: &[&str], output: &Path) -> Result<Command> {
-        let mut wavelift = cx.wavelift()?;
-        wavelift.arg("compile").arg(&self.path).args(self.target_flags());
-        wavelift.args(["-j", "1"]).args(flags).arg("-o").arg(output);
-        Ok(wavelift)
-    }
-
-    /// llc's output, which is kept under `target/llc` by a hash of all that it depends on.
+    /// llc's output; `level` is `-O0` or `-O2`.
     pub(crate) fn compile_with_llc(
         &self,
         cx: &Context,
         level: &str,
         filetype: &str,
     ) -> Result<Vec<u8>> {
-        let mut hash = DefaultHasher::new();
-        (cx.llvm_version()?, fs::read(&self.peer)?, self.target_flags(), level).hash(&mut hash);
-        let folder = checkout().join("target/llc");
-        let kept = folder.join(format!("{}-{:016x}.{filetype}", self.name, hash.finish()));
-        if !kept.exists() {
-            fs::create_dir_all(&folder)?;
-            // Renaming a whole file into place keeps other threads from reading half of one.
-            let fresh = tempfile::NamedTempFile::new_in(&folder)?;
-            self.llc(cx, level, filetype, fresh.path()).checked()?;
-            fresh.persist(&kept)?;
-        }
-        Ok(fs::read(kept)?)
+        let mut flags = self.target_flags();
+        flags.extend([level, "-filetype", filetype].map(String::from));
+        cx.llc_output(&fs::read(&self.peer)?, &flags)
     }
 
     /// Wavelift's output, in the form that the extension of `file` names.
     pub(crate) fn compile(&self, cx: &Context, flags: &[&str], file: &str) -> Result<Vec<u8>> {
-        let output = cx.temp(file);
-        self.wavelift(cx, flags, &output)?.checked()?;
+        let (mut wavelift, output) = (cx.wavelift()?, cx.temp(file));
+        wavelift.arg("compile").arg(&self.path).args(self.target_flags());
+        wavelift.args(["-j", "1"]).args(flags).arg("-o").arg(&output).checked()?;
         Ok(fs::read(output)?)
     }
 
