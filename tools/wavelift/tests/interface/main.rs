@@ -1,11 +1,13 @@
-//! `wavelift compile`, `wavelift opt` and the library, as a user calls them.
+//! The commands and the library, as a user calls them.
 
 mod command;
 mod hard_input;
 mod inputs;
 mod library;
 mod reports;
+mod run;
 mod translation;
+mod uniformity;
 
 use std::fs;
 use std::io::{Seek, Write};

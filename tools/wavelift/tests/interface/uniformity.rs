@@ -1,7 +1,6 @@
 //! `wavelift uniformity`, as a user calls it.
 
-use std::process::Command;
-
+use super::{Folder, Outcome};
 use serde_json::{Value, json};
 
 const KERNEL: &str = r#"
@@ -31,22 +30,13 @@ define void @elsewhere(i32 %0) "target-cpu"="gfx9999" {
   ret void
 }"#;
 
-/// Standard output, or the exit status.
-fn uniformity(flags: &str) -> Result<String, i32> {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, KERNEL).unwrap();
-    let mut command = Command::new(env!("CARGO_BIN_EXE_wavelift"));
-    let output =
-        command.arg("uniformity").arg(file.path()).args(flags.split_whitespace()).output().unwrap();
-    match output.status.code().unwrap() {
-        0 => Ok(String::from_utf8(output.stdout).unwrap()),
-        status => Err(status),
-    }
+fn uniformity(flags: &str) -> Outcome {
+    Folder::new().pipe(KERNEL, &format!("uniformity - {flags}"))
 }
 
 #[test]
 fn json_has_the_names_of_the_input_even_if_it_would_be_refused() {
-    let found: Value = serde_json::from_str(&uniformity("--json").unwrap()).unwrap();
+    let found: Value = serde_json::from_str(&uniformity("--json").success()).unwrap();
     let search = json!({
         "name": "search",
         "divergent_values": ["%tid", "%hit", "%odd", "%sign"],
@@ -73,13 +63,13 @@ fn why_leads_through_joins_and_cycles_to_a_source() {
   data      %hit reads %tid
   source    %tid is a work-item id
 ";
-    assert_eq!(uniformity("--why %sign").unwrap(), expected);
-    assert_eq!(uniformity("--why next").unwrap(), "@search: %next is uniform\n");
+    assert_eq!(uniformity("--why %sign").success(), expected);
+    assert_eq!(uniformity("--why next").success(), "@search: %next is uniform\n");
 }
 
 #[test]
 fn why_skips_the_steps_of_translation() {
-    let found: Value = serde_json::from_str(&uniformity("--why %2 --json").unwrap()).unwrap();
+    let found: Value = serde_json::from_str(&uniformity("--why %2 --json").success()).unwrap();
     let steps = found["functions"][0]["why"].as_array().unwrap();
     let texts: Vec<&Value> = steps.iter().map(|step| &step["text"]).collect();
     assert_eq!(texts, ["%2 reads %0", "%0 is an argument that is not inreg"]);
@@ -87,6 +77,6 @@ fn why_skips_the_steps_of_translation() {
 
 #[test]
 fn unknown_names_are_errors() {
-    assert_eq!(uniformity("--function missing"), Err(1));
-    assert_eq!(uniformity("--function @elsewhere --why %sign"), Err(1));
+    uniformity("--function missing").fails(1, "there is no function @missing");
+    uniformity("--function @elsewhere --why %sign").fails(1, "there is no value %sign");
 }

@@ -1,9 +1,6 @@
 //! `wavelift run`, as a user calls it.
 
-use std::fs;
-use std::process::Command;
-
-use tempfile::TempDir;
+use super::{Folder, Outcome};
 
 /// Each work-item sets `out` to `in + step`, by way of LDS.
 const KERNEL: &str = "
@@ -20,49 +17,22 @@ define amdgpu_kernel void @add(ptr addrspace(1) %out, ptr addrspace(1) %in, ptr 
   ret void
 }";
 
-struct Folder(TempDir);
-
-impl Folder {
-    fn new() -> Self {
-        let folder = Self(TempDir::new().unwrap());
-        folder.write("add.ll", KERNEL.as_bytes());
-        folder
-    }
-
-    fn write(&self, name: &str, bytes: &[u8]) {
-        fs::write(self.0.path().join(name), bytes).unwrap();
-    }
-
-    fn read(&self, name: &str) -> Vec<u8> {
-        fs::read(self.0.path().join(name)).unwrap()
-    }
-
-    /// The exit status, standard output and standard error.
-    fn wavelift(&self, line: &str) -> (i32, String, String) {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_wavelift"));
-        command.args(line.split_whitespace()).args(["--mcpu", "gfx900"]);
-        let output = command.current_dir(&self.0).output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        (output.status.code().unwrap(), text(output.stdout), text(output.stderr))
-    }
-
-    /// Runs two work-items that add 10.
-    fn add(&self, out: &str, input: &str) -> (i32, String, String) {
-        self.wavelift(&format!(
-            "run add.ll --grid 1 --block 2 --arg {out} --arg {input} --arg lds:8 --arg bytes:0a000000"
-        ))
-    }
+/// Runs two work-items that add 10.
+fn add(folder: &Folder, out: &str, input: &str) -> Outcome {
+    let arguments = format!("--arg {out} --arg {input} --arg lds:8 --arg bytes:0a000000");
+    folder.pipe(KERNEL, &format!("run - --mcpu gfx900 --grid 1 --block 2 {arguments}"))
 }
 
 #[test]
 fn an_object_runs_and_its_buffers_and_statistics_are_given() {
     let folder = Folder::new();
-    assert_eq!(folder.wavelift("compile add.ll -o add.hsaco").0, 0);
-    let outcome = folder.wavelift(
+    folder.pipe(KERNEL, "compile - -o add.hsaco").success();
+    let outcome = folder.run(
         "run add.hsaco --kernel add --grid 2 --block 3 --stats stats.json \
          --arg i32[4] --arg i32[]:1,2,3 --arg lds:12 --arg i32:-2",
     );
-    assert_eq!(outcome, (0, "arg0: -1 0 1 0\narg1: 1 2 3\n".into(), String::new()));
+    assert_eq!(outcome.stderr, "");
+    assert_eq!(outcome.success(), "arg0: -1 0 1 0\narg1: 1 2 3\n");
     let stats: serde_json::Value = serde_json::from_slice(&folder.read("stats.json")).unwrap();
     let [all, valu, salu, memory, cycles] = ["instructions", "valu", "salu", "memory", "cycles"]
         .map(|key| stats[key].as_u64().unwrap());
@@ -72,10 +42,12 @@ fn an_object_runs_and_its_buffers_and_statistics_are_given() {
 #[test]
 fn raw_files_go_in_and_out() {
     let folder = Folder::new();
-    folder.write("x", &[1, 0, 0, 0, 2, 0, 0, 0]);
-    assert_eq!(folder.add("out:9:y", "in:x"), (0, String::new(), String::new()));
+    folder.write("x", [1, 0, 0, 0, 2, 0, 0, 0]);
+    let outcome = add(&folder, "out:9:y", "in:x");
+    assert_eq!(outcome.stderr, "");
+    assert_eq!(outcome.success(), "");
     assert_eq!(folder.read("y"), [11, 0, 0, 0, 12, 0, 0, 0, 0]);
-    assert_eq!(folder.add("inout:x:z", "in:y").0, 0);
+    add(&folder, "inout:x:z", "in:y").success();
     assert_eq!(folder.read("z"), [21, 0, 0, 0, 22, 0, 0, 0]);
 }
 
@@ -87,18 +59,17 @@ fn npy(descr: &str, shape: &str, data: &[u8]) -> Vec<u8> {
 #[test]
 fn arrays_keep_their_type_and_shape() {
     let folder = Folder::new();
-    folder.write("x.npy", &npy("<i4", "(2, 1)", &[1, 0, 0, 0, 2, 0, 0, 0]));
+    folder.write("x.npy", npy("<i4", "(2, 1)", &[1, 0, 0, 0, 2, 0, 0, 0]));
     for (out, shape) in [("inout:x.npy:y.npy", &[2, 1][..]), ("out:i32[2]:y.npy", &[2])] {
-        assert_eq!(folder.add(out, "in:x.npy").0, 0);
+        add(&folder, out, "in:x.npy").success();
         let file = folder.read("y.npy");
         let array = npyz::NpyFile::new(&file[..]).unwrap();
         assert_eq!(array.shape(), shape);
         assert_eq!(array.into_vec::<i32>().unwrap(), [11, 12]);
     }
     for wrong in [npy(">i4", "(2,)", &[0; 8]), npy("<i4", "(3,)", &[0; 8]), vec![0; 8]] {
-        folder.write("x.npy", &wrong);
-        let (status, _, message) = folder.add("i32[2]", "in:x.npy");
-        assert!(status == 1 && message.contains("x.npy"), "{message}");
+        folder.write("x.npy", wrong);
+        add(&folder, "i32[2]", "in:x.npy").fails(1, "x.npy");
     }
 }
 
@@ -106,18 +77,19 @@ fn arrays_keep_their_type_and_shape() {
 fn a_fault_exits_with_1_and_writes_nothing() {
     let folder = Folder::new();
     folder.write("y", b"kept");
-    let (status, printed, message) = folder.add("out:4:y", "i32[2]");
-    assert_eq!((status, printed.as_str(), folder.read("y")), (1, "", b"kept".into()));
-    assert!(message.contains("outside argument 0") && message.contains("lane 1"), "{message}");
+    let outcome = add(&folder, "out:4:y", "i32[2]");
+    outcome.fails(1, "outside argument 0");
+    outcome.fails(1, "lane 1");
+    assert_eq!(folder.read("y"), b"kept");
 }
 
 #[test]
 fn a_wrong_command_line_exits_with_2() {
     let folder = Folder::new();
     for arg in ["i32", "i32[x]", "u8:256", "out:8", "out:x:y", "in:", "inout:x"] {
-        assert_eq!(folder.add(arg, "i32[2]").0, 2, "{arg}");
+        add(&folder, arg, "i32[2]").fails(2, "--arg");
     }
     for grid in ["0", "1,1,1,1", "1,", "x"] {
-        assert_eq!(folder.wavelift(&format!("run add.ll --grid {grid} --block 1")).0, 2, "{grid}");
+        folder.run(&format!("run fill.ll --grid {grid} --block 1")).fails(2, "--grid");
     }
 }
