@@ -8,6 +8,7 @@ use crate::error::{Error, Result};
 use crate::reports::comparison::{Comparison, Pair, ValuePair};
 use crate::reports::{Value, html};
 use clap::builder::styling::AnsiColor;
+use clap::parser::ValueSource;
 use clap::{Args, FromArgMatches};
 use std::path::PathBuf;
 use wavelift_amdgpu::object::is_code_object;
@@ -51,21 +52,24 @@ pub(super) struct Arguments {
 
 impl Arguments {
     fn flags_of_b(&self) -> Result<CompilerFlags> {
-        let (mut flags, words) =
-            (self.flags.clone(), self.b_flags.as_deref().unwrap_or_default().split_whitespace());
+        let wrong = |error: clap::Error| {
+            let error = error.to_string();
+            let cause = error.lines().next().unwrap_or_default().trim_start_matches("error: ");
+            Error::options(format_args!("in --b-flags: {cause}"))
+        };
         let parser = CompilerFlags::augment_args_for_update(
             clap::Command::new("--b-flags").no_binary_name(true),
         );
-        parser
-            .try_get_matches_from(words)
-            .and_then(|matches| flags.update_from_arg_matches(&matches))
-            .map_err(|error| {
-                let error = error.to_string();
-                Error::options(format_args!(
-                    "in --b-flags: {}",
-                    error.lines().next().unwrap_or_default().trim_start_matches("error: ")
-                ))
-            })?;
+        let words = self.b_flags.as_deref().unwrap_or_default().split_whitespace();
+        let mut matches = parser.try_get_matches_from(words).map_err(wrong)?;
+        // A switch that is absent defaults to off, which would undo one given for both sides.
+        for id in matches.ids().cloned().collect::<Vec<_>>() {
+            if matches.value_source(id.as_str()) == Some(ValueSource::DefaultValue) {
+                matches.try_clear_id(id.as_str()).map_err(Error::options)?;
+            }
+        }
+        let mut flags = self.flags.clone();
+        flags.update_from_arg_matches(&matches).map_err(wrong)?;
         Ok(flags)
     }
 }
@@ -162,4 +166,22 @@ fn differences(values: &[ValuePair], all: bool) -> String {
     });
     lay_out(&[Row::new(["value", "A", "B"])].into_iter().chain(rows).collect::<Vec<_>>(), 0..0)
         + &more(differing.len().saturating_sub(listed))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_switch_for_both_sides_reaches_b() {
+        let verifies = |line: &str| {
+            let parser = Arguments::augment_args(clap::Command::new("compare"));
+            let arguments = Arguments::from_arg_matches(&parser.get_matches_from(line.split(' ')));
+            arguments.unwrap().flags_of_b().unwrap().compiler().verify
+        };
+        assert!(verifies("compare a b --verify"));
+        assert!(verifies("compare a --verify --b-flags=-O0"));
+        assert!(verifies("compare a --b-flags=--verify"));
+        assert!(!verifies("compare a --b-flags=-O0"));
+    }
 }
