@@ -33,9 +33,12 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
         return fs::write(path, bytes);
     }
-    // A link stays a link.
-    let path =
-        if path.is_symlink() && existing.is_some() { &fs::canonicalize(path)? } else { path };
+    // A link stays a link, even if its target is yet to be made.
+    let path = match path.is_symlink() {
+        true if existing.is_none() => return fs::write(path, bytes),
+        true => &fs::canonicalize(path)?,
+        false => path,
+    };
     let folder = path.parent().unwrap_or(Path::new("."));
     let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
     if let Some(existing) = existing {

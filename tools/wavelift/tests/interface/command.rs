@@ -191,6 +191,16 @@ fn an_output_that_is_a_link_stays_one_and_keeps_its_permissions() {
     assert_eq!(fs::metadata(folder.path("real.o")).unwrap().permissions().mode() & 0o777, 0o640);
 }
 
+#[cfg(unix)]
+#[test]
+fn a_link_to_a_file_that_does_not_exist_yet_is_followed() {
+    let folder = Folder::new();
+    std::os::unix::fs::symlink("real.o", folder.path("link.o")).unwrap();
+    folder.run("compile fill.ll -o link.o").success();
+    assert!(folder.path("link.o").is_symlink());
+    assert_eq!(elf_type(&folder.read("real.o")), 1);
+}
+
 #[test]
 fn a_closed_pipe_is_no_failure() {
     let folder = Folder::new();
