@@ -151,7 +151,8 @@ impl Comparison {
         if let Some(name) = only {
             let names =
                 a.object.kernels.iter().chain(&b.object.kernels).map(|it| &it.metadata.name);
-            pairs.retain(|pair| pair.iter().flatten().any(|it| it.metadata.name == name));
+            let is_wanted = |own: &str| own == name || name.strip_prefix('@') == Some(own);
+            pairs.retain(|pair| pair.iter().flatten().any(|it| is_wanted(&it.metadata.name)));
             pairs.first().ok_or_else(|| Error::no_such("kernel", name, names))?;
         }
         let registers = Registers::of(a).and_then(|a| Ok([a, Registers::of(b)?])).ok();

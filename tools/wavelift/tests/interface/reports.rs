@@ -151,6 +151,16 @@ fn a_mistyped_name_gets_the_near_ones() {
 }
 
 #[test]
+fn a_kernel_can_be_named_as_the_reports_print_it() {
+    let folder = Folder::new();
+    for command in ["inspect", "regs", "compare fill.ll"] {
+        assert!(
+            folder.run(&format!("{command} fill.ll --kernel @fill")).success().contains("@fill")
+        );
+    }
+}
+
+#[test]
 fn names_stay_text_in_a_page() {
     let folder = Folder::new();
     let named = KERNEL.replace("%next", "%\"<b x='1'>\"").replace("@fill", "@\"<u>&\"");
