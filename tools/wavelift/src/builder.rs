@@ -265,29 +265,14 @@ impl KernelBuilder {
         let ((_, from_bits, from_float), (name, bits, float)) = (value.ty.facts(), to.facts());
         let keyword = match (from_float, float) {
             _ if value.ty == to => return value,
-            (true, true) => {
-                if bits < from_bits {
-                    "fptrunc"
-                } else {
-                    "fpext"
-                }
-            }
+            (true, true) if bits < from_bits => "fptrunc",
+            (true, true) => "fpext",
             (true, false) => "fptosi",
-            (false, true) => {
-                if from_bits == 1 {
-                    "uitofp"
-                } else {
-                    "sitofp"
-                }
-            }
+            (false, true) if from_bits == 1 => "uitofp",
+            (false, true) => "sitofp",
             (false, false) if bits < from_bits => "trunc",
-            (false, false) => {
-                if from_bits == 1 {
-                    "zext"
-                } else {
-                    "sext"
-                }
-            }
+            (false, false) if from_bits == 1 => "zext",
+            (false, false) => "sext",
         };
         self.value(to, format_args!("{keyword} {} to {name}", value.typed()))
     }

@@ -130,10 +130,10 @@ fn text(pair: &Pair, all: bool) -> String {
     }
     let figures = pair.figures().into_iter().map(|row| {
         let [a, b] = row.values;
-        let change = if a == b { String::new() } else { format!("{:+}", b as i64 - a as i64) };
         let colour =
             row.is_worse.map(|worse| if worse { AnsiColor::Red } else { AnsiColor::Green });
-        Row::new([row.label.to_owned(), a.to_string(), b.to_string(), change]).coloured(3, colour)
+        Row::new([row.label.to_owned(), a.to_string(), b.to_string(), row.change()])
+            .coloured(3, colour)
     });
     let mut text = format!(
         "@{name}\n{}",

@@ -81,7 +81,12 @@ pub(super) fn run(arguments: &Arguments) -> Result {
 }
 
 pub(super) fn colour_of(bank: Bank) -> Option<AnsiColor> {
-    [Some(AnsiColor::Blue), Some(AnsiColor::Yellow), Some(AnsiColor::Magenta), None][bank as usize]
+    match bank {
+        Bank::Sgpr => Some(AnsiColor::Blue),
+        Bank::Vgpr => Some(AnsiColor::Yellow),
+        Bank::Mask => Some(AnsiColor::Magenta),
+        Bank::None => None,
+    }
 }
 
 /// A long list is cut down to what is surprising: the uniform values that are in VGPRs.

@@ -66,9 +66,16 @@ impl Side {
         let (pressure, mix) = (listing.pressure(), listing.mix());
         let [peak_vgprs, peak_sgprs] =
             [0, 1].map(|file| pressure.iter().map(|it| it[file]).max().unwrap_or(0));
-        let (instructions, mix) =
-            (mix.iter().sum(), KINDS.iter().map(|kind| kind.0).zip(mix).collect());
+        let instructions = mix.values().sum();
         Self { kernel: Kernel::of(build, kernel), peak_vgprs, peak_sgprs, instructions, mix }
+    }
+}
+
+impl Figure {
+    /// B's difference from A with its sign, or nothing if there is none.
+    pub fn change(&self) -> String {
+        let [a, b] = self.values.map(i128::from);
+        if a == b { String::new() } else { format!("{:+}", b - a) }
     }
 }
 

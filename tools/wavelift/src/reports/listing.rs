@@ -1,5 +1,6 @@
 //! A function of any code object, disassembled, with the register pressure that its code shows.
 
+use std::collections::BTreeMap;
 use wavelift_amdgpu::Target;
 use wavelift_amdgpu::isa::{self, Encoding, Flags, MachineInst, Op, Operand};
 use wavelift_amdgpu::object::CodeObject;
@@ -75,20 +76,10 @@ impl Listing {
     }
 
     /// The number of instructions of each of the [`KINDS`].
-    pub fn mix(&self) -> [u32; KINDS.len()] {
-        let mut counts = [0; KINDS.len()];
-        for op in self.0.iter().filter_map(|line| Some(line.inst.as_ref()?.op)) {
-            counts[match op.encoding() {
-                _ if op.has(Flags::MFMA) || op.has(Flags::WMMA) => 1,
-                _ if op.has(Flags::BRANCH) || op.has(Flags::CALL) || op == Op::S_SETPC_B64 => 6,
-                _ if op == Op::S_WAITCNT_VSCNT => 7,
-                Encoding::Sopp => 7,
-                Encoding::Smem => 4,
-                Encoding::Ds => 5,
-                encoding if encoding.is_valu() => 0,
-                encoding if encoding.is_salu() => 2,
-                _ => 3,
-            }] += 1;
+    pub fn mix(&self) -> BTreeMap<&'static str, u32> {
+        let mut counts = BTreeMap::from(KINDS.map(|(kind, _)| (kind, 0)));
+        for inst in self.0.iter().filter_map(|line| line.inst.as_ref()) {
+            *counts.entry(kind_of(inst.op)).or_default() += 1;
         }
         counts
     }
@@ -138,7 +129,25 @@ impl Listing {
     }
 }
 
+/// Its key in [`KINDS`].
+fn kind_of(op: Op) -> &'static str {
+    match op.encoding() {
+        _ if op.has(Flags::MFMA) || op.has(Flags::WMMA) => "matrix",
+        _ if op.has(Flags::BRANCH) || op.has(Flags::CALL) || op == Op::S_SETPC_B64 => "branch",
+        _ if op == Op::S_WAITCNT_VSCNT => "control",
+        Encoding::Sopp => "control",
+        Encoding::Smem => "smem",
+        Encoding::Ds => "lds",
+        encoding if encoding.is_valu() => "valu",
+        encoding if encoding.is_salu() => "salu",
+        _ => "vmem",
+    }
+}
+
 /// Whether a kernel can start with a value in the register.
 fn is_input(reg: PhysReg) -> bool {
-    reg.is_vgpr() && reg.index() < 3 || reg.is_sgpr() && reg.index() < 21
+    const WORKITEM_IDS: u16 = 3;
+    // The user SGPRs, then the workgroup's three ids, its information and its scratch offset.
+    const INITIAL_SGPRS: u16 = 16 + 5;
+    reg.is_vgpr() && reg.index() < WORKITEM_IDS || reg.is_sgpr() && reg.index() < INITIAL_SGPRS
 }

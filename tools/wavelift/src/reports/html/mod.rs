@@ -180,9 +180,12 @@ pub(crate) fn of_comparison(comparison: &Comparison, builds: [&Build; 2]) -> Str
 
 fn figures(pair: &Pair) -> String {
     let rows = pair.figures().into_iter().map(|row| {
-        let ([a, b], verdict) = (row.values, row.is_worse.map_or("", |worse| if worse { "worse" } else { "better" }));
-        let change = if a == b { String::new() } else { format!("{:+}", b as i64 - a as i64) };
-        format!("<td>{}</td><td class=\"n\">{a}</td><td class=\"n\">{b}</td><td class=\"n {verdict}\">{change}</td>", row.label)
+        let (label, [a, b], change) = (row.label, row.values, row.change());
+        let verdict = row.is_worse.map_or("", |worse| if worse { "worse" } else { "better" });
+        format!(
+            "<td>{label}</td><td class=\"n\">{a}</td><td class=\"n\">{b}</td>\
+             <td class=\"n {verdict}\">{change}</td>"
+        )
     });
     let only =
         ["A", "B"].into_iter().zip(pair.hidden_only()).filter(|(_, kinds)| !kinds.is_empty());
