@@ -1,5 +1,6 @@
 //! Random unoptimised kernels, full of slots, flat pointers and small calls, go through the clean-up
 //! passes and must compute on the emulator what a plain interpreter computes.
+//! `WAVELIFT_SEEDS=5000` tries more.
 
 mod print;
 mod program;

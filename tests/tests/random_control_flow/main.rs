@@ -1,5 +1,5 @@
 //! Random control flow, irreducible and with several exits, gives on the emulator what each lane
-//! computes alone. `PROGRAMS=5000` tries more.
+//! computes alone. `WAVELIFT_SEEDS=5000` tries more.
 
 mod program;
 
@@ -23,7 +23,7 @@ fn run(text: &str, optimize: bool, input: &[u32]) -> Result<Vec<u32>, Box<dyn st
 
 #[test]
 fn random_control_flow_computes_what_each_lane_would_alone() {
-    let count = std::env::var("PROGRAMS").map_or(60, |count| count.parse().unwrap());
+    let count = std::env::var("WAVELIFT_SEEDS").map_or(60, |count| count.parse().unwrap());
     let input: Vec<u32> = (0..64).map(|index| Rng::with_seed(index).u32(..)).collect();
     let finishing = (0..).filter_map(|seed| {
         let program = Program::random(&mut Rng::with_seed(seed));

@@ -167,6 +167,7 @@ fn sums_of_16_bits_in_either_half() {
 fn a_loop_accumulates_in_place() {
     let source = kernel("f32.16x16x16.f16($A, $B, $C)", HALVES.0, "<8 x float>", "zeroinitializer");
     let text = assembly(Machine::GFX1100, &source);
+    assert!(text.contains("v_wmma"), "{text}");
     let moves = text
         .lines()
         .skip_while(|line| !line.contains("v_wmma"))

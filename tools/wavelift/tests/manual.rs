@@ -73,5 +73,5 @@ fn the_manual_shows_what_its_commands_print() {
             commands += run_block(&page, rest.split("```").next().unwrap());
         }
     }
-    assert!(commands >= 6, "only {commands} commands were found");
+    assert!(commands >= 20, "only {commands} commands were found");
 }

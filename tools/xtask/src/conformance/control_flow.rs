@@ -113,6 +113,9 @@ fn compare<'a>(
     theirs: &Facts,
     difference: impl Fn(&str) -> &'a [&'a str],
 ) {
+    if theirs.is_empty() && !ours.is_empty() {
+        report.case(stem(file), Err("no function was found in what opt printed".into()));
+    }
     for (function, theirs) in theirs {
         let outcome = ours.get(function).ok_or("it is not reported".into()).and_then(|ours| {
             let extra: Vec<&str> = ours.difference(theirs).map(String::as_str).collect();
