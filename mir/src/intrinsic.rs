@@ -286,6 +286,18 @@ impl Intrinsic {
         self.traits() & MFMA == MFMA
     }
 
+    /// `None` if it gives any aggregate.
+    pub(crate) fn results(self) -> Option<usize> {
+        use Intrinsic::*;
+        Some(match self {
+            Dead => return None,
+            DivScale => 2,
+            MemTime | MemRealTime | SendMsgRtn | CycleCounter | SteadyCounter | GetReg
+            | DsAppend | DsConsume => 1,
+            _ => usize::from(!self.has_effect()),
+        })
+    }
+
     pub(crate) fn is_convergent(self) -> bool {
         self.traits() & CONVERGENT != 0
     }

@@ -16,6 +16,10 @@ pub(super) fn check(function: &Function, symbols: &Symbols, inst: Inst) -> Check
         "a def is not a whole register",
     )?;
     for &operand in defs.iter().chain(sources) {
+        require(
+            function.stage < Stage::SgprsAssigned || operand.reg().is_none(),
+            "a virtual register is left after allocation",
+        )?;
         match operand {
             Operand::Sub { .. } | Operand::Fixed(..) | Operand::Phys(_)
                 if function.stage < Stage::Selected =>
@@ -32,11 +36,13 @@ pub(super) fn check(function: &Function, symbols: &Symbols, inst: Inst) -> Check
             Operand::Symbol { symbol, .. } => {
                 require(symbols.is_valid(symbol), "a symbol is not declared")?
             }
-            _ => require(
-                function.stage < Stage::SgprsAssigned || operand.reg().is_none(),
-                "a virtual register is left after allocation",
-            )?,
+            _ => {}
         }
+    }
+    if defs.len() > 1 {
+        let mut regs: Vec<_> = function.def_regs(inst).collect();
+        regs.sort_unstable();
+        require(regs.windows(2).all(|pair| pair[0] != pair[1]), "a register is defined twice")?;
     }
     let opcode = function.opcode(inst);
     let needs_access = opcode.is_atomic()
@@ -136,10 +142,17 @@ impl Generic<'_> {
                 require(matches!(sources[0], Operand::Slot(_)), "expected a stack slot")
             }
             Opcode::Intrinsic => {
-                let arguments =
-                    function.intrinsic(inst).ok_or("expected an intrinsic")?.arguments();
-                require(sources.len() == 1 + arguments, "the number of arguments is wrong")
-                    .and(all_regs(&sources[1..]))
+                let intrinsic = function.intrinsic(inst).ok_or("expected an intrinsic")?;
+                let results = intrinsic.results();
+                require(
+                    sources.len() == 1 + intrinsic.arguments(),
+                    "the number of arguments is wrong",
+                )
+                .and(require(
+                    results.is_none_or(|count| count == function.defs(inst).len()),
+                    "the number of results is wrong",
+                ))
+                .and(all_regs(&sources[1..]))
             }
             Opcode::Call => require(
                 matches!(sources[0], Operand::Reg(_) | Operand::Symbol { .. }),

@@ -53,6 +53,16 @@ fn faults_are_reported_where_they_are() {
     let header = "# wavelift-mir 1\n#! function @f external default defined kernel ()\n---\n#! define @f generic\nbody: |\n  bb.0:\n";
     let cases = [
         ("%0:_(s32) = G_ADD %1, %1\nG_RETURN", "%1, %1", "the register is not defined"),
+        (
+            "%0:_(s64) = G_CONSTANT i64 1\n%1:_(s32), %1:_(s32) = G_UNMERGE_VALUES %0\nG_RETURN",
+            "%1:",
+            "G_UNMERGE_VALUES: a register is defined twice",
+        ),
+        (
+            "G_INTRINSIC intrinsic(@llvm.amdgcn.workitem.id.x)\nG_RETURN",
+            "G_INTRINSIC",
+            "G_INTRINSIC: the number of results is wrong",
+        ),
         ("G_BR %bb.4", "4", "the block is not defined"),
         ("G_BR %bb.0", "G_BR", "a branch cannot lead to the entry block"),
         (
