@@ -75,6 +75,8 @@ impl<'a> Reader<'a> {
     fn any_attribute(&mut self, types: &mut Types) -> Result<Attribute<'a>> {
         if self.input.peek() == b'"' {
             let name = self.input.text_string()?;
+            // To LLVM, a quoted name is never the keyword.
+            let name = if is_attribute(&name) { format!("\"{name}\"").into() } else { name };
             let value = if self.input.eat(b'=') { self.input.text_string()? } else { "".into() };
             return Ok(Attribute { name, value, pointee: None });
         }

@@ -130,3 +130,10 @@ fn literals_have_their_bits() {
         assert_eq!(f.const_bits(f.source(defining(&f, "r"), 0)), Some(bits), "{constant}");
     }
 }
+
+#[test]
+fn a_quoted_attribute_is_not_the_keyword() {
+    let source = r#"define void @f(ptr addrspace(5) byval(i32) "align"="0" %p) { ret void }"#;
+    let module = wavelift_frontend::parse(source).unwrap();
+    assert_eq!(module.functions.values().next().unwrap().params[0].align, 4);
+}
