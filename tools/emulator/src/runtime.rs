@@ -36,9 +36,12 @@ pub(crate) fn choose_kernel<'a>(
         (_, []) => refuse("the code object has no kernel".into()),
         (None, [only]) => Ok(only),
         (None, _) => refuse(format!("name the kernel to run: one of {names}")),
-        (Some(name), _) => object.kernel(name).ok_or_else(|| {
-            Error::Launch(format!("there is no kernel `{name}`; the code object has {names}"))
-        }),
+        (Some(name), _) => object
+            .kernel(name)
+            .or_else(|| object.kernel(name.strip_prefix('@')?))
+            .ok_or_else(|| {
+                Error::Launch(format!("there is no kernel `{name}`; the code object has {names}"))
+            }),
     }
 }
 
