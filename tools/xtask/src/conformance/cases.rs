@@ -40,7 +40,12 @@ fn check_case(cx: &Context, path: &Path, seed: u64) -> Result<Vec<(String, Resul
         });
         (format!("{name} with {build}"), outcome.map_err(Into::into))
     });
-    Ok(outcomes.collect())
+    let interpreted = expected.iter().zip(builds.iter().find(|build| build.optimize));
+    let interpreted = interpreted.map(|(expected, build)| {
+        let outcome = build.interpret(&source, &input, expected);
+        (format!("interpreting {name} with {build}"), outcome.map_err(Into::into))
+    });
+    Ok(outcomes.chain(interpreted).collect())
 }
 
 /// What `@k(out, in, n)` leaves in `out` when `lli` calls it once for each lane.

@@ -16,6 +16,8 @@ use crate::fuzz;
 const SEEDS: Range<u64> = 0..1000;
 /// Those of these kernels whose lanes do not work together also run on `lli`.
 const ON_HOST: Range<u64> = 0..60;
+/// These are also interpreted after each pass.
+const INTERPRETED: Range<u64> = 0..200;
 const SHRUNK: usize = 2;
 
 pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
@@ -49,6 +51,13 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
         });
         report.case(format!("seed {seed} with {build}"), outcome);
     }
+    let interpreted: Vec<_> =
+        INTERPRETED.map(|seed| (seed, Build::random(seed, &targets))).collect();
+    report.each(
+        &interpreted,
+        |(seed, build)| format!("interpreting seed {seed} with {build}"),
+        |(seed, build)| Ok(Kernel::generate(*seed, build.target().wave_size()).interpret(build)?),
+    );
     Ok(())
 }
 
