@@ -1,13 +1,14 @@
-//! Floating-point arithmetic and conversions.
+//! Floating-point arithmetic and conversions, and the signs that their sources take as modifiers.
 
 use super::Selector;
 use super::bitwise::Field;
+use super::float_extremum::MAX;
 use super::matching::both_orders;
 use super::value::Value;
 use smallvec::SmallVec;
 use wavelift_amdgpu::Feature;
 use wavelift_amdgpu::isa::{self, Modifiers, Op};
-use wavelift_mir::{Flags, Intrinsic, Opcode, Predicate, Reg, Type};
+use wavelift_mir::{Flags, Opcode, Reg, Type};
 
 /// The index into a list of an operation's instructions.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,23 +38,21 @@ impl Width {
     }
 
     /// The exponent of 1 is every bit of the field but the highest.
-    fn exponent(self, bits: u64) -> u64 {
+    pub fn exponent(self, bits: u64) -> u64 {
         (bits & (self.one() | self.one() << 1)) >> self.fraction_bits()
     }
 
-    fn is_zero_or_normal(self, bits: u64) -> bool {
+    pub fn is_zero_or_normal(self, bits: u64) -> bool {
         bits == 0 || (1..self.exponent(u64::MAX)).contains(&self.exponent(bits))
     }
 
-    fn one(self) -> u64 {
+    pub fn one(self) -> u64 {
         [0x3c00, 0x3f80_0000, 0x3ff0 << 48][self as usize]
     }
 }
 
 const ADD: [Op; 3] = [Op::V_ADD_F16, Op::V_ADD_F32, Op::V_ADD_F64];
 const FMA: [Op; 3] = [Op::V_FMA_F16, Op::V_FMA_F32, Op::V_FMA_F64];
-const MIN: [Op; 3] = [Op::V_MIN_F16, Op::V_MIN_F32, Op::V_MIN_F64];
-const MAX: [Op; 3] = [Op::V_MAX_F16, Op::V_MAX_F32, Op::V_MAX_F64];
 const BYTE_TO_FLOAT: [Op; 4] =
     [Op::V_CVT_F32_UBYTE0, Op::V_CVT_F32_UBYTE1, Op::V_CVT_F32_UBYTE2, Op::V_CVT_F32_UBYTE3];
 
@@ -96,7 +95,12 @@ impl Selector<'_> {
         self.modified_op(op, Modifiers::NONE, regs)
     }
 
-    fn modified_op(&mut self, op: Op, mut modifiers: Modifiers, regs: &[Reg]) -> [Value; 2] {
+    pub(super) fn modified_op(
+        &mut self,
+        op: Op,
+        mut modifiers: Modifiers,
+        regs: &[Reg],
+    ) -> [Value; 2] {
         if let Some(value) = self.mixed(op, modifiers, regs) {
             return [value, Value::NONE];
         }
@@ -265,102 +269,6 @@ impl Selector<'_> {
         }
     }
 
-    /// In IEEE mode the instructions treat NaNs just as `minnum` and `maxnum` do.
-    fn float_extremum(&mut self, opcode: Opcode, width: Width) -> Value {
-        let (ops, of_three) = match opcode {
-            Opcode::FMinNum => {
-                (MIN, [(opcode, Op::V_MIN3_F32), (Opcode::FMaxNum, Op::V_MAXMIN_F32)])
-            }
-            _ => (MAX, [(opcode, Op::V_MAX3_F32), (Opcode::FMinNum, Op::V_MINMAX_F32)]),
-        };
-        let regs = self.pair(self.inst);
-        if let Some(value) = self.float_clamp(opcode, width, regs) {
-            return value;
-        }
-        for [inner, c] in both_orders(regs).into_iter().filter(|_| width == Width::Single) {
-            let matched = |&(first, op): &(Opcode, Op)| Some((self.binary(inner, first)?, op));
-            let Some(([a, b], of_three)) =
-                of_three.iter().find_map(matched).filter(|_| self.can_absorb(inner))
-            else {
-                continue;
-            };
-            if of_three.exists(self.out.target)
-                && self.out.moves_needed(of_three, &[a, b, c].map(|reg| self.value(reg))) == 0
-            {
-                let value = self.float_op(of_three, &[a, b, c])[0];
-                return self.mark_fused(value);
-            }
-        }
-        self.float_op(ops[width as usize], &regs)[0]
-    }
-
-    /// A select of what was compared, where that is just what a minimum or maximum gives, for NaNs and
-    /// for zeros of either sign too.
-    pub(super) fn choice_as_extremum(&mut self, condition: Reg, arms: [Reg; 2]) -> Option<Value> {
-        use Predicate::*;
-        let compare = self.defined_by(condition, Opcode::FCmp)?;
-        let function = self.function();
-        let compared = [1, 2].map(|index| function.source(compare, index));
-        let mut predicate = function.predicate(compare)?;
-        if compared != arms {
-            predicate = (compared == [arms[1], arms[0]]).then_some(predicate.swapped())?;
-        }
-        // From here on the choice is `a < b ? a : b` or the like, and a NaN gives `b`.
-        let is_ordered = matches!(predicate, FOlt | FOle | FOgt | FOge);
-        let (predicate, [a, b]) = if is_ordered {
-            (predicate, arms)
-        } else {
-            (predicate.inverse().swapped(), [arms[1], arms[0]])
-        };
-        let ops = match predicate {
-            FOlt | FOle => MIN,
-            FOgt | FOge => MAX,
-            _ => return None,
-        };
-        let width = Width::of(function.ty(a))?;
-        let bound = function.const_bits(b).filter(|&bits| width.is_zero_or_normal(bits));
-        let nans_agree = bound.is_some() && self.is_canonical(a)
-            || function[compare].flags.contains(Flags::NNAN)
-                && !function.flushes_denormals(function.ty(a).bits());
-        let zeros_agree = function[self.inst].flags.contains(Flags::NSZ)
-            || bound
-                .is_some_and(|bits| width.exponent(bits) != 0 || bits == 0 && predicate == FOgt);
-        (nans_agree && zeros_agree).then(|| self.float_op(ops[width as usize], &[a, b])[0])
-    }
-
-    /// `min(max(x, a), b)` is a median, or from 0 to 1 the clamp modifier. All three give `a` for a NaN.
-    fn float_clamp(&mut self, opcode: Opcode, width: Width, regs: [Reg; 2]) -> Option<Value> {
-        let (inner, upper) =
-            self.split_constant(regs, true).filter(|_| opcode == Opcode::FMinNum)?;
-        let (source, lower) =
-            self.with_constant(inner, Opcode::FMaxNum).filter(|_| self.is_only_used_here(inner))?;
-        if lower == 0 && upper == width.one() && self.clamps_nans {
-            return Some(self.saturate(source, width));
-        }
-        let [lower, upper] = [lower as u32, upper as u32];
-        (width == Width::Single && f32::from_bits(lower) < f32::from_bits(upper)).then_some(())?;
-        self.fuse(Op::V_MED3_F32, [self.value(source), Value::imm(lower), Value::imm(upper)])
-    }
-
-    /// `source` clamped to the range from 0 to 1.
-    fn saturate(&mut self, source: Reg, width: Width) -> Value {
-        let value = self.value(source);
-        let is_arithmetic = matches!(
-            self.definition(source),
-            Some((Opcode::FAdd | Opcode::FSub | Opcode::FMul | Opcode::Fma, _))
-        );
-        let producer = value[0].reg().and_then(|reg| self.function().def_inst(reg));
-        if let Some(inst) = producer.filter(|_| is_arithmetic && self.is_only_used_here(source)) {
-            let modifiers = Modifiers::from_bits(self.function()[inst].modifiers);
-            let takes_clamp = self.out.op_of(inst).is_some_and(|op| op.has(isa::Flags::CLAMP));
-            if takes_clamp && modifiers.form() == isa::Form::E64 {
-                self.out.function[inst].modifiers = modifiers.with_clamp(true).bits();
-                return value;
-            }
-        }
-        self.modified_op(MAX[width as usize], Modifiers::NONE.with_clamp(true), &[source; 2])[0]
-    }
-
     /// The instruction reads only 16 bits of the exponent.
     fn ldexp_half(&mut self) -> Value {
         let mut exponent = self.source_value(1);
@@ -404,68 +312,5 @@ impl Selector<'_> {
             _ => return None,
         };
         Some(self.float_op(op, &[source])[0])
-    }
-
-    /// The intrinsics that are one float instruction.
-    pub(super) fn float_intrinsic(&mut self, intrinsic: Intrinsic) -> Option<Value> {
-        use Intrinsic::*;
-        let width = Width::of(self.function().ty(self.source(1)))?;
-        let ops: &[Op] = match intrinsic {
-            Rcp => &[Op::V_RCP_F16, Op::V_RCP_F32, Op::V_RCP_F64],
-            Rsq => &[Op::V_RSQ_F16, Op::V_RSQ_F32, Op::V_RSQ_F64],
-            Sqrt => &[Op::V_SQRT_F16, Op::V_SQRT_F32, Op::V_SQRT_F64],
-            Exp2 => &[Op::V_EXP_F16, Op::V_EXP_F32],
-            Log => &[Op::V_LOG_F16, Op::V_LOG_F32],
-            Sin => &[Op::V_SIN_F16, Op::V_SIN_F32],
-            Cos => &[Op::V_COS_F16, Op::V_COS_F32],
-            Fract => &[Op::V_FRACT_F16, Op::V_FRACT_F32, Op::V_FRACT_F64],
-            FrexpMant => &[Op::V_FREXP_MANT_F16, Op::V_FREXP_MANT_F32, Op::V_FREXP_MANT_F64],
-            FrexpExp => {
-                &[Op::V_FREXP_EXP_I16_F16, Op::V_FREXP_EXP_I32_F32, Op::V_FREXP_EXP_I32_F64]
-            }
-            FMed3 => &[Op::V_MED3_F16, Op::V_MED3_F32],
-            FMadFtz => &[Op::V_MAD_F16, Op::V_MAD_F32],
-            DivFixup => &[Op::V_DIV_FIXUP_F16, Op::V_DIV_FIXUP_F32, Op::V_DIV_FIXUP_F64],
-            DivFmas if width == Width::Single => &[Op::V_DIV_FMAS_F32; 2],
-            DivFmas if width == Width::Double => &[Op::V_DIV_FMAS_F64; 3],
-            FMulLegacy if width == Width::Single => &[Op::V_MUL_LEGACY_F32; 2],
-            CvtPkRtz if width == Width::Single => &[Op::V_CVT_PKRTZ_F16_F32; 2],
-            TrigPreop if width == Width::Double => &[Op::V_TRIG_PREOP_F64; 3],
-            _ => return None,
-        };
-        let op = *ops.get(width as usize)?;
-        self.fits_signature(op)?;
-        let bounds = || [2, 3].map(|index| self.function().const_bits(self.source(index)));
-        if intrinsic == FMed3 && self.clamps_nans && bounds() == [Some(0), Some(width.one())] {
-            return Some(self.saturate(self.source(1), width));
-        }
-        let value = self.on_own_sources(op);
-        Some(match op {
-            Op::V_FREXP_EXP_I16_F16 => {
-                self.out.extract(value, Field { offset: 0, width: 16, signed: true })
-            }
-            _ => value,
-        })
-    }
-
-    /// The last argument says whether the numerator or the denominator is scaled.
-    pub(super) fn div_scale(&mut self) -> Option<()> {
-        let [numerator, denominator] = [1, 2].map(|index| self.source(index));
-        let ty = self.function().ty(numerator);
-        let op = match ty {
-            Type::S32 => Op::V_DIV_SCALE_F32,
-            Type::S64 => Op::V_DIV_SCALE_F64,
-            _ => return None,
-        };
-        let &[scaled, flag] = self.function().defs(self.inst) else { return None };
-        let (scaled, flag) = (scaled.reg()?, flag.reg()?);
-        let types = [scaled, denominator, flag].map(|reg| self.function().ty(reg));
-        (types == [ty, ty, Type::S1]).then_some(())?;
-        let chosen =
-            if self.function().const_bits(self.source(3))? != 0 { numerator } else { denominator };
-        let [value, mask] = self.float_op(op, &[chosen, denominator, numerator]);
-        self.define(scaled, &value);
-        self.define(flag, &mask);
-        Some(())
     }
 }
