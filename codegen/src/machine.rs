@@ -1,7 +1,8 @@
 //! Reading and making target instructions in MIR.
 
 use wavelift_amdgpu::isa::{Flags, Form, Modifiers, Op};
-use wavelift_mir::{Bank, Builder, Function, Inst, Operand, Reg, Type};
+use wavelift_amdgpu::{Feature, Target};
+use wavelift_mir::{Bank, Builder, Function, Inst, Operand, PhysReg, Reg, Type};
 
 #[inline]
 pub(crate) fn op_of(function: &Function, inst: Inst) -> Option<Op> {
@@ -17,6 +18,28 @@ pub(crate) fn has_flag(function: &Function, inst: Inst, flags: Flags) -> bool {
 #[inline]
 pub(crate) fn modifiers_of(function: &Function, inst: Inst) -> Modifiers {
     Modifiers::from_bits(function[inst].modifiers)
+}
+
+/// The defs of an instruction, and then its sources.
+#[inline]
+pub(crate) fn operands_of(function: &Function, inst: Inst) -> impl Iterator<Item = &Operand> {
+    function.defs(inst).iter().chain(function.sources(inst))
+}
+
+/// The physical registers that a function's operands name, with repeats.
+pub(crate) fn named_registers(function: &Function) -> impl Iterator<Item = PhysReg> {
+    function.all_insts().flat_map(|inst| operands_of(function, inst)).filter_map(|it| it.phys())
+}
+
+/// What the first register of a tuple must be a multiple of.
+#[inline]
+pub(crate) fn tuple_alignment(target: &Target, is_scalar: bool, dwords: usize) -> u8 {
+    match dwords {
+        2 if is_scalar => 2,
+        3.. if is_scalar => 4,
+        2.. if target.has(Feature::AlignedVgprTuples) => 2,
+        _ => 1,
+    }
 }
 
 pub(crate) trait Emit {

@@ -77,12 +77,7 @@ impl<'a> SsaBuilder<'a> {
         }
     }
 
-    pub fn value_at_end(
-        &mut self,
-        function: &mut Function,
-        variable: Variable,
-        block: Block,
-    ) -> Reg {
+    fn value_at_end(&mut self, function: &mut Function, variable: Variable, block: Block) -> Reg {
         match self.at_end.get(&(variable, block)) {
             Some(&value) => value,
             None => self.value_at_entry(function, variable, block),

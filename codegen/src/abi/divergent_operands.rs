@@ -15,9 +15,8 @@ use wavelift_mir::{
     RegDef, Type,
 };
 
+use crate::optimize::repack::{Units, dwords, from_dwords};
 use crate::pass::{Context, PassResult};
-
-type Regs = SmallVec<[Reg; 4]>;
 
 pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
     if !function.all_insts().any(|inst| scalar_operands(function, inst).next().is_some()) {
@@ -63,19 +62,12 @@ fn scalar_operands(function: &Function, inst: Inst) -> impl Iterator<Item = (usi
     indices.iter().filter_map(move |&index| Some((index, function.sources(inst)[index].reg()?)))
 }
 
-fn dwords(builder: &mut Builder, value: Reg) -> Regs {
-    match builder.ty(value) {
-        Type::S32 => Regs::from_elem(value, 1),
-        _ => builder.unmerge(Type::S32, value),
-    }
-}
-
 fn first_lane(builder: &mut Builder, value: Reg) -> Reg {
     let mut parts = dwords(builder, value);
     for part in &mut parts {
         *part = builder.intrinsic(Intrinsic::ReadFirstLane, Type::S32, &[*part]);
     }
-    if let [only] = parts[..] { only } else { builder.join(Opcode::Merge, Type::S64, &parts) }
+    from_dwords(builder, &parts)
 }
 
 /// Ends `preheader` with the loop, and returns the block that follows it, still being built.
@@ -104,7 +96,7 @@ fn loop_over_values(
 
     // The instruction gets new results, and the old ones are made from the phis of the latch.
     builder.keep(inst);
-    let mut results: Vec<(Reg, Regs)> = Vec::new();
+    let mut results: Vec<(Reg, Units)> = Vec::new();
     for index in 0..builder.function.defs(inst).len() {
         let Some(result) = builder.function.defs(inst)[index].reg() else { continue };
         let own = builder.function.new_reg(builder.ty(result));

@@ -11,6 +11,7 @@ use wavelift_mir::{
     AddressSpace, Builder, Error, Function, Intrinsic, MemAccess, Opcode, Param, Reg, Type,
 };
 
+use crate::optimize::repack;
 use crate::pass::{Context, PassResult};
 
 pub(super) const KERNARG_POINTER: Type = Type::pointer(AddressSpace::CONSTANT);
@@ -171,8 +172,6 @@ impl Segment<'_> {
             bits = builder.binary(Opcode::LShr, bits, amount);
         }
         let bits = builder.cast(Opcode::Trunc, Type::scalar(ty.bits()), bits);
-        let integers = Type::scalar(ty.element().bits()).with_lanes(ty.lanes());
-        let value = builder.cast(Opcode::Bitcast, integers, bits);
-        if ty == integers { value } else { builder.cast(Opcode::IntToPtr, ty, value) }
+        repack::from_bits(builder, ty, bits)
     }
 }

@@ -9,6 +9,7 @@ use wavelift_mir::{Builder, Function, Intrinsic, Opcode, PhysReg, Reg, Type};
 
 use super::inputs::initial_state;
 use super::kernel_arguments::offsets;
+use crate::optimize::repack;
 
 /// The function attribute that holds the choice.
 const PRELOADED: &str = "kernarg-preloaded-dwords";
@@ -44,15 +45,11 @@ pub(super) fn read(builder: &mut Builder, ty: Type, first: u32) -> Reg {
         builder.intrinsic(Intrinsic::PreloadedArgument, Type::S32, &[number])
     };
     let dwords: Vec<Reg> = (first..first + ty.dwords()).map(dword).collect();
-    let mut value = match dwords[..] {
+    let bits = match dwords[..] {
         [only] => only,
         _ => builder.join(Opcode::Merge, Type::scalar(ty.bits()), &dwords),
     };
-    let integers = Type::scalar(ty.element().bits()).with_lanes(ty.lanes());
-    if builder.ty(value) != integers {
-        value = builder.cast(Opcode::Bitcast, integers, value);
-    }
-    if ty == integers { value } else { builder.cast(Opcode::IntToPtr, ty, value) }
+    repack::from_bits(builder, ty, bits)
 }
 
 /// Where a kernel that has preloaded arguments finds the kernarg pointer, and those arguments.

@@ -1,11 +1,22 @@
 //! Edits that the passes over the thread CFG share. New blocks go at the end of the layout.
 
-use wavelift_mir::{Block, Builder, Function, Inst, Operand, Reg};
+use wavelift_mir::{Block, Builder, Function, Inst, Opcode, Operand, Reg};
 
-pub(super) fn append_block(function: &mut Function) -> Block {
+pub(crate) fn append_block(function: &mut Function) -> Block {
     let block = function.new_block();
     function.layout.push(block);
     block
+}
+
+pub(crate) fn replace_terminator(
+    function: &mut Function,
+    block: Block,
+    opcode: Opcode,
+    sources: &[Operand],
+) {
+    let terminator = function.terminator(block);
+    function[terminator].opcode = opcode;
+    function.set_sources(terminator, sources);
 }
 
 /// Makes `from` go to a new block in place of `old`, and that block go to `to`. Phis do not change.

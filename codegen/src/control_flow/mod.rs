@@ -1,7 +1,7 @@
 //! Passes that bring control flow into the normal form that `normal_form` describes.
 
 pub(crate) mod close_cycles;
-mod edges;
+pub(crate) mod edges;
 pub(crate) mod linearize;
 pub(crate) mod lower_branches;
 mod normal_form;

@@ -5,7 +5,7 @@
 //! predecessors, that a two-way branch has two different targets, and that only blocks with
 //! several predecessors have phis.
 
-use super::edges::detour;
+use super::edges::{detour, replace_terminator};
 use crate::pass::{Context, PassResult};
 use cranelift_entity::SecondaryMap;
 use wavelift_analysis::Changed;
@@ -33,8 +33,7 @@ fn drop_idle_condition(function: &mut Function, cfg: &Cfg, block: Block) -> Chan
         return Changed::Nothing;
     }
     let target = function.branch_targets(block).next().expect("the block has a successor");
-    function[last].opcode = Opcode::Br;
-    function.set_sources(last, &[target.into()]);
+    replace_terminator(function, block, Opcode::Br, &[target.into()]);
     Changed::Instructions
 }
 

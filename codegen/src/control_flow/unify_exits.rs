@@ -4,10 +4,10 @@
 //! Guarantees that each return, `G_UNREACHABLE` and endless loop is reached by all the lanes that
 //! entered the function or by none. Those that were not now lead to one exit, and the others stay.
 
-use super::edges::{append_block, builder_at_end, detour, merge};
+use super::edges::{append_block, builder_at_end, detour, merge, replace_terminator};
 use crate::pass::{Context, PassResult};
 use wavelift_analysis::{Changed, Cycle, Cycles};
-use wavelift_mir::{Block, Cfg, Function, Opcode, Operand, Reg, Type};
+use wavelift_mir::{Block, Cfg, Function, Opcode, Reg, Type};
 
 /// The places where lanes stop.
 pub(super) struct Ends {
@@ -110,10 +110,4 @@ fn fill_exit(function: &mut Function, exit: Block, sources: &[Block]) {
     }
     builder.inst(model.map_or(Opcode::Unreachable, |_| Opcode::Return), &[], &results);
     builder.finish(exit);
-}
-
-fn replace_terminator(function: &mut Function, block: Block, opcode: Opcode, sources: &[Operand]) {
-    let last = function.terminator(block);
-    function[last].opcode = opcode;
-    function.set_sources(last, sources);
 }

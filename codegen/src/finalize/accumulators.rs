@@ -9,12 +9,13 @@
 //! Requires physical registers, and walks the wave CFG.
 
 use cranelift_entity::SecondaryMap;
+use wavelift_amdgpu::abi::RegisterUse;
 use wavelift_amdgpu::isa::{Flags, MachineInst, Modifiers, Op, Operand};
 use wavelift_amdgpu::{Feature, Target};
 use wavelift_analysis::Changed;
 use wavelift_mir::{Block, Cfg, Error, Function, Inst, PhysReg, PhysSet};
 
-use crate::machine::{has_flag, modifiers_of};
+use crate::machine::{has_flag, modifiers_of, named_registers};
 use crate::pass::{Context, PassResult};
 
 /// The attribute by which selection says that some MFMA may run while lanes wait.
@@ -140,11 +141,8 @@ struct Mirrors {
 impl Mirrors {
     /// Mirrors follow the AGPRs that the function already uses.
     fn new(function: &Function, products: &[Inst], target: &Target) -> Result<Self, Error> {
-        let operands = function
-            .all_insts()
-            .flat_map(|inst| function.defs(inst).iter().chain(function.sources(inst)));
-        let mut used = wavelift_amdgpu::abi::RegisterUse::default();
-        operands.filter_map(|operand| operand.phys()).for_each(|reg| used.add(reg));
+        let mut used = RegisterUse::default();
+        named_registers(function).for_each(|reg| used.add(reg));
         let regs = || products.iter().flat_map(|&inst| accumulators(function, inst));
         let first_vgpr = regs().map(PhysReg::index).min().unwrap_or(0);
         let end = regs().map(|reg| reg.index() + u16::from(reg.dwords())).max().unwrap_or(0);

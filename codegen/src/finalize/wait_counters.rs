@@ -17,6 +17,7 @@ use wavelift_mir::{
 };
 
 use super::{Pending, Planned, insert_where_needed, lower};
+use crate::machine::operands_of;
 use crate::pass::{Context, PassResult};
 
 /// A wait joins one that is at most this many instructions earlier. That gives up a few cycles of
@@ -43,9 +44,7 @@ fn loops_ahead(function: &Function, cfg: &Cfg) -> SecondaryMap<Block, Option<Box
     // The runs that are summed up so far, with their first positions; later runs first.
     let mut runs: Vec<(usize, PhysSet)> = Vec::new();
     for (first, &header) in function.layout.iter().enumerate().rev() {
-        let insts = function.insts(header).iter();
-        let operands =
-            insts.flat_map(|&inst| function.defs(inst).iter().chain(function.sources(inst)));
+        let operands = function.insts(header).iter().flat_map(|&inst| operands_of(function, inst));
         let mut named: PhysSet = operands.filter_map(|operand| operand.phys()).collect();
         let predecessors = cfg.predecessors(header);
         if let Some(last) =

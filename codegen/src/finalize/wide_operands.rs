@@ -8,7 +8,7 @@ use wavelift_amdgpu::{Feature, Target};
 use wavelift_analysis::Changed;
 use wavelift_mir::{Function, Inst, PhysReg, PhysSet};
 
-use crate::machine::op_of;
+use crate::machine::{named_registers, op_of};
 use crate::pass::{Context, PassResult};
 
 pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
@@ -27,7 +27,7 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
                 new.pop();
                 new.push(both.add_to(function, loc));
             } else if let Some(amount) = amount_at_block_end(function, inst, target)
-                && !used.get_or_insert_with(|| registers(function)).overlaps(amount.part(1, 1))
+                && !used.get_or_insert_with(|| vgprs(function)).overlaps(amount.part(1, 1))
                 && let Some(shift) = MachineInst::from_mir(function, inst)
             {
                 new.extend(
@@ -90,11 +90,8 @@ fn amount_at_block_end(function: &Function, inst: Inst, target: &Target) -> Opti
     function.sources(inst).first()?.phys().filter(|reg| reg.is_vgpr() && reg.index() % 8 == 7)
 }
 
-fn registers(function: &Function) -> PhysSet {
-    let operands = function
-        .all_insts()
-        .flat_map(|inst| function.defs(inst).iter().chain(function.sources(inst)));
-    operands.filter_map(|operand| operand.phys()).filter(|reg| reg.is_vgpr()).collect()
+fn vgprs(function: &Function) -> PhysSet {
+    named_registers(function).filter(|reg| reg.is_vgpr()).collect()
 }
 
 /// The shift, with the pair that holds its amount exchanged meanwhile for one that it does not use.

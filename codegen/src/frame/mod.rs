@@ -14,7 +14,7 @@ pub(crate) mod stack;
 pub(crate) use scratch::Scratch;
 
 use crate::abi::inputs::initial_state;
-use crate::machine::op_of;
+use crate::machine::{named_registers, op_of};
 use crate::pass::Context;
 use crate::regalloc::vgprs_with_lanes;
 use scratch::uses_resource;
@@ -86,9 +86,13 @@ fn calls(function: &Function) -> impl Iterator<Item = Inst> + '_ {
     function.all_insts().filter(|&inst| function.opcode(inst) == Opcode::CallFixed)
 }
 
+pub(crate) fn has_calls(function: &Function) -> bool {
+    calls(function).next().is_some()
+}
+
 /// An upper bound on the SGPRs that the prologue saves in lanes, if values stay below `reach`.
 pub(crate) fn most_saved_sgprs(function: &Function, target: &Target, reach: u32) -> u32 {
-    let frame_pointer = function.frame.uses_frame_pointer.then_some(convention::FRAME_POINTER);
+    let frame_pointer = function.frame.uses_frame_pointer.then_some(FRAME_POINTER);
     let reach = frame_pointer.map_or(reach, |reg| reach.max(u32::from(reg.index()) + 1));
     let saved = (u32::from(STACK_POINTER.index()) + 1..reach)
         .filter(|&index| convention::is_preserved(PhysReg::sgpr(index as u16, 1), target));
@@ -104,13 +108,9 @@ pub(crate) fn untouched_vgprs(
     if count == 0 {
         return Some(Vec::new());
     }
-    let operands = function
-        .all_insts()
-        .flat_map(|inst| function.defs(inst).iter().chain(function.sources(inst)));
-    let mut touched: PhysSet = operands.filter_map(|operand| operand.phys()).collect();
+    let mut touched: PhysSet = named_registers(function).collect();
     calls(function).for_each(|call| touched.union_with(&clobbers_of_call(function, context, call)));
-    let budget =
-        vgprs_with_lanes(function, context.target, calls(function).next().is_some(), count);
+    let budget = vgprs_with_lanes(function, context.target, has_calls(function), count);
     let free = (0..budget as u16)
         .map(|index| PhysReg::vgpr(index, 1))
         .filter(|&reg| !touched.overlaps(reg));

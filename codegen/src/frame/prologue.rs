@@ -4,7 +4,7 @@
 //! Requires physical registers. Afterwards `Function::frame` is final. It walks no CFG.
 
 use super::scratch::{OFFSET_SPAN, Scratch, pointer_shift};
-use super::{calls, clobbers_of_call};
+use super::{calls, clobbers_of_call, has_calls};
 use crate::abi::inputs::initial_state;
 use crate::machine::Emit;
 use crate::pass::{Context, PassResult};
@@ -33,7 +33,7 @@ struct Saves {
 }
 
 pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
-    let stack_grows = calls(function).next().is_some() || function.frame.dynamic_stack;
+    let stack_grows = has_calls(function) || function.frame.dynamic_stack;
     let saves =
         if function.is_kernel() { Saves::default() } else { plan_saves(function, context)? };
     if stack_grows {

@@ -1,15 +1,12 @@
 //! What the selector accepts: the rule of the `Legalized` stage.
 
+use super::{S1, S16, S32, S64};
+use crate::optimize::annotate_memory::is_unchanging;
 use wavelift_amdgpu::{Feature, Target};
 use wavelift_mir::{
     AddressSpace, BufferOperands, Cfg, Error, Flags, Function, Inst, Intrinsic, MemAccess, Opcode,
     Predicate, Type,
 };
-
-const S1: Type = Type::S1;
-const S16: Type = Type::S16;
-const S32: Type = Type::S32;
-const S64: Type = Type::S64;
 
 /// Names the first thing in a function that breaks the rule.
 pub(crate) fn verify(function: &Function, target: &Target) -> Result<(), Error> {
@@ -137,9 +134,8 @@ fn is_legal_access(
                 && (value == S32 || is_tuple(value))
         }
     };
-    let unchanging =
-        access.invariant || access.no_clobber || access.space == AddressSpace::CONSTANT;
-    let scalar_only = opcode == Opcode::Load && unchanging && matches!(access.bytes, 32 | 64);
+    let scalar_only =
+        opcode == Opcode::Load && is_unchanging(access) && matches!(access.bytes, 32 | 64);
     address_type(access.space) == Some(address)
         && filled
         && (scalar_only || has_access(access, target))

@@ -2,6 +2,7 @@
 //!
 //! This runs before the rest of legalisation and makes generic compares of the switch's own type.
 
+use crate::control_flow::edges::append_block;
 use rustc_hash::FxHashMap;
 use wavelift_mir::{Block, Builder, Function, Inst, Opcode, Operand, Predicate, Reg};
 
@@ -61,12 +62,6 @@ impl<'f> Tree<'f> {
         Self { builder, value, edges: Vec::new() }
     }
 
-    fn new_block(&mut self) -> Block {
-        let block = self.builder.function.new_block();
-        self.builder.function.layout.push(block);
-        block
-    }
-
     fn build(&mut self, root: Block, switch: Inst) {
         let (mut ranges, default) = cases(self.builder.function, switch);
         // Cases that are not constants have no order.
@@ -78,7 +73,7 @@ impl<'f> Tree<'f> {
                 continue;
             }
             let (below, above) = ranges.split_at_mut(ranges.len() / 2);
-            let [left, right] = [(); 2].map(|()| self.new_block());
+            let [left, right] = [(); 2].map(|()| append_block(self.builder.function));
             let is_below = self.builder.compare(Predicate::Ult, self.value, above[0].first);
             self.builder.branch_if(is_below, left, right);
             self.builder.finish(block);
@@ -100,7 +95,7 @@ impl<'f> Tree<'f> {
                 let also = self.holds(range);
                 taken = self.builder.binary(Opcode::Or, taken, also);
             }
-            let next = groups.peek().map(|_| self.new_block());
+            let next = groups.peek().map(|_| append_block(self.builder.function));
             self.builder.branch_if(taken, group[0].target, next.unwrap_or(default));
             self.builder.finish(block);
             self.edges.push((group[0].target, block));
@@ -126,7 +121,7 @@ impl<'f> Tree<'f> {
             let (target, mut from) = group[0];
             let function = &*self.builder.function;
             if group.len() > 1 && function.opcode(function.insts(target)[0]) == Opcode::Phi {
-                from = self.new_block();
+                from = append_block(self.builder.function);
                 self.builder.branch(target);
                 self.builder.finish(from);
                 group.iter().for_each(|edge| self.builder.function.retarget(edge.1, target, from));

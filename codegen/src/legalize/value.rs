@@ -2,7 +2,7 @@
 
 use super::{Elements, Legalizer, Regs, S1, S32, S64, legal};
 use cranelift_entity::SecondaryMap;
-use wavelift_mir::{Opcode, Predicate, Reg, RegDef, Type};
+use wavelift_mir::{Opcode, Operand, Predicate, Reg, RegDef, Type};
 
 /// A scalar. Up to 32 bits are in an `s32`, up to 64 in an `s64`, and more in a row of `s32` limbs.
 /// One bit may also be in an `s1`. The bits above the width are garbage.
@@ -205,7 +205,7 @@ impl Legalizer<'_> {
         let mut limbs = self.limbs(value);
         let (top, kept) = (limbs.len() - 1, value.bits % 32);
         limbs[top] = if kind == Opcode::SExt {
-            self.emit(Opcode::SExtInReg, S32, &[limbs[top].into(), immediate(kept)])
+            self.emit(Opcode::SExtInReg, S32, &[limbs[top].into(), Operand::Imm(kept.into())])
         } else {
             self.op_imm(Opcode::And, limbs[top], (1 << kept) - 1)
         };
@@ -279,8 +279,4 @@ impl Legalizer<'_> {
     pub(super) fn with_parts(&mut self, bits: u32, parts: &[Reg]) -> Value {
         if bits <= 64 { Value::new(bits, parts[0]) } else { self.assemble(bits, parts) }
     }
-}
-
-pub(super) fn immediate(value: u32) -> wavelift_mir::Operand {
-    wavelift_mir::Operand::Imm(value.into())
 }

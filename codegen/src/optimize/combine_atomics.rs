@@ -3,6 +3,7 @@
 //! Requires generic code, and adds a branch to the thread CFG for each. The other lanes work out
 //! what they would have read had they come in lane order.
 
+use super::repack;
 use super::simplify::defined_by;
 use crate::pass::{Context, PassResult};
 use rustc_hash::FxHashSet;
@@ -95,8 +96,7 @@ fn is_for_one_lane(function: &Function, cfg: &Cfg, uniformity: &Uniformity, bloc
 fn active_lanes(builder: &mut Builder, wave_size: u32) -> (Reg, Reg) {
     let (always, mut before) = (builder.constant(Type::S1, 1), builder.constant(Type::S32, 0));
     let mask = builder.intrinsic(Intrinsic::Ballot, Type::scalar(wave_size), &[always]);
-    let halves =
-        if wave_size == 32 { smallvec::smallvec![mask] } else { builder.unmerge(Type::S32, mask) };
+    let halves = repack::dwords(builder, mask);
     for (half, count) in halves.into_iter().zip([Intrinsic::MbcntLo, Intrinsic::MbcntHi]) {
         before = builder.intrinsic(count, Type::S32, &[half, before]);
     }

@@ -7,11 +7,11 @@ mod chunks;
 mod groups;
 mod upper_halves;
 
-use super::{dead_code, number_values};
+use super::{dead_code, number_values, repack};
 use crate::pass::{Context, PassResult};
 use chunks::{Chunk, Chunker};
 use groups::{Member, Scanner};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 use wavelift_analysis::{Changed, KnownBits};
 use wavelift_mir::{Builder, Flags, Function, Inst, Opcode, Operand, Reg, Type};
 
@@ -109,21 +109,6 @@ fn address(builder: &mut Builder, chunk: &Chunk) -> Reg {
     sum
 }
 
-fn dwords_of(builder: &mut Builder, value: Reg) -> SmallVec<[Reg; 4]> {
-    if builder.ty(value) == Type::S32 {
-        smallvec![value]
-    } else {
-        builder.unmerge(Type::S32, value)
-    }
-}
-
-fn joined(builder: &mut Builder, dwords: &[Reg]) -> Reg {
-    match *dwords {
-        [only] => only,
-        _ => builder.join(Opcode::Merge, Type::of_dwords(dwords.len() as u32), dwords),
-    }
-}
-
 fn with_constant(builder: &mut Builder, opcode: Opcode, value: Reg, bits: u32) -> Reg {
     let constant = builder.constant(Type::S32, bits.into());
     builder.binary(opcode, value, constant)
@@ -133,13 +118,13 @@ fn load(builder: &mut Builder, chunk: &Chunk) {
     let address = address(builder, chunk);
     let whole =
         builder.load(Type::of_dwords(chunk.access.bytes.div_ceil(4)), address, chunk.access);
-    let dwords = dwords_of(builder, whole);
+    let dwords = repack::dwords(builder, whole);
     for member in &chunk.members {
         let start = (member.offset - chunk.offset) as u32;
         let own = &dwords[start as usize / 4..][..member.access.bytes.div_ceil(4) as usize];
         let value = match member.access.bytes {
             1 | 2 => field(builder, member, own[0], start % 4),
-            _ => joined(builder, own),
+            _ => repack::from_dwords(builder, own),
         };
         let old = builder.function.result(member.inst);
         builder.function.inherit_name(value, old);
@@ -176,9 +161,9 @@ fn store(builder: &mut Builder, chunk: &Chunk) {
                 let placed = with_constant(builder, Opcode::Shl, value, start % 4 * 8);
                 *last = builder.binary(Opcode::Or, *last, placed);
             }
-            _ => dwords.extend(dwords_of(builder, value)),
+            _ => dwords.extend(repack::dwords(builder, value)),
         }
     }
-    let (value, address) = (joined(builder, &dwords), address(builder, chunk));
+    let (value, address) = (repack::from_dwords(builder, &dwords), address(builder, chunk));
     builder.store(value, address, chunk.access);
 }

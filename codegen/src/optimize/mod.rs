@@ -13,7 +13,7 @@ pub(crate) mod merge_memory;
 pub(crate) mod number_values;
 pub(crate) mod prepare;
 pub(crate) mod promote_slots;
-mod repack;
+pub(crate) mod repack;
 pub(crate) mod sccp;
 mod simplify;
 pub(crate) mod simplify_cfg;

@@ -22,8 +22,7 @@ const MAX_ROUNDS: usize = 6;
 pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
     let mut changed = Changed::Nothing;
     for _ in 0..MAX_ROUNDS {
-        let names_slot = |inst| function.opcode(inst) == Opcode::FrameIndex;
-        if function.slots().is_empty() || !function.all_insts().any(names_slot) {
+        if !names_a_slot(function) {
             break;
         }
         changed = changed.max(super::keep_reachable_blocks(function, context));
@@ -42,8 +41,7 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
 
 /// For what unrolling has left: small arrays whose indices are still not constants.
 pub(crate) fn run_on_indexed(function: &mut Function, context: &mut Context) -> PassResult {
-    let names_slot = |inst| function.opcode(inst) == Opcode::FrameIndex;
-    if function.slots().is_empty() || !function.all_insts().any(names_slot) {
+    if !names_a_slot(function) {
         return Ok(Changed::Nothing);
     }
     let offsets = PointerOffsets::new(function, &mut context.analyses);
@@ -52,6 +50,11 @@ pub(crate) fn run_on_indexed(function: &mut Function, context: &mut Context) -> 
     }
     context.analyses.invalidate(Changed::Instructions);
     Ok(run(function, context)?.max(Changed::Instructions))
+}
+
+fn names_a_slot(function: &Function) -> bool {
+    !function.slots().is_empty()
+        && function.all_insts().any(|inst| function.opcode(inst) == Opcode::FrameIndex)
 }
 
 fn promote(function: &mut Function, plan: &Plan, analyses: &mut Analyses) {

@@ -1,9 +1,10 @@
-//! Regroups the bytes of values as a store and a load of another type would. Generic code only.
+//! Regroups the bytes of values as a store and a load of another type would. Only [`dwords`] and
+//! [`from_dwords`] keep legalised code legal.
 
 use smallvec::{SmallVec, smallvec};
 use wavelift_mir::{Builder, Opcode, Reg, Type};
 
-pub(super) type Units = SmallVec<[Reg; 4]>;
+pub(crate) type Units = SmallVec<[Reg; 4]>;
 
 /// Whether the functions here take this type.
 pub(super) fn can_repack(ty: Type) -> bool {
@@ -31,16 +32,22 @@ pub(super) fn split(builder: &mut Builder, value: Reg, unit: u32) -> Units {
 /// The value that a load of `ty` reads from these equal scalars.
 pub(super) fn join(builder: &mut Builder, ty: Type, units: &[Reg]) -> Reg {
     let plain = without_pointers(ty);
-    let whole = if plain.is_vector() && builder.ty(units[0]) == plain.element() {
+    let bits = if plain.is_vector() && builder.ty(units[0]) == plain.element() {
         builder.join(Opcode::BuildVector, plain, units)
     } else {
         let bytes = match *units {
             [only] => only,
             _ => builder.join(Opcode::Merge, Type::scalar(8 * ty.bytes()), units),
         };
-        let bits = builder.cast(Opcode::Trunc, Type::scalar(ty.bits()), bytes);
-        builder.cast(Opcode::Bitcast, plain, bits)
+        builder.cast(Opcode::Trunc, Type::scalar(ty.bits()), bytes)
     };
+    from_bits(builder, ty, bits)
+}
+
+/// The value of `ty` with the bits of an integer, or a vector of them, that is just as wide.
+pub(crate) fn from_bits(builder: &mut Builder, ty: Type, bits: Reg) -> Reg {
+    let plain = without_pointers(ty);
+    let whole = builder.cast(Opcode::Bitcast, plain, bits);
     if plain == ty { whole } else { builder.cast(Opcode::IntToPtr, ty, whole) }
 }
 
@@ -51,4 +58,20 @@ pub(super) fn reinterpret(builder: &mut Builder, ty: Type, value: Reg) -> Reg {
     }
     let units = split(builder, value, ty.bytes());
     join(builder, ty, &units)
+}
+
+/// The dwords of an `s32`, `s64` or tuple.
+pub(crate) fn dwords(builder: &mut Builder, value: Reg) -> Units {
+    match builder.ty(value) {
+        Type::S32 => smallvec![value],
+        _ => builder.unmerge(Type::S32, value),
+    }
+}
+
+/// The inverse of [`dwords`].
+pub(crate) fn from_dwords(builder: &mut Builder, dwords: &[Reg]) -> Reg {
+    match *dwords {
+        [only] => only,
+        _ => builder.join(Opcode::Merge, Type::of_dwords(dwords.len() as u32), dwords),
+    }
 }

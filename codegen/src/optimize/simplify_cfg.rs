@@ -8,6 +8,7 @@
 mod flatten;
 
 use super::prepare::remove_unreachable_blocks;
+use crate::control_flow::edges::replace_terminator;
 use crate::pass::{Context, PassResult};
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
@@ -36,17 +37,6 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
         changed = Changed::Cfg;
     }
     Ok(changed)
-}
-
-pub(super) fn replace_terminator(
-    function: &mut Function,
-    block: Block,
-    opcode: Opcode,
-    sources: &[Operand],
-) {
-    let terminator = function.terminator(block);
-    function[terminator].opcode = opcode;
-    function.set_sources(terminator, sources);
 }
 
 fn fold_branches(function: &mut Function) -> bool {

@@ -3,6 +3,7 @@
 use super::bits::{Bits, Index};
 use crate::abi::lds;
 use crate::frame;
+use crate::machine::tuple_alignment;
 use wavelift_amdgpu::abi::convention;
 use wavelift_amdgpu::{Feature, Target};
 use wavelift_mir::{Bank, Function, PhysReg, PhysSet};
@@ -41,7 +42,7 @@ impl<'t> File<'t> {
         let total =
             budget(function, "amdgpu-num-sgpr", target.max_sgprs(least_waves(function, target)));
         let limit = total.saturating_sub(special).min(target.addressable_sgprs());
-        let mut file = Self::new(target, true, at_least(limit, function, has_calls));
+        let mut file = Self::new(target, true, limit.max(least_limit(function, has_calls)));
         frame::reserved_sgprs(function, target, has_calls)
             .for_each(|reg| file.exclude(file.bits_of(reg)));
         file
@@ -56,7 +57,7 @@ impl<'t> File<'t> {
     ) -> Option<Self> {
         let limit =
             vgprs_with_lanes(function, target, has_calls, set_aside).checked_sub(set_aside)?;
-        (limit + u32::from(HELD_BACK) >= at_least(0, function, has_calls)).then(|| Self {
+        (limit >= least_beside_lanes(function, has_calls)).then(|| Self {
             most_waves: most_waves(function, target),
             ..Self::new(target, false, limit)
         })
@@ -132,12 +133,7 @@ impl<'t> File<'t> {
     }
 
     pub fn alignment(&self, dwords: usize) -> Index {
-        match dwords {
-            2 if self.is_scalar => 2,
-            3.. if self.is_scalar => 4,
-            2.. if self.target.has(Feature::AlignedVgprTuples) => 2,
-            _ => 1,
-        }
+        tuple_alignment(self.target, self.is_scalar, dwords).into()
     }
 
     /// The allocatable registers that cost no more occupancy than `count` of them do.
@@ -163,9 +159,9 @@ pub(crate) fn vgprs_with_lanes(
     for_lanes: u32,
 ) -> u32 {
     // Only the registers above the least limit survive a call.
-    let shared = if has_calls { 0 } else { u32::from(HELD_BACK) };
-    let needed = at_least(0, function, has_calls) + for_lanes - shared;
-    vgpr_budget(function, target, has_calls).max(needed.min(ALWAYS_LAUNCHES))
+    let below =
+        if has_calls { LEAST_LIMIT_WITH_CALLS } else { least_beside_lanes(function, false) };
+    vgpr_budget(function, target, has_calls).max((below + for_lanes).min(ALWAYS_LAUNCHES))
 }
 
 fn vgpr_budget(function: &Function, target: &Target, has_calls: bool) -> u32 {
@@ -175,7 +171,7 @@ fn vgpr_budget(function: &Function, target: &Target, has_calls: bool) -> u32 {
     } else {
         target.max_vgprs(waves)
     };
-    at_least(vectors_asked(function, target).min(most), function, has_calls)
+    vectors_asked(function, target).min(most).max(least_limit(function, has_calls))
 }
 
 /// The AGPRs that can hold spills: what a unified file leaves once all VGPRs are taken. Calls
@@ -225,6 +221,11 @@ fn budget(function: &Function, attribute: &str, most: u32) -> u32 {
         .map_or(most, |[asked]| asked.min(most))
 }
 
-fn at_least(limit: u32, function: &Function, has_calls: bool) -> u32 {
-    limit.max(if has_calls || !function.is_kernel() { LEAST_LIMIT_WITH_CALLS } else { LEAST_LIMIT })
+fn least_limit(function: &Function, has_calls: bool) -> u32 {
+    if has_calls || !function.is_kernel() { LEAST_LIMIT_WITH_CALLS } else { LEAST_LIMIT }
+}
+
+/// The fewest VGPRs that are left for values when spilled SGPRs take the rest.
+fn least_beside_lanes(function: &Function, has_calls: bool) -> u32 {
+    least_limit(function, has_calls) - u32::from(HELD_BACK)
 }

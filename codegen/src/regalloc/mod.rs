@@ -30,8 +30,8 @@ pub(crate) use phi_inputs::move_to_vgpr;
 pub(crate) use values::dwords_of;
 
 use crate::control_flow::linearize;
-use crate::frame::{self, Scratch};
-use crate::machine::op_of;
+use crate::frame::{self, Scratch, has_calls};
+use crate::machine::{op_of, operands_of};
 use crate::pass::{Context, PassResult};
 use crate::{Allocator, Options, Stress};
 use apply::SpillArea;
@@ -43,7 +43,7 @@ use problem::{Failure, Problem};
 use values::Values;
 use wavelift_amdgpu::Target;
 use wavelift_analysis::Changed;
-use wavelift_mir::{Bank, Cfg, Error, Function, Opcode, Operand, PhysReg, Stage};
+use wavelift_mir::{Bank, Cfg, Error, Function, Operand, PhysReg, Stage};
 
 /// The pass `assign-vgprs`.
 pub(crate) fn assign_vgprs(function: &mut Function, context: &mut Context) -> PassResult {
@@ -143,10 +143,6 @@ pub(crate) fn widest_tuple(options: &Options) -> usize {
     }
 }
 
-fn has_calls(function: &Function) -> bool {
-    function.all_insts().any(|inst| function.opcode(inst) == Opcode::CallFixed)
-}
-
 fn too_many_sgprs(function: &Function, vgprs: u32) -> Error {
     Error::new(
         function.loc,
@@ -210,9 +206,7 @@ fn plan_in<'t>(
 
 /// One more than the highest register of the budget that an operand is fixed in.
 fn end_of_fixed(function: &Function, file: &File) -> Index {
-    let operands = function
-        .all_insts()
-        .flat_map(|inst| function.defs(inst).iter().chain(function.sources(inst)));
+    let operands = function.all_insts().flat_map(|inst| operands_of(function, inst));
     let ends = operands.filter_map(|operand| match *operand {
         Operand::Fixed(_, place) => (file.bits_of(place) & file.allocatable).iter().last(),
         _ => None,

@@ -3,6 +3,7 @@
 //! The move of a constant or an SGPR goes before the branch when its edge is otherwise empty.
 //! That costs one register, and saves the edge an exec mask of its own.
 
+use super::values::dword_of;
 use crate::machine::Emit;
 use wavelift_amdgpu::isa::Op;
 use wavelift_analysis::Cycles;
@@ -70,27 +71,18 @@ pub(crate) fn move_to_vgpr(builder: &mut Builder, from: Operand, ty: Type) -> Re
     for dword in 0..ty.dwords() as u8 {
         let part =
             builder.function.new_reg_in(Bank::Vgpr, if ty.dwords() == 1 { ty } else { Type::S32 });
-        match from {
-            Operand::Imm(bits) => {
-                builder.emit_constant(part.into(), false, (bits >> (32 * dword.min(1))) as u32)
-            }
-            Operand::Reg(reg) if ty.dwords() > 1 => {
-                builder.emit(
-                    Op::V_MOV_B32,
-                    &[part.into()],
-                    &[Operand::Sub { reg, offset: dword, dwords: 1 }],
-                );
-            }
+        let source = match from {
+            Operand::Reg(reg) if ty.dwords() > 1 => Operand::Sub { reg, offset: dword, dwords: 1 },
             Operand::Sub { reg, offset, .. } => {
-                builder.emit(
-                    Op::V_MOV_B32,
-                    &[part.into()],
-                    &[Operand::Sub { reg, offset: offset + dword, dwords: 1 }],
-                );
+                Operand::Sub { reg, offset: offset + dword, dwords: 1 }
             }
-            _ => {
-                builder.emit(Op::V_MOV_B32, &[part.into()], &[from]);
+            whole => whole,
+        };
+        match source {
+            Operand::Imm(bits) => {
+                builder.emit_constant(part.into(), false, dword_of(bits, dword.into()))
             }
+            _ => _ = builder.emit(Op::V_MOV_B32, &[part.into()], &[source]),
         }
         parts.push(part);
     }

@@ -188,6 +188,6 @@ fn moved_constant(function: &Function, inst: Inst) -> Option<i64> {
     }
 }
 
-fn dword_of(bits: i64, dword: u32) -> u32 {
+pub(super) fn dword_of(bits: i64, dword: u32) -> u32 {
     (bits >> (32 * dword.min(1))) as u32
 }

@@ -93,7 +93,7 @@ pub(super) fn reasons(function: &Function, context: &mut Context) -> Vec<(Reg, R
     regs.map(|reg| (reg, chooser.reason(function, reg))).collect()
 }
 
-pub(crate) struct Chooser<'a> {
+struct Chooser<'a> {
     uniformity: &'a Uniformity,
     target: &'a Target,
     /// The uniform values that a scalar load, or a branch in a cycle, is computed from.
@@ -104,7 +104,7 @@ pub(crate) struct Chooser<'a> {
 }
 
 impl<'a> Chooser<'a> {
-    pub fn new(
+    fn new(
         function: &Function,
         uniformity: &'a Uniformity,
         cycles: &Cycles,
@@ -167,7 +167,7 @@ impl<'a> Chooser<'a> {
     }
 
     /// Why `reg` belongs where it does, given the banks of its sources.
-    pub fn reason(&mut self, function: &Function, reg: Reg) -> Reason {
+    fn reason(&mut self, function: &Function, reg: Reg) -> Reason {
         let RegDef::Inst(inst) = function.def(reg) else {
             let in_vgpr = function.bank(reg) == Bank::Vgpr;
             return if in_vgpr { Reason::CallingConvention } else { Reason::Scalar };

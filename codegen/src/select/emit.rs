@@ -4,6 +4,7 @@ use super::bytes::Part;
 use super::dpp::LaneMove;
 use super::moves::Memo;
 use super::value::{Dword, Value};
+use crate::machine::{op_of, tuple_alignment};
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
@@ -139,12 +140,7 @@ impl<'a> Emitter<'a> {
         };
         let follows =
             |(&dword, index)| dword == Dword::Sgpr(reg, index) || dword == Dword::Vgpr(reg, index);
-        let align = match value {
-            [Dword::Sgpr(..), _, _, ..] => 4,
-            [Dword::Sgpr(..), _] => 2,
-            [_, _, ..] if self.target.has(wavelift_amdgpu::Feature::AlignedVgprTuples) => 2,
-            _ => 1,
-        };
+        let align = tuple_alignment(self.target, !value[0].is_vector(), value.len());
         if offset % align != 0 || !value.iter().zip(offset..).all(follows) {
             return None;
         }
@@ -200,7 +196,6 @@ impl<'a> Emitter<'a> {
     }
 
     pub fn op_of(&self, inst: Inst) -> Option<Op> {
-        let Opcode::Target(index) = self.function.opcode(inst) else { return None };
-        Op::from_index(index)
+        op_of(self.function, inst)
     }
 }

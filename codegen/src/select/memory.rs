@@ -9,12 +9,10 @@ use super::moves::Derived;
 use super::operands::Operands;
 use super::value::{Dword, Value};
 use smallvec::SmallVec;
+use wavelift_amdgpu::abi::convention::SCRATCH_RESOURCE;
 use wavelift_amdgpu::isa::{Encoding, Modifiers, Op};
 use wavelift_amdgpu::{Feature, Target};
-use wavelift_mir::{AddressSpace, Bank, MemAccess, Opcode, Operand, PhysReg, Reg};
-
-/// The buffer resource for scratch.
-const SCRATCH_RESOURCE: PhysReg = PhysReg::sgpr(0, 4);
+use wavelift_mir::{AddressSpace, Bank, MemAccess, Opcode, Operand, Reg};
 
 /// One operation's global, flat, LDS, buffer and scratch instructions.
 type Family = [Op; 5];

@@ -1,5 +1,6 @@
 //! Removes the blocks that split edges, where assigning VGPRs left nothing in them.
 
+use crate::control_flow::edges::replace_terminator;
 use cranelift_entity::SecondaryMap;
 use wavelift_analysis::{Changed, Cycles};
 use wavelift_mir::{Block, Cfg, Function, Opcode, Operand};
@@ -26,9 +27,7 @@ pub(super) fn remove(function: &mut Function, cfg: &Cfg, cycles: &Cycles) -> Cha
             if !function.phis(target).is_empty() {
                 continue;
             }
-            let branch = function.terminator(fork);
-            function[branch].opcode = Opcode::Br;
-            function.set_sources(branch, &[target.into()]);
+            replace_terminator(function, fork, Opcode::Br, &[target.into()]);
         }
         function.retarget(fork, block, target);
         replacements[block] = Some(fork);

@@ -4,7 +4,7 @@
 //! computes is computed again from new phis at the start of the body and after the loop.
 
 use super::{Renaming, by_side, input_from};
-use crate::optimize::simplify_cfg::replace_terminator;
+use crate::control_flow::edges::{append_block, replace_terminator};
 use rustc_hash::FxHashMap;
 use wavelift_analysis::{Analyses, Cycle, Cycles};
 use wavelift_mir::{Block, Builder, Cfg, Function, Inst, Opcode, Operand, Reg};
@@ -37,8 +37,7 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) -> bool {
     shapes.iter().for_each(|shape| rotate(function, shape, &mut successors));
     rename_uses(function, &cycles, &successors);
     for shape in &shapes {
-        let preheader = function.new_block();
-        function.layout.push(preheader);
+        let preheader = append_block(function);
         function.retarget(shape.before, shape.body, preheader);
         function.rename_phi_predecessor(shape.body, shape.before, preheader);
         let mut builder = Builder::new(function);

@@ -3,7 +3,7 @@
 
 use super::counter::Counter;
 use super::{Renaming, input_from};
-use crate::optimize::simplify_cfg::replace_terminator;
+use crate::control_flow::edges::{append_block, replace_terminator};
 use rustc_hash::FxHashMap;
 use wavelift_analysis::Analyses;
 use wavelift_mir::{AddressSpace, Block, Builder, Function, Inst, Opcode, Operand, Reg};
@@ -79,7 +79,7 @@ fn unroll(function: &mut Function, blocks: &[Block], counter: &Counter, copies: 
     let count = function.phis(header).len();
     let phis: Vec<Inst> = function.insts_mut(header).drain(..count).collect();
     let mut builder = Builder::new(function);
-    let top = new_block(builder.function);
+    let top = append_block(builder.function);
     let start = |&phi: &Inst| {
         let inputs = [before, latch].map(|from| (input_from(builder.function, phi, from), from));
         builder.loc = builder.function[phi].loc;
@@ -106,12 +106,6 @@ fn unroll(function: &mut Function, blocks: &[Block], counter: &Counter, copies: 
     }
 }
 
-fn new_block(function: &mut Function) -> Block {
-    let block = function.new_block();
-    function.layout.push(block);
-    block
-}
-
 /// Copies one trip, starting in the unfinished block `open`. Gives the latch's copy, unfinished too.
 fn copy_trip(
     builder: &mut Builder,
@@ -120,7 +114,7 @@ fn copy_trip(
     open: Block,
 ) -> Block {
     let mut twins = FxHashMap::from_iter([(blocks[0], open)]);
-    twins.extend(blocks[1..].iter().map(|&block| (block, new_block(builder.function))));
+    twins.extend(blocks[1..].iter().map(|&block| (block, append_block(builder.function))));
     let latch = blocks[blocks.len() - 1];
     for &block in blocks {
         for index in 0..builder.function.insts(block).len() - usize::from(block == latch) {

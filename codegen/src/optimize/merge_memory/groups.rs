@@ -1,5 +1,6 @@
 //! Finds the accesses of a block that share a base and may be brought together.
 
+use crate::optimize::annotate_memory::{is_unchanging, may_overlap};
 use smallvec::SmallVec;
 use std::ops::Range;
 use wavelift_mir::{AddressSpace, Block, Flags, Function, Inst, MemAccess, Opcode, Reg};
@@ -50,14 +51,6 @@ impl Group {
     fn touches(&self, member: &Member) -> bool {
         self.members.iter().any(|own| own.overlaps(&(member.offset..member.end())))
     }
-}
-
-pub(super) fn is_unchanging(access: &MemAccess) -> bool {
-    access.invariant || access.no_clobber || access.space == AddressSpace::CONSTANT
-}
-
-fn may_overlap(a: &MemAccess, b: &MemAccess) -> bool {
-    a.space.may_alias(b.space) && (a.object == b.object || a.object == 0 || b.object == 0)
 }
 
 /// Whether one description is true of both, but for size and alignment.
