@@ -28,6 +28,7 @@ pub(crate) struct Allocation {
     pub spills: Vec<(u32, SpillCause)>,
 }
 
+/// The records of one function, which [`Self::explain`] reads.
 #[derive(Default)]
 pub struct Trace {
     /// The legal registers of each one that was split.
@@ -37,6 +38,7 @@ pub struct Trace {
     pub(crate) files: [Allocation; 2],
 }
 
+/// Why a value was spilled.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub enum SpillCause {
@@ -46,6 +48,7 @@ pub enum SpillCause {
     Pressure { loc: SourceLoc, needed: u32, available: u32 },
 }
 
+/// Where a value of the source went, and why.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Placement {

@@ -1,9 +1,8 @@
 //! Turns a kernel's parameters into loads from the kernarg segment.
 //!
 //! Requires generic MIR. Afterwards the parameters have no parts, and their values come from
-//! invariant loads of whole, aligned dwords, which the scalar unit can do, or from the
-//! SGPRs that they are preloaded into. Only the entry block
-//! changes.
+//! invariant loads of whole, aligned dwords, which the scalar unit can do, or from the SGPRs that
+//! they are preloaded into. Only the entry block changes.
 
 use wavelift_amdgpu::abi::HIDDEN_ARGS_ALIGN;
 use wavelift_analysis::Changed;

@@ -1,4 +1,5 @@
-//! Passes that bring control flow into the normal form that `normal_form` describes.
+//! Passes that bring the thread CFG into the form that `normal_form` checks, and those that later
+//! lower it to the wave CFG and to branch instructions.
 
 pub(crate) mod close_cycles;
 pub(crate) mod edges;

@@ -50,7 +50,6 @@ impl Legalizer<'_> {
         self.flagged(Flags::IN_BOUNDS | Flags::NUW, |this| this.op(Add, address, bytes))
     }
 
-    /// A symbol or a stack slot whose address is wanted at another width than its own.
     pub(super) fn allocate_on_stack(&mut self, inst: Inst) {
         let (result, align) = (self.function().result(inst), self.function().sources(inst)[1]);
         let size = self.element(self.function().source(inst, 0), 0).reg();
@@ -58,6 +57,7 @@ impl Legalizer<'_> {
         self.define(result, &[Value::new(32, address)]);
     }
 
+    /// A symbol or a stack slot whose address is wanted at another width than its own.
     pub(super) fn object_address(&mut self, inst: Inst) -> Result<(), Error> {
         let (result, object) = (self.function().result(inst), self.function().sources(inst)[0]);
         let space = self.space_of(result);

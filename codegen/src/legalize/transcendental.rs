@@ -11,6 +11,8 @@ use wavelift_mir::{Error, Flags, Intrinsic, Predicate, Reg};
 
 /// Past this power of two either way, a single is infinite or zero.
 const EXPONENT_LIMIT: f64 = 160.0;
+/// The classes of `G_IS_FPCLASS`: negative numbers, normal and denormal.
+const NEGATIVE_AND_FINITE: i64 = 0x18;
 
 impl Legalizer<'_> {
     pub(super) fn transcendental(
@@ -151,7 +153,7 @@ impl Legalizer<'_> {
         if flags.contains(Flags::NNAN) {
             return result;
         }
-        let negative_and_finite = self.is_class(base, 0x18);
+        let negative_and_finite = self.is_class(base, NEGATIVE_AND_FINITE);
         let fractional = self.op_imm(Xor, whole, 1);
         let invalid = self.op(And, negative_and_finite, fractional);
         self.replace_if(invalid, f64::NAN, result)

@@ -1,4 +1,5 @@
-//! Clean-up of generic code: the passes that remove work without knowing the target's instructions.
+//! The passes that remove and move work before instructions are selected. `docs/optimizations.md`
+//! lists them.
 
 pub(crate) mod annotate_memory;
 pub(crate) mod combine_atomics;

@@ -1,5 +1,5 @@
-//! Value numbering: uses known equalities, folds constants, applies the peephole rules, and replaces each computation by an
-//! equal one that dominates it on the thread CFG.
+//! Value numbering: uses known equalities, folds constants, applies the peephole rules, and
+//! replaces each computation by an equal one that dominates it on the thread CFG.
 //!
 //! Requires generic or legalised code, and keeps it so. The CFG does not change. Convergent
 //! operations and temporal copies depend on where they run, and are never merged. What becomes
