@@ -55,7 +55,7 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
 /// Only if VGPRs limit occupancy can another wave use them. The message also frees scratch, so no
 /// store to that may be on its way.
 fn should_release_vgprs(function: &Function, target: &Target) -> bool {
-    if !function.is_kernel() || function.frame.bytes != 0 {
+    if !function.is_kernel() || function.frame.bytes != 0 || function.frame.dynamic_stack {
         return false;
     }
     let (mut used, mut stores) = (RegisterUse::default(), false);

@@ -1,6 +1,8 @@
 //! The same on RDNA 3.
 
 use super::{after, target};
+use crate::{Options, run_pipeline};
+use wavelift_amdgpu::isa::Op;
 
 const WAVE32: &str = "gfx1100";
 const WAVE64: &str = "gfx1100 +wavefrontsize64";
@@ -128,4 +130,30 @@ fn hints_name_clauses_delays_and_the_end_of_a_hungry_wave() {
     let expected = expected.map(|(at, text)| (at, text.to_owned()));
     assert_eq!(hints(body), expected);
     assert_eq!(hints(&body.replace("200", "20")), expected[..2]);
+}
+
+#[test]
+fn a_wave_keeps_its_scratch_while_a_flat_store_may_be_on_its_way_there() {
+    let releases = |pointer: &str| {
+        let source = format!(
+            "define amdgpu_kernel void @k(ptr addrspace(1) %p, ptr %flat, i32 %n, i1 %c) {{
+              %id = call i32 @llvm.amdgcn.workitem.id.x()
+              %at = getelementptr <128 x i32>, ptr addrspace(1) %p, i32 %id
+              %many = load volatile <128 x i32>, ptr addrspace(1) %at
+              store volatile <128 x i32> %many, ptr addrspace(1) %at
+              {pointer}
+              %either = select i1 %c, ptr %flat, ptr %other
+              store i32 %id, ptr %either
+              ret void
+            }}"
+        );
+        let mut module = wavelift_frontend::parse(&source).unwrap();
+        run_pipeline(&mut module, &Options::new(target(WAVE32)), None, None).unwrap();
+        let kernel = &module.functions[module.find_function("k").unwrap()];
+        kernel.all_insts().any(|inst| Op::of(kernel.opcode(inst)) == Some(Op::S_SENDMSG))
+    };
+    assert!(releases("%other = inttoptr i32 %n to ptr"));
+    let dynamic = "%private = alloca i32, i32 %n, addrspace(5)
+        %other = addrspacecast ptr addrspace(5) %private to ptr";
+    assert!(!releases(dynamic));
 }
