@@ -14,7 +14,7 @@ use wavelift_analysis::Changed;
 use wavelift_mir::{Builder, Error, Function, Inst, Operand, Reg, SlotKind, StackSlot};
 
 /// Far above any GPU's limit, which the emitter applies, and low enough that offsets cannot wrap.
-const LARGEST_FRAME: u64 = 1 << 24;
+pub(crate) const LARGEST_FRAME: u64 = 1 << 24;
 
 fn slot_of(operand: &Operand) -> Option<StackSlot> {
     if let Operand::Slot(slot) = *operand { Some(slot) } else { None }

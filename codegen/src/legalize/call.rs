@@ -75,8 +75,9 @@ impl Legalizer<'_> {
     }
 
     /// What this emits goes at the start of the entry block.
-    pub(super) fn split_signature(&mut self) {
+    pub(super) fn split_signature(&mut self) -> Result<(), Error> {
         self.builder.loc = self.function().loc;
+        self.check_copies(self.function().params.iter().map(passing))?;
         let mut area = ArgumentArea::new(SlotKind::Incoming, self.context.target);
         for index in 0..self.function().params.len() {
             let param = &mut self.builder.function.params[index];
@@ -100,6 +101,7 @@ impl Legalizer<'_> {
         }
         let returns = &mut self.builder.function.returns;
         *returns = vec![S32; returns.iter().copied().map(dword_count).sum()];
+        Ok(())
     }
 
     pub(super) fn split_return(&mut self, inst: Inst) {
@@ -123,6 +125,7 @@ impl Legalizer<'_> {
             symbol => symbol,
         };
         let known = self.function().named_symbol(inst).and_then(|name| self.context.callee(name));
+        self.check_copies(known.iter().flat_map(|known| &known.passing).copied())?;
         let mut area = ArgumentArea::new(SlotKind::Outgoing, self.context.target);
         let was_in_sgprs = old[1].imm().unwrap_or(0) as u64;
         let (mut sources, mut in_sgprs) = (vec![callee, Operand::Imm(0)], 0u64);

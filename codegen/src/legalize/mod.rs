@@ -68,7 +68,7 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
         remove_unreachable_blocks(function);
     }
     let mut legalizer = Legalizer::new(function, context);
-    legalizer.split_signature();
+    legalizer.split_signature()?;
     for &block in cfg.reverse_postorder() {
         legalizer.layout.enter(block);
         legalizer.divisions = FxHashMap::default();

@@ -2,11 +2,12 @@
 //!
 //! The caller stores them just above its stack pointer, which is where the callee's frame starts.
 
-use super::{Legalizer, S32};
+use super::{Legalizer, Passing, S32};
+use crate::frame::stack::LARGEST_FRAME;
 use wavelift_amdgpu::Target;
 use wavelift_amdgpu::abi::convention::{Places, STACK_ALIGN};
 use wavelift_mir::Opcode::{Add, FrameIndex};
-use wavelift_mir::{AddressSpace, MemAccess, Reg, SlotKind, StackSlot};
+use wavelift_mir::{AddressSpace, Error, MemAccess, Reg, SlotKind, StackSlot};
 
 /// The size and alignment of what a `byval` pointer points at.
 #[derive(Clone, Copy)]
@@ -41,12 +42,28 @@ fn access(bytes: u32, align: u32) -> MemAccess {
 }
 
 impl Legalizer<'_> {
+    /// Refuses `byval` arguments that no frame can hold, so that the offsets of places cannot wrap.
+    pub(super) fn check_copies(
+        &self,
+        arguments: impl Iterator<Item = Passing>,
+    ) -> Result<(), Error> {
+        let most_bytes = |passing| match passing {
+            Passing::Copied(Pointee { size, align }) => u64::from(size) + u64::from(align),
+            Passing::Plain | Passing::SignExtended => 0,
+        };
+        if arguments.map(most_bytes).sum::<u64>() > LARGEST_FRAME {
+            let message = "the byval arguments need more scratch for each lane than any GPU has";
+            return Err(Error::new(self.builder.loc, message));
+        }
+        Ok(())
+    }
+
     /// The address of the next place on the stack.
     pub(super) fn stack_place(&mut self, area: &mut ArgumentArea, pointee: Pointee) -> Reg {
         let function = &mut *self.builder.function;
         let slot = *area.slot.get_or_insert_with(|| function.new_slot(0, STACK_ALIGN));
         let offset = area.bytes.next_multiple_of(pointee.align.max(4));
-        area.bytes = offset.saturating_add(pointee.size.next_multiple_of(4));
+        area.bytes = offset + pointee.size.next_multiple_of(4);
         let data = function.slot_mut(slot);
         (data.kind, data.size) = (area.kind, area.bytes);
         let base = self.builder.value(FrameIndex, S32, &[slot.into()]);

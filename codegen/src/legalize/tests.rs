@@ -116,3 +116,23 @@ fn a_switch_grows_with_its_cases_and_leaves_phis_their_size() {
     assert_eq!(function.phi_inputs(phi).count(), 2);
     assert!(function.all_insts().count() < 3000);
 }
+
+#[test]
+fn byval_arguments_that_no_frame_can_hold_are_refused() {
+    let list = |name: fn(usize) -> String| {
+        let argument = |index| format!("ptr addrspace(5) byval([2000000000 x i8]) {}", name(index));
+        (0..4).map(argument).collect::<Vec<_>>().join(", ")
+    };
+    let (parameters, arguments) = (list(|index| format!("%p{index}")), list(|_| "%p".into()));
+    let callee = format!("define void @g({parameters}) {{ ret void }}");
+    let caller = format!(
+        "declare void @g({parameters})
+         define void @f(ptr addrspace(5) %p) {{ call void @g({arguments})  ret void }}"
+    );
+    for source in [callee, caller] {
+        let mut module = wavelift_frontend::parse(&source).unwrap();
+        let options = Options::new(Target::default());
+        let error = run_passes(&mut module, &options, &["legalize"], None).unwrap_err();
+        assert!(error.message.contains("byval") && error.loc.offset().is_some(), "{error}");
+    }
+}
