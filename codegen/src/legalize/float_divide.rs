@@ -1,4 +1,4 @@
-//! Float division, remainder and square root.
+//! Float division and remainder.
 //!
 //! The reciprocal and root instructions are good to 1 ulp in single precision and to about 22 bits
 //! in double, and in single precision they flush denormals. Results are correctly rounded unless
@@ -9,8 +9,6 @@ use super::{Legalizer, Regs, S1, S16, S32, S64};
 use wavelift_mir::Opcode::*;
 use wavelift_mir::{Flags, Intrinsic, Operand, Predicate, Reg};
 
-/// The classes of `G_IS_FPCLASS`: both zeros, and positive infinity.
-const ZERO_OR_INFINITE: i64 = 0x260;
 /// The quotient bits that each round of a remainder takes off. A rough reciprocal is enough for them.
 const REMAINDER_STEP: u64 = 16;
 
@@ -30,7 +28,7 @@ impl Legalizer<'_> {
             // No reciprocal of a half is within 1 ulp of a single of being halfway between two halves.
             S16 if is_unit => self.in_single([b], |this, [b]| this.intrinsic(Intrinsic::Rcp, &[b])),
             S16 => return self.half_quotient(a, b),
-            S32 if rough => self.rough_reciprocal(flags, b),
+            S32 if rough => self.inverse_root(b).unwrap_or_else(|| self.rough_reciprocal(flags, b)),
             S32 if by_reciprocal && flags.contains(Flags::ULP_1) => self.reciprocal(flags, b),
             S32 if flags.contains(Flags::ULP_2_5) => return self.loose_quotient(a, b),
             S32 if self.function().flushes_denormals(32) => return self.flushed_quotient(a, b),
@@ -214,65 +212,5 @@ impl Legalizer<'_> {
         let raised = self.op(FAdd, rest, divisor);
         let rest = self.select(negative, raised, rest);
         self.op(FLdexp, rest, below)
-    }
-
-    pub(super) fn square_root(&mut self, flags: Flags, value: Reg) -> Reg {
-        let rough = |this: &mut Self, value| this.intrinsic(Intrinsic::Sqrt, &[value]);
-        let loose = flags.contains(Flags::ULP_1);
-        match self.ty(value) {
-            S64 => self.scaled_root(value, -767, 256, Self::double_root),
-            S32 if !flags.contains(Flags::AFN) && !loose => {
-                self.scaled_root(value, -64, 64, Self::single_root)
-            }
-            S32 if !flags.contains(Flags::AFN) && !self.function().flushes_denormals(32) => {
-                self.scaled_root(value, -126, 32, rough)
-            }
-            _ => self.flagged(flags, |this| rough(this, value)),
-        }
-    }
-
-    /// Takes the root of a value below `2^threshold` at `2^scale` times its size.
-    fn scaled_root(
-        &mut self,
-        value: Reg,
-        threshold: i32,
-        scale: i32,
-        root: impl FnOnce(&mut Self, Reg) -> Reg,
-    ) -> Reg {
-        let tiny = self.compare_float(Predicate::FOlt, value, power_of_two(threshold));
-        let up = self.select_imm(tiny, scale, 0);
-        let scaled = self.op(FLdexp, value, up);
-        let root = root(self, scaled);
-        let down = self.select_imm(tiny, -scale / 2, 0);
-        self.op(FLdexp, root, down)
-    }
-
-    /// Moves to a neighbour if the root lies past the midpoint. Zeros and infinity fail both tests.
-    fn single_root(&mut self, value: Reg) -> Reg {
-        let estimate = self.intrinsic(Intrinsic::Sqrt, &[value]);
-        let mut root = estimate;
-        for (step, past) in [(u64::MAX, Predicate::FOle), (1, Predicate::FOgt)] {
-            let neighbour = self.op_imm(Add, estimate, step);
-            let rest = self.residual(value, neighbour, estimate);
-            let moves = self.compare_float(past, rest, 0.0);
-            root = self.select(moves, neighbour, root);
-        }
-        root
-    }
-
-    /// One step of Goldschmidt's iteration, then two of Newton's on the root alone.
-    fn double_root(&mut self, value: Reg) -> Reg {
-        let inverse = self.intrinsic(Intrinsic::Rsq, &[value]);
-        let root = self.op(FMul, value, inverse);
-        let half = self.float_constant(S64, 0.5);
-        let slope = self.op(FMul, inverse, half);
-        let error = self.residual(half, slope, root);
-        let [mut root, slope] = [root, slope].map(|old| self.ternary(Fma, old, error, old));
-        for _ in 0..2 {
-            let rest = self.residual(value, root, root);
-            root = self.ternary(Fma, rest, slope, root);
-        }
-        let own_root = self.is_class(value, ZERO_OR_INFINITE);
-        self.select(own_root, value, root)
     }
 }

@@ -30,6 +30,7 @@ mod pack;
 mod packed;
 mod pointer;
 mod reduce;
+mod root;
 mod stack_arguments;
 mod switch;
 #[cfg(test)]
@@ -98,6 +99,9 @@ struct Legalizer<'f> {
     /// How many of those have their elements, which must wait for the last phi of the block.
     unpacked_phis: usize,
     used_sums: Vec<Reg>,
+    /// The instruction that is being replaced.
+    input: Option<Inst>,
+    divisors: root::Divisors,
     /// The quotients and remainders of the present block's 64-bit divisions, by signedness and operands.
     divisions: FxHashMap<(bool, Reg, Reg), [Value; 2]>,
 }
@@ -114,6 +118,8 @@ impl<'f> Legalizer<'f> {
         }
         Self {
             used_sums: native_atomic::used_sums(function, context.target),
+            input: None,
+            divisors: root::Divisors::new(function),
             layout: Layout::new(function.entry()),
             builder: Builder::new(function),
             context,
@@ -150,6 +156,7 @@ impl<'f> Legalizer<'f> {
             self.builder.function.resolve_sources(inst);
             self.builder.keep(inst);
         } else {
+            self.input = Some(inst);
             self.expand(inst)?;
         }
         Ok(())

@@ -144,6 +144,15 @@ fn approximate_operations_stay_within_their_bounds() {
 }
 
 #[test]
+fn a_rough_division_by_an_exact_root_is_close_even_for_denormals() {
+    for (mut table, format) in tables(&[SINGLE]) {
+        let code = "%r.s = call T @llvm.sqrt.S(T %b); %r = fdiv afn T 1.0, %r.s";
+        row(&mut table, format, code, 1, |_, b, _| 1.0 / b.sqrt());
+        table.check(&cases(format));
+    }
+}
+
+#[test]
 fn rough_operations_are_close_on_ordinary_numbers() {
     for format in [HALF, SINGLE, DOUBLE] {
         let mut table = Table::new(format.name);
