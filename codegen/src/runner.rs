@@ -123,7 +123,7 @@ pub fn run_passes(
 ) -> Result<(), Error> {
     for &name in names {
         let stage = stage_of(module)?;
-        // A pass for legalised code that does not need it is listed at both stages.
+
         let pass =
             PIPELINE.iter().chain(ON_REQUEST).find(|pass| pass.name == name && pass.stage == stage);
         Runner { options, timings, traces: None }

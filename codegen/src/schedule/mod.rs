@@ -38,7 +38,7 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
         compact(function, context, &steps, &measure(function));
         pressure = measure(function);
     }
-    hoist::run(function, target, &pressure, steps.holding(peak(&pressure)));
+    hoist::run(function, target, &pressure, steps.for_early_loads(peak(&pressure)));
     Ok(Changed::Instructions)
 }
 
@@ -46,8 +46,11 @@ fn peak(pressure: &[u32]) -> u32 {
     pressure.iter().copied().max().unwrap_or(0)
 }
 
-/// How many values may be live at each step of occupancy, from the best step on.
-struct Steps(Vec<u32>);
+struct Steps {
+    /// How many values may be live at each step of occupancy, from the best step on.
+    counts: Vec<u32>,
+    spare: u32,
+}
 
 impl Steps {
     fn new(function: &Function, context: &Context) -> Self {
@@ -56,19 +59,26 @@ impl Steps {
         let spare = if has_tiles { SPARE_VGPRS_FOR_TILES } else { SPARE_VGPRS };
         let holding = |count| regalloc::vgprs_at_same_occupancy(function, context.target, count);
         let next = |&step: &u32| Some(holding(step + 1)).filter(|&next| next > step);
-        Self(std::iter::successors(Some(holding(1)), next).map(|step| step - spare).collect())
+        let counts = std::iter::successors(Some(holding(1)), next).map(|step| step - spare);
+        Self { counts: counts.collect(), spare }
     }
 
     fn most(&self) -> u32 {
-        self.0[self.0.len() - 1]
+        self.counts[self.counts.len() - 1]
     }
 
     fn holding(&self, count: u32) -> u32 {
-        self.0.iter().copied().find(|&step| step >= count).unwrap_or(self.most())
+        self.counts.iter().copied().find(|&step| step >= count).unwrap_or(self.most())
+    }
+
+    /// How far early loads may raise the pressure from `count`. Running over the last step means
+    /// spills, so twice as much is kept free there.
+    fn for_early_loads(&self, count: u32) -> u32 {
+        self.holding(count).min(self.most() - self.spare)
     }
 
     fn below(&self, count: u32) -> Option<u32> {
-        self.0.iter().copied().rfind(|&step| step < count)
+        self.counts.iter().copied().rfind(|&step| step < count)
     }
 }
 

@@ -6,7 +6,8 @@ use crate::regalloc::affinity::TILE;
 use crate::regalloc::bits::{Bits, FILE_SIZE, Index};
 use crate::regalloc::demand::Demand;
 use crate::regalloc::liveness::Position;
-use crate::regalloc::values::Value;
+use crate::regalloc::values::{Group, Value};
+
 use wavelift_amdgpu::isa::{Encoding, Flags};
 use wavelift_mir::{Inst, Opcode};
 
@@ -84,7 +85,7 @@ impl Assigner<'_> {
             })
         };
         let open = free & self.usable & !reserved;
-        let base = wished.or_else(in_vcc).or_else(|| self.start_tuple(members, open));
+        let base = wished.or_else(in_vcc).or_else(|| self.start_tuple(members, open, free));
         base.or_else(|| self.gap(open, members.len()))
             .or_else(|| (free & self.usable).windows(members.len(), align).first())
     }
@@ -117,7 +118,7 @@ impl Assigner<'_> {
     }
 
     /// For the first values of a tuple to be made: a place where the whole tuple fits.
-    fn start_tuple(&self, members: &[Value], open: Bits) -> Option<Index> {
+    fn start_tuple(&self, members: &[Value], open: Bits, free: Bits) -> Option<Index> {
         let file = self.problem.file;
         let (index, seat) = (0..)
             .zip(members)
@@ -127,7 +128,38 @@ impl Assigner<'_> {
             .checked_sub(index)
             .filter(|offset| offset % file.alignment(members.len()) == 0)?;
         let len = seat.group.len().max(usize::from(offset) + members.len());
-        Some(self.gap(open, len)? + offset)
+        let own = Bits::run(offset, members.len());
+        let vacated =
+            || self.place_being_vacated(seat.group, own, free).filter(|_| len == seat.group.len());
+        // Open places for tiles are scarce, and a wide load can use no other.
+        let base = match len >= TILE {
+            true => vacated().or_else(|| self.gap(open, len)),
+            false => self.gap(open, len).or_else(vacated),
+        };
+        Some(base? + offset)
+    }
+
+    /// A place for a tuple whose present holders die before the parts that will replace them are
+    /// made. The parts in `own` are made now, and must be `free`.
+    fn place_being_vacated(&self, tuple: Group, own: Bits, free: Bits) -> Option<Index> {
+        let (liveness, len) = (self.problem.liveness, tuple.len());
+        let align = if len >= TILE { TILE as Index } else { self.problem.file.alignment(len) };
+        let starts = (self.usable & !self.reservations.regs).windows(len, align);
+        let moves = |base: Index| {
+            let is_late = |&(index, part): &(Index, Value)| {
+                !free.contains(base + index)
+                    && (self.holder(base + index) == Value::NONE
+                        || liveness.end(self.holder(base + index)) > liveness.def(part))
+            };
+            self.defined(tuple).filter(is_late).count()
+        };
+        let fitting =
+            starts.iter().filter(|&base| own.iter().all(|index| free.contains(base + index)));
+        fitting
+            .map(|base| (moves(base), base))
+            .min()
+            .filter(|&(moves, _)| moves <= len / 2)
+            .map(|(_, base)| base)
     }
 
     /// The lowest run of `len` among `open`, for choice one that leaves the places of tiles whole.
