@@ -2,22 +2,22 @@
 //!
 //! One list of keys for each map drives both reading and writing, through a MessagePack tree.
 
-use rmpv::Value;
+use rmpv::{Value, ValueRef};
 
 use super::{ArgAccess, ArgAddressSpace, ArgKind, yaml};
 
 /// A Rust type that stands for a node of the tree.
 trait Node: Sized {
     /// `None` leaves the key out.
-    fn write(&self) -> Option<Value>;
+    fn write(&self) -> Option<ValueRef<'_>>;
     fn read(value: &Value) -> Result<Self, String>;
 }
 
 macro_rules! scalar_node {
     ($($type:ty: $what:literal, $write:expr, $read:expr;)*) => {$(
         impl Node for $type {
-            fn write(&self) -> Option<Value> {
-                let write: fn(&Self) -> Value = $write;
+            fn write(&self) -> Option<ValueRef<'_>> {
+                let write: fn(&Self) -> ValueRef<'_> = $write;
                 Some(write(self))
             }
 
@@ -31,7 +31,7 @@ macro_rules! scalar_node {
 
 scalar_node! {
     u32: "a 32-bit count", |&n| n.into(), |v| v.as_u64()?.try_into().ok();
-    bool: "a boolean", |&b| b.into(), Value::as_bool;
+    bool: "a boolean", |&b| ValueRef::Boolean(b), Value::as_bool;
     String: "a string", |s| s.as_str().into(), |v| Some(String::from_utf8_lossy(v.as_slice()?).into());
     ArgKind: "a kind of argument", |k| k.name().into(), |v| Self::parse(v.as_str()?);
     ArgAccess: "an access qualifier", |a| a.name().into(), |v| Self::parse(v.as_str()?);
@@ -39,7 +39,7 @@ scalar_node! {
 }
 
 impl<T: Node> Node for Option<T> {
-    fn write(&self) -> Option<Value> {
+    fn write(&self) -> Option<ValueRef<'_>> {
         self.as_ref()?.write()
     }
 
@@ -49,8 +49,8 @@ impl<T: Node> Node for Option<T> {
 }
 
 impl<T: Node> Node for Vec<T> {
-    fn write(&self) -> Option<Value> {
-        Some(Value::Array(self.iter().filter_map(T::write).collect()))
+    fn write(&self) -> Option<ValueRef<'_>> {
+        Some(ValueRef::Array(self.iter().filter_map(T::write).collect()))
     }
 
     fn read(value: &Value) -> Result<Self, String> {
@@ -59,8 +59,8 @@ impl<T: Node> Node for Vec<T> {
 }
 
 impl<const N: usize> Node for [u32; N] {
-    fn write(&self) -> Option<Value> {
-        self.to_vec().write()
+    fn write(&self) -> Option<ValueRef<'_>> {
+        Some(ValueRef::Array(self.map(ValueRef::from).into()))
     }
 
     fn read(value: &Value) -> Result<Self, String> {
@@ -80,12 +80,12 @@ macro_rules! map_node {
         pub struct $name { $($(#[$field_doc])* pub $field: $type,)* }
 
         impl Node for $name {
-            fn write(&self) -> Option<Value> {
+            fn write(&self) -> Option<ValueRef<'_>> {
                 let entries = [$(
                     ($key, Some(&self.$field)$(.filter($if_set))?.and_then(Node::write)),
                 )*];
                 let present = entries.into_iter().filter_map(|(key, v)| Some((key.into(), v?)));
-                Some(Value::Map(present.collect()))
+                Some(ValueRef::Map(present.collect()))
             }
 
             fn read(value: &Value) -> Result<Self, String> {
@@ -192,16 +192,17 @@ impl Metadata {
 
     pub(crate) fn to_msgpack(&self) -> Vec<u8> {
         let mut bytes = Vec::new();
-        rmpv::encode::write_value(&mut bytes, &self.tree()).expect("writing to a Vec cannot fail");
+        rmpv::encode::write_value_ref(&mut bytes, &self.tree())
+            .expect("writing to a Vec cannot fail");
         bytes
     }
 
     /// The body of an `.amdgpu_metadata` directive.
     pub(crate) fn to_yaml(&self) -> String {
-        yaml::document(&self.tree())
+        yaml::document(&self.tree().to_owned())
     }
 
-    fn tree(&self) -> Value {
-        self.write().unwrap_or(Value::Nil)
+    fn tree(&self) -> ValueRef<'_> {
+        self.write().unwrap_or(ValueRef::Nil)
     }
 }
