@@ -1,8 +1,9 @@
 //! What a load may not be moved past.
 
 use crate::machine::{modifiers_of, op_of};
+use crate::optimize::annotate_memory::may_overlap;
 use wavelift_amdgpu::isa::{Encoding, Flags, Op};
-use wavelift_mir::{AddressSpace, Function, Inst, MemAccess, Opcode, Operand};
+use wavelift_mir::{AddressSpace, Function, Inst, Opcode, Operand};
 
 pub(super) fn bars(function: &Function, earlier: Inst, load: Inst) -> bool {
     let Some(read) = function.access(load) else { return true };
@@ -47,10 +48,6 @@ pub(super) fn only_concerns_memory(function: &Function, inst: Inst) -> bool {
         }
         None => function.opcode(inst) == Opcode::Fence,
     }
-}
-
-fn may_overlap(a: &MemAccess, b: &MemAccess) -> bool {
-    a.space.may_alias(b.space) && (a.object == b.object || a.object == 0 || b.object == 0)
 }
 
 /// Whether two accesses have the same address registers, and offsets that keep them apart. Lanes

@@ -3,6 +3,7 @@
 use super::conflicts;
 use super::dwords::{Dword, Dwords};
 use super::units::{self, Role};
+use crate::machine::operands_of;
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 use std::cmp::Reverse;
@@ -128,9 +129,7 @@ impl<'f> Graphs<'f> {
 
     fn freedom(&self, insts: &[Inst], role: Role) -> Freedom {
         let function = self.function;
-        let operands = || {
-            insts.iter().flat_map(|&inst| function.defs(inst).iter().chain(function.sources(inst)))
-        };
+        let operands = || insts.iter().flat_map(|&inst| operands_of(function, inst));
         let has_vgprs = |operands| self.dwords.named_by(operands).next().is_some();
         match role {
             Role::Fixed
