@@ -1,10 +1,10 @@
 //! Runs passes over a module. Consecutive function passes run together on one function at a time,
 //! callees before their callers, and in parallel otherwise.
 
+use crate::parallel::Workers;
 use crate::pass::{Callees, Context, Pass, Run};
 use crate::pipeline::{ON_REQUEST, PIPELINE};
 use crate::{Options, Trace, legalize, verify};
-use rayon::prelude::*;
 use std::collections::HashMap;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
@@ -214,37 +214,15 @@ impl Runner<'_> {
         let mut bodies: Vec<_> =
             functions.iter_mut().filter(|(_, function)| !function.is_declaration()).collect();
         bodies.sort_by_key(|&(id, _)| heights[id]);
-        let pool = (self.options.threads > 1 && bodies.len() > 1)
-            .then(|| {
-                rayon::ThreadPoolBuilder::new()
-                    .num_threads(self.options.threads.min(bodies.len()))
-                    .build()
-            })
-            .transpose()
-            .map_err(|error| {
-                Error::new(SourceLoc::UNKNOWN, format!("cannot start threads: {error}"))
-            })?;
+        let workers = Workers::new(self.options, bodies.len())?;
         for level in bodies.chunk_by_mut(|a, b| heights[a.0] == heights[b.0]) {
-            let compile = |function: &mut Function| {
+            workers.map(level, |(_, function)| {
                 self.run_on_function(
                     function,
                     Context::new(self.options, symbols, &callees),
                     passes,
                 )
-            };
-            match &pool {
-                // All results are collected, so the error reported is the first whatever the timing.
-                Some(pool) => pool
-                    .install(|| {
-                        level
-                            .par_iter_mut()
-                            .map(|(_, function)| compile(function))
-                            .collect::<Vec<_>>()
-                    })
-                    .into_iter()
-                    .try_for_each(|result| result)?,
-                None => level.iter_mut().try_for_each(|(_, function)| compile(function))?,
-            }
+            })?;
             for (id, function) in level {
                 let symbol = &symbols[function.symbol];
                 // An equivalent definition from another module may have been allocated differently.

@@ -14,6 +14,7 @@ use cranelift_entity::EntityRef;
 use wavelift_amdgpu::object::{self, Binding, Contents, Definition};
 use wavelift_mir::{Error, Linkage, Module, Symbol, SymbolData, SymbolKind, Visibility};
 
+use crate::parallel::Workers;
 use crate::{Options, abi, finalize};
 
 /// The module's code, data, descriptors and metadata. Only with `with_assembly` can the result be
@@ -23,14 +24,14 @@ pub fn emit(module: &Module, options: &Options, with_assembly: bool) -> Result<C
     contents.symbols = module.symbols.values().map(declare).collect();
     contents.printf = metadata::printf_formats(module);
 
-    let resources = resources::combine(module, &options.target, contents.version);
-    for (id, function) in module.functions.iter().filter(|(_, f)| !f.is_declaration()) {
+    let mut functions: Vec<_> =
+        module.functions.iter().filter(|it| !it.1.is_declaration()).collect();
+    let workers = Workers::new(options, functions.len())?;
+    let resources = resources::combine(module, &options.target, contents.version, &workers)?;
+    let bodies = workers.map(&mut functions, |&mut (id, function)| {
         let mut body = finalize::encode(function, module, &options.target, with_assembly)?;
         for relocation in &body.relocations {
             data::check_addressable(module, Symbol::new(relocation.symbol), function.loc)?;
-        }
-        if body.source.is_some() && contents.source_files.is_empty() {
-            contents.source_files.clone_from(&module.debug.files);
         }
         body.align = function.attributes.numbers("align").map_or(1, |[align]| align.into());
         if function.is_kernel() {
@@ -38,6 +39,12 @@ pub fn emit(module: &Module, options: &Options, with_assembly: bool) -> Result<C
             kernel.descriptor.set_code_size(&options.target, body.code.len());
             body.kernel = Some(Box::new(kernel));
         }
+        Ok(body)
+    })?;
+    if bodies.iter().any(|body| body.source.is_some()) {
+        contents.source_files.clone_from(&module.debug.files);
+    }
+    for ((_, function), body) in functions.into_iter().zip(bodies) {
         contents.symbols[function.symbol.index()].definition = Definition::Function(body);
     }
     for (symbol, written) in module.symbols.values().zip(&mut contents.symbols) {

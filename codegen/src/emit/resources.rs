@@ -10,7 +10,10 @@ use wavelift_amdgpu::Target;
 use wavelift_amdgpu::abi::{CodeObjectVersion, RegisterUse, convention};
 use wavelift_amdgpu::isa::{Flags, Op};
 use wavelift_analysis::{Call, CallGraph};
-use wavelift_mir::{FuncId, Module, Operand};
+use wavelift_mir::{Error, FuncId, Module, Operand};
+
+use crate::machine::operands_of;
+use crate::parallel::Workers;
 
 /// Version 4 cannot ask for a dynamic stack, and gets these bytes for each lane in its place.
 const ASSUMED_STACK_BYTES: u64 = 16384;
@@ -28,10 +31,15 @@ pub(super) fn combine(
     module: &Module,
     target: &Target,
     version: CodeObjectVersion,
-) -> SecondaryMap<FuncId, Resources> {
+    workers: &Workers,
+) -> Result<SecondaryMap<FuncId, Resources>, Error> {
     let (mut own, mut calls) = (SecondaryMap::new(), Vec::new());
-    for id in module.functions.keys() {
-        own[id] = scan(module, id, &mut calls);
+    let mut ids: Vec<FuncId> = module.functions.keys().collect();
+    for (id, (used, its_calls)) in
+        module.functions.keys().zip(workers.map(&mut ids, |id| Ok(scan(module, *id)))?)
+    {
+        own[id] = used;
+        calls.extend(its_calls);
     }
     let mut unknown = Resources { dynamic_stack: true, ..Resources::default() };
     unknown.registers.vcc = true;
@@ -69,20 +77,21 @@ pub(super) fn combine(
         }
         for &id in &component {
             total.registers.include(own[id]);
-
             total.stack_bytes += u64::from(module.functions[id].frame.bytes);
         }
         component.into_iter().for_each(|id| (done[id], combined[id]) = (Some(total), total));
     }
-    combined
+    Ok(combined)
 }
 
-/// The registers that a function's own instructions name. Its calls are added to `calls`.
-fn scan(module: &Module, caller: FuncId, calls: &mut Vec<Call>) -> RegisterUse {
+/// The registers that a function's own instructions name, and its calls.
+fn scan(module: &Module, caller: FuncId) -> (RegisterUse, Vec<Call>) {
+    let mut calls = Vec::new();
     let (function, mut used) = (&module.functions[caller], RegisterUse::default());
     for inst in function.all_insts() {
-        let operands = function.defs(inst).iter().chain(function.sources(inst));
-        operands.filter_map(|operand| operand.phys()).for_each(|reg| used.add(reg));
+        operands_of(function, inst)
+            .filter_map(|operand| operand.phys())
+            .for_each(|reg| used.add(reg));
         let has = |flags| Op::of(function.opcode(inst)).is_some_and(|op| op.has(flags));
         used.vcc |= has(Flags::READS_VCC);
         if has(Flags::CALL) {
@@ -93,5 +102,5 @@ fn scan(module: &Module, caller: FuncId, calls: &mut Vec<Call>) -> RegisterUse {
             calls.push(Call { caller, inst, callee });
         }
     }
-    used
+    (used, calls)
 }

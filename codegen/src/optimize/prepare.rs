@@ -4,17 +4,21 @@
 //! and variables that nothing can reach are declarations.
 
 use crate::Options;
+use crate::parallel::Workers;
 use cranelift_entity::EntityRef;
 use wavelift_mir::{
     Cfg, Convention, Error, Flags, Function, Inst, Linkage, Module, Opcode, Operand, Reg,
     SourceLoc, Symbol, SymbolData, SymbolKind,
 };
 
-pub(crate) fn run(module: &mut Module, _: &Options) -> Result<(), Error> {
-    for function in module.functions.values_mut().filter(|function| !function.is_declaration()) {
+pub(crate) fn run(module: &mut Module, options: &Options) -> Result<(), Error> {
+    let mut bodies: Vec<_> =
+        module.functions.values_mut().filter(|it| !it.is_declaration()).collect();
+    Workers::new(options, bodies.len())?.map(&mut bodies, |function| {
         remove_unreachable_blocks(function);
         fold_copies(function);
-    }
+        Ok(())
+    })?;
     remove_unused_symbols(module);
     Ok(())
 }

@@ -12,29 +12,47 @@ mod variables;
 
 use super::prepare::remove_unused_symbols;
 use crate::Options;
+use crate::parallel::Workers;
 use cranelift_entity::{EntityRef, SecondaryMap};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use solver::{Cell, Patience, Solver};
 use variables::Variable;
 use wavelift_analysis::{Call, CallGraph, Range};
 use wavelift_mir::{Error, FuncId, Function, Inst, Linkage, Module, Opcode, Symbol};
 
-pub(crate) fn run(module: &mut Module, _: &Options) -> Result<(), Error> {
+pub(crate) fn run(module: &mut Module, options: &Options) -> Result<(), Error> {
     let solvers = Program::new(module).solve();
-    for (id, function) in module.functions.iter_mut() {
-        if let Some(solver) = solvers[id.index()].as_ref().filter(|solver| solver.is_entered()) {
-            rewrite::apply(function, solver);
+    let mut bodies: Vec<_> = module.functions.values_mut().zip(solvers).collect();
+    bodies.retain(|(function, _)| !function.is_declaration());
+    Workers::new(options, bodies.len())?.map(&mut bodies, |(function, solver)| {
+        let solver = solver.take().unwrap_or_else(|| Box::new(solve_alone(function)));
+        if solver.is_entered() {
+            rewrite::apply(function, &solver);
         }
-    }
+        Ok(())
+    })?;
     remove_unused_symbols(module);
     Ok(())
+}
+
+/// For a kernel that calls nothing and names no variable that is followed.
+fn solve_alone(kernel: &Function) -> Solver {
+    let mut solver = Solver::new(kernel);
+    solver.enter(kernel, std::iter::repeat(Range::full(64)));
+    while let Some(inst) = solver.run_until_shared(kernel) {
+        for loaded in kernel.def_regs(inst) {
+            solver.update(loaded, Range::full(kernel.ty(loaded).bits()), Patience::Other);
+        }
+    }
+    solver
 }
 
 /// What flows between the functions of a module.
 struct Program<'m> {
     module: &'m Module,
-    solvers: Vec<Option<Solver>>,
+    /// None for a declaration, or a kernel that can be solved alone.
+    solvers: Vec<Option<Box<Solver>>>,
     /// The direct calls of each function.
     calls: SecondaryMap<FuncId, Vec<(FuncId, Inst)>>,
     /// The values that each function has been seen to return.
@@ -47,14 +65,20 @@ struct Program<'m> {
 
 impl<'m> Program<'m> {
     fn new(module: &'m Module) -> Self {
-        let solver =
-            |function: &Function| (!function.is_declaration()).then(|| Solver::new(function));
+        let variables = variables::find(module);
+        let accesses = variables.values().flat_map(|variable| &variable.accesses);
+        let sharing: FxHashSet<FuncId> = accesses.map(|&(id, _)| id).collect();
+        let solver = |(id, function): (FuncId, &Function)| {
+            let calls = || function.all_insts().any(|inst| function.opcode(inst) == Opcode::Call);
+            let shares = !function.is_kernel() || sharing.contains(&id) || calls();
+            (shares && !function.is_declaration()).then(|| Box::new(Solver::new(function)))
+        };
         let mut program = Self {
             module,
-            solvers: module.functions.values().map(solver).collect(),
+            solvers: module.functions.iter().map(solver).collect(),
             calls: SecondaryMap::new(),
             results: SecondaryMap::new(),
-            variables: variables::find(module),
+            variables,
             accessed: FxHashMap::default(),
             work: Vec::new(),
         };
@@ -93,7 +117,7 @@ impl<'m> Program<'m> {
         module.functions.keys().map(is_closed).collect()
     }
 
-    fn solve(mut self) -> Vec<Option<Solver>> {
+    fn solve(mut self) -> Vec<Option<Box<Solver>>> {
         while let Some(id) = self.work.pop() {
             let function = &self.module.functions[id];
             while let Some(inst) = self.solver(id).run_until_shared(function) {
