@@ -44,7 +44,17 @@ pub fn parse(text: &str) -> std::result::Result<Module, Error> {
 ///
 /// As [`parse`], or two files define one name, or a range is not a part of the text.
 pub fn link(text: &str, files: &[Range<usize>]) -> std::result::Result<Module, Error> {
-    text::read_module(text, files).map_err(|error| *error)
+    link_on_threads(text, files, 1)
+}
+
+/// [`link`], with the same result, on up to so many threads.
+#[doc(hidden)]
+pub fn link_on_threads(
+    text: &str,
+    files: &[Range<usize>],
+    threads: usize,
+) -> std::result::Result<Module, Error> {
+    text::read_module(text, files, threads).map_err(|error| *error)
 }
 
 #[cold]

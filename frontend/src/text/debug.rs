@@ -22,7 +22,7 @@ struct Fields<'a> {
 }
 
 /// What a file's attachments refer to, until they are read.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Pending {
     /// Each instruction or function with a `!dbg`, and where that node is written or referred to.
     pub instructions: Vec<(SourceLoc, usize)>,

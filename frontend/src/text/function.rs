@@ -13,10 +13,10 @@ const BYTES_PER_INSTRUCTION: usize = 40;
 
 /// A function whose header has been read.
 pub(super) struct Definition<'a> {
-    id: FuncId,
+    pub id: FuncId,
     parameter_names: Vec<Option<Name<'a>>>,
     /// Where its `{` is.
-    body: usize,
+    pub body: usize,
 }
 
 /// Reads one function's body.
@@ -162,10 +162,10 @@ impl<'a> Reader<'a> {
     pub(super) fn body(
         &mut self,
         unit: &mut Unit,
-        definition: Definition<'a>,
+        definition: &Definition<'a>,
         end: usize,
     ) -> Result {
-        let Definition { id, parameter_names, body: start } = definition;
+        let &Definition { id, ref parameter_names, body: start } = definition;
         self.input.seek(start);
         let slot = &mut unit.module.functions[id];
         let mut function = std::mem::replace(slot, Function::new(slot.symbol));
@@ -173,10 +173,10 @@ impl<'a> Reader<'a> {
         function.reserve(instructions);
         let locals = Locals::new(instructions + parameter_names.len());
         BodyReader { text: self, body: Body::new(unit, id, &mut function), locals }
-            .read(&parameter_names)?;
+            .read(parameter_names)?;
         wavelift_mir::verify_ssa(&function)?;
         unit.module.functions[id] = function;
-        Ok(())
+        self.expect_end(end)
     }
 }
 

@@ -17,6 +17,7 @@ mod locals;
 mod metadata;
 mod number;
 mod outline;
+mod shares;
 mod types;
 
 use crate::translate::{Builtin, Constant, Effects, MAX_DEPTH, TypeId, Unit};
@@ -47,6 +48,7 @@ enum Lazy<T> {
     Read(T),
 }
 
+#[derive(Clone)]
 struct Reader<'a> {
     input: Cursor<'a>,
     globals: FxHashMap<Cow<'a, str>, Global>,
@@ -71,11 +73,11 @@ struct File<'a> {
 #[derive(Default)]
 struct Contents<'a> {
     variables: Vec<(global::Contents, usize)>,
-    bodies: Vec<(function::Definition<'a>, usize)>,
+    bodies: Vec<shares::Unread<'a>>,
 }
 
 /// Reads the files that lie at `ranges` of the text into one module.
-pub(crate) fn read_module(text: &str, ranges: &[Range<usize>]) -> Result<Module> {
+pub(crate) fn read_module(text: &str, ranges: &[Range<usize>], threads: usize) -> Result<Module> {
     if SourceLoc::at(text.len()) == SourceLoc::UNKNOWN {
         return unsupported(SourceLoc::UNKNOWN, "an input of 4 GiB or more");
     }
@@ -102,10 +104,7 @@ pub(crate) fn read_module(text: &str, ranges: &[Range<usize>]) -> Result<Module>
             reader.variable_contents(&mut unit, variable)?;
             reader.expect_end(end)?;
         }
-        for (definition, end) in bodies {
-            reader.body(&mut unit, definition, end)?;
-            reader.expect_end(end)?;
-        }
+        reader.bodies(&mut unit, &bodies, threads)?;
         reader.read_debug_info(&mut unit)?;
     }
     Ok(unit.module)

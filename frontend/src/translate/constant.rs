@@ -51,7 +51,7 @@ impl Span {
 }
 
 /// The pools that constants keep their parts in.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Constants {
     parts: Vec<Constant>,
     bytes: Vec<u8>,

@@ -95,6 +95,7 @@ pub(crate) struct Member {
     pub first_leaf: u32,
 }
 
+#[derive(Clone)]
 pub(crate) struct TypeData {
     pub kind: Kind,
     pub class: Class,
@@ -112,6 +113,7 @@ pub(crate) struct TypeData {
 /// The registers of a value, each with its offset in memory.
 pub(crate) type Leaves = SmallVec<[(Type, u64); 4]>;
 
+#[derive(Clone)]
 pub(crate) struct Types {
     data: Vec<TypeData>,
     ids: FxHashMap<Kind, TypeId>,

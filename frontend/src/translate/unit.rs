@@ -6,7 +6,7 @@ use crate::{Result, malformed, unsupported};
 use cranelift_entity::PrimaryMap;
 use wavelift_mir::{Attributes, FuncId, Module, Param, RegDef, SourceLoc};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Unit {
     pub module: Module,
     pub types: Types,
@@ -14,6 +14,7 @@ pub(crate) struct Unit {
     pub(super) signatures: PrimaryMap<FuncId, Signature>,
 }
 
+#[derive(Clone)]
 pub(super) struct Signature {
     pub result: TypeId,
     pub params: Vec<TypeId>,

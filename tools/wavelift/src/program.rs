@@ -36,7 +36,7 @@ impl<'a> Program<'a> {
         let parse = |libraries: &[Input]| {
             Timings::measure(timings, "parse", || {
                 let source = Source::new(inputs, libraries)?;
-                source.parse().map(|module| (source, module))
+                source.parse(threads(compiler, &source)).map(|module| (source, module))
             })
         };
         let (mut source, mut module) = parse(&[])?;
@@ -136,10 +136,14 @@ fn settle_options(
         Some(version) => version,
         None => target::stated_version(module)?.unwrap_or(options.code_object_version),
     };
-    options.threads = match compiler.threads {
+    options.threads = threads(compiler, source);
+    Ok((options, named))
+}
+
+fn threads(compiler: &Compiler, source: &Source) -> usize {
+    match compiler.threads {
         Some(threads) => threads,
         None if source.text().len() < BYTES_WORTH_THREADS => 1,
         None => std::thread::available_parallelism().map_or(1, usize::from),
-    };
-    Ok((options, named))
+    }
 }

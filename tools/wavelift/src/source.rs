@@ -89,10 +89,10 @@ impl<'a> Source<'a> {
         self.file_at(loc) == 0
     }
 
-    pub fn parse(&self) -> Result<Module> {
+    pub fn parse(&self, threads: usize) -> Result<Module> {
         let module = match self.is_mir() {
             true => wavelift_mir::parse(&self.text, &Syntax),
-            false => wavelift_frontend::link(&self.text, &self.files),
+            false => wavelift_frontend::link_on_threads(&self.text, &self.files, threads),
         };
         module.map_err(|error| self.error(error))
     }

@@ -136,3 +136,36 @@ fn the_output_does_not_depend_on_threads() {
         |threads| Compiler::new().threads(threads).compile("k.ll", &source, Emit::Hsaco).unwrap();
     assert!([1, 2, 7].into_iter().all(|threads| compile(threads) == compile(1)));
 }
+
+/// The comments make the text long enough to be read on several threads.
+#[test]
+fn bodies_read_on_threads_keep_their_lines_and_the_first_error() {
+    let padding = format!(";{}\n", " ".repeat(16 << 10));
+    let kernel = |n: u32| {
+        let (scope, line) = (10 + 2 * n, 11 + 2 * n);
+        format!(
+            "define amdgpu_kernel void @k{n}(ptr addrspace(1) %out) !dbg !{scope} {{
+            {padding}%field = getelementptr %pair, ptr addrspace(1) %out, i32 {n}, i32 1
+            store i32 {n}, ptr addrspace(1) %field, !dbg !{line}
+            ret void
+            }}
+            !{scope} = distinct !DISubprogram(name: \"k{n}\", file: !0, line: 1)
+            !{line} = !DILocation(line: {}, scope: !{scope})\n",
+            100 + n
+        )
+    };
+    let header = "%pair = type { i8, i32 }\n!0 = !DIFile(filename: \"k.cl\", directory: \"\")\n";
+    let source = header.to_owned() + &(0..40).map(kernel).collect::<String>();
+    let compile = |source: &str, threads| {
+        let text = Compiler::new().threads(threads).compile("k.ll", source, Emit::Asm);
+        text.map(|text| String::from_utf8(text).unwrap()).map_err(|error| error.to_string())
+    };
+    let text = compile(&source, 4).unwrap();
+    assert!((100..140).all(|line| text.contains(&format!(".loc 1 {line} "))), "{text}");
+    assert_eq!(compile(&source, 1), Ok(text));
+
+    let broken =
+        source.replace("store i32 17,", "store i32 %first,").replace("i32 38,", "i32 %last,");
+    assert!(compile(&broken, 4).unwrap_err().contains("%first"));
+    assert_eq!(compile(&broken, 4), compile(&broken, 1));
+}
