@@ -24,7 +24,9 @@ impl Workers {
         work: impl Fn(&mut T) -> Result<R, Error> + Sync,
     ) -> Result<Vec<R>, Error> {
         let Some(pool) = &self.0 else { return items.iter_mut().map(work).collect() };
-        let results: Vec<_> = pool.install(|| items.par_iter_mut().map(&work).collect());
+        // Items differ much in cost, so none is tied to its neighbour.
+        let results: Vec<_> =
+            pool.install(|| items.par_iter_mut().with_max_len(1).map(&work).collect());
         results.into_iter().collect()
     }
 }

@@ -1,5 +1,7 @@
 //! Named facts about a function, a parameter or a module.
 
+use smallvec::SmallVec;
+
 /// Attributes under LLVM's names (`noinline`, `amdgpu-flat-work-group-size`), in the order set.
 /// A flag has an empty value; `align 4` and `memory(none)` have the values `4` and `none`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -16,9 +18,9 @@ impl Attributes {
 
     /// The value as `N` numbers separated by commas.
     pub fn numbers<const N: usize>(&self, name: &str) -> Option<[u32; N]> {
-        let numbers: Option<Vec<u32>> =
+        let numbers: Option<SmallVec<[u32; 4]>> =
             self.get(name)?.split(',').map(|part| part.trim().parse().ok()).collect();
-        numbers?.try_into().ok()
+        numbers?[..].try_into().ok()
     }
 
     pub fn set(&mut self, name: &str, value: &str) {

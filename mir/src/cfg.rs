@@ -2,6 +2,7 @@
 
 use crate::{Block, Function};
 use cranelift_entity::EntityRef;
+use smallvec::{SmallVec, smallvec};
 
 /// A snapshot of the edges between the blocks that the entry reaches. An edge appears once,
 /// however many operands name it, and an unreachable block has none.
@@ -46,7 +47,7 @@ impl Cfg {
     }
 
     fn read_successors(&mut self, function: &Function) {
-        let mut last_named_by = vec![None; function.block_count()];
+        let mut last_named_by: SmallVec<[_; 32]> = smallvec![None; function.block_count()];
         self.successors.reserve(2 * function.layout.len());
         for (position, &block) in function.layout.iter().enumerate() {
             let start = self.successors.len() as u32;
@@ -63,8 +64,10 @@ impl Cfg {
     /// Visits later successors first, so that the first one comes first in the order.
     fn order_blocks(&mut self, entry: Block) {
         self.nodes[entry.index()].position = 0;
+        self.order.reserve(self.nodes.len());
+        self.preorder.reserve(self.nodes.len());
         self.preorder.push((entry, entry));
-        let mut stack = vec![(entry, self.successors(entry).len())];
+        let mut stack: SmallVec<[_; 32]> = smallvec![(entry, self.successors(entry).len())];
         while let Some((block, left)) = stack.pop() {
             let Some(left) = left.checked_sub(1) else {
                 self.order.push(block);
@@ -88,13 +91,15 @@ impl Cfg {
         for node in self.nodes.iter_mut().filter(|node| node.position == UNREACHED) {
             node.successors = (0, 0);
         }
-        let mut counts = vec![0; self.nodes.len()];
-        self.order
-            .iter()
-            .flat_map(|&block| self.successors(block))
-            .for_each(|target| counts[target.index()] += 1);
+        for &block in &self.order {
+            let (start, end) = self.nodes[block.index()].successors;
+            for target in &self.successors[start as usize..end as usize] {
+                self.nodes[target.index()].predecessors.1 += 1;
+            }
+        }
         let mut total = 0;
-        for (node, count) in self.nodes.iter_mut().zip(counts) {
+        for node in &mut self.nodes {
+            let count = node.predecessors.1;
             node.predecessors = (total, total);
             total += count;
         }

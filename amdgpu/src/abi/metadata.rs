@@ -1,24 +1,29 @@
 //! The metadata note: what the runtime needs to know to launch each kernel.
 //!
-//! One list of keys for each map drives both reading and writing, through a MessagePack tree.
+//! One list of keys for each map drives both reading, from a MessagePack tree, and writing.
 
 use rmpv::{Value, ValueRef};
 
 use super::{ArgAccess, ArgAddressSpace, ArgKind, yaml};
 
+type Written = Result<(), rmp::encode::ValueWriteError>;
+
 /// A Rust type that stands for a node of the tree.
 trait Node: Sized {
-    /// `None` leaves the key out.
-    fn write(&self) -> Option<ValueRef<'_>>;
+    /// Whether its key is written.
+    fn is_present(&self) -> bool {
+        true
+    }
+    fn write(&self, out: &mut Vec<u8>) -> Written;
     fn read(value: &Value) -> Result<Self, String>;
 }
 
 macro_rules! scalar_node {
     ($($type:ty: $what:literal, $write:expr, $read:expr;)*) => {$(
         impl Node for $type {
-            fn write(&self) -> Option<ValueRef<'_>> {
+            fn write(&self, out: &mut Vec<u8>) -> Written {
                 let write: fn(&Self) -> ValueRef<'_> = $write;
-                Some(write(self))
+                rmpv::encode::write_value_ref(out, &write(self))
             }
 
             fn read(value: &Value) -> Result<Self, String> {
@@ -39,8 +44,12 @@ scalar_node! {
 }
 
 impl<T: Node> Node for Option<T> {
-    fn write(&self) -> Option<ValueRef<'_>> {
-        self.as_ref()?.write()
+    fn is_present(&self) -> bool {
+        self.is_some()
+    }
+
+    fn write(&self, out: &mut Vec<u8>) -> Written {
+        self.iter().try_for_each(|node| node.write(out))
     }
 
     fn read(value: &Value) -> Result<Self, String> {
@@ -48,9 +57,14 @@ impl<T: Node> Node for Option<T> {
     }
 }
 
+fn write_list(nodes: &[impl Node], out: &mut Vec<u8>) -> Written {
+    rmp::encode::write_array_len(out, nodes.len() as u32)?;
+    nodes.iter().try_for_each(|node| node.write(out))
+}
+
 impl<T: Node> Node for Vec<T> {
-    fn write(&self) -> Option<ValueRef<'_>> {
-        Some(ValueRef::Array(self.iter().filter_map(T::write).collect()))
+    fn write(&self, out: &mut Vec<u8>) -> Written {
+        write_list(self, out)
     }
 
     fn read(value: &Value) -> Result<Self, String> {
@@ -59,8 +73,8 @@ impl<T: Node> Node for Vec<T> {
 }
 
 impl<const N: usize> Node for [u32; N] {
-    fn write(&self) -> Option<ValueRef<'_>> {
-        Some(ValueRef::Array(self.map(ValueRef::from).into()))
+    fn write(&self, out: &mut Vec<u8>) -> Written {
+        write_list(self, out)
     }
 
     fn read(value: &Value) -> Result<Self, String> {
@@ -80,12 +94,14 @@ macro_rules! map_node {
         pub struct $name { $($(#[$field_doc])* pub $field: $type,)* }
 
         impl Node for $name {
-            fn write(&self) -> Option<ValueRef<'_>> {
-                let entries = [$(
-                    ($key, Some(&self.$field)$(.filter($if_set))?.and_then(Node::write)),
-                )*];
-                let present = entries.into_iter().filter_map(|(key, v)| Some((key.into(), v?)));
-                Some(ValueRef::Map(present.collect()))
+            fn write(&self, out: &mut Vec<u8>) -> Written {
+                $(let $field = self.$field.is_present() $(&& $if_set(&self.$field))?;)*
+                rmp::encode::write_map_len(out, 0 $(+ u32::from($field))*)?;
+                $(if $field {
+                    rmp::encode::write_str(out, $key)?;
+                    self.$field.write(out)?;
+                })*
+                Ok(())
             }
 
             fn read(value: &Value) -> Result<Self, String> {
@@ -105,8 +121,8 @@ macro_rules! map_node {
     };
 }
 
-fn if_set<T: Default + PartialEq>(value: &&T) -> bool {
-    **value != T::default()
+fn if_set<T: Default + PartialEq>(value: &T) -> bool {
+    *value != T::default()
 }
 
 map_node! {
@@ -192,17 +208,13 @@ impl Metadata {
 
     pub(crate) fn to_msgpack(&self) -> Vec<u8> {
         let mut bytes = Vec::new();
-        rmpv::encode::write_value_ref(&mut bytes, &self.tree())
-            .expect("writing to a Vec cannot fail");
+        self.write(&mut bytes).expect("writing to a Vec cannot fail");
         bytes
     }
 
     /// The body of an `.amdgpu_metadata` directive.
     pub(crate) fn to_yaml(&self) -> String {
-        yaml::document(&self.tree().to_owned())
-    }
-
-    fn tree(&self) -> ValueRef<'_> {
-        self.write().unwrap_or(ValueRef::Nil)
+        let tree = rmpv::decode::read_value(&mut &self.to_msgpack()[..]);
+        yaml::document(&tree.expect("what was written can be read"))
     }
 }

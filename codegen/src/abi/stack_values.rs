@@ -5,6 +5,7 @@
 
 use crate::Options;
 use crate::legalize::dword_count;
+use crate::parallel::Workers;
 use wavelift_amdgpu::Target;
 use wavelift_amdgpu::abi::convention::{RESULT_VGPRS, STACK_ALIGN};
 use wavelift_analysis::Analyses;
@@ -16,43 +17,45 @@ use wavelift_mir::{
 const PRIVATE: Type = Type::pointer(AddressSpace::PRIVATE);
 
 pub(crate) fn run(module: &mut Module, options: &Options) -> Result<(), Error> {
-    for function in module.functions.values_mut() {
-        let by_value = function.params.iter().filter(|param| param.attributes.has("byval"));
-        if by_value.flat_map(|param| &param.parts).any(|&(reg, _)| function.ty(reg) != PRIVATE) {
-            return Err(Error::unsupported(
-                function.loc,
-                "a byval pointer outside address space 5",
-            ));
-        }
-        let pointer =
-            is_too_large(function.returns.iter().copied()).then(|| add_result_pointer(function));
-        let needs_work = |function: &Function, inst| match function.opcode(inst) {
-            Opcode::Return => pointer.is_some(),
-            Opcode::Call => is_too_large(function.def_regs(inst).map(|reg| function.ty(reg))),
-            opcode => opcode == Opcode::DynStackAlloc,
-        };
-        if !function.all_insts().any(|inst| needs_work(function, inst)) {
-            continue;
-        }
-        let uniformity = Analyses::default().uniformity(function, &options.target);
-        let mut builder = Builder::new(function);
-        for block in builder.function.layout.clone() {
-            for inst in builder.take(block) {
-                builder.loc = builder.function[inst].loc;
-                match (builder.function.opcode(inst), pointer) {
-                    _ if !needs_work(builder.function, inst) => builder.keep(inst),
-                    (Opcode::Return, Some(pointer)) => store_results(&mut builder, inst, pointer),
-                    (Opcode::Call, _) => load_results(&mut builder, inst)?,
-                    _ => {
-                        let varies = uniformity.is_divergent(builder.function.source(inst, 0));
-                        allocate_for_wave(&mut builder, inst, varies, &options.target);
-                    }
+    let mut functions: Vec<_> = module.functions.values_mut().collect();
+    Workers::new(options, functions.len())?
+        .map(&mut functions, |function| lower(function, options))?;
+    Ok(())
+}
+
+fn lower(function: &mut Function, options: &Options) -> Result<(), Error> {
+    let by_value = function.params.iter().filter(|param| param.attributes.has("byval"));
+    if by_value.flat_map(|param| &param.parts).any(|&(reg, _)| function.ty(reg) != PRIVATE) {
+        return Err(Error::unsupported(function.loc, "a byval pointer outside address space 5"));
+    }
+    let pointer =
+        is_too_large(function.returns.iter().copied()).then(|| add_result_pointer(function));
+    let needs_work = |function: &Function, inst| match function.opcode(inst) {
+        Opcode::Return => pointer.is_some(),
+        Opcode::Call => is_too_large(function.def_regs(inst).map(|reg| function.ty(reg))),
+        opcode => opcode == Opcode::DynStackAlloc,
+    };
+    if !function.all_insts().any(|inst| needs_work(function, inst)) {
+        return Ok(());
+    }
+    let uniformity = Analyses::default().uniformity(function, &options.target);
+    let mut builder = Builder::new(function);
+    for block in builder.function.layout.clone() {
+        for inst in builder.take(block) {
+            builder.loc = builder.function[inst].loc;
+            match (builder.function.opcode(inst), pointer) {
+                _ if !needs_work(builder.function, inst) => builder.keep(inst),
+                (Opcode::Return, Some(pointer)) => store_results(&mut builder, inst, pointer),
+                (Opcode::Call, _) => load_results(&mut builder, inst)?,
+                _ => {
+                    let varies = uniformity.is_divergent(builder.function.source(inst, 0));
+                    allocate_for_wave(&mut builder, inst, varies, &options.target);
                 }
             }
-            builder.finish(block);
         }
-        function.resolve_aliases();
+        builder.finish(block);
     }
+    function.resolve_aliases();
     Ok(())
 }
 

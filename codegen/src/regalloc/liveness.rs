@@ -6,6 +6,7 @@
 use super::file::File;
 use super::values::{Input, Value, Values, is_renaming};
 use cranelift_entity::{EntityRef, SecondaryMap};
+use smallvec::SmallVec;
 use wavelift_mir::{Block, Cfg, Function};
 
 /// An instruction's number.
@@ -16,9 +17,9 @@ pub(super) struct BlockLife {
     pub first: Position,
     pub last: Position,
     /// The block's own phis are not among these.
-    pub live_in: Vec<Value>,
+    pub live_in: SmallVec<[Value; 16]>,
     /// The inputs of its successors' phis are among these.
-    pub live_out: Vec<Value>,
+    pub live_out: SmallVec<[Value; 16]>,
     /// For a loop header, the last position of the loop.
     pub loop_end: Option<Position>,
     /// The most values live at once: in the block, or for a header in its whole loop.
@@ -56,6 +57,7 @@ impl Liveness {
             uses: Vec::new(),
             use_starts: vec![0; values.len() + 2],
         };
+        liveness.blocks.resize(function.block_count());
         let (homes, uses) = liveness.number(function, file, values);
         let uses = liveness.sort_uses(&uses);
         liveness.find_live_sets(cfg, &homes, &uses);
@@ -153,6 +155,7 @@ impl Liveness {
     fn measure_blocks(&mut self, function: &Function, homes: &[Block]) {
         let positions =
             function.layout.last().map_or(0, |&block| self.blocks[block].last as usize + 2);
+        self.pressures.reserve(positions);
         let mut changes = vec![0isize; positions];
         let mut leaves = vec![None; homes.len()];
         // Values are numbered in layout order, so each block's own come together.

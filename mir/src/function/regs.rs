@@ -172,15 +172,17 @@ impl Function {
         if !self.has_pending_aliases {
             return;
         }
-        for operand in self.source_range(inst) {
-            let Some(mut reg) = self.operands[operand].reg() else { continue };
-            let root = self.resolve(reg);
-            while let RegDef::Alias(next) = self.def(reg) {
-                self.regs[reg].def = RegDef::Alias(root);
-                reg = next;
+        let sources = self.source_range(inst);
+        for named in self.operands[sources].iter_mut().filter_map(|it| it.reg_mut()) {
+            let mut reg = *named;
+            while let RegDef::Alias(next) = self.regs[*named].def {
+                *named = next;
             }
-            if let Some(named) = self.operands[operand].reg_mut() {
-                *named = root;
+            while reg != *named
+                && let RegDef::Alias(next) =
+                    std::mem::replace(&mut self.regs[reg].def, RegDef::Alias(*named))
+            {
+                reg = next;
             }
         }
     }
