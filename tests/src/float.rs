@@ -48,6 +48,11 @@ impl Format {
         }
     }
 
+    /// `fpext` or `fptrunc`, which may leave a NaN signalling.
+    pub fn convert(self, bits: u128, to: Self) -> u128 {
+        if self.is_signalling(bits) { to.infinity() + 1 } else { to.round(self.value(bits)) }
+    }
+
     /// Rounds once, to nearest and ties to even.
     pub fn round(self, value: f64) -> u128 {
         let magnitude = match value.abs() {

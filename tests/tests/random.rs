@@ -1,5 +1,6 @@
 //! A slice of the random kernels. `cargo xtask fuzz` runs many more.
 
+use wavelift_tests::float::{self, BFLOAT, SINGLE};
 use wavelift_tests::random::Kernel;
 use wavelift_tests::{Build, Machine, rows};
 
@@ -53,6 +54,17 @@ fn shrinking_keeps_the_property_and_little_else() {
     let kernel = (0..).map(|seed| Kernel::generate(seed, 64)).find(multiplies).unwrap();
     let small = kernel.shrink(multiplies);
     assert!(multiplies(&small) && small.to_string().lines().count() < 20, "{small}");
+}
+
+/// Widening a bfloat is a shift, here and in llc, so the NaN reaches `minnum` still signalling.
+#[test]
+fn the_evaluator_expects_nothing_of_minnum_on_a_widened_signalling_nan() {
+    let minimum = |bfloat| {
+        let operands = [BFLOAT.convert(bfloat, SINGLE), SINGLE.round(-4.0)];
+        float::Operation::named("minnum").apply(SINGLE, &operands)
+    };
+    assert_eq!(minimum(0xff96), None);
+    assert_eq!(minimum(0xffd6), Some(0xc080_0000));
 }
 
 /// Shrunk from a random kernel. The blocks that lead to the loop are too short to be skipped.

@@ -49,6 +49,6 @@ fn convert(value: Int, from: Type, to: Type, signed: bool) -> u128 {
             (from.value(value.u) as i128).clamp(!(most >> 1) as i128, (most >> 1) as i128) as u128
         }
         (Some(from), None) => (from.value(value.u) as u128).min(most),
-        (Some(from), Some(to)) => to.round(from.value(value.u)),
+        (Some(from), Some(to)) => from.convert(value.u, *to),
     }
 }
