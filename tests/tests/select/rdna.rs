@@ -39,6 +39,23 @@ fn integer_patterns() {
     );
 }
 
+/// The bits of the NaN are an inline constant, and the two infinities could share a literal.
+#[test]
+fn a_double_that_is_not_finite_takes_a_sign_modifier_only_in_a_register() {
+    check_on::<f64>(
+        Machine::GFX1100,
+        &[
+            ("r = fsub T a, 0xFFFFFFFFFFFFFFFF", "", |_, _, _| f64::NAN),
+            ("r = fsub T a, 0x7FF0000000000000", "", |a, _, _| a - f64::INFINITY),
+            (
+                "x = fneg T 0x7FF0000000000000; r = call T @llvm.fma.f64(T a, T 0x7FF0000000000000, T x)",
+                "",
+                |a, _, _| a.mul_add(f64::INFINITY, f64::NEG_INFINITY),
+            ),
+        ],
+    );
+}
+
 #[test]
 fn float_patterns() {
     check_on::<f32>(
