@@ -7,8 +7,12 @@ use wavelift_tests::{Machine, rows};
 
 /// Two chains, one for each lane and one for the wave, that are summed last link first.
 fn run(machine: Machine, workgroup: u32, vgprs: usize, sgprs: usize) -> KernelMetadata {
+    run_with(machine, &format!(r#""amdgpu-flat-work-group-size"="1,{workgroup}""#), vgprs, sgprs)
+}
+
+fn run_with(machine: Machine, attributes: &str, vgprs: usize, sgprs: usize) -> KernelMetadata {
     let mut source = format!(
-        "define amdgpu_kernel void @k(ptr addrspace(1) %out, ptr addrspace(1) %in, i32 %s0) \"amdgpu-flat-work-group-size\"=\"1,{workgroup}\" {{
+        "define amdgpu_kernel void @k(ptr addrspace(1) %out, ptr addrspace(1) %in, i32 %s0) {attributes} {{
         %id = call i32 @llvm.amdgcn.workitem.id.x()
         %from = getelementptr [16 x i32], ptr addrspace(1) %in, i32 %id
         %v0 = load i32, ptr addrspace(1) %from
@@ -46,6 +50,13 @@ fn sgpr_spills_get_vgprs_when_those_are_full_too() {
     let kernel = run(Machine::GFX900, 1024, 100, 300);
     assert!(kernel.vgpr_spill_count > 0 && kernel.sgpr_spill_count > 128);
     assert!(kernel.vgpr_count <= 64);
+}
+
+#[test]
+fn an_occupancy_request_gives_way_to_sgpr_spills() {
+    let attributes = r#""amdgpu-flat-work-group-size"="1,256" "amdgpu-waves-per-eu"="8""#;
+    let kernel = run_with(Machine::GFX900, attributes, 30, 3200);
+    assert!(kernel.sgpr_spill_count > 3000 && kernel.vgpr_count > 64);
 }
 
 #[test]

@@ -161,17 +161,26 @@ pub(crate) fn vgprs_with_lanes(
     // Only the registers above the least limit survive a call.
     let below =
         if has_calls { LEAST_LIMIT_WITH_CALLS } else { least_beside_lanes(function, false) };
-    vgpr_budget(function, target, has_calls).max((below + for_lanes).min(ALWAYS_LAUNCHES))
+    let launches = if function.is_kernel() {
+        vgprs_at(function, target, has_calls, target.min_waves(function.max_workgroup_size()))
+    } else {
+        ALWAYS_LAUNCHES
+    };
+    vgpr_budget(function, target, has_calls).max((below + for_lanes).min(launches))
 }
 
 fn vgpr_budget(function: &Function, target: &Target, has_calls: bool) -> u32 {
-    let waves = least_waves(function, target);
-    let most = if has_calls || !function.is_kernel() {
+    let most = vgprs_at(function, target, has_calls, least_waves(function, target));
+    vectors_asked(function, target).min(most).max(least_limit(function, has_calls))
+}
+
+/// The most VGPRs that the function may use when each SIMD holds `waves` waves.
+fn vgprs_at(function: &Function, target: &Target, has_calls: bool, waves: u32) -> u32 {
+    if has_calls || !function.is_kernel() {
         convention::vector_budget(target, waves).0
     } else {
         target.max_vgprs(waves)
-    };
-    vectors_asked(function, target).min(most).max(least_limit(function, has_calls))
+    }
 }
 
 /// The AGPRs that can hold spills: what a unified file leaves once all VGPRs are taken. Calls
