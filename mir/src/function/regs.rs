@@ -172,17 +172,15 @@ impl Function {
         if !self.has_pending_aliases {
             return;
         }
-        let sources = self.source_range(inst);
-        for named in self.operands[sources].iter_mut().filter_map(|it| it.reg_mut()) {
-            let mut reg = *named;
-            while let RegDef::Alias(next) = self.regs[*named].def {
-                *named = next;
-            }
-            while reg != *named
-                && let RegDef::Alias(next) =
-                    std::mem::replace(&mut self.regs[reg].def, RegDef::Alias(*named))
-            {
+        for operand in self.source_range(inst) {
+            let Some(mut reg) = self.operands[operand].reg() else { continue };
+            let root = self.resolve(reg);
+            while let RegDef::Alias(next) = self.def(reg) {
+                self.regs[reg].def = RegDef::Alias(root);
                 reg = next;
+            }
+            if let Some(named) = self.operands[operand].reg_mut() {
+                *named = root;
             }
         }
     }
