@@ -5,7 +5,6 @@
 
 use crate::Options;
 use crate::legalize::dword_count;
-use crate::parallel::Workers;
 use wavelift_amdgpu::Target;
 use wavelift_amdgpu::abi::convention::{RESULT_VGPRS, STACK_ALIGN};
 use wavelift_analysis::Analyses;
@@ -17,10 +16,7 @@ use wavelift_mir::{
 const PRIVATE: Type = Type::pointer(AddressSpace::PRIVATE);
 
 pub(crate) fn run(module: &mut Module, options: &Options) -> Result<(), Error> {
-    let mut functions: Vec<_> = module.functions.values_mut().collect();
-    Workers::new(options, functions.len())?
-        .map(&mut functions, |function| lower(function, options))?;
-    Ok(())
+    module.functions.values_mut().try_for_each(|function| lower(function, options))
 }
 
 fn lower(function: &mut Function, options: &Options) -> Result<(), Error> {
