@@ -6,8 +6,6 @@ fn main() {
         && target("ENV") == "gnu"
         && !target("FEATURE").contains("crt-static")
     {
-        // At a fixed address, the loader need not rewrite the pages of tables.
-        println!("cargo::rustc-link-arg-bins=-no-pie");
         // With an unwinder of its own, it has one library fewer to load.
         println!(
             "cargo::rustc-link-arg-bins=-Wl,--whole-archive,-l:libgcc_eh.a,--no-whole-archive"
