@@ -12,6 +12,7 @@ mod options;
 mod parallel;
 mod pass;
 mod pipeline;
+mod progress;
 mod regalloc;
 mod runner;
 mod schedule;
@@ -24,6 +25,7 @@ pub use abi::attributor::{attribution, need_for};
 pub use emit::emit;
 pub use finalize::source_places;
 pub use options::{Allocator, Options, Stress};
+pub use progress::{has_run, has_started};
 pub use runner::{
     Timings, check_module, next_pass, pass_names, run_passes, run_pipeline, trace_pipeline,
 };

@@ -1,11 +1,16 @@
 //! The choices that a compilation is made under.
 
+use cranelift_entity::SecondaryMap;
 use wavelift_amdgpu::Target;
+use wavelift_mir::{Function, Symbol};
 
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Options {
+    /// The GPU and its settings, in the wave size and modes of a function that has none of its own.
     pub target: Target,
+    /// The same GPU and settings, for each function that is in another wave size or mode.
+    pub function_targets: SecondaryMap<Symbol, Option<Target>>,
     /// `-O2` as opposed to `-O0`.
     pub optimize: bool,
     /// 4, 5 or 6.
@@ -23,6 +28,7 @@ impl Options {
     pub fn new(target: Target) -> Self {
         Self {
             target,
+            function_targets: SecondaryMap::new(),
             optimize: true,
             code_object_version: 6,
             verify: false,
@@ -30,6 +36,11 @@ impl Options {
             allocator: Allocator::default(),
             stress: Vec::new(),
         }
+    }
+
+    /// What a function is compiled for.
+    pub fn target_of(&self, function: &Function) -> &Target {
+        self.function_targets[function.symbol].as_ref().unwrap_or(&self.target)
     }
 
     pub(crate) fn stresses(&self, stress: Stress) -> bool {
@@ -50,6 +61,8 @@ pub enum Allocator {
 }
 
 impl Allocator {
+    pub const ALL: [Self; 2] = [Self::Ssa, Self::Regalloc2];
+
     /// Its name on the command line.
     pub fn name(self) -> &'static str {
         match self {

@@ -11,6 +11,7 @@ pub(crate) type PassResult = Result<Changed, Error>;
 /// What a function pass can see besides its function.
 pub(crate) struct Context<'m> {
     pub options: &'m Options,
+    /// The function's own.
     pub target: &'m Target,
     pub symbols: &'m Symbols,
     pub callees: &'m Callees,
@@ -37,10 +38,15 @@ pub(crate) struct Callee {
 }
 
 impl<'m> Context<'m> {
-    pub fn new(options: &'m Options, symbols: &'m Symbols, callees: &'m Callees) -> Self {
+    pub fn new(
+        function: &Function,
+        options: &'m Options,
+        symbols: &'m Symbols,
+        callees: &'m Callees,
+    ) -> Self {
         Self {
             options,
-            target: &options.target,
+            target: options.target_of(function),
             symbols,
             callees,
             analyses: Analyses::new(options.stresses(Stress::Divergence)),

@@ -1,17 +1,16 @@
 //! Runs passes over a module. Consecutive function passes run together on one function at a time,
 //! callees before their callers, and in parallel otherwise.
 
+use crate::control_flow::normal_form;
 use crate::parallel::Workers;
 use crate::pass::{Callees, Context, Pass, Run};
 use crate::pipeline::{ON_REQUEST, PIPELINE};
+use crate::progress::{self, stage_of};
 use crate::{Options, Trace, legalize, verify};
 use std::collections::HashMap;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 use wavelift_mir::{Error, Function, Module, Opcode, SourceLoc, Stage, Symbol};
-
-/// The module attribute with the last pass that the pipeline ran, and how often that ran before.
-const STOPPED_AFTER: &str = "stopped-after";
 
 /// The time that each pass took, summed over functions.
 #[derive(Debug, Default)]
@@ -64,7 +63,7 @@ pub fn run_pipeline(
 /// The pass that [`run_pipeline`] would run first, for tests that go one pass at a time.
 #[doc(hidden)]
 pub fn next_pass(module: &Module, options: &Options) -> Option<&'static str> {
-    let rest = &PIPELINE[first_pass(module, stage_of(module).ok()?)..];
+    let rest = &PIPELINE[progress::next(module).ok()?..];
     rest.iter().find(|pass| pass.required || options.optimize).map(|pass| pass.name)
 }
 
@@ -85,15 +84,13 @@ fn passes_to_run(
     stop_after: Option<&str>,
 ) -> Result<Vec<Pass>, Error> {
     let stage = stage_of(module)?;
-    let start = first_pass(module, stage);
+    let start = progress::next(module)?;
     let mut end = PIPELINE.len();
     if let Some(name) = stop_after {
         let last = PIPELINE[start..].iter().position(|pass| pass.name == name);
         end = start + 1 + last.ok_or_else(|| no_such_pass(name, stage))?;
     }
-    let last = PIPELINE[end - 1].name;
-    let earlier = PIPELINE[..end - 1].iter().filter(|pass| pass.name == last).count();
-    module.attributes.set(STOPPED_AFTER, &format!("{last},{earlier}"));
+    progress::stop_after(module, end - 1);
     Ok(PIPELINE[start..end]
         .iter()
         .copied()
@@ -101,20 +98,7 @@ fn passes_to_run(
         .collect())
 }
 
-/// Where a module goes on: after the pass that it stopped at, since a lowering must not run twice,
-/// or else at the start of its stage.
-fn first_pass(module: &Module, stage: Stage) -> usize {
-    let stopped = module.attributes.get(STOPPED_AFTER).and_then(|place| {
-        let (name, earlier) = place.split_once(',')?;
-        let mut runs = (0..PIPELINE.len()).filter(|&index| PIPELINE[index].name == name);
-        runs.nth(earlier.parse().ok()?)
-    });
-    let stage_at = |index: usize| PIPELINE.get(index).map_or(Stage::Allocated, |pass| pass.stage);
-    let next = stopped.map(|last| last + 1).filter(|&next| stage_at(next) == stage);
-    next.or_else(|| PIPELINE.iter().position(|pass| pass.stage >= stage)).unwrap_or(PIPELINE.len())
-}
-
-/// Runs the named passes, in the order given.
+/// Runs the named passes, in the order given, and notes in the module how it can be compiled on.
 pub fn run_passes(
     module: &mut Module,
     options: &Options,
@@ -123,33 +107,27 @@ pub fn run_passes(
 ) -> Result<(), Error> {
     for &name in names {
         let stage = stage_of(module)?;
-
         let pass =
             PIPELINE.iter().chain(ON_REQUEST).find(|pass| pass.name == name && pass.stage == stage);
-        Runner { options, timings, traces: None }
-            .run(module, &[*pass.ok_or_else(|| no_such_pass(name, stage))?])?;
+        let pass = *pass.ok_or_else(|| no_such_pass(name, stage))?;
+        progress::note_request(module, &pass);
+        Runner { options, timings, traces: None }.run(module, &[pass])?;
     }
     Ok(())
 }
 
 /// Checks that a module read from MIR text is what its stage promises, as passes assume.
 pub fn check_module(module: &Module, options: &Options) -> Result<(), Error> {
-    let callees = Callees::default();
+    let (callees, is_normal) = (Callees::default(), progress::has_run(module, "close-cycles"));
     let mut bodies = module.functions.values().filter(|function| !function.is_declaration());
     bodies.try_for_each(|function| {
-        verify::check(function, &Context::new(options, &module.symbols, &callees))
-    })
-}
-
-fn stage_of(module: &Module) -> Result<Stage, Error> {
-    let mut bodies = module.functions.values().filter(|function| !function.is_declaration());
-    let stage = bodies.next().map_or(Stage::Generic, |function| function.stage);
-    match bodies.find(|function| function.stage != stage) {
-        Some(other) => {
-            Err(Error::new(other.loc, "the functions of a module must be at the same stage"))
+        let mut context = Context::new(function, options, &module.symbols, &callees);
+        verify::check(function, &context)?;
+        if is_normal && function.stage == Stage::Legalized {
+            normal_form::check(function, &mut context)?;
         }
-        None => Ok(stage),
-    }
+        Ok(())
+    })
 }
 
 fn no_such_pass(name: &str, stage: Stage) -> Error {
@@ -196,7 +174,7 @@ impl Runner<'_> {
         bodies.try_for_each(|function| {
             verify::after_pass(
                 function,
-                &Context::new(self.options, &module.symbols, &callees),
+                &Context::new(function, self.options, &module.symbols, &callees),
                 pass,
             )
         })
@@ -217,11 +195,8 @@ impl Runner<'_> {
         let workers = Workers::new(self.options, bodies.len())?;
         for level in bodies.chunk_by_mut(|a, b| heights[a.0] == heights[b.0]) {
             workers.map(level, |(_, function)| {
-                self.run_on_function(
-                    function,
-                    Context::new(self.options, symbols, &callees),
-                    passes,
-                )
+                let context = Context::new(function, self.options, symbols, &callees);
+                self.run_on_function(function, context, passes)
             })?;
             for (id, function) in level {
                 let symbol = &symbols[function.symbol];

@@ -5,7 +5,7 @@ pub(crate) mod close_cycles;
 pub(crate) mod edges;
 pub(crate) mod linearize;
 pub(crate) mod lower_branches;
-mod normal_form;
+pub(crate) mod normal_form;
 pub(crate) mod normalize_cycles;
 pub(crate) mod order_blocks;
 pub(crate) mod split_edges;

@@ -9,7 +9,7 @@ use cranelift_entity::SecondaryMap;
 use wavelift_analysis::{Cycle, Cycles};
 use wavelift_mir::{Block, Cfg, Dominators, Error, Function};
 
-pub(super) fn check(function: &Function, context: &mut Context) -> Result<(), Error> {
+pub(crate) fn check(function: &Function, context: &mut Context) -> Result<(), Error> {
     let (cfg, cycles) = (context.analyses.cfg(function), context.analyses.cycles(function));
     let dominators = context.analyses.dominators(function);
     let mut places = SecondaryMap::new();

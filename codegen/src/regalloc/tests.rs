@@ -39,7 +39,7 @@ fn with_plan(source: &str, test: impl FnOnce(Problem, Plan)) {
     run_pipeline(&mut module, &options, Some("layout-stack"), None).unwrap();
     let function = module.functions.values().find(|function| function.is_kernel()).unwrap();
     let callees = Callees::default();
-    let context = Context::new(&options, &module.symbols, &callees);
+    let context = Context::new(function, &options, &module.symbols, &callees);
     let (cfg, file) = (
         Cfg::new(function),
         File::vector(function, &options.target, false, 0).unwrap().holding_back(),
