@@ -96,6 +96,9 @@ pub fn decode(bytes: &[u8], target: &Target) -> Result<(MachineInst, usize), Und
         has_literal: false,
     };
     let read = reader.read(&layout);
+    if matches!(format.encoding, Encoding::Vop3 | Encoding::Vop3p) {
+        reader.skip_unused_sources();
+    }
     reader.inst.restore_agprs(&mut reader.unread, target);
     if reader.has_literal && reader.next_dword.is_none() {
         return Err(Undecodable::Truncated);
@@ -191,6 +194,17 @@ impl Reader<'_> {
             self.inst.sources.push(source);
         }
         Some(())
+    }
+
+    /// A long encoding has three source fields, and those that the opcode lacks mean nothing. LLVM
+    /// 22 fills them with 0, and later ones on RDNA with the code of the constant 0.
+    fn skip_unused_sources(&mut self) {
+        for field in layout::LONG_SOURCES {
+            // Hardware may size the instruction by any of the three.
+            if field.get(self.unread) != layout::LITERAL_CODE {
+                self.take(field);
+            }
+        }
     }
 
     fn code(&mut self, code: u32, ty: OperandType) -> Option<Operand> {

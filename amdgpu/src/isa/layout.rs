@@ -92,6 +92,7 @@ pub(super) const SDWA_CODE: u32 = 0xf9;
 pub(super) const DPP_CODE: u32 = 0xfa;
 pub(super) const LITERAL_CODE: u32 = 0xff;
 pub(super) const LONG_SRC0: Bits = Bits(32, 9);
+pub(super) const LONG_SOURCES: [Bits; 3] = [LONG_SRC0, Bits(41, 9), Bits(50, 9)];
 /// Without and with `fi`.
 pub(super) const DPP8_CODES: [u32; 2] = [0xe9, 0xea];
 /// In a short encoding, this bit of a 16-bit operand's VGPR number picks the high half.
@@ -320,7 +321,7 @@ impl Layout {
     fn long_vector(&mut self, op: Op) {
         let def =
             if op.defs()[0].kind == Kind::Vector { Slot::Vgpr(0) } else { Slot::Code(Bits(0, 7)) };
-        let [a, b, c] = [32, 41, 50].map(|bit| Slot::Code(Bits(bit, 9)));
+        let [a, b, c] = LONG_SOURCES.map(Slot::Code);
         self.operands(&[def, Slot::Code(Bits(8, 7))], &[a, b, c, Slot::Vcc]);
         self.modifier_if(op.has(Flags::CLAMP), Field::CLAMP, 15);
         self.modifier_if(op.has(Flags::OMOD), Field::OMOD, 59);

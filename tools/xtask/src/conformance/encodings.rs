@@ -1,15 +1,19 @@
 //! Every row of the instruction table, in each form and on each GPU, against `llvm-mc`: it must
-//! assemble our text to our bytes, and disassemble our bytes to text that means the same.
+//! assemble our text to our bytes, and disassemble our bytes to text that means the same. LLVM 24
+//! fills some fields differently, so what it assembles our text to must decode to the same instruction.
 
+use std::process::Command;
+
+use object::{Object, ObjectSection};
 use rayon::prelude::*;
 use wavelift_amdgpu::isa::{self, Encoding, MachineInst, Op, Value};
 use wavelift_amdgpu::{Feature, Target};
 
 use super::Report;
-use crate::context::{Context, Result, Run};
+use crate::context::{Context, Result, Run, ensure, installed};
 
 pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
-    let targets: Vec<_> = Target::all().collect();
+    let targets: Vec<_> = Target::all().filter(|it| cx.selection.allows_gpu(it.name())).collect();
     let results: Vec<_> = targets.par_iter().map(|target| rows(cx, target)).collect();
     for (target, rows) in targets.iter().zip(results) {
         let (gpu, rows) = (format!("{target} wave{}", target.wave_size()), rows?);
@@ -41,14 +45,20 @@ fn rows(cx: &Context, target: &Target) -> Result<Vec<(Op, usize, Result)>> {
         |&at: &usize| theirs[at].text != ours[at].text && !is_misprinted(&samples[at], target);
     let new: Vec<_> = (0..ours.len()).filter(is_new).collect();
     let again = llvm_mc(cx, target, "-assemble", new.iter().map(|&at| &theirs[at].text))?;
+    let later = llvm_24(target, &ours)?;
     let instance = |at: usize| {
         agree(&ours[at], &assembled[at], "assembles")?;
         let again = new.binary_search(&at).map_or(&assembled[at], |found| &again[found]);
         let meant = Line { text: theirs[at].text.clone(), bytes: again.bytes.clone() };
         agree(&ours[at], &meant, "disassembles")?;
         let decoded = isa::decode(isa::encode(&samples[at], target)?.bytes(), target)?.0;
-        let same = decoded == samples[at];
-        if same { Ok(()) } else { Err(format!("{} decodes to {decoded:?}", ours[at].text).into()) }
+        ensure(decoded == samples[at], format_args!("{} decodes to {decoded:?}", ours[at].text))?;
+        let decoded = isa::decode(&later[at], target).map(|(inst, _)| inst);
+        let (text, bytes) = (&ours[at].text, &later[at]);
+        ensure(
+            decoded.as_ref() == Ok(&samples[at]),
+            format_args!("LLVM 24 assembles {text} to {bytes:02x?}"),
+        )
     };
     let mut end = 0;
     let row = |op| {
@@ -133,4 +143,18 @@ fn llvm_mc<'a>(
         );
     }
     Ok(lines)
+}
+
+/// The bytes that the LLVM 24 inside Triton assembles each line to, with padding after them.
+fn llvm_24(target: &Target, lines: &[Line]) -> Result<Vec<[u8; 16]>> {
+    const ASSEMBLE: &str = "import sys; from triton.backends.amd.compiler import assemble_amdgcn; \
+                            sys.stdout.buffer.write(assemble_amdgcn(sys.stdin.read(), *sys.argv[1:]))";
+    let text: String = lines.iter().map(|line| format!("{}\n.p2align 4\n", line.text)).collect();
+    let mut python = Command::new(installed("venv/bin/python")?);
+    python.args(["-c", ASSEMBLE, target.name()]).arg(target.mode_features().to_string());
+    let file = python.feed(text)?.bytes()?;
+    let code =
+        object::File::parse(&file[..])?.section_by_name(".text").ok_or("no code")?.data()?.to_vec();
+    ensure(code.len() == 16 * lines.len(), "LLVM 24 did not give one instruction for each line")?;
+    Ok(code.as_chunks().0.to_vec())
 }
