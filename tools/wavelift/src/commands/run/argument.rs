@@ -32,6 +32,9 @@ impl Argument {
         };
         let (kind, rest) = text.split_once(':').unwrap_or_default();
         match (kind, rest.split_once(':').filter(|(a, b)| !a.is_empty() && !b.is_empty())) {
+            ("inout" | "out", Some((_, destination))) if ends_in(destination.as_ref(), ".npz") => {
+                Err("a buffer is one array, not a NumPy archive; end its name in .npy".into())
+            }
             ("in", _) if !rest.is_empty() => Ok(file(rest, None)),
             ("inout", Some((source, destination))) => Ok(file(source, Some(destination.into()))),
             ("out", Some((size, destination))) => {
@@ -51,23 +54,33 @@ impl Argument {
         Ok(Self { origin: Origin::Spelled(arg), element, destination: None })
     }
 
-    /// The argument, and its layout if it comes from a `.npy` file.
+    /// The argument, and its layout if it comes from a NumPy array.
     pub(super) fn load(&self) -> Result<(Arg, Option<Layout>)> {
-        match &self.origin {
-            Origin::Spelled(arg) => Ok((arg.clone(), None)),
-            Origin::File(path) if is_npy(path) => {
-                let file = input::read(path)?;
-                let (layout, data) = npy::parse(file.bytes).map_err(|cause| file.error(cause))?;
-                Ok((Arg::Buffer(data.into()), Some(layout)))
-            }
-            Origin::File(path) => Ok((Arg::Buffer(input::read(path)?.bytes.to_vec()), None)),
+        let path = match &self.origin {
+            Origin::Spelled(arg) => return Ok((arg.clone(), None)),
+            Origin::File(path) => path,
+        };
+        let file = input::read(path)?;
+        if npy::is_archive(file.bytes) || ends_in(path, ".npz") {
+            Err(file.error("a NumPy archive is not one array; save the array with numpy.save"))
+        } else if npy::is_array(file.bytes) || ends_in(path, ".npy") {
+            let (layout, data) = npy::parse(file.bytes).map_err(|cause| file.error(cause))?;
+            Ok((Arg::Buffer(data.into()), Some(layout)))
+        } else {
+            Ok((Arg::Buffer(file.bytes.to_vec()), None))
         }
+    }
+
+    /// A destination is an array if it is named like one: as NumPy names them, or as its source is.
+    fn writes_array(&self, destination: &Path, source_is_array: bool) -> bool {
+        let is_alike = matches!(&self.origin, Origin::File(source) if source.extension() == destination.extension());
+        ends_in(destination, ".npy") || source_is_array && is_alike
     }
 
     /// Writes or prints what the kernel left in argument number `index`.
     pub(super) fn deliver(&self, index: usize, bytes: &[u8], layout: Option<Layout>) -> Result {
         match (&self.destination, self.element) {
-            (Some(path), element) if is_npy(path) => {
+            (Some(path), element) if self.writes_array(path, layout.is_some()) => {
                 let layout = layout.unwrap_or_else(|| Layout::flat(element, bytes.len()));
                 output::write(path, &layout.file(bytes))
             }
@@ -81,6 +94,7 @@ impl Argument {
     }
 }
 
-fn is_npy(path: &Path) -> bool {
-    path.extension() == Some("npy".as_ref())
+/// In capitals or not.
+fn ends_in(path: &Path, suffix: &str) -> bool {
+    path.as_os_str().as_encoded_bytes().to_ascii_lowercase().ends_with(suffix.as_bytes())
 }

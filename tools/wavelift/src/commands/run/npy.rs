@@ -3,6 +3,22 @@
 use npyz::{DType, Endianness, NpyHeader, Order};
 use wavelift_emulator::Element;
 
+const MAGIC: &[u8] = b"\x93NUMPY";
+
+/// Whether a file is an array, whatever it is called.
+pub(super) fn is_array(file: &[u8]) -> bool {
+    file.starts_with(MAGIC)
+}
+
+/// Whether a file is what `numpy.savez` writes: a zip file whose first member is an array.
+pub(super) fn is_archive(file: &[u8]) -> bool {
+    let Some((header @ [b'P', b'K', 3, 4, ..], rest)) = file.split_first_chunk::<30>() else {
+        return false;
+    };
+    let name_bytes = u16::from_le_bytes([header[26], header[27]]);
+    rest.get(..name_bytes.into()).is_some_and(|name| name.ends_with(b".npy"))
+}
+
 /// What a file says about its bytes.
 #[derive(Clone)]
 pub(super) struct Layout {
@@ -21,15 +37,15 @@ impl Layout {
     /// The file that holds `data`.
     pub(super) fn file(&self, data: &[u8]) -> Vec<u8> {
         // Version 3 has room for a header of any length, in UTF-8.
-        const MAGIC: &[u8] = b"\x93NUMPY\x03\x00";
+        const VERSION: &[u8] = &[3, 0];
         const DATA_ALIGN: usize = 64;
         let shape: String = self.shape.iter().map(|size| format!("{size},")).collect();
         let fields =
             format!("{{'descr': {}, 'fortran_order': False, 'shape': ({shape})}}", self.descr);
-        let start = MAGIC.len() + size_of::<u32>();
+        let start = MAGIC.len() + VERSION.len() + size_of::<u32>();
         let length = (start + fields.len() + 1).next_multiple_of(DATA_ALIGN) - start;
         let header = format!("{fields}{}\n", " ".repeat(length - fields.len() - 1));
-        [MAGIC, &(length as u32).to_le_bytes(), header.as_bytes(), data].concat()
+        [MAGIC, VERSION, &(length as u32).to_le_bytes(), header.as_bytes(), data].concat()
     }
 }
 
