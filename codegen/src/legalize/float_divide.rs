@@ -120,10 +120,11 @@ impl Legalizer<'_> {
             let mut error = self.residual(one, b, reciprocal);
             // Newton's step falls short by the square of its error. If the divisor's significand is all
             // ones and its reciprocal was rounded down, that leaves a tie, and the quotient ends 1 ulp
-            // low. Twice that square breaks the tie, and spoils no other divisor.
+            // low. More than that square breaks the tie. A double's last step starts good to 42 bits
+            // or more. The reciprocal may then round up where it should not, but stays within one part
+            // in 2^53, which is what the last correction of the quotient needs.
             if is_exact && step == ty.dwords() {
-                let bias =
-                    self.float_constant(ty, power_of_two(if ty == S32 { -47 } else { -105 }));
+                let bias = self.float_constant(ty, power_of_two(if ty == S32 { -47 } else { -84 }));
                 error = self.op(FAdd, error, bias);
             }
             reciprocal = self.ternary(Fma, error, reciprocal, reciprocal);

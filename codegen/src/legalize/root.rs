@@ -56,7 +56,9 @@ impl Legalizer<'_> {
         let rough = |this: &mut Self, value| this.intrinsic(Intrinsic::Sqrt, &[value]);
         let loose = flags.contains(Flags::ULP_1);
         let root = match self.ty(value) {
-            S64 => self.scaled_root(value, -767, [256, -128], Self::double_root),
+            S64 => self.scaled_root(value, -767, [256, -128], |this, value| {
+                this.double_root(value, !flags.contains(Flags::AFN) && !loose)
+            }),
             S32 if !flags.contains(Flags::AFN) && !loose => {
                 self.scaled_root(value, -64, [64, -32], Self::single_root)
             }
@@ -101,17 +103,28 @@ impl Legalizer<'_> {
         root
     }
 
-    /// One step of Goldschmidt's iteration, then two of Newton's on the root alone.
-    fn double_root(&mut self, value: Reg) -> Reg {
+    /// One step of Goldschmidt's iteration and one of Newton's, on the root alone, are good to 80 bits
+    /// before they are rounded.
+    ///
+    /// A root can be nearer than that to a midpoint, and more steps with the same slope would not
+    /// tell on which side. So for an exact root the first step aims low, which leaves the result
+    /// right or 1 ulp short. It is short if its product with the next double is below the square.
+    fn double_root(&mut self, value: Reg, is_exact: bool) -> Reg {
         let inverse = self.intrinsic(Intrinsic::Rsq, &[value]);
         let root = self.op(FMul, value, inverse);
-        let half = self.float_constant(S64, 0.5);
-        let slope = self.op(FMul, inverse, half);
-        let error = self.residual(half, slope, root);
-        let [mut root, slope] = [root, slope].map(|old| self.ternary(Fma, old, error, old));
-        for _ in 0..2 {
-            let rest = self.residual(value, root, root);
-            root = self.ternary(Fma, rest, slope, root);
+        let slope = self.op_float(FMul, inverse, 0.5);
+        let aim = self.float_constant(S64, if is_exact { 0.5 - power_of_two(-42) } else { 0.5 });
+        let error = self.residual(aim, slope, root);
+        let [root, slope] = [root, slope].map(|old| self.ternary(Fma, old, error, old));
+        let rest = self.residual(value, root, root);
+        let mut root = self.ternary(Fma, rest, slope, root);
+        if is_exact {
+            // This part of any double is between half and one and a half of its ulp.
+            let step = self.float_constant(S64, 0.625 * f64::EPSILON);
+            let next = self.ternary(Fma, root, step, root);
+            let rest = self.residual(value, next, root);
+            let is_short = self.compare_float(Predicate::FOgt, rest, 0.0);
+            root = self.select(is_short, next, root);
         }
         let own_root = self.is_class(value, ZERO_OR_INFINITE);
         self.select(own_root, value, root)
