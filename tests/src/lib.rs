@@ -72,7 +72,7 @@ impl Machine {
         optimize: bool,
         launch: &Launch,
     ) -> Result<Outcome, Failure> {
-        wavelift_emulator::run(&self.compile(source, optimize)?, launch)
+        emulate(&self.compile(source, optimize)?, launch)
             .map_err(|error| Failure::Faulted(error.to_string()))
     }
 }
@@ -81,6 +81,12 @@ impl std::fmt::Display for Machine {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(out, "{}{}", self.gpu, self.features)
     }
+}
+
+/// Runs code of ours, which must keep even the rules that LLVM breaks.
+#[expect(clippy::disallowed_methods)]
+pub fn emulate(object: &[u8], launch: &Launch) -> Result<Outcome, wavelift_emulator::Error> {
+    wavelift_emulator::run(object, &launch.clone().strict())
 }
 
 /// [`Machine::compile`] for gfx900.
@@ -153,8 +159,8 @@ pub mod rows {
         let args = [Arg::buffer(&[0u32; WORDS]), Arg::buffer(input), Arg::value(N)];
         let mut launch = Launch::new([1; 3], [LANES as u32, 1, 1], args);
         launch.step_limit = 2_000_000;
-        let outcome = wavelift_emulator::run(object, &launch)
-            .map_err(|error| Failure::Faulted(error.to_string()))?;
+        let outcome =
+            super::emulate(object, &launch).map_err(|error| Failure::Faulted(error.to_string()))?;
         compare(&outcome.buffer(0), expected)
     }
 

@@ -26,7 +26,7 @@ fn runs(source: &str, kernel: &str, args: Vec<Arg>) -> [Outcome; 4] {
     [(false, Emit::Obj), (false, Emit::Hsaco), (true, Emit::Obj), (true, Emit::Hsaco)].map(
         |(optimize, emit)| {
             let object = compiler(optimize).compile("test.ll", source, emit).unwrap();
-            wavelift_emulator::run(&object, &launch).unwrap()
+            wavelift_tests::emulate(&object, &launch).unwrap()
         },
     )
 }
@@ -240,7 +240,7 @@ fn each_lane_calls_its_own_function() {
     let launch = Launch::new([1; 3], [100, 1, 1], [Arg::buffer(&[0u64; 100])]);
     for optimize in [false, true] {
         let object = compiler(optimize).compile("test.ll", source, Emit::Hsaco).unwrap();
-        let outcome = wavelift_emulator::run(&object, &launch).unwrap();
+        let outcome = wavelift_tests::emulate(&object, &launch).unwrap();
         assert_eq!(outcome.buffer::<u64>(0), (0..100).map(on_host).collect::<Vec<_>>());
     }
 }

@@ -31,7 +31,7 @@ fn reverse(build: &Build) -> (Stats, u32) {
         _ => 0,
     };
     let args = [Arg::buffer(&[0u32; rows::WORDS]), Arg::buffer(&input), Arg::value(rows::N)];
-    let outcome = wavelift_emulator::run(&object, &Launch::new([1; 3], [64, 1, 1], args)).unwrap();
+    let outcome = wavelift_tests::emulate(&object, &Launch::new([1; 3], [64, 1, 1], args)).unwrap();
     let expected: Vec<u32> = (0..rows::WORDS).map(word).collect();
     rows::compare(&outcome.buffer(0), &expected).unwrap_or_else(|why| panic!("{build}: {why}"));
     (outcome.stats, CodeObject::load(&object, 0).unwrap().kernels[0].metadata.vgpr_spill_count)

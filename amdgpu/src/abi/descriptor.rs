@@ -25,7 +25,7 @@ pub const PRELOAD_ENTRY: u32 = 256;
 enum Directive {
     Always(&'static str),
     If(fn(&Target, CodeObjectVersion) -> bool, &'static str),
-    /// The assembler derives the field, or no GPU in the table lets it be set.
+    /// The assembler derives the field, or it is never set.
     Never,
 }
 
@@ -109,6 +109,11 @@ fields! {
     Dx10Clamp: RSRC1 + 21, 1, Always("dx10_clamp");
     IeeeMode: RSRC1 + 23, 1, Always("ieee_mode");
     Fp16Overflow: RSRC1 + 26, 1, Always("fp16_overflow");
+    Privileged: RSRC1 + 20, 1, Never;
+    /// The wave traps after each instruction.
+    DebugMode: RSRC1 + 22, 1, Never;
+    /// One bit for each kind of exception that traps.
+    ExceptionTraps: RSRC2 + 24, 7, Never;
     /// In a unified file, the blocks of four VGPRs before the first AGPR, less one.
     AccumOffset: RSRC3, 6, Never;
     /// The waves of a workgroup may run on different compute units.

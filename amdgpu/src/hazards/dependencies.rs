@@ -76,12 +76,35 @@ impl fmt::Display for Dependency {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 struct Write {
     reg: PhysReg,
+    /// For a 16-bit result, whether it is the high half.
+    half: Option<bool>,
     /// The vector ALU instructions since.
     age: u8,
     /// If it was transcendental, the transcendental instructions since.
     trans_age: Option<u8>,
     /// The age of the first scalar write of exec since.
     exec_age: Option<u8>,
+}
+
+/// The bit of `op_sel` that is the result's.
+const RESULT: usize = 3;
+
+/// For the 16-bit operand with this bit of `op_sel`, whether it is the high half of its register.
+fn half_of(inst: &MachineInst, operand: usize) -> Option<bool> {
+    (inst.op.half_operands() >> operand & 1 != 0)
+        .then(|| inst.modifiers.op_sel() >> operand & 1 != 0)
+}
+
+/// Whether `inst` reads any of the bits that were written.
+fn reads_bits_of(inst: &MachineInst, write: &Write) -> bool {
+    inst.halves().any(|inst| {
+        let tied = inst.op.tied_source(inst.modifiers);
+        inst.sources.iter().enumerate().any(|(index, source)| {
+            let half = half_of(inst, if tied == Some(index) { RESULT } else { index });
+            source.reg().is_some_and(|reg| reg.overlaps(write.reg))
+                && half.zip(write.half).is_none_or(|(read, written)| read == written)
+        })
+    })
 }
 
 /// What the instructions issued so far could still hold against the next one.
@@ -135,6 +158,13 @@ impl Dependencies {
         } else {
             self.forwards_partly(inst).then_some(Dependency::PartialForwarding)
         }
+    }
+
+    /// [`Self::missing`], if the halves of a VGPR were separate registers. They are to llc.
+    pub fn missing_by_halves(&self, inst: &MachineInst, target: &Target) -> Option<Dependency> {
+        let mut by_halves = self.clone();
+        by_halves.writes.retain(|write| reads_bits_of(inst, write));
+        by_halves.missing(inst, target)
     }
 
     /// The instructions that make any instruction of another function safe, but for what
@@ -229,7 +259,9 @@ impl Dependencies {
         let trans_age = (trans && target.has(Feature::TransUseHazard)).then_some(0);
         if forwards || trans_age.is_some() {
             let written = inst.writes().filter(|reg| reg.is_vgpr());
-            self.writes.extend(written.map(|reg| Write { reg, age: 0, trans_age, exec_age: None }));
+            let write =
+                |reg| Write { reg, half: half_of(inst, RESULT), age: 0, trans_age, exec_age: None };
+            self.writes.extend(written.map(write));
         }
         self.after_cmpx =
             inst.op.has(Flags::WRITES_EXEC) || self.after_cmpx && inst.op == Op::V_NOP;

@@ -1,6 +1,7 @@
-//! Expansions that start from `v_rcp`, on the operands where its error of 1 ulp matters most.
+//! Expansions that start from `v_rcp` or `v_rsq`, on the operands where their error matters most.
 //!
-//! A table that divides runs with the reciprocal rounded down, to nearest and up.
+//! A table that divides runs with the reciprocal rounded down, to nearest and up, and with that of a
+//! double, and its root, off by one part in 2^22 to either side.
 
 use crate::integers::operation_row;
 use crate::table::{Case, Table, int};
@@ -30,6 +31,28 @@ fn the_emulators_reciprocal_errs_as_it_is_told() {
     assert_eq!(results(3.0), [third.next_down(), third, third]);
     assert_eq!(results(-25.0), [-small, -small, -small.next_up()]);
     assert_eq!(results(4.0), [0.25; 3]);
+}
+
+#[test]
+fn the_emulators_doubles_are_as_rough_as_it_is_told() {
+    for (name, exact) in [("rcp", 0.25), ("rsq", 0.5), ("sqrt", 2.0)] {
+        let source = format!(
+            "define amdgpu_kernel void @k(ptr addrspace(1) %out, double %x) {{
+               %r = call double @llvm.amdgcn.{name}.f64(double %x)
+               store double %r, ptr addrspace(1) %out
+               ret void
+             }}"
+        );
+        let error = |side, rough| {
+            let mut launch = Launch::new([1; 3], [1; 3], [Arg::buffer(&[0f64]), Arg::value(4f64)]);
+            (launch.reciprocal_error, launch.rough_f64) = (side, rough);
+            let result =
+                Machine::GFX900.execute(&source, true, &launch).unwrap().buffer::<f64>(0)[0];
+            libm::ldexp(result / exact - 1.0, 22)
+        };
+        assert_eq!([error(1, false), error(-1, true), error(1, true)], [0.0, -1.0, 1.0], "{name}");
+        assert!((1e-3..1.0).contains(&error(0, true).abs()), "{name}");
+    }
 }
 
 /// Small ones, those next to powers of two, and those that lose most on their way to a float.
@@ -92,6 +115,12 @@ fn hard_quotients(format: Format) -> Vec<Case> {
     for b in ends().chain((0..300).map(|_| random.u128(least..2 * least))) {
         pairs.extend([-3, -1, 1, 3].into_iter().filter_map(|by| near_halfway(format, b, by)));
     }
+    // The reciprocals of these are just above halfway.
+    let below_two = (0..format.fraction - 1).map(|power| 2 * least - 1 - (2 << power) % least);
+    for b in below_two {
+        pairs.push([least, b]);
+        pairs.extend([-1, 1].into_iter().filter_map(|by| near_halfway(format, b, by)));
+    }
     assert!(pairs.len() > 500);
     let mut cases = Vec::new();
     for pair in pairs {
@@ -141,4 +170,40 @@ fn quotients_round_correctly_when_denormals_are_flushed() {
         is_normal.then(|| SINGLE.round(quotient))
     });
     table.check(&hard_quotients(SINGLE));
+}
+
+/// Doubles whose roots are as near to halfway between two others as any can be: the square of an odd
+/// number of 54 bits differs from each by little.
+fn hard_squares() -> Vec<f64> {
+    let mut squares = Vec::new();
+    for distance in (-2000..2000).map(|step: i128| (8 * step + 1) as u128) {
+        // Each step gets one more bit of `root * root` right.
+        let lift = |root: u128, bit: u32| root + (((root * root) ^ distance) & 1 << bit) / 2;
+        let root = (3..55).fold(1, lift) % (1 << 53);
+        for halfway in [(1 << 53) + root, (1 << 54) - root] {
+            let square = (halfway * halfway).wrapping_sub(distance);
+            squares.extend((square as f64 as u128 == square).then_some(square as f64));
+        }
+    }
+    squares
+}
+
+#[test]
+fn roots_of_doubles_round_correctly_next_to_halfway() {
+    let mut random = fastrand::Rng::with_seed(2);
+    let mut squares = hard_squares();
+    assert!(squares.len() > 2000);
+    squares.extend([0, 1, 2, 3].map(|step| f64::from(step) * f64::EPSILON).iter().flat_map(|by| {
+        [1.0 + by, 1.0 - by / 2.0, 2.0 + 2.0 * by, 2.0 - by].map(|near| libm::ldexp(near, 106))
+    }));
+    squares.extend([(); 64].map(|()| f64::from(random.u32(..1 << 26)).powi(2)));
+    let scaled = |square| libm::ldexp(square, 2 * random.i32(-560..458));
+    let cases: Vec<Case> =
+        squares.into_iter().map(scaled).map(|it| [it.to_bits().into(); 3]).collect();
+    let mut table = Table::new(DOUBLE.name);
+    for (flags, ulps) in [("", 0), ("afn", 1)] {
+        let code = format!("%r = call {flags} double @llvm.sqrt.f64(double %a)");
+        table.float_row(code, (DOUBLE, ulps), |[a, ..]| Some(DOUBLE.round(DOUBLE.value(a).sqrt())));
+    }
+    table.check(&cases);
 }

@@ -108,18 +108,26 @@ impl Table {
         let waves = cases.iter().copied().step_by((cases.len() / UNIFORM_CASES) | 1);
         let modes: [(bool, Vec<Case>); 2] = [(false, lanes.collect()), (true, waves.collect())];
         let mut failures = Vec::new();
-        let divides = self
-            .rows
-            .iter()
-            .any(|row| ["div", "rem", "powi"].iter().any(|it| row.code.contains(it)));
+        let mentions = |words: &[&str]| {
+            self.rows.iter().any(|row| words.iter().any(|word| row.code.contains(word)))
+        };
+        // Each side that an approximation may err to, and whether a double's is rough.
+        let mut errors = vec![(0, false)];
+        if mentions(&["div", "rem", "powi", "sqrt"]) {
+            errors.extend([(-1, true), (1, true)]);
+            if mentions(&["double"]) {
+                errors.extend([(0, true), (-1, false), (1, false)]);
+            }
+        }
         for (machine, optimize) in self.machines.iter().flat_map(|it| [(it, false), (it, true)]) {
             for (uniform, cases) in &modes {
                 let mode = format!("{machine} {}, uniform: {uniform}", level_name(optimize));
                 let object = machine.compile(&self.kernel(*uniform), optimize);
                 let object = object.unwrap_or_else(|failure| panic!("{mode}: {failure}"));
-                for error in if divides { -1..=1 } else { 0..=0 } {
+                for &error in &errors {
                     let found = self.run(&object, error, *uniform, cases);
-                    failures.extend(found.iter().map(|it| format!("{mode}, rcp {error:+}: {it}")));
+                    failures
+                        .extend(found.iter().map(|it| format!("{mode}, error {error:?}: {it}")));
                 }
             }
         }
@@ -127,19 +135,13 @@ impl Table {
     }
 
     /// The first wrong result of each row.
-    fn run(
-        &self,
-        object: &[u8],
-        reciprocal_error: i8,
-        uniform: bool,
-        cases: &[Case],
-    ) -> Vec<String> {
+    fn run(&self, object: &[u8], error: (i8, bool), uniform: bool, cases: &[Case]) -> Vec<String> {
         let input = cases.as_flattened().iter().flat_map(|value| value.to_le_bytes()).collect();
         let args = [Arg::Buffer(vec![0; 16 * cases.len() * self.rows.len()]), Arg::Buffer(input)];
         let lanes = if uniform { 1 } else { 64 };
         let mut launch = Launch::new([cases.len() as u32 / lanes, 1, 1], [lanes, 1, 1], args);
-        launch.reciprocal_error = reciprocal_error;
-        let out = match wavelift_emulator::run(object, &launch) {
+        (launch.reciprocal_error, launch.rough_f64) = error;
+        let out = match wavelift_tests::emulate(object, &launch) {
             Ok(mut outcome) => outcome.buffers.swap_remove(0),
             Err(failure) => return vec![failure.to_string()],
         };

@@ -18,7 +18,7 @@ fn run(text: &str, optimize: bool, input: &[u32]) -> Result<Vec<u32>, Box<dyn st
     let args = [Arg::buffer(&[0u32; LANES as usize]), Arg::buffer(input), Arg::value(UNIFORM)];
     let mut launch = Launch::new([1, 1, 1], [LANES, 1, 1], args);
     launch.step_limit = 500_000;
-    Ok(wavelift_emulator::run(&object, &launch)?.buffer(0))
+    Ok(wavelift_tests::emulate(&object, &launch)?.buffer(0))
 }
 
 #[test]

@@ -136,7 +136,7 @@ fn execute(
     // Half of each dword of an untied 16-bit sum is undefined, and the tests store it.
     launch.check_unwritten =
         !source.contains("f16.16x16x16.f16(") && !source.contains("bf16.16x16x16.bf16(");
-    wavelift_emulator::run(&compile(build, verify, source, Emit::Hsaco), &launch).unwrap_or_else(
+    wavelift_tests::emulate(&compile(build, verify, source, Emit::Hsaco), &launch).unwrap_or_else(
         |error| panic!("{build:?}: {error}\n{source}\n{}", assembly(build.0, source)),
     )
 }

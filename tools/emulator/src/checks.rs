@@ -6,27 +6,12 @@ use wavelift_amdgpu::isa::{Encoding, MachineInst, Op, Operand};
 use wavelift_amdgpu::object::CodeObject;
 
 use crate::error::{Checked, FaultKind};
+use crate::llvm_bugs::LlvmBug;
 use crate::program;
 use crate::wave::Wave;
 
 /// The message with which a wave gives up its VGPRs while its last stores finish.
 const DEALLOC_VGPRS: Operand = Operand::Imm(3);
-
-/// How much of a soft clause is held against its next instruction.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum ClauseReach {
-    Whole,
-    /// Only [`Wave::recent`]. llc looks no further back, and breaks the rule in longer clauses.
-    Recent,
-}
-
-impl ClauseReach {
-    /// LLVM's code is known by the name of a section that llc, or else lld, always adds.
-    pub(crate) fn for_file(file: &[u8]) -> Self {
-        let has = |name: &[u8]| file.windows(name.len()).any(|bytes| bytes == name);
-        if has(b".note.GNU-stack\0") || has(b".comment\0") { Self::Recent } else { Self::Whole }
-    }
-}
 
 pub(crate) fn waits(object: &CodeObject, wave: &Wave, inst: &MachineInst) -> Checked {
     let follows = match Event::of(inst.op) {
@@ -45,17 +30,12 @@ pub(crate) fn waits(object: &CodeObject, wave: &Wave, inst: &MachineInst) -> Che
 }
 
 /// Also records the instruction, for the checks on those that follow.
-pub(crate) fn hazards(
-    object: &CodeObject,
-    wave: &mut Wave,
-    inst: &MachineInst,
-    reach: ClauseReach,
-) -> Checked {
+pub(crate) fn hazards(object: &CodeObject, wave: &mut Wave, inst: &MachineInst) -> Checked {
     if wave.target.has(Feature::DependencyCounters) {
         check_dependencies(object, wave, inst)?;
     } else {
         check_wait_states(wave, inst)?;
-        check_clause(object, wave, inst, reach)?;
+        check_clause(object, wave, inst)?;
     }
     wave.note_issue();
     Ok(())
@@ -77,22 +57,19 @@ fn check_wait_states(wave: &mut Wave, inst: &MachineInst) -> Checked {
     Ok(())
 }
 
-fn check_clause(
-    object: &CodeObject,
-    wave: &mut Wave,
-    inst: &MachineInst,
-    reach: ClauseReach,
-) -> Checked {
-    if reach == ClauseReach::Recent && wave.clause.must_end_before(inst, &object.target) {
-        // Forget the older instructions, and ask again.
+fn check_clause(object: &CodeObject, wave: &mut Wave, inst: &MachineInst) -> Checked {
+    if wave.clause.must_end_before(inst, &object.target) {
+        let violation = FaultKind::XnackClause
+            .because("a clause of memory instructions changes what a replay of it would read");
+        // Forget the older instructions, as llc does, and ask again.
         wave.clause = SoftClause::default();
         for (earlier, _) in wave.recent.iter().filter_map(|&pc| program::decode(object, pc).ok()) {
             wave.clause.issue(&earlier);
         }
-    }
-    if wave.clause.must_end_before(inst, &object.target) {
-        return Err(FaultKind::XnackClause
-            .because("a clause of memory instructions changes what a replay of it would read"));
+        if wave.clause.must_end_before(inst, &object.target) {
+            return Err(violation);
+        }
+        wave.tolerated.excuse(LlvmBug::LongClause, violation)?;
     }
     wave.clause.issue(inst);
     Ok(())
@@ -101,7 +78,11 @@ fn check_clause(
 /// RDNA has these in the place of counted wait states.
 fn check_dependencies(object: &CodeObject, wave: &mut Wave, inst: &MachineInst) -> Checked {
     if let Some(dependency) = wave.dependencies.missing(inst, &object.target) {
-        return Err(FaultKind::Hazard.because(dependency.to_string()));
+        if let Some(dependency) = wave.dependencies.missing_by_halves(inst, &object.target) {
+            return Err(FaultKind::Hazard.because(dependency.to_string()));
+        }
+        let violation = FaultKind::Hazard.because(dependency.to_string());
+        wave.tolerated.excuse(LlvmBug::SeparateHalves, violation)?;
     }
     if wave.released_vgprs && inst.op.encoding().is_per_lane() {
         return Err(FaultKind::RegisterRange.because("the wave has released its VGPRs"));

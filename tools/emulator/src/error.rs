@@ -48,7 +48,7 @@ pub enum FaultKind {
     Unsupported,
     /// The kernel executed `s_trap`.
     Trap,
-    /// An address, a branch or a stored value depends on a register that was never written.
+    /// An address, a branch or a stored value depends on a register or scratch that was never written.
     Unwritten,
 }
 
@@ -70,6 +70,32 @@ pub struct Fault {
     pub lane: Option<u32>,
     /// What hostcalls had printed by then, such as the message of a failed assertion.
     pub printed: crate::Printed,
+    /// The warnings that came before it.
+    pub warnings: Vec<Warning>,
+}
+
+/// The first place where a launch broke a rule that a released LLVM breaks too.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Warning {
+    /// The fault that a [strict](crate::Launch::strict) launch has there.
+    pub kind: FaultKind,
+    pub cause: String,
+    pub kernel: String,
+    /// The instruction's place, as `function+0xoffset`.
+    pub place: String,
+    /// The instruction as assembly.
+    pub instruction: String,
+    /// What LLVM gets wrong.
+    pub llvm_bug: &'static str,
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { kernel, cause, place, instruction, llvm_bug, .. } = self;
+        write!(out, "kernel `{kernel}` breaks a rule of the hardware: {cause}")?;
+        write!(out, "\n  at {place}: {instruction}\n  {llvm_bug}")
+    }
 }
 
 impl fmt::Display for Fault {

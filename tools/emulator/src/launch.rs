@@ -64,6 +64,11 @@ pub struct Launch {
     pub grid: [u32; 3],
     /// Work-items of a workgroup in each dimension.
     pub block: [u32; 3],
+    /// The global id of the first work-item, as OpenCL's `get_global_offset` gives it.
+    pub global_offset: [u64; 3],
+    /// How many dimensions the launch has at least, as OpenCL's `get_work_dim` gives it. A later
+    /// one counts anyway if it has an offset or more than one work-item. The default is 1.
+    pub dimensions: u32,
     /// The explicit arguments, in order.
     pub args: Vec<Arg>,
     /// Launch-sized LDS that no argument points at.
@@ -80,6 +85,14 @@ pub struct Launch {
     /// Which neighbour of the true value an inexact `v_rcp` gives: -1 the smaller in magnitude, 1
     /// the larger, and 0, the default, the nearer. Hardware is documented to be within 1 ulp.
     pub reciprocal_error: i8,
+    /// Whether `v_rcp_f64`, `v_rsq_f64` and `v_sqrt_f64` are off by as much as one part in 2^22,
+    /// which covers the 2^29 ulp that hardware is documented to be within. They are that far off
+    /// to the side that [`Self::reciprocal_error`] names, or else by an amount that varies with
+    /// the operand. By default they give the nearest value.
+    pub rough_f64: bool,
+    /// Whether a rule that a released LLVM breaks is a fault like the others. By default it is a
+    /// [`Warning`](crate::Warning).
+    pub strict: bool,
 }
 
 impl Launch {
@@ -93,6 +106,8 @@ impl Launch {
             kernel: None,
             grid,
             block,
+            global_offset: [0; 3],
+            dimensions: 1,
             args: args.into(),
             lds_bytes: 0,
             stack_bytes: Self::STACK_BYTES,
@@ -100,6 +115,8 @@ impl Launch {
             preload: true,
             check_unwritten: true,
             reciprocal_error: 0,
+            rough_f64: false,
+            strict: false,
         }
     }
 
@@ -107,6 +124,12 @@ impl Launch {
     #[must_use]
     pub fn of_kernel(self, name: impl Into<String>) -> Self {
         Self { kernel: Some(name.into()), ..self }
+    }
+
+    /// The same launch, in which every broken rule is a fault.
+    #[must_use]
+    pub fn strict(self) -> Self {
+        Self { strict: true, ..self }
     }
 }
 
@@ -117,6 +140,8 @@ pub struct Outcome {
     /// For each argument, the final contents of its buffer; empty if it is not a buffer.
     pub buffers: Vec<Vec<u8>>,
     pub stats: Stats,
+    /// One for each rule that was broken, in the order met. A strict launch has none.
+    pub warnings: Vec<crate::Warning>,
     pub printed: crate::Printed,
 }
 

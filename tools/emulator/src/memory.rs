@@ -192,6 +192,19 @@ impl Scratch {
         }
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.bytes_per_lane == 0
+    }
+
+    /// What some bytes of a lane's memory hold until they are stored to. None of them is zero.
+    pub(crate) fn first_bytes(&self, lane: usize, bytes: Range<usize>) -> impl Iterator<Item = u8> {
+        Self::junk(self.base, lane, bytes)
+    }
+
+    fn junk(base: u64, lane: usize, bytes: Range<usize>) -> impl Iterator<Item = u8> {
+        bytes.map(move |at| (junk((base + lane as u64) << 24 ^ at as u64) as u8).max(1))
+    }
+
     /// The place in a lane's memory that is `offset` past the wave-level address `base`.
     pub(crate) fn offset(&self, base: u64, offset: u32) -> Checked<i64> {
         let (distance, lanes) = (base.wrapping_sub(self.base) as i64, self.lanes.len() as i64);
@@ -211,8 +224,8 @@ impl Scratch {
     ) -> Checked<(&mut Storage, i64)> {
         let offset = self.offset(base, offset)?;
         let storage = self.lanes[lane].get_or_insert_with(|| {
-            let bytes = junk_bytes(self.base + lane as u64, self.bytes_per_lane);
-            Storage::new("the work-item's scratch", bytes)
+            let bytes = Self::junk(self.base, lane, 0..self.bytes_per_lane);
+            Storage::new("the work-item's scratch", bytes.collect())
         });
         Ok((storage, offset))
     }

@@ -125,6 +125,8 @@ impl<'a> Dispatch<'a> {
         let most = metadata.max_flat_workgroup_size.min(self.target.max_workgroup_size());
         if grid.contains(&0) || block.contains(&0) {
             refuse("the grid and the block must be at least 1 in each dimension".into())
+        } else if !(1..=3).contains(&self.launch.dimensions) {
+            refuse(format!("a launch has 1 to 3 dimensions, not {}", self.launch.dimensions))
         } else if let Some(required) = metadata.reqd_workgroup_size.filter(|size| size != block) {
             refuse(format!("`{}` requires a block of {required:?}, not {block:?}", metadata.name))
         } else if items > most {
@@ -145,9 +147,19 @@ impl<'a> Dispatch<'a> {
         if let Some((what, bytes, most)) = limits.into_iter().find(|limit| limit.1 > limit.2) {
             return refuse(format!("the launch needs {bytes} bytes of {what}; the GPU has {most}"));
         }
-        let unmodelled = [Field::TgSplit, Field::Fp16Overflow];
-        match unmodelled.into_iter().find(|&field| descriptor.is_set(field)) {
-            Some(field) => Err(Error::Object(format!("the emulator does not model {field:?}"))),
+        // Without caches, that is all that sets this mode apart.
+        if descriptor.is_set(Field::TgSplit) && self.lds_bytes != 0 {
+            return refuse("a workgroup that is split among compute units has no LDS".into());
+        }
+        let unmodelled = [
+            (Field::ExceptionTraps, "traps on exceptions"),
+            (Field::Privileged, "privileged mode"),
+            (Field::DebugMode, "single-step mode"),
+        ];
+        match unmodelled.into_iter().find(|&(field, _)| descriptor.is_set(field)) {
+            Some((_, mode)) => Err(Error::Object(format!(
+                "the descriptor asks for {mode}, which the emulator does not model"
+            ))),
             None => Ok(()),
         }
     }
@@ -234,7 +246,7 @@ impl<'a> Dispatch<'a> {
 
     fn hidden_argument(&self, kind: ArgKind, memory: &mut Memory, host: &mut Host) -> Option<u64> {
         use ArgKind::*;
-        let Launch { grid, block, .. } = self.launch;
+        let Launch { grid, block, global_offset, .. } = self.launch;
         let value = match kind {
             HiddenBlockCountX => grid[0],
             HiddenBlockCountY => grid[1],
@@ -243,7 +255,9 @@ impl<'a> Dispatch<'a> {
             HiddenGroupSizeY => block[1],
             HiddenGroupSizeZ => block[2],
             HiddenRemainderX | HiddenRemainderY | HiddenRemainderZ => 0,
-            HiddenGlobalOffsetX | HiddenGlobalOffsetY | HiddenGlobalOffsetZ => 0,
+            HiddenGlobalOffsetX => return Some(global_offset[0]),
+            HiddenGlobalOffsetY => return Some(global_offset[1]),
+            HiddenGlobalOffsetZ => return Some(global_offset[2]),
             HiddenGridDims => self.dimensions(),
             HiddenDynamicLdsSize => {
                 self.lds_bytes - self.kernel.descriptor.get(Field::GroupSegmentFixedSize)
@@ -263,8 +277,9 @@ impl<'a> Dispatch<'a> {
     }
 
     fn dimensions(&self) -> u32 {
-        let Launch { grid, block, .. } = self.launch;
-        (1..3).rfind(|&axis| grid[axis] * block[axis] > 1).map_or(1, |axis| axis as u32 + 1)
+        let Launch { grid, block, global_offset, dimensions, .. } = self.launch;
+        let last = (0..3).rfind(|&axis| grid[axis] * block[axis] > 1 || global_offset[axis] != 0);
+        last.map_or(1, |axis| axis as u32 + 1).max(*dimensions)
     }
 
     /// An HSA kernel dispatch packet.
@@ -296,12 +311,12 @@ impl<'a> Dispatch<'a> {
         // No wave's offset is zero, so code that forgets to add it faults.
         let offset = (index + 1) * stride;
         let scratch = Scratch::new(offset, bytes_per_lane, lanes as usize);
-        let mut wave = Wave::new(seed, self.target, descriptor.vector_files(&self.target), scratch);
+        let files = descriptor.vector_files(&self.target);
+        let mut wave = Wave::new(seed, self.target, files, scratch, self.launch);
         // The code before that loads the same arguments, for firmware that does not preload them.
         wave.pc =
             self.kernel.entry + if self.preloaded.is_empty() { 0 } else { PRELOAD_ENTRY.into() };
         wave.mode = self.initial_mode();
-        wave.reciprocal_error = self.launch.reciprocal_error;
         for (value, reg) in descriptor.initial_sgprs(&self.target) {
             if value == InitialSgpr::PreloadedKernargs {
                 for (dword, &value) in self.preloaded.iter().enumerate() {
@@ -338,8 +353,9 @@ impl<'a> Dispatch<'a> {
         let field = |field| self.kernel.descriptor.get(field);
         let rounding = field(Field::FloatRoundMode32) | field(Field::FloatRoundMode16And64) << 2;
         let denormals = field(Field::FloatDenormMode32) | field(Field::FloatDenormMode16And64) << 2;
-        let flags =
-            (field(Field::Dx10Clamp) * Mode::DX10_CLAMP) | (field(Field::IeeeMode) * Mode::IEEE);
+        let flags = (field(Field::Dx10Clamp) * Mode::DX10_CLAMP)
+            | (field(Field::IeeeMode) * Mode::IEEE)
+            | (field(Field::Fp16Overflow) * Mode::FP16_OVERFLOW);
         Mode(rounding | denormals << Mode::DENORMALS_SHIFT | flags)
     }
 

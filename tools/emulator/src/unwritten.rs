@@ -1,12 +1,13 @@
-//! Finds what depends on a register that nothing has written.
+//! Finds what depends on a register, or on scratch, that nothing has written.
 //!
 //! Good code reads such registers all the time: it saves them, selects around them and masks them
 //! off. So no rule says what an instruction depends on. Instead each wave has a twin whose
-//! registers started as zero where its own started as junk. An instruction that touches a register
-//! in which the two differ runs for both. They must agree on every address, branch and store.
+//! registers and scratch started as zero where its own started as junk. An instruction that touches
+//! a register in which the two differ runs for both. They must agree on every address, branch and
+//! store.
 //!
 //! A store to scratch may be a spill, so there they need not agree. The difference is kept, and
-//! comes back with the load. Scratch that nothing has stored to is the same for both.
+//! comes back with the load.
 
 use std::ops::Range;
 
@@ -15,6 +16,7 @@ use wavelift_mir::PhysReg;
 
 use crate::error::{Checked, FaultKind, Violation};
 use crate::execute::{Action, Machine, Transfer};
+use crate::memory::Scratch;
 use crate::wave::{LANES, Wave, lanes_of};
 
 /// For each dword of each register, the bits in which the twin differs.
@@ -25,7 +27,7 @@ pub(crate) struct Twin {
     /// By unit, the lanes that differ: all or none for a scalar register. `None` until it is first
     /// touched, when it still holds what the wave started with.
     lanes: Vec<Option<u64>>,
-    /// By lane, the same for each byte of scratch, up to the last that has differed.
+    /// By lane, the same for each byte of scratch, up to the last that has been accessed.
     scratch: Vec<Vec<u8>>,
 }
 
@@ -46,19 +48,11 @@ impl Twin {
         self.differences[usize::from(dword.unit())].as_deref().copied().unwrap_or([0; LANES])
     }
 
-    fn scratch_difference(&self, lane: usize, offset: usize, size: usize) -> u128 {
-        let known = self.scratch.get(lane).and_then(|bytes| bytes.get(offset..)).unwrap_or(&[]);
-        known.iter().take(size).rev().fold(0, |bits, &byte| bits << 8 | u128::from(byte))
-    }
-
-    fn set_scratch_difference(&mut self, lane: usize, offset: usize, size: usize, bits: u128) {
-        let bits = bits & u128::MAX >> (128 - 8 * size);
-        if bits != self.scratch_difference(lane, offset, size) {
-            self.scratch.resize(LANES, Vec::new());
-            let bytes = &mut self.scratch[lane];
-            bytes.resize(bytes.len().max(offset + size), 0);
-            bytes[offset..][..size].copy_from_slice(&bits.to_le_bytes()[..size]);
-        }
+    fn scratch_difference(&mut self, own: &Scratch, lane: usize, bytes: Range<usize>) -> &mut [u8] {
+        self.scratch.resize(LANES, Vec::new());
+        let known = &mut self.scratch[lane];
+        known.extend(own.first_bytes(lane, known.len()..bytes.end));
+        &mut known[bytes]
     }
 }
 
@@ -83,8 +77,9 @@ impl Wave {
 }
 
 fn fault(what: &str, reg: PhysReg) -> Violation {
-    FaultKind::Unwritten
-        .because(format!("{what} depends, through {reg}, on a register that was never written"))
+    FaultKind::Unwritten.because(format!(
+        "{what} depends, through {reg}, on a register or scratch that was never written"
+    ))
 }
 
 /// Runs an instruction through `run`, and keeps the twin up to date.
@@ -116,12 +111,13 @@ pub(crate) fn execute(
         let difference = wave.twin.get(dword);
         wave.set_row(dword, std::array::from_fn(|lane| own[lane] ^ difference[lane]));
     }
-    let before = (wave.pc, wave.clock, wave.mode);
+    let (before, tolerated) = ((wave.pc, wave.clock, wave.mode), wave.tolerated.violations.len());
     // A check on the twin's operands says nothing about the kernel.
     _ = run(machine);
     let wave = &mut *machine.wave;
     let twin_pc = wave.pc;
     (wave.pc, wave.clock, wave.mode) = before;
+    wave.tolerated.violations.truncate(tolerated);
     let twins: Vec<[u32; LANES]> = touched.iter().map(|&dword| wave.row_of(dword)).collect();
     touched.iter().zip(own).for_each(|(&dword, row)| wave.set_row(dword, row));
     run(machine)?;
@@ -148,9 +144,6 @@ fn access(
     differs: bool,
     run: impl Fn(&mut Machine<'_>) -> Checked,
 ) -> Checked {
-    if !differs && machine.wave.twin.scratch.is_empty() {
-        return run(machine);
-    }
     // A load may overwrite its address, so this comes first.
     let in_scratch = match action {
         Action::Transfer(_) => machine.wave.scratch_accesses(inst),
@@ -167,7 +160,7 @@ fn access(
     if let Action::Transfer(transfer) = action
         && !in_scratch.is_empty()
     {
-        follow_scratch(&mut machine.wave.twin, inst, transfer, &in_scratch);
+        follow_scratch(machine.wave, inst, transfer, &in_scratch);
     }
     Ok(())
 }
@@ -231,15 +224,18 @@ fn note_load(wave: &mut Wave, inst: &MachineInst, action: &Action) {
 
 /// Carries differences between registers and scratch. What an atomic leaves there is taken to agree.
 fn follow_scratch(
-    twin: &mut Twin,
+    wave: &mut Wave,
     inst: &MachineInst,
     transfer: &Transfer,
     accesses: &[(usize, usize)],
 ) {
+    let (twin, scratch, size) = (&mut wave.twin, &wave.scratch, transfer.bytes);
     for (index, dword) in inst.writes().flat_map(dwords).enumerate() {
         let mut difference = twin.get(dword);
         for &(lane, offset) in accesses {
-            let loaded = transfer.loaded(twin.scratch_difference(lane, offset, transfer.bytes));
+            let bytes = twin.scratch_difference(scratch, lane, offset..offset + size).iter();
+            let loaded =
+                transfer.loaded(bytes.rfold(0, |bits, &byte| bits << 8 | u128::from(byte)));
             difference[lane] |= (loaded >> (32 * index)) as u32;
         }
         twin.set(dword, difference);
@@ -248,8 +244,9 @@ fn follow_scratch(
         let rows: Vec<_> = dwords(data).map(|dword| twin.get(dword)).collect();
         for &(lane, offset) in accesses {
             let bits = rows.iter().rev().fold(0, |bits, row| bits << 32 | u128::from(row[lane]));
-            let stored = transfer.stored(bits).unwrap_or(0);
-            twin.set_scratch_difference(lane, offset, transfer.bytes, stored);
+            let stored = transfer.stored(bits).unwrap_or(0).to_le_bytes();
+            twin.scratch_difference(scratch, lane, offset..offset + size)
+                .copy_from_slice(&stored[..size]);
         }
     }
 }

@@ -5,9 +5,12 @@ use wavelift_amdgpu::hazards::{CdnaStates, Dependencies, SoftClause, WaitStates}
 use wavelift_amdgpu::isa::Operand;
 use wavelift_mir::PhysReg;
 
+use crate::Launch;
 use crate::counters::Counters;
+use crate::llvm_bugs::Tolerated;
 use crate::memory::{PRIVATE_APERTURE, SHARED_APERTURE, Scratch, junk};
 use crate::semantics::number::{Mode, low_bits};
+use crate::semantics::vector::Accuracy;
 use crate::unwritten::Twin;
 
 /// The widest wave.
@@ -58,8 +61,8 @@ pub(crate) struct Wave {
     pub(crate) clock: u64,
     seed: u64,
     pub(crate) twin: Twin,
-    /// As the launch has it.
-    pub(crate) reciprocal_error: i8,
+    pub(crate) accuracy: Accuracy,
+    pub(crate) tolerated: Tolerated,
 }
 
 fn initial_junk(seed: u64, unit: usize, lane: usize) -> u32 {
@@ -73,6 +76,7 @@ impl Wave {
         target: Target,
         (vgprs, agprs): (u32, u32),
         scratch: Scratch,
+        launch: &Launch,
     ) -> Self {
         let junk = |register: usize, lane: usize| initial_junk(seed, register, lane);
         let vector = |index| std::array::from_fn(|lane| junk(SCALAR_UNITS + index, lane));
@@ -96,7 +100,8 @@ impl Wave {
             clock: 0,
             seed,
             twin: Twin::default(),
-            reciprocal_error: 0,
+            accuracy: Accuracy { side: launch.reciprocal_error, rough_doubles: launch.rough_f64 },
+            tolerated: Tolerated::new(launch.strict),
         };
         wave.scalars[usize::from(PhysReg::NULL.unit())] = 0;
         wave.set_scc(wave.scalar(PhysReg::SCC) & 1 != 0);

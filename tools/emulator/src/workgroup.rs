@@ -3,15 +3,15 @@
 use wavelift_amdgpu::isa::Encoding;
 use wavelift_amdgpu::object::CodeObject;
 
-use crate::checks::{self, ClauseReach};
 use crate::error::{Checked, Violation};
 use crate::execute::{self, Machine};
 use crate::host::Host;
+use crate::llvm_bugs::LlvmBug;
 use crate::memory::{Memory, Storage, junk_bytes};
 use crate::program::{self, Program};
 use crate::runtime::Dispatch;
 use crate::wave::{Status, Wave};
-use crate::{Error, Fault, FaultKind, Stats, unwritten};
+use crate::{Error, Fault, FaultKind, Stats, Warning, checks, unwritten};
 
 /// The instructions that a wave issues before the next gets a turn. Long turns let one wave run far
 /// ahead, which shows up a missing barrier; finite ones let a wave wait for another in a loop.
@@ -23,9 +23,9 @@ pub(crate) struct Gpu<'a> {
     memory: &'a mut Memory,
     host: &'a mut Host,
     program: Program<'a>,
-    clause_reach: ClauseReach,
     waves_started: u64,
     pub(crate) stats: Stats,
+    pub(crate) warnings: Vec<Warning>,
 }
 
 impl<'a> Gpu<'a> {
@@ -34,11 +34,10 @@ impl<'a> Gpu<'a> {
         dispatch: &'a Dispatch<'a>,
         memory: &'a mut Memory,
         host: &'a mut Host,
-        clause_reach: ClauseReach,
     ) -> Self {
         let program = Program::new(object, dispatch.kernel.descriptor);
-        let stats = Stats::default();
-        Self { object, dispatch, memory, host, program, clause_reach, waves_started: 0, stats }
+        let (stats, warnings) = (Stats::default(), Vec::new());
+        Self { object, dispatch, memory, host, program, waves_started: 0, stats, warnings }
     }
 
     pub(crate) fn run_workgroup(&mut self, id: [u32; 3]) -> Result<(), Error> {
@@ -81,7 +80,11 @@ impl<'a> Gpu<'a> {
                 let cause = format!("the workgroup has not ended after {limit} instructions");
                 return Err((pc, FaultKind::StepLimit.because(cause)));
             }
-            self.step(wave, lds).map_err(|violation| (pc, violation))?;
+            let stepped = self.step(wave, lds);
+            for (bug, violation) in wave.tolerated.violations.drain(..) {
+                self.warn(bug, violation, pc);
+            }
+            stepped.map_err(|violation| (pc, violation))?;
         }
         self.host.serve(self.memory).map_err(|violation| (wave.pc, violation))
     }
@@ -96,7 +99,7 @@ impl<'a> Gpu<'a> {
         let inst = indexed.as_ref().unwrap_or(&decoded.inst);
         log::trace!("{}: {}", program::place(self.object, pc), inst.text(&wave.target));
         checks::waits(self.object, wave, inst)?;
-        checks::hazards(self.object, wave, &decoded.inst, self.clause_reach)?;
+        checks::hazards(self.object, wave, &decoded.inst)?;
         let encoding = inst.op.encoding();
         if !execute::is_hint(inst.op) {
             self.stats.instructions += 1;
@@ -116,6 +119,20 @@ impl<'a> Gpu<'a> {
         match self.dispatch.launch.check_unwritten {
             true => unwritten::execute(machine, inst, &decoded.action, run),
             false => run(machine),
+        }
+    }
+
+    fn warn(&mut self, bug: LlvmBug, violation: Violation, pc: u64) {
+        let llvm_bug = bug.description();
+        if self.warnings.iter().all(|warning| warning.llvm_bug != llvm_bug) {
+            self.warnings.push(Warning {
+                kind: violation.kind,
+                cause: violation.cause,
+                kernel: self.dispatch.kernel.metadata.name.clone(),
+                place: program::place(self.object, pc),
+                instruction: program::disassemble(self.object, pc),
+                llvm_bug,
+            });
         }
     }
 
@@ -144,6 +161,7 @@ impl<'a> Gpu<'a> {
             wave: wave as u32,
             lane,
             printed: self.host.printed.clone(),
+            warnings: self.warnings.clone(),
         }))
     }
 }

@@ -85,14 +85,19 @@ struct Dispatch {
     kernel: Option<String>,
     grid: [u32; 3],
     block: [u32; 3],
+    global_offset: [u64; 3],
+    dimensions: u32,
+    strict: bool,
+    check_unwritten: bool,
+    rough_f64: bool,
     lds: u32,
     step_limit: Option<u64>,
     /// Each is `value`, `buffer` or `lds`, with its bytes. Those of `lds` are its size.
     args: Vec<(String, PyBackedBytes)>,
 }
 
-/// The buffers, the instructions and estimated cycles, and what was printed to each stream.
-type Results<'py> = (Vec<Bound<'py, PyBytes>>, (u64, u64), (String, String));
+/// The buffers, the instructions and estimated cycles, what was printed to each stream, and the warnings.
+type Results<'py> = (Vec<Bound<'py, PyBytes>>, (u64, u64), (String, String), Vec<String>);
 
 #[pyfunction]
 fn run<'py>(py: Python<'py>, object: &[u8], dispatch: Dispatch) -> PyResult<Results<'py>> {
@@ -109,6 +114,9 @@ fn run<'py>(py: Python<'py>, object: &[u8], dispatch: Dispatch) -> PyResult<Resu
         );
         (launch.kernel, launch.lds_bytes) = (dispatch.kernel.clone(), dispatch.lds);
         launch.step_limit = dispatch.step_limit.unwrap_or(launch.step_limit);
+        (launch.global_offset, launch.dimensions) = (dispatch.global_offset, dispatch.dimensions);
+        (launch.strict, launch.check_unwritten) = (dispatch.strict, dispatch.check_unwritten);
+        launch.rough_f64 = dispatch.rough_f64;
         emulator::run(object, &launch)
     });
     let outcome = outcome.map_err(|error| match error {
@@ -120,6 +128,7 @@ fn run<'py>(py: Python<'py>, object: &[u8], dispatch: Dispatch) -> PyResult<Resu
         buffers,
         (outcome.stats.instructions, outcome.stats.cycles),
         (outcome.printed.stdout, outcome.printed.stderr),
+        outcome.warnings.iter().map(ToString::to_string).collect(),
     ))
 }
 

@@ -1,4 +1,4 @@
-"""Triton's kernels, finished by Wavelift and run on the emulator, against numpy."""
+"""Triton's kernels, finished by Wavelift or by its own LLVM and run on the emulator, against numpy."""
 
 import numpy as np
 import pytest
@@ -36,10 +36,17 @@ def matmul(a, b, out, depth):
     tl.store(out + rows[:, None] * 32 + side[None, :], total)
 
 
+@pytest.fixture(params=[True, False], ids=["wavelift", "llvm"])
+def ours(request, monkeypatch):
+    monkeypatch.setattr(triton.knobs.runtime, "add_stages_inspection_hook", None)
+    if request.param:
+        wavelift.triton.install()
+    return request.param
+
+
 @pytest.fixture(params=[("gfx942", 64), ("gfx1100", 32)], ids=lambda target: target[0])
-def launch(request, tmp_path, monkeypatch):
+def launch(request, ours, tmp_path, monkeypatch):
     monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
-    wavelift.triton.install()
 
     def launch(function, types, grid, *args):
         source = triton.compiler.ASTSource(
@@ -47,11 +54,11 @@ def launch(request, tmp_path, monkeypatch):
         )
         kernel = triton.compile(source, target=GPUTarget("hip", *request.param))
         code, metadata = kernel.asm["hsaco"], kernel.metadata
-        assert code == wavelift.compile(kernel.asm["llir"], contract=True)
+        assert (code == wavelift.compile(kernel.asm["llir"], contract=True)) == ours
         # Triton adds two pointers, for its scratch and its profiler.
         unused = [np.zeros(1), np.zeros(1)]
         block = metadata.num_warps * request.param[1]
-        wavelift.run(code, grid, block, [*args, *unused], kernel=metadata.name, lds=metadata.shared)
+        wavelift.run(code, grid, block, [*args, *unused], kernel=metadata.name, lds=metadata.shared, strict=ours)
 
     return launch
 

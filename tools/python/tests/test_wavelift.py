@@ -17,7 +17,7 @@ def test_a_kernel_updates_arrays_in_place():
     out = np.zeros((3, 2), np.float32).T
     for code in [ADD, wavelift.compile(ADD, gpu="gfx1100")]:
         out[...] = 0
-        outcome = wavelift.run(code, 1, 64, [out, a, b, np.int32(6)])
+        outcome = wavelift.run(code, 1, 64, [out, a, b, np.int32(6)], strict=True)
         assert out.tolist() == [[0.5, 1.5, 2.5], [3.5, 4.5, 5.5]]
         assert outcome.instructions > 0
 
@@ -33,6 +33,28 @@ def test_a_wrong_launch_is_refused_and_changes_nothing():
     with pytest.raises(wavelift.KernelFault, match="outside argument"):
         wavelift.run(ADD, 1, 64, [a, a.copy(), a.copy(), np.int32(5)])
     assert a.tolist() == [1, 1, 1, 1]
+
+
+def test_a_rule_that_llvm_breaks_is_a_warning_unless_the_run_is_strict():
+    code = (EXAMPLES.parent / "tools/wavelift/tests/interface/files/half_roots-22.o").read_bytes()
+    halves = np.array([4, 9], np.float16)
+    with pytest.raises(wavelift.KernelFault, match="transcendental"):
+        wavelift.run(code, 1, 1, [halves], strict=True)
+    with pytest.warns(wavelift.KernelWarning, match="transcendental"):
+        wavelift.run(code, 1, 1, [halves])
+    assert halves.tolist() == [2, 3]
+
+
+def test_a_launch_has_its_offset_and_as_many_dimensions_as_are_given():
+    source = """define amdgpu_kernel void @k(ptr addrspace(1) %out) {
+      %hidden = call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()
+      %offsets = getelementptr i8, ptr addrspace(4) %hidden, i32 40
+      call void @llvm.memcpy.p1.p4.i32(ptr addrspace(1) %out, ptr addrspace(4) %offsets, i32 26, i1 false)
+      ret void
+    }"""
+    out = np.zeros(4, np.uint64)
+    wavelift.run(source, (2, 1, 1), 1, [out], global_offset=(5, 6))
+    assert out.tolist() == [5, 6, 0, 3]
 
 
 def test_errors_have_their_place():

@@ -2,7 +2,7 @@
 
 use wavelift_amdgpu::isa::{Encoding, MachineInst};
 
-use super::{def, vector};
+use super::{def, require_nearest, vector};
 use crate::error::Checked;
 use crate::semantics::products::Term;
 use crate::wave::{Wave, lanes_of};
@@ -21,6 +21,7 @@ impl Dot {
     }
 
     pub(super) fn execute(&self, wave: &mut Wave, inst: &MachineInst) -> Checked {
+        require_nearest(wave, self.sum.is_float())?;
         let (sources, active) = vector::gather(wave, inst)?;
         let modifiers = inst.modifiers;
         // A 16-bit sum is half of a register, in its source and in its result.
@@ -30,8 +31,11 @@ impl Dot {
             let factor = |source: usize, at| self.factor(inst, source, sources[source][lane], at);
             let start = signed(self.sum, inst, 2, sources[2][lane] >> half(2), modifiers.neg(2));
             let products = (0..32 / self.factor.bits()).map(|at| factor(0, at) * factor(1, at));
-            let mut value =
-                self.sum.encode(products.fold(start, |sum, it| sum + it), modifiers.clamp());
+            let mut value = self.sum.encode(
+                products.fold(start, |sum, it| sum + it),
+                modifiers.clamp(),
+                wave.mode,
+            );
             if self.sum.bits() == 16 {
                 value = wave.read(def(inst, 0), lane) & !(0xffff << half(3)) | value << half(3);
             }

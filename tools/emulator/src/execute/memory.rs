@@ -6,7 +6,7 @@ use wavelift_amdgpu::isa::{Encoding, Flags, MachineInst, Operand};
 use wavelift_mir::PhysReg;
 
 use super::transfer::{Direction, Transfer};
-use super::{Machine, Special, def, source, unsupported};
+use super::{Machine, Special, def, require_nearest, source, unsupported};
 use crate::counters::InFlight;
 use crate::error::{Checked, FaultKind};
 use crate::memory::{PRIVATE_APERTURE, Resource, SHARED_APERTURE};
@@ -125,6 +125,7 @@ impl Machine<'_> {
                     let cause = format!("a {size}-byte atomic operation is misaligned");
                     return Err(FaultKind::Memory.because(cause));
                 }
+                require_nearest(self.wave, operation.is_float() && matches!(place, Place::Lds(_)))?;
                 let old = self.load(place, lane, size)?;
                 let new =
                     operation.apply(old as u64, data.map(|it| it as u64), self.atomic_mode(place));
@@ -137,7 +138,9 @@ impl Machine<'_> {
 impl Wave {
     /// Each lane whose access goes to scratch, with the offset in that lane's memory.
     pub(crate) fn scratch_accesses(&self, inst: &MachineInst) -> Vec<(usize, usize)> {
-        if !matches!(inst.op.encoding(), Encoding::Mubuf | Encoding::Flat | Encoding::Scratch) {
+        let reaches =
+            matches!(inst.op.encoding(), Encoding::Mubuf | Encoding::Flat | Encoding::Scratch);
+        if !reaches || self.scratch.is_empty() {
             return Vec::new();
         }
         let stores = inst.op.has(Flags::MAY_STORE);

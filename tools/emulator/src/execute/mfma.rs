@@ -3,8 +3,9 @@
 
 use wavelift_amdgpu::isa::{MachineInst, Op, Operand};
 
-use super::{def, source};
-use crate::semantics::number::{Format, Type, eight_bit_float, low_bits};
+use super::{def, require_nearest, source};
+use crate::error::Checked;
+use crate::semantics::number::{Format, Mode, Type, eight_bit_float, low_bits};
 use crate::wave::{LANES, Wave};
 
 /// The type of the elements of A or B.
@@ -90,7 +91,10 @@ impl Product {
         (column + self.side * (number % across), run * (number / across) + row % run)
     }
 
-    pub(super) fn execute(&self, wave: &mut Wave, inst: &MachineInst) {
+    pub(super) fn execute(&self, wave: &mut Wave, inst: &MachineInst) -> Checked {
+        // The others round to nearest in every mode.
+        require_nearest(wave, self.sum.bits() == 64)?;
+        let saturates = wave.mode.has(Mode::FP16_OVERFLOW) && self.sum.bits() == 32;
         let modifiers = inst.modifiers;
         let negates = inst.op.blgp_negates(&wave.target);
         let (pattern, signs) = if negates { (0, modifiers.blgp()) } else { (modifiers.blgp(), 0) };
@@ -115,8 +119,8 @@ impl Product {
                 for (column, b) in b.chunks(self.depth).enumerate() {
                     let place = self.sum_place(block, row, column);
                     let addend = element(wave, source(inst, 2), place, self.sum.bits());
-                    results
-                        .push((place, self.accumulate(a, b, addend ^ u64::from(signs >> 2) << 63)));
+                    let addend = addend ^ u64::from(signs >> 2) << 63;
+                    results.push((place, self.accumulate(a, b, addend, saturates)));
                 }
             }
         }
@@ -126,20 +130,22 @@ impl Product {
                 wave.set(reg.part(item as u8 * dwords, dwords), lane, value);
             }
         }
+        Ok(())
     }
 
     /// Full-width factors make a chain of fused steps. Narrower ones are summed, and rounded once.
-    fn accumulate(&self, a: &[f64], b: &[f64], addend: u64) -> u64 {
+    fn accumulate(&self, a: &[f64], b: &[f64], addend: u64, saturates: bool) -> u64 {
         let pairs = a.iter().zip(b);
         let Some(format) = self.sum.format() else {
-            return self
-                .sum
-                .wrap(self.sum.extend(addend) + pairs.map(|(a, b)| (a * b) as i128).sum::<i128>());
+            let sum = self.sum.extend(addend) + pairs.map(|(a, b)| (a * b) as i128).sum::<i128>();
+            return self.sum.wrap(if saturates { self.sum.saturate(sum) } else { sum });
         };
+        let round = |exact| format.round(if saturates { format.saturate(exact) } else { exact });
         let sum = match self.factors[0] {
-            Factor::Plain(ty) if ty == self.sum => pairs
-                .fold(format.decode(addend), |sum, (&a, &b)| format.round(format.fused(a, b, sum))),
-            _ => pairs.fold(format.decode(addend), |sum, (a, b)| sum + a * b),
+            Factor::Plain(ty) if ty == self.sum => {
+                pairs.fold(format.decode(addend), |sum, (&a, &b)| round(format.fused(a, b, sum)))
+            }
+            _ => round(pairs.fold(format.decode(addend), |sum, (a, b)| sum + a * b)),
         };
         format.encode(if sum.is_nan() { f64::NAN } else { sum })
     }

@@ -13,6 +13,7 @@ use wavelift_amdgpu::isa::{Encoding, Flags, MachineInst, Op, Operand};
 
 use crate::error::{Checked, FaultKind, Violation};
 use crate::memory::{Memory, Storage};
+use crate::semantics::number::Mode;
 use crate::wave::{LANES, Wave};
 
 pub(crate) use scalar::{indexed, is_hint};
@@ -79,7 +80,7 @@ impl Action {
             Self::Dot(dot) => return dot.execute(machine.wave, inst),
             Self::Wmma(wmma) => return wmma.execute(machine.wave, inst),
             Self::Transfer(transfer) => return memory::per_lane(machine, inst, transfer),
-            Self::Mfma(product) => product.execute(machine.wave, inst),
+            Self::Mfma(product) => return product.execute(machine.wave, inst),
             Self::Special(special) => return special(machine, inst),
         }
         Ok(())
@@ -110,6 +111,14 @@ fn source(inst: &MachineInst, index: usize) -> Operand {
 
 fn def(inst: &MachineInst, index: usize) -> Operand {
     inst.defs.get(index).copied().unwrap_or(Operand::Off)
+}
+
+/// Refuses an instruction that `rounds` a float in any mode but the default.
+fn require_nearest(wave: &Wave, rounds: bool) -> Checked {
+    if rounds && wave.mode.has(Mode::ROUNDING) {
+        return Err(unsupported("rounding modes other than to nearest"));
+    }
+    Ok(())
 }
 
 pub(crate) fn unsupported(what: impl std::fmt::Display) -> Violation {

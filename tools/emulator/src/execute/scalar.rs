@@ -5,8 +5,7 @@ use wavelift_amdgpu::hazards::{Counter, Wait};
 use wavelift_amdgpu::isa::{MachineInst, Op, Operand};
 use wavelift_mir::PhysReg;
 
-use super::vector::require_nearest;
-use super::{Machine, Special, def, source, unsupported};
+use super::{Machine, Special, def, require_nearest, source, unsupported};
 use crate::error::{Checked, FaultKind};
 use crate::memory::{PRIVATE_APERTURE, SHARED_APERTURE};
 use crate::semantics::number::{Mode, low_bits};
@@ -70,7 +69,7 @@ impl Float {
     }
 
     pub(super) fn execute(&self, wave: &mut Wave, inst: &MachineInst) -> Checked {
-        require_nearest(wave, &self.operation)?;
+        require_nearest(wave, self.operation.result.format().is_some())?;
         let read = |index| wave.read(source(inst, index), 0) >> (16 * u32::from(self.high));
         let sources = [0, 1, 2].map(|at| self.operation.sources[at].wrap(read(at).into()));
         let controls = vector::Controls { mode: wave.mode, ..Default::default() };
@@ -211,7 +210,13 @@ fn set_register(m: &mut Machine<'_>, inst: &MachineInst) -> Checked {
         return Err(unsupported(format_args!("writing hardware register {register}")));
     }
     let value = m.wave.read(source(inst, 0), 0) as u32;
-    m.wave.mode.0 = m.wave.mode.0 & !(mask << first) | (value & mask) << first;
+    let mode = m.wave.mode.0 & !(mask << first) | (value & mask) << first;
+    let indexing = if Op::S_SET_GPR_IDX_ON.exists(&m.wave.target) { Mode::GPR_INDEXING } else { 0 };
+    let unknown = mode & !(Mode::ARITHMETIC | indexing);
+    if unknown != 0 {
+        return Err(unsupported(format_args!("bit {} of MODE", unknown.trailing_zeros())));
+    }
+    m.wave.mode.0 = mode;
     Ok(())
 }
 

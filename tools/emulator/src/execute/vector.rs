@@ -3,9 +3,9 @@
 use wavelift_amdgpu::Feature;
 use wavelift_amdgpu::isa::{Flags, Form, MachineInst, Modifiers, Operand, Unused};
 
-use super::{def, lanes, source, unsupported};
+use super::{def, lanes, require_nearest, source};
 use crate::error::Checked;
-use crate::semantics::number::{Format, Mode, Type, low_bits, sign_extend};
+use crate::semantics::number::{Format, Type, low_bits, sign_extend};
 use crate::semantics::vector::{Controls, Formula, Operation};
 use crate::wave::{LANES, Wave, lanes_of};
 
@@ -47,18 +47,14 @@ impl Action {
     }
 
     pub(super) fn execute(&self, wave: &mut Wave, inst: &MachineInst) -> Checked {
-        require_nearest(wave, &self.operation)?;
+        require_nearest(wave, self.operation.result.format().is_some())?;
         let (sources, active) = gather(wave, inst)?;
         let halves = if wave.target.has(Feature::True16) { inst.op.half_operands() } else { 0 };
         let modifiers = with_tied_half(inst, halves);
         let flags = wave.read(source(inst, 3), 0);
         let scale = [0, 1, 2, -1][usize::from(modifiers.omod())];
-        let controls = Controls {
-            mode: wave.mode,
-            clamp: modifiers.clamp(),
-            scale,
-            reciprocal_error: wave.reciprocal_error,
-        };
+        let controls =
+            Controls { mode: wave.mode, clamp: modifiers.clamp(), scale, accuracy: wave.accuracy };
         let compares = matches!(self.operation.formula, Formula::Compare(_) | Formula::Class);
         let destination = def(inst, 0);
         let mut mask = 0;
@@ -145,13 +141,6 @@ impl Action {
             Unused::Preserve => old & !(low_bits(bits) << first) | part,
         }
     }
-}
-
-pub(super) fn require_nearest(wave: &Wave, operation: &Operation) -> Checked {
-    if wave.mode.has(Mode::ROUNDING) && operation.result.format().is_some() {
-        return Err(unsupported("rounding modes other than to nearest"));
-    }
-    Ok(())
 }
 
 /// The modifiers, such that a 16-bit accumulator is read from the half that is written.

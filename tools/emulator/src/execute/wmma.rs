@@ -8,7 +8,7 @@ use std::array;
 
 use wavelift_amdgpu::isa::{MachineInst, Operand};
 
-use super::{def, source, unsupported};
+use super::{def, require_nearest, source, unsupported};
 use crate::error::Checked;
 use crate::semantics::products::Term;
 use crate::wave::Wave;
@@ -29,6 +29,7 @@ impl Wmma {
     }
 
     pub(super) fn execute(&self, wave: &mut Wave, inst: &MachineInst) -> Checked {
+        require_nearest(wave, self.sum.is_float())?;
         let (rows, columns) = (self.factors(wave, inst, 0)?, self.factors(wave, inst, 1)?);
         let result = def(inst, 0).reg().ok_or_else(|| unsupported("a WMMA without a result"))?;
         let (modifiers, groups) = (inst.modifiers, wave.lanes / SIDE);
@@ -48,7 +49,11 @@ impl Wmma {
             let sum = pairs.fold(start, |sum, (a, b)| sum + a * b);
             let kept =
                 if narrow { wave.dword(result, register, lane) & !(0xffff << first) } else { 0 };
-            (register, lane, kept | (self.sum.encode(sum, modifiers.clamp()) as u32) << first)
+            (
+                register,
+                lane,
+                kept | (self.sum.encode(sum, modifiers.clamp(), wave.mode) as u32) << first,
+            )
         });
         for (register, lane, value) in elements {
             wave.set_dword(result, register, lane, value);

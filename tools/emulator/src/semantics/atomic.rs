@@ -34,7 +34,8 @@ impl Inputs {
 
     fn sum(&self) -> i128 {
         let Some(format) = self.ty.format() else { return self.old + self.data };
-        let sum = format.round(self.float(self.old) + self.float(self.data));
+        let sum =
+            format.round(self.mode.limit(format, self.float(self.old) + self.float(self.data)));
         let kept = self.mode.keeps_denormal_results(format);
         format.encode(if kept { sum } else { format.flush(sum) }).into()
     }
@@ -69,6 +70,10 @@ impl Operation {
         };
         let ty = if matches!(stem, "smin" | "smax") { Type::Signed(ty.bits()) } else { ty };
         Some(Self { formula, ty })
+    }
+
+    pub(crate) fn is_float(&self) -> bool {
+        self.ty.format().is_some()
     }
 
     /// The value to store.

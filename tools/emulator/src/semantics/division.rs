@@ -2,6 +2,8 @@
 
 use super::float::Lane;
 use super::number::{Format, low_bits, quiet, step_toward};
+use super::vector::Accuracy;
+use crate::memory::junk;
 
 /// The power of two by which division's operands are moved away from the ends of the range.
 fn scale_exponent(format: Format) -> i32 {
@@ -121,5 +123,19 @@ pub(super) fn reciprocal(x: &Lane, error: i8) -> f64 {
             .format
             .decode(x.format.encode(nearest).wrapping_add_signed(error.signum().into()));
     }
-    nearest
+    // One that overflows is left for the mode to decide on.
+    if nearest.is_finite() { nearest } else { 1.0 / x.a }
+}
+
+/// Gives a reciprocal or root of a double the error that the launch asks for.
+pub(super) fn roughen(value: f64, x: &Lane, accuracy: Accuracy) -> f64 {
+    const ERROR: f64 = 1.0 / (1 << 22) as f64;
+    if !accuracy.rough_doubles || x.format != Format::Double {
+        return value;
+    }
+    let share = match accuracy.side.signum() {
+        0 => f64::from(junk(x.a.to_bits()) as i32) / f64::from(i32::MIN),
+        side => side.into(),
+    };
+    value * (1.0 + share * ERROR)
 }

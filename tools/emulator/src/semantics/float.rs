@@ -3,7 +3,7 @@
 //! Sources arrive as `f64`, which holds every float and 32-bit integer exactly, and the caller
 //! rounds the result to its type. A sum or product of narrower floats that is rounded through `f64`
 //! comes out as if rounded once. Instructions that hardware only approximates (`rcp`, `sqrt`, `exp`,
-//! ...) give the nearest value.
+//! ...) give the nearest value, unless the launch asks for an error.
 
 use std::f64::consts::TAU;
 
@@ -167,13 +167,16 @@ pub(super) fn formula(stem: &str) -> Option<fn(&Lane) -> f64> {
         "floor" | "cvt_flr" => |x| x.a.floor(),
         "rndne" => |x| x.a.round_ties_even(),
         "fract" => Lane::fraction,
-        "ldexp" => |x| libm::ldexp(x.a, x.b as i32),
+        // A half that overflows must stay finite as a double, to be told from a true infinity.
+        "ldexp" => {
+            |x| libm::ldexp(x.a, if x.format == Format::Half { x.b.min(64.0) } else { x.b } as i32)
+        }
         "frexp_mant" => |x| libm::frexp(x.a).0,
         "frexp_exp" => |x| if x.a.is_finite() { libm::frexp(x.a).1.into() } else { 0.0 },
         "rcp" | "rcp_iflag" => |x| 1.0 / x.a,
         "rsq" => |x| 1.0 / x.a.sqrt(),
         "sqrt" => |x| x.a.sqrt(),
-        "exp" | "exp_legacy" => |x| libm::exp2(x.a),
+        "exp" | "exp_legacy" => |x| libm::exp2(if x.a.is_finite() { x.a.min(256.0) } else { x.a }),
         "log" | "log_legacy" => |x| libm::log2(x.a),
         "sin" => |x| sine_of_turns(x.a),
         "cos" => |x| sine_of_turns(0.25 - (x.a % 1.0).abs()),

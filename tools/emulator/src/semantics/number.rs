@@ -58,6 +58,12 @@ impl Format {
         if value.abs() < self.min_normal() { 0f64.copysign(value) } else { value }
     }
 
+    /// Brings a finite value into the finite range.
+    pub(crate) fn saturate(self, value: f64) -> f64 {
+        let largest = self.decode(self.encode(f64::INFINITY) - 1);
+        if value.is_finite() { value.clamp(-largest, largest) } else { value }
+    }
+
     /// Exact, down to a NaN's payload and whether it signals.
     pub(crate) fn decode(self, bits: u64) -> f64 {
         let value = match self {
@@ -227,10 +233,24 @@ impl Mode {
     pub(crate) const DENORMALS_SHIFT: u32 = 4;
     pub(crate) const DX10_CLAMP: u32 = 1 << 8;
     pub(crate) const IEEE: u32 = 1 << 9;
+    pub(crate) const FP16_OVERFLOW: u32 = 1 << 23;
     pub(crate) const GPR_INDEXING: u32 = 1 << 27;
+    /// The bits that mean the same on every GPU, and that the emulator heeds.
+    pub(crate) const ARITHMETIC: u32 = Self::ROUNDING
+        | 0xf << Self::DENORMALS_SHIFT
+        | Self::DX10_CLAMP
+        | Self::IEEE
+        | Self::FP16_OVERFLOW;
 
     pub(crate) fn has(self, bits: u32) -> bool {
         self.0 & bits != 0
+    }
+
+    /// What is rounded to `format` in the place of `exact`. `FP16_OVFL` makes a half that would
+    /// overflow the largest one, and leaves true infinities alone.
+    pub(crate) fn limit(self, format: Format, exact: f64) -> f64 {
+        let saturates = format == Format::Half && self.has(Self::FP16_OVERFLOW);
+        if saturates { format.saturate(exact) } else { exact }
     }
 
     fn denormals(self, format: Format) -> u32 {

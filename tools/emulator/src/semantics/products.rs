@@ -3,7 +3,7 @@
 //! An `f64` holds each product exactly, and each integer sum. A float sum is rounded to its type
 //! only at the end; AMD does not specify the roundings on the way.
 
-use super::number::{Type, low_bits};
+use super::number::{Mode, Type, low_bits};
 
 /// The type of a factor, or of a sum.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,6 +20,10 @@ impl Term {
             Some(bits) => bits.parse().ok().map(Self::EitherSign),
             None => Type::parse(word).map(Self::Plain),
         }
+    }
+
+    pub(crate) fn is_float(self) -> bool {
+        matches!(self, Self::Plain(Type::Float(_)))
     }
 
     pub(crate) fn bits(self) -> u32 {
@@ -42,7 +46,7 @@ impl Term {
     }
 
     /// The bits of a sum. `clamp` saturates an integer, and keeps a float between 0 and 1.
-    pub(crate) fn encode(self, sum: f64, clamp: bool) -> u64 {
+    pub(crate) fn encode(self, sum: f64, clamp: bool, mode: Mode) -> u64 {
         let float = match sum {
             _ if clamp => {
                 if sum > 0.0 {
@@ -57,7 +61,7 @@ impl Term {
         };
         let integer = i128::from(sum as i64);
         match self {
-            Self::Plain(Type::Float(format)) => format.encode(float),
+            Self::Plain(Type::Float(format)) => format.encode(mode.limit(format, float)),
             Self::Plain(ty) => ty.wrap(if clamp { ty.saturate(integer) } else { integer }),
             Self::EitherSign(bits) => Type::Signed(bits).wrap(integer),
         }

@@ -100,6 +100,35 @@ fn denormals_follow_the_mode() {
 }
 
 #[test]
+fn halves_saturate_where_they_overflow_and_keep_true_infinities() {
+    const LARGEST: u64 = 0x7bff;
+    const INFINITY: u64 = 0x7c00;
+    let overflows = [
+        ("add_f16", [LARGEST, LARGEST, 0]),
+        ("fma_f16", [LARGEST, 0x4000, 0]),
+        ("mad_f16", [0x3c00, LARGEST, LARGEST]),
+        ("ldexp_f16", [1, 30_000, 0]),
+        ("exp_f16", [LARGEST, 0, 0]),
+        ("rcp_f16", [1, 0, 0]),
+        ("cvt_f16_u16", [0xffff, 0, 0]),
+        ("fma_mixlo_f16", [single(1e3), single(1e3), 0]),
+    ];
+    let saturating = controls(USUAL | Mode::FP16_OVERFLOW);
+    for (name, sources) in overflows {
+        assert_eq!(
+            [valu(name, sources), with(saturating, name, sources)],
+            [INFINITY, LARGEST],
+            "{name}"
+        );
+    }
+    for (name, a) in [("add_f16", INFINITY), ("exp_f16", INFINITY), ("rcp_f16", 0), ("rsq_f16", 0)]
+    {
+        assert_eq!(with(saturating, name, [a, 0, 0]), INFINITY, "{name}");
+    }
+    assert_eq!(with(saturating, "add_f32", [single(f32::MAX); 3]), single(f32::INFINITY));
+}
+
+#[test]
 fn output_modifiers_follow_the_mode() {
     let doubled =
         |mode| with(Controls { scale: 1, ..controls(mode) }, "add_f32", [single(1.5), 0, 0]);

@@ -14,6 +14,8 @@ pub(crate) enum Formula {
     Class,
     DivScale,
     Reciprocal,
+    /// `sqrt` or `rsq`.
+    Root(fn(&float::Lane) -> f64),
     /// Two halves side by side.
     Pack,
 }
@@ -48,6 +50,14 @@ pub(crate) enum Denormals {
     SourcesKept,
 }
 
+/// How far the approximate instructions are from the nearest value, as the launch has it.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Accuracy {
+    /// Its sign says whether results are too large in magnitude or too small.
+    pub(crate) side: i8,
+    pub(crate) rough_doubles: bool,
+}
+
 /// What, besides its sources, decides an operation's result.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Controls {
@@ -55,7 +65,7 @@ pub(crate) struct Controls {
     pub(crate) clamp: bool,
     /// The result is multiplied by 2 to this power.
     pub(crate) scale: i32,
-    pub(crate) reciprocal_error: i8,
+    pub(crate) accuracy: Accuracy,
 }
 
 #[derive(Clone, Copy)]
@@ -95,6 +105,10 @@ impl Operation {
             None if stem.starts_with("rcp") => {
                 Some(Self { formula: Formula::Reciprocal, ..float::operation(name)? })
             }
+            None if matches!(stem, "sqrt" | "rsq") => Some(Self {
+                formula: Formula::Root(float::formula(stem)?),
+                ..float::operation(name)?
+            }),
             None if stem == "pack" => new(Formula::Pack, result, source),
             None if result.format().or(source.format()).is_some() => float::operation(name),
             None => integer::operation(name),
@@ -124,7 +138,12 @@ impl Operation {
             }
             Formula::Reciprocal => {
                 let x = self.floats(raw, flag, how.mode);
-                (self.finish(division::reciprocal(&x, how.reciprocal_error), &x, how), false)
+                let value = division::reciprocal(&x, how.accuracy.side);
+                (self.finish(division::roughen(value, &x, how.accuracy), &x, how), false)
+            }
+            Formula::Root(formula) => {
+                let x = self.floats(raw, flag, how.mode);
+                (self.finish(division::roughen(formula(&x), &x, how.accuracy), &x, how), false)
             }
             Formula::DivScale => {
                 let x = self.floats(raw, flag, how.mode);
@@ -179,12 +198,12 @@ impl Operation {
             // Which NaN the host's arithmetic makes differs between hosts.
             [x.a, x.b, x.c].into_iter().find(|source| source.is_nan()).map_or(f64::NAN, quiet)
         } else {
-            format.round(exact)
+            format.round(how.mode.limit(format, exact))
         };
         let keeps_denormals = how.mode.keeps_denormal_results(format);
         // Hardware ignores the output multiplier in IEEE mode and when denormals are kept.
         if how.scale != 0 && !x.ieee && !keeps_denormals {
-            value = libm::ldexp(value, how.scale) + 0.0;
+            value = how.mode.limit(format, libm::ldexp(value, how.scale)) + 0.0;
         }
         if how.clamp && (!value.is_nan() || how.mode.has(Mode::DX10_CLAMP)) {
             value = if value > 0.0 { value.min(1.0) } else { 0.0 };

@@ -39,6 +39,27 @@ fn only_declared_hidden_arguments_are_filled() {
 }
 
 #[test]
+fn hidden_arguments_tell_the_dimensions_and_the_offset() {
+    let hidden = |kind, size, change: fn(&mut Launch)| {
+        let mut code = Code::new(1)
+            .with(Op::S_LOAD_DWORDX2, NONE.with_offset(8), &[s(12, 2)], &[KERNARG, Off])
+            .wait(Counter::Lgkm, 0);
+        code.kernel.metadata.args.push(ArgMetadata::new(kind, 8, size));
+        change(&mut code.launch);
+        [12, 13].map(|dword| code.clone().copy(s(dword, 1)).results()[0])
+    };
+    let dimensions = |change| hidden(ArgKind::HiddenGridDims, 2, change)[0] as u16;
+    assert_eq!(dimensions(|_| ()), 1);
+    assert_eq!(dimensions(|launch| launch.dimensions = 3), 3);
+    assert_eq!(dimensions(|launch| launch.grid[1] = 2), 2);
+    assert_eq!(dimensions(|launch| launch.global_offset[2] = 1), 3);
+    let offset = |kind| hidden(kind, 8, |launch| launch.global_offset = [5, 6 << 32, 7]);
+    let kinds =
+        [ArgKind::HiddenGlobalOffsetX, ArgKind::HiddenGlobalOffsetY, ArgKind::HiddenGlobalOffsetZ];
+    assert_eq!(kinds.map(offset), [[5, 0], [0, 6], [7, 0]]);
+}
+
+#[test]
 fn dpp_reads_other_lanes_and_keeps_or_zeroes_the_rest() {
     let dpp = |control, change: fn(Modifiers) -> Modifiers| {
         let modifiers = change(NONE.with_form(Form::Dpp).with_dpp_ctrl(control));

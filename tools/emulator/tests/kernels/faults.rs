@@ -12,8 +12,18 @@ impl Code {
         error.to_string()
     }
 
+    /// It breaks a rule that LLVM breaks too.
     #[track_caller]
-    fn runs(self) {
+    pub(super) fn is_tolerated(self, kind: FaultKind) {
+        let message = self.clone().faults(kind);
+        let [warning] = &self.lenient().run().unwrap().warnings[..] else {
+            panic!("not one warning")
+        };
+        assert!(warning.kind == kind && message.contains(&warning.cause), "{warning}");
+    }
+
+    #[track_caller]
+    pub(super) fn runs(self) {
         self.run().unwrap();
     }
 
@@ -85,7 +95,7 @@ fn a_clause_must_be_replayable_unless_xnack_is_off() {
 }
 
 #[test]
-fn a_whole_clause_counts_unless_llvm_made_it() {
+fn a_whole_clause_counts_and_what_llvm_overlooks_is_a_warning() {
     // The last load overwrites the address of the first.
     let clause = |between| {
         let code = Code::new(64).op(Op::V_MOV_B32, &[v(3, 1)], &[OFFSET]);
@@ -94,14 +104,22 @@ fn a_whole_clause_counts_unless_llvm_made_it() {
     };
     clause(40).load(v(3, 1)).faults(FaultKind::XnackClause);
     clause(40).control(Op::S_NOP, 0).load(v(3, 1)).runs();
-    let from_llvm = |code: Code| {
-        let mut file = code.clone().object();
-        let name = file.windows(8).rposition(|it| it == b"shstrtab").unwrap() - 1;
-        file[name..][..9].copy_from_slice(b".comment\0");
-        wavelift_emulator::run(&file, &code.launch).err().and_then(|error| error.fault_kind())
+    clause(4).load(v(3, 1)).lenient().faults(FaultKind::XnackClause);
+    clause(5).load(v(3, 1)).is_tolerated(FaultKind::XnackClause);
+}
+
+#[test]
+fn a_warning_comes_once_and_outlives_a_fault() {
+    let clause = |code: Code| {
+        let code = code.wait(Counter::Vm, 0).op(Op::V_MOV_B32, &[v(3, 1)], &[OFFSET]);
+        let code = code.op(Op::GLOBAL_LOAD_DWORD, &[RESULT], &[v(3, 1), BUFFER]);
+        (0..5).fold(code, |code, _| code.load(RESULT)).load(v(3, 1))
     };
-    assert_eq!(from_llvm(clause(4).load(v(3, 1))), Some(FaultKind::XnackClause));
-    assert_eq!(from_llvm(clause(5).load(v(3, 1))), None);
+    let twice = clause(clause(Code::new(128))).lenient();
+    let warnings = twice.clone().run().unwrap().warnings;
+    assert_eq!(warnings.iter().map(|it| &it.place).collect::<Vec<_>>(), ["k+0x50"]);
+    let Err(Error::Fault(fault)) = twice.control(Op::S_TRAP, 2).run() else { panic!("it traps") };
+    assert_eq!(fault.warnings, warnings);
 }
 
 #[test]
@@ -188,12 +206,13 @@ fn unknown_code_and_traps_are_named() {
 
 #[test]
 fn a_launch_must_fit_the_kernel() {
-    let changes: [fn(&mut Launch); 7] = [
+    let changes: [fn(&mut Launch); 8] = [
         |launch| launch.args.clear(),
         |launch| launch.args[0] = Arg::value(1u32),
         |launch| launch.args[0] = Arg::Lds(4),
         |launch| launch.block = [257, 1, 1],
         |launch| launch.grid = [1, 0, 1],
+        |launch| launch.dimensions = 4,
         |launch| launch.lds_bytes = u32::MAX,
         |launch| launch.kernel = Some("other".into()),
     ];

@@ -2,6 +2,7 @@
 
 mod behaviour;
 mod faults;
+mod modes;
 mod rdna;
 mod unwritten;
 
@@ -64,7 +65,7 @@ impl Code {
         kernel.metadata.kernarg_segment_size = 32;
         kernel.metadata.max_flat_workgroup_size = 256;
         let buffer = Arg::buffer(&(100..100 + items).collect::<Vec<u32>>());
-        let mut launch = Launch::new([1, 1, 1], [items, 1, 1], [buffer]);
+        let mut launch = Launch::new([1, 1, 1], [items, 1, 1], [buffer]).strict();
         launch.step_limit = 20_000;
         // A test of another rule need not write the result.
         launch.check_unwritten = false;
@@ -129,6 +130,11 @@ impl Code {
 
     fn run(self) -> Result<Outcome, Error> {
         wavelift_emulator::run(&self.clone().object(), &self.launch)
+    }
+
+    fn lenient(mut self) -> Self {
+        self.launch.strict = false;
+        self
     }
 
     fn results(self) -> Vec<u32> {

@@ -5,7 +5,7 @@ use wavelift_emulator::FaultKind;
 use super::*;
 
 /// One whole wave, with 64 VGPRs.
-fn wave(lanes: u32) -> Code {
+pub(super) fn wave(lanes: u32) -> Code {
     let target = Target::parse("gfx1100", "").unwrap().with_wave_size(lanes).unwrap();
     let mut code = Code::new(lanes);
     code.kernel.registers.vgprs = 64;
@@ -16,7 +16,7 @@ fn wave(lanes: u32) -> Code {
 }
 
 impl Code {
-    fn set(self, into: Operand, value: i64) -> Self {
+    pub(super) fn set(self, into: Operand, value: i64) -> Self {
         self.op(Op::V_MOV_B32, &[into], &[Imm(value)])
     }
 
@@ -175,6 +175,40 @@ fn a_transcendental_result_needs_a_wait() {
     let root = wave(32).op(Op::V_SQRT_F32, &[v(3, 1)], &[Imm(4f32.to_bits().into())]);
     root.clone().control(Op::S_NOP, 7).copy(v(3, 1)).faults(FaultKind::Hazard);
     root.control(Op::S_WAITCNT_DEPCTR, 0x0fff).copy(v(3, 1)).gives(|_| 2f32.to_bits());
+}
+
+#[test]
+fn the_other_half_of_a_transcendental_result_needs_a_wait_that_llvm_omits() {
+    let root = |code: Code, half: u8| {
+        code.with(Op::V_SQRT_F16, NONE.with_op_sel(half << 3), &[v(3, 1)], &[Imm(0)])
+    };
+    let read = |code: Code, half| {
+        code.with(Op::V_CVT_F32_F16, NONE.with_op_sel(half), &[RESULT], &[v(3, 1)])
+    };
+    for half in 0..2 {
+        let written = root(wave(32), half);
+        read(written.clone(), 1 - half).is_tolerated(FaultKind::Hazard);
+        read(written.clone(), half).lenient().faults(FaultKind::Hazard);
+        written.clone().copy(v(3, 1)).lenient().faults(FaultKind::Hazard);
+        let awaited = written.control(Op::S_WAITCNT_DEPCTR, 0x0fff);
+        read(root(awaited, 1 - half), half).is_tolerated(FaultKind::Hazard);
+    }
+}
+
+#[test]
+fn unused_source_fields_mean_nothing() {
+    // The last dword is ORed with a code in the place of the second or third source.
+    let filled = |mut code: Code, fields: u32| {
+        let last = code.bytes.last_chunk_mut().unwrap();
+        *last = (u32::from_le_bytes(*last) | fields).to_le_bytes();
+        code
+    };
+    let square = wave(32).op(Op::V_MUL_LO_U32, &[RESULT], &[ID, ID]);
+    filled(square.clone(), 0x80 << 18).gives(|lane| lane * lane);
+    filled(square, 0xff << 18).faults(FaultKind::Unsupported);
+    filled(wave(32).copy(ID), 0x80 << 18 | 0x80 << 9).gives(|lane| lane);
+    let packed = wave(32).with(Op::V_PK_ADD_U16, NONE.with_op_sel_hi(0b111), &[RESULT], &[ID, ID]);
+    filled(packed, 0x80 << 18).gives(|lane| 2 * lane);
 }
 
 #[test]

@@ -82,3 +82,18 @@ fn scratch_is_followed_byte_by_byte() {
     let moved = spilled.clone().scratch(Op::BUFFER_STORE_SHORT_D16_HI, v(3, 1), 0);
     moved.scratch(Op::BUFFER_LOAD_USHORT, RESULT, 0).faults(Unwritten);
 }
+
+#[test]
+fn scratch_is_unwritten_until_it_is_stored_to() {
+    let stored = strict().set_up_scratch().scratch(Op::BUFFER_STORE_SHORT, ID, 4);
+    let load = |op, offset| stored.clone().scratch(op, RESULT, offset);
+    load(Op::BUFFER_LOAD_USHORT, 4).gives(|lane| lane);
+    load(Op::BUFFER_LOAD_DWORD, 4)
+        .op(Op::V_AND_B32, &[RESULT], &[Imm(63), RESULT])
+        .gives(|lane| lane);
+    load(Op::BUFFER_LOAD_DWORD, 4).faults(Unwritten);
+    for offset in (0..4).chain(6..16) {
+        assert!(load(Op::BUFFER_LOAD_UBYTE, offset).faults(Unwritten).contains("lane 0"));
+    }
+    strict().set_up_scratch().scratch(Op::BUFFER_LOAD_DWORD, RESULT, 0).faults(Unwritten);
+}

@@ -3,12 +3,13 @@
 from ._compile import Options, compile, inspect, registers
 from ._native import CompileError, KernelFault
 from ._reports import Inspection, Registers
-from ._run import Lds, Outcome, run
+from ._run import KernelWarning, Lds, Outcome, run
 
 __all__ = [
     "CompileError",
     "Inspection",
     "KernelFault",
+    "KernelWarning",
     "Lds",
     "Options",
     "Outcome",

@@ -1,5 +1,6 @@
 """Running a kernel on the emulator."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Unpack
@@ -9,6 +10,10 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._compile import Options, compile
+
+
+class KernelWarning(RuntimeWarning):
+    """A kernel broke a rule of the hardware that a released LLVM breaks too."""
 
 
 @dataclass(frozen=True)
@@ -43,9 +48,11 @@ def _encode(index: int, argument: Argument) -> tuple[str, bytes]:
     return "buffer" if isinstance(argument, np.ndarray) else "value", argument.tobytes()
 
 
-def _dimensions(sizes: int | Sequence[int]) -> list[int]:
-    listed = list(sizes) if isinstance(sizes, Sequence) else [sizes]
-    return listed + [1] * (3 - len(listed))
+def _shape(**given: int | Sequence[int]) -> dict[str, object]:
+    """Each of the values in three dimensions, and the most dimensions that any was given in."""
+    lists = {name: list(value) if isinstance(value, Sequence) else [value] for name, value in given.items()}
+    filled = {name: axes + [int(name != "global_offset")] * (3 - len(axes)) for name, axes in lists.items()}
+    return {**filled, "dimensions": max(map(len, lists.values()))}
 
 
 def run(
@@ -56,7 +63,11 @@ def run(
     *,
     kernel: str | None = None,
     lds: int = 0,
+    global_offset: int | Sequence[int] = 0,
     step_limit: int | None = None,
+    strict: bool = False,
+    allow_unwritten: bool = False,
+    rough_f64: bool = False,
     **options: Unpack[Options],
 ) -> Outcome:
     """Runs a kernel of a code object, or of LLVM IR, which is compiled with the options.
@@ -64,13 +75,19 @@ def run(
     `grid` counts workgroups, and `lds` is launch-sized LDS that no argument points at. An array is a
     buffer of its elements in C order, and is updated in place once the kernel has ended. A numpy scalar,
     or bytes, is passed by value. Raises KernelFault, or ValueError if the launch does not fit the kernel.
+
+    A code object that breaks a rule which a released LLVM also breaks gives a KernelWarning, and with
+    `strict` a KernelFault. IR is always run strictly. The other keywords are the flags of `wavelift run`.
     """
     if isinstance(code, str) or not code.startswith(b"\x7fELF"):
-        code = compile(code, **options)
+        code, strict = compile(code, **options), True
     encoded = [_encode(index, argument) for index, argument in enumerate(args)]
-    shape = {"grid": _dimensions(grid), "block": _dimensions(block)}
-    dispatch = {"kernel": kernel, "lds": lds, "step_limit": step_limit, "args": encoded, **shape}
-    buffers, counts, printed = _native.run(code, dispatch)
+    shape = _shape(grid=grid, block=block, global_offset=global_offset)
+    checks = {"strict": strict, "check_unwritten": not allow_unwritten, "rough_f64": rough_f64}
+    dispatch = {"kernel": kernel, "lds": lds, "step_limit": step_limit, "args": encoded, **shape, **checks}
+    buffers, counts, printed, broken = _native.run(code, dispatch)
+    for message in broken:
+        warnings.warn(message, KernelWarning, stacklevel=2)
 
     arrays = {index: array for index, array in enumerate(args) if isinstance(array, np.ndarray)}
     changed = {index: array for index, array in arrays.items() if buffers[index] != encoded[index][1]}

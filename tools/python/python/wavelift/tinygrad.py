@@ -63,7 +63,7 @@ class WaveliftProgram(device.Program["WaveliftDevice"]):
         values = [
             (value % 256**size).to_bytes(size, "little") for value, size in zip(vals, sizes, strict=True)
         ]
-        outcome = wavelift.run(self.code, global_size, local_size, [*arrays, *values])
+        outcome = wavelift.run(self.code, global_size, local_size, [*arrays, *values], strict=True)
         return outcome.cycles / _CYCLES_PER_SECOND
 
 

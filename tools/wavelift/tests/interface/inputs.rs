@@ -22,7 +22,7 @@ define i32 @square(i32 %x) {
 fn results(files: &[&[u8]]) -> Vec<i32> {
     let files: Vec<_> = files.iter().map(|&bytes| ("input", bytes)).collect();
     let object = Compiler::new().verify(true).link(&files, Emit::Hsaco).unwrap();
-    emulator::run(&object, &Launch::new([1; 3], [4, 1, 1], [Arg::buffer(&[0i32; 4])]))
+    emulator::run(&object, &Launch::new([1; 3], [4, 1, 1], [Arg::buffer(&[0i32; 4])]).strict())
         .unwrap()
         .buffer(0)
 }

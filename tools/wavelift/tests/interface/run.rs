@@ -28,7 +28,7 @@ fn an_object_runs_and_its_buffers_and_statistics_are_given() {
     let folder = Folder::new();
     folder.pipe(KERNEL, "compile - -o add.hsaco").success();
     let outcome = folder.run(
-        "run add.hsaco --kernel add --grid 2 --block 3 --stats stats.json \
+        "run add.hsaco --kernel add --grid 2 --block 3 --strict --stats stats.json \
          --arg i32[4] --arg i32[]:1,2,3 --arg lds:12 --arg i32:-2",
     );
     assert_eq!(outcome.stderr, "");
@@ -71,6 +71,69 @@ fn arrays_keep_their_type_and_shape() {
         folder.write("x.npy", wrong);
         add(&folder, "i32[2]", "in:x.npy").fails(1, "x.npy");
     }
+}
+
+#[test]
+fn an_array_is_known_by_its_contents_and_an_archive_is_refused() {
+    let folder = Folder::new();
+    let array = npy("<i4", "(2,)", &[1, 0, 0, 0, 2, 0, 0, 0]);
+    for name in ["x.NPY", "x.npy.old", "x.bin", "x"] {
+        folder.write(name, &array);
+        assert_eq!(add(&folder, "i32[2]", &format!("in:{name}")).success(), "arg0: 11 12\n");
+    }
+    for out in ["out:i32[2]:y.NPY", "inout:x:y.Npy", "inout:x.bin:x.bin", "inout:x.bin:y.bin"] {
+        add(&folder, out, "in:x").success();
+        let file = folder.read(out.rsplit(':').next().unwrap());
+        assert_eq!(npyz::NpyFile::new(&file[..]).unwrap().into_vec::<i32>().unwrap(), [11, 12]);
+    }
+    add(&folder, "inout:x.NPY:y.raw", "in:x").success();
+    assert_eq!(folder.read("y.raw"), [11, 0, 0, 0, 12, 0, 0, 0]);
+
+    let zip = |member: &[u8]| [b"PK\x03\x04", &[0; 22][..], &[5, 0, 0, 0], member, &array].concat();
+    for name in ["x.npz", "x"] {
+        folder.write(name, zip(b"a.npy"));
+        add(&folder, "i32[2]", &format!("in:{name}")).fails(1, "NumPy archive");
+    }
+    folder.write("x", zip(b"a.txt"));
+    add(&folder, "i32[2]", "in:x").success();
+    add(&folder, "out:8:y.npz", "i32[2]").fails(2, "NumPy archive");
+}
+
+#[test]
+fn the_numbers_that_are_spelled_out_are_the_dimensions() {
+    let kernel = "define amdgpu_kernel void @k(ptr addrspace(1) %out) {
+      %hidden = call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()
+      %at.offsets = getelementptr i8, ptr addrspace(4) %hidden, i32 40
+      %at.dimensions = getelementptr i8, ptr addrspace(4) %hidden, i32 64
+      %offsets = load <3 x i64>, ptr addrspace(4) %at.offsets, align 8
+      %dimensions = load i16, ptr addrspace(4) %at.dimensions
+      %last = getelementptr i64, ptr addrspace(1) %out, i32 3
+      store <3 x i64> %offsets, ptr addrspace(1) %out, align 8
+      store i16 %dimensions, ptr addrspace(1) %last
+      ret void
+    }";
+    for (shape, expected) in [
+        ("--grid 2 --block 1", "0 0 0 1"),
+        ("--grid 2,1,1 --block 1", "0 0 0 3"),
+        ("--grid 2 --block 1,1", "0 0 0 2"),
+        ("--grid 1 --block 1 --global-offset 5000000000,0", "5000000000 0 0 2"),
+        ("--grid 1 --block 1 --global-offset 1,2,3", "1 2 3 3"),
+    ] {
+        let outcome = Folder::new().pipe(kernel, &format!("run - {shape} --arg u64[4]"));
+        assert_eq!(outcome.success(), format!("arg0: {expected}\n"), "{shape}");
+    }
+}
+
+#[test]
+fn a_rule_that_llvm_breaks_is_a_warning_unless_the_run_is_strict() {
+    let folder = Folder::new();
+    folder.write("llc.o", include_bytes!("files/half_roots-22.o"));
+    let command = "run llc.o --grid 2 --block 1 --arg f16[]:16,81";
+    let outcome = folder.run(command);
+    assert_eq!(outcome.stderr.matches("warning: ").count(), 1, "{}", outcome.stderr);
+    assert!(outcome.stderr.contains("transcendental"), "{}", outcome.stderr);
+    assert_eq!(outcome.success(), "arg0: 2.0 3.0\n");
+    folder.run(&format!("{command} --strict")).fails(1, "transcendental");
 }
 
 #[test]

@@ -7,6 +7,8 @@ use super::rival::Rival;
 use crate::context::{Context, Result, Run};
 use crate::corpus::Kernel;
 
+type Runner = fn(&Kernel, &[u8]) -> Result<Outcome>;
+
 pub(super) struct Code {
     pub instructions: Pair,
     pub estimated_cycles: Pair,
@@ -19,12 +21,12 @@ pub(super) struct Code {
 impl Code {
     /// Code that gives a wrong result is not measured.
     pub fn of(cx: &Context, kernel: &Kernel, rival: &Rival) -> Result<Self> {
-        let examine = |object: Vec<u8>| -> Result<(Outcome, serde_json::Value)> {
+        let examine = |object: Vec<u8>, run: Runner| -> Result<(Outcome, serde_json::Value)> {
             let report = cx.wavelift()?.args(["inspect", "--json", "-"]).feed(&object)?.bytes()?;
-            Ok((kernel.run(&object)?, serde_json::from_slice(&report)?))
+            Ok((run(kernel, &object)?, serde_json::from_slice(&report)?))
         };
-        let ours = examine(kernel.compile(cx, &["-O2"], "ours.o")?)?;
-        let theirs = examine(rival.compile(cx, kernel)?)?;
+        let ours = examine(kernel.compile(cx, &["-O2"], "ours.o")?, Kernel::run)?;
+        let theirs = examine(rival.compile(cx, kernel)?, Kernel::run_peer)?;
         kernel.compare_with_llc(&ours.0, &theirs.0)?;
         let reported = |key: &str| -> Result<Pair> {
             let [ours, theirs] = [&ours, &theirs].map(|side| side.1["kernels"][0][key].as_f64());

@@ -142,7 +142,8 @@ fn compare_file(cx: &Context, file: &Path, gpu: &str) -> Result<(usize, Compared
             let run = |object: &[u8]| wavelift_emulator::run(object, &launch);
             let expected = run(&theirs).ok()?;
             let witness = || unoptimized.as_deref().map(run);
-            let outcome = compare(run(&ours), &expected, witness, tolerance);
+            let outcome =
+                compare(wavelift_tests::emulate(&ours, &launch), &expected, witness, tolerance);
             Some(outcome.map_err(|error| format!("on {inputs:?} inputs, {error}").into()))
         });
         let outcome = outcomes.into_iter().flatten().reduce(Result::and)?;

@@ -14,7 +14,8 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
     let kernels = corpus::kernels(cx)?;
     cx.wavelift()?;
     let outcomes = kernels.into_par_iter().with_max_len(1).map(|kernel| {
-        let peer = kernel.compile_with_llc(cx, "-O2", "obj").and_then(|object| kernel.run(&object));
+        let peer =
+            kernel.compile_with_llc(cx, "-O2", "obj").and_then(|object| kernel.run_peer(&object));
         BUILDS.map(|build| {
             (format!("{kernel} at {}", build.0), check_build(cx, &kernel, build, &peer))
         })

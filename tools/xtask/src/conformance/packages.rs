@@ -32,7 +32,7 @@ pub(super) fn c_library(cx: &Context, report: &mut Report) -> Result {
         .checked()?;
 
     let json = Command::new(&example).arg(&object).text()?;
-    let outcome = wavelift_emulator::run(
+    let outcome = wavelift_tests::emulate(
         &fs::read(&object)?,
         &Launch::new([1; 3], [1; 3], [Arg::buffer(&[0u32])]),
     )?;

@@ -53,7 +53,10 @@ fn run(cx: &Context, kernel: &Kernel, we_link: bool) -> Result {
         .args(kernel.target_flags())
         .args(["--verify", "--emit", "hsaco"]);
     let outcome = kernel.run(&wavelift.arg("--device-libs").arg(installed(LIBRARIES)?).bytes()?)?;
-    kernel.compare_with_llc(&outcome, &kernel.run(&kernel.compile_with_llc(cx, "-O2", "obj")?)?)?;
+    kernel.compare_with_llc(
+        &outcome,
+        &kernel.run_peer(&kernel.compile_with_llc(cx, "-O2", "obj")?)?,
+    )?;
     kernel.compare_with_host(&outcome)
 }
 
@@ -69,7 +72,7 @@ fn printf(cx: &Context) -> Result {
     ]);
     let object = wavelift.arg(installed(LIBRARIES)?).bytes()?;
     let launch = Launch::new([1; 3], [2, 1, 1], [Arg::buffer(&[0.25f32, -4.0])]);
-    let printed = wavelift_emulator::run(&object, &launch)?.printed.stdout;
+    let printed = wavelift_tests::emulate(&object, &launch)?.printed.stdout;
     ensure(
         printed == "entry 0: 0.50 0,0\nentry 1: -8.00 1,-1\n",
         format_args!("it prints {printed:?}"),

@@ -111,7 +111,13 @@ impl Kernel {
         Ok(self.setup.get_or_init(parse).as_ref().map_err(String::clone)?)
     }
 
+    /// Runs our code, strictly.
     pub(crate) fn run(&self, object: &[u8]) -> Result<Outcome> {
+        Ok(wavelift_tests::emulate(object, &self.setup()?.launch)?)
+    }
+
+    /// Runs LLVM's code, which may break the rules that LLVM is known to.
+    pub(crate) fn run_peer(&self, object: &[u8]) -> Result<Outcome> {
         Ok(wavelift_emulator::run(object, &self.setup()?.launch)?)
     }
 

@@ -4,9 +4,10 @@ mod argument;
 mod npy;
 
 use std::path::PathBuf;
+use std::str::FromStr;
 
 use wavelift_amdgpu::object::is_code_object;
-use wavelift_emulator::{FaultKind, Launch, Printed, Stats};
+use wavelift_emulator::{FaultKind, Launch, Printed, Stats, Warning};
 
 use super::flags::CompilerFlags;
 use super::output;
@@ -21,7 +22,7 @@ Spellings of ARG:
   bytes:0100ff                a vector or struct passed by value
   lds:512                     a pointer to that much LDS
   f32[]:1,2,3  i32[64]        a buffer, given or zeroed; printed after the run
-  in:FILE                     a buffer from a file: raw bytes, or .npy by extension
+  in:FILE                     a buffer from a file: a NumPy array, or else raw bytes
   out:BYTES:FILE              a zeroed buffer, written to a file; out:f32[64]:FILE gives it a type
   inout:SRC:DST               a buffer from one file, written to another
 
@@ -38,11 +39,14 @@ pub(super) struct Arguments {
     #[arg(long, value_name = "K")]
     kernel: Option<String>,
     /// Workgroups in each dimension
-    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = dimensions)]
-    grid: [u32; 3],
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = sizes)]
+    grid: Axes<u32>,
     /// Work-items of a workgroup in each dimension
-    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = dimensions)]
-    block: [u32; 3],
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = sizes)]
+    block: Axes<u32>,
+    /// The global id of the first work-item, as in OpenCL
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = offsets, default_value = "0")]
+    global_offset: Axes<u64>,
     /// Launch-sized LDS that no argument points at
     #[arg(long, value_name = "BYTES", default_value_t = 0)]
     lds: u32,
@@ -58,34 +62,61 @@ pub(super) struct Arguments {
     /// Stop when one workgroup has issued so many instructions
     #[arg(long, value_name = "N", default_value_t = Launch::STEP_LIMIT)]
     step_limit: u64,
-    /// Go on when an address, a branch or a stored value depends on a register that was never written
+    /// Go on when an address, a branch or a stored value depends on a register or scratch that was never written
     #[arg(long)]
     allow_unwritten: bool,
+    /// Fault, and not warn, where a code object breaks a rule that a released LLVM breaks; implied for inputs to compile
+    #[arg(long)]
+    strict: bool,
+    /// Let f64 reciprocals and roots be off by up to one part in 2^22, as the hardware's may be
+    #[arg(long)]
+    rough_f64: bool,
     #[command(flatten)]
     flags: CompilerFlags,
 }
 
-fn dimensions(text: &str) -> std::result::Result<[u32; 3], &'static str> {
-    const EXPECTED: &str = "expected one to three positive numbers, as in 16,16";
-    let mut sizes = [1; 3];
-    for (axis, size) in text.split(',').enumerate() {
-        let size = size.trim().parse().ok().filter(|&size| size > 0);
-        *sizes.get_mut(axis).ok_or(EXPECTED)? = size.ok_or(EXPECTED)?;
+/// A number for each dimension.
+#[derive(Clone)]
+struct Axes<T> {
+    values: [T; 3],
+    /// How many of them were spelled out.
+    given: u32,
+}
+
+fn axes<T: FromStr + Copy + PartialOrd>(text: &str, least: T) -> Option<Axes<T>> {
+    let mut axes = Axes { values: [least; 3], given: 0 };
+    for word in text.split(',') {
+        let value = word.trim().parse().ok().filter(|&value| value >= least);
+        *axes.values.get_mut(axes.given as usize)? = value?;
+        axes.given += 1;
     }
-    Ok(sizes)
+    Some(axes)
+}
+
+fn sizes(text: &str) -> std::result::Result<Axes<u32>, &'static str> {
+    axes(text, 1).ok_or("expected one to three positive numbers, as in 16,16")
+}
+
+fn offsets(text: &str) -> std::result::Result<Axes<u64>, &'static str> {
+    axes(text, 0).ok_or("expected one to three numbers that are not negative, as in 32,0")
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result {
     let inputs = arguments.flags.read(&arguments.inputs)?;
-    let object = match inputs[..] {
+    let (object, compiled) = match inputs[..] {
         [input] if is_code_object(input.bytes) => {
-            unbundled(input, arguments.flags.compiler().gpu.as_deref())?.to_vec()
+            (unbundled(input, arguments.flags.compiler().gpu.as_deref())?.to_vec(), false)
         }
-        _ => arguments.flags.load(&inputs, None)?.compile(Emit::Obj, None, None)?,
+        _ => (arguments.flags.load(&inputs, None)?.compile(Emit::Obj, None, None)?, true),
     };
     let (args, layouts): (Vec<_>, Vec<_>) =
         arguments.args.iter().map(Argument::load).collect::<Result<_>>()?;
-    let mut launch = Launch::new(arguments.grid, arguments.block, args);
+    let Arguments { grid, block, global_offset, .. } = arguments;
+    let mut launch = Launch::new(grid.values, block.values, args);
+    launch.global_offset = global_offset.values;
+    launch.dimensions = grid.given.max(block.given).max(global_offset.given);
+    launch.strict = arguments.strict || compiled;
+    launch.rough_f64 = arguments.rough_f64;
     launch.kernel.clone_from(&arguments.kernel);
     launch.lds_bytes = arguments.lds;
     launch.stack_bytes = arguments.stack;
@@ -93,8 +124,8 @@ pub(super) fn run(arguments: &Arguments) -> Result {
     launch.check_unwritten = !arguments.allow_unwritten;
     let outcome = wavelift_emulator::run(&object, &launch);
     match &outcome {
-        Ok(outcome) => show(&outcome.printed)?,
-        Err(wavelift_emulator::Error::Fault(fault)) => show(&fault.printed)?,
+        Ok(outcome) => show(&outcome.printed, &outcome.warnings)?,
+        Err(wavelift_emulator::Error::Fault(fault)) => show(&fault.printed, &fault.warnings)?,
         Err(_) => {}
     }
     let outcome = outcome.map_err(|error| explain(inputs[0].name, &error))?;
@@ -109,7 +140,10 @@ pub(super) fn run(arguments: &Arguments) -> Result {
     output::write(path, format!("{stats}\n").as_bytes())
 }
 
-fn show(printed: &Printed) -> Result {
+fn show(printed: &Printed, warnings: &[Warning]) -> Result {
+    for warning in warnings {
+        output::message(format_args!("warning: {warning}; --strict makes this a fault"));
+    }
     printed.stderr.lines().for_each(output::message);
     output::print(&printed.stdout)
 }
