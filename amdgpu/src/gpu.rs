@@ -63,7 +63,8 @@ const GFX900: Gpu = {
         name: "gfx900",
         elf_mach: 0x2c,
         generation: Generation::Gfx9,
-        features: features(&[Xnack, MadMacF32, MadMix, Sdwa, Dpp]),
+        features: features(&[Xnack, MadMacF32, MadMix, Sdwa, Dpp])
+            | features(&[DppShiftBug, NegativeScratchOffsetBug]),
         wave_size: 64,
         simds_per_cu: 4,
         max_waves: 10,

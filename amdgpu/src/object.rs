@@ -2,6 +2,7 @@
 
 mod assembly;
 mod bundle;
+mod code_end;
 mod contents;
 mod dwarf;
 mod elf_file;
@@ -15,6 +16,7 @@ mod tests;
 
 pub use assembly::AsmName;
 pub use bundle::{Bundled, unbundle};
+pub use code_end::CodeEnd;
 pub use contents::{
     Binding, Contents, Data, Definition, Function, Kernel, Relocation, SourceLines, Symbol,
     Visibility,

@@ -12,6 +12,9 @@ pub const WAVE_ABORT: u32 = 1 << 10;
 /// The `s_sethalt` that stops a wave for good.
 pub const FATAL_HALT: u32 = 5;
 
+/// The `s_sendmsg` that frees a wave's VGPRs and scratch before it ends.
+pub const DEALLOC_VGPRS: u16 = 3;
+
 /// The `s_sendmsg_rtn` that gives the doorbell of the wave's queue.
 pub const GET_DOORBELL: u32 = 0x80;
 /// The `s_sendmsg_rtn` that gives the steady clock.

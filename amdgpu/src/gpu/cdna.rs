@@ -25,7 +25,7 @@ pub(super) const GFX90A: Gpu = Gpu {
     features: GFX908.features
         | features(&[UnifiedVgprFile, AlignedVgprTuples, MfmaF64, FmacF64, PackedF32])
         | features(&[AtomicAddF32Returns, AtomicF64, WriteBackL2, BackOffBarrier])
-        | features(&[PackedWorkItemIds, KernargPreload, Shift64LastVgprBug]),
+        | features(&[PackedWorkItemIds, KernargPreload, Shift64LastVgprBug, DeepPrefetch]),
     max_waves: 8,
     vgpr_file: 512,
     vgpr_granule: 8,
@@ -35,7 +35,7 @@ pub(super) const GFX90A: Gpu = Gpu {
 pub(super) const GFX942: Gpu = Gpu {
     name: "gfx942",
     elf_mach: 0x4c,
-    features: GFX90A.features & !features(&[MadMacF32, MfmaFirstShapes, Shift64LastVgprBug])
+    features: GFX90A.features & !features(&[MadMacF32, MfmaFirstShapes])
         | features(&[MfmaFp8, FmaLiteralF32, Vector64, Fp8Conversions, ForwardingHazards])
         | features(&[AtomicDenormals, FineGrainedAtomics])
         | features(&[FlatAtomicAddF32, AtomicPacked16, ScopeBits, ArchitectedFlatScratch]),

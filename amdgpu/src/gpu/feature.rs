@@ -71,6 +71,12 @@ pub enum Feature {
     ForwardingHazards,
     /// A 64-bit shift goes wrong if its amount is in the last VGPR that the wave is given.
     Shift64LastVgprBug,
+    /// Instructions are fetched up to 16 cache lines ahead.
+    DeepPrefetch,
+    /// DPP applies to the value that is shifted, where it should apply to the amount.
+    DppShiftBug,
+    /// A scratch instruction with an SGPR address faults if its immediate offset is negative.
+    NegativeScratchOffsetBug,
     /// Kernel arguments can arrive in SGPRs.
     KernargPreload,
     /// `v_fma_f32` runs at full rate.
@@ -121,6 +127,10 @@ pub enum Feature {
     TransUseHazard,
     /// The def of `v_mad_u64_u32` and `v_mad_i64_i32` must not overlap a source.
     MadForwardingBug,
+    /// A dual-issue pair that reads two VGPRs of one parity in one field may not wait for both.
+    DualIssueParityBug,
+    /// A scratch address in two registers is swizzled wrongly if their sum carries out of bit 1.
+    ScratchCarryBug,
     /// A wave32 kernel must have at least 16 user and system SGPRs.
     UserSgprInit16Bug,
     /// `s_trap 2` does nothing in a wave that runs with privilege.

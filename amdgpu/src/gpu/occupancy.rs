@@ -63,6 +63,11 @@ impl Target {
         workgroup_size.div_ceil(self.wave_size()).div_ceil(self.simds()).max(1)
     }
 
+    /// The most VGPRs and AGPRs, by [`Target::total_vgprs`], with which such a workgroup launches.
+    pub fn launchable_vgprs(&self, workgroup_size: u32) -> u32 {
+        self.max_total_vgprs(self.min_waves(workgroup_size))
+    }
+
     /// The SGPRs that a wave is charged beyond its numbered ones.
     ///
     /// VCC, the XNACK mask and flat scratch sit in that order at the top of the allocation, so

@@ -17,7 +17,8 @@ pub(super) const GFX1102: Gpu = gfx11(
     false,
     &[TransUseHazard, MadForwardingBug, PrivilegedTrapBug, UserSgprInit16Bug],
 );
-pub(super) const GFX1103: Gpu = gfx11("gfx1103", 0x44, false, &[TransUseHazard, MadForwardingBug]);
+pub(super) const GFX1103: Gpu =
+    gfx11("gfx1103", 0x44, false, &[TransUseHazard, MadForwardingBug, PrivilegedTrapBug]);
 pub(super) const GFX1150: Gpu = gfx11("gfx1150", 0x43, false, &[ScalarFloat, DppScalarSource]);
 pub(super) const GFX1151: Gpu = gfx11("gfx1151", 0x4a, true, &[ScalarFloat, DppScalarSource]);
 
@@ -32,11 +33,12 @@ const fn gfx11(name: &'static str, elf_mach: u32, large: bool, more: &[Feature])
     let launch =
         features(&[Wave32, WorkgroupProcessors, PackedWorkItemIds, ArchitectedFlatScratch]);
     let waiting = features(&[BackOffBarrier, StoreCounter, Gl1Cache, DependencyCounters]);
+    let errata = features(&[DualIssueParityBug, ScratchCarryBug]);
     Gpu {
         name,
         elf_mach,
         generation: Generation::Gfx11,
-        features: arithmetic | memory | operands | launch | waiting | features(more),
+        features: arithmetic | memory | operands | launch | waiting | errata | features(more),
         wave_size: 32,
         simds_per_cu: 2,
         max_waves: 16,

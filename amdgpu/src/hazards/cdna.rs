@@ -6,7 +6,7 @@ use std::fmt;
 use smallvec::SmallVec;
 use wavelift_mir::PhysReg;
 
-use super::wait_states::{late_store_data, states_of};
+use super::wait_states::{has_offset_register, states_of, wide_store_data};
 use crate::isa::{Encoding, Flags, Form, MachineInst, MatrixUnit, Op, Select, Value};
 use crate::{Feature, Target};
 
@@ -21,6 +21,15 @@ pub enum CdnaRule {
     DotResult,
     Forwarding,
     WideStore,
+    WideStoreWithOffsetRegister,
+    MixedMatrixChain,
+}
+
+impl CdnaRule {
+    /// Whether LLVM 22 keeps this rule.
+    pub fn is_kept_by_llvm_22(self) -> bool {
+        !matches!(self, Self::WideStoreWithOffsetRegister | Self::MixedMatrixChain)
+    }
 }
 
 impl fmt::Display for CdnaRule {
@@ -35,7 +44,12 @@ impl fmt::Display for CdnaRule {
             Self::AgprMove => "the result of v_accvgpr_read or v_accvgpr_write is used too soon",
             Self::DotResult => "another kind of instruction uses the result of a dot product",
             Self::Forwarding => "the vector ALU uses a result that it cannot forward",
-            Self::WideStore => "the data of a store of over 64 bits is overwritten",
+            Self::WideStore | Self::WideStoreWithOffsetRegister => {
+                "the data of a store of over 64 bits is overwritten"
+            }
+            Self::MixedMatrixChain => {
+                "a matrix instruction adds to the result of another kind of matrix instruction"
+            }
         })
     }
 }
@@ -52,6 +66,7 @@ enum Cause {
     MatrixWrites(Op, PhysReg),
     MatrixReads(Op, PhysReg),
     StoredWide(PhysReg),
+    StoredWideWithOffsetRegister(PhysReg),
 }
 
 impl Cause {
@@ -61,6 +76,7 @@ impl Cause {
             Self::Valu { def, .. } if def.is_scalar() => 4,
             Self::Valu { op, .. } if op.moves_agpr() || op.is_dot() => 3,
             Self::Valu { .. } | Self::StoredWide(_) => 2,
+            Self::StoredWideWithOffsetRegister(_) => 1,
             Self::MatrixWrites(op, _) if op.matrix_unit(target) == MatrixUnit::Double => 18,
             Self::MatrixWrites(op, _) => op.matrix_passes(target) + 3,
             Self::MatrixReads(op, _) => op.matrix_passes(target) - 1,
@@ -89,6 +105,11 @@ impl Next<'_> {
 
     fn writes(&self, reg: PhysReg) -> bool {
         self.inst.defs.iter().filter_map(|it| it.reg()).any(|it| it.overlaps(reg))
+    }
+
+    /// Whether the addend of a matrix instruction is exactly `reg`.
+    fn adds_to(&self, reg: PhysReg) -> bool {
+        self.inst.sources.get(2).and_then(|addend| addend.reg()) == Some(reg)
     }
 
     fn is_double(&self) -> bool {
@@ -128,6 +149,9 @@ impl Next<'_> {
                     false => self.other_after_matrix(first, def),
                 };
                 when(true, CdnaRule::MatrixResult, states);
+                if self.is_matrix && op != first && self.adds_to(def) {
+                    when(true, CdnaRule::MixedMatrixChain, self.unforwarded(first));
+                }
                 let fused = matches!(op, Op::V_FMA_F64 | Op::V_FMAC_F64);
                 let shares_unit = fused && first.matrix_unit(self.target) == MatrixUnit::Double;
                 when(shares_unit, CdnaRule::DoubleMatrixNearby, 2);
@@ -143,6 +167,9 @@ impl Next<'_> {
             }
             Cause::StoredWide(data) => {
                 when(self.is_valu && self.writes(data), CdnaRule::WideStore, 2)
+            }
+            Cause::StoredWideWithOffsetRegister(data) => {
+                when(self.is_valu && self.writes(data), CdnaRule::WideStoreWithOffsetRegister, 1)
             }
         }
     }
@@ -201,18 +228,28 @@ impl Next<'_> {
             return if unified { self.result_latency(first) } else { 4 };
         }
         let (unit, passes) = (first.matrix_unit(self.target), first.matrix_passes(self.target));
-        let chained = self.inst.sources.get(2).and_then(|addend| addend.reg()) == Some(def);
+        let chained = self.adds_to(def);
         let own_unit = self.inst.op.matrix_unit(self.target);
-        let third = self.target.has(Feature::MfmaFp8);
         match unit {
-            _ if !self.source(2, def) => 0,
-            _ if !unified => 2 * u8::from(!chained),
+            _ if !self.source(2, def) || chained && !unified => 0,
             MatrixUnit::Double if chained => 4 * u8::from(passes == 4 && self.is_double()),
-            _ if chained => 2 * u8::from(third && passes == 2),
-            MatrixUnit::Double | MatrixUnit::Single if own_unit == MatrixUnit::Xdl => 0,
+            _ if chained => 2 * u8::from(self.target.has(Feature::MfmaFp8) && passes == 2),
+            MatrixUnit::Double | MatrixUnit::Single if unified && own_unit == MatrixUnit::Xdl => 0,
+            _ => self.unforwarded(first),
+        }
+    }
+
+    /// The wait states after which a result can be an addend without being forwarded. It is
+    /// forwarded only whole, and only to the same instruction.
+    fn unforwarded(&self, first: Op) -> u8 {
+        let passes = first.matrix_passes(self.target);
+        match first.matrix_unit(self.target) {
+            _ if !self.target.has(Feature::UnifiedVgprFile) => 2,
             MatrixUnit::Double => passes + u8::from(passes == 8),
             MatrixUnit::Single => passes,
-            MatrixUnit::Xdl => passes + u8::from(third || self.is_double()),
+            MatrixUnit::Xdl => {
+                passes + u8::from(self.target.has(Feature::MfmaFp8) || self.is_double())
+            }
         }
     }
 }
@@ -242,17 +279,27 @@ pub struct CdnaStates {
 impl CdnaStates {
     /// The rule that forbids issuing `inst` next, and the wait states that are still missing.
     pub fn missing(&self, inst: &MachineInst, target: &Target) -> Option<(CdnaRule, u8)> {
+        self.missing_among(|_| true, inst, target)
+    }
+
+    /// As [`Self::missing`], by only some of the rules.
+    pub fn missing_among(
+        &self,
+        counts: impl Fn(CdnaRule) -> bool,
+        inst: &MachineInst,
+        target: &Target,
+    ) -> Option<(CdnaRule, u8)> {
         let encoding = inst.op.encoding();
         if self.recent.is_empty() || !encoding.is_per_lane() {
             return None;
         }
         let (is_valu, is_matrix) = (encoding.is_valu(), inst.op.has(Flags::MFMA));
         let next = Next { inst, target, is_matrix, is_valu, is_memory: !is_valu };
-        let mut worst = self.memory_operand(&next);
+        let mut worst = self.memory_operand(&next).filter(|&(rule, _)| counts(rule));
         for &(cause, since, _) in &self.recent {
             next.rules(cause, |rule, needed| {
                 let missing = needed.saturating_sub(since);
-                if missing > worst.map_or(0, |(_, most)| most) {
+                if missing > worst.map_or(0, |(_, most)| most) && counts(rule) {
                     worst = Some((rule, missing));
                 }
             });
@@ -326,7 +373,10 @@ impl CdnaStates {
             let partial = writes_in_parts(inst);
             causes.extend(inst.writes().map(|def| Cause::Valu { op, def, partial }));
         } else if target.has(Feature::ForwardingHazards) {
-            causes.extend(late_store_data(inst).map(Cause::StoredWide));
+            causes.extend(wide_store_data(inst).map(|data| match has_offset_register(inst) {
+                true => Cause::StoredWideWithOffsetRegister(data),
+                false => Cause::StoredWide(data),
+            }));
         }
         self.recent.extend(causes.into_iter().map(|cause| (cause, 0, cause.horizon(target))));
     }

@@ -46,7 +46,7 @@ impl Counter {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Event {
-    /// Buffer, global and scratch loads, stores and atomics.
+    /// Buffer, global and scratch loads, stores and atomics, and the write-back of L2.
     VectorMemory,
     Lds,
     ScalarMemory,
@@ -59,6 +59,7 @@ impl Event {
     /// What `op` leaves outstanding. A cache invalidate takes effect at once and leaves nothing.
     pub fn of(op: Op) -> Option<Self> {
         match op.encoding() {
+            _ if op == Op::BUFFER_WBL2 => Some(Self::VectorMemory),
             Encoding::Mubuf if op.sources().is_empty() => None,
             Encoding::Mubuf | Encoding::Global | Encoding::Scratch => Some(Self::VectorMemory),
             Encoding::Flat => Some(Self::Flat),

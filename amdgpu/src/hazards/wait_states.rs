@@ -119,13 +119,17 @@ fn hardware_register(inst: &MachineInst) -> Option<u8> {
     Some(inst.sources.last().filter(|_| uses_one)?.imm()? as u8 & 63)
 }
 
-/// Data of more than two dwords is read after the store has issued. A buffer store with a register
-/// for `soffset` takes long enough to issue that it is done by then.
-pub(super) fn late_store_data(inst: &MachineInst) -> Option<PhysReg> {
+/// A buffer access with a register for `soffset` takes one wait state longer to issue.
+pub(super) fn has_offset_register(inst: &MachineInst) -> bool {
+    inst.op.encoding() == Encoding::Mubuf && matches!(inst.sources.get(3), Some(Operand::Reg(_)))
+}
+
+/// Data of more than two dwords is read after the store has issued.
+pub(super) fn wide_store_data(inst: &MachineInst) -> Option<PhysReg> {
     let data = match inst.op.encoding() {
         _ if !inst.op.has(Flags::MAY_STORE) => return None,
         Encoding::Flat | Encoding::Global | Encoding::Scratch => 1,
-        Encoding::Mubuf if !matches!(inst.sources.get(3), Some(Operand::Reg(_))) => 0,
+        Encoding::Mubuf => 0,
         _ => return None,
     };
     inst.sources.get(data)?.reg().filter(|data| data.dwords() > 2)
@@ -181,7 +185,8 @@ impl WaitStates {
         }
         let set = hardware_register(inst).filter(|_| inst.defs.is_empty());
         self.recent.extend(set.map(|id| (Cause::SetHardwareRegister(id), 0)));
-        self.recent.extend(late_store_data(inst).map(|data| (Cause::StoredWide(data), 0)));
+        let stored = wide_store_data(inst).filter(|_| !has_offset_register(inst));
+        self.recent.extend(stored.map(|data| (Cause::StoredWide(data), 0)));
     }
 
     /// Lets some wait states pass.

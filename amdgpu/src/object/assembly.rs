@@ -5,7 +5,8 @@ use std::fmt::{self, Write};
 use gimli::SectionId;
 use gimli::write::RelocationTarget;
 
-use super::sections::{Layout, SectionKind, code_end};
+use super::CodeEnd;
+use super::sections::{Layout, SectionKind};
 use super::{Binding, Contents, Data, Definition, RelocationKind, Symbol, Visibility, dwarf};
 
 /// A symbol's name as assembly spells it: quoted, unless it is a plain identifier.
@@ -45,10 +46,10 @@ impl Contents {
         for symbol in symbols {
             self.print_symbol(&mut out, symbol)?;
         }
-        if let Some((line, padding, word)) = code_end(&self.target) {
+        if let Some(CodeEnd { line, padding, word }) = CodeEnd::of(&self.target) {
             print_section(&mut out, SectionKind::Text);
-            _ = writeln!(out, "\t.p2alignl {}, {word:#x}", line.ilog2());
-            _ = writeln!(out, "\t.fill {}, 4, {word:#x}", padding / 4);
+            _ = writeln!(out, "\t.p2alignl {}, {word}", line.ilog2());
+            _ = writeln!(out, "\t.fill {}, 4, {word}", padding / 4);
         }
         if !self.source_files.is_empty() {
             self.print_debug_sections(&mut out)?;

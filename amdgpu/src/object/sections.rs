@@ -3,11 +3,10 @@
 use object::elf;
 
 use super::{
-    Binding, Contents, Data, Definition, NOTE_NAME, NT_AMDGPU_METADATA, Relocation, RelocationKind,
-    Visibility,
+    Binding, CodeEnd, Contents, Data, Definition, NOTE_NAME, NT_AMDGPU_METADATA, Relocation,
+    RelocationKind, Visibility,
 };
 use crate::abi::KernelDescriptor;
-use crate::{Generation, Target};
 
 /// The sections with contents, in the order that a linked object has them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,12 +79,6 @@ pub(super) struct Layout {
 /// `s_nop 0`, with which the assembler pads code.
 const CODE_PADDING: [u8; 4] = 0xbf80_0000_u32.to_le_bytes();
 
-/// Instructions are prefetched three cache lines ahead, so code ends with that many full of
-/// `s_code_end`. Returns the line's size, the bytes of that padding and the instruction.
-pub(super) fn code_end(target: &Target) -> Option<(u64, u64, u32)> {
-    (target.generation() >= Generation::Gfx11).then_some((128, 3 * 128, 0xbf9f_0000))
-}
-
 impl Layout {
     pub fn new(contents: &Contents) -> Result<Self, String> {
         contents.check()?;
@@ -125,7 +118,7 @@ impl Layout {
             layout.symbols.push(placed);
         }
         layout.symbols.extend(descriptors);
-        if let Some((line, padding, word)) = code_end(&contents.target) {
+        if let Some(CodeEnd { line, padding, word }) = CodeEnd::of(&contents.target) {
             let text = &mut layout.sections[SectionKind::Text as usize];
             let end = text.size.next_multiple_of(line) + padding;
             text.bytes.extend(word.to_le_bytes().iter().cycle().take((end - text.size) as usize));

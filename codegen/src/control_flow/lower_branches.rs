@@ -2,9 +2,10 @@
 //!
 //! Requires physical registers and `lower-frame`. Walks the wave CFG, and drops its empty blocks.
 
-use crate::machine::{Emit, has_flag};
+use crate::machine::{Emit, has_flag, op_of};
 use crate::pass::{Context, PassResult};
 use cranelift_entity::SecondaryMap;
+use wavelift_amdgpu::abi::messages;
 use wavelift_amdgpu::isa::{Flags, Op};
 use wavelift_analysis::Changed;
 use wavelift_mir::{Block, Builder, Cfg, Function, Opcode, Operand, Stage};
@@ -21,7 +22,36 @@ pub(crate) fn run(function: &mut Function, _: &mut Context) -> PassResult {
         builder.function.set_falls_through(block, falls_through);
     }
     function.stage = Stage::Allocated;
+    loop_on_halts(function);
     Ok(Changed::Cfg)
+}
+
+/// Where a trap goes on to halt the wave, a debugger could wake it. It must then halt again.
+fn loop_on_halts(function: &mut Function) {
+    let blocks = function.layout.len();
+    for index in (0..blocks).rev() {
+        let block = function.layout[index];
+        let Some(at) = halt_of_trap(function, block) else { continue };
+        let (halt, again) = (function.insts(block)[at], function.new_block());
+        let back = function.new_inst(Op::S_BRANCH.into(), &[], &[again.into()], function[halt].loc);
+        function.insts_mut(block).truncate(at);
+        function.set_falls_through(block, true);
+        function.insts_mut(again).extend([halt, back]);
+        function.layout.insert(index + 1, again);
+    }
+    if function.layout.len() > blocks {
+        let cfg = Cfg::new(function);
+        function.layout.retain(|&block| cfg.is_reachable(block));
+    }
+}
+
+fn halt_of_trap(function: &Function, block: Block) -> Option<usize> {
+    let is = |inst, op, field: u32| {
+        op_of(function, inst) == Some(op) && function.sources(inst) == [Operand::Imm(field.into())]
+    };
+    let mut insts = function.insts(block).iter().enumerate();
+    insts.find(|&(_, &inst)| is(inst, Op::S_TRAP, messages::TRAP_ID))?;
+    Some(insts.find(|&(_, &inst)| is(inst, Op::S_SETHALT, messages::FATAL_HALT))?.0)
 }
 
 fn bypass_empty_blocks(function: &mut Function) {

@@ -4,6 +4,7 @@
 //! Requires short encodings, and the waits for loads: nothing moves up past one, so no pair stalls
 //! sooner than its halves did. Changes no result and walks no CFG.
 
+use wavelift_amdgpu::hazards::errata;
 use wavelift_amdgpu::isa::{Flags, MachineInst, Op};
 use wavelift_amdgpu::{Feature, Target};
 use wavelift_analysis::Changed;
@@ -114,6 +115,7 @@ fn pair(a: &MachineInst, b: &MachineInst, target: &Target) -> Option<MachineInst
     }
     let (a_forms, b_forms) = (orders(a), orders(b));
     let both = a_forms.iter().flatten().flat_map(|a| b_forms.iter().flatten().map(move |b| (a, b)));
+    let both = both.filter(|&(a, b)| !errata::shares_source_parity([a, b], target));
     let (x, y) = both.flat_map(|(a, b)| [(a, b), (b, a)]).find(|(x, y)| x.pairs_with(y, target))?;
     Some(MachineInst { partner: Some(Box::new(y.clone())), ..x.clone() })
 }

@@ -9,6 +9,8 @@
 
 use smallvec::SmallVec;
 use wavelift_amdgpu::abi::RegisterUse;
+use wavelift_amdgpu::abi::messages::DEALLOC_VGPRS;
+use wavelift_amdgpu::hazards::errata::LONGEST_CLAUSE;
 use wavelift_amdgpu::isa::{Encoding, Flags, MachineInst, Op};
 use wavelift_amdgpu::{Feature, Target};
 use wavelift_analysis::Changed;
@@ -16,9 +18,6 @@ use wavelift_mir::{Error, Function, Inst, Operand, PhysReg};
 
 use super::{control, lower};
 use crate::pass::{Context, PassResult};
-
-const LONGEST_CLAUSE: usize = 32;
-const DEALLOC_VGPRS: u16 = 3;
 
 pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
     if !context.target.has(Feature::DependencyCounters) {

@@ -3,6 +3,7 @@
 //!
 //! Requires physical registers, and no waits yet. Walks no CFG.
 
+use wavelift_amdgpu::hazards::errata;
 use wavelift_amdgpu::isa::{MachineInst, Modifiers, Op, Operand, is_inline_constant};
 use wavelift_amdgpu::{Feature, Target};
 use wavelift_analysis::Changed;
@@ -84,10 +85,8 @@ fn paired(function: &Function, moves: [Inst; 2], target: &Target) -> Option<Mach
 
 /// The amount of a 64-bit shift, if it may be in the last VGPR that the wave is given.
 fn amount_at_block_end(function: &Function, inst: Inst, target: &Target) -> Option<PhysReg> {
-    let shifts =
-        matches!(op_of(function, inst)?, Op::V_LSHLREV_B64 | Op::V_LSHRREV_B64 | Op::V_ASHRREV_I64);
-    (shifts && target.has(Feature::Shift64LastVgprBug)).then_some(())?;
-    function.sources(inst).first()?.phys().filter(|reg| reg.is_vgpr() && reg.index() % 8 == 7)
+    let (op, amount) = (op_of(function, inst)?, function.sources(inst).first()?.phys()?);
+    errata::may_misread_shift_amount(op, amount, target).then_some(amount)
 }
 
 fn vgprs(function: &Function) -> PhysSet {

@@ -7,6 +7,7 @@ use crate::frame;
 use crate::machine::{modifiers_of, op_of};
 use crate::pass::Context;
 use wavelift_amdgpu::Feature;
+use wavelift_amdgpu::hazards::errata;
 use wavelift_amdgpu::isa::{Kind, Modifiers, Op};
 use wavelift_mir::{Function, Inst, Opcode, Operand};
 
@@ -75,7 +76,11 @@ impl Demand {
                 self.sources.push(want);
             }
         }
-        self.early_clobber = op.is_some_and(|op| op.is_early_clobber(context.target));
+        self.early_clobber = op.is_some_and(|op| {
+            let align = || function.access(inst).map_or(1, |access| access.align.into());
+            op.is_early_clobber(context.target)
+                || file.is_scalar && errata::may_replay_halfway(op, align(), context.target)
+        });
         let is_call = function.opcode(inst) == Opcode::CallFixed;
         self.clobbers = if is_call {
             file.bits_of_set(&frame::clobbers_of_call(function, context, inst))

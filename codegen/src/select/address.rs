@@ -117,7 +117,7 @@ impl Selector<'_> {
     /// ignored, so the address is split only into parts that are aligned.
     pub(super) fn scalar_mode(&mut self, op: Op, pointer: Reg, extra: i64) -> Mode {
         let mut address = self.address(pointer);
-        if address.offset.wrapping_add(extra) % 4 != 0 {
+        if extra % 4 == 0 && address.offset % 4 != 0 {
             address = Address { base: Some(pointer), offset: 0 };
         }
         let indexed = address.base.and_then(|reg| self.base_and_index(reg));
@@ -126,8 +126,14 @@ impl Selector<'_> {
                 Some((base, index)) => (base, Some(self.value(index).low())),
                 None => (self.wide_base(address), None),
             };
-        let (base, offset) =
-            self.fit(base, address.offset.wrapping_add(extra), 0..=*self.range(op).end());
+        // The whole address is aligned, so the base is once it has the constant's low bits.
+        let constant = address.offset.wrapping_add(extra);
+        let offset = constant.rem_euclid(i64::from(*self.range(op).end()) + 1) & !3;
+        let base = match constant.wrapping_sub(offset) {
+            0 => base,
+            rest => self.displaced(base, rest),
+        };
+        let offset = offset as i32;
         let scalar = index.map_or(Operand::Off, |index| self.out.register(index, Bank::Sgpr));
         Mode { vector: self.out.register(base, Bank::Sgpr), scalar, offset }
     }

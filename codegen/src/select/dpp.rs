@@ -7,6 +7,7 @@ use super::Selector;
 use super::emit::Emitter;
 use super::value::Value;
 use wavelift_amdgpu::Feature;
+use wavelift_amdgpu::hazards::errata;
 use wavelift_amdgpu::isa::{self, Encoding, Flags, Form, MachineInst, Modifiers, Op};
 use wavelift_mir::{Bank, Operand, PhysReg};
 
@@ -41,7 +42,7 @@ impl LaneMove {
 /// The first source with which `op` gives its second.
 fn identity(op: Op) -> Option<u32> {
     Some(match op {
-        Op::V_ADD_U32 | Op::V_SUBREV_U32 | Op::V_OR_B32 | Op::V_XOR_B32 | Op::V_MAX_U32 => 0,
+        Op::V_ADD_U32 | Op::V_OR_B32 | Op::V_XOR_B32 | Op::V_MAX_U32 => 0,
         Op::V_AND_B32 | Op::V_MIN_U32 => u32::MAX,
         Op::V_MIN_I32 => i32::MAX as u32,
         Op::V_MAX_I32 => i32::MIN as u32,
@@ -123,6 +124,7 @@ impl Emitter<'_> {
             && op.has_form(Form::E32, self.target)
             && op.has_form(Form::Dpp, self.target)
             && !op.has(Flags::CROSS_LANE)
+            && !errata::reverses_dpp(op, self.target)
             && op.defs().len() == 1
             // The short form reaches only half of the VGPRs with a 16-bit operand.
             && op.defs().iter().chain(op.sources()).all(|ty| ty.value.bits() == 32)

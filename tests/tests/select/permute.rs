@@ -50,8 +50,8 @@ fn a_dpp_move_folds_into_its_user_only_where_unwritten_lanes_agree() {
     type Case = (&'static str, i64, u32, bool, &'static str, fn(u32, u32) -> u32);
     let cases: [Case; 9] = [
         ("add i32 %i, %m", 7, 15, true, "u32_dpp", u32::wrapping_add),
-        ("sub i32 %i, %m", 0, 15, false, "v_subrev", u32::wrapping_sub),
-        ("sub i32 %i, %m", 0, 5, false, "v_subrev", u32::wrapping_sub),
+        ("sub i32 %i, %m", 0, 15, false, "v_mov_b32_dpp", u32::wrapping_sub),
+        ("sub i32 %i, %m", 0, 5, false, "v_mov_b32_dpp", u32::wrapping_sub),
         ("sub i32 %m, %i", 0, 5, false, "v_mov_b32_dpp", |i, m| m.wrapping_sub(i)),
         ("and i32 %m, %i", -1, 5, false, "v_and_b32_dpp", |i, m| i & m),
         ("and i32 %m, %i", -1, 5, true, "v_and_b32_dpp", |i, m| i & m),

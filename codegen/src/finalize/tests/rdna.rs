@@ -95,6 +95,9 @@ fn pairs_respect_banks_and_dependences() {
         "$vgpr0 = V_MOV_B32_e32 1\n$vgpr1 = V_MOV_B32_e32 $vgpr0",
         "$vgpr0 = V_MOV_B32_e32 1000\n$vgpr1 = V_MOV_B32_e32 2000",
         "$vgpr0 = V_MOV_B32_e32 $vgpr4\n$vgpr1 = V_MOV_B32_e32 $vgpr8",
+        "$vgpr0 = V_MOV_B32_e32 $vgpr4\n$vgpr1 = V_MOV_B32_e32 $vgpr6",
+        "$vgpr0 = V_ADD_F32_e32 1, $vgpr5\n$vgpr1 = V_MUL_F32_e32 2, $vgpr7",
+        "$vgpr0 = V_ADD_F32_e32 1, $vgpr5\n$vgpr1 = V_FMAMK_F32 $vgpr2, 1000, $vgpr7",
         "$vgpr0 = V_MOV_B32_e32 1\n$exec_lo = S_MOV_B32 1\n$vgpr1 = V_MOV_B32_e32 2",
         "$vgpr0 = V_MOV_B32_e32 1\n$vgpr3 = V_NOT_B32_e32 $vgpr0\n$vgpr1 = V_MOV_B32_e32 $vgpr3",
     ] {

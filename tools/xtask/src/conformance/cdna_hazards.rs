@@ -1,8 +1,8 @@
 //! CDNA's wait states against llc's: short random sequences on a few registers must get exactly the
-//! nops that its hazard recogniser gives them. The compiler and the emulator share our rules, so no
-//! run can show that one is missing.
+//! nops that its hazard recogniser gives them, by the rules that it has. The compiler and the emulator
+//! share our rules, so no run can show that one is missing.
 
-use wavelift_amdgpu::hazards::{CdnaStates, WaitStates};
+use wavelift_amdgpu::hazards::{CdnaRule, CdnaStates, WaitStates};
 use wavelift_amdgpu::isa::{self, Flags, Form, MachineInst, Modifiers, Op, Operand, Select};
 use wavelift_amdgpu::{Feature, Target};
 use wavelift_mir::PhysReg;
@@ -40,7 +40,8 @@ const OTHERS: [Op; 21] = [
 ];
 
 pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
-    for target in Target::all().filter(|target| target.has(Feature::Mfma)) {
+    let targets = Target::all().filter(|target| cx.selection.allows_gpu(target.name()));
+    for target in targets.filter(|target| target.has(Feature::Mfma)) {
         let sequences = sequences(&target);
         let nop = MachineInst::new(Op::S_NOP, Modifiers::NONE, &[], &[Operand::Imm(LONG_NOP)]);
         let apart = sequences.iter().flat_map(|insts| insts.iter().chain([&nop, &nop]).cloned());
@@ -71,8 +72,8 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
 fn idle_before_each(insts: &[MachineInst], target: &Target) -> Vec<u8> {
     let (mut common, mut own) = (WaitStates::default(), CdnaStates::default());
     let idle_before = |inst| {
-        let idle =
-            common.missing(inst).map(|it| it.1).max(own.missing(inst, target).map(|it| it.1));
+        let own_idle = own.missing_among(CdnaRule::is_kept_by_llvm_22, inst, target);
+        let idle = common.missing(inst).map(|it| it.1).max(own_idle.map(|it| it.1));
         common.idle(idle.unwrap_or(0));
         own.idle(idle.unwrap_or(0));
         common.issue(inst);

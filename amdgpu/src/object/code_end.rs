@@ -1,0 +1,29 @@
+//! Instructions are fetched ahead of the program counter, so padding must follow the last of them.
+
+use crate::{Feature, Generation, Target};
+
+const S_NOP: u32 = 0xbf80_0000;
+const S_CODE_END: u32 = 0xbf9f_0000;
+
+/// The padding at the end of the code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CodeEnd {
+    /// The bytes of a cache line. The last line of code is filled first.
+    pub line: u64,
+    /// The bytes that follow that line.
+    pub padding: u64,
+    /// The instruction that fills them.
+    pub word: u32,
+}
+
+impl CodeEnd {
+    /// `None` if the GPU needs no padding.
+    pub fn of(target: &Target) -> Option<Self> {
+        let (line, lines, word) = match target.generation() {
+            Generation::Gfx11 => (128, 3, S_CODE_END),
+            Generation::Gfx9 if target.has(Feature::DeepPrefetch) => (64, 16, S_NOP),
+            Generation::Gfx9 => return None,
+        };
+        Some(Self { line, padding: lines * line, word })
+    }
+}
