@@ -36,7 +36,10 @@ pub use debug::{DebugInfo, Line, Subprogram};
 pub use dominators::Dominators;
 pub use entities::{Block, FuncId, Inst, Name, Reg, StackSlot, Symbol};
 pub use error::{Error, SourceLoc};
-pub use function::{Bank, Convention, Frame, Function, Param, RegDef, SlotData, SlotKind, Stage};
+pub use function::{
+    Bank, Convention, DenormalMode, Denormals, Frame, Function, Param, RegDef, SlotData, SlotKind,
+    Stage,
+};
 pub use instruction::{Flags, InstData, Operand, Reloc};
 pub use intrinsic::Intrinsic;
 pub use memory::{AddressSpace, MemAccess, Ordering, Scope};

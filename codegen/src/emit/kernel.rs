@@ -3,7 +3,7 @@
 use wavelift_amdgpu::Feature;
 use wavelift_amdgpu::abi::{CodeObjectVersion, Field, KernelDescriptor};
 use wavelift_amdgpu::object::{Contents, Kernel};
-use wavelift_mir::{Error, FuncId, Function, Module};
+use wavelift_mir::{Denormals, Error, FuncId, Function, Module};
 
 use super::metadata;
 use super::resources::Resources;
@@ -28,12 +28,16 @@ pub(super) fn describe(
     registers.sgprs = registers.sgprs.max(descriptor.get(Field::UserSgprCount));
     registers.flat_scratch |= function.frame.uses_flat_scratch;
 
-    if needed.stack_bytes != 0 && !descriptor.is_set(Field::EnablePrivateSegment) {
+    let has_stack = needed.stack_bytes != 0 || needed.dynamic_stack;
+    if has_stack && !descriptor.is_set(Field::EnablePrivateSegment) {
         return Err(Error::new(
             function.loc,
             "internal error: the kernel has a stack and sets up no scratch",
         ));
     }
+    // The runtime takes a request for no bytes of scratch as an error. The wave's offset is the
+    // last initial SGPR, so no other moves, and the base that is made from it is never used.
+    descriptor.set(Field::EnablePrivateSegment, has_stack.into());
     let limits = [
         (needed.stack_bytes, target.scratch_bytes(), "bytes of scratch for each lane"),
         (lds::static_bytes(function).into(), target.lds_bytes(), "bytes of LDS"),
@@ -43,6 +47,17 @@ pub(super) fn describe(
         let message = format!(
             "@{} needs {needs} {what}, and {} has {limit}",
             module.name_of(id),
+            target.name()
+        );
+        return Err(Error::new(function.loc, message));
+    }
+    let (vgprs, size) = (registers.total_vgprs(target), function.max_workgroup_size());
+    if vgprs > target.launchable_vgprs(size) {
+        let message = format!(
+            "@{} and the functions that it may call need {vgprs} VGPRs, and a workgroup of {size} \
+             work-items can have {} on {}",
+            module.name_of(id),
+            target.launchable_vgprs(size),
             target.name()
         );
         return Err(Error::new(function.loc, message));
@@ -74,18 +89,11 @@ pub(super) fn describe(
 
 fn set_float_mode(descriptor: &mut KernelDescriptor, function: &Function) {
     let attributes = &function.attributes;
-    let general = attributes.get("denormal-fp-math");
-    let single = attributes.get("denormal-fp-math-f32").or(general);
-    descriptor.set(Field::FloatDenormMode32, denormal_mode(single));
-    descriptor.set(Field::FloatDenormMode16And64, denormal_mode(general));
+    for (field, bits) in [(Field::FloatDenormMode32, 32), (Field::FloatDenormMode16And64, 64)] {
+        let mode = function.denormal_mode(bits);
+        let keeps = |side| u32::from(side != Denormals::Flushed);
+        descriptor.set(field, keeps(mode.results) << 1 | keeps(mode.sources));
+    }
     descriptor.set(Field::IeeeMode, (attributes.get("amdgpu-ieee") != Some("false")).into());
     descriptor.set(Field::Dx10Clamp, (attributes.get("amdgpu-dx10-clamp") != Some("false")).into());
-}
-
-/// The attribute gives the treatment of results, then that of sources if it differs.
-fn denormal_mode(attribute: Option<&str>) -> u32 {
-    let text = attribute.unwrap_or_default();
-    let (results, sources) = text.split_once(',').unwrap_or((text, text));
-    let keeps = |mode: &str| u32::from(mode != "preserve-sign");
-    keeps(results) << 1 | keeps(sources)
 }

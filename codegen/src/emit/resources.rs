@@ -1,16 +1,16 @@
 //! Combines registers and stack up the call graph.
 //!
-//! A call through a pointer is taken to need no more registers than the hungriest callable function
-//! here, as llc takes it. llc takes the same of a callee in another module, which nothing makes true:
-//! that gets the budget that a function has by default. Nothing bounds the stack of either, or that
-//! of a recursion, so the runtime is told that the stack is dynamic.
+//! A callee in another module gets the budget that a function has by default. A call through a
+//! pointer is taken to need what any function whose address is taken here needs, and what any
+//! exported one needs as far as the kernel can launch with that. Nothing bounds the stack of either,
+//! or that of a recursion, so the runtime is told that the stack is dynamic.
 
 use cranelift_entity::SecondaryMap;
 use wavelift_amdgpu::Target;
 use wavelift_amdgpu::abi::{CodeObjectVersion, RegisterUse, convention};
 use wavelift_amdgpu::isa::{Flags, Op};
 use wavelift_analysis::{Call, CallGraph};
-use wavelift_mir::{Error, FuncId, Module, Operand};
+use wavelift_mir::{Error, FuncId, Module, Operand, Reloc, Symbol};
 
 use crate::machine::operands_of;
 use crate::parallel::Workers;
@@ -25,6 +25,7 @@ pub(super) struct Resources {
     /// For each lane, along the deepest chain of known calls that enters no function twice.
     pub stack_bytes: u64,
     pub dynamic_stack: bool,
+    calls_pointer: bool,
 }
 
 pub(super) fn combine(
@@ -34,20 +35,28 @@ pub(super) fn combine(
     workers: &Workers,
 ) -> Result<SecondaryMap<FuncId, Resources>, Error> {
     let (mut own, mut calls) = (SecondaryMap::new(), Vec::new());
+    // Each direct call computes its callee's address anew, so any further mention takes the address.
+    let mut mentions = SecondaryMap::<Symbol, isize>::new();
     let mut ids: Vec<FuncId> = module.functions.keys().collect();
-    for (id, (used, its_calls)) in
+    for (id, found) in
         module.functions.keys().zip(workers.map(&mut ids, |id| Ok(scan(module, *id)))?)
     {
-        own[id] = used;
-        calls.extend(its_calls);
+        own[id] = found.registers;
+        found.addresses.into_iter().for_each(|symbol| mentions[symbol] += 1);
+        for callee in found.calls.iter().filter_map(|call| call.callee) {
+            mentions[module.functions[callee].symbol] -= 1;
+        }
+        calls.extend(found.calls);
     }
-    let mut unknown = Resources { dynamic_stack: true, ..Resources::default() };
-    unknown.registers.vcc = true;
-    for (id, function) in module.functions.iter().filter(|(_, function)| !function.is_kernel()) {
-        unknown.registers.include(own[id]);
-        unknown.stack_bytes = unknown.stack_bytes.max(function.frame.bytes.into());
+    let initializers = module.symbols.values().filter_map(|it| it.variable()?.initializer.as_ref());
+    initializers.flat_map(|it| &it.addresses).for_each(|entry| mentions[entry.1] += 1);
+
+    let mut foreign = Resources { dynamic_stack: true, ..Resources::default() };
+    foreign.registers.vcc = true;
+    for function in module.functions.values().filter(|function| !function.is_kernel()) {
+        foreign.stack_bytes = foreign.stack_bytes.max(function.frame.bytes.into());
     }
-    let mut foreign = unknown;
+    let unknown = Resources { calls_pointer: true, ..foreign };
     let (vgprs, agprs) =
         convention::vector_budget(target, target.min_waves(target.max_workgroup_size()));
     foreign.registers.include(RegisterUse { vgprs, agprs, ..RegisterUse::default() });
@@ -63,12 +72,15 @@ pub(super) fn combine(
             // A callee that is not done yet is in this component.
             let recursion = Resources { dynamic_stack: true, ..Resources::default() };
             let here = call.callee.map(|callee| done[callee].unwrap_or(recursion));
+            // Code in another module may call back through a pointer.
+            let outside = Resources { calls_pointer: true, ..foreign };
             let elsewhere =
-                call.callee.map_or(Some(unknown), |callee| (!is_exact(callee)).then_some(foreign));
+                call.callee.map_or(Some(unknown), |callee| (!is_exact(callee)).then_some(outside));
             for callee in here.into_iter().chain(elsewhere) {
                 total.registers.include(callee.registers);
                 total.stack_bytes = total.stack_bytes.max(callee.stack_bytes);
                 total.dynamic_stack |= callee.dynamic_stack;
+                total.calls_pointer |= callee.calls_pointer;
             }
         }
         total.dynamic_stack |= component.iter().any(|&id| module.functions[id].frame.dynamic_stack);
@@ -81,26 +93,74 @@ pub(super) fn combine(
         }
         component.into_iter().for_each(|id| (done[id], combined[id]) = (Some(total), total));
     }
+    add_pointer_callees(module, target, &mentions, foreign.registers, &mut combined);
     Ok(combined)
 }
 
-/// The registers that a function's own instructions name, and its calls.
-fn scan(module: &Module, caller: FuncId) -> (RegisterUse, Vec<Call>) {
-    let mut calls = Vec::new();
-    let (function, mut used) = (&module.functions[caller], RegisterUse::default());
+/// Gives each kernel that calls through a pointer the registers of what the pointer may name.
+fn add_pointer_callees(
+    module: &Module,
+    target: &Target,
+    mentions: &SecondaryMap<Symbol, isize>,
+    foreign: RegisterUse,
+    combined: &mut SecondaryMap<FuncId, Resources>,
+) {
+    let (mut taken, mut exported) = (RegisterUse::default(), RegisterUse::default());
+    for (symbol, data) in module.symbols.iter() {
+        let is_mentioned = mentions[symbol] > 0;
+        match data.function() {
+            Some(id) if module.functions[id].is_kernel() => continue,
+            Some(id) if is_mentioned => taken.include(combined[id].registers),
+            Some(id) if !data.is_local() || data.used => exported.include(combined[id].registers),
+            _ => {}
+        }
+        // Even a variable of another module may be a table of its functions.
+        if is_mentioned && !data.has_exact_definition() {
+            taken.include(foreign);
+        }
+    }
+    for (id, kernel) in module.functions.iter().filter(|(_, function)| function.is_kernel()) {
+        if combined[id].calls_pointer {
+            let waves = target.min_waves(kernel.max_workgroup_size());
+            let (vgprs, agprs) = convention::vector_budget(target, waves);
+            let (vgprs, agprs) = (exported.vgprs.min(vgprs), exported.agprs.min(agprs));
+            combined[id].registers.include(RegisterUse { vgprs, agprs, ..exported });
+            combined[id].registers.include(taken);
+        }
+    }
+}
+
+/// What a function's own instructions name.
+#[derive(Default)]
+struct Found {
+    registers: RegisterUse,
+    calls: Vec<Call>,
+    /// Once for each time that the address is computed.
+    addresses: Vec<Symbol>,
+}
+
+fn scan(module: &Module, caller: FuncId) -> Found {
+    let (function, mut found) = (&module.functions[caller], Found::default());
     for inst in function.all_insts() {
-        operands_of(function, inst)
-            .filter_map(|operand| operand.phys())
-            .for_each(|reg| used.add(reg));
         let has = |flags| Op::of(function.opcode(inst)).is_some_and(|op| op.has(flags));
-        used.vcc |= has(Flags::READS_VCC);
+        for operand in operands_of(function, inst) {
+            if let Some(reg) = operand.phys() {
+                found.registers.add(reg);
+            } else if let Operand::Symbol { symbol, reloc, .. } = *operand
+                && !has(Flags::CALL)
+                && !matches!(reloc, Reloc::Rel32Hi | Reloc::GotPcRel32Hi)
+            {
+                found.addresses.push(symbol);
+            }
+        }
+        found.registers.vcc |= has(Flags::READS_VCC);
         if has(Flags::CALL) {
             let callee = match function.sources(inst).last() {
                 Some(&Operand::Symbol { symbol, .. }) => module.symbols[symbol].function(),
                 _ => None,
             };
-            calls.push(Call { caller, inst, callee });
+            found.calls.push(Call { caller, inst, callee });
         }
     }
-    (used, calls)
+    found
 }

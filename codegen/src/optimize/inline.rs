@@ -11,7 +11,7 @@ use super::sccp::known_callee;
 use crate::Options;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use wavelift_analysis::CallGraph;
-use wavelift_mir::{Convention, Error, Flags, FuncId, Function, Inst, Module, Opcode};
+use wavelift_mir::{Convention, Denormals, Error, Flags, FuncId, Function, Inst, Module, Opcode};
 
 /// A call makes its arguments divergent, clobbers many registers and needs a stack, so it is worth
 /// this many instructions to be rid of one.
@@ -103,15 +103,14 @@ fn can_be_inlined(function: &Function) -> bool {
 }
 
 fn same_float_mode(caller: &Function, callee: &Function) -> bool {
-    let follows_caller = |bits| {
-        let specific = callee.attributes.get("denormal-fp-math-f32").filter(|_| bits == 32);
-        specific
-            .or(callee.attributes.get("denormal-fp-math"))
-            .is_some_and(|mode| mode.starts_with("dynamic"))
+    let agree = |ours, theirs| {
+        theirs == Denormals::Dynamic
+            || (ours == Denormals::Flushed) == (theirs == Denormals::Flushed)
     };
     let is_off = |function: &Function, name| function.attributes.get(name) == Some("false");
     [32, 64].into_iter().all(|bits| {
-        follows_caller(bits) || caller.flushes_denormals(bits) == callee.flushes_denormals(bits)
+        let [ours, theirs] = [caller, callee].map(|function| function.denormal_mode(bits));
+        agree(ours.results, theirs.results) && agree(ours.sources, theirs.sources)
     }) && ["amdgpu-ieee", "amdgpu-dx10-clamp"]
         .into_iter()
         .all(|name| is_off(caller, name) == is_off(callee, name))

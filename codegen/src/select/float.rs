@@ -8,7 +8,7 @@ use super::value::Value;
 use smallvec::SmallVec;
 use wavelift_amdgpu::Feature;
 use wavelift_amdgpu::isa::{self, Modifiers, Op};
-use wavelift_mir::{Flags, Opcode, Reg, Type};
+use wavelift_mir::{Denormals, Flags, Opcode, Reg, Type};
 
 /// The index into a list of an operation's instructions.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -240,7 +240,10 @@ impl Selector<'_> {
     /// Whether arithmetic made the value, so that it is quiet and flushed as the mode asks.
     pub(super) fn is_canonical(&self, reg: Reg) -> bool {
         use Opcode::*;
+        let mode = self.function().denormal_mode(self.function().ty(reg).bits());
         match self.definition(reg) {
+            // A denormal result may be one that the next instruction takes as zero.
+            _ if mode.sources != Denormals::Kept && mode.results != Denormals::Flushed => false,
             Some((Opcode::Intrinsic, inst)) => {
                 self.function().intrinsic(inst) == Some(wavelift_mir::Intrinsic::FMadFtz)
             }

@@ -67,7 +67,7 @@ impl Selector<'_> {
         let bound = function.const_bits(b).filter(|&bits| width.is_zero_or_normal(bits));
         let nans_agree = bound.is_some() && self.is_canonical(a)
             || function[compare].flags.contains(Flags::NNAN)
-                && !function.flushes_denormals(function.ty(a).bits());
+                && function.keeps_denormals(function.ty(a).bits());
         let zeros_agree = function[self.inst].flags.contains(Flags::NSZ)
             || bound
                 .is_some_and(|bits| width.exponent(bits) != 0 || bits == 0 && predicate == FOgt);

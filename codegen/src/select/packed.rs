@@ -7,6 +7,7 @@ use super::operands::Operands;
 use super::value::Value;
 use smallvec::SmallVec;
 use wavelift_amdgpu::Feature;
+use wavelift_amdgpu::hazards::errata;
 use wavelift_amdgpu::isa::{Modifiers, Op};
 use wavelift_mir::{Bank, Flags, Inst, Intrinsic, Opcode, Reg, Type};
 
@@ -235,6 +236,7 @@ impl Selector<'_> {
             Op::V_MAD_F32 if self.out.target.has(Feature::MadMix) => Op::V_MAD_MIX_F32,
             _ => return None,
         };
+        (!errata::flushes_halves(mix) || self.function().flushes_denormals(16)).then_some(())?;
         let (mut values, mut halves) = (SmallVec::<[Value; 3]>::new(), 0);
         for (index, &reg) in regs.iter().enumerate() {
             let (mut reg, mut signs) = self.under_signs(reg, index, modifiers, true);

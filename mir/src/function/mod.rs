@@ -1,9 +1,11 @@
 //! Functions: the tables behind blocks, instructions and registers.
 
 mod blocks;
+mod denormals;
 mod insts;
 mod regs;
 
+pub use denormals::{DenormalMode, Denormals};
 pub use regs::{Bank, RegDef};
 
 use crate::{
@@ -211,13 +213,5 @@ impl Function {
         self.required_workgroup_size()
             .map_or(self.max_workgroup_size(), |size| size[dimension].clamp(1, 1024))
             - 1
-    }
-
-    /// Whether arithmetic on floats of this width treats denormals as zero.
-    pub fn flushes_denormals(&self, bits: u32) -> bool {
-        let specific = self.attributes.get("denormal-fp-math-f32").filter(|_| bits == 32);
-        specific
-            .or_else(|| self.attributes.get("denormal-fp-math"))
-            .is_some_and(|mode| mode.starts_with("preserve-sign"))
     }
 }

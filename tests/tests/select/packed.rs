@@ -3,7 +3,7 @@
 use crate::{Case, check_with};
 use half::f16;
 
-const FLUSHED: &str = r#""denormal-fp-math-f32"="preserve-sign,preserve-sign""#;
+const FLUSHED: &str = r#""denormal-fp-math"="preserve-sign,preserve-sign""#;
 
 /// Every NaN that a case makes is replaced by one number, since its bits are not defined.
 fn check_as(ty: &str, attributes: &str, cases: &[Case<u64>]) {

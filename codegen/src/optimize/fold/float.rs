@@ -14,8 +14,8 @@ pub(super) fn fold(function: &Function, inst: Inst, values: &[u64]) -> Option<u6
     let to = function.ty(function.result(inst));
     let sign = 1 << (from.bits() - 1);
     let read = |bits| {
-        let flushed = is_denormal(from, bits) && function.flushes_denormals(from.bits());
-        decode(from, bits).filter(|_| !flushed)
+        let kept = !is_denormal(from, bits) || function.keeps_denormals(from.bits());
+        decode(from, bits).filter(|_| kept)
     };
     let opcode = function.opcode(inst);
     let result = match (opcode, values) {
@@ -62,7 +62,7 @@ pub(super) fn fold(function: &Function, inst: Inst, values: &[u64]) -> Option<u6
         _ => return None,
     };
     let bits = encode(to, result).filter(|_| !result.is_nan())?;
-    (!is_denormal(to, bits) || !function.flushes_denormals(to.bits())).then_some(bits)
+    (!is_denormal(to, bits) || function.keeps_denormals(to.bits())).then_some(bits)
 }
 
 fn decode(ty: Type, bits: u64) -> Option<f64> {
