@@ -12,7 +12,7 @@ fn check(text: &str) {
         for reg in regs_as_printed(function) {
             let name = function.reg_name(reg).filter(|&name| name != "mixed");
             let Some(name) = name else { continue };
-            assert_eq!(uniformity.is_divergent(reg), name.starts_with('d'), "%{name} in {text}");
+            assert_eq!(uniformity.cause(reg).is_some(), name.starts_with('d'), "%{name} in {text}");
         }
     }
 }

@@ -84,6 +84,11 @@ impl Cycles {
         })
     }
 
+    /// The numbers of a cycle and its descendants.
+    pub(crate) fn nest(&self, cycle: Cycle) -> std::ops::Range<u32> {
+        cycle.0..self.after(cycle).0
+    }
+
     /// The first number past a cycle's nest.
     fn after(&self, cycle: Cycle) -> Cycle {
         Cycle(cycle.0 + self.cycles[cycle].nest_size)

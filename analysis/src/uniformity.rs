@@ -12,6 +12,7 @@ mod values;
 
 use crate::Cycles;
 use cranelift_entity::EntityRef;
+use std::ops::Range;
 use wavelift_mir::{Block, Cfg, Function, Inst, Reg};
 
 /// What a target knows about one result of an instruction.
@@ -84,12 +85,17 @@ pub struct Uniformity {
     values: Vec<Option<Cause>>,
     blocks: Vec<BlockFacts>,
     temporal_uses: Vec<TemporalUse>,
+    /// For each value, the numbers of the cycles in the innermost nest around it that lanes leave
+    /// apart, or an empty range if there is none. The list is empty if no cycle is left so.
+    nests: Vec<Range<u32>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 struct BlockFacts {
     branch: Option<Cause>,
     reached_divergently: bool,
+    /// The number of its innermost cycle, if `Uniformity::nests` is filled.
+    cycle: Option<u32>,
     /// Of the cycle that the block heads.
     divergent_exit: bool,
     /// Of the cycle that the block heads.
@@ -107,6 +113,7 @@ impl Uniformity {
             values: vec![None; function.reg_count()],
             blocks: vec![BlockFacts::default(); function.block_count()],
             temporal_uses: Vec::new(),
+            nests: Vec::new(),
         };
         if sources.has_lanes(function) {
             values::propagate(&mut result, function, cfg, cycles, sources);
@@ -114,13 +121,31 @@ impl Uniformity {
         result
     }
 
-    /// Whether lanes that compute the value together can get different results. A register made
-    /// since the analysis ran counts as divergent.
+    /// Whether a use of `value` in `block` can see different values in different lanes.
+    ///
+    /// The answer depends on the place: what is uniform in each trip of a cycle is not after lanes
+    /// have left the cycle at different times. A phi's uses are in the phi's own block. A register
+    /// made since the analysis ran counts as divergent, and a new block as outside every cycle.
     #[inline]
-    pub fn is_divergent(&self, reg: Reg) -> bool {
+    pub fn is_divergent_in(&self, value: Reg, block: Block) -> bool {
+        let has_left = |nest: &Range<u32>| {
+            !nest.is_empty() && self.facts(block).cycle.is_none_or(|cycle| !nest.contains(&cycle))
+        };
+        self.varies(value) || self.nests.get(value.index()).is_some_and(has_left)
+    }
+
+    /// Whether lanes that run `inst` together can get different results from it.
+    #[inline]
+    pub fn has_divergent_result(&self, function: &Function, inst: Inst) -> bool {
+        function.def_regs(inst).any(|result| self.varies(result))
+    }
+
+    fn varies(&self, reg: Reg) -> bool {
         self.values.get(reg.index()).is_none_or(Option::is_some)
     }
 
+    /// Why the value is divergent where it is defined. This is for reports: a value without a
+    /// cause may still be divergent at a use.
     pub fn cause(&self, reg: Reg) -> Option<Cause> {
         *self.values.get(reg.index())?
     }

@@ -9,6 +9,7 @@ mod legalize;
 mod machine;
 mod optimize;
 mod options;
+mod overlap;
 mod parallel;
 mod pass;
 mod pipeline;

@@ -4,7 +4,9 @@ use crate::{Options, Stress, Trace};
 use std::cell::RefCell;
 use wavelift_amdgpu::Target;
 use wavelift_analysis::{Analyses, Changed};
-use wavelift_mir::{Attributes, Error, FuncId, Function, Module, PhysSet, Stage, Symbol, Symbols};
+use wavelift_mir::{
+    Attributes, Error, FuncId, Function, Inst, Module, PhysSet, Stage, Symbol, Symbols,
+};
 
 pub(crate) type PassResult = Result<Changed, Error>;
 
@@ -20,6 +22,8 @@ pub(crate) struct Context<'m> {
     /// The function as it was before its VGPRs were assigned, and how many were set aside, in case
     /// SGPR spills turn out to need more.
     pub before_vgprs: Option<(Box<Function>, u32)>,
+    /// What [`Self::note_merge`] has been told during this pass.
+    pub merges: Vec<(Inst, Inst)>,
     /// Kept only for a report.
     pub trace: Option<RefCell<Trace>>,
 }
@@ -51,7 +55,15 @@ impl<'m> Context<'m> {
             callees,
             analyses: Analyses::new(options.stresses(Stress::Divergence)),
             before_vgprs: None,
+            merges: Vec::new(),
             trace: None,
+        }
+    }
+
+    /// Tells `--verify` that the memory access `new` now does the work of `old`.
+    pub fn note_merge(&mut self, old: Inst, new: Inst) {
+        if self.options.verify {
+            self.merges.push((old, new));
         }
     }
 

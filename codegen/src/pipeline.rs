@@ -25,6 +25,7 @@ const fn at_o2(stage: Stage, name: &'static str, run: Run) -> Pass {
 pub(crate) const PIPELINE: &[Pass] = &[
     // Inline and clean up.
     always(Generic, "prepare", Module(optimize::prepare::run)),
+    always(Generic, "lower-tail-calls", Module(abi::tail_calls::run)),
     always(Generic, "inline", Module(optimize::inline::run)),
     at_o2(Generic, "promote-slots", Function(optimize::promote_slots::run)),
     at_o2(Generic, "sccp", Module(optimize::sccp::run)),
@@ -47,6 +48,7 @@ pub(crate) const PIPELINE: &[Pass] = &[
     always(Generic, "lower-stack-values", Module(abi::stack_values::run)),
     always(Generic, "lower-kernel-arguments", Function(abi::kernel_arguments::run)),
     always(Generic, "lower-inputs", Function(abi::inputs::run)),
+    always(Generic, "keep-written-lanes", Function(abi::written_lanes::run)),
 
     // Shape atomic operations and addresses for the hardware, and legalise.
     at_o2(Generic, "combine-atomics", Function(optimize::combine_atomics::run)),

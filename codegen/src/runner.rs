@@ -6,6 +6,7 @@ use crate::parallel::Workers;
 use crate::pass::{Callees, Context, Pass, Run};
 use crate::pipeline::{ON_REQUEST, PIPELINE};
 use crate::progress::{self, stage_of};
+use crate::verify::MemoryOrder;
 use crate::{Options, Trace, legalize, verify};
 use std::collections::HashMap;
 use std::sync::Mutex;
@@ -219,12 +220,18 @@ impl Runner<'_> {
         context.trace = self.traces.map(|_| Default::default());
         for pass in passes {
             let Run::Function(run) = pass.run else { continue };
+            let order = self.options.verify.then(|| MemoryOrder::of(function)).flatten();
             let changed =
                 Timings::measure(self.timings, pass.name, || run(function, &mut context))?;
             log::trace!("{} on @{}: {changed:?}", pass.name, context.symbols[function.symbol].name);
             context.analyses.invalidate(changed);
             if self.options.verify {
                 verify::after_pass(function, &context, pass.name)?;
+            }
+            if let Some(order) = order {
+                let merges = std::mem::take(&mut context.merges);
+                let kept = order.check(function, &merges, changed);
+                kept.map_err(|error| verify::blame(function, &context, pass.name, &error))?;
             }
         }
         // Everything that is traced happens in the last run of function passes.

@@ -159,6 +159,11 @@ flags! {
     NO_INLINE "noinline" 22;
     /// An atomic operation on memory that is not reached over the bus to the host.
     DEVICE_MEMORY "devicememory" 23;
+    /// A call that must not grow the stack. `lower-tail-calls` replaces it.
+    MUST_TAIL "musttail" 24;
+    /// A call that all of a function's lanes make as their last act. The frame is given up first,
+    /// and the callee returns to the function's caller.
+    JUMP "jump" 25;
     /// An atomic operation whose 16-bit floats are bfloats.
     BFLOAT "bfloat" 28;
     /// An atomic operation on memory that is not fine-grained, so that the GPU's own caches hold it.

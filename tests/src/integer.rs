@@ -120,6 +120,7 @@ pub static OPERATIONS: &[Operation] = &[
     row("mul nsw", Binary, |a, b, _| a.signed(a.s().checked_mul(b.s()))),
     row("or disjoint", Binary, |a, b, _| (a.u & b.u == 0).then_some(a.u | b.u)),
     row("shl nuw", Binary, |a, b, _| a.unsigned(a.u.checked_mul(1 << b.amount()?))),
+    row("shl nsw", Binary, |a, b, _| { let by = b.amount()?; (Int::new(a.bits, a.u << by).s() >> by == a.s()).then(|| a.u << by) }),
     row("lshr exact", Binary, |a, b, _| (a.u.trailing_zeros() >= b.amount()?).then(|| a.u >> b.u)),
     row("udiv exact", Binary, |a, b, _| a.u.checked_div(b.u).filter(|_| a.u % b.u == 0)),
     row("sdiv exact", Binary, |a, b, _| a.signed_quotient(b).filter(|_| a.s() % b.s() == 0)),

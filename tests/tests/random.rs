@@ -43,7 +43,9 @@ fn the_generator_makes_every_kind_of_code() {
     let values = [" nuw ", " i24 ", "fmul", "phi half", "bfloat", "phi <2 x", "shufflevector"];
     let memory = ["alloca", "@lds", "addrspacecast", "atomicrmw", "s.barrier"];
     let lanes = ["ballot", "readlane", "bpermute", "swizzle", "update.dpp", "wave.reduce"];
-    for wanted in [&control[..], &values, &memory, &lanes].concat() {
+    let overlaps = ["memcpy", "memmove", "memset", "i32 -4\n", "%other", "alloca i8, i32 %"];
+    let promises = [" nsw ", " disjoint ", "freeze", "inreg"];
+    for wanted in [&control[..], &values, &memory, &lanes, &overlaps, &promises].concat() {
         assert!(text.contains(wanted), "no kernel has {wanted}");
     }
 }

@@ -7,6 +7,8 @@ use wavelift_mir::{Intrinsic, PhysReg, PhysSet};
 /// The buffer resource through which scratch is reached.
 pub const SCRATCH_RESOURCE: PhysReg = PhysReg::sgpr(0, 4);
 pub const RETURN_ADDRESS: PhysReg = PhysReg::sgpr(30, 2);
+/// The first pair that passes nothing and that a function need not restore before a tail call.
+pub const JUMP_TARGET: PhysReg = PhysReg::sgpr(40, 2);
 /// With a scratch resource, a lane's offset times the wave size. Otherwise a lane's offset.
 pub const STACK_POINTER: PhysReg = PhysReg::sgpr(32, 1);
 /// The start of the frame, in a function whose stack pointer does not stay there.

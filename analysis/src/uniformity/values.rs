@@ -40,6 +40,7 @@ struct Solver<'a> {
     is_temporal: Vec<bool>,
     joins: EntitySet<Block>,
     assumed: EntitySet<Cycle>,
+    left_apart: EntitySet<Cycle>,
     waiting_values: VecDeque<Reg>,
     waiting_branches: VecDeque<Block>,
 }
@@ -62,6 +63,7 @@ pub(super) fn propagate(
         is_temporal: Vec::new(),
         joins: EntitySet::new(),
         assumed: EntitySet::new(),
+        left_apart: EntitySet::new(),
         waiting_values: VecDeque::new(),
         waiting_branches: VecDeque::new(),
     };
@@ -156,6 +158,27 @@ impl Solver<'_> {
         for cycle in self.cycles.iter().filter(|&cycle| control.has_divergent_exit(cycle)) {
             self.result.blocks[self.cycles.header(cycle).index()].divergent_exit = true;
         }
+        if !self.left_apart.is_empty() {
+            self.record_nests();
+        }
+    }
+
+    fn record_nests(&mut self) {
+        let cycles = self.cycles;
+        let mut nests = vec![0..0; cycles.len()];
+        for cycle in cycles.iter() {
+            nests[cycle.index()] = match cycles.parent(cycle) {
+                _ if self.left_apart.contains(cycle) => cycles.nest(cycle),
+                Some(parent) => nests[parent.index()].clone(),
+                None => 0..0,
+            };
+            for block in cycles.own_blocks(cycle) {
+                self.result.blocks[block.index()].cycle = Some(cycle.as_u32());
+            }
+        }
+        let homes = self.values.iter().map(|value| cycles.innermost(value.block?));
+        self.result.nests =
+            homes.map(|home| home.map_or(0..0, |cycle| nests[cycle.index()].clone())).collect();
     }
 
     fn mark_join(&mut self, block: Block, branch: Block) {
@@ -186,6 +209,7 @@ impl Solver<'_> {
     }
 
     fn mark_temporal_uses(&mut self, cycle: Cycle, branch: Block) {
+        self.left_apart.insert(cycle);
         let header = self.cycles.header(cycle);
         let escaping = self.escaping_uses.take().unwrap_or_else(|| self.find_escaping_uses());
         self.is_temporal.resize(self.uses.len(), false);

@@ -36,7 +36,7 @@ fn analysed(graph: &Graph) -> definition::Divergence {
     };
     definition::Divergence {
         joins: blocks(&|it| {
-            it.index() > 0 && uniformity.is_divergent(phi_of(&function, it.index()))
+            it.index() > 0 && uniformity.is_divergent_in(phi_of(&function, it.index()), it)
         }),
         divergent_exits: blocks(&|it| uniformity.has_divergent_exit(it)),
         divergent_ends: blocks(&|it| {
@@ -122,13 +122,31 @@ fn uniformity_is_sound_whichever_entries_are_headers() {
                 for (home, user, reg) in &uses {
                     let is_temporal = cycle.blocks.contains(home) && !cycle.blocks.contains(user);
                     assert!(
-                        !is_temporal || uniformity.is_divergent(*reg),
+                        !is_temporal || uniformity.cause(*reg).is_some(),
                         "{graph:?} as {other:?}: {home} in {user}"
                     );
                 }
             }
         }
     }
+}
+
+/// A copy is divergent exactly if its source is, as seen from the copy's block.
+#[test]
+fn a_use_is_divergent_wherever_its_user_would_be() {
+    let mut temporal = 0;
+    for graph in graphs(7, 500).filter(is_reducible) {
+        let mut function = graph.function();
+        let uses = add_uses(&graph, &mut function);
+        let uniformity = Analyses::default().uniformity(&function, &Sources);
+        for (home, user, copy) in uses {
+            let value = phi_of(&function, home);
+            let varies = uniformity.is_divergent_in(value, Block::new(user));
+            assert_eq!(varies, uniformity.cause(copy).is_some(), "{graph:?}: {home} in {user}");
+            temporal += usize::from(varies && uniformity.cause(value).is_none());
+        }
+    }
+    assert!(temporal > 20, "only {temporal} uses are of uniform values that lanes took along");
 }
 
 #[test]
@@ -139,7 +157,7 @@ fn causes_blame_divergent_branches() {
         let uniformity = Analyses::default().uniformity(&function, &Sources);
         for reg in (0..function.reg_count()).map(Reg::new) {
             match uniformity.cause(reg) {
-                Some(Cause::Data(source)) => assert!(uniformity.is_divergent(source)),
+                Some(Cause::Data(source)) => assert!(uniformity.cause(source).is_some()),
                 Some(
                     Cause::Join { branch }
                     | Cause::Temporal { branch, .. }

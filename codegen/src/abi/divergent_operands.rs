@@ -1,13 +1,12 @@
 //! Runs an instruction that needs uniform operands in a loop over the values that they have.
 //!
 //! Requires legalised code with reducible cycles, and walks the thread CFG. Afterwards every callee
-//! is uniform, as a wave's one program counter demands, and so is every buffer resource and scalar
-//! offset. Each new cycle has one preheader and one latch.
+//! is uniform, as a wave's one program counter demands, and so is every `inreg` argument, buffer
+//! resource and scalar offset. Each new cycle has one preheader and one latch.
 //!
 //! Each trip takes the first waiting lane's operands and serves all the lanes that share them. The
 //! instruction is inside the loop: after it, lanes would have rejoined with their operands mixed again.
 
-use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use wavelift_analysis::Changed;
 use wavelift_mir::{
@@ -23,9 +22,6 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
         return Ok(Changed::Nothing);
     }
     let uniformity = context.analyses.uniformity(function, context.target);
-    // Lanes that left a cycle at different times hold different values of what was uniform in it.
-    let temporal: FxHashSet<(Reg, Inst)> =
-        uniformity.temporal_uses().iter().map(|it| (it.value, it.user)).collect();
     let mut changed = Changed::Nothing;
     let mut builder = Builder::new(function);
     for original in std::mem::take(&mut builder.function.layout) {
@@ -33,7 +29,7 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
         builder.function.layout.push(block);
         for inst in builder.take(original) {
             let divergent: SmallVec<[(usize, Reg); 5]> = scalar_operands(builder.function, inst)
-                .filter(|&(_, reg)| uniformity.is_divergent(reg) || temporal.contains(&(reg, inst)))
+                .filter(|&(_, reg)| uniformity.is_divergent_in(reg, original))
                 .collect();
             if divergent.is_empty() {
                 builder.keep(inst);
@@ -54,12 +50,19 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
 
 /// The sources that must be uniform, each with its index.
 fn scalar_operands(function: &Function, inst: Inst) -> impl Iterator<Item = (usize, Reg)> {
-    let indices: &[usize] = match function.opcode(inst) {
-        Opcode::Call => &[0],
-        opcode if opcode.is_buffer_access() => &BufferOperands::SCALAR,
-        _ => &[],
+    let (opcode, sources) = (function.opcode(inst), function.sources(inst));
+    // A bit for each source. A call's arguments follow its callee and their own mask.
+    let mut mask = match opcode {
+        Opcode::Call => (sources[1].imm().unwrap_or(0) as u64) << 2 | 1,
+        _ if opcode.is_buffer_access() => BufferOperands::SCALAR.iter().map(|it| 1 << it).sum(),
+        _ => 0,
     };
-    indices.iter().filter_map(move |&index| Some((index, function.sources(inst)[index].reg()?)))
+    let indices = std::iter::from_fn(move || {
+        let index = (mask != 0).then(|| mask.trailing_zeros() as usize)?;
+        mask &= mask - 1;
+        Some(index)
+    });
+    indices.filter_map(move |index| Some((index, sources.get(index)?.reg()?)))
 }
 
 fn first_lane(builder: &mut Builder, value: Reg) -> Reg {

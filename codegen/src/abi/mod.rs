@@ -7,6 +7,8 @@ pub(crate) mod kernel_arguments;
 pub(crate) mod lds;
 pub(crate) mod preload;
 pub(crate) mod stack_values;
+pub(crate) mod tail_calls;
+pub(crate) mod written_lanes;
 
 use wavelift_amdgpu::abi::CodeObjectVersion;
 use wavelift_mir::{Error, SourceLoc};

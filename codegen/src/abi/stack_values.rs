@@ -9,8 +9,8 @@ use wavelift_amdgpu::Target;
 use wavelift_amdgpu::abi::convention::{RESULT_VGPRS, STACK_ALIGN};
 use wavelift_analysis::Analyses;
 use wavelift_mir::{
-    AddressSpace, Builder, Error, Function, Inst, Intrinsic, MemAccess, Module, Opcode, Operand,
-    Param, Predicate, Reg, RegDef, Type,
+    AddressSpace, Builder, Error, Flags, Function, Inst, Intrinsic, MemAccess, Module, Opcode,
+    Operand, Param, Predicate, Reg, RegDef, Type,
 };
 
 const PRIVATE: Type = Type::pointer(AddressSpace::PRIVATE);
@@ -28,6 +28,7 @@ fn lower(function: &mut Function, options: &Options) -> Result<(), Error> {
         is_too_large(function.returns.iter().copied()).then(|| add_result_pointer(function));
     let needs_work = |function: &Function, inst| match function.opcode(inst) {
         Opcode::Return => pointer.is_some(),
+        Opcode::Call if function[inst].flags.contains(Flags::JUMP) => pointer.is_some(),
         Opcode::Call => is_too_large(function.def_regs(inst).map(|reg| function.ty(reg))),
         opcode => opcode == Opcode::DynStackAlloc,
     };
@@ -42,9 +43,15 @@ fn lower(function: &mut Function, options: &Options) -> Result<(), Error> {
             match (builder.function.opcode(inst), pointer) {
                 _ if !needs_work(builder.function, inst) => builder.keep(inst),
                 (Opcode::Return, Some(pointer)) => store_results(&mut builder, inst, pointer),
+                (Opcode::Call, Some(pointer))
+                    if builder.function[inst].flags.contains(Flags::JUMP) =>
+                {
+                    call_with_pointer(&mut builder, inst, pointer)?;
+                }
                 (Opcode::Call, _) => load_results(&mut builder, inst)?,
                 _ => {
-                    let varies = uniformity.is_divergent(builder.function.source(inst, 0));
+                    let varies =
+                        uniformity.is_divergent_in(builder.function.source(inst, 0), block);
                     allocate_for_wave(&mut builder, inst, varies, &options.target);
                 }
             }
@@ -103,6 +110,17 @@ fn load_results(builder: &mut Builder, call: Inst) -> Result<(), Error> {
     let size = fields.last().map_or(0, |&(_, offset, access)| offset + access.bytes);
     let slot = builder.function.new_slot(size, STACK_ALIGN);
     let pointer = builder.value(Opcode::FrameIndex, PRIVATE, &[slot.into()]);
+    call_with_pointer(builder, call, pointer)?;
+    for (result, offset, access) in fields {
+        let address = field_address(builder, pointer, offset);
+        let loaded = builder.load(builder.ty(result), address, access);
+        builder.function.alias(result, loaded);
+    }
+    Ok(())
+}
+
+/// Makes the call again, with the place for its results as its first argument.
+fn call_with_pointer(builder: &mut Builder, call: Inst, pointer: Reg) -> Result<(), Error> {
     let mut sources = builder.function.sources(call).to_vec();
     let in_sgprs = (sources[1].imm().unwrap_or(0) as u64).checked_mul(2);
     sources[1] = Operand::Imm(
@@ -112,14 +130,8 @@ fn load_results(builder: &mut Builder, call: Inst) -> Result<(), Error> {
     );
     sources.insert(2, pointer.into());
     let new = builder.inst(Opcode::Call, &[], &sources);
-    builder.function[new].flags = builder.function[call]
-        .flags
-        .without(wavelift_mir::Flags::READ_ONLY | wavelift_mir::Flags::READ_NONE);
-    for (result, offset, access) in fields {
-        let address = field_address(builder, pointer, offset);
-        let loaded = builder.load(builder.ty(result), address, access);
-        builder.function.alias(result, loaded);
-    }
+    builder.function[new].flags =
+        builder.function[call].flags.without(Flags::READ_ONLY | Flags::READ_NONE);
     Ok(())
 }
 

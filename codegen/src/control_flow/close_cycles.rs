@@ -29,9 +29,10 @@ pub(super) fn open_uses(function: &Function, context: &mut Context) -> Vec<Tempo
         return Vec::new();
     }
     let uniformity = context.analyses.uniformity(function, context.target);
-    let is_open = |&TemporalUse { value, .. }: &TemporalUse| {
+    let is_open = |&TemporalUse { value, defined_in, .. }: &TemporalUse| {
         let is_copy = |def: Inst| function[def].flags.contains(Flags::TEMPORAL);
-        let is_shared = !uniformity.is_divergent(value) || function.ty(value) == Type::S1;
+        let is_shared =
+            !uniformity.is_divergent_in(value, defined_in) || function.ty(value) == Type::S1;
         is_shared && !function.def_inst(value).is_some_and(is_copy)
     };
     uniformity.temporal_uses().iter().copied().filter(is_open).collect()

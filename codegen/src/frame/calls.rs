@@ -10,13 +10,13 @@ use crate::machine::Emit;
 use crate::pass::{Context, PassResult};
 use crate::regalloc::move_to_vgpr;
 use wavelift_amdgpu::abi::convention::{
-    Places, RETURN_ADDRESS, SCALAR_INPUTS, STACK_ALIGN, STACK_POINTER, WORKITEM_IDS,
+    JUMP_TARGET, Places, RETURN_ADDRESS, SCALAR_INPUTS, STACK_ALIGN, STACK_POINTER, WORKITEM_IDS,
 };
 use wavelift_amdgpu::isa::Op;
 use wavelift_analysis::{Changed, Need, Needs};
 use wavelift_mir::{
-    Attributes, Bank, Builder, Error, Function, Inst, Intrinsic, Opcode, Operand, PhysReg, Reg,
-    Reloc, SlotKind, SourceLoc, Symbol, Type,
+    Attributes, Bank, Builder, Error, Flags, Function, Inst, Intrinsic, Opcode, Operand, PhysReg,
+    Reg, Reloc, SlotKind, SourceLoc, Symbol, Type,
 };
 
 pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
@@ -170,11 +170,13 @@ impl Lowering<'_> {
         );
     }
 
+    fn return_address(&mut self) -> Operand {
+        let address = self.inputs.arriving_in(self.builder.function, RETURN_ADDRESS);
+        Operand::Fixed(address, RETURN_ADDRESS)
+    }
+
     fn ret(&mut self, inst: Inst) -> Result<(), Error> {
-        let mut sources = vec![Operand::Fixed(
-            self.inputs.arriving_in(self.builder.function, RETURN_ADDRESS),
-            RETURN_ADDRESS,
-        )];
+        let mut sources = vec![self.return_address()];
         let mut places = Places::results();
         for value in self.builder.function.sources(inst).to_vec() {
             sources.push(self.fixed(value, next_place(&mut places, false, self.builder.loc)?));
@@ -213,6 +215,11 @@ impl Lowering<'_> {
             }
             None => operands[0],
         };
+        let jump = self.builder.function[inst].flags & Flags::JUMP;
+        if jump != Flags::NONE {
+            sources[0] = self.fixed(sources[0], JUMP_TARGET);
+            sources.push(self.return_address());
+        }
         let mut places = Places::results();
         let mut defs = Vec::new();
         for _ in &results {
@@ -221,7 +228,8 @@ impl Lowering<'_> {
                 next_place(&mut places, false, loc)?,
             ));
         }
-        self.builder.inst(Opcode::CallFixed, &defs, &sources);
+        let call = self.builder.inst(Opcode::CallFixed, &defs, &sources);
+        self.builder.function[call].flags = jump;
         results
             .into_iter()
             .zip(defs.iter().filter_map(|def| def.reg()))

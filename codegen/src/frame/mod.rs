@@ -20,11 +20,11 @@ use crate::regalloc::vgprs_with_lanes;
 use scratch::uses_resource;
 use wavelift_amdgpu::Target;
 use wavelift_amdgpu::abi::convention::{
-    self, FRAME_POINTER, RETURN_ADDRESS, SCRATCH_RESOURCE, STACK_POINTER,
+    self, FRAME_POINTER, JUMP_TARGET, RETURN_ADDRESS, SCRATCH_RESOURCE, STACK_POINTER,
 };
 use wavelift_amdgpu::isa::Encoding;
 use wavelift_analysis::{Need, Needs};
-use wavelift_mir::{Function, Inst, Opcode, Operand, PhysReg, PhysSet};
+use wavelift_mir::{Flags, Function, Inst, Opcode, Operand, PhysReg, PhysSet};
 
 /// The SGPRs that the frame keeps out of allocation.
 pub(crate) fn reserved_sgprs(
@@ -88,6 +88,12 @@ fn calls(function: &Function) -> impl Iterator<Item = Inst> + '_ {
 
 pub(crate) fn has_calls(function: &Function) -> bool {
     calls(function).next().is_some()
+}
+
+/// How many SGPRs the function needs so as to reach the one that its tail calls jump through.
+pub(crate) fn sgprs_for_jumps(function: &Function) -> u32 {
+    let jumps = calls(function).any(|call| function[call].flags.contains(Flags::JUMP));
+    if jumps { u32::from(JUMP_TARGET.index()) + u32::from(JUMP_TARGET.dwords()) } else { 0 }
 }
 
 /// An upper bound on the SGPRs that the prologue saves in lanes, if values stay below `reach`.

@@ -15,7 +15,9 @@ use wavelift_amdgpu::abi::convention::{
 };
 use wavelift_amdgpu::isa::Op;
 use wavelift_analysis::Changed;
-use wavelift_mir::{Builder, Error, Function, Inst, Opcode, Operand, PhysReg, PhysSet, Reloc};
+use wavelift_mir::{
+    Builder, Error, Flags, Function, Inst, Opcode, Operand, PhysReg, PhysSet, Reloc,
+};
 
 /// Holds a distant offset on entry and at a return. It is clobbered, and passes only the dispatch
 /// pointer, so the prologue keeps it in M0 meanwhile.
@@ -45,11 +47,19 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
         saves: &saves,
         stack_grows,
     };
+    let mut changed = Changed::Instructions;
     for block in writer.builder.function.layout.clone() {
-        writer.builder.take(block).into_iter().for_each(|inst| writer.expand(inst));
+        for inst in writer.builder.take(block) {
+            if writer.builder.function[inst].flags.contains(Flags::JUMP) {
+                writer.jump(inst);
+                changed = Changed::Cfg;
+                break;
+            }
+            writer.expand(inst);
+        }
         writer.builder.finish(block);
     }
-    Ok(Changed::Instructions)
+    Ok(changed)
 }
 
 fn plan_saves(function: &mut Function, context: &Context) -> Result<Saves, Error> {
@@ -231,6 +241,15 @@ impl Writer<'_> {
         self.move_stack_pointer(span);
         self.builder.emit(Op::S_SWAPPC_B64, &[RETURN_ADDRESS.into()], &sources);
         self.move_stack_pointer(-span);
+    }
+
+    /// A tail call is a return to the callee, with the arguments in the place of results.
+    fn jump(&mut self, inst: Inst) {
+        self.builder.loc = self.builder.function[inst].loc;
+        self.restore();
+        let operands = self.builder.function.sources(inst);
+        let sources: Vec<Operand> = [&operands[..1], &operands[2..]].concat();
+        self.builder.inst(Opcode::Return, &[], &sources);
     }
 
     fn move_stack_pointer(&mut self, distance: i64) {

@@ -9,12 +9,15 @@ use crate::pass::{Context, PassResult};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use wavelift_amdgpu::abi::convention::{STACK_ALIGN, STACK_POINTER};
-use wavelift_amdgpu::isa::{Form, Op};
+use wavelift_amdgpu::isa::{Encoding, Form, Op};
 use wavelift_analysis::Changed;
 use wavelift_mir::{Builder, Error, Function, Inst, Operand, Reg, SlotKind, StackSlot};
 
 /// Far above any GPU's limit, which the emitter applies, and low enough that offsets cannot wrap.
 pub(crate) const LARGEST_FRAME: u64 = 1 << 24;
+
+/// The lanes' scratch is interleaved by dwords, so a scalar base can only stand at the start of one.
+const LEAST_ALIGN: u32 = 4;
 
 fn slot_of(operand: &Operand) -> Option<StackSlot> {
     if let Operand::Slot(slot) = *operand { Some(slot) } else { None }
@@ -78,7 +81,7 @@ fn assign_offsets(function: &mut Function) -> Result<SecondaryMap<StackSlot, u32
     for slot in slots {
         let data = function.slots()[slot];
         let (align, padding) = runtime_align(function, slot)
-            .map_or((data.align, 0), |align| (STACK_ALIGN, align - STACK_ALIGN));
+            .map_or((data.align.max(LEAST_ALIGN), 0), |align| (STACK_ALIGN, align - STACK_ALIGN));
         let start = end.next_multiple_of(align.into());
         offsets[slot] = start as u32;
         end = start + u64::from(data.size.max(1)) + u64::from(padding);
@@ -128,12 +131,16 @@ impl Rewriter<'_> {
         let (op, mut modifiers, is_kernel) =
             (op_of(function, inst), modifiers_of(function, inst), function.is_kernel());
         let for_wave = op.is_some_and(|op| op.encoding().is_memory());
+        let is_indexed = op.is_some_and(|op| op.encoding() == Encoding::Mubuf) && modifiers.offen();
         let mut base =
             Base { offset: self.offsets[slot], align: runtime_align(function, slot), for_wave };
         if for_wave && base.align.is_none() {
             let total = base.offset.wrapping_add_signed(modifiers.offset());
-            base.offset = total - total % OFFSET_SPAN;
-            modifiers = modifiers.with_offset((total % OFFSET_SPAN) as i32);
+            let round = total - total % OFFSET_SPAN;
+            // A buffer access adds its index and its immediate first, and that sum must not be
+            // negative. The index may be, so only a base that is not past the slot's start will do.
+            base.offset = if is_indexed { round.min(base.offset) } else { round };
+            modifiers = modifiers.with_offset((total - base.offset) as i32);
         }
         self.builder.loc = function[inst].loc;
         let is_outgoing = function.slots()[slot].kind == SlotKind::Outgoing;

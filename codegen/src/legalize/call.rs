@@ -8,7 +8,7 @@ use super::value::extension;
 use super::{Elements, Legalizer, Regs, S32, S64};
 use smallvec::SmallVec;
 use wavelift_mir::Opcode::{self, *};
-use wavelift_mir::{Error, Function, Inst, Operand, Param, Reg, RegDef, SlotKind, Type};
+use wavelift_mir::{Error, Flags, Function, Inst, Operand, Param, Reg, RegDef, SlotKind, Type};
 
 fn is_paired(ty: Type) -> bool {
     ty.is_vector() && ty.element().bits() == 16
@@ -126,7 +126,10 @@ impl Legalizer<'_> {
         };
         let known = self.function().named_symbol(inst).and_then(|name| self.context.callee(name));
         self.check_copies(known.iter().flat_map(|known| &known.passing).copied())?;
-        let mut area = ArgumentArea::new(SlotKind::Outgoing, self.context.target);
+        // The callee of a jump has its frame where this function's was.
+        let jumps = self.function()[inst].flags.contains(Flags::JUMP);
+        let kind = if jumps { SlotKind::Incoming } else { SlotKind::Outgoing };
+        let mut area = ArgumentArea::new(kind, self.context.target);
         let was_in_sgprs = old[1].imm().unwrap_or(0) as u64;
         let (mut sources, mut in_sgprs) = (vec![callee, Operand::Imm(0)], 0u64);
         for (index, input) in (0..).zip(old[2..].iter().filter_map(|argument| argument.reg())) {

@@ -1,7 +1,7 @@
 //! What the selector accepts: the rule of the `Legalized` stage.
 
 use super::{S1, S16, S32, S64};
-use crate::optimize::annotate_memory::is_unchanging;
+use crate::overlap::is_unchanging;
 use wavelift_amdgpu::{Feature, Target};
 use wavelift_mir::{
     AddressSpace, BufferOperands, Cfg, Error, Flags, Function, Inst, Intrinsic, MemAccess, Opcode,
@@ -40,7 +40,7 @@ pub(crate) fn is_legal(function: &Function, inst: Inst, target: &Target) -> bool
         regs.map(|reg| function.ty(reg)).all(|ty| ty == S32)
     };
     match function.opcode(inst) {
-        Phi | And | Or | Xor => is_plain(result()),
+        Phi | Freeze | And | Or | Xor => is_plain(result()),
         Copy => is_plain(result()) && source(0) == result(),
         Select => is_plain(result()) && source(0) == S1,
         Add | Sub | Mul | Ctpop => is_integer(result()),

@@ -20,6 +20,7 @@ mod divide_constant;
 mod emit;
 mod float;
 mod float_divide;
+mod freeze;
 mod integer;
 mod intrinsic;
 pub(crate) mod legal;
@@ -99,6 +100,8 @@ struct Legalizer<'f> {
     /// How many of those have their elements, which must wait for the last phi of the block.
     unpacked_phis: usize,
     used_sums: Vec<Reg>,
+    /// The results of the freezes that stay.
+    frozen: Vec<Reg>,
     /// The instruction that is being replaced.
     input: Option<Inst>,
     divisors: root::Divisors,
@@ -118,6 +121,7 @@ impl<'f> Legalizer<'f> {
         }
         Self {
             used_sums: native_atomic::used_sums(function, context.target),
+            frozen: Vec::new(),
             input: None,
             divisors: root::Divisors::new(function),
             layout: Layout::new(function.entry()),
@@ -189,7 +193,7 @@ impl<'f> Legalizer<'f> {
                 self.builder.function[inst].opcode = Fma;
                 true
             }
-            Call => false,
+            Call | Freeze => false,
             opcode if opcode.is_atomic() || opcode.is_buffer_access() => false,
             _ => legal::is_legal(function, inst, self.context.target),
         }
@@ -330,5 +334,6 @@ impl<'f> Legalizer<'f> {
         self.retire_split_registers();
         self.layout.apply(self.builder.function);
         self.builder.function.resolve_aliases();
+        freeze::define_sources(self.builder.function, self.frozen);
     }
 }

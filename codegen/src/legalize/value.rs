@@ -265,16 +265,6 @@ impl Legalizer<'_> {
         }
     }
 
-    pub(super) fn freeze(&mut self, value: Value) -> Value {
-        let mut parts = self.parts(value);
-        for part in &mut parts {
-            if self.function().is_undef(*part) {
-                *part = self.builder.constant(self.ty(*part), 0);
-            }
-        }
-        self.with_parts(value.bits, &parts)
-    }
-
     /// The inverse of [`Self::parts`].
     pub(super) fn with_parts(&mut self, bits: u32, parts: &[Reg]) -> Value {
         if bits <= 64 { Value::new(bits, parts[0]) } else { self.assemble(bits, parts) }

@@ -9,7 +9,7 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use smallvec::SmallVec;
 use wavelift_analysis::{Changed, PointerBase, PointerOffsets, UseKind};
 use wavelift_mir::{
-    AddressSpace, Block, Cfg, Function, Inst, Intrinsic, MemAccess, Opcode, Reg, Scope, Symbols,
+    AddressSpace, Block, Cfg, Function, Inst, Intrinsic, Opcode, Reg, Scope, Symbols,
 };
 
 /// A set of the objects in global memory, with a bit for each.
@@ -45,16 +45,6 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
         mark_loads(function, &context.analyses.cfg(function), &objects);
     }
     Ok(Changed::Nothing)
-}
-
-/// Whether nothing writes what a load reads before the load runs.
-pub(crate) fn is_unchanging(access: &MemAccess) -> bool {
-    access.invariant || access.no_clobber || access.space == AddressSpace::CONSTANT
-}
-
-/// Whether two accesses can touch the same bytes, as far as their spaces and objects tell.
-pub(crate) fn may_overlap(a: &MemAccess, b: &MemAccess) -> bool {
-    a.space.may_alias(b.space) && (a.object == b.object || a.object == 0 || b.object == 0)
 }
 
 fn is_plain_load(function: &Function, inst: Inst) -> bool {

@@ -44,11 +44,9 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
     }
     let cfg = context.analyses.cfg(function);
     let uniformity = context.analyses.uniformity(function, context.target);
-    let late: FxHashSet<Inst> = uniformity.temporal_uses().iter().map(|used| used.user).collect();
-    let qualifies = |function: &Function, inst| {
+    let qualifies = |function: &Function, inst, block| {
         is_candidate(function, inst)
-            && !late.contains(&inst)
-            && !function.source_regs(inst).any(|reg| uniformity.is_divergent(reg))
+            && !function.source_regs(inst).any(|reg| uniformity.is_divergent_in(reg, block))
     };
     let mut chosen = FxHashSet::default();
     let mut blocks = cfg.reverse_postorder().to_vec();
@@ -56,7 +54,7 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
         let count = chosen.len();
         if !is_for_one_lane(function, &cfg, &uniformity, block) {
             chosen.extend(
-                function.insts(block).iter().copied().filter(|&it| qualifies(function, it)),
+                function.insts(block).iter().copied().filter(|&it| qualifies(function, it, block)),
             );
         }
         chosen.len() > count

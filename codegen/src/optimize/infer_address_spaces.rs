@@ -6,7 +6,7 @@
 //! The flat pointers that become unused are left for dead code removal.
 
 use crate::pass::{Context, PassResult};
-use cranelift_entity::EntityRef;
+use cranelift_entity::{EntityRef, EntitySet};
 use smallvec::SmallVec;
 use wavelift_analysis::Changed;
 use wavelift_mir::{
@@ -22,12 +22,14 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
     }
     let changed = super::keep_reachable_blocks(function, context);
     let cfg = context.analyses.cfg(function);
-    let spaces = infer(function, context.symbols, &cfg);
+    let edges = derivations(function, &cfg);
+    let spaces = infer(function, context.symbols, &edges);
     if !spaces.iter().flatten().any(|&space| space != AddressSpace::FLAT) {
         return Ok(changed);
     }
     let twins = vec![None; spaces.len()];
-    let mut rewriter = Rewriter { builder: Builder::new(function), spaces, twins };
+    let strays = find_strays(function, &edges);
+    let mut rewriter = Rewriter { builder: Builder::new(function), spaces, strays, twins };
     rewriter.cast_parameters();
     for &block in cfg.reverse_postorder() {
         let phis = rewriter.builder.function.phis(block).len();
@@ -50,11 +52,9 @@ fn derives(function: &Function, inst: Inst) -> bool {
         && function.ty(function.result(inst)) == FLAT
 }
 
-/// The space of each flat pointer. `None` fits any space: null, undefined, or made only of those.
-fn infer(function: &Function, symbols: &Symbols, cfg: &Cfg) -> Vec<Option<AddressSpace>> {
-    let mut spaces: Vec<_> =
-        (0..function.reg_count()).map(|reg| origin(function, symbols, Reg::new(reg))).collect();
-    let mut edges: Vec<(Reg, Reg)> = Vec::new();
+/// Each flat pointer with each that is derived from it, sorted.
+fn derivations(function: &Function, cfg: &Cfg) -> Vec<(Reg, Reg)> {
+    let mut edges = Vec::new();
     for &inst in cfg.reverse_postorder().iter().flat_map(|&block| function.insts(block)) {
         if derives(function, inst) {
             let pointers = function.source_regs(inst).filter(|&reg| function.ty(reg) == FLAT);
@@ -62,6 +62,42 @@ fn infer(function: &Function, symbols: &Symbols, cfg: &Cfg) -> Vec<Option<Addres
         }
     }
     edges.sort_unstable();
+    edges
+}
+
+fn derived_from(edges: &[(Reg, Reg)], source: Reg) -> impl Iterator<Item = Reg> {
+    let from_source = &edges[edges.partition_point(|edge| edge.0 < source)..];
+    from_source.iter().take_while(move |edge| edge.0 == source).map(|edge| edge.1)
+}
+
+/// The flat pointers that may lie outside their object, or be offsets from null. An access through
+/// one must be inside again, but as a number it is not the cast of its counterpart: that wraps at 32
+/// bits, and has another null.
+fn find_strays(function: &Function, edges: &[(Reg, Reg)]) -> EntitySet<Reg> {
+    let may_leave = |inst| match function.opcode(inst) {
+        Opcode::PtrAdd => !function[inst].flags.contains(Flags::IN_BOUNDS),
+        opcode => opcode == Opcode::Freeze,
+    };
+    let derived = edges.iter().map(|edge| edge.1);
+    let mut work: Vec<Reg> =
+        derived.filter(|&it| function.def_inst(it).is_some_and(may_leave)).collect();
+    let mut strays = EntitySet::new();
+    while let Some(pointer) = work.pop() {
+        if strays.insert(pointer) {
+            work.extend(derived_from(edges, pointer));
+        }
+    }
+    strays
+}
+
+/// The space of each flat pointer. `None` fits any space: null, undefined, or made only of those.
+fn infer(
+    function: &Function,
+    symbols: &Symbols,
+    edges: &[(Reg, Reg)],
+) -> Vec<Option<AddressSpace>> {
+    let mut spaces: Vec<_> =
+        (0..function.reg_count()).map(|reg| origin(function, symbols, Reg::new(reg))).collect();
     let mut work: Vec<Reg> = edges.chunk_by(|a, b| a.0 == b.0).map(|same| same[0].0).collect();
     // A pointer that no space has reached may still be an offset from null, so it stays flat.
     for settle in [false, true] {
@@ -73,8 +109,7 @@ fn infer(function: &Function, symbols: &Symbols, cfg: &Cfg) -> Vec<Option<Addres
         }
         while let Some(source) = work.pop() {
             let Some(space) = spaces[source.index()] else { continue };
-            let from_source = &edges[edges.partition_point(|edge| edge.0 < source)..];
-            for &(_, derived) in from_source.iter().take_while(|edge| edge.0 == source) {
+            for derived in derived_from(edges, source) {
                 let old = spaces[derived.index()];
                 let new = Some(if old.is_none_or(|old| old == space) {
                     space
@@ -129,6 +164,7 @@ fn is_in_memory(function: &Function, reg: Reg) -> bool {
 struct Rewriter<'f> {
     builder: Builder<'f>,
     spaces: Vec<Option<AddressSpace>>,
+    strays: EntitySet<Reg>,
     /// Each flat pointer's counterpart in its own space.
     twins: Vec<Option<Reg>>,
 }
@@ -136,6 +172,11 @@ struct Rewriter<'f> {
 impl Rewriter<'_> {
     fn space(&self, reg: Reg) -> Option<AddressSpace> {
         (*self.spaces.get(reg.index())?).filter(|&space| space != AddressSpace::FLAT)
+    }
+
+    /// The space in which the pointer's counterpart tells all about its value.
+    fn exact_space(&self, reg: Reg) -> Option<AddressSpace> {
+        self.space(reg).filter(|space| space.pointer_bits() == 64 || !self.strays.contains(reg))
     }
 
     fn twin(&mut self, reg: Reg, space: AddressSpace) -> Reg {
@@ -261,8 +302,9 @@ impl Rewriter<'_> {
     /// An order is not kept: a 32-bit address wraps where a flat one does not.
     fn rewrite_comparison(&mut self, inst: Inst) {
         let function = &*self.builder.function;
-        let [a, b] = [1, 2].map(|index| self.space(function.source(inst, index)));
-        if a == b && matches!(function.predicate(inst), Some(Predicate::Eq | Predicate::Ne)) {
+        let [a, b] = [1, 2].map(|index| self.exact_space(function.source(inst, index)));
+        let is_equality = matches!(function.predicate(inst), Some(Predicate::Eq | Predicate::Ne));
+        if a.is_some() && a == b && is_equality {
             self.use_twin(inst, 1);
             self.use_twin(inst, 2);
         }
@@ -281,6 +323,7 @@ impl Rewriter<'_> {
             }
             _ => return None,
         };
+        self.exact_space(pointer)?;
         if asked != space {
             return Some(self.builder.constant(Type::S1, 0));
         }

@@ -6,6 +6,8 @@
 
 mod copy;
 
+pub(crate) use copy::private_copy;
+
 use super::prepare::{is_discardable, remove_unreachable_blocks, remove_unused_symbols};
 use super::sccp::known_callee;
 use crate::Options;
@@ -91,9 +93,13 @@ fn choose_calls(
 }
 
 /// A dynamic allocation lasts until its function returns, so in a caller's loop it would pile up.
+/// A tail call would leave the caller too.
 fn can_be_inlined(function: &Function) -> bool {
     let blocks = |inst| match function.opcode(inst) {
         Opcode::DynStackAlloc => true,
+        Opcode::Call if function[inst].flags & (Flags::MUST_TAIL | Flags::JUMP) != Flags::NONE => {
+            true
+        }
         Opcode::Call => function.named_symbol(inst) == Some(function.symbol),
         _ => false,
     };

@@ -51,10 +51,11 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
             match fate {
                 Fate::Kept => builder.keep(inst),
                 Fate::Dropped => {}
-                Fate::ReplacedBy(index) if chunks[index].stores => {
-                    store(&mut builder, &chunks[index]);
+                Fate::ReplacedBy(index) => {
+                    let chunk = &chunks[index];
+                    let new = if chunk.stores { store } else { load }(&mut builder, chunk);
+                    chunk.members.iter().for_each(|member| context.note_merge(member.inst, new));
                 }
-                Fate::ReplacedBy(index) => load(&mut builder, &chunks[index]),
             }
         }
         builder.finish(block);
@@ -114,7 +115,7 @@ fn with_constant(builder: &mut Builder, opcode: Opcode, value: Reg, bits: u32) -
     builder.binary(opcode, value, constant)
 }
 
-fn load(builder: &mut Builder, chunk: &Chunk) {
+fn load(builder: &mut Builder, chunk: &Chunk) -> Inst {
     let address = address(builder, chunk);
     let whole =
         builder.load(Type::of_dwords(chunk.access.bytes.div_ceil(4)), address, chunk.access);
@@ -130,6 +131,7 @@ fn load(builder: &mut Builder, chunk: &Chunk) {
         builder.function.inherit_name(value, old);
         builder.function.alias(old, value);
     }
+    builder.function.def_inst(whole).expect("the load defines it")
 }
 
 /// What a byte or short load gives, out of the dword that holds it.
@@ -148,7 +150,7 @@ fn field(builder: &mut Builder, member: &Member, dword: Reg, byte: u32) -> Reg {
     }
 }
 
-fn store(builder: &mut Builder, chunk: &Chunk) {
+fn store(builder: &mut Builder, chunk: &Chunk) -> Inst {
     let mut dwords = SmallVec::<[Reg; 4]>::new();
     for member in &chunk.members {
         let (mut value, bytes) = (builder.function.source(member.inst, 0), member.access.bytes);
@@ -165,5 +167,5 @@ fn store(builder: &mut Builder, chunk: &Chunk) {
         }
     }
     let (value, address) = (repack::from_dwords(builder, &dwords), address(builder, chunk));
-    builder.store(value, address, chunk.access);
+    builder.store(value, address, chunk.access)
 }

@@ -52,7 +52,7 @@ pub(crate) fn from_bits(builder: &mut Builder, ty: Type, bits: Reg) -> Reg {
 }
 
 /// The same bytes as another type that takes as many.
-pub(super) fn reinterpret(builder: &mut Builder, ty: Type, value: Reg) -> Reg {
+pub(crate) fn reinterpret(builder: &mut Builder, ty: Type, value: Reg) -> Reg {
     if builder.ty(value) == ty {
         return value;
     }

@@ -6,7 +6,7 @@
 use crate::pass::{Context, PassResult};
 use cranelift_entity::SecondaryMap;
 use wavelift_analysis::Changed;
-use wavelift_mir::{AddressSpace, Block, Function, Inst, Opcode, Reg};
+use wavelift_mir::{AddressSpace, Block, Function, Inst, Intrinsic, Opcode, Reg};
 
 /// A longer block has work of its own to do while it waits.
 const MAX_WAITING_BLOCK: usize = 16;
@@ -66,6 +66,10 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
                 insts[end] = inst;
             }
             function.source_regs(inst).for_each(|reg| users[reg].add(home));
+            // The lane that is read may not come this far, and would then never compute the value.
+            if function.intrinsic(inst) == Some(Intrinsic::ReadLane) {
+                users[function.source(inst, 1)] = Users::Scattered;
+            }
         }
         insts.drain(phis..end);
         *function.insts_mut(block) = insts;

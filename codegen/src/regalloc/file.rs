@@ -42,7 +42,9 @@ impl<'t> File<'t> {
         let total =
             budget(function, "amdgpu-num-sgpr", target.max_sgprs(least_waves(function, target)));
         let limit = total.saturating_sub(special).min(target.addressable_sgprs());
-        let mut file = Self::new(target, true, limit.max(least_limit(function, has_calls)));
+        let for_jumps = if has_calls { frame::sgprs_for_jumps(function) } else { 0 };
+        let least = least_limit(function, has_calls).max(for_jumps + u32::from(HELD_BACK));
+        let mut file = Self::new(target, true, limit.max(least));
         frame::reserved_sgprs(function, target, has_calls)
             .for_each(|reg| file.exclude(file.bits_of(reg)));
         file

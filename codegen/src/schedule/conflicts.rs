@@ -1,9 +1,9 @@
 //! What a load may not be moved past.
 
-use crate::machine::{modifiers_of, op_of};
-use crate::optimize::annotate_memory::may_overlap;
-use wavelift_amdgpu::isa::{Encoding, Flags, Op};
-use wavelift_mir::{AddressSpace, Function, Inst, Opcode, Operand};
+use crate::machine::op_of;
+use crate::overlap::{Extent, may_overlap};
+use wavelift_amdgpu::isa::{Flags, Op};
+use wavelift_mir::{AddressSpace, Function, Inst, Opcode};
 
 pub(super) fn bars(function: &Function, earlier: Inst, load: Inst) -> bool {
     let Some(read) = function.access(load) else { return true };
@@ -50,24 +50,6 @@ pub(super) fn only_concerns_memory(function: &Function, inst: Inst) -> bool {
     }
 }
 
-/// Whether two accesses have the same address registers, and offsets that keep them apart. Lanes
-/// need no order between them without a fence, so it is enough that each lane's bytes differ.
 fn are_apart(function: &Function, a: Inst, b: Inst) -> bool {
-    let extent = |inst| {
-        let op = op_of(function, inst).filter(|op| !op.has(Flags::TWO_OFFSETS))?;
-        let address: [Operand; 2] = match (op.encoding(), function.sources(inst)) {
-            (Encoding::Global, &[vector, .., scalar])
-                if op.tied_source(modifiers_of(function, inst)).is_none() =>
-            {
-                [vector, scalar]
-            }
-            (Encoding::Ds | Encoding::Flat, &[vector, ..]) => [vector, Operand::Off],
-            _ => return None,
-        };
-        let start = i64::from(modifiers_of(function, inst).offset());
-        Some((op.encoding(), address, start..start + i64::from(function.access(inst)?.bytes)))
-    };
-    extent(a).zip(extent(b)).is_some_and(|(a, b)| {
-        a.0 == b.0 && a.1 == b.1 && (a.2.end <= b.2.start || b.2.end <= a.2.start)
-    })
+    Extent::of(function, a).zip(Extent::of(function, b)).is_some_and(|(a, b)| a.is_apart_from(&b))
 }

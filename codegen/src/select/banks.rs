@@ -117,7 +117,7 @@ impl<'a> Chooser<'a> {
                 let wants = match function.opcode(inst) {
                     Opcode::BrCond => cycles.innermost(block).is_some(),
                     Opcode::Load | Opcode::SExtLoad => {
-                        !uniformity.is_divergent(function.result(inst))
+                        !uniformity.has_divergent_result(function, inst)
                             && obstacle(function, &mut known, inst, target).is_none()
                     }
                     _ => false,
@@ -130,11 +130,12 @@ impl<'a> Chooser<'a> {
         }
         let mut wanted = SecondaryMap::new();
         while let Some(reg) = work.pop() {
-            if !uniformity.is_divergent(reg) && !std::mem::replace(&mut wanted[reg], true) {
-                let scalar = function
-                    .def_inst(reg)
-                    .filter(|&inst| obstacle(function, &mut known, inst, target).is_none());
-                work.extend(scalar.into_iter().flat_map(|inst| function.source_regs(inst)));
+            if let Some(def) = function.def_inst(reg)
+                && !uniformity.has_divergent_result(function, def)
+                && !std::mem::replace(&mut wanted[reg], true)
+                && obstacle(function, &mut known, def, target).is_none()
+            {
+                work.extend(function.source_regs(def));
             }
         }
         Self { uniformity, target, known, wanted, copied_out }
@@ -178,7 +179,7 @@ impl<'a> Chooser<'a> {
         if function.intrinsic(inst).is_some_and(always_scalar) {
             return Reason::Scalar;
         }
-        if self.uniformity.is_divergent(reg) {
+        if self.uniformity.has_divergent_result(function, inst) {
             return Reason::Divergent;
         }
         let in_lanes = |&source: &Reg| matches!(function.bank(source), Bank::Vgpr | Bank::Mask);

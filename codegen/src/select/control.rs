@@ -133,7 +133,8 @@ impl Selector<'_> {
                 self.passed(argument.reg()?, if scalar { Bank::Sgpr } else { Bank::Vgpr })?;
         }
         if let Some(callee) = sources[0].reg() {
-            let bank = if self.uniformity.is_divergent(callee) { Bank::Vgpr } else { Bank::Sgpr };
+            let varies = self.uniformity.is_divergent_in(callee, self.out.block);
+            let bank = if varies { Bank::Vgpr } else { Bank::Sgpr };
             sources[0] = self.out.whole_register(self.value(callee), bank);
         }
         let results: SmallVec<[Reg; 4]> = self.function().def_regs(self.inst).collect();

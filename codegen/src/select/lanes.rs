@@ -98,6 +98,7 @@ impl Selector<'_> {
     }
 
     /// `v_writelane_b32` ignores exec, and could overwrite what a waiting lane keeps in the register.
+    /// `keep-written-lanes` has seen to the reads of lanes that this leaves out.
     fn write_lane(&mut self, value: Value) -> Value {
         let lane = self.source_value(2).low();
         let mask = self.out.mask_op(self.out.masks.lshl, [Value::imm64(1), lane]);

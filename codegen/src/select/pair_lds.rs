@@ -44,7 +44,7 @@ struct Pair {
     shift: i32,
 }
 
-pub(crate) fn run(function: &mut Function, _: &mut Context) -> PassResult {
+pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
     let mut changed = Changed::Nothing;
     for position in 0..function.layout.len() {
         let block = function.layout[position];
@@ -64,7 +64,10 @@ pub(crate) fn run(function: &mut Function, _: &mut Context) -> PassResult {
         for (position, inst) in builder.take(block).into_iter().enumerate() {
             match paired[position] {
                 None => builder.keep(inst),
-                Some(pair) if pair.position() == position => pair.emit(&mut builder, &mut shifted),
+                Some(pair) if pair.position() == position => {
+                    let new = pair.emit(&mut builder, &mut shifted);
+                    pair.parts.iter().for_each(|part| context.note_merge(part.inst, new));
+                }
                 Some(_) => {}
             }
         }
@@ -142,7 +145,11 @@ impl Pair {
         if self.op.has(Flags::MAY_STORE) { a.max(b) } else { a.min(b) }
     }
 
-    fn emit(&self, builder: &mut Builder, shifted: &mut FxHashMap<(Operand, i32), Operand>) {
+    fn emit(
+        &self,
+        builder: &mut Builder,
+        shifted: &mut FxHashMap<(Operand, i32), Operand>,
+    ) -> Inst {
         let insts = self.parts.map(|part| part.inst);
         builder.loc = builder.function[insts[0]].loc;
         let mut address = self.parts[0].address;
@@ -182,5 +189,6 @@ impl Pair {
             read
         };
         builder.function.set_access(inst, access);
+        inst
     }
 }

@@ -87,7 +87,7 @@ fn a_uniform_irreducible_cycle_stays_uniform() {
     module.functions.values_mut().for_each(|function| function.stage = Stage::Legalized);
     let function = after(module, NORMALIZE).unwrap();
     let uniformity = Analyses::default().uniformity(&function, &target());
-    assert!(!regs_as_printed(&function).any(|reg| uniformity.is_divergent(reg)));
+    assert!(!regs_as_printed(&function).any(|reg| uniformity.cause(reg).is_some()));
     assert_eq!(function.all_insts().filter(|&it| function.opcode(it) == Opcode::Add).count(), 1);
 }
 

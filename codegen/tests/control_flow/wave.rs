@@ -59,7 +59,11 @@ pub fn run(
 
 impl Wave<'_> {
     fn is_shared(&self, reg: Reg) -> bool {
-        self.uniformity.is_some_and(|uniformity| !uniformity.is_divergent(reg))
+        self.uniformity.is_some_and(|uniformity| {
+            self.function.def_inst(reg).map_or(uniformity.cause(reg).is_none(), |def| {
+                !uniformity.has_divergent_result(self.function, def)
+            })
+        })
     }
 
     fn read(&self, lane: usize, reg: Reg) -> Value {

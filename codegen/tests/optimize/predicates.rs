@@ -112,7 +112,7 @@ fn a_constraint_does_not_make_a_uniform_phi_divergent() {
     for pass in ["sccp", "number-values"] {
         let f = after(source, pass);
         let uniformity = Analyses::default().uniformity(&f, &options().target);
-        assert!(!uniformity.is_divergent(f.source(all(&f, Opcode::Return)[0], 0)), "{pass}");
+        assert_eq!(uniformity.cause(f.source(all(&f, Opcode::Return)[0], 0)), None, "{pass}");
     }
 }
 

@@ -389,6 +389,7 @@ impl BodyWriter<'_, '_> {
     }
 
     fn call(&mut self, fields: &mut Fields) -> Result<Type> {
+        const MUST_TAIL: u64 = 1 << 14;
         const HAS_FAST_MATH: u64 = 1 << 17;
         let (loc, [list, convention]) = (fields.loc, fields.take_array()?);
         let fast =
@@ -400,9 +401,10 @@ impl BodyWriter<'_, '_> {
         else {
             return malformed(loc, "a call needs a function type and a pointer");
         };
+        let tail = if convention & MUST_TAIL == 0 { "" } else { "musttail " };
         let convention = spelling::calling_convention(convention >> 1 & 0x3ff);
         let attributes = self.module.attributes.at(list, RESULT, loc)?;
-        put!(self.out.text, "call{fast}{convention}{attributes}{} ", address_space(space));
+        put!(self.out.text, "{tail}call{fast}{convention}{attributes}{} ", address_space(space));
         let spelled = Part::Type(if variadic { signature } else { result });
         self.write(&[spelled, Words(&' '), Bare(callee.number), Words(&'(')], loc)?;
         let mut position = 0;

@@ -14,12 +14,13 @@ pub(super) struct Targets {
 }
 
 impl<'a> BodyReader<'_, 'a, '_> {
-    pub(super) fn call(&mut self) -> Result<Value> {
+    pub(super) fn call(&mut self, must_tail: bool) -> Result<Value> {
         let flags = self.text.flags(Flags::FAST);
         let convention = self.text.calling_convention()?;
         while self.text.attribute(&mut self.body.unit.types)?.is_some() {}
         let space = self.text.input.address_space()?.unwrap_or(AddressSpace::FLAT);
         let mut call = Call::new(self.ty()?, flags);
+        call.must_tail = must_tail;
         if let Kind::Function { result, variadic } = self.body.unit.types[call.result].kind {
             call.result = result;
             call.refusal = variadic.then_some("calling a variadic function");
@@ -165,7 +166,7 @@ impl<'a> BodyReader<'_, 'a, '_> {
         &mut self,
         instruction: &'static str,
     ) -> Result<(Value, Option<Box<Targets>>)> {
-        let result = self.call()?;
+        let result = self.call(false)?;
         self.text.input.expect_word("to")?;
         let mut blocks = vec![self.label()?];
         if self.text.input.eat_word("unwind") {

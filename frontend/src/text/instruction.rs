@@ -139,9 +139,9 @@ impl BodyReader<'_, '_, '_> {
         let value = match self.text.input.word() {
             "getelementptr" => self.gep(),
             "load" => self.load(),
-            "call" => self.call(),
-            "tail" | "musttail" | "notail" => {
-                self.text.input.expect_word("call").and_then(|()| self.call())
+            "call" => self.call(false),
+            word @ ("tail" | "musttail" | "notail") => {
+                self.text.input.expect_word("call").and_then(|()| self.call(word == "musttail"))
             }
             "fadd" => self.float_binary(Opcode::FAdd),
             "fsub" => self.float_binary(Opcode::FSub),

@@ -75,6 +75,7 @@ pub(crate) struct Call {
     /// Fast-math flags.
     pub flags: Flags,
     pub effects: Effects,
+    pub must_tail: bool,
     /// Something about the call that code generation refuses.
     pub refusal: Option<&'static str>,
     /// The text in the node that is the first argument, if that is metadata.
@@ -93,6 +94,7 @@ impl Call {
             aligns,
             flags,
             effects,
+            must_tail: false,
             refusal,
             named,
             has_byval: false,
@@ -130,7 +132,7 @@ impl Body<'_> {
         }
         let mut sources = self.operands(&call.arguments);
         let mask = self.register_mask(call);
-        let flags = call.effects.flags();
+        let flags = call.effects.flags() | flag_if(call.must_tail, Flags::MUST_TAIL);
         if let Some(name) = call.refusal {
             return self.unsupported(name, call.result, &call.arguments, flags);
         }
@@ -148,6 +150,9 @@ impl Body<'_> {
             call.refusal = call.refusal.or(self.refusal_to_call(id));
             let types = call.arguments.iter().map(|argument| argument.ty);
             if signature.result == call.result && types.eq(signature.params.iter().copied()) {
+                // A direct call need not repeat what its callee says.
+                call.in_registers.extend_from_slice(&signature.in_registers);
+                call.in_registers.sort_unstable();
                 return Ok(Operand::symbol(symbol));
             }
         }

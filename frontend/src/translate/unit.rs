@@ -4,6 +4,7 @@ use super::constant::Constants;
 use super::{Effects, Kind, TypeId, Types};
 use crate::{Result, malformed, unsupported};
 use cranelift_entity::PrimaryMap;
+use smallvec::SmallVec;
 use wavelift_mir::{Attributes, FuncId, Module, Param, RegDef, SourceLoc};
 
 #[derive(Clone, Default)]
@@ -18,6 +19,8 @@ pub(crate) struct Unit {
 pub(super) struct Signature {
     pub result: TypeId,
     pub params: Vec<TypeId>,
+    /// The positions of the `inreg` parameters.
+    pub in_registers: SmallVec<[usize; 2]>,
     pub effects: Effects,
 }
 
@@ -45,7 +48,9 @@ impl Unit {
         // The callee reads the original to make its copy, which LLVM charges to the caller.
         effects.reads_arguments = has_byval;
         let params = parameters.iter().map(|parameter| parameter.ty).collect();
-        self.signatures.push(Signature { result, params, effects });
+        let in_registers =
+            (0..parameters.len()).filter(|&at| parameters[at].attributes.has("inreg")).collect();
+        self.signatures.push(Signature { result, params, in_registers, effects });
         let function = &mut self.module.functions[id];
         function.loc = loc;
         function.returns = self.types.leaves(result, loc)?.iter().map(|&(ty, _)| ty).collect();

@@ -193,7 +193,7 @@ impl Workgroup<'_> {
     /// A value that is called uniform, or is put in SGPRs, must be equal across each wave.
     fn check_value(&self, frame: &Frame, prepared: &Prepared, reg: Reg) -> Result {
         let function = frame.function;
-        if prepared.uniformity.is_divergent(reg) && function.bank(reg) != Bank::Sgpr {
+        if prepared.uniformity.cause(reg).is_some() && function.bank(reg) != Bank::Sgpr {
             return Ok(());
         }
         for wave in self.waves(frame.active) {

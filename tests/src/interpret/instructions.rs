@@ -9,7 +9,7 @@ use crate::integer::Int;
 use crate::rows::each_lane;
 use cranelift_entity::EntityRef;
 use wavelift_mir::Opcode::{self, *};
-use wavelift_mir::{Flags, Inst, Intrinsic, Operand, Reg, SlotKind};
+use wavelift_mir::{Flags, Inst, Intrinsic, Operand, Reg, SlotKind, Stage};
 
 fn unknown(opcode: Opcode) -> String {
     format!("the interpreter does not know this {}", opcode.name())
@@ -36,6 +36,7 @@ impl Workgroup<'_> {
                     .map_or(Ok(()), |lane| Err(format!("lane {lane} breaks an assumption")));
             }
             (Call, _) => return self.call_from(frame, inst),
+            (DynStackAlloc, _) => self.allocate(frame, inst),
             (GlobalValue | FrameIndex, _) => self.object_address(frame, inst),
             (Copy | Freeze | Select | Bitcast | Merge | Unmerge | BuildVector, _)
             | (ExtractElement | InsertElement | Shuffle, _) => {
@@ -66,13 +67,32 @@ impl Workgroup<'_> {
         arithmetic::single(move |_| Some(address.into()))
     }
 
-    /// Lanes that call one function call it together.
+    /// Once code is legal, a wave has one stack pointer, which moves by what its first lane asks for.
+    fn allocate(&self, frame: &mut Frame, inst: Inst) -> Option<Meaning> {
+        let counts = |wave: u64| {
+            if frame.function.stage == Stage::Generic { wave } else { wave & !(wave - 1) }
+        };
+        let lanes = self.waves(frame.active).flat_map(|wave| each_lane(counts(wave)));
+        let size = lanes.map(|lane| frame.source(inst, 0, lane) as u32).max()?;
+        let start = frame.stack_top.next_multiple_of(frame.function.sources(inst)[1].imm()? as u32);
+        frame.stack_top = (start + size).next_multiple_of(16);
+        arithmetic::single(move |_| Some(start.into()))
+    }
+
+    /// Lanes that call one function with the same `inreg` arguments call it together.
     fn call_from(&mut self, frame: &mut Frame, inst: Inst) -> Result {
         let (function, mut waiting) = (frame.function, frame.active);
         let named = function.named_symbol(inst).map(|symbol| self.memory.address_of(symbol));
         while let Some(first) = each_lane(waiting).next() {
             let address = |lane| named.unwrap_or_else(|| frame.source(inst, 0, lane) as u64);
-            let same = each_lane(waiting).filter(|&lane| address(lane) == address(first));
+            let mask = function.sources(inst)[1].imm().unwrap_or(0);
+            let shared = |lane| {
+                let indices = (2..function.sources(inst).len()).zip(0..i64::BITS);
+                let indices = indices.filter(|&(_, bit)| mask >> bit & 1 != 0);
+                let cells = indices.flat_map(|it| frame.read(function.source(inst, it.0), lane));
+                (address(lane), cells.map(|cell| cell.bits).collect::<Vec<_>>())
+            };
+            let same = each_lane(waiting).filter(|&lane| shared(lane) == shared(first));
             let lanes = same.map(|lane| 1 << lane).sum();
             let callee = self.memory.function_at(self.module, address(first));
             let callee = callee.ok_or(format!("lane {first} calls what is not a function"))?;

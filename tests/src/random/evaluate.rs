@@ -14,6 +14,10 @@ use wavelift_emulator::Scalar;
 /// The most statements and branches that the workgroup may run.
 const STEP_LIMIT: usize = 3000;
 
+/// How often the workgroup may allocate on the stack, and how much each time.
+const ALLOCATION_LIMIT: usize = 24;
+const MOST_ALLOCATED: u128 = 200;
+
 /// A bit for each lane of the workgroup.
 type Lanes = u64;
 
@@ -33,6 +37,7 @@ pub(super) fn evaluate(kernel: &Kernel) -> Option<Run> {
         out: vec![0; LANES * ROW_BYTES],
         lds: vec![0; LANES * ROW_BYTES],
         steps: 0,
+        allocations: 0,
         reached: kernel.functions.iter().map(|f| vec![false; f.blocks.len()]).collect(),
         faulty: BTreeSet::new(),
     };
@@ -82,6 +87,7 @@ struct Workgroup<'k> {
     out: Vec<u8>,
     lds: Vec<u8>,
     steps: usize,
+    allocations: usize,
     reached: Vec<Vec<bool>>,
     faulty: BTreeSet<(usize, usize, usize)>,
 }
@@ -166,8 +172,9 @@ impl Workgroup<'_> {
         let operands = statement.operands.iter();
         match action {
             Action::Copy => return Some(frame.read(statement.operands[0])),
-            Action::Call(_) | Action::CrossLane(_) | Action::Tally(_) => {}
-            _ if action.access().is_none() => return compute(frame, statement),
+            Action::Freeze { .. } => return Some(Column::filled(0)),
+            Action::Call(_) | Action::CrossLane(_) | Action::Tally(_) | Action::Allocate => {}
+            _ if action.accesses().next().is_none() => return compute(frame, statement),
             _ => {}
         }
         if action.is_convergent() && !frame.is_certain {
@@ -176,6 +183,11 @@ impl Workgroup<'_> {
         let columns: Vec<Column> =
             operands.map(|&it| frame.read_known(it)).collect::<Option<_>>()?;
         let value = |operand: usize, lane: usize| columns[operand].values[lane];
+        let function = frame.function;
+        let index = |operand: usize, lane: usize| {
+            Int::new(function.ty(statement.operands[operand]).bits, value(operand, lane)).s()
+        };
+        let size = |ty: Type| u128::from(ty.all_bits() / 8);
         match action {
             Action::Call(callee) => self.call(callee, columns, active, frame.is_certain),
             Action::CrossLane(operation) => {
@@ -193,24 +205,46 @@ impl Workgroup<'_> {
                 })
             }
             Action::Load(access) => Column::of(active, |lane| {
-                self.bytes(frame, access, lane, value(0, lane), ty).map(|bytes| load(bytes))
+                self.bytes(frame, access, lane, index(0, lane), size(ty)).map(|bytes| load(bytes))
             }),
             Action::Peek(access) if active == !0 => Column::of(active, |lane| {
                 let row = Some(value(1, lane) as usize).filter(|&row| row < LANES)?;
-                self.bytes(frame, access, row, value(0, lane), ty).map(|bytes| load(bytes))
+                self.bytes(frame, access, row, index(0, lane), size(ty)).map(|bytes| load(bytes))
             }),
             Action::Store(access) => Column::of(active, |lane| {
                 let ty = frame.function.ty(statement.operands[1]);
-                store(self.bytes(frame, access, lane, value(0, lane), ty)?, value(1, lane));
+                store(self.bytes(frame, access, lane, index(0, lane), size(ty))?, value(1, lane));
                 Some(0)
             }),
             Action::Update(operation, access) => Column::of(active, |lane| {
                 update(
-                    self.bytes(frame, access, lane, value(0, lane), ty)?,
+                    self.bytes(frame, access, lane, index(0, lane), size(ty))?,
                     operation,
                     value(1, lane),
                 )
             }),
+            Action::Fill(access) => Column::of(active, |lane| {
+                let bytes = self.bytes(frame, access, lane, index(0, lane), value(2, lane))?;
+                bytes.fill(value(1, lane) as u8);
+                Some(0)
+            }),
+            Action::Transfer { to, from, may_overlap } => Column::of(active, |lane| {
+                let length = value(2, lane);
+                let distance = start(to, index(0, lane)).abs_diff(start(from, index(1, lane)));
+                (may_overlap || to.memory != from.memory || distance >= length).then_some(())?;
+                let moved = self.bytes(frame, from, lane, index(1, lane), length)?.to_vec();
+                self.bytes(frame, to, lane, index(0, lane), length)?.copy_from_slice(&moved);
+                Some(0)
+            }),
+            Action::Allocate => {
+                self.allocations += 1;
+                (self.allocations <= ALLOCATION_LIMIT).then_some(())?;
+                Column::of(active, |lane| {
+                    let byte = value(1, lane) as u8;
+                    let fits = (1..=MOST_ALLOCATED).contains(&value(0, lane));
+                    fits.then_some(byte.wrapping_sub(!byte).into())
+                })
+            }
             Action::Tally(row) => {
                 let (operation, bytes) =
                     (Operation::named(TALLIES[row].0), TALLIES[row].1 as usize / 8);
@@ -229,8 +263,8 @@ impl Workgroup<'_> {
         frame: &'a mut Frame,
         access: Access,
         lane: usize,
-        index: u128,
-        ty: Type,
+        index: i128,
+        size: u128,
     ) -> Option<&'a mut [u8]> {
         let bytes = match access.memory {
             Memory::In => &mut self.input[..],
@@ -238,10 +272,16 @@ impl Workgroup<'_> {
             Memory::Stack => &mut frame.stack[lane * ROW_BYTES..][..ROW_BYTES],
             Memory::Lds => &mut self.lds[lane * ROW_BYTES..][..ROW_BYTES],
         };
-        let start = usize::from(u16::try_from(index).ok()?) * access.align as usize
-            + access.offset as usize;
-        bytes.get_mut(start..start + ty.all_bits() as usize / 8)
+        let is_inside = (0..=bytes.len() as i128).contains(&(index * i128::from(access.stride)));
+        (is_inside || !access.in_bounds).then_some(())?;
+        let start = u16::try_from(start(access, index)).ok()?;
+        u32::from(start).is_multiple_of(access.align).then_some(())?;
+        bytes.get_mut(start.into()..)?.get_mut(..usize::try_from(size).ok()?)
     }
+}
+
+fn start(access: Access, index: i128) -> i128 {
+    index * i128::from(access.stride) + i128::from(access.offset)
 }
 
 /// An action that each lane does on its own values.

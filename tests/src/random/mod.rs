@@ -35,6 +35,10 @@ struct Function {
     types: Vec<Type>,
     /// So many variables are parameters. The kernel's are the lane's number and `n`.
     parameters: usize,
+    /// A bit for each parameter that is `inreg`.
+    in_registers: u64,
+    /// The bytes of another array of the frame, and those before the row in the row's own array.
+    padding: (u32, u32),
     result: Type,
     attributes: &'static str,
     /// The entry first. Nothing branches to it.
@@ -81,12 +85,31 @@ enum Action {
     Insert,
     Shuffle([u8; 16]),
     Reduce(&'static integer::Operation),
+    /// Freezes a result that may be poison or undefined, and tests it twice: as it is, and after a
+    /// trip through memory. Gives the difference, which is zero whichever value was chosen.
+    /// Takes the operands of `source`, and a constant for `test`, to whose width the value is extended.
+    Freeze {
+        source: &'static integer::Operation,
+        signed: bool,
+        test: &'static integer::Operation,
+    },
     /// Takes an index.
     Load(Access),
     /// Takes an index and a value.
     Store(Access),
     /// An `atomicrmw` on the lane's own memory. Takes an index and a value.
     Update(&'static integer::Operation, Access),
+    /// A `memset`. Takes an index, a byte and a length.
+    Fill(Access),
+    /// A `memcpy`, or a `memmove` if the two sides may overlap. Takes two indices and a length.
+    Transfer {
+        to: Access,
+        from: Access,
+        may_overlap: bool,
+    },
+    /// Allocates two arrays on the stack, fills one with a byte and the other with its complement,
+    /// and gives the last byte of the first less the first of the second. Takes the size and the byte.
+    Allocate,
     /// An `atomicrmw` of a row of [`TALLIES`], on a word that all lanes share. Takes an index and a value.
     Tally(usize),
     /// Loads from another lane's row of LDS, between two barriers. Takes an index and the lane.
@@ -96,15 +119,20 @@ enum Action {
 }
 
 impl Action {
-    fn access(self) -> Option<Access> {
-        match self {
-            Self::Load(it) | Self::Store(it) | Self::Update(_, it) | Self::Peek(it) => Some(it),
-            _ => None,
-        }
+    fn accesses(self) -> impl Iterator<Item = Access> {
+        let accesses = match self {
+            Self::Load(it) | Self::Store(it) | Self::Update(_, it) | Self::Peek(it) => {
+                [Some(it), None]
+            }
+            Self::Fill(it) => [Some(it), None],
+            Self::Transfer { to, from, .. } => [Some(to), Some(from)],
+            _ => [None; 2],
+        };
+        accesses.into_iter().flatten()
     }
 
     fn has_result(self) -> bool {
-        !matches!(self, Self::Store(_) | Self::Tally(_))
+        !matches!(self, Self::Store(_) | Self::Tally(_) | Self::Fill(_) | Self::Transfer { .. })
     }
 
     fn is_convergent(self) -> bool {
@@ -112,14 +140,24 @@ impl Action {
     }
 }
 
-/// The bytes at `index * align + offset`.
+/// The bytes at `index * stride + offset`. The index is signed.
 #[derive(Clone, Copy)]
 struct Access {
     memory: Memory,
+    stride: u32,
+    offset: i32,
     align: u32,
-    offset: u32,
     /// Through a pointer of address space 0.
     is_flat: bool,
+    /// The sum is inside the memory even before the offset is added, and the IR says so.
+    in_bounds: bool,
+}
+
+impl Access {
+    /// The elements of an array that fills the memory.
+    fn elements(memory: Memory, bytes: u32) -> Self {
+        Self { memory, stride: bytes, offset: 0, align: bytes, is_flat: false, in_bounds: true }
+    }
 }
 
 /// All but `In` are a row of the lane's own, and start as zeros.

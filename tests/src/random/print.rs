@@ -1,6 +1,6 @@
 //! Prints a kernel as LLVM IR, with a phi only where different values meet and one of them is used.
 
-use super::spell::{self, GLOBAL, base};
+use super::spell::{self, GLOBAL, PRIVATE};
 use super::types::Type;
 use super::{Action, Exit, Function, Kernel, Memory, Operand, ROW_BYTES, Statement, Variable};
 use crate::rows;
@@ -74,7 +74,7 @@ impl<'k> Printer<'k> {
     }
 
     fn uses(&self, wanted: Memory) -> bool {
-        self.actions().filter_map(Action::access).any(|access| access.memory == wanted)
+        self.actions().flat_map(Action::accesses).any(|access| access.memory == wanted)
     }
 
     /// Visits a block's instructions with their operands, and gives the variables' last values.
@@ -166,7 +166,8 @@ impl<'k> Printer<'k> {
     }
 
     fn print_start(&self, out: &mut impl Write, index: usize, convergent: &str) -> fmt::Result {
-        let Function { types, parameters, result, attributes, .. } = self.function;
+        let Function { types, parameters, in_registers, padding, result, attributes, .. } =
+            self.function;
         let row = format!("[{ROW_BYTES} x i8]");
         if self.uses(Memory::Lds) {
             writeln!(
@@ -184,21 +185,29 @@ impl<'k> Printer<'k> {
             writeln!(out, "  %out = getelementptr {row}, {GLOBAL} %all, i32 %a0")?;
         } else {
             write!(out, "\ndefine internal {result} @f{index}({GLOBAL} %out, {GLOBAL} %in")?;
-            (0..*parameters).try_for_each(|at| write!(out, ", {} %a{at}", types[at]))?;
+            for (at, ty) in types[..*parameters].iter().enumerate() {
+                let place = if in_registers >> at & 1 != 0 { " inreg" } else { "" };
+                write!(out, ", {ty}{place} %a{at}")?;
+            }
             writeln!(out, "){convergent}{attributes} {{\nb0:")?;
         }
-        let places = [
-            (Memory::Stack, format!("alloca {row}, align 16, addrspace(5)")),
-            (Memory::Lds, format!("getelementptr {row}, ptr addrspace(3) @lds, i32 %a0")),
-        ];
-        for (memory, place) in places.into_iter().filter(|place| self.uses(place.0)) {
-            let (pointer, name) = base(memory);
-            writeln!(out, "  {name} = {place}")?;
-            writeln!(
-                out,
-                "  store <{} x i32> zeroinitializer, {pointer} {name}, align 16",
-                rows::ROW_WORDS
-            )?;
+        let zeros = format!("store <{} x i32> zeroinitializer", rows::ROW_WORDS);
+        if self.actions().any(|action| matches!(action, Action::Freeze { .. })) {
+            writeln!(out, "  %spare = alloca i128, align 16, addrspace(5)")?;
+        }
+        if self.uses(Memory::Stack) {
+            let (other, before) = padding;
+            if *other != 0 {
+                writeln!(out, "  %other = alloca [{other} x i8], align 16, addrspace(5)")?;
+                writeln!(out, "  store volatile i8 1, {PRIVATE} %other")?;
+            }
+            writeln!(out, "  %stack = alloca {{[{before} x i8], {row}}}, align 16, addrspace(5)")?;
+            writeln!(out, "  %row = getelementptr inbounds i8, {PRIVATE} %stack, i32 {before}")?;
+            writeln!(out, "  {zeros}, {PRIVATE} %row, align 16")?;
+        }
+        if self.uses(Memory::Lds) {
+            writeln!(out, "  %lds = getelementptr {row}, ptr addrspace(3) @lds, i32 %a0")?;
+            writeln!(out, "  {zeros}, ptr addrspace(3) %lds, align 16")?;
         }
         Ok(())
     }

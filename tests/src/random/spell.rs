@@ -7,17 +7,18 @@ use super::{
 use crate::float::Form;
 
 pub(super) const GLOBAL: &str = "ptr addrspace(1)";
+pub(super) const PRIVATE: &str = "ptr addrspace(5)";
 
 const BARRIER: &str = "fence syncscope(\"workgroup\") release
   call void @llvm.amdgcn.s.barrier()
   fence syncscope(\"workgroup\") acquire";
 
 /// The type and the name of the pointer to a memory.
-pub(super) fn base(memory: Memory) -> (&'static str, &'static str) {
+fn base(memory: Memory) -> (&'static str, &'static str) {
     match memory {
         Memory::In => (GLOBAL, "%in"),
         Memory::Out => (GLOBAL, "%out"),
-        Memory::Stack => ("ptr addrspace(5)", "%stack"),
+        Memory::Stack => (PRIVATE, "%stack"),
         Memory::Lds => ("ptr addrspace(3)", "%lds"),
     }
 }
@@ -33,7 +34,17 @@ pub(super) fn statement(
     let typed: Vec<String> =
         types.iter().zip(names).map(|(ty, name)| format!("{ty} {name}")).collect();
     let (from, to, all) = (types[0], function.types[statement.result], typed.join(", "));
-    let own_address = |access: Access| address(result, access, base(access.memory).1, &typed[0]);
+    let named_address = |name: &str, mut access: Access, index: &str| {
+        if access.memory == Memory::Stack {
+            access.offset += function.padding.1 as i32;
+        }
+        address(name, access, base(access.memory).1, index)
+    };
+    let own_address = |access: Access| named_address(result, access, &typed[0]);
+    let aligned = |pointer: String, access: Access| {
+        let (ty, name) = pointer.rsplit_once(' ').unwrap_or_default();
+        format!("{ty} align {} {name}", access.align)
+    };
     match statement.action {
         Action::Copy => String::new(),
         Action::Integer(operation) => operation.spell(result, from.lanes, from.bits, names),
@@ -69,10 +80,69 @@ pub(super) fn statement(
             let (lines, pointer) = own_address(access);
             format!("{lines}{result} = {}", atomic(operation.name, &pointer, &typed[1]))
         }
+        Action::Fill(access) => {
+            let (lines, pointer) = own_address(access);
+            let pointer = aligned(pointer, access);
+            format!(
+                "{lines}call void @llvm.memset({pointer}, {}, {}, i1 false)",
+                typed[1], typed[2]
+            )
+        }
+        Action::Transfer { to, from, may_overlap } => {
+            let (lines, target) = own_address(to);
+            let (more, source) = named_address(&format!("{result}.from"), from, &typed[1]);
+            let (target, source) = (aligned(target, to), aligned(source, from));
+            let name = if may_overlap { "memmove" } else { "memcpy" };
+            format!(
+                "{lines}{more}call void @llvm.{name}({target}, {source}, {}, i1 false)",
+                typed[2]
+            )
+        }
+        Action::Allocate => {
+            let (size, byte) = (&typed[0], &typed[1]);
+            format!(
+                "{result}.a = alloca i8, {size}, align 4, addrspace(5)
+  {result}.b = alloca i8, {size}, align 4, addrspace(5)
+  {result}.not = xor {byte}, -1
+  call void @llvm.memset({PRIVATE} align 4 {result}.a, {byte}, {size}, i1 false)
+  call void @llvm.memset({PRIVATE} align 4 {result}.b, i8 {result}.not, {size}, i1 false)
+  {result}.end = getelementptr inbounds i8, {PRIVATE} {result}.a, {size}
+  {result}.p = getelementptr inbounds i8, {PRIVATE} {result}.end, i32 -1
+  {result}.last = load i8, {PRIVATE} {result}.p
+  {result}.first = load i8, {PRIVATE} {result}.b
+  {result} = sub i8 {result}.last, {result}.first"
+            )
+        }
+        Action::Freeze { source, signed, test } => {
+            let (wide, constant) = (types[types.len() - 1], &names[names.len() - 1]);
+            let tested = |name: &str| {
+                let [value, own] = ["", ".w"].map(|end| format!("{result}.{name}{end}"));
+                let (widening, value) = match wide == from {
+                    true => (String::new(), value),
+                    false => {
+                        let cast = conversion(&format!("{from} {value}"), from, wide, signed);
+                        (format!("{own} = {cast}\n  "), own)
+                    }
+                };
+                let operands = [value, constant.clone(), constant.clone()];
+                widening + &test.spell(&format!("{result}.{name}.t"), 1, wide.bits, &operands)
+            };
+            format!(
+                "{}
+  {result}.f = freeze {from} {result}.x
+  store volatile {from} {result}.f, {PRIVATE} %spare
+  {result}.g = load volatile {from}, {PRIVATE} %spare
+  {}
+  {}
+  {result} = xor {to} {result}.f.t, {result}.g.t",
+                source.spell(&format!("{result}.x"), 1, from.bits, names),
+                tested("f"),
+                tested("g"),
+            )
+        }
         Action::Tally(row) => {
-            let offset = (row * TALLY_ROWS * ROW_BYTES + TALLY_AT) as u32;
-            let access =
-                Access { memory: Memory::Out, align: ROW_BYTES as u32, offset, is_flat: false };
+            let offset = (row * TALLY_ROWS * ROW_BYTES + TALLY_AT) as i32;
+            let access = Access { offset, ..Access::elements(Memory::Out, ROW_BYTES as u32) };
             let (lines, pointer) = address(result, access, "%all", &typed[0]);
             format!("{lines}{result} = {}", atomic(TALLIES[row].0, &pointer, &typed[1]))
         }
@@ -115,17 +185,21 @@ fn conversion(typed: &str, from: Type, to: Type, signed: bool) -> String {
 
 /// The lines that work out an address, and the pointer with its type.
 fn address(result: &str, access: Access, start: &str, index: &str) -> (String, String) {
-    let Access { align, offset, .. } = access;
+    let Access { stride, offset, .. } = access;
+    let step = if access.in_bounds { "getelementptr inbounds" } else { "getelementptr" };
     let (mut ty, mut pointer) = (base(access.memory).0, format!("{result}.p"));
-    let mut lines =
-        format!("{pointer} = getelementptr inbounds [{align} x i8], {ty} {start}, {index}\n  ");
-    if access.is_flat {
+    let mut lines = format!("{pointer} = {step} [{stride} x i8], {ty} {start}, {index}\n  ");
+    if access.is_flat && access.in_bounds {
         lines += &format!("{result}.f = addrspacecast {ty} {pointer} to ptr\n  ");
         (ty, pointer) = ("ptr", format!("{result}.f"));
+    } else if access.is_flat {
+        // A pointer that is outside its object may have no flat form.
+        lines = format!("{result}.f = addrspacecast {ty} {start} to ptr\n  ");
+        ty = "ptr";
+        lines += &format!("{pointer} = {step} [{stride} x i8], ptr {result}.f, {index}\n  ");
     }
     if offset != 0 {
-        lines +=
-            &format!("{result}.q = getelementptr inbounds i8, {ty} {pointer}, i32 {offset}\n  ");
+        lines += &format!("{result}.q = {step} i8, {ty} {pointer}, i32 {offset}\n  ");
         pointer = format!("{result}.q");
     }
     (lines, format!("{ty} {pointer}"))

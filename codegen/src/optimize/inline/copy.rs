@@ -111,22 +111,7 @@ impl<'a, 'f> Copier<'a, 'f> {
             let argument = self.builder.function.source(call, 2 + index);
             let by_value = param.attributes.has("byval");
             self.regs[reg.index()] =
-                Some(if by_value { self.private_copy(param, argument) } else { argument });
-        }
-    }
-
-    fn private_copy(&mut self, param: &Param, original: Reg) -> Reg {
-        let builder = &mut *self.builder;
-        let (private, align) = (Type::pointer(AddressSpace::PRIVATE), param.align.max(1));
-        let slot = builder.function.new_slot(param.size, align);
-        let copy = builder.value(Opcode::FrameIndex, private, &[slot.into()]);
-        let length = builder.constant(Type::S32, param.size.into());
-        let sources = [copy.into(), original.into(), length.into(), Operand::Imm(align.into())];
-        let inst = builder.inst(Opcode::MemCpy, &[], &sources);
-        builder.function.set_access(inst, MemAccess::new(AddressSpace::PRIVATE, param.size, align));
-        match builder.ty(original) {
-            ty if ty == private => copy,
-            ty => builder.cast(Opcode::AddrSpaceCast, ty, copy),
+                Some(if by_value { private_copy(self.builder, param, argument) } else { argument });
         }
     }
 
@@ -190,5 +175,20 @@ impl<'a, 'f> Copier<'a, 'f> {
             }
             copy
         })
+    }
+}
+
+/// The copy that a callee is given of a `byval` argument.
+pub(crate) fn private_copy(builder: &mut Builder, param: &Param, original: Reg) -> Reg {
+    let (private, align) = (Type::pointer(AddressSpace::PRIVATE), param.align.max(1));
+    let slot = builder.function.new_slot(param.size, align);
+    let copy = builder.value(Opcode::FrameIndex, private, &[slot.into()]);
+    let length = builder.constant(Type::S32, param.size.into());
+    let sources = [copy.into(), original.into(), length.into(), Operand::Imm(align.into())];
+    let inst = builder.inst(Opcode::MemCpy, &[], &sources);
+    builder.function.set_access(inst, MemAccess::new(AddressSpace::PRIVATE, param.size, align));
+    match builder.ty(original) {
+        ty if ty == private => copy,
+        ty => builder.cast(Opcode::AddrSpaceCast, ty, copy),
     }
 }

@@ -61,9 +61,14 @@ fn shape(function: &Function, cfg: &Cfg, cycles: &Cycles, cycle: Cycle) -> Optio
         && is_plain(body)
         && is_plain(exit)
         && work.len() <= MAX_HEADER
-        && work.iter().all(|&inst| function.is_speculatable(inst))
+        && work.iter().all(|&inst| can_repeat(function, inst))
         && cycles.exit_edges(cycle).nth(1).is_none();
     qualifies.then_some(Shape { cycle, before, header, body, exit })
+}
+
+/// Two copies of a freeze may choose different values.
+fn can_repeat(function: &Function, inst: Inst) -> bool {
+    function.is_speculatable(inst) && function.opcode(inst) != Opcode::Freeze
 }
 
 fn computations(function: &Function, block: Block) -> &[Inst] {

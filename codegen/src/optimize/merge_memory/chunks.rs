@@ -3,7 +3,7 @@
 use super::groups::{Group, Member};
 use crate::abi::kernel_arguments::explicit_bytes;
 use crate::legalize::legal::has_access;
-use crate::optimize::annotate_memory::is_unchanging;
+use crate::overlap::is_unchanging;
 use wavelift_amdgpu::Target;
 use wavelift_analysis::KnownBits;
 use wavelift_mir::{AddressSpace, Function, Intrinsic, MemAccess, Reg};

@@ -1,14 +1,13 @@
 //! Finds the accesses of a block that share a base and may be brought together.
 
-use crate::optimize::annotate_memory::{is_unchanging, may_overlap};
+use crate::overlap::{base_and_offset, is_unchanging, may_overlap};
 use smallvec::SmallVec;
 use std::ops::Range;
-use wavelift_mir::{AddressSpace, Block, Flags, Function, Inst, MemAccess, Opcode, Reg};
+use wavelift_mir::{AddressSpace, Block, Function, Inst, MemAccess, Opcode, Reg};
 
 /// These bound the work for each access.
 const MAX_OPEN_GROUPS: usize = 32;
 const MAX_MEMBERS: usize = 256;
-const MAX_STEPS: usize = 4;
 
 #[derive(Clone, Copy)]
 pub(super) struct Member {
@@ -35,7 +34,7 @@ pub(super) struct Group {
     pub base: Option<Reg>,
     pub stores: bool,
     pub members: SmallVec<[Member; 2]>,
-    /// For loads, what has been stored from the same base since the first.
+    /// For loads, the stores from the same base that come, or may move, after the first.
     overwritten: Vec<Range<i64>>,
 }
 
@@ -59,27 +58,9 @@ fn are_alike(a: &MemAccess, b: &MemAccess) -> bool {
     kind(a) == kind(b)
 }
 
-/// An address as a base and a distance that is far from wrapping.
-fn split(function: &Function, mut address: Reg) -> (Option<Reg>, i64) {
-    let near = |reg| function.const_signed(reg).filter(|step| step.unsigned_abs() < 1 << 28);
-    let mut offset = 0;
-    for _ in 0..MAX_STEPS {
-        if let Some(constant) = near(address) {
-            return (None, offset + constant);
-        }
-        let adds = |&def: &Inst| match function.opcode(def) {
-            Opcode::Or => function[def].flags.contains(Flags::DISJOINT),
-            opcode => opcode == Opcode::Add,
-        };
-        let Some(add) = function.def_inst(address).filter(adds) else { break };
-        let Some(step) = near(function.source(add, 1)) else { break };
-        (address, offset) = (function.source(add, 0), offset + step);
-    }
-    (Some(address), offset)
-}
-
 #[derive(Default)]
 pub(super) struct Scanner {
+    /// In the order of their first members.
     open: Vec<Group>,
     closed: Vec<Group>,
 }
@@ -94,7 +75,7 @@ impl Scanner {
                 && let Some(&access) = function.access(inst).filter(|access| access.is_simple())
                 && let Some(address) = function.address(inst)
             {
-                let (base, offset) = split(function, address);
+                let (base, offset) = base_and_offset(function, address);
                 let member = Member { inst, position, offset, access };
                 scanner.add(base, member, opcode == Opcode::Store);
             } else if function.has_effect(inst) {
@@ -137,11 +118,28 @@ impl Scanner {
             };
             std::mem::take(&mut excess) || is_full || conflicts
         });
-        match self.open.iter_mut().find(|group| is_own(group)) {
-            Some(group) => group.members.push(member),
-            None => {
-                let members = SmallVec::from_slice(&[member]);
-                self.open.push(Group { base, stores, members, overwritten: Vec::new() });
+        let Some(own) = self.open.iter().position(is_own) else {
+            let members = SmallVec::from_slice(&[member]);
+            return self.open.push(Group { base, stores, members, overwritten: Vec::new() });
+        };
+        if stores {
+            self.bring_down(own);
+        }
+        self.open[own].members.push(member);
+    }
+
+    /// A group of stores is about to grow, so all of them may come down to here. That takes them
+    /// past the first load of each group that has begun since the last of them.
+    fn bring_down(&mut self, stores: usize) {
+        let last = self.open[stores].members.last().map_or(0, |member| member.position);
+        for index in stores + 1..self.open.len() {
+            let (before, after) = self.open.split_at_mut(index);
+            let (stores, loads) = (&before[stores], &mut after[0]);
+            if !loads.stores
+                && loads.members[0].position > last
+                && loads.is_from(stores.base, stores.access())
+            {
+                loads.overwritten.extend(stores.members.iter().map(|it| it.offset..it.end()));
             }
         }
     }

@@ -6,9 +6,7 @@
 
 use crate::optimize::fold::compare;
 use crate::pass::Context;
-use cranelift_entity::SecondaryMap;
-use std::rc::Rc;
-use wavelift_analysis::{Bound, Constraint, Cycles, Predicates, Uniformity};
+use wavelift_analysis::{Bound, Constraint, Predicates, Uniformity};
 use wavelift_mir::{Block, Function, Inst, Opcode, Predicate, Reg, Type};
 
 /// How many of the constraints on an operand are looked at, innermost first.
@@ -18,7 +16,6 @@ pub(super) fn apply(function: &mut Function, context: &mut Context) {
     let Some(predicates) = crate::optimize::predicates(function, &mut context.analyses) else {
         return;
     };
-    let mut leaders = None;
     let mut decided = Vec::new();
     let mut replaced = Vec::new();
     for &block in &function.layout {
@@ -33,9 +30,12 @@ pub(super) fn apply(function: &mut Function, context: &mut Context) {
                     Bound::Value(other, _) => {
                         constraint.predicate == Predicate::Eq
                             && !function.ty(other).is_pointer()
-                            && leaders
-                                .get_or_insert_with(|| Leaders::new(function, context))
-                                .prefers(function, other, constraint.value, block)
+                            && prefers(
+                                &context.analyses.uniformity(function, context.target),
+                                function,
+                                [other, constraint.value],
+                                block,
+                            )
                     }
                 });
                 replaced.extend(equal.map(|constraint| (inst, index, constraint.bound)));
@@ -83,36 +83,16 @@ fn implies(known: Predicate, asked: Predicate) -> bool {
     }
 }
 
-/// Chooses between two equal values.
-struct Leaders {
-    uniformity: Rc<Uniformity>,
-    cycles: Rc<Cycles>,
-    homes: SecondaryMap<Inst, Option<Block>>,
-}
-
-impl Leaders {
-    fn new(function: &Function, context: &mut Context) -> Self {
-        Self {
-            uniformity: context.analyses.uniformity(function, context.target),
-            cycles: context.analyses.cycles(function),
-            homes: crate::optimize::home_blocks(function),
-        }
-    }
-
-    /// A uniform value comes first, and then the lower register, so that both sides agree.
-    fn prefers(&self, function: &Function, new: Reg, old: Reg, block: Block) -> bool {
-        match (self.is_uniform_in(function, new, block), self.is_uniform_in(function, old, block)) {
-            (true, false) => true,
-            (true, true) => new < old,
-            (false, _) => new < old && self.uniformity.is_divergent(old),
-        }
-    }
-
-    /// After its cycle, a uniform value can differ between lanes that left on different trips.
-    fn is_uniform_in(&self, function: &Function, value: Reg, block: Block) -> bool {
-        let home = function.def_inst(value).and_then(|def| self.homes[def]);
-        let cycle = home.and_then(|home| self.cycles.innermost(home));
-        !self.uniformity.is_divergent(value)
-            && cycle.is_none_or(|cycle| self.cycles.contains(cycle, block))
+/// Of two equal values a uniform one comes first, and then the lower register, so that both sides
+/// agree. One that is uniform until lanes leave its cycle gives way only to a uniform one.
+fn prefers(uniformity: &Uniformity, function: &Function, [new, old]: [Reg; 2], at: Block) -> bool {
+    let is_made_divergent = |value| match function.def_inst(value) {
+        Some(def) => uniformity.has_divergent_result(function, def),
+        None => uniformity.is_divergent_in(value, at),
+    };
+    match [new, old].map(|value| uniformity.is_divergent_in(value, at)) {
+        [false, true] => true,
+        [false, false] => new < old,
+        [true, _] => new < old && is_made_divergent(old),
     }
 }

@@ -9,7 +9,8 @@ impl Writer<'_> {
     /// Mostly near, so that most blocks are reached.
     fn later_block(&mut self, at: usize, last: usize) -> usize {
         let reach = if self.one_in(3) { last } else { last.min(at + 3) };
-        self.random.usize(at + 1..=reach)
+        let block = self.random.usize(at + 1..=reach);
+        if self.nest.contains(&block) { self.nest.end } else { block }
     }
 
     pub(super) fn exit(&mut self, at: usize, last: usize) -> Exit {
@@ -36,6 +37,7 @@ impl Writer<'_> {
     /// A backward edge to any block, taken a few times. It restarts the loops that it encloses.
     fn latch(&mut self, at: usize, next: usize, uniform: bool) -> Exit {
         let header = self.random.usize(1..=at);
+        let header = if self.nest.contains(&header) { self.nest.end } else { header };
         for (latch, inner) in self.counters.clone() {
             if latch >= header && !self.one_in(3) {
                 self.statements.push(copy(inner, constant(32, 0)));
@@ -47,6 +49,10 @@ impl Writer<'_> {
         let mut again = self.apply("icmp ule", &[Operand::Variable(counter), limit]);
         let count = self.apply("add nuw", &[Operand::Variable(counter), constant(32, 1)]);
         self.statements.push(copy(counter, count));
+        if let Some(size) = self.size {
+            let bytes = self.apply("mul", &[count, constant(32, 20)]);
+            self.statements.push(copy(size, bytes));
+        }
         if self.one_in(3) {
             let condition = self.condition(uniform);
             again = self.apply("and", &[again, condition]);

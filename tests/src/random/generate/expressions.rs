@@ -6,6 +6,10 @@ use crate::integer::{Form, Int, OPERATIONS, Operation};
 use crate::random::types::{Type, int};
 use crate::random::{Action, Operand};
 
+/// Operations that are made cheaper by what is known of their first operand.
+const TESTS: [&str; 10] =
+    ["lshr", "lshr", "ashr", "and", "and", "mul", "udiv", "smax", "icmp slt", "icmp ult"];
+
 fn splat(ty: Type, value: u128) -> Operand {
     Operand::Constant(ty, ty.join(|_| Some(value)).unwrap_or_default())
 }
@@ -169,6 +173,37 @@ impl Writer<'_> {
             return first;
         }
         self.operation(operation, first, uniform)
+    }
+
+    /// Often of an operation whose promise is broken, on operands that make the promise informative.
+    pub(super) fn freeze(&mut self) -> Operand {
+        let can_break = |row: &&Operation| {
+            !row.divides()
+                && (row.shifts() || !std::ptr::eq(*row, Operation::named(row.name).plain()))
+        };
+        let source = self.pick(&OPERATIONS.iter().filter(can_break).collect::<Vec<_>>());
+        let (ty, uniform) = (int(self.pick(&[8, 16, 32, 32, 32, 64])), self.random.bool());
+        let mut operands = Vec::new();
+        for _ in 0..source.operands() {
+            let value = self.value_or_constant(ty, uniform);
+            let dropped = self.pick(&[0, 1, 1, 1, 2, ty.bits / 2]);
+            operands.push(match dropped {
+                0 => value,
+                _ => self.apply("lshr", &[value, constant(ty.bits, dropped.into())]),
+            });
+        }
+        let test = Operation::named(self.pick(&TESTS));
+        let bits = ty.bits * self.pick(&[1, 2]);
+        operands.push(constant(
+            bits,
+            match self.random.u8(..3) {
+                _ if test.shifts() => (bits - self.pick(&[1, 1, 2, bits / 2])).into(),
+                0 => self.integer_constant(bits) | u128::from(test.divides()),
+                _ => (1 << (ty.bits - 1)) - self.random.u128(..2),
+            },
+        ));
+        let action = Action::Freeze { source, signed: !self.one_in(3), test };
+        self.emit(action, int(test.result_bits(bits)), &operands)
     }
 
     fn rearrange(&mut self, vector: Operand, uniform: bool) -> Operand {

@@ -6,6 +6,8 @@
 mod control;
 mod conversions;
 mod expressions;
+mod memory;
+mod nest;
 mod statements;
 
 use super::evaluate::evaluate;
@@ -25,6 +27,10 @@ const KERNEL_ATTRIBUTES: [&str; 4] = [
     r#" "amdgpu-flat-work-group-size"="64,64""#,
     r#" "amdgpu-flat-work-group-size"="1,256" "amdgpu-waves-per-eu"="8""#,
 ];
+
+/// Some put the row of the stack past the reach of an immediate offset.
+const PADDINGS: [(u32, u32); 8] =
+    [(0, 0), (0, 0), (0, 0), (16, 0), (48, 0), (48, 16), (1008, 1008), (2000, 2048)];
 
 impl Kernel {
     /// The same seed and wave size always give the same kernel.
@@ -84,13 +90,17 @@ impl Kernel {
 struct Style {
     floats: bool,
     vectors: bool,
+    /// Arrays on the stack whose sizes are not constants.
+    allocates: bool,
     /// The wave size, if lanes work together.
     wave_size: Option<u32>,
 }
 
 fn draft(random: &mut Rng, wave_size: usize) -> Vec<Function> {
     let [floats, vectors, together] = [(); 3].map(|()| random.u8(..5) < 2);
-    let style = Style { floats, vectors, wave_size: together.then_some(wave_size as u32) };
+    let allocates = random.u8(..10) == 0;
+    let style =
+        Style { floats, vectors, allocates, wave_size: together.then_some(wave_size as u32) };
     let count = if random.u8(..5) == 0 { random.usize(2..=3) } else { 1 };
     let mut functions = vec![Function::default(); count];
     for index in (0..count).rev() {
@@ -116,6 +126,10 @@ struct Writer<'a> {
     block_start: usize,
     /// The latch and the counter of each loop so far.
     counters: Vec<(usize, Variable)>,
+    /// The blocks of a loop nest, which no other block branches into.
+    nest: std::ops::Range<usize>,
+    /// The size of dynamic allocations. Each trip of a loop changes it.
+    size: Option<Variable>,
     /// Out of 4.
     divergent_branches: u8,
 }
@@ -136,6 +150,8 @@ impl<'a> Writer<'a> {
             recent,
             block_start: 0,
             counters,
+            nest: 0..0,
+            size: None,
             divergent_branches,
         }
     }
@@ -184,20 +200,35 @@ impl<'a> Writer<'a> {
 
     fn write(mut self) -> Function {
         self.write_entry();
-        let count = self.random.usize(2..if self.index == 0 { 13 } else { 6 });
-        for at in 0..=count {
+        let mut count = self.random.usize(2..if self.index == 0 { 13 } else { 6 });
+        if self.one_in(4) {
+            let first = self.random.usize(1..=count);
+            self.nest = first..first + nest::BLOCKS;
+            count += nest::BLOCKS;
+        }
+        while let at = self.function.blocks.len()
+            && at <= count
+        {
             self.block_start = self.recent.len();
             for _ in 0..self.pick(&[0, 0, 1, 2, 3, 5]) {
                 self.statement();
             }
+            if at + 1 == self.nest.start {
+                self.write_nest();
+                continue;
+            }
             let exit = if at == count { self.finish() } else { self.exit(at, count) };
-            let statements = std::mem::take(&mut self.statements);
-            self.function.blocks.push(Block { statements, exit });
+            self.end_block(exit);
         }
         for (_, counter) in self.counters {
             self.function.blocks[0].statements.push(copy(counter, constant(32, 0)));
         }
         self.function
+    }
+
+    fn end_block(&mut self, exit: Exit) {
+        let statements = std::mem::take(&mut self.statements);
+        self.function.blocks.push(Block { statements, exit });
     }
 
     fn write_entry(&mut self) {
@@ -212,7 +243,12 @@ impl<'a> Writer<'a> {
                 self.recent.push(parameter);
             }
             self.function.attributes = if self.one_in(4) { "" } else { " noinline" };
+            // Lanes that differ in such an argument make the call one after another.
+            if self.style.wave_size.is_none() && self.one_in(3) {
+                self.function.in_registers = self.random.u64(..) & self.random.u64(..);
+            }
         }
+        self.function.padding = self.pick(&PADDINGS);
         self.function.parameters = self.recent.len();
         self.function.result = self.any_type();
         let mut crowd = || if self.random.u8(..30) == 0 { self.random.usize(30..75) } else { 0 };
@@ -227,13 +263,18 @@ impl<'a> Writer<'a> {
                 self.state.push(variable);
             }
         }
+        if self.style.allocates {
+            let size = self.variable(int(32), true);
+            self.statements.push(copy(size, constant(32, 5)));
+            self.size = Some(size);
+        }
     }
 
     fn emit(&mut self, action: Action, ty: Type, operands: &[Operand]) -> Operand {
         let uniform = match action {
             Action::CrossLane(operation) => operation.is_uniform(),
-            Action::Call(_) => false,
-            _ if action.access().is_some_and(|access| access.memory != Memory::In) => false,
+            Action::Call(_) | Action::Freeze { .. } | Action::Allocate => false,
+            _ if action.accesses().any(|access| access.memory != Memory::In) => false,
             _ => operands.iter().all(|&operand| self.is_uniform(operand)),
         };
         let result = self.variable(ty, uniform);

@@ -11,11 +11,7 @@ use crate::random::{
 use crate::rows;
 
 /// Loads from `in` stay in its first part, where they can meet.
-const LOADED_BYTES: u32 = 1024;
-
-fn words_of(memory: Memory, align: u32) -> Access {
-    Access { memory, align, offset: 0, is_flat: false }
-}
+pub(super) const LOADED_BYTES: u32 = 1024;
 
 impl Writer<'_> {
     pub(super) fn first_value(&mut self, ty: Type, uniform: bool) -> Operand {
@@ -23,8 +19,8 @@ impl Writer<'_> {
             return self.constant(ty);
         }
         let bits = ty.all_bits().next_power_of_two().max(32);
-        let mut access = words_of(Memory::In, bits / 8);
-        access.offset = access.align * self.random.u32(..128);
+        let mut access = Access::elements(Memory::In, bits / 8);
+        access.offset = (access.align * self.random.u32(..128)) as i32;
         let index = match self.index {
             _ if uniform => constant(32, 0),
             0 => Operand::Variable(0),
@@ -43,7 +39,7 @@ impl Writer<'_> {
         let target = self.state[self.random.usize(..self.state.len())];
         let (ty, uniform) = (self.function.types[target], self.uniform[target]);
         let old = Operand::Variable(target);
-        let value = match (self.random.u8(..24), self.style.wave_size) {
+        let value = match (self.random.u8(..29), self.style.wave_size) {
             (0, _) => return self.swap(target),
             (1..4, _) => return self.store(),
             (4, _) => self.constant(ty),
@@ -53,6 +49,9 @@ impl Writer<'_> {
             (9..13, _) if self.index + 1 < self.functions.len() => self.call(),
             (13..19, Some(wave_size)) => self.across_lanes(wave_size, uniform),
             (19 | 20, Some(_)) if self.index == 0 => self.peek(),
+            (24..26, _) => self.overlapping_accesses(),
+            (26, _) => self.freeze(),
+            (27 | 28, _) if let Some(size) = self.size => self.allocate(size),
             _ => {
                 let first = if self.random.bool() { old } else { self.any_value(uniform) };
                 (0..self.random.u8(1..=3)).fold(first, |value, _| self.expression(value, uniform))
@@ -79,7 +78,7 @@ impl Writer<'_> {
         self.statements.extend([copy(first, Operand::Variable(second)), copy(second, saved)]);
     }
 
-    fn own_memory(&mut self) -> Memory {
+    pub(super) fn own_memory(&mut self) -> Memory {
         let shared = if self.index == 0 { Memory::Lds } else { Memory::Out };
         self.pick(&[Memory::Out, Memory::Out, Memory::Stack, shared])
     }
@@ -106,7 +105,11 @@ impl Writer<'_> {
         let (index_bits, uniform) = (self.pick(&[32, 64]), uniform || self.one_in(4));
         let index = self.below(1 << (spare - first + 1).ilog2(), index_bits, uniform);
         let is_flat = self.one_in(6);
-        let place = |at| Access { memory, align, offset: first * align + at * stride, is_flat };
+        let place = |at| Access {
+            offset: (first * align + at * stride) as i32,
+            is_flat,
+            ..Access::elements(memory, align)
+        };
         let mut places: Vec<Access> = (0..count).map(place).collect();
         self.random.shuffle(&mut places);
         (places, index)
@@ -150,7 +153,7 @@ impl Writer<'_> {
         let (bits, memory) = (self.pick(&[8, 16, 32, 32, 32, 64]), self.own_memory());
         let index = self.below(8 * STATE_AT as u32 / bits, 32, false);
         let operands = [index, self.value_or_constant(int(bits), false)];
-        let access = Access { is_flat: self.one_in(6), ..words_of(memory, bits / 8) };
+        let access = Access { is_flat: self.one_in(6), ..Access::elements(memory, bits / 8) };
         self.emit(Action::Update(Operation::named(name), access), int(bits), &operands)
     }
 
@@ -234,7 +237,11 @@ impl Writer<'_> {
             return Exit::Return(self.without_nans(result));
         }
         for (slot, sum) in (STATE_AT as u128 / 8..).zip(sums) {
-            self.emit(Action::Store(words_of(Memory::Out, 8)), int(1), &[constant(32, slot), sum]);
+            self.emit(
+                Action::Store(Access::elements(Memory::Out, 8)),
+                int(1),
+                &[constant(32, slot), sum],
+            );
         }
         Exit::Return(constant(1, 0))
     }

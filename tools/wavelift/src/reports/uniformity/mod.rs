@@ -134,7 +134,7 @@ impl<'a> FunctionReport<'a> {
     /// The divergent and the uniform values among `regs`. An aggregate is divergent if any part is.
     fn classify(&self, regs: impl Iterator<Item = Reg>) -> [Vec<&str>; 2] {
         let (divergent, uniform): (Vec<Reg>, _) =
-            regs.partition(|&it| self.uniformity.is_divergent(it));
+            regs.partition(|&it| self.uniformity.cause(it).is_some());
         let mut seen = HashSet::new();
         [divergent, uniform].map(|regs| {
             let names = regs.into_iter().filter_map(|reg| self.reg_names[reg].as_deref());

@@ -51,7 +51,8 @@ impl FunctionReport<'_> {
         let mut parts =
             self.regs().filter(|&reg| self.reg_names[reg].as_deref() == Some(name)).peekable();
         parts.peek()?;
-        let mut next = parts.find(|&part| self.uniformity.is_divergent(part)).map(Subject::Value);
+        let mut next =
+            parts.find(|&part| self.uniformity.cause(part).is_some()).map(Subject::Value);
         let mut steps = Vec::new();
         while let Some((subject, (cause, holder))) = next.and_then(|it| Some((it, self.cause(it)?)))
         {
