@@ -7,7 +7,7 @@
 use super::divide::power_of_two;
 use super::{Legalizer, Regs, S1, S16, S32, S64};
 use wavelift_mir::Opcode::*;
-use wavelift_mir::{Flags, Intrinsic, Operand, Predicate, Reg};
+use wavelift_mir::{Denormals, Flags, Intrinsic, Operand, Predicate, Reg};
 
 /// The quotient bits that each round of a remainder takes off. A rough reciprocal is enough for them.
 const REMAINDER_STEP: u64 = 16;
@@ -31,8 +31,8 @@ impl Legalizer<'_> {
             S32 if rough => self.inverse_root(b).unwrap_or_else(|| self.rough_reciprocal(flags, b)),
             S32 if by_reciprocal && flags.contains(Flags::ULP_1) => self.reciprocal(flags, b),
             S32 if flags.contains(Flags::ULP_2_5) => return self.loose_quotient(a, b),
-            S32 if self.function().flushes_denormals(32) => return self.flushed_quotient(a, b),
-            _ => return self.scaled_quotient(a, b),
+            _ if self.function().keeps_denormals(ty.bits()) => return self.scaled_quotient(a, b),
+            _ => return self.quotient_in_any_mode(a, b),
         };
         match self.constant_float(a) {
             Some(1.0) => reciprocal,
@@ -83,10 +83,11 @@ impl Legalizer<'_> {
     /// Good to 2.5 ulp.
     fn loose_quotient(&mut self, a: Reg, b: Reg) -> Reg {
         if !self.function().flushes_denormals(32) {
-            return self.divide_mantissas(a, b, |this, a, b| {
-                let reciprocal = this.intrinsic(Intrinsic::Rcp, &[b]);
-                this.op(FMul, a, reciprocal)
-            });
+            let [(a, above), (b, below)] = [a, b].map(|value| self.mantissa_and_exponent(value));
+            let reciprocal = self.intrinsic(Intrinsic::Rcp, &[b]);
+            let quotient = self.op(FMul, a, reciprocal);
+            let exponent = self.op(Sub, above, below);
+            return self.op(FLdexp, quotient, exponent);
         }
         // The reciprocal of a huge divisor would be flushed.
         let magnitude = self.unary(FAbs, b);
@@ -97,18 +98,6 @@ impl Legalizer<'_> {
         let reciprocal = self.intrinsic(Intrinsic::Rcp, &[b]);
         let quotient = self.op(FMul, a, reciprocal);
         self.op(FMul, quotient, scale)
-    }
-
-    fn divide_mantissas(
-        &mut self,
-        a: Reg,
-        b: Reg,
-        divide: impl FnOnce(&mut Self, Reg, Reg) -> Reg,
-    ) -> Reg {
-        let [(a, above), (b, below)] = [a, b].map(|value| self.mantissa_and_exponent(value));
-        let quotient = divide(self, a, b);
-        let exponent = self.op(Sub, above, below);
-        self.op(FLdexp, quotient, exponent)
     }
 
     /// A quotient good to 1 ulp, what it leaves of `a`, and the reciprocal that scales the latter.
@@ -151,13 +140,49 @@ impl Legalizer<'_> {
         self.intrinsic(Intrinsic::DivFixup, &[quotient, b, a])
     }
 
-    /// No residual of two mantissas is denormal, so the mode need not be changed.
-    fn flushed_quotient(&mut self, a: Reg, b: Reg) -> Reg {
-        let quotient = self.divide_mantissas(a, b, |this, a, b| {
-            let [rest, reciprocal, quotient] = this.nearly_divide(a, b, true);
-            this.ternary(Fma, rest, reciprocal, quotient)
-        });
-        self.intrinsic(Intrinsic::DivFixup, &[quotient, b, a])
+    /// No residual of two mantissas is denormal, so the mode need not be known or changed.
+    fn quotient_in_any_mode(&mut self, a: Reg, b: Reg) -> Reg {
+        let [(dividend, above), (divisor, below)] = [a, b].map(|v| self.mantissa_and_exponent(v));
+        let [rest, reciprocal, quotient] = self.nearly_divide(dividend, divisor, true);
+        let mantissa = self.ternary(Fma, rest, reciprocal, quotient);
+        // This comes before the scaling, since it would flush a denormal source.
+        let fixed = self.intrinsic(Intrinsic::DivFixup, &[mantissa, b, a]);
+        let exponent = self.op(Sub, above, below);
+        let scaled = self.op(FLdexp, fixed, exponent);
+        if self.function().denormal_mode(self.ty(a).bits()).results == Denormals::Flushed {
+            return scaled;
+        }
+        let rest = self.residual(dividend, divisor, mantissa);
+        let excess = self.op(FMul, rest, reciprocal);
+        self.without_false_tie(scaled, [fixed, excess], exponent)
+    }
+
+    /// `scaled` is `mantissa * 2^exponent`, and has been rounded a second time if it is denormal.
+    /// That errs only where the first rounding made a tie. The sign of `excess`, which is what that
+    /// rounding left out, breaks it.
+    fn without_false_tie(
+        &mut self,
+        scaled: Reg,
+        [mantissa, excess]: [Reg; 2],
+        exponent: Reg,
+    ) -> Reg {
+        let ty = self.ty(scaled);
+        let least: i32 = if ty == S32 { -149 } else { -1074 };
+        let exponent = self.op_imm(Add, exponent, least.unsigned_abs().into());
+        // In units of the least denormal.
+        let units = self.op(FLdexp, mantissa, exponent);
+        let whole = self.unary(FTrunc, units);
+        let fraction = self.op(FSub, units, whole);
+        let fraction = self.unary(FAbs, fraction);
+        let is_tie = self.compare_float(Predicate::FOeq, fraction, 0.5);
+        let is_inexact = self.compare_float(Predicate::FOne, excess, 0.0);
+        let is_false = self.op(And, is_tie, is_inexact);
+        let half = self.float_constant(ty, 0.5);
+        let step = self.op(FCopySign, half, excess);
+        let nearest = self.op(FAdd, units, step);
+        let nearest = self.op(FCopySign, nearest, units);
+        let nearest = self.op_imm(FLdexp, nearest, least.cast_unsigned().into());
+        self.select(is_false, nearest, scaled)
     }
 
     fn rough_double_quotient(&mut self, a: Reg, b: Reg) -> Reg {

@@ -60,7 +60,11 @@ impl Legalizer<'_> {
                 this.double_root(value, !flags.contains(Flags::AFN) && !loose)
             }),
             S32 if !flags.contains(Flags::AFN) && !loose => {
-                self.scaled_root(value, -64, [64, -32], Self::single_root)
+                // The residuals of the least values are denormal at 2^64 times their size.
+                let function = self.function();
+                let is_plain = function.keeps_denormals(32) || function.flushes_denormals(32);
+                let scales = if is_plain { [64, -32] } else { [96, -48] };
+                self.scaled_root(value, -64, scales, Self::single_root)
             }
             S32 if !flags.contains(Flags::AFN) && !self.function().flushes_denormals(32) => {
                 self.scaled_root(value, -126, [32, -16], rough)

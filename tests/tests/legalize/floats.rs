@@ -6,7 +6,7 @@ use wavelift_tests::integer::Int;
 
 pub const FLUSHING: &str = r#""denormal-fp-math-f32"="preserve-sign,preserve-sign""#;
 
-fn cases(format: Format) -> Vec<Case> {
+pub fn cases(format: Format) -> Vec<Case> {
     let mut random = fastrand::Rng::with_seed(format.fraction.into());
     let values =
         [0.0, 0.5, 1.0, 2.5, 3.0, f64::INFINITY, f64::NAN].map(|value| format.round(value));

@@ -2,6 +2,7 @@
 
 mod atomics;
 mod calls;
+mod denormal_modes;
 mod division;
 mod floats;
 mod integers;

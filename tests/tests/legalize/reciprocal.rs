@@ -107,7 +107,7 @@ fn near_halfway(format: Format, b: u128, distance: i128) -> Option<[u128; 2]> {
     })
 }
 
-fn hard_quotients(format: Format) -> Vec<Case> {
+pub fn hard_quotients(format: Format) -> Vec<Case> {
     let mut random = fastrand::Rng::with_seed(format.fraction.into());
     let (least, exponents) = (1u128 << format.fraction, format.infinity() >> format.fraction);
     let ends = || (0..6).flat_map(|step| [least + step, 2 * least - 1 - step]);
