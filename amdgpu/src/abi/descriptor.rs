@@ -237,11 +237,17 @@ impl KernelDescriptor {
         self.set(Field::WorkgroupProcessorMode, target.wgp_mode().into());
         self.set(Field::MemoryOrdered, rdna.into());
         self.set(Field::ForwardProgress, rdna.into());
-        if target.has(Feature::UserSgprInit16Bug) && target.wave_size() == 32 {
-            let system = self.initial_sgprs(target).into_iter().map(|(value, _)| value as usize);
-            let system = system.filter(|&value| value >= FIRST_SYSTEM_SGPR).count() as u32;
-            self.set(Field::UserSgprCount, self.get(Field::UserSgprCount).max(16 - system));
+        self.set(Field::UserSgprCount, self.get(Field::UserSgprCount) + self.missing_sgprs(target));
+    }
+
+    /// How many more user SGPRs a wave needs in order to start correctly.
+    pub fn missing_sgprs(&self, target: &Target) -> u32 {
+        if !target.has(Feature::UserSgprInit16Bug) || target.wave_size() != 32 {
+            return 0;
         }
+        let values = self.initial_sgprs(target).into_iter().map(|(value, _)| value as usize);
+        let system = values.filter(|&value| value >= FIRST_SYSTEM_SGPR).count() as u32;
+        16u32.saturating_sub(self.get(Field::UserSgprCount) + system)
     }
 
     /// Has as much of the kernel's code prefetched as the GPU can.

@@ -58,3 +58,18 @@ pub fn may_misread_shift_amount(op: Op, amount: PhysReg, target: &Target) -> boo
 pub fn flushes_halves(op: Op) -> bool {
     matches!(op, Op::V_MAD_MIX_F32 | Op::V_MAD_MIXLO_F16 | Op::V_MAD_MIXHI_F16)
 }
+
+/// Whether the result of a 64-bit multiply-add overlaps its addend where that is not allowed. The
+/// decoder refuses an overlap with a factor.
+pub fn overwrites_addend_early(inst: &MachineInst, target: &Target) -> bool {
+    let registers = || inst.defs.first()?.reg().zip(inst.sources.get(2)?.reg());
+    matches!(inst.op, Op::V_MAD_U64_U32 | Op::V_MAD_I64_I32)
+        && target.has(Feature::MadForwardingBug)
+        && registers().is_some_and(|(result, addend)| result.overlaps(addend))
+}
+
+/// Whether a scratch address in both a VGPR and an SGPR is swizzled wrongly. `scalar` includes the
+/// immediate offset.
+pub fn carries_into_swizzle(vector: u64, scalar: u64, target: &Target) -> bool {
+    target.has(Feature::ScratchCarryBug) && vector % 4 + scalar % 4 >= 4
+}

@@ -1,8 +1,9 @@
 //! The checks made before an instruction issues: waits for memory, hazards and soft clauses.
 
 use wavelift_amdgpu::Feature;
-use wavelift_amdgpu::hazards::{Counter, Event, SoftClause};
-use wavelift_amdgpu::isa::{Encoding, MachineInst, Op, Operand};
+use wavelift_amdgpu::abi::messages;
+use wavelift_amdgpu::hazards::{CdnaRule, Counter, Event, SoftClause};
+use wavelift_amdgpu::isa::{Encoding, Flags, MachineInst, Op, Operand};
 use wavelift_amdgpu::object::CodeObject;
 
 use crate::error::{Checked, FaultKind};
@@ -11,9 +12,10 @@ use crate::program;
 use crate::wave::Wave;
 
 /// The message with which a wave gives up its VGPRs while its last stores finish.
-const DEALLOC_VGPRS: Operand = Operand::Imm(3);
+const DEALLOC_VGPRS: Operand = Operand::Imm(messages::DEALLOC_VGPRS as i64);
 
-pub(crate) fn waits(object: &CodeObject, wave: &Wave, inst: &MachineInst) -> Checked {
+pub(crate) fn waits(object: &CodeObject, wave: &mut Wave, inst: &MachineInst) -> Checked {
+    check_drained(wave, inst)?;
     let follows = match Event::of(inst.op) {
         Some(Event::VectorMemory) => Some(Counter::Vm),
         Some(Event::Lds) => Some(Counter::Lgkm),
@@ -27,6 +29,28 @@ pub(crate) fn waits(object: &CodeObject, wave: &Wave, inst: &MachineInst) -> Che
         program::disassemble(object, load.pc),
         program::place(object, load.pc)
     )))
+}
+
+/// The instructions that must not issue before some operations finish, whatever registers they name.
+fn check_drained(wave: &mut Wave, inst: &MachineInst) -> Checked {
+    let is_busy = |counter| wave.counters.outstanding(counter).next().is_some();
+    if inst.op == Op::S_BARRIER
+        && !wave.target.has(Feature::BackOffBarrier)
+        && Counter::ALL.into_iter().any(is_busy)
+    {
+        return Err(FaultKind::MissingWait.because("s_barrier is issued while memory is accessed"));
+    }
+    if inst.op == Op::BUFFER_WBL2 {
+        wave.write_back = Some(wave.pc);
+    } else if inst.op.encoding().is_vmem()
+        && inst.op.has(Flags::MAY_STORE)
+        && let Some(write_back) = wave.write_back.take()
+        && wave.counters.outstanding(Counter::Vm).any(|pc| pc == write_back)
+    {
+        let cause = "a store is issued before s_waitcnt vmcnt for the write-back of L2";
+        wave.tolerated.excuse(LlvmBug::WriteBack, FaultKind::MissingWait.because(cause))?;
+    }
+    Ok(())
 }
 
 /// Also records the instruction, for the checks on those that follow.
@@ -48,9 +72,19 @@ fn check_wait_states(wave: &mut Wave, inst: &MachineInst) -> Checked {
         return Err(FaultKind::Hazard.because(cause));
     }
     if let Some((rule, missing)) = wave.cdna_states.missing(inst, &wave.target) {
-        return Err(
+        let violation = |rule, missing| {
             FaultKind::Hazard.because(format!("{rule}, with {missing} wait states too few"))
-        );
+        };
+        let known =
+            wave.cdna_states.missing_among(CdnaRule::is_kept_by_llvm_22, inst, &wave.target);
+        if let Some((rule, missing)) = known {
+            return Err(violation(rule, missing));
+        }
+        let bug = match rule {
+            CdnaRule::MixedMatrixChain => LlvmBug::MixedMatrixChain,
+            _ => LlvmBug::WideStoreWithOffsetRegister,
+        };
+        wave.tolerated.excuse(bug, violation(rule, missing))?;
     }
     wave.wait_states.issue(inst);
     wave.cdna_states.issue(inst, &wave.target);

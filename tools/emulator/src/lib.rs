@@ -17,6 +17,7 @@
 
 mod checks;
 mod counters;
+mod errata;
 mod error;
 mod execute;
 mod host;

@@ -1,4 +1,4 @@
-//! The rules of the hardware that a released LLVM breaks.
+//! The rules of the hardware that a released LLVM breaks, or an earlier Wavelift.
 //!
 //! Its code has to run, so breaking one of these is a [`Warning`](crate::Warning), and a fault only
 //! in a [strict](crate::Launch::strict) launch. A check hands such a violation to
@@ -11,14 +11,51 @@ use crate::error::{Checked, Violation};
 pub(crate) enum LlvmBug {
     LongClause,
     SeparateHalves,
+    ReversedDpp,
+    DualIssueParity,
+    ShiftAmount,
+    MadOverlap,
+    MixedDenormals,
+    LongHardClause,
+    WideStoreWithOffsetRegister,
+    MixedMatrixChain,
+    WriteBack,
+    UnalignedScalarParts,
+    NegativeScalarOffset,
+    ReplayedHalfway,
+    NegativeScratchOffset,
+    LoneTrap,
+    NoPadding,
+    FewInitialSgprs,
+    TooManyVgprs,
+    EmptyScratch,
 }
 
 impl LlvmBug {
     /// What LLVM does, for the warning.
+    #[rustfmt::skip]
     pub(crate) fn description(self) -> &'static str {
         match self {
             Self::LongClause => "LLVM 22 looks only five instructions back in a clause",
             Self::SeparateHalves => "LLVM 22 takes the halves of a VGPR for separate registers",
+            Self::ReversedDpp => "LLVM 22 folds DPP into the `rev` instructions",
+            Self::DualIssueParity => "LLVM 22 pairs instructions by the banks of their sources alone",
+            Self::ShiftAmount => "LLVM 22 moves such an amount only on gfx90a",
+            Self::MadOverlap => "LLVM 22 lets the result overlap a half of the addend that it does not use",
+            Self::MixedDenormals => "LLVM 22 uses v_mad_mix wherever denormal singles are flushed",
+            Self::LongHardClause => "older versions of LLVM make clauses of up to 63 instructions",
+            Self::WideStoreWithOffsetRegister => "LLVM 22 does not wait after a store with an SGPR offset",
+            Self::MixedMatrixChain => "LLVM 22 takes any matrix instruction to forward its result to any other",
+            Self::WriteBack => "LLVM 22 does not count buffer_wbl2 in vmcnt",
+            Self::UnalignedScalarParts => "LLVM 22 may split an aligned address into parts that are not",
+            Self::NegativeScalarOffset => "older versions of LLVM fold any negative offset into a scalar load",
+            Self::ReplayedHalfway => "older versions of LLVM and of Wavelift let any scalar load overwrite its address",
+            Self::NegativeScratchOffset => "LLVM 22 folds negative offsets into scratch instructions on gfx942",
+            Self::LoneTrap => "older versions of LLVM and of Wavelift rely on s_trap alone",
+            Self::NoPadding => "LLVM's assembler adds no padding, nor did older versions of Wavelift on CDNA",
+            Self::FewInitialSgprs => "LLVM's assembler does not add the missing user SGPRs",
+            Self::TooManyVgprs => "LLVM 22 does not hold a callee's registers against the size of the workgroup",
+            Self::EmptyScratch => "older versions of Wavelift ask for scratch in any kernel with a call",
         }
     }
 }

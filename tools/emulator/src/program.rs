@@ -1,5 +1,7 @@
 //! A kernel's code, decoded as waves first reach it.
 
+use std::cell::Cell;
+
 use wavelift_amdgpu::Target;
 use wavelift_amdgpu::abi::{KernelDescriptor, RegisterUse};
 use wavelift_amdgpu::isa::{self, MachineInst};
@@ -16,6 +18,8 @@ pub(crate) struct Decoded {
     /// That of the second half of a dual-issue instruction.
     pub(crate) partner: Option<Action>,
     pub(crate) issue_cycles: u64,
+    /// No wave has issued it yet.
+    pub(crate) is_new: Cell<bool>,
 }
 
 /// The registers that a descriptor allocates, and those that the code run so far has named.
@@ -86,6 +90,7 @@ impl<'a> Program<'a> {
                     action,
                     partner,
                     issue_cycles,
+                    is_new: Cell::new(true),
                 }))
             }
         };

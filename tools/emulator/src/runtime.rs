@@ -147,6 +147,12 @@ impl<'a> Dispatch<'a> {
         if let Some((what, bytes, most)) = limits.into_iter().find(|limit| limit.1 > limit.2) {
             return refuse(format!("the launch needs {bytes} bytes of {what}; the GPU has {most}"));
         }
+        let (vgprs, items) = (descriptor.allocated_vgprs(&self.target), self.workgroup_items());
+        if vgprs > self.target.launchable_vgprs(items) {
+            return refuse(format!(
+                "a block of {items} work-items does not fit with {vgprs} VGPRs"
+            ));
+        }
         // Without caches, that is all that sets this mode apart.
         if descriptor.is_set(Field::TgSplit) && self.lds_bytes != 0 {
             return refuse("a workgroup that is split among compute units has no LDS".into());

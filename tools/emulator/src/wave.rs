@@ -57,6 +57,8 @@ pub(crate) struct Wave {
     pub(crate) recent: [u64; CLAUSE_WINDOW],
     pub(crate) dependencies: Dependencies,
     pub(crate) released_vgprs: bool,
+    /// The address of the last `buffer_wbl2`, if nothing has been stored since.
+    pub(crate) write_back: Option<u64>,
     /// Estimated cycles since it started.
     pub(crate) clock: u64,
     seed: u64,
@@ -97,6 +99,7 @@ impl Wave {
             recent: [0; CLAUSE_WINDOW],
             dependencies: Dependencies::default(),
             released_vgprs: false,
+            write_back: None,
             clock: 0,
             seed,
             twin: Twin::default(),

@@ -11,7 +11,7 @@ use crate::memory::{Memory, Storage, junk_bytes};
 use crate::program::{self, Program};
 use crate::runtime::Dispatch;
 use crate::wave::{Status, Wave};
-use crate::{Error, Fault, FaultKind, Stats, Warning, checks, unwritten};
+use crate::{Error, Fault, FaultKind, Stats, Warning, checks, errata, unwritten};
 
 /// The instructions that a wave issues before the next gets a turn. Long turns let one wave run far
 /// ahead, which shows up a missing barrier; finite ones let a wave wait for another in a loop.
@@ -92,6 +92,18 @@ impl<'a> Gpu<'a> {
     fn step(&mut self, wave: &mut Wave, lds: &mut Storage) -> Checked {
         let pc = wave.pc;
         let (decoded, budget) = self.program.fetch(pc)?;
+        if decoded.is_new.replace(false) {
+            let kernel = self.dispatch.kernel;
+            if self.stats.instructions == 0 {
+                errata::descriptor(kernel, wave)?;
+            }
+            errata::form(
+                self.object,
+                &kernel.descriptor,
+                wave,
+                (&decoded.inst, pc + decoded.bytes),
+            )?;
+        }
         let indexed = execute::indexed(wave, &decoded.inst)?;
         if let Some(inst) = &indexed {
             budget.charge(inst)?;
@@ -100,6 +112,7 @@ impl<'a> Gpu<'a> {
         log::trace!("{}: {}", program::place(self.object, pc), inst.text(&wave.target));
         checks::waits(self.object, wave, inst)?;
         checks::hazards(self.object, wave, &decoded.inst)?;
+        errata::address(wave, inst)?;
         let encoding = inst.op.encoding();
         if !execute::is_hint(inst.op) {
             self.stats.instructions += 1;

@@ -111,7 +111,9 @@ impl Action {
                 if modifiers.op_sel_hi() >> index & 1 == 0 {
                     raw
                 } else {
-                    Format::Single.encode(Format::Half.decode(half(modifiers.op_sel()) & 0xffff))
+                    let value = Format::Half.decode(half(modifiers.op_sel()) & 0xffff);
+                    let flushes = self.operation.always_flushes();
+                    Format::Single.encode(if flushes { Format::Half.flush(value) } else { value })
                 }
             }
         };

@@ -83,6 +83,11 @@ impl Operation {
         Self { formula, result, sources, named, denormals: Denormals::ByMode }
     }
 
+    /// Whether it takes denormals of any width as zero, whatever the mode.
+    pub(crate) fn always_flushes(&self) -> bool {
+        self.denormals == Denormals::Flushed
+    }
+
     /// The operation of a mnemonic without its `v_` or `v_pk_`.
     pub(crate) fn named(name: &str) -> Option<Self> {
         if let Some(result) = name.strip_prefix("mad_mix") {
@@ -191,7 +196,7 @@ impl Operation {
         let Some(format) = self.result.format() else {
             return self.result.wrap(self.result.saturate((exact as i64).into()));
         };
-        // The mixed-precision instructions round to single precision first, and flush only that.
+        // The mixed-precision instructions round to single precision first.
         let mixed = self.denormals == Denormals::Flushed && format != x.format;
         let exact = if mixed { x.format.flush(x.format.round(exact)) } else { exact };
         let mut value = if exact.is_nan() {
@@ -208,7 +213,7 @@ impl Operation {
         if how.clamp && (!value.is_nan() || how.mode.has(Mode::DX10_CLAMP)) {
             value = if value > 0.0 { value.min(1.0) } else { 0.0 };
         }
-        let flushed = !keeps_denormals || (self.denormals == Denormals::Flushed && !mixed);
+        let flushed = !keeps_denormals || self.denormals == Denormals::Flushed;
         format.encode(if flushed { format.flush(value) } else { value })
     }
 }

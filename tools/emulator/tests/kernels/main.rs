@@ -1,7 +1,9 @@
 //! Small kernels, encoded here, run through the public interface.
 
 mod behaviour;
+mod errata;
 mod faults;
+mod hazards;
 mod modes;
 mod rdna;
 mod unwritten;
@@ -70,6 +72,16 @@ impl Code {
         // A test of another rule need not write the result.
         launch.check_unwritten = false;
         Self { bytes: Vec::new(), target, kernel, launch }.start()
+    }
+
+    /// One wave of 64 lanes on another GPU, with 64 VGPRs and 32 AGPRs if it has any.
+    fn on(gpu: &str) -> Self {
+        let target = Target::parse(gpu, "+wavefrontsize64").unwrap();
+        let mut code = Self::new(64);
+        let agprs = target.addressable_agprs().min(32);
+        code.kernel.registers = RegisterUse { vgprs: 64, agprs, ..code.kernel.registers };
+        code.kernel.descriptor.set_registers(&target, code.kernel.registers);
+        Self { bytes: Vec::new(), target, ..code }.start()
     }
 
     fn start(self) -> Self {

@@ -11,7 +11,7 @@ pub(super) fn wave(lanes: u32) -> Code {
     code.kernel.registers.vgprs = 64;
     let descriptor = &mut code.kernel.descriptor;
     descriptor.set_registers(&target, code.kernel.registers);
-    descriptor.set(Field::WavefrontSize32, (lanes == 32).into());
+    descriptor.set_modes(&target);
     Code { bytes: Vec::new(), target, ..code }.start()
 }
 
