@@ -58,7 +58,9 @@ def launch(request, ours, tmp_path, monkeypatch):
         # Triton adds two pointers, for its scratch and its profiler.
         unused = [np.zeros(1), np.zeros(1)]
         block = metadata.num_warps * request.param[1]
-        wavelift.run(code, grid, block, [*args, *unused], kernel=metadata.name, lds=metadata.shared, strict=ours)
+        wavelift.run(
+            code, grid, block, [*args, *unused], kernel=metadata.name, lds=metadata.shared, strict=ours
+        )
 
     return launch
 
