@@ -1,5 +1,7 @@
 //! Which GPUs, corpora and kernels a task covers.
 
+use clap::builder::PossibleValuesParser;
+use wavelift_amdgpu::Target;
 use wavelift_tests::Machine;
 
 /// The GPUs that are covered unless `--gpu` says otherwise.
@@ -10,6 +12,7 @@ const DEFAULT_GPUS: &[&str] = &["gfx900", "gfx90a", "gfx942", "gfx1100", "gfx115
 pub(crate) struct Selection {
     /// Only these GPUs, or `all`
     #[arg(long = "gpu", global = true, value_name = "GPU", value_delimiter = ',')]
+    #[arg(value_parser = PossibleValuesParser::new(Target::known_gpus().chain(["all"])))]
     gpus: Vec<String>,
     /// Only these folders of the corpus, such as `triton`
     #[arg(long = "corpus", global = true, value_name = "NAME", value_delimiter = ',')]
@@ -17,6 +20,9 @@ pub(crate) struct Selection {
     /// Only the kernels whose names contain one of these
     #[arg(long = "kernel", global = true, value_name = "TEXT", value_delimiter = ',')]
     pub(crate) kernels: Vec<String>,
+    /// Give piglit, csmith and rocr all their inputs, and not a slice
+    #[arg(long, global = true)]
+    whole: bool,
 }
 
 impl Selection {
@@ -32,8 +38,22 @@ impl Selection {
         self.gpus.is_empty() || self.has_gpu(gpu)
     }
 
-    pub(crate) fn names_gpu(&self, gpu: &str) -> bool {
-        self.gpus.iter().any(|name| name == gpu)
+    /// For a check that suits any GPU: those that `--gpu` names, or else its usual ones.
+    pub(crate) fn gpus_or(&self, usual: &[&'static str]) -> Vec<&'static str> {
+        match self.gpus.is_empty() {
+            true => usual.to_vec(),
+            false => Target::known_gpus().filter(|gpu| self.has_gpu(gpu)).collect(),
+        }
+    }
+
+    /// Whether the command line selects nothing in particular.
+    pub(crate) fn is_default(&self) -> bool {
+        self.gpus.is_empty() && self.corpora.is_empty() && self.kernels.is_empty()
+    }
+
+    /// Whether a check that usually takes a slice of its inputs takes all that are selected.
+    pub(crate) fn wants_all_inputs(&self) -> bool {
+        self.whole || !self.kernels.is_empty()
     }
 
     pub(crate) fn has_corpus(&self, corpus: &str) -> bool {
@@ -46,6 +66,8 @@ impl Selection {
 
     /// What to compile for, where the input suits any GPU.
     pub(crate) fn machines(&self) -> Vec<Machine> {
-        Machine::ALL.into_iter().filter(|machine| self.has_gpu(machine.gpu)).collect()
+        let others = self.gpus_or(&[]).into_iter().map(|gpu| Machine { gpu, features: "" });
+        let usual = Machine::ALL.into_iter().filter(|machine| self.has_gpu(machine.gpu));
+        usual.chain(others.filter(|machine| !Machine::ALL.contains(machine))).collect()
     }
 }

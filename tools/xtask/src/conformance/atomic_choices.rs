@@ -65,8 +65,9 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
             llc.args(["-mtriple=amdgcn-amd-amdhsa", "-mcpu", gpu]).feed(&source)?.text()?;
         Ok([loops(&String::from_utf8(ours)?), loops(&theirs)])
     };
-    let outcomes = GPUS.par_iter().map(|gpu| compile(gpu)).collect::<Result<Vec<_>>>()?;
-    for (gpu, [ours, theirs]) in GPUS.into_iter().zip(outcomes) {
+    let gpus = cx.selection.gpus_or(&GPUS);
+    let outcomes = gpus.par_iter().map(|gpu| compile(gpu)).collect::<Result<Vec<_>>>()?;
+    for (gpu, [ours, theirs]) in gpus.into_iter().zip(outcomes) {
         for (index, case) in cases.iter().enumerate() {
             let outcome = match (ours.get(index), theirs.get(index)) {
                 (Some(ours), Some(theirs)) if ours == theirs => Ok(()),

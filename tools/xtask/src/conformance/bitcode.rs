@@ -14,8 +14,10 @@ use crate::corpus;
 pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
     let kernels = corpus::kernels(cx)?.into_iter().filter(|it| it.path == it.peer);
     let mut files: Vec<_> = kernels.map(|it| (it.path, it.gpu)).collect();
-    files.extend(codegen::files(cx)?.into_iter().map(|path| (path, corpus::GPU.to_owned())));
-    files.push((checkout().join("tests/kernels/abi/symbols.ll"), corpus::GPU.to_owned()));
+    for gpu in cx.selection.gpus_or(&[corpus::GPU]) {
+        files.extend(codegen::files(cx)?.into_iter().map(|path| (path, gpu.to_owned())));
+        files.push((checkout().join("tests/kernels/abi/symbols.ll"), gpu.to_owned()));
+    }
     // Each version takes every other of LLVM's tests, as far as it can read them.
     let outcomes: Vec<_> = (files.par_iter().enumerate())
         .map(|(index, (path, gpu))| {

@@ -16,8 +16,12 @@ const GPUS: [&str; 3] = ["gfx900", "gfx942", "gfx1100"];
 const PROGRAMS: u64 = 12;
 
 pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
-    let cases: Vec<_> =
-        GPUS.iter().flat_map(|&gpu| (0..PROGRAMS).map(move |seed| (gpu, seed))).collect();
+    let cases: Vec<_> = cx
+        .selection
+        .gpus_or(&GPUS)
+        .into_iter()
+        .flat_map(|gpu| (0..PROGRAMS).map(move |seed| (gpu, seed)))
+        .collect();
     report.each(
         &cases,
         |(gpu, seed)| format!("{gpu} seed {seed}"),

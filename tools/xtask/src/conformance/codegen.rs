@@ -48,7 +48,7 @@ pub(super) fn compile(source: &str, gpu: &str, verify: bool, emit: Emit) -> Resu
 
 pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
     let files = files(cx)?;
-    for (gpu, floor) in FLOORS.into_iter().filter(|(gpu, _)| cx.selection.allows_gpu(gpu)) {
+    for gpu in cx.selection.gpus_or(&FLOORS.map(|(gpu, _)| gpu)) {
         let outcomes: Vec<_> =
             files.par_iter().with_max_len(1).map(|file| assemble(cx, file, gpu)).collect();
         let mut refusals = BTreeMap::<String, Vec<String>>::new();
@@ -67,7 +67,9 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
         for (feature, files) in refusals.iter().take(REFUSALS_SHOWN) {
             report.figure(format!("{:5} refused for {feature}, such as {}", files.len(), files[0]));
         }
-        if cx.selection.kernels.is_empty() {
+        if let Some((_, floor)) = FLOORS.into_iter().find(|row| row.0 == gpu)
+            && cx.selection.kernels.is_empty()
+        {
             let outcome = ensure(
                 compiled >= floor,
                 format_args!("{compiled} files compile, and {floor} did"),

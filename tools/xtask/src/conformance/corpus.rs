@@ -1,11 +1,10 @@
 //! Our code for the front-end corpus gives the results of llc's code and of the host.
 
 use rayon::prelude::*;
-use wavelift_emulator::Outcome;
 
 use super::Report;
 use crate::context::{Context, Result};
-use crate::corpus::{self, Kernel};
+use crate::corpus::{self, Kernel, Peer};
 
 /// Each level with the form that it is written in, so that both forms get run.
 const BUILDS: [(&str, &str); 2] = [("-O0", "kernel.o"), ("-O2", "kernel.hsaco")];
@@ -15,7 +14,7 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
     cx.wavelift()?;
     let outcomes = kernels.into_par_iter().with_max_len(1).map(|kernel| {
         let peer =
-            kernel.compile_with_llc(cx, "-O2", "obj").and_then(|object| kernel.run_peer(&object));
+            kernel.compile_with_llc(cx, "-O2", "obj").and_then(|object| kernel.run_peer(object));
         BUILDS.map(|build| {
             (format!("{kernel} at {}", build.0), check_build(cx, &kernel, build, &peer))
         })
@@ -30,7 +29,7 @@ fn check_build(
     cx: &Context,
     kernel: &Kernel,
     (level, file): (&str, &str),
-    peer: &Result<Outcome>,
+    peer: &Result<Peer>,
 ) -> Result {
     let object = kernel.compile(cx, &[level, "--verify"], file)?;
     let ours = kernel.run(&object)?;

@@ -12,8 +12,9 @@ use crate::corpus::{self, Kernel};
 
 pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
     let mut kernels = corpus::kernels(cx)?;
+    let gpus = cx.selection.gpus_or(&[corpus::GPU]);
     kernels.retain(|it| {
-        it.corpus.name == "triton-llvm22" || it.corpus.name == "opencl" && it.gpu == corpus::GPU
+        it.corpus.name == "triton-llvm22" || it.corpus.name == "opencl" && gpus.contains(&&*it.gpu)
     });
     report.each(&kernels, Kernel::to_string, |kernel| check_kernel(cx, kernel));
     Ok(())

@@ -41,7 +41,7 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
 }
 
 fn agrees_with_host(cx: &Context, kernel: &Kernel, level: &str) -> Result {
-    let outcome = kernel.run_peer(&kernel.compile_with_llc(cx, level, "obj")?)?;
+    let outcome = kernel.run_peer(kernel.compile_with_llc(cx, level, "obj")?)?.outcome;
     kernel.compare_with_host(&outcome)
 }
 
@@ -60,7 +60,7 @@ fn objects_without(
         listing.lines().filter(|line| !line.trim().starts_with(mnemonic)).collect();
     let mut assembler = cx.llvm("llvm-mc");
     assembler.args(["-triple=amdgcn-amd-amdhsa", "-filetype=obj"]).args(kernel.target_flags());
-    match kernel.run_peer(&assembler.feed(kept.join("\n"))?.bytes()?) {
+    match kernel.run_peer(assembler.feed(kept.join("\n"))?.bytes()?) {
         Err(error) if fault_kind(&error).is_some_and(|kind| faults.contains(&kind)) => Ok(()),
         Err(error) => Err(error),
         Ok(_) => Err("the emulator did not object".into()),

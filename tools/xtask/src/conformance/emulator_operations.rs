@@ -291,7 +291,7 @@ fn check_shape(cx: &Context, gpu: &str, shape: Shape) -> Result<Vec<(String, Res
 }
 
 pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
-    let gpus = GPUS.into_par_iter().filter(|gpu| cx.selection.has_gpu(gpu));
+    let gpus = cx.selection.gpus_or(&GPUS).into_par_iter();
     let shapes = gpus.flat_map(|gpu| SHAPES.par_iter().map(move |&it| check_shape(cx, gpu, it)));
     for (name, outcome) in shapes.collect::<Result<Vec<_>>>()?.into_iter().flatten() {
         report.case(name, outcome);

@@ -28,8 +28,12 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
     }
     module.push_str("!0 = !{i32 1}\n!1 = !{!\"amdgpu-synchronize-as\", !\"local\"}\n");
     module.push_str("!2 = !{!\"amdgpu-synchronize-as\", !\"global\"}\n");
-    let plain = ["gfx900", "gfx90a", "gfx942", "gfx1100"].map(|gpu| (gpu, ""));
-    for (gpu, features) in plain.into_iter().chain([("gfx1100", "+cumode")]) {
+    let mut modes = Vec::new();
+    for gpu in cx.selection.gpus_or(&["gfx900", "gfx90a", "gfx942", "gfx1100"]) {
+        modes.push((gpu, ""));
+        modes.extend(Target::parse(gpu, "")?.wgp_mode().then_some((gpu, "+cumode")));
+    }
+    for (gpu, features) in modes {
         let mode = format!("--mattr={features}");
         let scoped = Target::parse(gpu, "")?.has(Feature::ScopeBits);
         let mut llc = cx.llvm("llc");

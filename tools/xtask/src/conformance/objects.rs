@@ -33,30 +33,29 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
             flags: &[],
         })
         .collect();
-    let case = |input: PathBuf, flags| Case {
-        name: stem(&input),
-        input,
-        target: vec![format!("--mcpu={GPU}")],
+    let case = |input: &PathBuf, gpu, flags| Case {
+        name: format!("{} on {gpu}", stem(input)),
+        input: input.clone(),
+        target: vec![format!("--mcpu={gpu}")],
         flags,
     };
-    cases.extend(cx.shared_files("cases", "exec-", ".ll")?.into_iter().map(|it| case(it, &[])));
     // The corpus has few kinds of symbol and argument, and one version.
-    for name in ["symbols.ll", "arguments.ll"] {
-        let path = checkout().join("tests/kernels/abi").join(name);
+    let abi =
+        ["symbols.ll", "arguments.ll"].map(|name| checkout().join("tests/kernels/abi").join(name));
+    for gpu in cx.selection.gpus_or(&[GPU]) {
+        cases.extend(cx.shared_files("cases", "exec-", ".ll")?.iter().map(|it| case(it, gpu, &[])));
         let versions: [&[&str]; 3] = [
             &["--code-object-version", "4"],
             &["--code-object-version", "5"],
             &["--code-object-version", "6"],
         ];
-        cases.extend(versions.map(|flags| case(path.clone(), flags)));
-        for (gpu, features) in [("gfx1100", ""), ("gfx1150", "+wavefrontsize64,+cumode")] {
-            let target = vec![format!("--mcpu={gpu}"), format!("--mattr={features}")];
-            cases.push(Case {
-                name: format!("{name} on {gpu}"),
-                target,
-                ..case(path.clone(), &[])
-            });
-        }
+        cases.extend(abi.iter().flat_map(|path| versions.map(|flags| case(path, gpu, flags))));
+    }
+    let others = [("gfx1100", ""), ("gfx1150", "+wavefrontsize64,+cumode")];
+    for (gpu, features) in others.into_iter().filter(|(gpu, _)| cx.selection.allows_gpu(gpu)) {
+        let target = vec![format!("--mcpu={gpu}"), format!("--mattr={features}")];
+        cases
+            .extend(abi.iter().map(|path| Case { target: target.clone(), ..case(path, gpu, &[]) }));
     }
     cx.wavelift()?;
     let name = |case: &Case| format!("{} {}", case.name, case.flags.join(" ")).trim_end().into();

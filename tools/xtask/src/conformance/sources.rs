@@ -19,11 +19,12 @@ kernel void show(global const float *x) {
 
 pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
     let mut kernels = corpus::kernels(cx)?;
-    kernels.retain(|it| ["opencl", "hip"].contains(&it.corpus.name) && it.gpu != "gfx942");
+    let gpus = cx.selection.gpus_or(&[corpus::GPU, "gfx1100"]);
+    kernels.retain(|it| ["opencl", "hip"].contains(&it.corpus.name) && gpus.contains(&&*it.gpu));
     cx.wavelift()?;
     // One GPU has clang link the libraries, and the other has Wavelift do it.
     report.each(&kernels, Kernel::to_string, |it| run(cx, it, it.gpu != corpus::GPU));
-    report.case("OpenCL's printf", printf(cx));
+    report.each(&gpus, |gpu| format!("OpenCL's printf on {gpu}"), |gpu| printf(cx, gpu));
     Ok(())
 }
 
@@ -55,17 +56,18 @@ fn run(cx: &Context, kernel: &Kernel, we_link: bool) -> Result {
     let outcome = kernel.run(&wavelift.arg("--device-libs").arg(installed(LIBRARIES)?).bytes()?)?;
     kernel.compare_with_llc(
         &outcome,
-        &kernel.run_peer(&kernel.compile_with_llc(cx, "-O2", "obj")?)?,
+        &kernel.run_peer(kernel.compile_with_llc(cx, "-O2", "obj")?)?,
     )?;
     kernel.compare_with_host(&outcome)
 }
 
-fn printf(cx: &Context) -> Result {
+fn printf(cx: &Context, gpu: &str) -> Result {
     let source = cx.temp("show.cl");
     fs::write(&source, PRINTING)?;
     let mut wavelift = cx.wavelift()?;
     wavelift.arg("compile").arg(source).args([
-        "--mcpu=gfx900",
+        "--mcpu",
+        gpu,
         "--emit=hsaco",
         "-DSCALE=2",
         "--device-libs",

@@ -3,6 +3,7 @@
 use serde_json::Value;
 use wavelift_emulator::{Arg, Launch};
 
+use super::compare::SHAKE;
 use super::number::Number;
 use crate::context::Result;
 
@@ -13,6 +14,23 @@ pub(super) struct Setup {
     pub(super) types: Vec<Number>,
     /// The buffers whose contents do not depend on the order of lanes, by argument number.
     pub(super) compared: Vec<(usize, Number)>,
+}
+
+impl Setup {
+    /// The launch with each float in its buffers made larger or smaller by [`SHAKE`] of itself.
+    pub(super) fn shaken(&self, seed: u64) -> Launch {
+        let (mut launch, mut random) = (self.launch.clone(), fastrand::Rng::with_seed(seed));
+        for (arg, &number) in launch.args.iter_mut().zip(&self.types) {
+            let (Arg::Buffer(bytes), Some(_)) = (arg, number.epsilon()) else { continue };
+            for element in bytes.chunks_exact_mut(number.bytes()) {
+                let factor = if random.bool() { 1.0 + SHAKE } else { 1.0 - SHAKE };
+                element.copy_from_slice(
+                    &number.encode(number.read(element, 0) * factor)[..number.bytes()],
+                );
+            }
+        }
+        launch
+    }
 }
 
 pub(super) fn parse(entry: &Value) -> Result<Setup> {

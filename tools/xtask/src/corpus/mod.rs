@@ -16,6 +16,7 @@ use crate::context::{Context, Result, Run, stem};
 use compare::Tolerance;
 use host::Reference;
 use launch::Setup;
+pub(crate) use number::Number;
 
 /// The GPU of the checks that need only one.
 pub(crate) const GPU: &str = "gfx900";
@@ -49,6 +50,12 @@ pub(crate) struct Kernel {
     entry: serde_json::Value,
     /// Made on first use, as its buffers take megabytes.
     setup: OnceLock<std::result::Result<Setup, String>>,
+}
+
+/// LLVM's code for a kernel, and what it gave.
+pub(crate) struct Peer {
+    pub(crate) object: Vec<u8>,
+    pub(crate) outcome: Outcome,
 }
 
 /// The kernels that the command line selects.
@@ -117,15 +124,20 @@ impl Kernel {
     }
 
     /// Runs LLVM's code, which may break the rules that LLVM is known to.
-    pub(crate) fn run_peer(&self, object: &[u8]) -> Result<Outcome> {
-        Ok(wavelift_emulator::run(object, &self.setup()?.launch)?)
+    pub(crate) fn run_peer(&self, object: Vec<u8>) -> Result<Peer> {
+        Ok(Peer { outcome: wavelift_emulator::run(&object, &self.setup()?.launch)?, object })
     }
 
     /// Fails unless the results are those of llc's code, as nearly as the IR demands.
-    pub(crate) fn compare_with_llc(&self, ours: &Outcome, llc: &Outcome) -> Result {
+    pub(crate) fn compare_with_llc(&self, ours: &Outcome, llc: &Peer) -> Result {
+        let (Peer { object, outcome: llc }, setup) = (llc, self.setup()?);
         printed::compare(&ours.printed.stdout, &llc.printed.stdout, "llc's code")?;
         let tolerance = Tolerance::allowed_by(&fs::read_to_string(&self.path)?);
-        tolerance.compare(&self.setup()?.compared, [&ours.buffers, &llc.buffers], "llc's code")
+        let shaken = |seed| match self.reference() {
+            Some(whole @ Reference::Launch(_)) => whole.expected(setup, Some(seed), &llc.buffers),
+            _ => Ok(wavelift_emulator::run(object, &setup.shaken(seed))?.buffers),
+        };
+        tolerance.compare(&setup.compared, [&ours.buffers, &llc.buffers], "llc's code", shaken)
     }
 
     fn reference(&self) -> Option<Reference> {
@@ -143,7 +155,13 @@ impl Kernel {
         }
         let Some(reference) = self.reference() else { return Ok(()) };
         let setup = self.setup()?;
-        let expected = reference.expected(setup, &outcome.buffers)?;
-        Tolerance::Rounding.compare(&setup.compared, [&outcome.buffers, &expected], "the host")
+        let expected = reference.expected(setup, None, &outcome.buffers)?;
+        let shaken = |seed| reference.expected(setup, Some(seed), &outcome.buffers);
+        Tolerance::Rounding.compare(
+            &setup.compared,
+            [&outcome.buffers, &expected],
+            "the host",
+            shaken,
+        )
     }
 }

@@ -3,7 +3,7 @@
 use half::{bf16, f16};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Number {
+pub(crate) enum Number {
     Integer { bytes: usize, signed: bool },
     Half,
     Bfloat,
@@ -12,7 +12,7 @@ pub(super) enum Number {
 }
 
 impl Number {
-    pub(super) fn parse(name: &str) -> Option<Self> {
+    pub(crate) fn parse(name: &str) -> Option<Self> {
         Some(match name {
             "f16" => Self::Half,
             "bf16" => Self::Bfloat,
@@ -25,7 +25,7 @@ impl Number {
         })
     }
 
-    pub(super) fn bytes(self) -> usize {
+    pub(crate) fn bytes(self) -> usize {
         match self {
             Self::Integer { bytes, .. } => bytes,
             Self::Half | Self::Bfloat => 2,
@@ -35,7 +35,7 @@ impl Number {
     }
 
     /// The gap between 1 and the next number, if this is a float.
-    pub(super) fn epsilon(self) -> Option<f64> {
+    pub(crate) fn epsilon(self) -> Option<f64> {
         match self {
             Self::Integer { .. } => None,
             Self::Half => Some(f16::EPSILON.into()),
@@ -46,7 +46,7 @@ impl Number {
     }
 
     /// The little-endian bytes of the nearest number, of which the first [`Self::bytes`] count.
-    pub(super) fn encode(self, value: f64) -> [u8; 8] {
+    pub(crate) fn encode(self, value: f64) -> [u8; 8] {
         let bits = match self {
             Self::Integer { .. } => value as i64 as u64,
             Self::Half => f16::from_f64(value).to_bits().into(),
@@ -63,7 +63,7 @@ impl Number {
     }
 
     /// The indices at which two buffers hold different bits.
-    pub(super) fn differences<'a>(
+    pub(crate) fn differences<'a>(
         self,
         a: &'a [u8],
         b: &'a [u8],
@@ -76,14 +76,28 @@ impl Number {
             .filter(move |&index| self.element(a, index) != self.element(b, index))
     }
 
-    /// The value of one element of a buffer.
-    pub(super) fn read(self, buffer: &[u8], index: usize) -> f64 {
+    fn bits(self, buffer: &[u8], index: usize) -> u64 {
         let mut bytes = [0; 8];
         bytes[..self.bytes()].copy_from_slice(self.element(buffer, index));
-        let (bits, unused) = (u64::from_le_bytes(bytes), 64 - 8 * self.bytes());
+        u64::from_le_bytes(bytes)
+    }
+
+    /// The place of one element among all numbers of the type: neighbours differ by 1, and zero is 0.
+    pub(crate) fn rank(self, buffer: &[u8], index: usize) -> i128 {
+        let (bits, sign) = (i128::from(self.bits(buffer, index)), 1 << (8 * self.bytes() - 1));
         match self {
-            Self::Integer { signed: true, .. } => ((bits << unused) as i64 >> unused) as f64,
-            Self::Integer { signed: false, .. } => bits as f64,
+            Self::Integer { signed: false, .. } => bits,
+            _ if bits < sign => bits,
+            Self::Integer { .. } => bits - 2 * sign,
+            _ => sign - bits,
+        }
+    }
+
+    /// The value of one element of a buffer.
+    pub(crate) fn read(self, buffer: &[u8], index: usize) -> f64 {
+        let bits = self.bits(buffer, index);
+        match self {
+            Self::Integer { .. } => self.rank(buffer, index) as f64,
             Self::Half => f16::from_bits(bits as u16).into(),
             Self::Bfloat => bf16::from_bits(bits as u16).into(),
             Self::Single => f32::from_bits(bits as u32).into(),

@@ -56,6 +56,7 @@ fn bitonic_sort(call: &mut Call) {
 
 fn black_scholes(call: &mut Call) {
     let (options, rate) = (call.buffer::<f32>(1), f64::from(call.value::<f32>(2)));
+    let shake = call.shake;
     let normal = |x: f64| 0.5 * libm::erfc(-x / std::f64::consts::SQRT_2);
     call.update(0, |out: &mut [f32]| {
         for (prices, option) in out.chunks_mut(2).zip(options.as_chunks::<4>().0) {
@@ -63,7 +64,7 @@ fn black_scholes(call: &mut Call) {
             let (spread, strike) = (volatility * years.sqrt(), strike * (-rate * years).exp());
             let d = (spot / strike).ln() / spread + spread / 2.0;
             let price = spot * normal(d) - strike * normal(d - spread);
-            prices.copy_from_slice(&[price as f32, (price - spot + strike) as f32]);
+            prices.copy_from_slice(&[price as f32, (price * shake - spot + strike) as f32]);
         }
     });
 }

@@ -6,6 +6,7 @@ mod tensor;
 
 use wavelift_emulator::{Arg, Scalar};
 
+use super::compare::SHAKE;
 use super::launch::Setup;
 use crate::context::Result;
 
@@ -32,22 +33,34 @@ impl Reference {
         }
     }
 
-    /// What the buffers should hold. `actual` tells which elements of an output were written, and
-    /// stands for those outside the sample.
-    pub(super) fn expected(self, setup: &Setup, actual: &[Vec<u8>]) -> Result<Vec<Vec<u8>>> {
+    /// What the buffers should hold, with the input shaken by this seed if there is one. `actual` tells
+    /// which elements of an output were written, and stands for those outside the sample.
+    pub(super) fn expected(
+        self,
+        setup: &Setup,
+        shake: Option<u64>,
+        actual: &[Vec<u8>],
+    ) -> Result<Vec<Vec<u8>>> {
         let bytes = |arg: &Arg| match arg {
             Arg::Value(bytes) | Arg::Buffer(bytes) => bytes.clone(),
             _ => Vec::new(),
         };
-        let launch = &setup.launch;
+        let shaken = shake.map(|seed| setup.shaken(seed));
+        let launch = shaken.as_ref().unwrap_or(&setup.launch);
         let args = launch.args.iter().map(bytes).collect();
-        let mut call = Call { grid: launch.grid, block: launch.block, args };
+        let mut call = Call {
+            grid: launch.grid,
+            block: launch.block,
+            args,
+            shake: shake.map_or(1.0, |_| 1.0 + SHAKE),
+        };
         match self {
             Self::Launch(run) => run(&mut call),
             Self::Elements(arg, element) => {
                 let args = setup.types.iter().copied().zip(call.args.iter().map(Vec::as_slice));
                 let (inputs, number) = (tensor::Inputs { args: args.collect() }, setup.types[arg]);
-                let written = number.differences(&actual[arg], &call.args[arg]);
+                let before = bytes(&setup.launch.args[arg]);
+                let written = number.differences(&actual[arg], &before);
                 let sample = fastrand::Rng::with_seed(1).choose_multiple(written, SAMPLE);
                 if sample.is_empty() {
                     return Err(format!("argument {arg} was not written").into());
@@ -69,6 +82,9 @@ pub(super) struct Call {
     grid: [u32; 3],
     block: [u32; 3],
     args: Vec<Vec<u8>>,
+    /// A factor for a term that others cancel whatever the input is, so that shaking the input cannot
+    /// show its size. It is 1 unless the input is shaken.
+    shake: f64,
 }
 
 impl Call {
