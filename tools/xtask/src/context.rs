@@ -98,17 +98,26 @@ impl Context {
         Command::new(llvm_name(tool))
     }
 
-    /// What llc writes for `source`, which is kept under `target/llc` by a hash of all that it
-    /// depends on.
+    /// What llc writes for `source`.
     pub(crate) fn llc_output(&self, source: &[u8], flags: &[String]) -> Result<Vec<u8>> {
+        self.kept((source, flags), || self.llvm("llc").args(flags).feed(source)?.bytes())
+    }
+
+    /// What one of LLVM's tools makes, which is kept under `target/llc` by a hash of the `inputs`
+    /// that it depends on.
+    pub(crate) fn kept(
+        &self,
+        inputs: impl Hash,
+        make: impl FnOnce() -> Result<Vec<u8>>,
+    ) -> Result<Vec<u8>> {
         let mut hash = DefaultHasher::new();
-        (self.llvm_version()?, source, flags).hash(&mut hash);
+        (self.llvm_version()?, inputs).hash(&mut hash);
         let folder = checkout().join("target/llc");
         let kept = folder.join(format!("{:016x}", hash.finish()));
         if let Ok(output) = fs::read(&kept) {
             return Ok(output);
         }
-        let output = self.llvm("llc").args(flags).feed(source)?.bytes()?;
+        let output = make()?;
         fs::create_dir_all(&folder)?;
         // Renaming a whole file into place keeps other threads from reading half of one.
         let mut fresh = NamedTempFile::new_in(&folder)?;

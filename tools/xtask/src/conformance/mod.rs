@@ -16,6 +16,7 @@ mod codegen_runs;
 mod comgr;
 mod control_flow;
 mod corpus;
+mod csmith;
 mod debug_lines;
 mod emulator;
 mod emulator_operations;
@@ -27,10 +28,12 @@ mod mir_text;
 mod objects;
 mod packages;
 mod parse;
+mod piglit;
 mod pointer_offsets;
 mod predicates;
 mod random;
 mod reports;
+mod rocr;
 mod sources;
 mod tinygrad_loader;
 
@@ -42,6 +45,7 @@ use clap::builder::PossibleValuesParser;
 use rayon::prelude::*;
 
 use crate::context::{Context, Result};
+use crate::corpus::GPU;
 
 type Check = fn(&Context, &mut Report) -> Result;
 
@@ -72,13 +76,20 @@ const CHECKS: &[(&str, Check)] = &[
     ("codegen-runs", codegen_runs::check),
     ("bitcode", bitcode::check),
     ("sources", sources::check),
+    ("piglit", piglit::check),
+    ("csmith", csmith::check),
     ("debug-lines", debug_lines::check),
     ("comgr", comgr::check),
+    ("rocr", rocr::check),
     ("reports", reports::check),
     ("c-library", packages::c_library),
     ("python", packages::python),
     ("crates", packages::crates),
 ];
+
+/// The checks of what no GPU changes, whose judges are asked about [`GPU`] alone.
+const ON_ONE_GPU: [&str; 6] =
+    ["predicates", "literals", "attributor", "cycles", "uniformity", "exits"];
 
 /// The most lines shown of one failure.
 const FAILURE_LINES: usize = 12;
@@ -129,7 +140,15 @@ pub(crate) fn run(cx: &Context, wanted: &[String]) -> bool {
     for &(name, check) in CHECKS {
         if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
             let start = Instant::now();
-            let report = run_one(cx, check);
+            let is_selected = !ON_ONE_GPU.contains(&name) || cx.selection.allows_gpu(GPU);
+            let mut report = if is_selected { run_one(cx, check) } else { Report::default() };
+            if report.passed == 0 && report.failures.is_empty() {
+                if wanted.is_empty() && !cx.selection.is_default() {
+                    report.figure("none of its cases is selected");
+                } else {
+                    report.case("the check", Err("it ran no case".into()));
+                }
+            }
             print(name, &report, start.elapsed().as_secs_f64());
             passed += report.passed;
             failed += report.failures.len();
@@ -144,8 +163,6 @@ fn run_one(cx: &Context, check: Check) -> Report {
     let outcome = catch_unwind(AssertUnwindSafe(|| check(cx, &mut report)));
     if let Err(error) = outcome.unwrap_or_else(|_| Err("it panicked".into())) {
         report.case("the check stopped", Err(error));
-    } else if report.passed == 0 && report.failures.is_empty() {
-        report.case("the check", Err("it ran no case".into()));
     }
     report
 }
