@@ -69,7 +69,7 @@ impl Test {
             Some("images and samplers")
         } else if Flaw::OtherLibrary.is_in(&self.name) {
             Some("ROCm's vstorea_half3 stores four values")
-        } else if block.iter().product::<u32>() > LARGEST_WORKGROUP {
+        } else if block.into_iter().fold(1, u32::saturating_mul) > LARGEST_WORKGROUP {
             Some("a workgroup above OpenCL's default limit")
         } else {
             (0..3).any(|axis| items[axis] % block[axis] != 0).then_some("a partial workgroup")
