@@ -108,7 +108,7 @@ fn judge(cx: &Context, name: &str, plan: &Plan) -> Result<LeftOut> {
         .bytes()?;
     for flags in plan.builds {
         let Err(error) = run(cx, &ir, flags, &launch, expected) else { continue };
-        if is_too_large(&error) && llc_is_too_large(cx, &ir, flags[0], &launch) {
+        if is_too_large(&error) && llc_is_too_large(cx, &ir, plan.gpu, flags[0], &launch) {
             return Ok(Some("it needs more scratch, LDS or steps than there are, with llc too"));
         }
         let kept = checkout().join("target/csmith").join(name);
@@ -165,11 +165,11 @@ fn is_too_large(error: &crate::context::Error) -> bool {
 }
 
 /// A loop that we made endless must not pass for a long one.
-fn llc_is_too_large(cx: &Context, ir: &[u8], level: &str, launch: &Launch) -> bool {
+fn llc_is_too_large(cx: &Context, ir: &[u8], gpu: &str, level: &str, launch: &Launch) -> bool {
     // Our code may be somewhat slower without being wrong.
     let mut launch = launch.clone();
     launch.step_limit /= 4;
-    match cx.llc_output(ir, &[level.into(), "-filetype=obj".into()]) {
+    match cx.llc_output(ir, &[level, "-filetype=obj", "-mcpu", gpu].map(String::from)) {
         Ok(object) => {
             wavelift_emulator::run(&object, &launch).is_err_and(|error| is_too_large(&error.into()))
         }

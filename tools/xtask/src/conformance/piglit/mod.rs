@@ -79,8 +79,10 @@ fn judge_program(cx: &Context, path: &Path, gpu: &str) -> Result<Vec<(String, Ve
         wavelift.args(["compile", "-", "--verify", "-j", "1", "--emit", "hsaco"]);
         wavelift.feed(bitcode.as_ref().map_err(String::clone)?)?.bytes()
     });
-    let theirs =
-        LazyCell::new(|| cx.llc_output(bitcode.as_ref().ok()?, &["-filetype=obj".into()]).ok());
+    let theirs = LazyCell::new(|| {
+        cx.llc_output(bitcode.as_ref().ok()?, &["-filetype=obj".into(), format!("-mcpu={gpu}")])
+            .ok()
+    });
     let judge = |test: &Test| -> Result<Verdict> {
         if let Some(reason) = test.obstacle()? {
             return Ok(Verdict::LeftOut(reason));
