@@ -2,6 +2,8 @@
 
 mod cdna;
 mod feature;
+mod llvm_names;
+mod modes;
 mod occupancy;
 mod rdna;
 
@@ -10,6 +12,7 @@ use std::fmt;
 use wavelift_mir::PhysReg;
 
 pub use feature::Feature;
+pub use modes::Mode;
 
 /// A family of GPUs that share opcode numbers and encodings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -103,7 +106,10 @@ pub struct Target {
     xnack: Setting,
     sramecc: Setting,
     wave_size: u8,
-    cu_mode: bool,
+    /// A bit for each [`Mode`].
+    modes: u8,
+    /// The GPU's, less those that a mode turns off.
+    features: u128,
 }
 
 impl Default for Target {
@@ -124,7 +130,8 @@ impl Target {
             xnack: open(Feature::Xnack),
             sramecc: open(Feature::SramEcc),
             wave_size: gpu.wave_size as u8,
-            cu_mode: false,
+            modes: 0,
+            features: gpu.features,
         }
     }
 
@@ -140,24 +147,11 @@ impl Target {
             .flatten()
     }
 
-    /// The LLVM features that choose this target's wave size and mode, as [`Target::parse`] reads them.
-    pub fn mode_features(&self) -> &'static str {
-        match (self.wave_size() == self.gpu.wave_size, self.cu_mode) {
-            (true, false) => "",
-            (true, true) => "+cumode",
-            (false, false) => "+wavefrontsize64",
-            (false, true) => "+wavefrontsize64,+cumode",
-        }
-    }
-
     fn known_list() -> String {
         Self::known_gpus().collect::<Vec<_>>().join(", ")
     }
 
     /// Reads a target id such as `gfx900:xnack-` and a list of LLVM features such as `+a,-b`.
-    ///
-    /// Front ends list every instruction-set feature of the GPU (`+dpp`, `+16-bit-insts`). The GPU
-    /// already decides those, so features other than settings, the wave size and `cumode` are passed over.
     pub fn parse(target_id: &str, features: &str) -> Result<Self, String> {
         let mut parts = target_id.split(':');
         let name = parts.next().unwrap_or_default();
@@ -166,40 +160,11 @@ impl Target {
         let mut target = Self::of(gpu.ok_or_else(unknown)?);
         for part in parts {
             match part.strip_suffix(['+', '-']) {
-                Some(name @ ("xnack" | "sramecc")) => target.set(name, part.ends_with('+'))?,
+                Some(name @ ("xnack" | "sramecc")) => _ = target.set(name, part.ends_with('+'))?,
                 _ => return Err(format!("`{part}` is not a target id setting such as `xnack-`")),
             }
         }
-        for feature in features.split(',').map(str::trim).filter(|feature| !feature.is_empty()) {
-            let name = feature.strip_prefix(['+', '-']);
-            let name = name.ok_or_else(|| format!("feature `{feature}` needs a `+` or a `-`"))?;
-            target.set(name, feature.starts_with('+'))?;
-        }
-        Ok(target)
-    }
-
-    fn set(&mut self, feature: &str, on: bool) -> Result<(), String> {
-        let lacks = || format!("{} does not support `{feature}`", self.gpu.name);
-        let setting = match feature {
-            "xnack" => &mut self.xnack,
-            "sramecc" => &mut self.sramecc,
-            "wavefrontsize32" if on && !self.has(Feature::Wave32) => return Err(lacks()),
-            "wavefrontsize32" | "wavefrontsize64" if self.has(Feature::Wave32) => {
-                self.wave_size = if on == (feature == "wavefrontsize32") { 32 } else { 64 };
-                return Ok(());
-            }
-            "cumode" if self.has(Feature::WorkgroupProcessors) => {
-                self.cu_mode = on;
-                return Ok(());
-            }
-            _ => return Ok(()),
-        };
-        match *setting {
-            Setting::Unsupported if on => return Err(lacks()),
-            Setting::Unsupported => {}
-            _ => *setting = if on { Setting::On } else { Setting::Off },
-        }
-        Ok(())
+        target.with_features(features)
     }
 
     /// The target that the `e_flags` of a code object of version 4 or later name.
@@ -239,7 +204,7 @@ impl Target {
     }
 
     pub fn has(&self, feature: Feature) -> bool {
-        self.gpu.features >> feature as u32 & 1 != 0
+        self.features >> feature as u32 & 1 != 0
     }
 
     pub fn xnack(&self) -> Setting {
@@ -267,7 +232,7 @@ impl Target {
 
     /// Whether the waves of a workgroup may be on two compute units, each with its own L0 cache.
     pub fn wgp_mode(&self) -> bool {
-        self.has(Feature::WorkgroupProcessors) && !self.cu_mode
+        self.has(Feature::WorkgroupProcessors) && !self.is_in(Mode::ComputeUnit)
     }
 
     /// As much of VCC as a lane mask takes.

@@ -7,4 +7,4 @@ pub mod hazards;
 pub mod isa;
 pub mod object;
 
-pub use gpu::{Feature, Generation, Setting, Target};
+pub use gpu::{Feature, Generation, Mode, Setting, Target};

@@ -83,6 +83,15 @@ impl CallGraph {
         &self.callers[callee]
     }
 
+    /// The functions that something other than a direct call names.
+    pub fn address_taken(&self) -> impl Iterator<Item = FuncId> {
+        self.address_taken.iter()
+    }
+
+    pub fn is_address_taken(&self, function: FuncId) -> bool {
+        self.address_taken.contains(function)
+    }
+
     /// Whether [`Self::calls_to`] lists every call that can reach the function, all of them direct.
     pub fn knows_all_callers(&self, module: &Module, function: FuncId) -> bool {
         let body = &module.functions[function];

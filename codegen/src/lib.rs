@@ -7,6 +7,7 @@ mod finalize;
 mod frame;
 mod legalize;
 mod machine;
+pub mod migrate;
 mod optimize;
 mod options;
 mod overlap;

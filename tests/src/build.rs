@@ -25,7 +25,8 @@ impl Build {
         let gpus: Vec<&[Target]> = targets.chunk_by(|a, b| a.name() == b.name()).collect();
         let modes = gpus[random.usize(..gpus.len())];
         let target = modes[random.usize(..modes.len())];
-        let machine = Machine { gpu: target.name(), features: target.mode_features() };
+        let features = if target.mode_features().is_empty() { "" } else { "+wavefrontsize64" };
+        let machine = Machine { gpu: target.name(), features };
         let mut build = Self::new(machine, random.u8(..3) != 0);
         if random.u8(..4) == 0 {
             build.allocator = Allocator::Regalloc2;

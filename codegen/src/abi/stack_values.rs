@@ -35,7 +35,8 @@ fn lower(function: &mut Function, options: &Options) -> Result<(), Error> {
     if !function.all_insts().any(|inst| needs_work(function, inst)) {
         return Ok(());
     }
-    let uniformity = Analyses::default().uniformity(function, &options.target);
+    let target = options.target_of(function);
+    let uniformity = Analyses::default().uniformity(function, target);
     let mut builder = Builder::new(function);
     for block in builder.function.layout.clone() {
         for inst in builder.take(block) {
@@ -52,7 +53,7 @@ fn lower(function: &mut Function, options: &Options) -> Result<(), Error> {
                 _ => {
                     let varies =
                         uniformity.is_divergent_in(builder.function.source(inst, 0), block);
-                    allocate_for_wave(&mut builder, inst, varies, &options.target);
+                    allocate_for_wave(&mut builder, inst, varies, target);
                 }
             }
         }

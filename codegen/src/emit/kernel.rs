@@ -1,8 +1,8 @@
 //! A kernel's descriptor, and the resources in its metadata.
 
-use wavelift_amdgpu::Feature;
 use wavelift_amdgpu::abi::{CodeObjectVersion, Field, KernelDescriptor};
 use wavelift_amdgpu::object::{Contents, Kernel};
+use wavelift_amdgpu::{Feature, Target};
 use wavelift_mir::{Denormals, Error, FuncId, Function, Module};
 
 use super::metadata;
@@ -13,9 +13,10 @@ pub(super) fn describe(
     module: &Module,
     id: FuncId,
     needed: Resources,
+    target: &Target,
     contents: &Contents,
 ) -> Result<Kernel, Error> {
-    let (function, target) = (&module.functions[id], &contents.target);
+    let function = &module.functions[id];
     let mut descriptor = inputs::initial_state(function, target);
 
     // The hardware writes the initial registers whether or not the code reads them.

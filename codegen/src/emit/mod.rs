@@ -27,16 +27,17 @@ pub fn emit(module: &Module, options: &Options, with_assembly: bool) -> Result<C
     let mut functions: Vec<_> =
         module.functions.iter().filter(|it| !it.1.is_declaration()).collect();
     let workers = Workers::new(options, functions.len())?;
-    let resources = resources::combine(module, &options.target, contents.version, &workers)?;
+    let resources = resources::combine(module, options, contents.version, &workers)?;
     let bodies = workers.map(&mut functions, |&mut (id, function)| {
-        let mut body = finalize::encode(function, module, &options.target, with_assembly)?;
+        let target = options.target_of(function);
+        let mut body = finalize::encode(function, module, target, with_assembly)?;
         for relocation in &body.relocations {
             data::check_addressable(module, Symbol::new(relocation.symbol), function.loc)?;
         }
         body.align = function.attributes.numbers("align").map_or(1, |[align]| align.into());
         if function.is_kernel() {
-            let mut kernel = kernel::describe(module, id, resources[id], &contents)?;
-            kernel.descriptor.set_code_size(&options.target, body.code.len());
+            let mut kernel = kernel::describe(module, id, resources[id], target, &contents)?;
+            kernel.descriptor.set_code_size(target, body.code.len());
             body.kernel = Some(Box::new(kernel));
         }
         Ok(body)

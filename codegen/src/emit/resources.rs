@@ -12,6 +12,7 @@ use wavelift_amdgpu::isa::{Flags, Op};
 use wavelift_analysis::{Call, CallGraph};
 use wavelift_mir::{Error, FuncId, Module, Operand, Reloc, Symbol};
 
+use crate::Options;
 use crate::machine::operands_of;
 use crate::parallel::Workers;
 
@@ -30,7 +31,7 @@ pub(super) struct Resources {
 
 pub(super) fn combine(
     module: &Module,
-    target: &Target,
+    options: &Options,
     version: CodeObjectVersion,
     workers: &Workers,
 ) -> Result<SecondaryMap<FuncId, Resources>, Error> {
@@ -51,16 +52,12 @@ pub(super) fn combine(
     let initializers = module.symbols.values().filter_map(|it| it.variable()?.initializer.as_ref());
     initializers.flat_map(|it| &it.addresses).for_each(|entry| mentions[entry.1] += 1);
 
-    let mut foreign = Resources { dynamic_stack: true, ..Resources::default() };
-    foreign.registers.vcc = true;
+    let mut unknown =
+        Resources { dynamic_stack: true, calls_pointer: true, ..Resources::default() };
+    unknown.registers.vcc = true;
     for function in module.functions.values().filter(|function| !function.is_kernel()) {
-        foreign.stack_bytes = foreign.stack_bytes.max(function.frame.bytes.into());
+        unknown.stack_bytes = unknown.stack_bytes.max(function.frame.bytes.into());
     }
-    let unknown = Resources { calls_pointer: true, ..foreign };
-    let (vgprs, agprs) =
-        convention::vector_budget(target, target.min_waves(target.max_workgroup_size()));
-    foreign.registers.include(RegisterUse { vgprs, agprs, ..RegisterUse::default() });
-    foreign.registers.sgprs = target.addressable_sgprs();
     let graph = CallGraph::from_calls(module, calls);
     let mut done = SecondaryMap::<FuncId, Option<Resources>>::new();
     let mut combined = SecondaryMap::new();
@@ -73,9 +70,10 @@ pub(super) fn combine(
             let recursion = Resources { dynamic_stack: true, ..Resources::default() };
             let here = call.callee.map(|callee| done[callee].unwrap_or(recursion));
             // Code in another module may call back through a pointer.
-            let outside = Resources { calls_pointer: true, ..foreign };
+            let target = options.target_of(&module.functions[call.caller]);
+            let outside = || Resources { registers: foreign_registers(target), ..unknown };
             let elsewhere =
-                call.callee.map_or(Some(unknown), |callee| (!is_exact(callee)).then_some(outside));
+                call.callee.map_or(Some(unknown), |callee| (!is_exact(callee)).then(outside));
             for callee in here.into_iter().chain(elsewhere) {
                 total.registers.include(callee.registers);
                 total.stack_bytes = total.stack_bytes.max(callee.stack_bytes);
@@ -93,34 +91,49 @@ pub(super) fn combine(
         }
         component.into_iter().for_each(|id| (done[id], combined[id]) = (Some(total), total));
     }
-    add_pointer_callees(module, target, &mentions, foreign.registers, &mut combined);
+    for lanes in [32, 64] {
+        add_pointer_callees(module, options, lanes, &mentions, &mut combined);
+    }
     Ok(combined)
 }
 
-/// Gives each kernel that calls through a pointer the registers of what the pointer may name.
+/// What a function of another module may use.
+fn foreign_registers(target: &Target) -> RegisterUse {
+    let (vgprs, agprs) =
+        convention::vector_budget(target, target.min_waves(target.max_workgroup_size()));
+    let sgprs = target.addressable_sgprs();
+    RegisterUse { vgprs, agprs, sgprs, vcc: true, ..RegisterUse::default() }
+}
+
+/// Gives each kernel of one wave size that calls through a pointer the registers of what the pointer may name.
 fn add_pointer_callees(
     module: &Module,
-    target: &Target,
+    options: &Options,
+    lanes: u32,
     mentions: &SecondaryMap<Symbol, isize>,
-    foreign: RegisterUse,
     combined: &mut SecondaryMap<FuncId, Resources>,
 ) {
     let (mut taken, mut exported) = (RegisterUse::default(), RegisterUse::default());
+    let is_of_size = |id: FuncId| options.target_of(&module.functions[id]).wave_size() == lanes;
+    let mut may_leave = false;
     for (symbol, data) in module.symbols.iter() {
         let is_mentioned = mentions[symbol] > 0;
         match data.function() {
             Some(id) if module.functions[id].is_kernel() => continue,
+            Some(id) if !is_of_size(id) => {}
             Some(id) if is_mentioned => taken.include(combined[id].registers),
             Some(id) if !data.is_local() || data.used => exported.include(combined[id].registers),
             _ => {}
         }
         // Even a variable of another module may be a table of its functions.
-        if is_mentioned && !data.has_exact_definition() {
-            taken.include(foreign);
-        }
+        may_leave |= is_mentioned && !data.has_exact_definition();
     }
     for (id, kernel) in module.functions.iter().filter(|(_, function)| function.is_kernel()) {
-        if combined[id].calls_pointer {
+        if combined[id].calls_pointer && is_of_size(id) {
+            let target = options.target_of(kernel);
+            if may_leave {
+                combined[id].registers.include(foreign_registers(target));
+            }
             let waves = target.min_waves(kernel.max_workgroup_size());
             let (vgprs, agprs) = convention::vector_budget(target, waves);
             let (vgprs, agprs) = (exported.vgprs.min(vgprs), exported.agprs.min(agprs));

@@ -29,7 +29,7 @@ pub(crate) fn run(module: &mut Module, options: &Options) -> Result<(), Error> {
     // The size of each finished function that is worth inlining.
     let mut wanted: SecondaryMap<FuncId, Option<usize>> = SecondaryMap::new();
     for id in callees_first(module) {
-        let chosen = choose_calls(module, id, &wanted);
+        let chosen = choose_calls(module, id, &wanted, options);
         if !chosen.is_empty() {
             let placeholder = Function::new(module.functions[id].symbol);
             let mut caller = std::mem::replace(&mut module.functions[id], placeholder);
@@ -79,11 +79,13 @@ fn choose_calls(
     module: &Module,
     id: FuncId,
     wanted: &SecondaryMap<FuncId, Option<usize>>,
+    options: &Options,
 ) -> Vec<(Inst, FuncId)> {
     let caller = &module.functions[id];
     let mut size = caller.inst_count();
     let choose = |&(call, callee): &(Inst, FuncId)| {
-        let allowed = !caller[call].flags.contains(Flags::NO_INLINE);
+        let allowed = !caller[call].flags.contains(Flags::NO_INLINE)
+            && options.target_of(caller) == options.target_of(&module.functions[callee]);
         let added = wanted[callee]
             .filter(|_| allowed && same_float_mode(caller, &module.functions[callee]));
         size += added.unwrap_or(0);

@@ -29,9 +29,9 @@ pub struct Compiler {
     pub(crate) default_gpu: Option<String>,
     pub(crate) device_libs: Option<PathBuf>,
     pub(crate) features: String,
-    pub(crate) unoptimized: bool,
+    pub(crate) optimize: Option<bool>,
     pub(crate) code_object_version: Option<u8>,
-    pub(crate) allocator: Allocator,
+    pub(crate) allocator: Option<Allocator>,
     pub(crate) stress: Vec<Stress>,
     pub(crate) contract: bool,
     pub(crate) verify: bool,
@@ -59,7 +59,7 @@ impl Compiler {
 
     /// Turns optimisation on, which is the default, or off.
     pub fn optimize(self, optimize: bool) -> Self {
-        Self { unoptimized: !optimize, ..self }
+        Self { optimize: Some(optimize), ..self }
     }
 
     /// Sets the code object version: 4, 5 or 6. The default is the input's module flag, and else 6.
@@ -74,7 +74,7 @@ impl Compiler {
 
     /// Sets the register allocator. The default is [`Allocator::Ssa`].
     pub fn allocator(self, allocator: Allocator) -> Self {
-        Self { allocator, ..self }
+        Self { allocator: Some(allocator), ..self }
     }
 
     /// Turns on one more switch for testing the compiler. It is not part of the stable interface.

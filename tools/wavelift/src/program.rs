@@ -40,10 +40,15 @@ impl<'a> Program<'a> {
             })
         };
         let (mut source, mut module) = parse(&[])?;
-        let (options, gpu_named) = match settle_options(compiler, &source, &module) {
-            Err(_) if compiler.analysis_only => (Options::new(fallback), Named::No),
-            settled => settled.map_err(|error| source.error(error))?,
+        let settle = |source: &Source, module: &mut Module| {
+            let (mut options, named) = match target::settle(compiler, source, module) {
+                Err(_) if compiler.analysis_only => (Options::new(fallback), Named::No),
+                settled => settled.map_err(|error| source.error(error))?,
+            };
+            (options.verify, options.threads) = (compiler.verify, threads(compiler, source));
+            Ok((options, named))
         };
+        let (mut options, gpu_named) = settle(&source, &mut module)?;
         if source.is_mir() {
             wavelift_codegen::check_module(&module, &options)
                 .map_err(|error| source.error(error))?;
@@ -54,6 +59,7 @@ impl<'a> Program<'a> {
                 (source, module) = parse(
                     &files.iter().map(|(name, bytes)| Input { name, bytes }).collect::<Vec<_>>(),
                 )?;
+                (options, _) = settle(&source, &mut module)?;
             }
         }
         if compiler.contract {
@@ -109,7 +115,8 @@ impl<'a> Program<'a> {
     /// The module as it stands, as text.
     pub fn mir(&mut self) -> String {
         target::record(&mut self.module, &self.options);
-        wavelift_mir::print(&self.module, &Syntax::on(&self.options.target))
+        let syntax = Syntax::on_each(|function| *self.options.target_of(function));
+        wavelift_mir::print(&self.module, &syntax)
     }
 }
 
@@ -119,25 +126,6 @@ fn allow_contraction(function: &mut Function) {
             function[inst].flags |= Flags::CONTRACT;
         }
     }
-}
-
-fn settle_options(
-    compiler: &Compiler,
-    source: &Source,
-    module: &Module,
-) -> std::result::Result<(Options, Named), wavelift_mir::Error> {
-    let (target, named) = target::choose(compiler, source, module)?;
-    let mut options = Options::new(target);
-    options.optimize = !compiler.unoptimized;
-    options.verify = compiler.verify;
-    options.allocator = compiler.allocator;
-    options.stress.clone_from(&compiler.stress);
-    options.code_object_version = match compiler.code_object_version {
-        Some(version) => version,
-        None => target::stated_version(module)?.unwrap_or(options.code_object_version),
-    };
-    options.threads = threads(compiler, source);
-    Ok((options, named))
 }
 
 fn threads(compiler: &Compiler, source: &Source) -> usize {

@@ -40,6 +40,8 @@ pub(crate) struct Source<'a> {
     text: Cow<'a, str>,
     names: Vec<String>,
     files: Vec<Range<usize>>,
+    /// How many of the files come before the device libraries.
+    inputs: usize,
     line_starts: OnceLock<Vec<usize>>,
 }
 
@@ -52,7 +54,13 @@ impl<'a> Source<'a> {
         let line_starts = OnceLock::new();
         if let ([File::Text(text)], []) = (&files[..], libraries) {
             let files = std::iter::once(0..text.len()).collect();
-            return Ok(Self { text: (*text).into(), names, files, line_starts });
+            return Ok(Self {
+                text: (*text).into(),
+                names,
+                files,
+                inputs: inputs.len(),
+                line_starts,
+            });
         }
         let mut files: Vec<File> =
             files.drain(..).chain(libraries.iter().map(|it| File::Library(it.bytes))).collect();
@@ -74,7 +82,7 @@ impl<'a> Source<'a> {
             files.push(text.len()..text.len() + own.len());
             text.extend([own, "\n"]);
         }
-        Ok(Self { text: text.into(), names, files, line_starts })
+        Ok(Self { text: text.into(), names, files, inputs: inputs.len(), line_starts })
     }
 
     pub fn text(&self) -> &str {
@@ -87,6 +95,10 @@ impl<'a> Source<'a> {
 
     pub fn is_in_first_file(&self, loc: SourceLoc) -> bool {
         self.file_at(loc) == 0
+    }
+
+    pub fn is_in_library(&self, loc: SourceLoc) -> bool {
+        self.file_at(loc) >= self.inputs
     }
 
     pub fn parse(&self, threads: usize) -> Result<Module> {

@@ -1,22 +1,58 @@
-//! Settles the GPU and the code object version, from the options and from what the input says.
+//! Settles what a module is compiled for, from the options and from what the input says.
+
+mod functions;
+mod recorded;
+mod wave_constants;
+
+pub(crate) use recorded::record;
 
 use crate::Compiler;
 use crate::source::Source;
 use wavelift_amdgpu::Target;
 use wavelift_codegen::Options;
-use wavelift_mir::{Error, Function, Module, SourceLoc};
+use wavelift_mir::{Error, Function, Intrinsic, Module, SourceLoc};
 
 const VERSION_FLAG: &str = "amdhsa_code_object_version";
+const FEATURES: &str = "target-features";
 /// The module attribute under which MIR text records its GPU.
 const TARGET_ID: &str = "target-id";
 
 /// The target of the options alone. An error here is no fault of the input.
 pub(crate) fn of_options(compiler: &Compiler) -> Result<Target, String> {
-    Target::parse(compiler.gpu.as_deref().unwrap_or(Target::default().name()), &compiler.features)
+    let parse = |id| Target::parse(id, &compiler.features);
+    match &compiler.gpu {
+        Some(id) => parse(id),
+        // The input may yet name a GPU that has the features.
+        None => parse(Target::default().name())
+            .or_else(|error| Target::known_gpus().find_map(|id| parse(id).ok()).ok_or(error)),
+    }
 }
 
-/// Where the options and the input disagree, the options win.
-pub(crate) fn choose(
+/// Where the options and the input disagree, the options win, unless passes have already acted on
+/// what the input says. A function that kernels of several targets call is copied for each.
+pub(crate) fn settle(
+    compiler: &Compiler,
+    source: &Source,
+    module: &mut Module,
+) -> Result<(Options, Named), Error> {
+    let (gpu, named) = choose_gpu(compiler, source, module)?;
+    let mut options = Options::new(gpu);
+    options.code_object_version = choose_version(compiler, module)?.unwrap_or(6);
+    recorded::read(compiler, source, module, &mut options)?;
+    if source.is_mir() && wavelift_codegen::has_started(module) {
+        recorded::resume(compiler, source, module, &mut options)?;
+    } else {
+        functions::choose(&compiler.features, source, module, &mut options)?;
+        if !compiler.analysis_only {
+            functions::follow_callers(&compiler.features, source, module, &mut options)?;
+            wave_constants::follow_readers(module, &options);
+        }
+    }
+    Ok((options, named))
+}
+
+/// The GPU with the settings that hold for the whole object, in its default modes.
+fn choose_gpu(
     compiler: &Compiler,
     source: &Source,
     module: &Module,
@@ -30,18 +66,24 @@ pub(crate) fn choose(
     };
     let stated = stated.or_else(|| compiler.default_gpu.clone());
     let id = stated.as_deref().unwrap_or(Target::default().name());
-    let mut lists: Vec<&str> =
-        bodies.iter().filter_map(|function| function.attributes.get("target-features")).collect();
-    lists.dedup();
-    let set_by_id = |feature: &str| {
-        id.split(':').skip(1).any(|setting| feature.get(1..) == setting.strip_suffix(['+', '-']))
-    };
-    let stated_features =
-        lists.iter().flat_map(|list| list.split(',')).filter(|feature| !set_by_id(feature));
-    let features: Vec<&str> = stated_features.chain([&*compiler.features]).collect();
-    let target =
-        Target::parse(id, &features.join(",")).map_err(|message| Error::new(loc, message))?;
-    Ok((target, if stated.is_some() { Named::Yes } else { Named::No }))
+    let chosen = Target::parse(id, &compiler.features)
+        .and_then(|target| Target::parse(&target.to_string(), ""))
+        .map_err(|message| Error::new(loc, message))?;
+    let (mut gpu, mut last) = (chosen, "");
+    for function in bodies {
+        let list = function.attributes.get(FEATURES).unwrap_or_default();
+        let names_setting = || list.contains("xnack") || list.contains("sramecc");
+        if std::mem::replace(&mut last, list) != list && names_setting() {
+            let at = |message| Error::new(function.loc, message);
+            let own = chosen.with_stated_features(list).map_err(at)?;
+            gpu = gpu.with_settings_of(&own).ok_or_else(|| {
+                at(format!(
+                    "this function is for {own} and an earlier one for {gpu}; choose with --mcpu"
+                ))
+            })?;
+        }
+    }
+    Ok((gpu, if stated.is_some() { Named::Yes } else { Named::No }))
 }
 
 /// Whether the options or the input named the GPU.
@@ -53,7 +95,7 @@ pub(crate) enum Named {
 
 /// The functions whose attributes are about the AMD GPU to compile for. A library has functions for all.
 fn bodies<'m>(source: &Source, module: &'m Module) -> Vec<&'m Function> {
-    let ours = triple(module).is_empty() || triple(module).starts_with("amdg");
+    let ours = is_for_amd(module);
     let decides =
         |function: &Function| function.is_kernel() || source.is_in_first_file(function.loc);
     module
@@ -61,6 +103,10 @@ fn bodies<'m>(source: &Source, module: &'m Module) -> Vec<&'m Function> {
         .values()
         .filter(|function| ours && !function.is_declaration() && decides(function))
         .collect()
+}
+
+fn is_for_amd(module: &Module) -> bool {
+    triple(module).is_empty() || triple(module).starts_with("amdg")
 }
 
 fn triple(module: &Module) -> &str {
@@ -106,7 +152,26 @@ pub(crate) fn require_hsa(module: &Module) -> Result<(), Error> {
     }
 }
 
-pub(crate) fn stated_version(module: &Module) -> Result<Option<u8>, Error> {
+/// A front end writes the offsets of hidden arguments into the IR, and version 5 moved them.
+fn choose_version(compiler: &Compiler, module: &Module) -> Result<Option<u8>, Error> {
+    let Some(wanted) = compiler.code_object_version else { return stated_version(module) };
+    let stated = stated_version(module).ok().flatten();
+    let Some(stated) = stated.filter(|&stated| (stated == 4) != (wanted == 4)) else {
+        return Ok(Some(wanted));
+    };
+    for function in module.functions.values() {
+        let reads = |&inst: &_| function.intrinsic(inst) == Some(Intrinsic::ImplicitArgPtr);
+        if let Some(inst) = function.all_insts().find(reads) {
+            let message = format!(
+                "the input reads the hidden arguments of code object version {stated}, and those of version {wanted} lie elsewhere"
+            );
+            return Err(Error::new(function[inst].loc, message));
+        }
+    }
+    Ok(Some(wanted))
+}
+
+fn stated_version(module: &Module) -> Result<Option<u8>, Error> {
     match module.attributes.get(VERSION_FLAG) {
         None => Ok(None),
         Some("400") => Ok(Some(4)),
@@ -116,10 +181,4 @@ pub(crate) fn stated_version(module: &Module) -> Result<Option<u8>, Error> {
             Err(Error::unsupported(SourceLoc::UNKNOWN, format_args!("{VERSION_FLAG} {other}")))
         }
     }
-}
-
-/// Notes the choices in the module, so that its MIR text is compiled on under the same ones.
-pub(crate) fn record(module: &mut Module, options: &Options) {
-    module.attributes.set(TARGET_ID, &options.target.to_string());
-    module.attributes.set(VERSION_FLAG, &format!("{}00", options.code_object_version));
 }

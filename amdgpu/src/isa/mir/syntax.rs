@@ -21,13 +21,19 @@ pub struct Syntax;
 impl Syntax {
     /// The syntax that prints the opcodes which llc has for `target`.
     pub fn on(target: &Target) -> impl TargetSyntax + use<> {
-        Dialect { rdna: (target.generation() >= Generation::Gfx11).then(|| target.wave_size()) }
+        let target = *target;
+        Dialect(move |_: &Function| target)
+    }
+
+    /// The same, where each function has its own target.
+    pub fn on_each(target_of: impl Fn(&Function) -> Target) -> impl TargetSyntax {
+        Dialect(target_of)
     }
 }
 
 impl TargetSyntax for Syntax {
     fn spell(&self, function: &Function, inst: Inst) -> Spelling {
-        Dialect { rdna: None }.spell(function, inst)
+        Self::on(&Target::default()).spell(function, inst)
     }
 
     fn read(&self, _: &Function, spelling: &Spelling) -> Result<Reading, String> {
@@ -36,12 +42,9 @@ impl TargetSyntax for Syntax {
     }
 }
 
-struct Dialect {
-    /// See [`Variant::rdna`].
-    rdna: Option<u32>,
-}
+struct Dialect<F>(F);
 
-impl TargetSyntax for Dialect {
+impl<F: Fn(&Function) -> Target> TargetSyntax for Dialect<F> {
     fn spell(&self, function: &Function, inst: Inst) -> Spelling {
         let (defs, sources) = (function.defs(inst), function.sources(inst));
         let Some(op) = Op::of(function.opcode(inst)) else {
@@ -49,7 +52,9 @@ impl TargetSyntax for Dialect {
         };
         let modifiers = Modifiers::from_bits(function[inst].modifiers);
         let pair = partner_of(modifiers).and_then(|y| rdna::spell_pair([op, y], defs, sources));
-        pair.unwrap_or_else(|| spell_one(op, modifiers, defs, sources, self.rdna))
+        let target = self.0(function);
+        let rdna = (target.generation() >= Generation::Gfx11).then(|| target.wave_size());
+        pair.unwrap_or_else(|| spell_one(op, modifiers, defs, sources, rdna))
     }
 
     fn read(&self, function: &Function, spelling: &Spelling) -> Result<Reading, String> {

@@ -3,11 +3,11 @@
 use crate::Compiler;
 use crate::error::{Error, Result};
 use crate::source::Input;
-use crate::target;
 use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use wavelift_amdgpu::{Mode, Target};
 
 /// The versions that are looked for, newest first, before a plain `clang`.
 const VERSIONS: std::ops::RangeInclusive<u32> = 18..=24;
@@ -76,7 +76,8 @@ impl ClangFlags {
     }
 
     fn arguments(&self, path: &Path, source: Input, compiler: &Compiler) -> Result<Vec<OsString>> {
-        let target = target::of_options(compiler).map_err(Error::options)?;
+        let id = compiler.gpu.as_deref().unwrap_or(Target::default().name());
+        let target = Target::parse(id, &compiler.features).map_err(Error::options)?;
         let mut words: Vec<String> = match path
             .extension()
             .is_some_and(|extension| extension == "hip")
@@ -101,12 +102,12 @@ impl ClangFlags {
             }
         };
         let wanted = [
-            (true, if compiler.unoptimized { "-O0" } else { "-O2" }),
+            (true, if compiler.optimize == Some(false) { "-O0" } else { "-O2" }),
             (
                 true,
                 if target.wave_size() == 64 { "-mwavefrontsize64" } else { "-mno-wavefrontsize64" },
             ),
-            (compiler.features.contains("+cumode"), "-mcumode"),
+            (target.is_in(Mode::ComputeUnit), "-mcumode"),
             (compiler.device_libs.is_none(), "-nogpulib"),
             (self.lines, "-gline-tables-only"),
         ];

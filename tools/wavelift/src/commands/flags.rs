@@ -34,7 +34,7 @@ pub(super) struct CompilerFlags {
     #[arg(long, value_name = "DIR")]
     device_libs: Option<PathBuf>,
     /// The register allocator [default: ssa]
-    #[arg(long, value_name = "NAME", value_parser = one_of(&[Allocator::Ssa, Allocator::Regalloc2], Allocator::name))]
+    #[arg(long, value_name = "NAME", value_parser = one_of(&Allocator::ALL, Allocator::name))]
     regalloc: Option<Allocator>,
     /// Switches for testing the compiler
     #[arg(long, hide = true, value_name = "A,B", value_delimiter = ',', value_parser = one_of(&Stress::ALL, Stress::name))]
@@ -65,9 +65,9 @@ impl CompilerFlags {
             gpu: self.mcpu.clone(),
             device_libs: self.device_libs.clone(),
             features: self.mattr.join(","),
-            unoptimized: self.level == Some(0),
+            optimize: self.level.map(|level| level != 0),
             code_object_version: self.code_object_version,
-            allocator: self.regalloc.unwrap_or_default(),
+            allocator: self.regalloc,
             stress: self.stress.clone(),
             verify: self.verify,
             threads: self.threads.map(usize::from),

@@ -104,7 +104,7 @@ impl Job {
             ("march", "amdgcn") => {}
             ("mcpu", _) => compiler.gpu = Some(value.to_owned()),
             ("mattr", _) => compiler.features = format!("{},{value}", compiler.features),
-            ("O", "0" | "1" | "2" | "3") => compiler.unoptimized = value == "0",
+            ("O", "0" | "1" | "2" | "3") => compiler.optimize = Some(value != "0"),
             ("fp-contract", "fast" | "on") => compiler.contract = value == "fast",
             ("filetype", "asm") => self.emit = Some(Emit::Asm),
             ("filetype", "obj") => self.emit = Some(Emit::Obj),

@@ -60,7 +60,7 @@ impl<'a> Build<'a> {
         let written = program.module.clone();
         let (mut inlined, mut attributed) = (written.clone(), None);
         let from_start = !program.source.is_mir()
-            || !written.attributes.has("stopped-after")
+            || !wavelift_codegen::has_started(&written)
                 && written.functions.values().all(|function| function.stage == Stage::Generic);
         let Program { module, options, .. } = &mut program;
         let traces = target::require_hsa(module).and_then(|()| {

@@ -1,9 +1,9 @@
 //! A kernel's occupancy, and what it would take to raise it.
 
 use serde::Serialize;
-use wavelift_amdgpu::Target;
 use wavelift_amdgpu::abi::Field;
 use wavelift_amdgpu::object::LoadedKernel;
+use wavelift_amdgpu::{Mode, Target};
 
 const RESOURCES: [&str; 3] = ["vgprs", "sgprs", "lds_bytes"];
 
@@ -31,12 +31,8 @@ pub(crate) struct Occupancy {
 impl Occupancy {
     pub fn of(kernel: &LoadedKernel, target: Target) -> Self {
         let metadata = &kernel.metadata;
-        let mode = if kernel.descriptor.is_set(Field::WorkgroupProcessorMode) {
-            "-cumode"
-        } else {
-            "+cumode"
-        };
-        let target = Target::parse(&target.to_string(), mode).unwrap_or(target);
+        let spread = kernel.descriptor.is_set(Field::WorkgroupProcessorMode);
+        let target = target.with_mode(Mode::ComputeUnit, !spread);
         let target = target.with_wave_size(metadata.wavefront_size).unwrap_or(target);
         // Metadata has only the largest workgroup, unless the size is fixed.
         let largest = metadata.max_flat_workgroup_size.clamp(1, target.max_workgroup_size());

@@ -38,7 +38,10 @@ impl<'v> View<'v> {
         let (object, symbol) = (&build.object, build.object.symbol(name)?);
         let occupancy = object.kernel(name).map(|kernel| Occupancy::of(kernel, object.target));
         let program = build.history.as_ref().map(|history| &history.program);
-        let target = program.map(|it| it.options.target).or(occupancy.map(|it| it.target))?;
+        let compiled = program.and_then(|it| {
+            Some(*it.options.target_of(&it.module.functions[it.module.find_function(name)?]))
+        });
+        let target = compiled.or(occupancy.map(|it| it.target))?;
         let listing = Listing::of(object, &target, symbol.address, symbol.size);
         let (mut origin, mut lines) = (None, Vec::new());
         if let Some((program, id)) =

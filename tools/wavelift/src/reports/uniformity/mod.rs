@@ -99,7 +99,7 @@ impl<'a> FunctionReport<'a> {
         unnamed: Unnamed,
     ) -> Result<Self> {
         let (name, function) = (module.name_of(id), &module.functions[id]);
-        let target = &program.options.target;
+        let target = program.options.target_of(function);
         if function.stage > Stage::Legalized {
             let error = Error::unsupported(function.loc, "printing an analysis of selected code");
             return Err(program.source.error(error));
