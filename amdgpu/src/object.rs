@@ -8,6 +8,7 @@ mod dwarf;
 mod elf_file;
 mod link;
 mod load;
+mod placement;
 mod relocatable;
 mod relocation;
 mod sections;

@@ -1,9 +1,10 @@
 //! The attributor: what each function needs from its launch, and why.
 //!
 //! The fixpoint is optimistic. Every function starts out needing nothing; a need enters at the
-//! instruction that causes it and climbs the call graph, so recursion alone adds none. It stops at
-//! a function whose `amdgpu-no-*` attribute promises to do without it. It walks no CFG: dead code
-//! counts until the optimiser has removed it.
+//! instruction that causes it and climbs the call graph, so recursion alone adds none. An
+//! `amdgpu-no-*` attribute stops a need that is only feared, of code or offsets that are out of
+//! sight, and not one that an instruction shows. It walks no CFG: dead code counts until the
+//! optimiser has removed it.
 
 mod implicit_args;
 mod limits;
@@ -59,6 +60,10 @@ struct Reason {
 struct Facts {
     allowed: Needs,
     needs: Needs,
+    /// The needs that an instruction of the function or of a known callee shows.
+    shown: Needs,
+    /// The kernel says that no hidden arguments follow its own.
+    lacks_hidden_args: bool,
     reasons: Vec<(Need, Reason)>,
     /// What is read through the implicit-argument pointer that the function itself takes.
     offsets: Vec<i64>,
@@ -80,11 +85,8 @@ impl Attribution {
         let mut tracer = PointerTracer::new(module);
         for (id, function) in &module.functions {
             result.facts[id].allowed = Needs::allowed_by(&function.attributes);
-            if function.is_kernel()
-                && function.attributes.get("amdgpu-implicitarg-num-bytes") == Some("0")
-            {
-                result.facts[id].allowed.remove(Need::ImplicitArgPtr);
-            }
+            result.facts[id].lacks_hidden_args = function.is_kernel()
+                && function.attributes.get("amdgpu-implicitarg-num-bytes") == Some("0");
             result.add_unconditional(id, function);
             function
                 .all_insts()
@@ -188,8 +190,25 @@ impl Attribution {
     }
 
     fn add(&mut self, function: FuncId, need: Need, reason: Reason) {
+        let is_shown = match reason.cause {
+            Cause::Calls(callee) => self.facts[callee].shown.contains(need),
+            Cause::ReadsAtUnknownOffset(_)
+            | Cause::PointerEscapes(_)
+            | Cause::UnknownBody
+            | Cause::UnknownCallee => false,
+            _ => true,
+        };
         let facts = &mut self.facts[function];
-        if facts.allowed.contains(need) && !facts.needs.contains(need) {
+        let is_news = match is_shown {
+            true => !facts.shown.contains(need),
+            false => facts.allowed.contains(need) && !facts.needs.contains(need),
+        };
+        let is_absent = facts.lacks_hidden_args && need == Need::ImplicitArgPtr;
+        if is_news && (!is_absent || reason.cause == Cause::Sanitizer) {
+            if is_shown {
+                facts.shown.insert(need);
+                facts.reasons.retain(|known| known.0 != need);
+            }
             facts.needs.insert(need);
             facts.reasons.push((need, reason));
             self.pending.push_back((function, need));
@@ -200,7 +219,7 @@ impl Attribution {
         Need::ALL.iter().for_each(|&need| self.add(function, need, reason));
     }
 
-    /// Adds the needs that no promise can rule out.
+    /// Adds the needs that come with what the function is.
     fn add_unconditional(&mut self, id: FuncId, function: &Function) {
         const SANITIZERS: [&str; 5] = ["address", "thread", "memory", "hwaddress", "memtag"];
         let mut sanitizers =
@@ -215,7 +234,6 @@ impl Attribution {
         ];
         for (_, cause, needs) in groups.into_iter().filter(|group| group.0) {
             for need in needs {
-                self.facts[id].allowed.insert(need);
                 self.add(id, need, Reason { cause, user: id, loc: function.loc });
             }
         }

@@ -33,6 +33,7 @@ impl CallGraph {
             module.symbols[symbol].function().map(|function| graph.address_taken.insert(function));
         };
         module.symbols.values().flat_map(table_entries).for_each(&mut take_address);
+        module.symbols.values().filter_map(|it| Some(it.alias?.0)).for_each(&mut take_address);
         let mut direct = Vec::new();
         for (caller, function) in &module.functions {
             for inst in function.all_insts() {

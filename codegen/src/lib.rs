@@ -24,6 +24,7 @@ mod trace;
 mod verify;
 
 pub use abi::attributor::{attribution, need_for};
+pub use abi::lds::confined_functions;
 pub use emit::emit;
 pub use finalize::source_places;
 pub use options::{Allocator, Options, Stress};

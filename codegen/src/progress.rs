@@ -101,8 +101,13 @@ pub(crate) fn note_request(module: &mut Module, pass: &Pass) {
         return stop_after(module, run);
     }
     let is_early = |index: usize| runs_of(FIRST_TO_ANNOTATE).all(|run| index < run);
-    // What the attributor finds stays true, and it finds it again.
-    let only_rewrites = pass.name == "attributor" || own_runs().all(is_early);
+    let only_rewrites = match pass.name {
+        // What it finds stays true, and it finds it again.
+        "attributor" => true,
+        // Its masks are of one wave size, which flags could still change.
+        "lower-tail-calls" => false,
+        _ => own_runs().all(is_early),
+    };
     if only_rewrites && next.checked_sub(1).is_none_or(is_early) {
         return;
     }

@@ -148,7 +148,7 @@ fn unknown_callees_need_all_that_is_not_promised_away() {
     }
     let promising = given(&module, "calls_promising");
     assert!(promising.contains(&Need::Heap) && !promising.contains(&Need::Hostcall));
-    assert_eq!(given(&module, "promises"), []);
+    assert_eq!(given(&module, "promises"), [Need::WorkitemIdY]);
     let promises = &module.functions[module.find_function("promises").unwrap()];
     assert!(Needs::allowed_by(&promises.attributes).contains(Need::WorkitemIdX));
 }

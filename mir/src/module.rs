@@ -47,6 +47,9 @@ pub struct SymbolData {
     /// Listed in `llvm.used` or `llvm.compiler.used`, so it stays even if nothing refers to it.
     pub used: bool,
     pub section: Option<String>,
+    /// The object defines it as this symbol's address plus an offset. Passes see only the
+    /// declaration of a variable, which may lie anywhere. The other symbol is `used`.
+    pub alias: Option<(Symbol, i64)>,
     pub loc: SourceLoc,
 }
 
@@ -60,6 +63,7 @@ impl SymbolData {
             defined: false,
             used: false,
             section: None,
+            alias: None,
             loc: SourceLoc::UNKNOWN,
         }
     }

@@ -1,5 +1,6 @@
 //! MIR files as each version of the format stored them. They are never regenerated.
 
+use wavelift::{Compiler, Emit};
 use wavelift_emulator::{Arg, Launch};
 use wavelift_tests::Machine;
 
@@ -24,5 +25,43 @@ fn version_1_still_compiles_and_runs() {
             Machine::GFX900.execute(text, true, &launch).unwrap().buffer::<i32>(0),
             [numbers.iter().sum::<i32>()]
         );
+    }
+}
+
+/// These do not record the wave size or the mode that their flags chose.
+#[test]
+fn the_modes_of_version_1_are_read_off_its_code() {
+    let numbers: Vec<i32> = (1..=300).collect();
+    let args = [Arg::buffer(&[0i32]), Arg::buffer(&numbers), Arg::value(300u32)];
+    let launch = Launch::new([3, 1, 1], [128, 1, 1], args);
+    for (text, lanes, spread) in [
+        (include_str!("../kernels/stored/v1-wave32-hazards.mir"), 32, 1),
+        (include_str!("../kernels/stored/v1-wave64-lower-calls.mir"), 64, 1),
+        (include_str!("../kernels/stored/v1-wave64-cumode-hazards.mir"), 64, 0),
+    ] {
+        let kernel = &Compiler::new().inspect("k.mir", text).unwrap().kernels[0];
+        assert_eq!(
+            (kernel.wave_size, kernel.descriptor["workgroup_processor_mode"]),
+            (lanes, spread)
+        );
+        assert_eq!(
+            Machine::GFX1100.execute(text, true, &launch).unwrap().buffer::<i32>(0),
+            [45150]
+        );
+        let other = Compiler::new().features(&format!("+wavefrontsize{}", 96 - lanes));
+        assert!(other.inspect("k.mir", text).unwrap_err().message().contains("partly compiled"));
+    }
+}
+
+/// `wavelift opt` wrote these, and did not record its passes.
+#[test]
+fn version_1_is_refused_where_a_lowering_ran_out_of_turn() {
+    for text in [
+        include_str!("../kernels/stored/v1-opt-legalize.mir"),
+        include_str!("../kernels/stored/v1-opt-lower-inputs.mir"),
+    ] {
+        let error = Compiler::new().compile("k.mir", text, Emit::Obj).unwrap_err();
+        assert!(error.message().contains("does not record the passes"), "{error}");
+        assert_eq!(Compiler::new().uniformity("k.mir", text).unwrap().functions.len(), 1);
     }
 }

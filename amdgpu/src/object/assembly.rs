@@ -6,6 +6,7 @@ use gimli::SectionId;
 use gimli::write::RelocationTarget;
 
 use super::CodeEnd;
+use super::placement::Placement;
 use super::sections::{Layout, SectionKind};
 use super::{Binding, Contents, Data, Definition, RelocationKind, Symbol, Visibility, dwarf};
 
@@ -39,17 +40,21 @@ impl Contents {
                 path.bytes().map(escape).collect::<String>()
             );
         }
-        let written = self.symbols.iter().zip(self.written()).filter(|pair| pair.1);
-        let mut symbols: Vec<&Symbol> = written.map(|pair| pair.0).collect();
+        let Placement { sections, homes } = Placement::new(self)?;
+        let written = self.symbols.iter().zip(homes).zip(self.written()).filter(|pair| pair.1);
+        let mut symbols: Vec<_> = written.map(|pair| pair.0).collect();
         // Functions first, so that descriptors lead `.rodata`.
-        symbols.sort_by_key(|symbol| !matches!(symbol.definition, Definition::Function(_)));
-        for symbol in symbols {
+        symbols.sort_by_key(|(symbol, _)| !matches!(symbol.definition, Definition::Function(_)));
+        for (symbol, home) in symbols {
+            home.inspect(|&index| print_section(&mut out, sections[index]));
             self.print_symbol(&mut out, symbol)?;
         }
         if let Some(CodeEnd { line, padding, word }) = CodeEnd::of(&self.target) {
-            print_section(&mut out, SectionKind::Text);
-            _ = writeln!(out, "\t.p2alignl {}, {word}", line.ilog2());
-            _ = writeln!(out, "\t.fill {}, 4, {word}", padding / 4);
+            for &section in sections.iter().filter(|section| section.1 == SectionKind::Text) {
+                print_section(&mut out, section);
+                _ = writeln!(out, "\t.p2alignl {}, {word}", line.ilog2());
+                _ = writeln!(out, "\t.fill {}, 4, {word}", padding / 4);
+            }
         }
         if !self.source_files.is_empty() {
             self.print_debug_sections(&mut out)?;
@@ -90,7 +95,7 @@ impl Contents {
 
     fn print_symbol(&self, out: &mut String, symbol: &Symbol) -> Result<(), String> {
         // Directives disagree on whether escapes in a quoted name are decoded.
-        if symbol.name.contains(['"', '\\', '\n', '\r']) {
+        if symbol.name.contains(|c: char| c.is_control() || c == '"' || c == '\\') {
             return Err(format!(
                 "assembly cannot spell the name {:?}; write an object",
                 symbol.name
@@ -99,17 +104,26 @@ impl Contents {
         let name = AsmName(&symbol.name);
         match &symbol.definition {
             Definition::Undefined => print_linkage(out, symbol),
+            &Definition::Alias { symbol: aliasee, offset } => {
+                print_linkage(out, symbol);
+                _ = writeln!(
+                    out,
+                    "\t.set {name}, {}{offset:+}",
+                    AsmName(&self.symbols[aliasee].name)
+                );
+            }
             Definition::Function(function) => {
                 let text = function.assembly.as_ref();
                 let text = text.ok_or_else(|| format!("{name} was compiled without its text"))?;
-                print_start(out, symbol, SectionKind::Text, "function");
+                print_start(out, symbol, "function");
                 _ = writeln!(out, "{text}\t.size {name}, .-{name}");
                 if let Some(kernel) = &function.kernel {
-                    print_section(out, SectionKind::ReadOnly);
+                    print_section(out, (".rodata", SectionKind::ReadOnly));
                     _ = writeln!(out, "\t.p2align 6\n\t.amdhsa_kernel {name}");
+                    let lanes = kernel.metadata.wavefront_size;
                     kernel.descriptor.print_directives(
                         out,
-                        &self.target,
+                        &self.target.with_wave_size(lanes).unwrap_or(self.target),
                         self.version,
                         kernel.registers,
                     );
@@ -117,7 +131,7 @@ impl Contents {
                 }
             }
             Definition::Data(data) => {
-                print_start(out, symbol, SectionKind::of(data), "object");
+                print_start(out, symbol, "object");
                 self.print_data(out, data)?;
                 _ = writeln!(out, "\t.size {name}, {}", data.size);
             }
@@ -143,14 +157,15 @@ impl Contents {
     }
 }
 
-fn print_section(out: &mut String, kind: SectionKind) {
+fn print_section(out: &mut String, (name, kind): (&str, SectionKind)) {
     let attributes = match kind {
-        SectionKind::Text => return out.push_str("\n\t.text\n"),
+        SectionKind::Text if name == ".text" => return out.push_str("\n\t.text\n"),
+        SectionKind::Text => "\"ax\",@progbits",
         SectionKind::Note | SectionKind::ReadOnly => "\"a\",@progbits",
         SectionKind::RelocatedReadOnly | SectionKind::Data => "\"aw\",@progbits",
         SectionKind::Zero => "\"aw\",@nobits",
     };
-    _ = writeln!(out, "\n\t.section {},{attributes}", kind.header().0);
+    _ = writeln!(out, "\n\t.section {},{attributes}", AsmName(name));
 }
 
 fn print_linkage(out: &mut String, symbol: &Symbol) {
@@ -169,8 +184,7 @@ fn print_linkage(out: &mut String, symbol: &Symbol) {
     }
 }
 
-fn print_start(out: &mut String, symbol: &Symbol, section: SectionKind, elf_type: &str) {
-    print_section(out, section);
+fn print_start(out: &mut String, symbol: &Symbol, elf_type: &str) {
     print_linkage(out, symbol);
     let name = AsmName(&symbol.name);
     _ = writeln!(out, "\t.p2align {}\n\t.type {name},@{elf_type}\n{name}:", symbol.align().ilog2());

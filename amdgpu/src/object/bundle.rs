@@ -21,28 +21,43 @@ pub(super) fn find(bytes: &[u8]) -> Option<&[u8]> {
     header.sections(Le, bytes).ok()?.section_by_name(Le, HOST_SECTION)?.1.data(Le, bytes).ok()
 }
 
-/// The code objects in a bundle, or `None` if the bytes hold no bundle.
-pub fn unbundle(bytes: &[u8]) -> Option<Result<Vec<Bundled<'_>>, String>> {
-    let bundle = find(bytes)?;
-    if bundle.starts_with(COMPRESSED_MAGIC) {
-        return Some(Err(
-            "a compressed offload bundle is not supported; build with --no-offload-compress".into(),
-        ));
+/// The code objects of each bundle, or `None` if the bytes hold no bundle. A host's library or
+/// program has one for each file that it was linked from, with zeros between.
+pub fn unbundle(bytes: &[u8]) -> Option<Result<Vec<Vec<Bundled<'_>>>, String>> {
+    let (mut rest, mut bundles) = (find(bytes)?, Vec::new());
+    while let Some(start) = rest.iter().position(|&byte| byte != 0) {
+        if rest[start..].starts_with(COMPRESSED_MAGIC) {
+            return Some(Err(
+                "a compressed offload bundle is not supported; build with --no-offload-compress"
+                    .into(),
+            ));
+        }
+        let Some((objects, end)) = entries(&rest[start..]) else {
+            return Some(Err(format!("offload bundle {} is malformed", bundles.len() + 1)));
+        };
+        bundles.push(objects);
+        rest = &rest[start + end..];
     }
-    Some(entries(bundle).ok_or_else(|| "the offload bundle is malformed".into()))
+    Some(Ok(bundles))
 }
 
-fn entries(bundle: &[u8]) -> Option<Vec<Bundled<'_>>> {
+/// The code objects of the bundle that the bytes start with, and where it ends.
+fn entries(bundle: &[u8]) -> Option<(Vec<Bundled<'_>>, usize)> {
     fn number(rest: &mut &[u8]) -> Option<usize> {
         u64::from_le_bytes(*rest.split_off(..8)?.first_chunk()?).try_into().ok()
     }
-    let (mut rest, mut found) = (bundle.strip_prefix(MAGIC)?, Vec::new());
+    let (mut rest, mut found, mut end) = (bundle.strip_prefix(MAGIC)?, Vec::new(), 0);
     for _ in 0..number(&mut rest)? {
         let (offset, size, length) = (number(&mut rest)?, number(&mut rest)?, number(&mut rest)?);
         let name = str::from_utf8(rest.split_off(..length)?).ok()?;
-        if let Some(start) = name.find("-gfx") {
-            found.push((&name[start + 1..], bundle.get(offset..)?.get(..size)?));
+        if size == 0 {
+            continue;
+        }
+        let object = bundle.get(offset..)?.get(..size)?;
+        end = end.max(offset + size);
+        if !name.starts_with("host-") {
+            found.push((name.find("-gfx").map_or(name, |start| &name[start + 1..]), object));
         }
     }
-    Some(found)
+    Some((found, end.max(bundle.len() - rest.len())))
 }

@@ -51,6 +51,11 @@ pub enum Definition {
     Undefined,
     Function(Function),
     Data(Data),
+    /// Another name for a place in the function or data that has this index.
+    Alias {
+        symbol: usize,
+        offset: i64,
+    },
 }
 
 #[derive(Clone, Debug, Default)]
@@ -60,6 +65,8 @@ pub struct Function {
     /// The instructions and labels as text, without the function's own label.
     pub assembly: Option<String>,
     pub align: u64,
+    /// The section that the input names, in place of `.text`.
+    pub section: Option<String>,
     pub kernel: Option<Box<Kernel>>,
     pub source: Option<SourceLines>,
 }
@@ -89,6 +96,8 @@ pub struct Data {
     pub size: u64,
     pub align: u64,
     pub writable: bool,
+    /// The section that the input names, in place of the one for its kind.
+    pub section: Option<String>,
     /// In order of offset, over zero bytes.
     pub relocations: Vec<Relocation>,
 }
@@ -118,7 +127,7 @@ impl Symbol {
 
     pub(super) fn relocations(&self) -> &[Relocation] {
         match &self.definition {
-            Definition::Undefined => &[],
+            Definition::Undefined | Definition::Alias { .. } => &[],
             Definition::Function(function) => &function.relocations,
             Definition::Data(data) => &data.relocations,
         }
@@ -126,7 +135,7 @@ impl Symbol {
 
     pub(super) fn align(&self) -> u64 {
         match &self.definition {
-            Definition::Undefined => 1,
+            Definition::Undefined | Definition::Alias { .. } => 1,
             Definition::Function(f) if f.kernel.is_some() => f.align.max(KERNEL_ALIGN),
             Definition::Function(function) => function.align.max(INSTRUCTION_ALIGN),
             Definition::Data(data) => data.align.max(1),
@@ -189,6 +198,14 @@ impl Contents {
             }
             if symbol.align() > MAX_ALIGN {
                 return Err(format!("`{name}` is aligned to more than {MAX_ALIGN} bytes"));
+            }
+            if let Definition::Alias { symbol, .. } = symbol.definition
+                && !matches!(
+                    self.symbols[symbol].definition,
+                    Definition::Function(_) | Definition::Data(_)
+                )
+            {
+                return Err(format!("`{name}` is an alias of something that is not defined"));
             }
             if let Definition::Data(data) = &symbol.definition {
                 data_bytes = data_bytes.saturating_add(data.size);

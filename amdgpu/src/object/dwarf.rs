@@ -1,8 +1,8 @@
 //! DWARF 4 for a module with source lines: one unit, a subprogram for each function, and a line table.
 
 use gimli::write::{
-    Address, AttributeValue, DwarfUnit, EndianVec, LineProgram, LineString, RelocateWriter,
-    Relocation, RelocationTarget, Sections,
+    Address, AttributeValue, DwarfUnit, EndianVec, LineProgram, LineString, Range, RangeList,
+    RelocateWriter, Relocation, RelocationTarget, Sections,
 };
 use gimli::{Encoding, Format, LineEncoding, LittleEndian, SectionId};
 use object::elf;
@@ -80,6 +80,10 @@ pub(super) fn sections(contents: &Contents, layout: &Layout) -> Result<Vec<Debug
     };
     let string = |text: &str| AttributeValue::String(text.into());
     let start = |symbol| Address::Symbol { symbol, addend: 0 };
+    let section_of = |symbol: usize| match &contents.symbols[symbol].definition {
+        Definition::Function(function) => function.section.as_deref(),
+        _ => None,
+    };
     let encoding = Encoding { format: Format::Dwarf32, version: 4, address_size: 8 };
     let main_file = &contents.source_files[source.subprogram.start.file as usize];
     let [folder, name] = ["", main_file].map(|text| LineString::String(text.into()));
@@ -92,12 +96,22 @@ pub(super) fn sections(contents: &Contents, layout: &Layout) -> Result<Vec<Debug
 
     let mut dwarf = DwarfUnit::new(encoding);
     let (root, placed) = (dwarf.unit.root(), &layout.symbols);
+    let is_scattered = described.clone().any(|(it, _)| section_of(it) != section_of(first));
+    let ranges = is_scattered.then(|| {
+        let range =
+            |(it, _): (usize, _)| Range::StartLength { begin: start(it), length: placed[it].size };
+        dwarf.unit.ranges.add(RangeList(described.clone().map(range).collect()))
+    });
     let unit = dwarf.unit.get_mut(root);
     unit.set(gimli::DW_AT_producer, string("wavelift"));
     unit.set(gimli::DW_AT_name, string(main_file));
-    unit.set(gimli::DW_AT_low_pc, AttributeValue::Address(start(first)));
-    let extent = placed[last].offset + placed[last].size - placed[first].offset;
-    unit.set(gimli::DW_AT_high_pc, AttributeValue::Udata(extent));
+    if let Some(ranges) = ranges {
+        unit.set(gimli::DW_AT_ranges, AttributeValue::RangeListRef(ranges));
+    } else {
+        unit.set(gimli::DW_AT_low_pc, AttributeValue::Address(start(first)));
+        let extent = placed[last].offset + placed[last].size - placed[first].offset;
+        unit.set(gimli::DW_AT_high_pc, AttributeValue::Udata(extent));
+    }
     for (symbol, source) in described {
         let (id, declared) =
             (dwarf.unit.add(root, gimli::DW_TAG_subprogram), source.subprogram.start);

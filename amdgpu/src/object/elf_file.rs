@@ -3,7 +3,7 @@
 use object::elf::{self, FileHeader64, ProgramHeader64, Rela64, SectionHeader64, Sym64};
 use object::{I64, LittleEndian as Le, U16, U32, U64, bytes_of, bytes_of_slice};
 
-use super::sections::{PlacedSymbol, Section, SectionKind};
+use super::sections::{PlacedSymbol, Section};
 use super::{Binding, Contents, ELFOSABI_AMDGPU_HSA, RelocationKind};
 
 pub(super) const HEADER_BYTES: u64 = size_of::<FileHeader64<Le>>() as u64;
@@ -41,10 +41,10 @@ impl ElfSection {
     }
 
     /// Takes the bytes of a laid-out section, unless nothing was put in it.
-    pub fn take(kind: SectionKind, section: &mut Section) -> Option<Self> {
-        let (name, elf_type, flags) = kind.header();
-        let taken =
-            Self::new(name, elf_type, flags, section.align, std::mem::take(&mut section.bytes));
+    pub fn take(section: &mut Section) -> Option<Self> {
+        let ((_, elf_type, flags), bytes) =
+            (section.kind.header(), std::mem::take(&mut section.bytes));
+        let taken = Self::new(&section.name, elf_type, flags, section.align, bytes);
         (section.align != 0).then_some(Self { size: section.size, ..taken })
     }
 }

@@ -16,7 +16,7 @@ use super::{Binding, Contents, PAGE_BYTES, Relocation, RelocationKind, Visibilit
 impl Contents {
     /// The module as a linked, loadable code object: a `.hsaco` file.
     pub fn to_linked_object(&self) -> Result<Vec<u8>, String> {
-        let mut linker = Linker::new(Layout::new(self)?)?;
+        let mut linker = Linker::new(Layout::new(self)?.joined())?;
         linker.add_sections();
         linker.assign_addresses();
         linker.relocate();
@@ -54,8 +54,8 @@ struct Synthetic {
 struct Linker {
     layout: Layout,
     file: ElfFile,
-    /// The ELF index of each kind of section.
-    indices: [usize; SectionKind::ALL.len()],
+    /// The ELF index of each section of the layout.
+    indices: Vec<usize>,
     made: Synthetic,
     /// The first section of each loadable segment.
     segment_starts: Vec<usize>,
@@ -64,19 +64,19 @@ struct Linker {
     /// The symbols that have a GOT slot, ascending.
     got: Vec<usize>,
     /// The 64-bit addresses that the loader fills in, by section. GOT slots are under `None`.
-    dynamic: Vec<(Option<SectionKind>, Relocation)>,
+    dynamic: Vec<(Option<usize>, Relocation)>,
 }
 
 impl Linker {
     fn new(layout: Layout) -> Result<Self, String> {
         let (mut got, mut dynamic) = (Vec::new(), Vec::new());
-        for (kind, section) in SectionKind::ALL.into_iter().zip(&layout.sections) {
+        for (index, section) in layout.sections.iter().enumerate() {
             for relocation in &section.relocations {
                 check_linkable(relocation, &layout.symbols[relocation.symbol])?;
                 if relocation.kind.uses_got() {
                     got.push(relocation.symbol);
                 } else if relocation.kind.is_absolute() {
-                    dynamic.push((Some(kind), *relocation));
+                    dynamic.push((Some(index), *relocation));
                 }
             }
         }
@@ -95,7 +95,7 @@ impl Linker {
             symbols[s].section.map(|_| elf::gnu_hash(symbols[s].name.as_bytes()) % buckets)
         });
         let (file, indices, made, segment_starts) =
-            (ElfFile::new(), [0; _], Synthetic::default(), vec![1]);
+            (ElfFile::new(), vec![0; layout.sections.len()], Synthetic::default(), vec![1]);
         Ok(Self { layout, file, indices, made, segment_starts, exported, got, dynamic })
     }
 
@@ -142,8 +142,9 @@ impl Linker {
     }
 
     fn add_contents(&mut self, kind: SectionKind) {
-        if let Some(section) = ElfSection::take(kind, &mut self.layout.sections[kind as usize]) {
-            self.indices[kind as usize] = self.file.add(section);
+        let sections = self.layout.sections.iter_mut().zip(&mut self.indices);
+        for (section, index) in sections.filter(|(section, _)| section.kind == kind) {
+            *index = ElfSection::take(section).map_or(0, |section| self.file.add(section));
         }
     }
 
@@ -202,20 +203,25 @@ impl Linker {
             segment(elf::PT_DYNAMIC, read_write, extent(self.made.dynamic), 8),
             segment(elf::PT_GNU_RELRO, elf::PF_R, loads[2].1, 1),
             segment(elf::PT_GNU_STACK, read_write, [0; 4], 0),
-            segment(elf::PT_NOTE, elf::PF_R, extent(self.indices[SectionKind::Note as usize]), 4),
+            segment(
+                elf::PT_NOTE,
+                elf::PF_R,
+                extent(self.indices[self.layout.standard(SectionKind::Note)]),
+                4,
+            ),
         ]);
         self.file.segments = segments;
     }
 
     /// The ELF section and the address of a symbol; zeros if it is undefined.
     fn place(&self, symbol: &PlacedSymbol) -> (usize, u64) {
-        let index = symbol.section.map_or(0, |kind| self.indices[kind as usize]);
-        (index, self.file.sections[index].address + symbol.offset)
+        let index = symbol.section.map_or(0, |home| self.indices[home]);
+        (index, self.file.sections[index].address.wrapping_add(symbol.offset))
     }
 
     /// Applies the relocations that do not depend on where the object is loaded.
     fn relocate(&mut self) {
-        for (index, section) in self.indices.into_iter().zip(&self.layout.sections) {
+        for (&index, section) in self.indices.iter().zip(&self.layout.sections) {
             for relocation in section.relocations.iter().filter(|r| !r.kind.is_absolute()) {
                 let target = match self.got.binary_search(&relocation.symbol) {
                     Ok(slot) if relocation.kind.uses_got() => {
@@ -285,8 +291,8 @@ impl Linker {
     fn dynamic_relocations(&self) -> Vec<u8> {
         let mut numbers = vec![0; self.layout.symbols.len()];
         self.exported.iter().zip(1..).for_each(|(&symbol, number)| numbers[symbol] = number);
-        let entries = self.dynamic.iter().map(|&(kind, relocation)| {
-            let section = kind.map_or(self.made.got, |kind| self.indices[kind as usize]);
+        let entries = self.dynamic.iter().map(|&(home, relocation)| {
+            let section = home.map_or(self.made.got, |home| self.indices[home]);
             let place = self.file.sections[section].address + relocation.offset;
             let symbol = &self.layout.symbols[relocation.symbol];
             match is_preemptible(symbol) {

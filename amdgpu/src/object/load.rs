@@ -9,6 +9,7 @@ use object::read::elf::{FileHeader, ProgramHeader, SectionHeader, SectionTable, 
 use object::{LittleEndian as Le, SectionIndex, SymbolIndex};
 use rustc_hash::FxHashMap;
 
+use super::placement::bounded_section;
 use super::{
     DESCRIPTOR_SUFFIX, ELFOSABI_AMDGPU_HSA, NOTE_NAME, NT_AMDGPU_METADATA, PAGE_BYTES,
     RelocationKind,
@@ -105,6 +106,28 @@ impl CodeObject {
         };
         Loader::load(object, header, bytes)
             .map_err(|cause| format!("malformed code object: {cause}"))
+    }
+
+    /// Loads another object for the same GPU after this one, as a runtime loads the parts of a library.
+    pub fn append(&mut self, bytes: &[u8]) -> Result<(), String> {
+        let start = (self.image.len() as u64).next_multiple_of(PAGE_BYTES);
+        if start > MAX_IMAGE_BYTES {
+            return Err("the code objects need more than 1 GiB of memory".into());
+        }
+        let (ours, other) = (self.target, Self::load(bytes, self.base + start)?);
+        let shared =
+            ours.with_settings_of(&other.target).filter(|it| it.name() == other.target.name());
+        self.target =
+            shared.ok_or_else(|| format!("there is code for {ours} and for {}", other.target))?;
+        self.version = self.version.max(other.version);
+        self.image.resize(start as usize, 0);
+        self.image.extend(other.image);
+        self.segments.extend(other.segments);
+        self.symbols.extend(other.symbols);
+        self.undefined.extend(other.undefined);
+        self.kernels.extend(other.kernels);
+        self.printf.extend(other.printf);
+        Ok(())
     }
 
     /// The bytes at these addresses, if they are in the image.
@@ -259,13 +282,23 @@ impl<'a> Loader<'a> {
     }
 
     fn resolve(&mut self, table: &SymbolTable<'a, Elf>, index: SymbolIndex) -> Fallible<u64> {
-        let (symbol, address) = (table.symbol(index)?, self.address(table, index)?);
-        if address.is_none() && !symbol.is_weak() {
-            self.object
-                .undefined
-                .push(String::from_utf8_lossy(table.symbol_name(Le, symbol)?).into());
+        if let Some(address) = self.address(table, index)? {
+            return Ok(address);
         }
-        Ok(address.unwrap_or(0))
+        let symbol = table.symbol(index)?;
+        let name = String::from_utf8_lossy(table.symbol_name(Le, symbol)?);
+        let bound = self.section_bound(&name);
+        if bound.is_none() && !symbol.is_weak() {
+            self.object.undefined.push(name.into());
+        }
+        Ok(bound.unwrap_or(0))
+    }
+
+    /// The address that a linker would give the symbol for the start or the end of a section.
+    fn section_bound(&self, symbol: &str) -> Option<u64> {
+        let (name, is_end) = bounded_section(symbol).filter(|_| !self.linked)?;
+        let (index, section) = self.sections.section_by_name(Le, name.as_bytes())?;
+        Some(self.object.base + self.origin(index)? + if is_end { section.sh_size(Le) } else { 0 })
     }
 
     fn got_slot(&mut self, target: u64) -> Fallible<u64> {

@@ -13,12 +13,16 @@ impl Contents {
         let mut layout = Layout::new(self)?;
         let mut file = ElfFile::new();
         // Code first, as in LLVM's objects: loaders that join sections expect it at offset zero.
-        let mut kinds = SectionKind::ALL;
-        kinds[..=SectionKind::Text as usize].reverse();
-        let mut indices = [0; SectionKind::ALL.len()];
-        for kind in kinds {
-            let section = ElfSection::take(kind, &mut layout.sections[kind as usize]);
-            indices[kind as usize] = section.map_or(0, |section| file.add(section));
+        let mut order: Vec<usize> = (0..layout.sections.len()).collect();
+        order.sort_by_key(|&index| match layout.sections[index].kind {
+            SectionKind::Text => 0,
+            SectionKind::ReadOnly => 1,
+            _ => 2,
+        });
+        let mut indices = vec![0; order.len()];
+        for &index in &order {
+            let section = ElfSection::take(&mut layout.sections[index]);
+            indices[index] = section.map_or(0, |section| file.add(section));
         }
 
         // Like the assembler, name a local symbol by its section, except to get it a GOT slot.
@@ -29,10 +33,10 @@ impl Contents {
                 .filter(|_| symbol.binding == Binding::Local && !relocation.kind.uses_got())
         };
         let mut table = SymbolTable::new();
-        let mut section_symbols = [0; SectionKind::ALL.len()];
-        for kind in layout.sections.iter().flat_map(|s| &s.relocations).filter_map(by_section) {
-            if section_symbols[kind as usize] == 0 {
-                section_symbols[kind as usize] = table.add_section(indices[kind as usize]);
+        let mut section_symbols = vec![0; order.len()];
+        for home in layout.sections.iter().flat_map(|s| &s.relocations).filter_map(by_section) {
+            if section_symbols[home] == 0 {
+                section_symbols[home] = table.add_section(indices[home]);
             }
         }
         let debug = dwarf::sections(self, &layout)?;
@@ -43,26 +47,24 @@ impl Contents {
         for local in [true, false] {
             for (symbol, number) in layout.symbols.iter().zip(&mut numbers) {
                 if symbol.written && (symbol.binding == Binding::Local) == local {
-                    let section = symbol.section.map_or(0, |kind| indices[kind as usize]);
+                    let section = symbol.section.map_or(0, |home| indices[home]);
                     *number = table.add(symbol, section, symbol.offset);
                 }
             }
         }
         let link = file.add_symbols(table);
 
-        for kind in kinds {
+        for index in order {
             let mut bytes = Vec::new();
-            for relocation in &layout.sections[kind as usize].relocations {
+            for relocation in &layout.sections[index].relocations {
                 let (symbol, offset) = match by_section(relocation) {
-                    Some(home) => {
-                        (section_symbols[home as usize], layout.symbols[relocation.symbol].offset)
-                    }
+                    Some(home) => (section_symbols[home], layout.symbols[relocation.symbol].offset),
                     None => (numbers[relocation.symbol], 0),
                 };
                 let addend = relocation.addend.wrapping_add_unsigned(offset);
                 push_rela(&mut bytes, relocation.offset, relocation.kind, symbol, addend);
             }
-            add_relocations(&mut file, indices[kind as usize], link, bytes);
+            add_relocations(&mut file, indices[index], link, bytes);
         }
         for (section, index) in debug.iter().zip(debug_indices) {
             let mut bytes = Vec::new();

@@ -1,14 +1,17 @@
 //! Lays a module's contents out in sections, exactly as LLVM's assembler lays out our text.
 
+use std::mem::take;
+
 use object::elf;
 
+use super::placement::{Placement, bounded_section, standard_kind};
 use super::{
     Binding, CodeEnd, Contents, Data, Definition, NOTE_NAME, NT_AMDGPU_METADATA, Relocation,
     RelocationKind, Visibility,
 };
 use crate::abi::KernelDescriptor;
 
-/// The sections with contents, in the order that a linked object has them.
+/// The kinds of section with contents, in the order that a linked object has them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum SectionKind {
     Note,
@@ -33,7 +36,7 @@ impl SectionKind {
         }
     }
 
-    /// The section's name, ELF type and ELF flags.
+    /// The standard section's name, and the kind's ELF type and ELF flags.
     pub fn header(self) -> (&'static str, u32, u32) {
         const WRITABLE: u32 = elf::SHF_ALLOC | elf::SHF_WRITE;
         match self {
@@ -47,8 +50,9 @@ impl SectionKind {
     }
 }
 
-#[derive(Default)]
 pub(super) struct Section {
+    pub name: String,
+    pub kind: SectionKind,
     /// Empty in the zero section, else `size` long.
     pub bytes: Vec<u8>,
     pub size: u64,
@@ -63,15 +67,16 @@ pub(super) struct PlacedSymbol {
     pub binding: Binding,
     pub visibility: Visibility,
     pub elf_type: u8,
-    /// `None` if undefined.
-    pub section: Option<SectionKind>,
+    /// Its index in the layout. `None` if undefined.
+    pub section: Option<usize>,
     pub offset: u64,
     pub size: u64,
     pub written: bool,
 }
 
 pub(super) struct Layout {
-    pub sections: [Section; SectionKind::ALL.len()],
+    /// In the order of [`Placement::sections`].
+    pub sections: Vec<Section>,
     /// The module's symbols at their own indices, then the kernel descriptors.
     pub symbols: Vec<PlacedSymbol>,
 }
@@ -79,26 +84,49 @@ pub(super) struct Layout {
 /// `s_nop 0`, with which the assembler pads code.
 const CODE_PADDING: [u8; 4] = 0xbf80_0000_u32.to_le_bytes();
 
+impl Section {
+    /// Appends `bytes`, extended with zeros to `size`, and returns their offset.
+    fn append(&mut self, align: u64, bytes: &[u8], size: u64, relocations: &[Relocation]) -> u64 {
+        let start = self.size.next_multiple_of(align);
+        if self.kind != SectionKind::Zero {
+            let padding = if self.kind == SectionKind::Text { CODE_PADDING } else { [0; 4] };
+            self.bytes.extend(padding.iter().cycle().take((start - self.size) as usize));
+            self.bytes.extend_from_slice(bytes);
+            self.bytes.resize((start + size) as usize, 0);
+        }
+        self.size = start + size;
+        self.align = self.align.max(align);
+        let moved = relocations.iter().map(|r| Relocation { offset: start + r.offset, ..*r });
+        self.relocations.extend(moved);
+        start
+    }
+}
+
 impl Layout {
     pub fn new(contents: &Contents) -> Result<Self, String> {
         contents.check()?;
-        let mut layout = Self { sections: Default::default(), symbols: Vec::new() };
-        layout.append(SectionKind::Text, 4, &[], 0, &[]);
+        let Placement { sections, homes } = Placement::new(contents)?;
+        let empty = |(name, kind): (&str, _)| {
+            let (bytes, size, align, relocations) = Default::default();
+            Section { name: name.into(), kind, bytes, size, align, relocations }
+        };
+        let sections = sections.into_iter().map(empty).collect();
+        let mut layout = Self { sections, symbols: Vec::new() };
+        let [text, note] = [SectionKind::Text, SectionKind::Note].map(|kind| layout.standard(kind));
+        layout.sections[text].append(4, &[], 0, &[]);
         // Descriptors come first in `.rodata`, where tinygrad's loader looks for one.
         let descriptors = layout.place_descriptors(contents);
-        for (symbol, written) in contents.symbols.iter().zip(contents.written()) {
-            let (section, elf_type, bytes, size) = match &symbol.definition {
-                Definition::Undefined => (None, elf::STT_NOTYPE, &[][..], 0),
-                Definition::Function(f) => {
-                    (Some(SectionKind::Text), elf::STT_FUNC, &f.code[..], f.code.len() as u64)
-                }
-                Definition::Data(d) => {
-                    (Some(SectionKind::of(d)), elf::STT_OBJECT, &d.bytes[..], d.size)
-                }
+        for ((symbol, written), section) in
+            contents.symbols.iter().zip(contents.written()).zip(homes)
+        {
+            let (elf_type, bytes, size) = match &symbol.definition {
+                Definition::Undefined | Definition::Alias { .. } => (elf::STT_NOTYPE, &[][..], 0),
+                Definition::Function(f) => (elf::STT_FUNC, &f.code[..], f.code.len() as u64),
+                Definition::Data(d) => (elf::STT_OBJECT, &d.bytes[..], d.size),
             };
-            let place =
-                |kind| layout.append(kind, symbol.align(), bytes, size, symbol.relocations());
-            let offset = section.map_or(0, place);
+            let offset = section.map_or(0, |index| {
+                layout.sections[index].append(symbol.align(), bytes, size, symbol.relocations())
+            });
             // The descriptor's reference to the code is resolved at link time, so it must bind here.
             let visibility = match symbol.visibility {
                 Visibility::Default if symbol.kernel().is_some() => Visibility::Protected,
@@ -117,21 +145,77 @@ impl Layout {
             };
             layout.symbols.push(placed);
         }
+        layout.place_aliases(contents);
         layout.symbols.extend(descriptors);
         if let Some(CodeEnd { line, padding, word }) = CodeEnd::of(&contents.target) {
-            let text = &mut layout.sections[SectionKind::Text as usize];
-            let end = text.size.next_multiple_of(line) + padding;
-            text.bytes.extend(word.to_le_bytes().iter().cycle().take((end - text.size) as usize));
-            (text.size, text.align) = (end, text.align.max(line));
+            for text in layout.sections.iter_mut().filter(|it| it.kind == SectionKind::Text) {
+                let end = text.size.next_multiple_of(line) + padding;
+                text.bytes
+                    .extend(word.to_le_bytes().iter().cycle().take((end - text.size) as usize));
+                (text.size, text.align) = (end, text.align.max(line));
+            }
         }
-        let note = metadata_note(&contents.metadata().to_msgpack());
-        layout.append(SectionKind::Note, 4, &note, note.len() as u64, &[]);
+        let bytes = metadata_note(&contents.metadata().to_msgpack());
+        layout.sections[note].append(4, &bytes, bytes.len() as u64, &[]);
         Ok(layout)
+    }
+
+    /// The index of a kind's standard section.
+    pub fn standard(&self, kind: SectionKind) -> usize {
+        self.sections.partition_point(|section| (section.kind as usize) < kind as usize)
+    }
+
+    /// An alias has its aliasee's type and size, as the assembler gives them.
+    fn place_aliases(&mut self, contents: &Contents) {
+        for (index, alias) in contents.symbols.iter().enumerate() {
+            let Definition::Alias { symbol, offset: further } = alias.definition else { continue };
+            let PlacedSymbol { elf_type, section, offset, size, .. } = self.symbols[symbol];
+            let placed = &mut self.symbols[index];
+            (placed.elf_type, placed.section, placed.size) = (elf_type, section, size);
+            placed.offset = offset.wrapping_add_signed(further);
+        }
+    }
+
+    /// The layout as a linker changes it: a section that extends a standard one's name becomes part
+    /// of that, and the symbols for the bounds of a section are defined.
+    pub fn joined(mut self) -> Self {
+        let mut moves = Vec::new();
+        for index in 0..self.sections.len() {
+            let whole =
+                standard_kind(&self.sections[index].name).map_or(index, |it| self.standard(it));
+            let Ok([joined, part]) = self.sections.get_disjoint_mut([whole, index]) else {
+                moves.push((index, 0));
+                continue;
+            };
+            let (bytes, relocations) = (take(&mut part.bytes), take(&mut part.relocations));
+            // Unlike the assembler, the linker pads code with zeros.
+            let gap = joined.size.next_multiple_of(part.align) - joined.size;
+            joined.append(1, &[], gap, &[]);
+            moves.push((
+                whole,
+                joined.append(take(&mut part.align), &bytes, part.size, &relocations),
+            ));
+        }
+        for symbol in &mut self.symbols {
+            if let Some((whole, start)) = symbol.section.map(|index| moves[index]) {
+                (symbol.section, symbol.offset) = (Some(whole), start.wrapping_add(symbol.offset));
+            } else if let Some((name, is_end)) = bounded_section(&symbol.name)
+                && let Some(index) = self.sections.iter().position(|section| section.name == name)
+            {
+                (symbol.section, symbol.binding) = (Some(index), Binding::Global);
+                symbol.offset = if is_end { self.sections[index].size } else { 0 };
+                if symbol.visibility == Visibility::Default {
+                    symbol.visibility = Visibility::Protected;
+                }
+            }
+        }
+        self
     }
 
     fn place_descriptors(&mut self, contents: &Contents) -> Vec<PlacedSymbol> {
         let size = KernelDescriptor::BYTES as u64;
         let offset = KernelDescriptor::ENTRY_OFFSET_AT as u64;
+        let section = self.standard(SectionKind::ReadOnly);
         let descriptors = contents.symbols.iter().enumerate().filter_map(|(index, symbol)| {
             let bytes = symbol.kernel()?.descriptor.bytes();
             let kind = RelocationKind::Rel64;
@@ -141,37 +225,13 @@ impl Layout {
                 binding: symbol.binding,
                 visibility: symbol.visibility,
                 elf_type: elf::STT_OBJECT,
-                section: Some(SectionKind::ReadOnly),
-                offset: self.append(SectionKind::ReadOnly, size, bytes, size, &[entry]),
+                section: Some(section),
+                offset: self.sections[section].append(size, bytes, size, &[entry]),
                 size,
                 written: true,
             })
         });
         descriptors.collect()
-    }
-
-    /// Appends `bytes`, extended with zeros to `size`, and returns their offset.
-    fn append(
-        &mut self,
-        kind: SectionKind,
-        align: u64,
-        bytes: &[u8],
-        size: u64,
-        relocations: &[Relocation],
-    ) -> u64 {
-        let section = &mut self.sections[kind as usize];
-        let start = section.size.next_multiple_of(align);
-        if kind != SectionKind::Zero {
-            let padding = if kind == SectionKind::Text { CODE_PADDING } else { [0; 4] };
-            section.bytes.extend(padding.iter().cycle().take((start - section.size) as usize));
-            section.bytes.extend_from_slice(bytes);
-            section.bytes.resize((start + size) as usize, 0);
-        }
-        section.size = start + size;
-        section.align = section.align.max(align);
-        let moved = relocations.iter().map(|r| Relocation { offset: start + r.offset, ..*r });
-        section.relocations.extend(moved);
-        start
     }
 }
 

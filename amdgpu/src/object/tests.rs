@@ -37,6 +37,7 @@ fn module() -> Contents {
         ],
         assembly: Some(text.into()),
         align: 1,
+        section: None,
         kernel: Some(Box::new(Kernel { descriptor, registers, metadata })),
         source: None,
     };

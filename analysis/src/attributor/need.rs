@@ -95,10 +95,6 @@ impl Needs {
         self.0 >> need as u32 & 1 != 0
     }
 
-    pub(super) fn remove(&mut self, need: Need) {
-        self.0 &= !(1 << need as u32);
-    }
-
     pub(super) fn insert(&mut self, need: Need) {
         self.0 |= 1 << need as u32;
     }

@@ -5,7 +5,7 @@
 //! left reads something that the function is given. It walks no CFG.
 
 use wavelift_amdgpu::abi::{Field, InitialSgpr, KernelDescriptor};
-use wavelift_amdgpu::{Feature, Target};
+use wavelift_amdgpu::{Feature, Mode, Target};
 use wavelift_analysis::{Changed, Need, Needs};
 use wavelift_mir::{Builder, Function, Intrinsic, Opcode, Reg, Type};
 
@@ -39,6 +39,7 @@ pub(crate) fn initial_state(kernel: &Function, target: &Target) -> KernelDescrip
     let last_dimension = given.iter().filter_map(Need::workitem_dimension).max();
     descriptor.set(Field::WorkItemIds, last_dimension.unwrap_or(0) as u32);
     descriptor.set_modes(target);
+    descriptor.set(Field::TgSplit, target.is_in(Mode::SplitWorkgroups).into());
     descriptor
 }
 
@@ -96,7 +97,7 @@ fn lower(
     let constant = match intrinsic {
         Intrinsic::WavefrontSize => context.target.wave_size(),
         _ if need.and_then(Need::workitem_dimension).is_some_and(only_zero) => 0,
-        // Reading what the function promised to do without is undefined.
+        // A kernel without hidden arguments has no pointer to them.
         _ if need.is_some_and(|need| !given.contains(need)) => 0,
         Intrinsic::KernargSegmentPtr if !has_kernarg_segment(function, given) => 0,
         Intrinsic::LdsKernelId if function.is_kernel() => lds_kernel_id(function),

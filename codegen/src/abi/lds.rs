@@ -7,10 +7,15 @@
 //! needs no table to find it. Two such variables share bytes unless some kernel reaches both. The
 //! variables that only a kernel itself names fill the gaps. Launch-sized LDS comes last.
 
+mod callers;
+
+pub use callers::confined_functions;
+
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use cranelift_entity::SecondaryMap;
+use wavelift_amdgpu::Mode;
 use wavelift_analysis::CallGraph;
 use wavelift_mir::{
     AddressSpace, Error, FuncId, Function, Inst, Intrinsic, Module, Opcode, Operand, Symbol,
@@ -99,6 +104,11 @@ pub(crate) fn run(module: &mut Module, options: &Options) -> Result<(), Error> {
     });
     let mut kernels: Vec<Kernel> = kernels.collect();
 
+    if in_callees {
+        let users: Vec<FuncId> = module.functions.keys().filter(|&id| has_uses(id)).collect();
+        let reached = kernels.iter().flat_map(|kernel| kernel.reached.iter().copied()).collect();
+        callers::confine(module, &graph, &users, &reached)?;
+    }
     let common = place_common(&mut kernels, &uses, &module.symbols);
     for kernel in &mut kernels {
         for (symbol, variable) in
@@ -120,10 +130,17 @@ pub(crate) fn run(module: &mut Module, options: &Options) -> Result<(), Error> {
             let message = format!("@{name} needs {bytes} bytes of LDS, and {gpu} has {limit}");
             return Err(Error::new(function.loc, message));
         }
+        let launch_sized = kernel.reached.iter().any(|&id| uses[id].launch_sized);
+        if (bytes != 0 || launch_sized) && options.target_of(function).is_in(Mode::SplitWorkgroups)
+        {
+            let name = &module.symbols[function.symbol].name;
+            let message = format!("@{name} uses LDS, and a workgroup has none under `+tgsplit`");
+            return Err(Error::new(function.loc, message));
+        }
         if bytes != 0 {
             function.attributes.set(SIZE_ATTRIBUTE, &bytes.to_string());
         }
-        if kernel.reached.iter().any(|&id| uses[id].launch_sized) {
+        if launch_sized {
             function.attributes.set(LAUNCH_SIZED_ATTRIBUTE, "");
         }
         if has_uses(kernel.id) {

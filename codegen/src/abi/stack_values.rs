@@ -43,7 +43,7 @@ fn lower(function: &mut Function, options: &Options) -> Result<(), Error> {
             builder.loc = builder.function[inst].loc;
             match (builder.function.opcode(inst), pointer) {
                 _ if !needs_work(builder.function, inst) => builder.keep(inst),
-                (Opcode::Return, Some(pointer)) => store_results(&mut builder, inst, pointer),
+                (Opcode::Return, Some(pointer)) => store_results(&mut builder, inst, pointer)?,
                 (Opcode::Call, Some(pointer))
                     if builder.function[inst].flags.contains(Flags::JUMP) =>
                 {
@@ -77,18 +77,30 @@ fn add_result_pointer(function: &mut Function) -> Reg {
     pointer
 }
 
-/// The access to each of some values that are laid out as the fields of a struct, with its offset.
-fn fields(function: &Function, values: &[Reg]) -> Vec<(Reg, u32, MemAccess)> {
-    let mut end = 0u32;
+/// The access to each leaf of a result, with its offset. `stated` lists the offsets that the
+/// result's type gives them. Without it they lie as the fields of one struct.
+fn fields(
+    builder: &Builder,
+    values: &[Reg],
+    stated: Option<&str>,
+) -> Result<Vec<(Reg, u32, MemAccess)>, Error> {
+    let (mut stated, mut end) = (stated.map(|list| list.split(',')), 0u32);
     let field = |&value: &Reg| {
-        let ty = function.ty(value);
+        let ty = builder.ty(value);
         let size = ty.bytes().next_power_of_two();
-        let align = if ty.is_vector() { size } else { size.min(8) };
-        let offset = end.next_multiple_of(align);
-        end = offset + ty.bytes().next_multiple_of(align);
-        (value, offset, MemAccess::new(AddressSpace::PRIVATE, ty.bytes(), align.min(STACK_ALIGN)))
+        let natural = if ty.is_vector() { size } else { size.min(8) };
+        let offset = match &mut stated {
+            Some(offsets) => offsets.next()?.parse().ok().filter(|&offset| offset < 1 << 30)?,
+            None => end.next_multiple_of(natural),
+        };
+        end = offset + ty.bytes().next_multiple_of(natural);
+        let align = 1 << (offset | natural | STACK_ALIGN).trailing_zeros();
+        Some((value, offset, MemAccess::new(AddressSpace::PRIVATE, ty.bytes(), align)))
     };
-    values.iter().map(field).collect()
+    let fields: Option<_> = values.iter().map(field).collect();
+    fields.ok_or_else(|| {
+        Error::new(builder.loc, "each leaf of the result needs an offset below 1 GiB")
+    })
 }
 
 fn field_address(builder: &mut Builder, base: Reg, offset: u32) -> Reg {
@@ -96,19 +108,28 @@ fn field_address(builder: &mut Builder, base: Reg, offset: u32) -> Reg {
     builder.binary(Opcode::PtrAdd, base, offset)
 }
 
-fn store_results(builder: &mut Builder, ret: Inst, pointer: Reg) {
+fn store_results(builder: &mut Builder, ret: Inst, pointer: Reg) -> Result<(), Error> {
     let values: Vec<Reg> = builder.function.source_regs(ret).collect();
-    for (value, offset, access) in fields(builder.function, &values) {
+    let stated = builder.function.attributes.get(Function::RESULT_OFFSETS);
+    for (value, offset, access) in fields(builder, &values, stated)? {
         let address = field_address(builder, pointer, offset);
         builder.store(value, address, access);
     }
     builder.inst(Opcode::Return, &[], &[]);
+    Ok(())
 }
 
 fn load_results(builder: &mut Builder, call: Inst) -> Result<(), Error> {
     let results: Vec<Reg> = builder.function.def_regs(call).collect();
-    let fields = fields(builder.function, &results);
-    let size = fields.last().map_or(0, |&(_, offset, access)| offset + access.bytes);
+    let stated = match builder.function.sources(call) {
+        &[.., Operand::Text(offsets)] => Some(builder.function.name(offsets)),
+        _ => None,
+    };
+    let fields = fields(builder, &results, stated)?;
+    // The callee may store the padding at the end too.
+    let align = results.iter().map(|&it| builder.ty(it).bytes().next_power_of_two()).max();
+    let end = fields.iter().map(|&(_, offset, access)| offset + access.bytes).max();
+    let size = end.unwrap_or(0).next_multiple_of(align.unwrap_or(1));
     let slot = builder.function.new_slot(size, STACK_ALIGN);
     let pointer = builder.value(Opcode::FrameIndex, PRIVATE, &[slot.into()]);
     call_with_pointer(builder, call, pointer)?;
@@ -130,6 +151,7 @@ fn call_with_pointer(builder: &mut Builder, call: Inst, pointer: Reg) -> Result<
             as i64,
     );
     sources.insert(2, pointer.into());
+    sources.pop_if(|last| matches!(last, Operand::Text(_)));
     let new = builder.inst(Opcode::Call, &[], &sources);
     builder.function[new].flags =
         builder.function[call].flags.without(Flags::READ_ONLY | Flags::READ_NONE);

@@ -16,14 +16,17 @@ pub(super) fn define(
     if runs_at_load && symbol.defined && variable.size != 0 {
         return Err(Error::unsupported(symbol.loc, "a global constructor or destructor"));
     }
-    let for_llvm = symbol.name.starts_with("llvm.") || section == "llvm.metadata";
-    if !symbol.defined || for_llvm || !is_in_object(variable) {
+    if let Some((aliasee, offset)) = symbol.alias {
+        return Ok(Definition::Alias { symbol: aliasee.index(), offset });
+    }
+    if !symbol.defined || runs_at_load || section == "llvm.metadata" || !is_in_object(variable) {
         return Ok(Definition::Undefined);
     }
     let mut data = Data {
         size: variable.size,
         align: variable.align.into(),
         writable: !variable.constant,
+        section: symbol.section.clone(),
         ..Data::default()
     };
     if let Some(initializer) = &variable.initializer {

@@ -35,6 +35,7 @@ pub fn emit(module: &Module, options: &Options, with_assembly: bool) -> Result<C
             data::check_addressable(module, Symbol::new(relocation.symbol), function.loc)?;
         }
         body.align = function.attributes.numbers("align").map_or(1, |[align]| align.into());
+        body.section.clone_from(&module.symbols[function.symbol].section);
         if function.is_kernel() {
             let mut kernel = kernel::describe(module, id, resources[id], target, &contents)?;
             kernel.descriptor.set_code_size(target, body.code.len());

@@ -16,7 +16,7 @@ mod rdna;
 
 use wavelift_amdgpu::hazards::{Counter, Wait};
 use wavelift_amdgpu::isa::{Flags, MachineInst, Modifiers, Op};
-use wavelift_amdgpu::{Feature, Target};
+use wavelift_amdgpu::{Feature, Mode, Target};
 use wavelift_analysis::Changed;
 use wavelift_mir::{AddressSpace, Builder, Function, MemAccess, Opcode, Ordering, Scope};
 
@@ -119,8 +119,8 @@ impl Needs {
 
     fn of(opcode: Opcode, access: &MemAccess, target: &Target) -> Option<Self> {
         let mut needs = match Op::of(opcode) {
-            None if opcode == Opcode::Fence => Some(Self::fence(access)),
-            Some(op) if access.is_atomic() => Some(Self::atomic(op, access)),
+            None if opcode == Opcode::Fence => Some(Self::fence(access, target)),
+            Some(op) if access.is_atomic() => Some(Self::atomic(op, access, target)),
             Some(op) if op.encoding().is_vmem() && !op.has(Flags::ATOMIC) => {
                 Self::plain(op, access)
             }
@@ -146,17 +146,17 @@ impl Needs {
         access.nontemporal.then_some(Self { cache_bits, ..Self::NOTHING })
     }
 
-    fn fence(access: &MemAccess) -> Self {
+    fn fence(access: &MemAccess, target: &Target) -> Self {
         let ordered = Shared::reached_by(access.space);
         Self {
-            before: completion(ordered, access.scope, access),
+            before: completion(ordered, access.scope, access, target),
             publishes: scope_if(access.ordering.releases() && ordered.global, access.scope),
             observes: scope_if(access.ordering.acquires() && ordered.global, access.scope),
             ..Self::NOTHING
         }
     }
 
-    fn atomic(op: Op, access: &MemAccess) -> Self {
+    fn atomic(op: Op, access: &MemAccess, target: &Target) -> Self {
         let own = Shared::reached_by(access.space);
         let scope = own.widest(access.scope);
         let ordered =
@@ -164,13 +164,15 @@ impl Needs {
         let (reads, writes) = (op.has(Flags::MAY_LOAD), op.has(Flags::MAY_STORE));
         let releases = writes && access.ordering.releases() || access.ordering == Ordering::SeqCst;
         let acquires = reads && access.ordering.acquires();
-        let leaves_l1 = scope >= Scope::Agent && access.ordering != Ordering::Unordered;
+        let leaves_l1 = own.global
+            && scope >= cdna::beyond_l1(target)
+            && access.ordering != Ordering::Unordered;
         Self {
-            before: if releases { completion(ordered, scope, access) } else { Wait::NONE },
+            before: if releases { completion(ordered, scope, access, target) } else { Wait::NONE },
             cache_bits: Modifiers::NONE.with_glc(leaves_l1 && !writes),
-            after: if acquires { completion(own, scope, access) } else { Wait::NONE },
+            after: if acquires { completion(own, scope, access, target) } else { Wait::NONE },
             publishes: scope_if(writes && releases && ordered.global, scope),
-            observes: scope_if(acquires, scope),
+            observes: scope_if(acquires && ordered.global, scope),
         }
     }
 }
@@ -180,12 +182,13 @@ fn scope_if(holds: bool, scope: Scope) -> Scope {
 }
 
 /// The wait after which earlier accesses to `memory` are visible throughout `scope`.
-fn completion(memory: Shared, scope: Scope, access: &MemAccess) -> Wait {
+fn completion(memory: Shared, scope: Scope, access: &MemAccess, target: &Target) -> Wait {
     let mut wait = Wait::NONE;
-    if memory.global && scope >= Scope::Agent {
+    if memory.global && scope >= cdna::beyond_l1(target) {
         wait = wait.and(Counter::Vm, 0);
     }
-    if memory.lds && scope >= Scope::Workgroup && !access.one_address_space {
+    let has_lds = !target.is_in(Mode::SplitWorkgroups);
+    if memory.lds && has_lds && scope >= Scope::Workgroup && !access.one_address_space {
         wait = wait.and(Counter::Lgkm, 0);
     }
     wait

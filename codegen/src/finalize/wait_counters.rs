@@ -10,7 +10,7 @@
 use cranelift_entity::SecondaryMap;
 use wavelift_amdgpu::hazards::{Counter, Event, Wait};
 use wavelift_amdgpu::isa::{Flags, MachineInst, Op};
-use wavelift_amdgpu::{Feature, Target};
+use wavelift_amdgpu::{Feature, Mode, Target};
 use wavelift_analysis::Changed;
 use wavelift_mir::{
     AddressSpace, Block, Cfg, Error, Function, MemAccess, PhysReg, PhysSet, SourceLoc,
@@ -104,6 +104,9 @@ impl Planner<'_> {
                 || lowered.op.has(Flags::CALL | Flags::SIDE_EFFECTS)
             {
                 self.joinable = None;
+            }
+            if target.is_in(Mode::PreciseMemory) && lowered.op.encoding().is_memory() {
+                wait = self.outstanding.trim(Wait::EVERYTHING);
             }
         }
         self.wait(wait.join(before_loop(self.outstanding)), function.loc);

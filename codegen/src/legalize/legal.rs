@@ -2,7 +2,7 @@
 
 use super::{S1, S16, S32, S64};
 use crate::overlap::is_unchanging;
-use wavelift_amdgpu::{Feature, Target};
+use wavelift_amdgpu::{Feature, Mode, Target};
 use wavelift_mir::{
     AddressSpace, BufferOperands, Cfg, Error, Flags, Function, Inst, Intrinsic, MemAccess, Opcode,
     Predicate, Type,
@@ -153,12 +153,13 @@ fn is_legal_buffer_access(function: &Function, inst: Inst, target: &Target) -> b
 }
 
 /// Whether one load or store instruction makes this access. The HSA runtime turns on unaligned
-/// access, so alignment matters only to wide LDS accesses and to atomicity.
+/// access, so by default alignment matters only to wide LDS accesses and to atomicity.
 pub(crate) fn has_access(access: &MemAccess, target: &Target) -> bool {
     if access.is_atomic() && access.space != AddressSpace::PRIVATE {
         return matches!(access.bytes, 1 | 2 | 4 | 8) && access.align >= access.bytes;
     }
     match (access.space, access.bytes) {
+        (_, bytes) if target.is_in(Mode::AlignedAccess) && access.align < bytes.min(4) => false,
         (_, 1 | 2 | 4) => true,
         (AddressSpace::PRIVATE, _) if !target.has(Feature::ArchitectedFlatScratch) => false,
         // The two-address instructions need each half aligned.

@@ -13,7 +13,8 @@ pub(super) struct Location {
     pub access: MemAccess,
 }
 
-/// The legal accesses that make up one, each with its offset. Only the last two can be sub-dword.
+/// The legal accesses that make up one, each with its offset. None crosses a dword of the value
+/// unless it is whole dwords.
 fn pieces(whole: MemAccess, target: Target) -> impl Iterator<Item = (u32, MemAccess)> {
     let mut offset = 0;
     std::iter::from_fn(move || {

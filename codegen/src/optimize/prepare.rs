@@ -136,6 +136,7 @@ pub(crate) fn refuse_unsupported(module: &mut Module, _: &Options) -> Result<(),
             let feature = format_args!("the calling convention {name}");
             return Err(Error::unsupported(function.loc, feature));
         }
+        check_numbers(function)?;
         let refused =
             function.all_insts().find(|&inst| function.opcode(inst) == Opcode::Unsupported);
         if let Some(inst) = refused {
@@ -144,6 +145,29 @@ pub(crate) fn refuse_unsupported(module: &mut Module, _: &Options) -> Result<(),
                 _ => "this operation",
             };
             return Err(Error::unsupported(function[inst].loc, name));
+        }
+    }
+    Ok(())
+}
+
+/// An attribute that cannot be read would count as absent.
+fn check_numbers(function: &Function) -> Result<(), Error> {
+    for (name, value) in function.attributes.iter() {
+        let counts = match name {
+            "amdgpu-num-vgpr" | "amdgpu-num-sgpr" | "amdgpu-implicitarg-num-bytes" => 1..=1,
+            "amdgpu-waves-per-eu" | "amdgpu-lds-size" => 1..=2,
+            "amdgpu-flat-work-group-size" => 2..=2,
+            "amdgpu-max-num-workgroups" | "reqd_work_group_size" => 3..=3,
+            _ => continue,
+        };
+        let mut parts = value.split(',');
+        if !counts.contains(&parts.clone().count())
+            || parts.any(|it| it.trim().parse::<u32>().is_err())
+        {
+            return Err(Error::unsupported(
+                function.loc,
+                format_args!("the value `{value}` of {name}"),
+            ));
         }
     }
     Ok(())

@@ -139,7 +139,12 @@ impl<'m> Program<'m> {
     fn sources(&mut self, id: FuncId, inst: Inst, first: usize) -> Option<SmallVec<[Range; 8]>> {
         let function = &self.module.functions[id];
         let solver = self.solver(id);
-        (first..function.sources(inst).len()).map(|i| solver.source(function, inst, i)).collect()
+        let is_value =
+            |&i: &usize| !matches!(function.sources(inst)[i], wavelift_mir::Operand::Text(_));
+        (first..function.sources(inst).len())
+            .filter(is_value)
+            .map(|i| solver.source(function, inst, i))
+            .collect()
     }
 
     fn visit_call(&mut self, caller: FuncId, call: Inst) {

@@ -4,9 +4,9 @@ use super::Selector;
 use super::emit::Emitter;
 use super::value::Value;
 use smallvec::SmallVec;
-use wavelift_amdgpu::Feature;
 use wavelift_amdgpu::abi::messages;
 use wavelift_amdgpu::isa::{Modifiers, Op};
+use wavelift_amdgpu::{Feature, Mode};
 use wavelift_mir::{
     AddressSpace, Bank, Error, Inst, MemAccess, Opcode, Operand, PhysReg, Reg, Reloc, Type,
 };
@@ -202,6 +202,8 @@ impl Emitter<'_> {
             self.set_m0(payload);
             self.raw(Op::S_SENDMSG, Modifiers::NONE, &[], &field(messages::INTERRUPT));
             self.raw(Op::S_SETHALT, Modifiers::NONE, &[], &field(messages::FATAL_HALT));
+        } else if self.target.is_in(Mode::NoTrapHandler) {
+            self.raw(Op::S_ENDPGM, Modifiers::NONE, &[], &field(0));
         }
     }
 

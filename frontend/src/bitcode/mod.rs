@@ -160,6 +160,7 @@ impl<'a> Bitcode<'a> {
             }
             TRIPLE => put!(self.header, "target triple = {}\n", quoted(&text)),
             DATA_LAYOUT => {
+                put!(self.header, "target datalayout = {}\n", quoted(&text));
                 let layout = String::from_utf8_lossy(&text);
                 let space = layout.split('-').find_map(|part| part.strip_prefix('A')?.parse().ok());
                 self.stack_space = space.unwrap_or(0);

@@ -95,6 +95,9 @@ impl<'a> Reader<'a> {
         if function.is_kernel() && result != TypeId::VOID {
             return malformed(name.loc, "a kernel cannot return a value");
         }
+        if let Some(offsets) = unit.types.result_offsets(result, name.loc)? {
+            attributes.set(Function::RESULT_OFFSETS, &offsets);
+        }
         function.attributes = attributes;
         let symbol = function.symbol;
         binding.apply(&mut unit.module.symbols[symbol], defined);

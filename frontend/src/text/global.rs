@@ -7,6 +7,7 @@ use crate::{Result, malformed, unsupported};
 use wavelift_mir::{AddressSpace, Linkage, Symbol, SymbolData, SymbolKind, Variable, Visibility};
 
 /// The words that open the definition of a symbol.
+#[derive(Clone)]
 pub(super) struct Binding {
     pub linkage: Linkage,
     visibility: Visibility,
@@ -106,15 +107,14 @@ impl<'a> Reader<'a> {
             _ if keyword == "alias" => {
                 self.input.expect(b',')?;
                 self.define_global(name, Global::Alias(self.input.position()))?;
+                self.aliases.push((name, binding, self.input.position()));
                 Role::Alias
             }
             "llvm.used" | "llvm.compiler.used" => Role::UsedList(ty),
             "llvm.global_ctors" | "llvm.global_dtors" if unit.types.len(ty) == Some(0) => {
                 return Ok(None);
             }
-            "llvm.global.annotations" | "llvm.embedded.module" | "llvm.cmdline" => {
-                return Ok(None);
-            }
+            "llvm.global.annotations" => return Ok(None),
             _ => {
                 let opaque = binding.external && unit.types[ty].kind == Kind::Opaque;
                 let size = if opaque { 0 } else { unit.types.size(ty, name.loc)? };

@@ -7,7 +7,7 @@ use crate::translate::{ConstantKind, Unit};
 use crate::{Result, malformed, unsupported};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::borrow::Cow;
-use wavelift_mir::{Linkage, Module};
+use wavelift_mir::{Attributes, Linkage, Module, SourceLoc};
 
 /// Of the files that have a name, the first with the strongest claim defines it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -98,17 +98,24 @@ pub(super) fn choose_definitions<'a>(files: &mut [File<'a>]) -> Result<Vec<Impor
     Ok(imports)
 }
 
+fn meaning<'a>(files: &[File<'a>], import: &Import<'a>) -> Option<Global> {
+    files[import.from].reader.globals.get(&import.name.key()).copied()
+}
+
+/// The imports of aliases, and the others. An aliasee may be among those.
+pub(super) fn aliases_apart<'a>(
+    files: &[File<'a>],
+    imports: Vec<Import<'a>>,
+) -> (Vec<Import<'a>>, Vec<Import<'a>>) {
+    imports.into_iter().partition(|it| matches!(meaning(files, it), Some(Global::Alias(_))))
+}
+
 /// Gives each file the names that it takes from others, once all headers have been read.
 pub(super) fn bind<'a>(
     files: &mut [File<'a>],
-    mut imports: Vec<Import<'a>>,
+    imports: Vec<Import<'a>>,
     unit: &mut Unit,
 ) -> Result {
-    let meaning = |files: &[File<'a>], import: &Import<'a>| {
-        files[import.from].reader.globals.get(&import.name.key()).copied()
-    };
-    // An aliasee may itself be imported.
-    imports.sort_by_key(|import| matches!(meaning(files, import), Some(Global::Alias(_))));
     for import in imports {
         let global = match meaning(files, &import) {
             Some(Global::Alias(position)) => {
@@ -124,12 +131,48 @@ pub(super) fn bind<'a>(
         };
         files[import.into].reader.define_global(import.name, global)?;
     }
-    rename_locals(&mut unit.module);
+    Ok(())
+}
+
+/// Settles what the module says of itself, once the file at `loc` has had its say over the `earlier`
+/// ones. The first holds, unless the difference would make either file's code wrong.
+pub(super) fn join_attributes(
+    earlier: &Attributes,
+    all: &mut Attributes,
+    loc: SourceLoc,
+) -> Result {
+    let runtime = |triple: &str| {
+        let other = triple.split('-').find(|part| matches!(*part, "amdpal" | "mesa3d"));
+        (triple.starts_with("amdg"), other.map(str::to_owned))
+    };
+    let is_format = |(name, _): &(&str, &str)| name.starts_with("llvm.printf.fmts.");
+    let id_of = |format: &str| format.split(':').next().map(str::to_owned);
+    for (_, format) in all.iter().filter(is_format).filter(|(name, _)| !earlier.has(name)) {
+        let clashes = |(_, other): (&str, &str)| other != format && id_of(other) == id_of(format);
+        if earlier.iter().filter(is_format).any(clashes) {
+            return unsupported(loc, "linking inputs that give two printf formats one number");
+        }
+    }
+    for (name, first) in earlier.iter().filter(|(_, first)| !first.is_empty()) {
+        let own = all.get(name).filter(|own| !own.is_empty()).unwrap_or(first);
+        let clashes = match name {
+            "triple" => runtime(own) != runtime(first),
+            "amdhsa_code_object_version" => (own == "400") != (first == "400"),
+            _ => false,
+        };
+        if clashes {
+            return malformed(
+                loc,
+                format!("this input's {name} is {own}, and an earlier one's is {first}"),
+            );
+        }
+        all.set(name, first);
+    }
     Ok(())
 }
 
 /// Gives a suffix to each local symbol whose name another symbol has.
-fn rename_locals(module: &mut Module) {
+pub(super) fn rename_locals(module: &mut Module) {
     let shared = module.symbols.values().filter(|symbol| !symbol.is_local());
     let mut taken: FxHashSet<String> = shared.map(|symbol| symbol.name.clone()).collect();
     let mut suffix = 0;

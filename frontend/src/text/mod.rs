@@ -4,10 +4,12 @@
 //! where each entity starts, skipping whatever is in brackets. Headers are then read, and
 //! initialisers and bodies last. Named types, attribute groups and metadata are read when used.
 
+mod alias;
 mod attribute;
 mod call;
 mod constant;
 mod cursor;
+mod data_layout;
 mod debug;
 mod function;
 mod global;
@@ -57,6 +59,8 @@ struct Reader<'a> {
     groups: FxHashMap<u32, (usize, Option<Effects>)>,
     /// Where each numbered metadata node starts.
     nodes: FxHashMap<u32, usize>,
+    /// The aliases that are yet to be settled, each with where its aliasee is written.
+    aliases: Vec<(Name<'a>, global::Binding, usize)>,
     debug: debug::Pending,
     depth: u32,
     /// How many more aliases the constant being read may go through.
@@ -90,14 +94,19 @@ pub(crate) fn read_module(text: &str, ranges: &[Range<usize>], threads: usize) -
     let mut files = ranges.iter().map(outline).collect::<Result<Vec<_>>>()?;
     let imports = (files.len() > 1).then(|| link::choose_definitions(&mut files)).transpose()?;
     let (mut unit, mut contents) = (Unit::default(), Vec::new());
-    for file in &mut files {
-        // Where the files say different things about the module, the first holds.
+    for (file, range) in files.iter_mut().zip(ranges) {
         let earlier = unit.module.attributes.clone();
         contents.push(file.read_headers(&mut unit)?);
-        earlier.iter().for_each(|(name, value)| unit.module.attributes.set(name, value));
+        link::join_attributes(&earlier, &mut unit.module.attributes, SourceLoc::at(range.start))?;
     }
-    if let Some(imports) = imports {
-        link::bind(&mut files, imports, &mut unit)?;
+    let (of_aliases, of_others) = link::aliases_apart(&files, imports.unwrap_or_default());
+    link::bind(&mut files, of_others, &mut unit)?;
+    for (file, range) in files.iter_mut().zip(ranges) {
+        file.reader.settle_aliases(&mut unit, range)?;
+    }
+    link::bind(&mut files, of_aliases, &mut unit)?;
+    if files.len() > 1 {
+        link::rename_locals(&mut unit.module);
     }
     for (File { reader, .. }, Contents { variables, bodies }) in files.iter_mut().zip(contents) {
         for (variable, end) in variables {
@@ -113,10 +122,19 @@ pub(crate) fn read_module(text: &str, ranges: &[Range<usize>], threads: usize) -
 impl<'a> File<'a> {
     /// The file is the text from `start` on.
     fn outline(text: &'a str, start: usize) -> Result<Self> {
-        let (globals, types, groups, nodes, debug) = Default::default();
+        let (globals, types, groups, nodes, aliases, debug) = Default::default();
         let input = Cursor::new(text, start);
-        let mut reader =
-            Reader { input, globals, types, groups, nodes, debug, depth: 0, alias_budget: 0 };
+        let mut reader = Reader {
+            input,
+            globals,
+            types,
+            groups,
+            nodes,
+            aliases,
+            debug,
+            depth: 0,
+            alias_budget: 0,
+        };
         Ok(Self { entities: reader.outline()?, reader })
     }
 
@@ -162,6 +180,12 @@ impl<'a> Reader<'a> {
         match name {
             "asm" if !value.trim().is_empty() => return unsupported(loc, "module-level assembly"),
             "triple" | "source_filename" => unit.module.attributes.set(name, &value),
+            "datalayout" => {
+                if let Some(entry) = data_layout::foreign_entry(&value) {
+                    let feature = format!("a data layout with `{entry}`, unlike AMDGPU's,");
+                    unit.refuse_symbol("target datalayout", &feature);
+                }
+            }
             _ => {}
         }
         Ok(())

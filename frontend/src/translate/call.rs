@@ -137,6 +137,9 @@ impl Body<'_> {
             return self.unsupported(name, call.result, &call.arguments, flags);
         }
         sources.insert_from_slice(0, &[target, Operand::Imm(mask)]);
+        if let Some(offsets) = self.unit.types.result_offsets(call.result, self.out.loc)? {
+            sources.push(Operand::Text(self.out.function.add_name(&offsets)));
+        }
         self.op_giving(Opcode::Call, flags, call.result, &sources)
     }
 

@@ -22,6 +22,13 @@ impl Unit {
         Ok(Some(writer.out))
     }
 
+    /// The symbol and the offset that a constant adds, if it is such a sum.
+    pub fn address(&self, constant: Constant) -> Option<(Symbol, i64)> {
+        let writer = Writer { unit: self, loc: SourceLoc::UNKNOWN, out: Initializer::default() };
+        let Sum(symbol, offset) = writer.evaluate(constant).ok()?;
+        Some((symbol?, offset as i64))
+    }
+
     /// Marks the symbols that the initialiser of `llvm.used` names.
     pub fn mark_used(&mut self, list: Constant) {
         let mut work = vec![list];

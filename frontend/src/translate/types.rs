@@ -229,6 +229,18 @@ impl Types {
         Ok(leaves)
     }
 
+    /// The offsets of the leaves, as a list, if a result of this type could be too large for registers.
+    pub fn result_offsets(&self, ty: TypeId, loc: SourceLoc) -> Result<Option<String>> {
+        const FEWEST_RESULT_REGISTERS: u32 = 32;
+        if self[ty].leaves < 2 {
+            return Ok(None);
+        }
+        let leaves = self.leaves(ty, loc)?;
+        let registers = leaves.iter().map(|&(ty, _)| u64::from(ty.lanes() * ty.element().dwords()));
+        let list = || leaves.iter().map(|leaf| leaf.1.to_string()).collect::<Vec<_>>().join(",");
+        Ok((registers.sum::<u64>() > FEWEST_RESULT_REGISTERS.into()).then(list))
+    }
+
     fn collect_leaves(&self, ty: TypeId, offset: u64, leaves: &mut Leaves) {
         if let Some(reg) = self[ty].reg {
             leaves.push((reg, offset));

@@ -132,6 +132,10 @@ pub struct Function {
 }
 
 impl Function {
+    /// The attribute with the offsets of the result's leaves in memory, if it may be returned there.
+    /// A call has the same list as a text after its arguments.
+    pub const RESULT_OFFSETS: &str = "result-offsets";
+
     pub fn new(symbol: Symbol) -> Self {
         Self {
             symbol,

@@ -1,7 +1,7 @@
 //! Reads the tokens of one line of MIR text.
 
 use super::{Words, is_word_byte};
-use crate::{AddressSpace, Attributes, Error, SourceLoc, Type};
+use crate::{AddressSpace, Attributes, DebugInfo, Error, Line, SourceLoc, Type};
 use std::str::FromStr;
 
 #[derive(Clone, Copy)]
@@ -15,7 +15,7 @@ impl<'t> Cursor<'t> {
     /// The lines of a file that are not blank.
     pub fn lines(text: &'t str) -> impl Iterator<Item = Self> {
         let mut end = 0;
-        let lines = text.split_inclusive('\n').map(move |line| {
+        let lines = text.split_inclusive(['\n', '\r']).map(move |line| {
             end += line.len();
             Self { rest: line.trim_start_matches('\u{feff}').trim_start(), end }
         });
@@ -40,6 +40,11 @@ impl<'t> Cursor<'t> {
 
     pub fn sees(&self, prefix: &str) -> bool {
         self.rest.starts_with(prefix)
+    }
+
+    /// Whether the line is a YAML comment, and no directive of ours.
+    pub fn is_comment(&self) -> bool {
+        self.sees("#") && !self.sees("#!")
     }
 
     pub fn sees_number(&self) -> bool {
@@ -111,6 +116,15 @@ impl<'t> Cursor<'t> {
         let at = *self;
         let align: u32 = self.field("align")?;
         if align.is_power_of_two() { Ok(align) } else { at.error("an alignment is a power of two") }
+    }
+
+    /// A source file's number, a line and a column.
+    pub fn source_line(&mut self, debug: &DebugInfo) -> Result<Line, Error> {
+        let (at, file) = (*self, self.number::<u32>()?);
+        if file as usize >= debug.files.len() {
+            return at.error("the file is not declared");
+        }
+        Ok(Line::new(file, self.number()?, self.number()?))
     }
 
     /// A word, or text in quotes.

@@ -22,7 +22,7 @@ const VERSION: u64 = 1;
 
 /// Whether text is MIR, as opposed to LLVM IR.
 pub fn is_mir(text: &str) -> bool {
-    text.trim_start_matches('\u{feff}').starts_with(MAGIC)
+    text.trim_start_matches('\u{feff}').trim_start().starts_with(MAGIC)
 }
 
 /// A target instruction as LLVM spells it.

@@ -3,8 +3,9 @@
 use super::cursor::Cursor;
 use super::{BANKS, ORDERINGS, RELOCS, Reading, SCOPES, SLOT_KINDS, Spelling, TargetSyntax};
 use crate::{
-    AddressSpace, Block, Error, Flags, Function, Intrinsic, MemAccess, Opcode, Operand, Param,
-    PhysReg, Predicate, Reg, RegDef, Reloc, SourceLoc, StackSlot, Stage, Symbol, Type,
+    AddressSpace, Block, DebugInfo, Error, Flags, Function, Intrinsic, Line, MemAccess, Opcode,
+    Operand, Param, PhysReg, Predicate, Reg, RegDef, Reloc, SourceLoc, StackSlot, Stage,
+    Subprogram, Symbol, Type,
 };
 use rustc_hash::FxHashMap;
 
@@ -20,12 +21,15 @@ pub(super) fn symbol_named(line: &mut Cursor, names: &SymbolNames) -> Result<Sym
 
 pub(super) fn parse_body(
     function: &mut Function,
+    debug: &mut DebugInfo,
     lines: &[Cursor],
     symbols: &SymbolNames,
     syntax: &dyn TargetSyntax,
 ) -> Result<(), Error> {
     let mut parser = Parser {
         function,
+        debug,
+        line: None,
         symbols,
         syntax,
         regs: FxHashMap::default(),
@@ -38,13 +42,21 @@ pub(super) fn parse_body(
             parser.directive(line)?;
         }
     }
-    let body = lines[start..].iter().skip(1).take_while(|line| !line.sees("..."));
-    body.filter(|line| !line.sees(";")).try_for_each(|&line| parser.line(line))?;
+    if let Some(mut body) = lines.get(start).copied() {
+        body.expect("body:").and_then(|()| body.expect("|"))?;
+        if !body.is_comment() {
+            body.expect_end()?;
+        }
+    }
+    lines[start..].iter().skip(1).try_for_each(|&line| parser.line(line))?;
     parser.finish()
 }
 
 struct Parser<'a> {
     function: &'a mut Function,
+    debug: &'a mut DebugInfo,
+    /// The line of the front end's source that the next instruction comes from.
+    line: Option<Line>,
     symbols: &'a SymbolNames,
     syntax: &'a dyn TargetSyntax,
     /// By number, each with where it was first named.
@@ -72,6 +84,9 @@ impl Parser<'_> {
                 align,
                 attributes: line.attributes()?,
             });
+        } else if line.eat_keyword("subprogram") {
+            let subprogram = Subprogram::new(&line.name()?, line.source_line(self.debug)?);
+            self.debug.subprograms.push((self.function.loc, subprogram));
         } else if line.eat_keyword("slot") {
             let slot = self.function.new_slot(line.field("size")?, line.alignment()?);
             self.function.slot_mut(slot).kind = line.one_of("a kind of slot", &SLOT_KINDS)?;
@@ -93,7 +108,12 @@ impl Parser<'_> {
     }
 
     fn line(&mut self, mut line: Cursor) -> Result<(), Error> {
-        if line.eat("bb.") {
+        if line.eat(";! line") {
+            self.line = (!line.at_end()).then(|| line.source_line(self.debug)).transpose()?;
+            return line.expect_end();
+        } else if line.sees(";") {
+            return Ok(());
+        } else if line.eat("bb.") {
             return self.label(line);
         }
         let Some(&block) = self.function.layout.last() else {
@@ -255,6 +275,7 @@ impl Parser<'_> {
         };
         let inst =
             self.function.new_inst(reading.opcode, &reading.defs, &reading.sources, at.loc());
+        self.debug.lines.extend(self.line.map(|line| (at.loc(), line)));
         self.function[inst].flags = flags;
         self.function[inst].modifiers = reading.modifiers;
         access.inspect(|&access| self.function.set_access(inst, access));

@@ -15,21 +15,26 @@ pub fn parse(text: &str, syntax: &dyn TargetSyntax) -> Result<Module, Error> {
     let Some(&first) = lines.first() else { return Ok(module) };
     check_version(first)?;
     let mut documents = lines.split(|line| line.sees("---"));
-    let directives = documents
-        .next()
-        .unwrap_or_default()
-        .iter()
-        .copied()
-        .filter_map(|mut line| line.eat("#!").then_some(line));
-    let names = parse_symbols(&mut module, directives)?;
+    let header = documents.next().unwrap_or_default();
+    let names = parse_symbols(&mut module, header.iter().copied().filter(|it| !it.is_comment()))?;
+    let mut marks_ends = false;
     for document in documents {
+        let end = document.iter().position(|line| line.sees("...")).unwrap_or(document.len());
+        let (document, after) = document.split_at(end);
+        // Allocated code that has lost its last lines can still look whole.
+        if let ([.., last], [], true) = (document, after, marks_ends) {
+            return last.error("the file ends in the middle of a function, without `...`");
+        }
+        marks_ends |= !after.is_empty();
+        if let Some(stray) = after.iter().skip(1).find(|line| !line.is_comment()) {
+            return stray.error("expected `---`, which starts the next function");
+        }
         // The outline for llc is the one document that defines nothing.
-        let Some(start) = document.iter().position(|line| line.sees("#! define")) else {
-            match document.iter().find(|line| line.sees("body:")) {
-                Some(body) => return body.error("the function has no `#! define` line"),
-                None => continue,
-            }
-        };
+        let is_ours = |line: &Cursor| line.sees("#!") || line.sees("body:");
+        let Some(start) = document.iter().position(is_ours) else { continue };
+        if !document[start].sees("#! define") {
+            return document[start].error("the function has no `#! define` line");
+        }
         let mut line = document[start];
         line.expect("#! define")?;
         let at = line;
@@ -42,7 +47,7 @@ pub fn parse(text: &str, syntax: &dyn TargetSyntax) -> Result<Module, Error> {
         function.loc = at.loc();
         function.stage = line.one_of("a stage", &STAGES)?;
         line.expect_end()?;
-        parse_body(function, &document[start + 1..], &names, syntax)?;
+        parse_body(function, &mut module.debug, &document[start + 1..], &names, syntax)?;
         verify(function, &module.symbols)?;
     }
     let mismatched = |symbol: &&SymbolData| {
@@ -60,7 +65,7 @@ fn check_version(mut line: Cursor) -> Result<(), Error> {
     line.expect(MAGIC)?;
     let at = line;
     match line.number()? {
-        VERSION => Ok(()),
+        VERSION => line.expect_end(),
         version => at.error(format!(
             "this is version {version} of the MIR format, and this Wavelift reads version {VERSION}"
         )),
@@ -75,11 +80,19 @@ fn parse_symbols<'t>(
     // An initialiser may name a later symbol, so all names are read first.
     let mut rests = Vec::new();
     for mut line in directives {
-        let kind = line.expect_word("`module`, `function` or `variable`", |word| {
-            matches!(word, "module" | "function" | "variable").then_some(word)
+        line.expect("#!")?;
+        let kind = line.expect_word("`module`, `file`, `function` or `variable`", |word| {
+            matches!(word, "module" | "file" | "function" | "variable").then_some(word)
         })?;
         if kind == "module" {
-            module.attributes = line.attributes()?;
+            line.attributes()?.iter().for_each(|(name, value)| module.attributes.set(name, value));
+            continue;
+        } else if kind == "file" {
+            let (at, number) = (line, module.debug.files.len());
+            if module.debug.file("", &line.name()?) as usize != number {
+                return at.error("the file is already declared");
+            }
+            line.expect_end()?;
             continue;
         }
         let at = line;
@@ -98,6 +111,9 @@ fn parse_symbols<'t>(
         data.defined = line.eat_keyword("defined");
         data.used = line.eat_keyword("used");
         data.section = line.eat_keyword("section").then(|| line.name()).transpose()?;
+        if data.variable().is_some() && !data.defined && line.eat_keyword("alias") {
+            data.alias = Some((symbol_named(&mut line, &names)?, line.number()?));
+        }
         match &mut data.kind {
             SymbolKind::Variable(variable) => *variable = parse_variable(line, &names)?,
             SymbolKind::Function(id) => {

@@ -2,7 +2,8 @@
 
 use super::{BANKS, Global, ORDERINGS, Quoted, RELOCS, SCOPES, Spelling, TargetSyntax, Word};
 use crate::{
-    Block, Function, Inst, MemAccess, Opcode, Operand, Reg, RegDef, Reloc, Stage, Symbols,
+    Block, DebugInfo, Function, Inst, MemAccess, Opcode, Operand, Reg, RegDef, Reloc, Stage,
+    Symbols,
 };
 use cranelift_entity::{EntitySet, SecondaryMap};
 use std::fmt::{self, Write};
@@ -59,8 +60,8 @@ impl<'a> Body<'a> {
         Self { function, symbols, syntax, reg_numbers, block_numbers, constants }
     }
 
-    pub fn write_blocks(&self, out: &mut String) -> fmt::Result {
-        let function = self.function;
+    pub fn write_blocks(&self, out: &mut String, debug: &DebugInfo) -> fmt::Result {
+        let (function, mut last_line) = (self.function, None);
         for (number, &block) in function.layout.iter().enumerate() {
             out.push_str(if number == 0 { "" } else { "\n" });
             match function.block_name(block) {
@@ -76,6 +77,14 @@ impl<'a> Body<'a> {
                 self.constants.iter().try_for_each(|&reg| self.write_constant(out, reg))?;
             }
             for &inst in function.insts(block) {
+                let line = debug.line(function[inst].loc);
+                match (std::mem::replace(&mut last_line, line) != line).then_some(line) {
+                    Some(Some(it)) => {
+                        writeln!(out, "    ;! line {} {} {}", it.file, it.line, it.column)?
+                    }
+                    Some(None) => writeln!(out, "    ;! line")?,
+                    None => {}
+                }
                 out.push_str("    ");
                 self.write_inst(out, inst)?;
                 out.push('\n');

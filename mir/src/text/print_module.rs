@@ -5,7 +5,7 @@ use super::{
     CONVENTIONS, Global, LINKAGES, MAGIC, Quoted, SLOT_KINDS, STAGES, TargetSyntax, VERSION,
     VISIBILITIES, Word,
 };
-use crate::{Attributes, Function, Module, Stage, SymbolData, SymbolKind, Variable};
+use crate::{Attributes, Function, Module, Stage, Subprogram, SymbolData, SymbolKind, Variable};
 use std::fmt::{self, Write};
 
 /// The module as text that [`super::parse`] reads back.
@@ -17,6 +17,7 @@ pub fn print(module: &Module, syntax: &dyn TargetSyntax) -> String {
 
 fn write_module(out: &mut String, module: &Module, syntax: &dyn TargetSyntax) -> fmt::Result {
     writeln!(out, "{MAGIC} {VERSION}\n#! module{}", Listed(&module.attributes))?;
+    module.debug.files.iter().try_for_each(|path| writeln!(out, "#! file {}", Quoted(path)))?;
     for symbol in module.symbols.values() {
         write_symbol(out, module, symbol)?;
     }
@@ -48,6 +49,9 @@ fn write_symbol(out: &mut String, module: &Module, symbol: &SymbolData) -> fmt::
     }
     if let Some(section) = &symbol.section {
         write!(out, " section {}", Quoted(section))?;
+    }
+    if let Some((aliasee, offset)) = symbol.alias {
+        write!(out, " alias {} {offset}", Global(&module.symbols[aliasee].name))?;
     }
     match &symbol.kind {
         SymbolKind::Variable(variable) => write_variable(out, module, variable),
@@ -103,13 +107,25 @@ fn write_function(
     syntax: &dyn TargetSyntax,
 ) -> fmt::Result {
     let name = &module.symbols[function.symbol].name;
-    let yaml_name = name.replace('\'', "''").replace(char::is_control, "?");
+    let yaml_name = name
+        .replace('\'', "''")
+        .replace(|c: char| c.escape_debug().len() > 1 && !"'\"\\".contains(c), "?");
     writeln!(
         out,
         "---\nname: '{yaml_name}'\n#! define {} {}",
         Global(name),
         STAGES.word(function.stage)
     )?;
+    if let Some(Subprogram { name, start }) = module.debug.subprogram(function.loc) {
+        writeln!(
+            out,
+            "#! subprogram {} {} {} {}",
+            Quoted(name),
+            start.file,
+            start.line,
+            start.column
+        )?;
+    }
     let body = Body::new(function, &module.symbols, syntax);
     for param in &function.params {
         write!(out, "#! param {} size {} align {} (", Word(&param.name), param.size, param.align)?;
@@ -151,6 +167,6 @@ fn write_function(
         writeln!(out, "machineFunctionInfo:\n  isEntryFunction: {}", function.is_kernel())?;
     }
     writeln!(out, "body: |")?;
-    body.write_blocks(out)?;
+    body.write_blocks(out, &module.debug)?;
     writeln!(out, "...")
 }

@@ -158,7 +158,9 @@ impl Generic<'_> {
                 matches!(sources[0], Operand::Reg(_) | Operand::Symbol { .. }),
                 "expected a callee",
             )
-            .and(all_regs(&sources[2..])),
+            .and(match &sources[2..] {
+                [arguments @ .., Operand::Text(_)] | arguments => all_regs(arguments),
+            }),
             Opcode::Unsupported => {
                 require(matches!(sources[0], Operand::Text(_)), "expected a name")
             }

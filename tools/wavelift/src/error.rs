@@ -1,5 +1,6 @@
 //! Errors, and how they are shown.
 
+use crate::text::{is_unprintable, line_starts, printable};
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use std::fmt;
 use std::ops::Range;
@@ -40,14 +41,12 @@ struct Place {
 impl Place {
     fn of(text: &str, offset: usize) -> Self {
         let (before, after) = text.split_at(text.floor_char_boundary(offset));
-        let start = before.rsplit('\n').next().unwrap_or_default().trim_start_matches('\u{feff}');
-        let end = after.split(['\r', '\n']).next().unwrap_or_default();
+        let (line_number, start) = (1..).zip(line_starts(before)).last().unwrap_or((1, 0));
+        let shown = |text: &str| text.replace(|c| c != '\t' && is_unprintable(c), "\u{fffd}");
+        let start = shown(before[start..].trim_start_matches('\u{feff}'));
+        let end = shown(after.split(['\r', '\n']).next().unwrap_or_default());
         let token = end.find([' ', '\t', ',', '(', ')']).unwrap_or(end.len());
-        Self {
-            line_number: 1 + before.matches('\n').count(),
-            line: format!("{start}{end}"),
-            token: start.len()..start.len() + token,
-        }
+        Self { line_number, line: format!("{start}{end}"), token: start.len()..start.len() + token }
     }
 }
 
@@ -55,7 +54,7 @@ impl Error {
     fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
         Self(Box::new(Details {
             kind,
-            message: message.to_string(),
+            message: message.to_string().split('\n').map(printable).collect::<Vec<_>>().join("\n"),
             file: None,
             place: None,
             note: None,
@@ -79,8 +78,8 @@ impl Error {
         offset: Option<usize>,
         message: impl fmt::Display,
     ) -> Self {
-        let mut error = Self::input(message);
-        error.0.file = Some(file.to_owned());
+        let mut error = Self::input(printable(&message.to_string()));
+        error.0.file = Some(printable(file));
         error.0.place = offset.map(|offset| Place::of(text, offset));
         error
     }
@@ -115,7 +114,7 @@ impl Error {
     }
 
     pub(crate) fn with_note(mut self, note: Option<String>) -> Self {
-        self.0.note = note;
+        self.0.note = note.as_deref().map(printable);
         self
     }
 

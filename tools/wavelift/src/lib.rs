@@ -24,6 +24,7 @@ mod program;
 pub mod reports;
 mod source;
 mod target;
+mod text;
 
 pub use compiler::{Compiler, Emit};
 pub use error::{Error, ErrorKind};

@@ -115,8 +115,7 @@ impl<'a> Source<'a> {
 
     /// Where each line of the whole text starts.
     pub fn line_starts(&self) -> &[usize] {
-        let after_breaks = || self.text.match_indices('\n').map(|(at, _)| at + 1);
-        self.line_starts.get_or_init(|| std::iter::once(0).chain(after_breaks()).collect())
+        self.line_starts.get_or_init(|| crate::text::line_starts(&self.text).collect())
     }
 
     /// The index in [`Self::line_starts`] of the line that holds an offset.

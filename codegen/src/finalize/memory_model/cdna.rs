@@ -2,11 +2,16 @@
 //! writes that it has not seen. With scope bits an agent has several L2 caches, so the same goes for
 //! agent scope, and each access says how far it must be coherent.
 //!
-//! A workgroup is never split over compute units (`tg_split`), so it still shares one L1.
+//! A workgroup shares one L1, unless `tgsplit` lets its waves run on several compute units.
 
 use wavelift_amdgpu::isa::{Flags, MachineInst, Modifiers, Op};
-use wavelift_amdgpu::{Feature, Target};
+use wavelift_amdgpu::{Feature, Mode, Target};
 use wavelift_mir::{AddressSpace, MemAccess, Ordering, Scope};
+
+/// The narrowest scope whose threads may not share an L1.
+pub(super) fn beyond_l1(target: &Target) -> Scope {
+    if target.is_in(Mode::SplitWorkgroups) { Scope::Workgroup } else { Scope::Agent }
+}
 
 fn naming(scope: Scope) -> Modifiers {
     let sc0 = matches!(scope, Scope::Workgroup | Scope::System);
@@ -46,9 +51,9 @@ pub(super) fn write_back(scope: Scope, target: &Target) -> Option<MachineInst> {
 /// What drops the lines that others within `scope` may have changed, on any gfx9 GPU.
 pub(super) fn invalidates(scope: Scope, target: &Target) -> impl Iterator<Item = MachineInst> {
     let steps = [
-        (Scope::Agent, Op::BUFFER_INV, naming(scope)),
+        (beyond_l1(target), Op::BUFFER_INV, naming(scope)),
         (Scope::System, Op::BUFFER_INVL2, Modifiers::NONE),
-        (Scope::Agent, Op::BUFFER_WBINVL1_VOL, Modifiers::NONE),
+        (beyond_l1(target), Op::BUFFER_WBINVL1_VOL, Modifiers::NONE),
     ];
     let needed = steps.into_iter().filter(move |step| scope >= step.0 && step.1.exists(target));
     needed.map(|(_, op, modifiers)| cache_control(op, modifiers))

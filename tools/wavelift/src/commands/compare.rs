@@ -3,10 +3,11 @@
 use super::flags::CompilerFlags;
 use super::output;
 use super::regs::{SHORT, colour_of, more};
-use super::table::{Row, lay_out, printable};
+use super::table::{Row, lay_out};
 use crate::error::{Error, Result};
 use crate::reports::comparison::{Comparison, Pair, ValuePair};
 use crate::reports::{Value, html};
+use crate::text::printable;
 use clap::builder::styling::AnsiColor;
 use clap::parser::ValueSource;
 use clap::{Args, FromArgMatches};
@@ -104,7 +105,7 @@ pub(super) fn run(arguments: &Arguments) -> Result {
         output::json(&comparison)?;
     } else if arguments.html.is_none() {
         let headings = [("A", &comparison.a), ("B", &comparison.b)]
-            .map(|(side, it)| format!("{side}: {}, for {}\n", it.name, it.target));
+            .map(|(side, it)| format!("{side}: {}, for {}\n", printable(&it.name), it.target));
         output::print(
             comparison
                 .kernels

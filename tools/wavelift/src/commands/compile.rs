@@ -1,6 +1,6 @@
 //! `wavelift compile`.
 
-use super::flags::{CompilerFlags, check_pass_name};
+use super::flags::{CompilerFlags, check_pass_name, note_confined_functions};
 use super::output;
 use crate::Emit;
 use crate::error::{Error, Result};
@@ -59,6 +59,9 @@ pub(super) fn run(arguments: &Arguments) -> Result {
     let mut program =
         arguments.flags.load(&arguments.flags.read(&arguments.inputs)?, timings.as_ref())?;
     let bytes = program.compile(emit, arguments.stop_after.as_deref(), timings.as_ref())?;
+    if matches!(emit, Emit::Obj | Emit::Asm) {
+        note_confined_functions(&program);
+    }
     output::write(path, &bytes)?;
     if let Some(timings) = timings {
         report_times(timings.into_rows());

@@ -145,6 +145,17 @@ fn note_default_gpu() {
     ));
 }
 
+/// Names the functions that another object cannot call, although the input exports them.
+pub(super) fn note_confined_functions(program: &Program) {
+    // Clang exports the body of each OpenCL kernel a second time, for other kernels to call.
+    let is_wanted = |name: &&str| !name.starts_with("__clang_ocl_kern_imp_");
+    for name in wavelift_codegen::confined_functions(&program.module).filter(is_wanted) {
+        output::note(format_args!(
+            "@{name} is not exported, because only this object's kernels make room for the LDS that it uses"
+        ));
+    }
+}
+
 /// Checks that a pass that the command line names exists.
 pub(super) fn check_pass_name(name: &str) -> Result {
     let names = wavelift_codegen::pass_names();

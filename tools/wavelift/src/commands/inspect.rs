@@ -2,11 +2,12 @@
 
 use super::flags::CompilerFlags;
 use super::output;
-use super::table::{Row, lay_out, printable};
+use super::table::{Row, lay_out};
 use crate::error::Result;
 use crate::reports::listing::Listing;
 use crate::reports::why::{Answer, Question};
 use crate::reports::{Kernel, Limit};
+use crate::text::printable;
 use serde::Serialize;
 use std::path::PathBuf;
 
@@ -151,7 +152,7 @@ fn explanation(
     for step in steps {
         text += &format!(
             "  {}: {}\n",
-            step.origin.as_ref().unwrap_or(&step.place),
+            printable(step.origin.as_ref().unwrap_or(&step.place)),
             printable(&step.text)
         );
     }

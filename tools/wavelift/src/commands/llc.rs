@@ -38,6 +38,7 @@ pub(super) fn run(arguments: &Arguments) -> Result {
     let input = job.input.as_deref().unwrap_or(Path::new("-"));
     let mut program = Program::load(&[super::input::read(input)?], &job.compiler, None)?;
     let bytes = program.compile(job.emit.unwrap_or(Emit::Obj), None, None)?;
+    super::flags::note_confined_functions(&program);
     // The process is about to end, which frees it all at once.
     std::mem::forget(program);
     let Some(emit) = job.emit else { return Ok(()) };

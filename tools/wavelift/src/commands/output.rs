@@ -1,6 +1,7 @@
 //! Writing results and messages.
 
 use crate::error::{Error, Result};
+use crate::text::{is_unprintable, printable};
 use annotate_snippets::Renderer;
 use std::fmt::Display;
 use std::fs::{self, File};
@@ -55,7 +56,7 @@ pub(super) fn message(text: impl Display) {
 }
 
 pub(super) fn note(text: impl Display) {
-    message(format_args!("note: {text}"));
+    message(format_args!("note: {}", printable(&text.to_string())));
 }
 
 pub(super) fn report(error: &Error) {
@@ -71,5 +72,14 @@ pub(super) fn takes_colour(stream: &impl IsTerminal) -> bool {
 }
 
 pub(super) fn json(report: &impl serde::Serialize) -> Result {
-    print(serde_json::to_string_pretty(report).map_err(Error::input)? + "\n")
+    let text = serde_json::to_string_pretty(report).map_err(Error::input)?;
+    let mut escaped = String::with_capacity(text.len() + 1);
+    for c in text.chars().chain(['\n']) {
+        // serde escapes only those that JSON demands.
+        match c != '\n' && is_unprintable(c) {
+            true => escaped += &format!("\\u{:04x}", u32::from(c)),
+            false => escaped.push(c),
+        }
+    }
+    print(escaped)
 }

@@ -3,6 +3,7 @@
 use crate::error::{Error, Result};
 use crate::program::Program;
 use crate::reports::{FunctionReport, Unnamed};
+use crate::text::printable;
 use wavelift_analysis::{Analyses, Predicates};
 
 #[derive(Clone, Copy)]
@@ -39,9 +40,9 @@ impl Printer {
         let module = &program.module;
         for (id, _) in module.functions.iter().filter(|(_, function)| !function.is_declaration()) {
             let report = FunctionReport::new(program, module, id, Unnamed::Number)?;
-            *out += &format!("@{}:\n", report.name);
+            *out += &format!("@{}:\n", printable(report.name));
             for line in describe(&report) {
-                *out += &format!("  {line}\n");
+                *out += &format!("  {}\n", printable(&line));
             }
         }
         Ok(())
@@ -54,10 +55,14 @@ fn attributor(program: &Program, out: &mut String) -> Result {
     let attribution = wavelift_codegen::attribution(module, &program.options)
         .map_err(|error| program.source.error(error))?;
     for (id, _) in module.functions.iter().filter(|(_, function)| !function.is_declaration()) {
-        *out += &format!("@{}:\n", module.name_of(id));
+        *out += &format!("@{}:\n", printable(module.name_of(id)));
         for need in attribution.needs(id).iter() {
             let steps = attribution.explain(module, id, need).into_iter().map(|(_, step)| step);
-            *out += &format!("  {}: {}\n", need.name(), steps.collect::<Vec<_>>().join("; "));
+            *out += &format!(
+                "  {}: {}\n",
+                need.name(),
+                printable(&steps.collect::<Vec<_>>().join("; "))
+            );
         }
     }
     Ok(())

@@ -2,9 +2,10 @@
 
 use super::flags::CompilerFlags;
 use super::output;
-use super::table::{Row, lay_out, printable};
+use super::table::{Row, lay_out};
 use crate::error::{Error, Result};
 use crate::reports::{Bank, FunctionRegisters, Peak, Registers, Value, html};
+use crate::text::printable;
 use clap::builder::styling::AnsiColor;
 use std::path::PathBuf;
 
@@ -140,7 +141,7 @@ fn peak(file: &str, peak: &Peak, all: bool) -> String {
     format!(
         "  {file} pressure peaks at {}, at {}: {}\n",
         peak.registers,
-        peak.place,
+        printable(&peak.place),
         live.join(", ")
     )
 }

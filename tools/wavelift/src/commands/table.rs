@@ -1,6 +1,7 @@
 //! Aligned columns for the terminal.
 
 use super::output::takes_colour;
+use crate::text::printable;
 use clap::builder::styling::{AnsiColor, Style};
 
 /// A row of cells, and the colour of the one at an index.
@@ -15,12 +16,6 @@ impl Row {
     pub fn coloured(self, cell: usize, colour: Option<AnsiColor>) -> Self {
         Self(self.0, colour.map(|colour| (cell, colour)))
     }
-}
-
-pub(super) fn printable(text: &str) -> String {
-    text.chars()
-        .map(|c| if c.is_control() { c.escape_debug().to_string() } else { c.into() })
-        .collect()
 }
 
 /// The rows, indented. The columns in `numeric` are aligned to the right.

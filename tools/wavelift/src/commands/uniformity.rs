@@ -4,6 +4,7 @@ use super::flags::CompilerFlags;
 use super::output;
 use crate::error::{Error, Result};
 use crate::reports::{self, FunctionReport, Step};
+use crate::text::printable;
 use serde_json::json;
 use std::path::PathBuf;
 
@@ -54,11 +55,10 @@ pub(super) fn run(arguments: &Arguments) -> Result {
         return Err(Error::no_such("value", value, names()));
     }
     let answers: Vec<Answer> = reports.into_iter().filter_map(explain).collect();
-    output::print(if arguments.json {
-        as_json(&answers)
-    } else {
-        as_text(&answers, value.as_deref().unwrap_or_default())
-    })
+    if arguments.json {
+        return output::json(&as_json(&answers));
+    }
+    output::print(as_text(&answers, &printable(value.as_deref().unwrap_or_default())))
 }
 
 /// A name without its sigil and quotes, which are optional.
@@ -66,7 +66,7 @@ fn bare(name: &str, sigil: char) -> &str {
     name.strip_prefix(sigil).unwrap_or(name).trim_matches('"')
 }
 
-fn as_json(answers: &[Answer]) -> String {
+fn as_json(answers: &[Answer]) -> serde_json::Value {
     let function = |(report, steps): &Answer| {
         let mut function = json!(report.summary());
         if let Some(steps) = steps {
@@ -74,7 +74,7 @@ fn as_json(answers: &[Answer]) -> String {
         }
         function
     };
-    format!("{:#}\n", json!({ "functions": answers.iter().map(function).collect::<Vec<_>>() }))
+    json!({ "functions": answers.iter().map(function).collect::<Vec<_>>() })
 }
 
 fn as_text(answers: &[Answer], value: &str) -> String {
@@ -87,8 +87,8 @@ fn as_text(answers: &[Answer], value: &str) -> String {
                 (format!(" {value} is divergent"), steps.iter().map(Step::line).collect())
             }
         };
-        text += &format!("@{}:{verdict}\n", report.name);
-        text.extend(lines.iter().map(|line| format!("  {line}\n")));
+        text += &format!("@{}:{verdict}\n", printable(report.name));
+        text.extend(lines.iter().map(|line| format!("  {}\n", printable(line))));
     }
     text
 }

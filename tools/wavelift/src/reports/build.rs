@@ -1,11 +1,12 @@
 //! A code object together with what is known of how it was made.
 
+use super::bundles;
 use crate::error::{Error, Result};
 use crate::program::Program;
 use crate::source::Input;
 use crate::{Compiler, Emit, target};
 use std::collections::HashMap;
-use wavelift_amdgpu::object::{CodeObject, LoadedKernel, is_code_object, unbundle};
+use wavelift_amdgpu::object::{CodeObject, LoadedKernel, is_code_object};
 use wavelift_analysis::{Attribution, CallGraph};
 use wavelift_codegen::{Trace, attribution, run_pipeline, trace_pipeline};
 use wavelift_mir::{Module, Stage, Symbol};
@@ -27,30 +28,12 @@ pub(crate) struct History<'a> {
     pub traces: HashMap<Symbol, Trace>,
 }
 
-/// The code object that the input is, or the one for `gpu` in its offload bundle.
-pub(crate) fn unbundled<'a>(input: Input<'a>, gpu: Option<&str>) -> Result<&'a [u8]> {
-    let Some(bundle) = unbundle(input.bytes) else { return Ok(input.bytes) };
-    let objects = bundle.map_err(|cause| input.error(cause))?;
-    let suits = |id: &str| gpu.is_none_or(|gpu| id == gpu || id.split(':').next() == Some(gpu));
-    match objects.iter().filter(|(id, _)| suits(id)).collect::<Vec<_>>()[..] {
-        [&(_, object)] => Ok(object),
-        _ => {
-            let ids: Vec<&str> = objects.iter().map(|object| object.0).collect();
-            Err(input.error(format_args!(
-                "the bundle has code for [{}]; choose one with --mcpu",
-                ids.join(", ")
-            )))
-        }
-    }
-}
-
 impl<'a> Build<'a> {
     /// Loads a code object, or compiles anything else.
     pub fn load(inputs: &[Input<'a>], compiler: &Compiler) -> Result<Self> {
         match *inputs {
             [input] if is_code_object(input.bytes) => {
-                let object = CodeObject::load(unbundled(input, compiler.gpu.as_deref())?, 0);
-                Ok(Self { object: object.map_err(|cause| input.error(cause))?, history: None })
+                Ok(Self { object: bundles::load(input, compiler.gpu.as_deref())?, history: None })
             }
             _ => Self::compile(Program::load(inputs, compiler, None)?),
         }
@@ -82,18 +65,14 @@ impl<'a> Build<'a> {
         })
     }
 
-    pub fn kernel(&self, name: &str) -> Result<&LoadedKernel> {
+    /// The kernels of one name, of which each file of a library may have one, or all.
+    pub fn kernels(&self, only: Option<&str>) -> Result<Vec<&LoadedKernel>> {
+        let all = self.object.kernels.iter();
+        let Some(name) = only else { return Ok(all.collect()) };
         let name =
             name.strip_prefix('@').filter(|_| self.object.kernel(name).is_none()).unwrap_or(name);
-        let names = self.object.kernels.iter().map(|kernel| &kernel.metadata.name);
-        self.object.kernel(name).ok_or_else(|| Error::no_such("kernel", name, names))
-    }
-
-    /// One kernel, or all.
-    pub fn kernels(&self, only: Option<&str>) -> Result<Vec<&LoadedKernel>> {
-        only.map_or_else(
-            || Ok(self.object.kernels.iter().collect()),
-            |name| Ok(vec![self.kernel(name)?]),
-        )
+        let names = all.clone().map(|kernel| &kernel.metadata.name);
+        self.object.kernel(name).ok_or_else(|| Error::no_such("kernel", name, names))?;
+        Ok(all.filter(|kernel| kernel.metadata.name == name).collect())
     }
 }

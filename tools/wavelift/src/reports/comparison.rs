@@ -147,12 +147,15 @@ impl Comparison {
             match (&a.object.kernels[..], &b.object.kernels[..]) {
                 ([a], [b]) => vec![[Some(a), Some(b)]],
                 (in_a, in_b) => {
-                    let only_in_b =
-                        in_b.iter().filter(|it| a.object.kernel(&it.metadata.name).is_none());
-                    in_a.iter()
-                        .map(|it| [Some(it), b.object.kernel(&it.metadata.name)])
-                        .chain(only_in_b.map(|it| [None, Some(it)]))
-                        .collect()
+                    let mut unpaired: Vec<&LoadedKernel> = in_b.iter().collect();
+                    let mut pairs = Vec::new();
+                    for own in in_a {
+                        let name = &own.metadata.name;
+                        let peer = unpaired.iter().position(|it| it.metadata.name == *name);
+                        pairs.push([Some(own), peer.map(|index| unpaired.remove(index))]);
+                    }
+                    pairs.extend(unpaired.into_iter().map(|it| [None, Some(it)]));
+                    pairs
                 }
             };
         if let Some(name) = only {

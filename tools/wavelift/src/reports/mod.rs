@@ -5,6 +5,7 @@
 //! serde, to the JSON that its command prints.
 
 mod build;
+mod bundles;
 pub(crate) mod comparison;
 pub(crate) mod html;
 mod inspection;
@@ -14,7 +15,8 @@ mod registers;
 mod uniformity;
 pub(crate) mod why;
 
-pub(crate) use build::{Build, unbundled};
+pub(crate) use build::Build;
+pub(crate) use bundles::object_with_kernel;
 pub use inspection::{Argument, Inspection, Kernel};
 pub use occupancy::Limit;
 pub use registers::{Bank, FunctionRegisters, Peak, Registers, Spill, Value};

@@ -149,10 +149,10 @@ impl Copier<'_> {
         if let Some(lanes) = clash(self, callee) {
             let [caller, callee] = [call.caller, callee].map(|id| self.module.name_of(id));
             let own = theirs.wave_size();
-            let message = format!(
-                "@{caller} has waves of {own} lanes, and calls @{callee}, which is for {lanes}"
+            let call = format!(
+                "a call from @{caller}, in waves of {own}, to @{callee}, in waves of {lanes},"
             );
-            return Err(Error::new(loc, message));
+            return Err(Error::unsupported(loc, call));
         }
         if !is_direct
             || !self.module.symbols[self.module.functions[callee].symbol].has_exact_definition()

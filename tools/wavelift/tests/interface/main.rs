@@ -1,11 +1,16 @@
 //! The commands and the library, as a user calls them.
 
+mod bundles;
 mod command;
 mod hard_input;
 mod inputs;
 mod library;
+mod modes;
+mod names;
 mod reports;
+mod resume;
 mod run;
+mod symbols;
 mod translation;
 mod uniformity;
 

@@ -13,7 +13,8 @@ use super::flags::CompilerFlags;
 use super::output;
 use crate::Emit;
 use crate::error::{Error, Result};
-use crate::reports::unbundled;
+use crate::reports::object_with_kernel;
+use crate::text::printable;
 use argument::Argument;
 
 const EXAMPLES: &str = "\
@@ -105,7 +106,8 @@ pub(super) fn run(arguments: &Arguments) -> Result {
     let inputs = arguments.flags.read(&arguments.inputs)?;
     let (object, compiled) = match inputs[..] {
         [input] if is_code_object(input.bytes) => {
-            (unbundled(input, arguments.flags.compiler().gpu.as_deref())?.to_vec(), false)
+            let (gpu, kernel) = (arguments.flags.compiler().gpu, arguments.kernel.as_deref());
+            (object_with_kernel(input, gpu.as_deref(), kernel)?.to_vec(), false)
         }
         _ => (arguments.flags.load(&inputs, None)?.compile(Emit::Obj, None, None)?, true),
     };
@@ -142,6 +144,7 @@ pub(super) fn run(arguments: &Arguments) -> Result {
 
 fn show(printed: &Printed, warnings: &[Warning]) -> Result {
     for warning in warnings {
+        let warning = warning.to_string().lines().map(printable).collect::<Vec<_>>().join("\n");
         output::message(format_args!("warning: {warning}; --strict makes this a fault"));
     }
     printed.stderr.lines().for_each(output::message);

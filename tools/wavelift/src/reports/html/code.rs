@@ -142,8 +142,10 @@ impl<'v> View<'v> {
                 );
             }
             body += &format!("<div{}><i>{}</i>", self.link(Some(line)), source.line_number(line));
-            let mut rest =
-                source.text()[source.line_starts()[line]..].lines().next().unwrap_or_default();
+            let mut rest = source.text()[source.line_starts()[line]..]
+                .split(['\r', '\n'])
+                .next()
+                .unwrap_or_default();
             while let Some(start) = rest.find('%') {
                 let (before, (token, after)) = (&rest[..start], split_name(&rest[start..]));
                 body += &match by_name.get(&(home, &*token.replace('"', ""))) {
