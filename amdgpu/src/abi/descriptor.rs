@@ -6,7 +6,7 @@ use wavelift_mir::PhysReg;
 
 use super::CodeObjectVersion;
 use super::convention::WORKITEM_ID_BITS;
-use crate::{Feature, Generation, Target};
+use crate::{Feature, Generation, Mode, Target};
 
 /// The bit at which each word of the descriptor starts.
 const RSRC3: u16 = 44 * 8;
@@ -235,6 +235,7 @@ impl KernelDescriptor {
         let rdna = target.has(Feature::Wave32);
         self.set(Field::WavefrontSize32, (target.wave_size() == 32).into());
         self.set(Field::WorkgroupProcessorMode, target.wgp_mode().into());
+        self.set(Field::TgSplit, target.is_in(Mode::SplitWorkgroups).into());
         self.set(Field::MemoryOrdered, rdna.into());
         self.set(Field::ForwardProgress, rdna.into());
         self.set(Field::UserSgprCount, self.get(Field::UserSgprCount) + self.missing_sgprs(target));

@@ -5,7 +5,7 @@
 //! left reads something that the function is given. It walks no CFG.
 
 use wavelift_amdgpu::abi::{Field, InitialSgpr, KernelDescriptor};
-use wavelift_amdgpu::{Feature, Mode, Target};
+use wavelift_amdgpu::{Feature, Target};
 use wavelift_analysis::{Changed, Need, Needs};
 use wavelift_mir::{Builder, Function, Intrinsic, Opcode, Reg, Type};
 
@@ -39,7 +39,6 @@ pub(crate) fn initial_state(kernel: &Function, target: &Target) -> KernelDescrip
     let last_dimension = given.iter().filter_map(Need::workitem_dimension).max();
     descriptor.set(Field::WorkItemIds, last_dimension.unwrap_or(0) as u32);
     descriptor.set_modes(target);
-    descriptor.set(Field::TgSplit, target.is_in(Mode::SplitWorkgroups).into());
     descriptor
 }
 

@@ -89,6 +89,11 @@ impl Shared {
         }
     }
 
+    /// A workgroup that may be split has no LDS.
+    fn present_on(self, target: &Target) -> Self {
+        Self { lds: self.lds && !target.is_in(Mode::SplitWorkgroups), ..self }
+    }
+
     fn reached_by(space: AddressSpace) -> Self {
         Self {
             global: !matches!(space, AddressSpace::LOCAL | AddressSpace::PRIVATE),
@@ -148,8 +153,9 @@ impl Needs {
 
     fn fence(access: &MemAccess, target: &Target) -> Self {
         let ordered = Shared::reached_by(access.space);
+        let awaited = if ordered.global { ordered } else { ordered.present_on(target) };
         Self {
-            before: completion(ordered, access.scope, access, target),
+            before: completion(awaited, access.scope, access, target),
             publishes: scope_if(access.ordering.releases() && ordered.global, access.scope),
             observes: scope_if(access.ordering.acquires() && ordered.global, access.scope),
             ..Self::NOTHING
@@ -170,7 +176,11 @@ impl Needs {
         Self {
             before: if releases { completion(ordered, scope, access, target) } else { Wait::NONE },
             cache_bits: Modifiers::NONE.with_glc(leaves_l1 && !writes),
-            after: if acquires { completion(own, scope, access, target) } else { Wait::NONE },
+            after: if acquires {
+                completion(own.present_on(target), scope, access, target)
+            } else {
+                Wait::NONE
+            },
             publishes: scope_if(writes && releases && ordered.global, scope),
             observes: scope_if(acquires && ordered.global, scope),
         }
@@ -187,8 +197,7 @@ fn completion(memory: Shared, scope: Scope, access: &MemAccess, target: &Target)
     if memory.global && scope >= cdna::beyond_l1(target) {
         wait = wait.and(Counter::Vm, 0);
     }
-    let has_lds = !target.is_in(Mode::SplitWorkgroups);
-    if memory.lds && has_lds && scope >= Scope::Workgroup && !access.one_address_space {
+    if memory.lds && scope >= Scope::Workgroup && !access.one_address_space {
         wait = wait.and(Counter::Lgkm, 0);
     }
     wait

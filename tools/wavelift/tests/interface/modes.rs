@@ -28,7 +28,7 @@ define amdgpu_kernel void @{name}(ptr addrspace(1) %out) \"target-features\"=\"{
 }
 
 pub(super) fn stored(object: &[u8], kernel: &str) -> Vec<i32> {
-    let mut launch = Launch::new([1; 3], [64, 1, 1], [Arg::buffer(&[0i32; 64])]);
+    let mut launch = Launch::new([1; 3], [64, 1, 1], [Arg::buffer(&[0i32; 64])]).strict();
     launch.kernel = Some(kernel.into());
     emulator::run(object, &launch).unwrap().buffer(0)
 }
@@ -181,7 +181,7 @@ fn without_unaligned_access_each_instruction_is_aligned() {
         assert!(assembly(&Compiler::new(), &source).contains("global_load_dwordx3"));
 
         let mut bytes: Vec<u8> = (0..32).collect();
-        let launch = Launch::new([1; 3], [1; 3], [Arg::buffer(&bytes)]);
+        let launch = Launch::new([1; 3], [1; 3], [Arg::buffer(&bytes)]).strict();
         let outcome =
             emulator::run(&compiler.compile("k.ll", &source, Emit::Obj).unwrap(), &launch);
         bytes.copy_within(align..align + 12, align + 16);
@@ -272,7 +272,7 @@ fn an_input_that_is_read_is_given_whatever_was_promised() {
     for inlining in ["noinline", "alwaysinline"] {
         let object =
             Compiler::new().compile("k.ll", source.replace("INLINING", inlining), Emit::Obj);
-        let launch = Launch::new([1, 1, 2], [1, 3, 1], [Arg::buffer(&[0i32; 6])]);
+        let launch = Launch::new([1, 1, 2], [1, 3, 1], [Arg::buffer(&[0i32; 6])]).strict();
         assert_eq!(
             emulator::run(&object.unwrap(), &launch).unwrap().buffer::<i32>(0),
             [0, 1, 2, 3, 4, 5]

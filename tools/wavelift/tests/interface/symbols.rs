@@ -10,7 +10,7 @@ const PLACEMENT: &str = include_str!("../../../../tests/kernels/abi/placement.ll
 
 fn result(compiler: &Compiler, files: &[&str], emit: Emit) -> i32 {
     let files: Vec<_> = files.iter().map(|text| ("k.ll", text.as_bytes())).collect();
-    let launch = Launch::new([1; 3], [1; 3], [Arg::buffer(&[0i32])]);
+    let launch = Launch::new([1; 3], [1; 3], [Arg::buffer(&[0i32])]).strict();
     emulator::run(&compiler.link(&files, emit).unwrap(), &launch).unwrap().buffer(0)[0]
 }
 

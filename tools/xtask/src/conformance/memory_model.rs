@@ -3,7 +3,7 @@
 
 use std::fmt::Write;
 
-use wavelift_amdgpu::{Feature, Target};
+use wavelift_amdgpu::{Feature, Mode, Target};
 
 use super::Report;
 use super::mir_text::{Instruction, functions};
@@ -32,6 +32,8 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
     for gpu in cx.selection.gpus_or(&["gfx900", "gfx90a", "gfx942", "gfx1100"]) {
         modes.push((gpu, ""));
         modes.extend(Target::parse(gpu, "")?.wgp_mode().then_some((gpu, "+cumode")));
+        let splits = Target::parse(gpu, "+tgsplit")?.is_in(Mode::SplitWorkgroups);
+        modes.extend(splits.then_some((gpu, "+tgsplit")));
     }
     for (gpu, features) in modes {
         let mode = format!("--mattr={features}");
