@@ -76,7 +76,9 @@ fn differences(cx: &Context, input: &Path) -> Result<Option<Vec<String>>> {
     };
     let mut opt = cx.llvm("opt");
     opt.args(["-S", "-mtriple=amdgcn-amd-amdhsa", "-mcpu", GPU, "-passes=amdgpu-attributor"]);
-    let Ok(attributed) = opt.arg(input).text() else { return Ok(None) };
+    let Ok(attributed) = opt.feed(super::attributor::for_llvm(input)?)?.text() else {
+        return Ok(None);
+    };
     let theirs = wavelift_frontend::parse(&attributed)?;
     let mut options = Options::new(Target::parse(GPU, "")?);
     if let Some([version]) = ours.attributes.numbers("amdhsa_code_object_version") {

@@ -31,6 +31,18 @@ const SMALLER: &[(&str, &str)] = &[
     ("uniform-work-group-propagate-attribute", ODR),
 ];
 
+/// Files with functions that read what their `amdgpu-no-*` attribute rules out, and a part of those
+/// functions' names. LLVM believes the attribute and we the code, so LLVM is given them without it.
+const BROKEN_PROMISES: &[(&str, &str)] = &[
+    ("attributor-flatscratchinit-undefined-behavior", "private_"),
+    ("attributor-flatscratchinit-undefined-behavior2", "private_"),
+    ("hsa-metadata-heap-v5", "test_kernel41"),
+    ("hsa-metadata-hostcall-v4", "test_kernel41"),
+    ("hsa-metadata-hostcall-v5", "test_kernel41"),
+    ("hsa-metadata-multigrid-sync-arg-v5", "test_kernel41"),
+    ("hsa-metadata-queueptr-v5", "test_kernel41"),
+];
+
 /// What code generation refuses in these files. `attributes` still compares their attributes.
 const REFUSED: &[&str] = &[
     "calling a variadic function",
@@ -135,6 +147,26 @@ fn against_llvm(cx: &Context, input: &Path) -> Result<Verdict> {
     }
 }
 
+/// The text of a file as LLVM is given it, without its [`BROKEN_PROMISES`].
+pub(super) fn for_llvm(input: &Path) -> Result<String> {
+    let text = fs::read_to_string(input)?;
+    let Some((_, name)) = BROKEN_PROMISES.iter().find(|row| row.0 == stem(input)) else {
+        return Ok(text);
+    };
+    let without_promise = |line: &str| {
+        let (header, group) = line.strip_suffix(" {")?.rsplit_once(' ')?;
+        let start = format!("attributes {group} = {{");
+        let words = text.lines().find_map(|line| line.strip_prefix(&start)?.strip_suffix('}'))?;
+        let kept = words.split_whitespace().filter(|word| !word.starts_with("\"amdgpu-no-"));
+        Some(format!("{header} {} {{", kept.collect::<Vec<_>>().join(" ")))
+    };
+    let rewrite = |line: &str| match line.starts_with("define") && line.contains(name) {
+        true => without_promise(line).ok_or_else(|| format!("`{line}` promises nothing").into()),
+        false => Ok(line.to_owned()),
+    };
+    Ok(text.lines().map(rewrite).collect::<Result<Vec<_>>>()?.join("\n"))
+}
+
 /// The object that `opt -passes=amdgpu-attributor | llc` makes.
 pub(super) fn by_llvm(
     cx: &Context,
@@ -143,8 +175,12 @@ pub(super) fn by_llvm(
 ) -> Result<CodeObject> {
     let version = format!("--amdhsa-code-object-version={}", version.number());
     let target = ["-mtriple=amdgcn-amd-amdhsa", "-mcpu", GPU, &version];
-    let attributed =
-        cx.llvm("opt").args(target).arg("-passes=amdgpu-attributor").arg(input).bytes()?;
+    let attributed = cx
+        .llvm("opt")
+        .args(target)
+        .arg("-passes=amdgpu-attributor")
+        .feed(for_llvm(input)?)?
+        .bytes()?;
     let mut llc = cx.llvm("llc");
     let object = llc.args(target).args(["-O1", "-filetype=obj"]).feed(attributed)?.bytes()?;
     Ok(CodeObject::load(&object, 0)?)

@@ -40,8 +40,8 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
         flags,
     };
     // The corpus has few kinds of symbol and argument, and one version.
-    let abi =
-        ["symbols.ll", "arguments.ll"].map(|name| checkout().join("tests/kernels/abi").join(name));
+    let abi = ["symbols.ll", "arguments.ll", "placement.ll"]
+        .map(|name| checkout().join("tests/kernels/abi").join(name));
     for gpu in cx.selection.gpus_or(&[GPU]) {
         cases.extend(cx.shared_files("cases", "exec-", ".ll")?.iter().map(|it| case(it, gpu, &[])));
         let versions: [&[&str]; 3] = [
