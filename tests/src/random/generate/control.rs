@@ -18,8 +18,9 @@ impl Writer<'_> {
         let later = self.later_block(at, last);
         let jumped_to = |block: &Block| block.exit.targets().contains(&(at + 1));
         let next_is_reached = self.function.blocks.iter().any(jumped_to);
+        let latches = if self.size.is_some() { 7 } else { 4 };
         match self.random.u8(..16) {
-            0..4 if at > 0 => {
+            choice if choice < latches && at > 0 => {
                 let next = if next_is_reached { later } else { at + 1 };
                 self.latch(at, next, uniform)
             }
@@ -45,7 +46,8 @@ impl Writer<'_> {
         }
         let counter = self.variable(int(32), true);
         self.counters.push((at, counter));
-        let limit = self.below(4, 32, uniform);
+        // Lanes that leave at different times take different sizes along.
+        let limit = self.below(4, 32, uniform && self.size.is_none());
         let mut again = self.apply("icmp ule", &[Operand::Variable(counter), limit]);
         let count = self.apply("add nuw", &[Operand::Variable(counter), constant(32, 1)]);
         self.statements.push(copy(counter, count));

@@ -210,6 +210,10 @@ impl<'a> Writer<'a> {
             && at <= count
         {
             self.block_start = self.recent.len();
+            if let Some(size) = self.size.filter(|_| self.ends_loop(at.wrapping_sub(1))) {
+                let (target, value) = (self.state[self.state.len() - 1], self.allocate(size));
+ self.mix_in(target, value);
+            }
             for _ in 0..self.pick(&[0, 0, 1, 2, 3, 5]) {
                 self.statement();
             }
@@ -224,6 +228,10 @@ impl<'a> Writer<'a> {
             self.function.blocks[0].statements.push(copy(counter, constant(32, 0)));
         }
         self.function
+    }
+
+    fn ends_loop(&self, block: usize) -> bool {
+        self.counters.last().is_some_and(|&(latch, _)| latch == block)
     }
 
     fn end_block(&mut self, exit: Exit) {

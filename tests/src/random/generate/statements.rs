@@ -57,6 +57,11 @@ impl Writer<'_> {
                 (0..self.random.u8(1..=3)).fold(first, |value, _| self.expression(value, uniform))
             }
         };
+        self.mix_in(target, value);
+    }
+
+    pub(super) fn mix_in(&mut self, target: Variable, value: Operand) {
+        let (ty, old) = (self.function.types[target], Operand::Variable(target));
         let mut value = self.convert(value, ty);
         // Mixing the old value in keeps earlier mistakes visible.
         if ty.format.is_none() && !self.one_in(3) {
