@@ -21,6 +21,7 @@ mod debug_lines;
 mod emulator;
 mod emulator_operations;
 mod encodings;
+mod faults;
 mod literals;
 mod llc_reads_mir;
 mod memory_model;
@@ -69,6 +70,7 @@ const CHECKS: &[(&str, Check)] = &[
     ("tinygrad-loader", tinygrad_loader::check),
     ("corpus", corpus::check),
     ("cases", cases::check),
+    ("faults", faults::check),
     ("calls", calls::check),
     ("random", random::check),
     ("atomic-choices", atomic_choices::check),
