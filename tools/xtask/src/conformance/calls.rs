@@ -56,7 +56,7 @@ fn run(cx: &Context, gpu: &str, seed: u64) -> Result {
 }
 
 /// llc gives a kernel only as many registers as some function of its own module uses.
-fn hungry_function(gpu: &str) -> Result<String> {
+pub(super) fn hungry_function(gpu: &str) -> Result<String> {
     let target = Target::parse(gpu, "")?;
     let (vgprs, agprs) =
         convention::vector_budget(&target, target.min_waves(target.max_workgroup_size()));
@@ -68,7 +68,7 @@ fn hungry_function(gpu: &str) -> Result<String> {
     ))
 }
 
-fn ours(cx: &Context, gpu: &str, source: &str) -> Result<PathBuf> {
+pub(super) fn ours(cx: &Context, gpu: &str, source: &str) -> Result<PathBuf> {
     let object = cx.temp("ours.o");
     fs::write(
         &object,
@@ -77,7 +77,7 @@ fn ours(cx: &Context, gpu: &str, source: &str) -> Result<PathBuf> {
     Ok(object)
 }
 
-fn llc(cx: &Context, gpu: &str, source: &str) -> Result<PathBuf> {
+pub(super) fn llc(cx: &Context, gpu: &str, source: &str) -> Result<PathBuf> {
     let (input, object) = (cx.temp("theirs.ll"), cx.temp("theirs.o"));
     fs::write(&input, source)?;
     cx.llvm("llc")

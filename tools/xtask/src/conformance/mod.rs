@@ -22,6 +22,8 @@ mod emulator;
 mod emulator_operations;
 mod encodings;
 mod faults;
+mod features;
+mod linking;
 mod literals;
 mod llc_reads_mir;
 mod memory_model;
@@ -72,6 +74,8 @@ const CHECKS: &[(&str, Check)] = &[
     ("cases", cases::check),
     ("faults", faults::check),
     ("calls", calls::check),
+    ("linking", linking::check),
+    ("features", features::check),
     ("random", random::check),
     ("atomic-choices", atomic_choices::check),
     ("codegen", codegen::check),
