@@ -56,6 +56,11 @@ impl Selection {
         self.whole || !self.kernels.is_empty()
     }
 
+    /// Whether the command line names nothing. A slow check then runs a slice of its cases.
+    pub(crate) fn is_default(&self) -> bool {
+        self.gpus.is_empty() && self.corpora.is_empty() && self.kernels.is_empty()
+    }
+
     pub(crate) fn has_corpus(&self, corpus: &str) -> bool {
         self.corpora.is_empty() || self.corpora.iter().any(|name| name == corpus)
     }

@@ -26,6 +26,7 @@ mod features;
 mod linking;
 mod literals;
 mod llc_reads_mir;
+mod llvm_24;
 mod memory_model;
 mod mir_text;
 mod objects;
@@ -63,6 +64,7 @@ const CHECKS: &[(&str, Check)] = &[
     ("emulator-operations", emulator_operations::check),
     ("llc-reads-mir", llc_reads_mir::check),
     ("cdna-hazards", cdna_hazards::check),
+    ("llvm-24", llvm_24::check),
     ("objects", objects::check),
     ("attributor", attributor::check),
     ("encodings", encodings::check),
