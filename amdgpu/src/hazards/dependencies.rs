@@ -78,6 +78,8 @@ struct Write {
     reg: PhysReg,
     /// For a 16-bit result, whether it is the high half.
     half: Option<bool>,
+    /// The other half has been written since, so this write counts only if halves are registers.
+    is_superseded: bool,
     /// The vector ALU instructions since.
     age: u8,
     /// If it was transcendental, the transcendental instructions since.
@@ -156,15 +158,21 @@ impl Dependencies {
         } else if read().any(|write| write.trans_age.is_some()) {
             Some(Dependency::TransUse)
         } else {
-            self.forwards_partly(inst).then_some(Dependency::PartialForwarding)
+            let partly = self.forwards_partly(inst, |write| !write.is_superseded)
+                || self.forwards_partly(inst, |write| reads_bits_of(inst, write));
+            partly.then_some(Dependency::PartialForwarding)
         }
     }
 
-    /// [`Self::missing`], if the halves of a VGPR were separate registers. They are to llc.
+    /// [`Self::missing`], if it holds whether or not the halves of a VGPR are separate registers.
+    /// They are to llc.
     pub fn missing_by_halves(&self, inst: &MachineInst, target: &Target) -> Option<Dependency> {
         let mut by_halves = self.clone();
         by_halves.writes.retain(|write| reads_bits_of(inst, write));
-        by_halves.missing(inst, target)
+        by_halves.missing(inst, target).filter(|&dependency| {
+            dependency != Dependency::PartialForwarding
+                || self.forwards_partly(inst, |write| !write.is_superseded)
+        })
     }
 
     /// The instructions that make any instruction of another function safe, but for what
@@ -189,11 +197,12 @@ impl Dependencies {
             | (if self.scalar_rewrites.overlaps(reg) { SA_SDST } else { 0 })
     }
 
-    fn forwards_partly(&self, inst: &MachineInst) -> bool {
+    fn forwards_partly(&self, inst: &MachineInst, counts: impl Fn(&Write) -> bool) -> bool {
         if self.writes.iter().all(|write| write.exec_age.is_none()) {
             return false;
         }
-        let writes_of = |reg: PhysReg| self.writes.iter().filter(move |it| it.reg.overlaps(reg));
+        let writes = || self.writes.iter().filter(|write| counts(write));
+        let writes_of = |reg: PhysReg| writes().filter(move |write| write.reg.overlaps(reg));
         let read = || inst.reads().flat_map(|reg| writes_of(reg).map(move |write| (reg, write)));
         let youngest = read().map(|(_, write)| write.age).min();
         let mut after = read().filter(|(_, write)| {
@@ -246,12 +255,15 @@ impl Dependencies {
     fn issue_vector(&mut self, inst: &MachineInst, target: &Target) {
         let trans = inst.op.has(Flags::TRANSCENDENTAL);
         let forwards = target.wave_size() == 64;
+        let half = half_of(inst, RESULT);
         self.writes.retain(|write| {
             write.age += 1;
             write.exec_age = write.exec_age.map(|age| age + 1);
             write.trans_age = (write.trans_age.map(|age| age + u8::from(trans)))
                 .filter(|&age| age <= TRANS_USE_TRANS && write.age <= TRANS_USE_VALUS);
-            let replaced = inst.writes().any(|reg| reg.overlaps(write.reg));
+            let overlaps = inst.writes().any(|reg| reg.overlaps(write.reg));
+            let replaced = overlaps && half.zip(write.half).is_none_or(|(new, old)| new == old);
+            write.is_superseded |= overlaps && write.trans_age.is_none();
             let near = write.age <= FORWARDING_AFTER + 1 + FORWARDING_BETWEEN;
             write.trans_age.is_some() || forwards && near && !replaced
         });
@@ -260,7 +272,7 @@ impl Dependencies {
         if forwards || trans_age.is_some() {
             let written = inst.writes().filter(|reg| reg.is_vgpr());
             let write =
-                |reg| Write { reg, half: half_of(inst, RESULT), age: 0, trans_age, exec_age: None };
+                |reg| Write { reg, half, is_superseded: false, age: 0, trans_age, exec_age: None };
             self.writes.extend(written.map(write));
         }
         self.after_cmpx =

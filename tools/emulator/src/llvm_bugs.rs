@@ -37,7 +37,7 @@ impl LlvmBug {
     pub(crate) fn description(self) -> &'static str {
         match self {
             Self::LongClause => "LLVM 22 looks only five instructions back in a clause",
-            Self::SeparateHalves => "LLVM 22 takes the halves of a VGPR for separate registers",
+            Self::SeparateHalves => "LLVM 22 takes the halves of a VGPR for separate registers, and other compilers for one",
             Self::ReversedDpp => "LLVM 22 folds DPP into the `rev` instructions",
             Self::DualIssueParity => "LLVM 22 pairs instructions by the banks of their sources alone",
             Self::ShiftAmount => "LLVM 22 moves such an amount only on gfx90a",

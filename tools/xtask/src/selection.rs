@@ -20,7 +20,7 @@ pub(crate) struct Selection {
     /// Only the kernels whose names contain one of these
     #[arg(long = "kernel", global = true, value_name = "TEXT", value_delimiter = ',')]
     pub(crate) kernels: Vec<String>,
-    /// Give piglit, csmith and rocr all their inputs, and not a slice
+    /// Give piglit, csmith, rocr and llvm-24 all their inputs, and not a slice
     #[arg(long, global = true)]
     whole: bool,
 }
@@ -54,11 +54,6 @@ impl Selection {
     /// Whether a check that usually takes a slice of its inputs takes all that are selected.
     pub(crate) fn wants_all_inputs(&self) -> bool {
         self.whole || !self.kernels.is_empty()
-    }
-
-    /// Whether the command line names nothing. A slow check then runs a slice of its cases.
-    pub(crate) fn is_default(&self) -> bool {
-        self.gpus.is_empty() && self.corpora.is_empty() && self.kernels.is_empty()
     }
 
     pub(crate) fn has_corpus(&self, corpus: &str) -> bool {

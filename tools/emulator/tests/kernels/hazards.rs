@@ -186,3 +186,20 @@ fn dependencies_of_rdna_3() {
         code.idle(8).then(&harmed).lenient().faults(FaultKind::Hazard);
     }
 }
+
+#[test]
+fn a_write_of_one_half_does_not_hide_the_forwarding_of_the_other() {
+    let convert = |half: u8| {
+        MachineInst::new(Op::V_CVT_F16_F32, NONE.with_op_sel(half << 3), &[v(4, 1)], &[ID])
+    };
+    let set_exec = inst(Op::S_MOV_B64, &[EXEC], &[Imm(-1)]);
+    let add = inst(Op::V_ADD_F16, &[RESULT], &[v(4, 1), v(5, 1)]);
+    let after = |half| {
+        [convert(0), set_exec.clone(), copy(5, ID), convert(half)]
+            .iter()
+            .fold(Code::on("gfx1150"), Code::then)
+    };
+    after(0).then(&add).runs();
+    after(1).control(Op::S_WAITCNT_DEPCTR, 0x0fff).then(&add).runs();
+    after(1).then(&add).is_tolerated(FaultKind::Hazard);
+}

@@ -19,12 +19,15 @@ const SCALAR_FIELDS: [i64; 3] = [0x0e00, 0x0002, 0x0001];
 pub(super) struct Tally {
     nops: AtomicUsize,
     waits: AtomicUsize,
+    in_spills: AtomicUsize,
 }
 
 impl fmt::Display for Tally {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [nops, waits] = [&self.nops, &self.waits].map(|it| it.load(Ordering::Relaxed));
-        write!(out, "our rules demand {nops} nops and {waits} depctr waits of LLVM 24")
+        let [nops, waits, in_spills] =
+            [&self.nops, &self.waits, &self.in_spills].map(|it| it.load(Ordering::Relaxed));
+        write!(out, "our rules demand {nops} nops and {waits} depctr waits of LLVM 24, ")?;
+        write!(out, "and not {in_spills} between the parts of a spill")
     }
 }
 
@@ -110,6 +113,10 @@ fn audit_one(function: &Function, target: &Target, tally: &Tally) -> Result {
         let next = insts[index..].iter().map(|it| &it.1).find(|it| !is_hint(it.op));
         let next = next.ok_or("a function ends in a nop")?;
         if !open.demands(inst, next, target) {
+            if inst.op == Op::S_NOP && continues_spill(&insts[..index], next) {
+                tally.in_spills.fetch_add(1, Ordering::Relaxed);
+                continue;
+            }
             let around = insts[index.saturating_sub(6)..].iter().take(9);
             let around: Vec<_> = around.map(|it| it.1.text(target).to_string()).collect();
             let (name, text) = (&function.name, inst.text(target));
@@ -123,6 +130,19 @@ fn audit_one(function: &Function, target: &Target, tally: &Tally) -> Result {
         count.fetch_add(1, Ordering::Relaxed);
     }
     Ok(())
+}
+
+/// Whether `next` spills or reloads the register after the one just before. To LLVM each part of a
+/// spill reads or writes the whole tuple, so it finds hazards that the instructions do not have.
+fn continues_spill(before: &[(u64, MachineInst)], next: &MachineInst) -> bool {
+    let moved = |inst: &MachineInst| match inst.op {
+        Op::V_WRITELANE_B32 | Op::BUFFER_STORE_DWORD => Some(inst.sources.first()?.reg()?.unit()),
+        Op::BUFFER_LOAD_DWORD => Some(inst.defs.first()?.reg()?.unit()),
+        _ => None,
+    };
+    let recent = before.iter().rev().map(|it| &it.1).filter(|it| !is_idle(it.op)).take(2);
+    let mut earlier = recent.filter(|it| it.op == next.op).filter_map(moved);
+    earlier.any(|unit| Some(unit + 1) == moved(next))
 }
 
 /// On RDNA, LLVM has nops before a loop so that it starts a cache line.

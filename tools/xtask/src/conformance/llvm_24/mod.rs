@@ -8,6 +8,7 @@ mod idling;
 
 use std::fs;
 use std::process::Command;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use wavelift_amdgpu::Target;
 use wavelift_amdgpu::isa::{self, MachineInst};
@@ -18,7 +19,7 @@ use super::Report;
 use crate::context::{Context, Result, Run, installed, stem};
 use crate::corpus::{self, Kernel};
 
-/// Unless the command line selects something, one case in so many is run.
+/// Without `--whole`, one case in so many is run.
 const SLICE: usize = 12;
 const RANDOM_SEEDS: u64 = 36;
 
@@ -26,8 +27,11 @@ const RANDOM_SEEDS: u64 = 36;
 const STILL_BROKEN: [&str; 4] =
     ["VGPRs of one parity", "a replay of it", "transcendental result", "overlaps its addend"];
 
+/// `s_mov_b32` from `m0` to `ttmp2` and back, in LLVM's trap on RDNA 3. We decode no `ttmp`.
+const SAVES_OF_M0: [u32; 2] = [0xbeee_007d, 0xbefd_006e];
+
 pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
-    let step = if cx.selection.is_default() { SLICE } else { 1 };
+    let step = if cx.selection.wants_all_inputs() { 1 } else { SLICE };
     let kernels = corpus::kernels(cx)?.into_iter().filter(|kernel| kernel.path == kernel.peer);
     let kernels: Vec<Kernel> = kernels.step_by(step).collect();
     let tally = idling::Tally::default();
@@ -40,10 +44,22 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
     });
     let probes = probes(cx, step)?;
     let name = |(name, machine, _): &(String, Machine, String)| format!("{name} on {machine}");
+    let aborts = AtomicUsize::new(0);
     report.each(&probes, name, |(_, machine, source)| {
-        let object = compile(source, machine.gpu, machine.features)?;
-        idling::audit(&object, &Target::parse(machine.gpu, machine.features)?, &tally)
+        match compile(source, machine.gpu, machine.features) {
+            // LLVM 24 itself crashes on a few random kernels.
+            Err(error)
+                if error.to_string().contains("SIGABRT")
+                    && aborts.fetch_add(1, Ordering::Relaxed) < probes.len().div_ceil(10) =>
+            {
+                Ok(())
+            }
+            object => {
+                idling::audit(&object?, &Target::parse(machine.gpu, machine.features)?, &tally)
+            }
+        }
     });
+    report.figure(format!("LLVM 24 aborts on {} of {} probes", aborts.into_inner(), probes.len()));
     report.figure(&tally);
     fences::check(cx, report)
 }
@@ -69,7 +85,7 @@ fn probes(cx: &Context, step: usize) -> Result<Vec<(String, Machine, String)>> {
 }
 
 fn keeps_our_rules(kernel: &Kernel, object: &[u8]) -> Result {
-    let outcome = kernel.run_peer(object)?;
+    let outcome = kernel.run_peer(object.to_vec())?.outcome;
     let is_new = |cause: &str| !STILL_BROKEN.iter().any(|words| cause.contains(words));
     match outcome.warnings.iter().find(|warning| is_new(&warning.cause)) {
         Some(warning) => Err(warning.to_string().into()),
@@ -95,6 +111,10 @@ fn functions(object: &[u8], target: &Target) -> Result<Vec<Function>> {
     let decode = |name: &String, code: &[u8]| {
         let (mut insts, mut offset) = (Vec::new(), 0);
         while offset < code.len() {
+            if SAVES_OF_M0.iter().any(|word| code[offset..].starts_with(&word.to_le_bytes())) {
+                offset += 4;
+                continue;
+            }
             let (inst, bytes) = isa::decode(&code[offset..], target)
                 .map_err(|error| format!("{name}+{offset:#x}: {error}"))?;
             insts.push((offset as u64, inst));
