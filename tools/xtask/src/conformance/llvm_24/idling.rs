@@ -27,7 +27,7 @@ impl fmt::Display for Tally {
         let [nops, waits, in_spills] =
             [&self.nops, &self.waits, &self.in_spills].map(|it| it.load(Ordering::Relaxed));
         write!(out, "our rules demand {nops} nops and {waits} depctr waits of LLVM 24, ")?;
-        write!(out, "and not {in_spills} between the parts of a spill")
+        write!(out, "and not {in_spills} in spills of tuples")
     }
 }
 
@@ -113,7 +113,7 @@ fn audit_one(function: &Function, target: &Target, tally: &Tally) -> Result {
         let next = insts[index..].iter().map(|it| &it.1).find(|it| !is_hint(it.op));
         let next = next.ok_or("a function ends in a nop")?;
         if !open.demands(inst, next, target) {
-            if inst.op == Op::S_NOP && continues_spill(&insts[..index], next) {
+            if inst.op == Op::S_NOP && is_in_spill(insts, index) {
                 tally.in_spills.fetch_add(1, Ordering::Relaxed);
                 continue;
             }
@@ -132,17 +132,22 @@ fn audit_one(function: &Function, target: &Target, tally: &Tally) -> Result {
     Ok(())
 }
 
-/// Whether `next` spills or reloads the register after the one just before. To LLVM each part of a
-/// spill reads or writes the whole tuple, so it finds hazards that the instructions do not have.
-fn continues_spill(before: &[(u64, MachineInst)], next: &MachineInst) -> bool {
-    let moved = |inst: &MachineInst| match inst.op {
-        Op::V_WRITELANE_B32 | Op::BUFFER_STORE_DWORD => Some(inst.sources.first()?.reg()?.unit()),
-        Op::BUFFER_LOAD_DWORD => Some(inst.defs.first()?.reg()?.unit()),
-        _ => None,
+/// Whether the instruction after this nop spills or reloads one part of a tuple. To LLVM each part
+/// reads or writes the whole tuple, so it finds hazards that the instructions do not have.
+fn is_in_spill(insts: &[(u64, MachineInst)], index: usize) -> bool {
+    let moved = |inst: &MachineInst| {
+        let data = match inst.op {
+            Op::V_WRITELANE_B32 | Op::BUFFER_STORE_DWORD => inst.sources.first(),
+            Op::BUFFER_LOAD_DWORD => inst.defs.first(),
+            _ => None,
+        };
+        Some((inst.op, data?.reg()?.unit()))
     };
-    let recent = before.iter().rev().map(|it| &it.1).filter(|it| !is_idle(it.op)).take(2);
-    let mut earlier = recent.filter(|it| it.op == next.op).filter_map(moved);
-    earlier.any(|unit| Some(unit + 1) == moved(next))
+    let before = insts[..index].iter().rev().map(|it| &it.1).filter(|it| !is_idle(it.op));
+    let mut after = insts[index..].iter().map(|it| &it.1).filter(|it| !is_idle(it.op));
+    let Some((op, unit)) = after.next().and_then(moved) else { return false };
+    before.take(2).filter_map(moved).any(|(other, lower)| (other, lower + 1) == (op, unit))
+        || after.next().and_then(moved) == Some((op, unit + 1))
 }
 
 /// On RDNA, LLVM has nops before a loop so that it starts a cache line.
