@@ -13,7 +13,6 @@ pub use metadata::{ArgMetadata, KernelMetadata, Metadata};
 
 /// The version of the code object format, which also fixes the hidden arguments.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
 pub enum CodeObjectVersion {
     V4 = 4,
     V5 = 5,

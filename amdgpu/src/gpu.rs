@@ -16,7 +16,6 @@ pub use modes::Mode;
 
 /// A family of GPUs that share opcode numbers and encodings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
 pub enum Generation {
     Gfx9,
     Gfx11,

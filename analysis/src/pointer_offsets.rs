@@ -17,7 +17,6 @@ use wavelift_mir::{Function, Inst, Intrinsic, Opcode, Reg, StackSlot, Symbol};
 
 /// Where a pointer comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub enum PointerBase {
     Slot(StackSlot),
     Symbol(Symbol),
@@ -45,7 +44,6 @@ impl Offset {
 
 /// Why an offset is unknown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Vague {
     VariableIndex,
     Recurrence,
@@ -55,7 +53,6 @@ pub enum Vague {
 
 /// How a pointer leaves the sight of the analysis.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Escape {
     Stored,
     Returned,
@@ -75,7 +72,6 @@ pub struct Pointee {
 
 /// What an instruction does with a pointer. A size is `None` if it is not a constant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum UseKind {
     Read(Option<u64>),
     Write(Option<u64>),
@@ -88,7 +84,6 @@ pub enum UseKind {
 
 /// A use of a pointer at one of its possible offsets. Comparing a pointer is not a use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct PointerUse {
     pub inst: Inst,
     pub pointer: Reg,

@@ -27,7 +27,6 @@ pub enum Bound {
 
 /// `value predicate bound` holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Constraint {
     pub value: Reg,
     pub predicate: Predicate,

@@ -5,6 +5,20 @@
 //! lanes leave at different times. `docs/uniformity.md` has the definitions.
 //!
 //! `values` spreads it through instructions, and `control` through the graph that `levels` builds.
+//!
+//! ```text
+//! head:  %i = phi [0, entry], [%next, body]    uniform: the lanes still here are on one trip
+//!        %hit = icmp eq %i, %tid               divergent, by its data
+//!        br %hit, done, body                   so lanes leave the cycle at different times
+//! body:  %next = add %i, 1                     uniform
+//!        br head
+//! done:  %odd = trunc %i to i1                 divergent, by time: each lane has its own last %i
+//!        br %odd, then, end
+//! then:  br end
+//! end:   %sign = phi [1, then], [-1, done]     divergent, by the join, though both are constants
+//! ```
+//!
+//! So `%i` is uniform in `head` and `body`, and divergent in `done`.
 
 mod control;
 mod levels;
@@ -17,7 +31,6 @@ use wavelift_mir::{Block, Cfg, Function, Inst, Reg};
 
 /// What a target knows about one result of an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Divergence {
     /// Uniform if the operands are.
     Inherited,
@@ -41,7 +54,6 @@ pub trait DivergenceSources {
 
 /// Why a value or a branch is divergent. Following causes always ends at a parameter or a source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Cause {
     Param,
     /// The target says so, or the instruction is a temporal copy.
@@ -68,7 +80,6 @@ pub enum Cause {
 /// A use of a value outside a cycle that defines it and has a divergent exit. Each lane must see
 /// the value from its own last iteration, even if the value is uniform within each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct TemporalUse {
     pub value: Reg,
     pub user: Inst,

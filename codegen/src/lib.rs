@@ -30,6 +30,7 @@ pub use finalize::source_places;
 pub use options::{Allocator, Options, Stress};
 pub use progress::{has_run, has_started};
 pub use runner::{
-    Timings, check_module, next_pass, pass_names, run_passes, run_pipeline, trace_pipeline,
+    Timings, check_module, is_optional, next_pass, pass_names, run_passes, run_pipeline,
+    trace_pipeline,
 };
 pub use trace::{FileUse, Placement, SpillCause, Trace};

@@ -5,7 +5,6 @@ use wavelift_amdgpu::Target;
 use wavelift_mir::{Function, Symbol};
 
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Options {
     /// The GPU and its settings, in the wave size and modes of a function that has none of its own.
     pub target: Target,
@@ -13,6 +12,8 @@ pub struct Options {
     pub function_targets: SecondaryMap<Symbol, Option<Target>>,
     /// `-O2` as opposed to `-O0`.
     pub optimize: bool,
+    /// The optional passes to leave out, by name.
+    pub skipped: Vec<String>,
     /// 4, 5 or 6.
     pub code_object_version: u8,
     /// Check the IR, the analyses and the allocation after every pass.
@@ -30,6 +31,7 @@ impl Options {
             target,
             function_targets: SecondaryMap::new(),
             optimize: true,
+            skipped: Vec::new(),
             code_object_version: 6,
             verify: false,
             threads: 1,

@@ -88,3 +88,14 @@ pub(crate) struct Pass {
     pub required: bool,
     pub run: Run,
 }
+
+impl Pass {
+    pub fn is_skipped(&self, options: &Options) -> bool {
+        !self.required && options.skipped.iter().any(|name| name == self.name)
+    }
+
+    /// Whether the pipeline runs it.
+    pub fn is_wanted(&self, options: &Options) -> bool {
+        self.required || options.optimize && !self.is_skipped(options)
+    }
+}

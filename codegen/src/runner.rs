@@ -49,6 +49,11 @@ pub fn pass_names() -> Vec<&'static str> {
     names
 }
 
+/// Whether code is right without the pass.
+pub fn is_optional(name: &str) -> bool {
+    PIPELINE.iter().any(|pass| pass.name == name && !pass.required)
+}
+
 /// Takes the module from whatever stage it is at to allocated code, or stops after the first run
 /// of the pass `stop_after`.
 pub fn run_pipeline(
@@ -65,7 +70,7 @@ pub fn run_pipeline(
 #[doc(hidden)]
 pub fn next_pass(module: &Module, options: &Options) -> Option<&'static str> {
     let rest = &PIPELINE[progress::next(module).ok()?..];
-    rest.iter().find(|pass| pass.required || options.optimize).map(|pass| pass.name)
+    rest.iter().find(|pass| pass.is_wanted(options)).map(|pass| pass.name)
 }
 
 /// Runs the rest of the pipeline, and gives what became of each function's values, by its symbol.
@@ -92,11 +97,7 @@ fn passes_to_run(
         end = start + 1 + last.ok_or_else(|| no_such_pass(name, stage))?;
     }
     progress::stop_after(module, end - 1);
-    Ok(PIPELINE[start..end]
-        .iter()
-        .copied()
-        .filter(|pass| pass.required || options.optimize)
-        .collect())
+    Ok(PIPELINE[start..end].iter().copied().filter(|pass| pass.is_wanted(options)).collect())
 }
 
 /// Runs the named passes, in the order given, and notes in the module how it can be compiled on.
@@ -112,7 +113,9 @@ pub fn run_passes(
             PIPELINE.iter().chain(ON_REQUEST).find(|pass| pass.name == name && pass.stage == stage);
         let pass = *pass.ok_or_else(|| no_such_pass(name, stage))?;
         progress::note_request(module, &pass);
-        Runner { options, timings, traces: None }.run(module, &[pass])?;
+        if !pass.is_skipped(options) {
+            Runner { options, timings, traces: None }.run(module, &[pass])?;
+        }
     }
     Ok(())
 }
@@ -157,6 +160,7 @@ impl Runner<'_> {
         for group in passes.chunk_by(|a, b| on_functions(a) && on_functions(b)) {
             match group[0].run {
                 Run::Module(run) => {
+                    log::info!("{} on the module", group[0].name);
                     Timings::measure(self.timings, group[0].name, || run(module, self.options))?;
                     self.verify_module(module, group[0].name)?;
                 }
@@ -220,10 +224,14 @@ impl Runner<'_> {
         context.trace = self.traces.map(|_| Default::default());
         for pass in passes {
             let Run::Function(run) = pass.run else { continue };
+            log::info!(
+                "{} on @{}",
+                pass.name,
+                context.symbols[function.symbol].name.escape_debug()
+            );
             let order = self.options.verify.then(|| MemoryOrder::of(function)).flatten();
             let changed =
                 Timings::measure(self.timings, pass.name, || run(function, &mut context))?;
-            log::trace!("{} on @{}: {changed:?}", pass.name, context.symbols[function.symbol].name);
             context.analyses.invalidate(changed);
             if self.options.verify {
                 verify::after_pass(function, &context, pass.name)?;

@@ -40,7 +40,6 @@ pub struct Trace {
 
 /// Why a value was spilled.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub enum SpillCause {
     /// The value lives across this call, which keeps too few registers.
     Call(SourceLoc),
@@ -50,7 +49,6 @@ pub enum SpillCause {
 
 /// Where a value of the source went, and why.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Placement {
     /// `Bank::None` if the value has no register of its own.
     pub bank: Bank,
@@ -63,7 +61,6 @@ pub struct Placement {
 
 /// One register file. It names each dword by the first value asked about that has it, if any.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct FileUse {
     pub peak: SourceLoc,
     pub live_at_peak: Vec<Option<usize>>,

@@ -8,7 +8,6 @@ use wavelift_mir::Error;
 
 /// One input of a link.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub enum File<'a> {
     Text(&'a str),
     Bitcode(&'a [u8]),

@@ -6,7 +6,6 @@
 use crate::SourceLoc;
 
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct DebugInfo {
     /// The paths of the source files, each once.
     pub files: Vec<String>,
@@ -17,7 +16,6 @@ pub struct DebugInfo {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Line {
     /// An index into [`DebugInfo::files`].
     pub file: u32,
@@ -27,7 +25,6 @@ pub struct Line {
 }
 
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Subprogram {
     pub name: String,
     pub start: Line,

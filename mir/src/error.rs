@@ -26,7 +26,6 @@ impl Default for SourceLoc {
 
 /// Input that is malformed or unsupported.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Error {
     pub loc: SourceLoc,
     /// The cause, in lower case and without a full stop.

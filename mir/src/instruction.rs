@@ -21,7 +21,6 @@ pub struct InstData {
 
 /// How a symbol's address enters an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub enum Reloc {
     /// The symbol itself, before a way to reach it is chosen.
     None,
@@ -35,7 +34,6 @@ pub enum Reloc {
 
 /// An operand. The values of a generic instruction are all `Reg`: constants are registers too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub enum Operand {
     Reg(Reg),
     /// `dwords` of a tuple, starting `offset` dwords in. Never a def.

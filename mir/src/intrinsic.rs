@@ -18,7 +18,6 @@ macro_rules! intrinsics {
         /// A target intrinsic. Each row has the name after `llvm.amdgcn.`, the number of
         /// arguments, and the effects.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        #[non_exhaustive]
         pub enum Intrinsic { $($(#[$doc])* $variant),* }
 
         impl Intrinsic {

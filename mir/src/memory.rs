@@ -58,7 +58,6 @@ impl Ordering {
 
 /// The threads that an atomic operation or fence synchronises with, narrowest first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-#[non_exhaustive]
 pub enum Scope {
     SingleThread,
     Wavefront,
@@ -71,7 +70,6 @@ pub enum Scope {
 /// The description of a load, store, atomic operation or fence. Selection carries it over to the
 /// target instruction, where the memory model and the scheduler read it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub struct MemAccess {
     /// For a fence, the one space that it orders, or `FLAT` for all of them.
     pub space: AddressSpace,

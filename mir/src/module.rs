@@ -7,7 +7,6 @@ use cranelift_entity::PrimaryMap;
 pub type Symbols = PrimaryMap<Symbol, SymbolData>;
 
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Module {
     pub symbols: Symbols,
     pub functions: PrimaryMap<FuncId, Function>,
@@ -36,7 +35,6 @@ impl Module {
 }
 
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct SymbolData {
     pub name: String,
     pub kind: SymbolKind,
@@ -93,14 +91,12 @@ impl SymbolData {
 }
 
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub enum SymbolKind {
     Function(FuncId),
     Variable(Variable),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Linkage {
     External,
     Internal,
@@ -122,7 +118,6 @@ pub enum Visibility {
 }
 
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Variable {
     pub space: AddressSpace,
     pub size: u64,
@@ -142,7 +137,6 @@ impl Variable {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Initializer {
     /// The leading bytes. The rest of the variable is zero.
     pub bytes: Vec<u8>,

@@ -29,7 +29,6 @@ macro_rules! opcodes {
         /// What an instruction does. Generic opcodes mean what LLVM's of the same name mean, and
         /// apply to vectors element by element.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        #[non_exhaustive]
         pub enum Opcode {
             $($(#[$doc])* $variant,)*
             /// A row of the target's instruction table, which knows its operands and effects.

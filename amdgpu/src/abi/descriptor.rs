@@ -55,7 +55,6 @@ macro_rules! fields {
     ($($(#[$doc:meta])* $name:ident: $bit:expr, $width:literal, $directive:expr;)*) => {
         /// A bit field of the kernel descriptor.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        #[non_exhaustive]
         pub enum Field { $($(#[$doc])* $name,)* }
 
         /// Each field with its first bit, its width and its `.amdhsa_` directive.
@@ -122,7 +121,6 @@ fields! {
 
 /// A value that a wave can find in SGPRs when it starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum InitialSgpr {
     PrivateSegmentBuffer,
     DispatchPtr,

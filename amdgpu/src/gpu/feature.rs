@@ -2,7 +2,6 @@
 
 /// Something that only some GPUs have. Code asks for these, never for a GPU's name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Feature {
     /// Page faults can be retried, so the target id takes `:xnack+` or `:xnack-`.
     Xnack,

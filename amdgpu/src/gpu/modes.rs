@@ -4,7 +4,6 @@ use super::{Feature, Setting, Target, features, llvm_names};
 
 /// A departure from the default that one function can make, whatever the others do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Mode {
     /// A workgroup stays on one compute unit of a pair.
     ComputeUnit,

@@ -11,7 +11,6 @@ use crate::isa::{Encoding, Flags, Form, MachineInst, MatrixUnit, Op, Select, Val
 use crate::{Feature, Target};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum CdnaRule {
     MatrixResult,
     MatrixAddendOverwritten,

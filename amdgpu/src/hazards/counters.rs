@@ -8,7 +8,6 @@ use crate::isa::{Encoding, MachineInst, Modifiers, Op, Operand};
 use crate::{Feature, Generation, Target};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Counter {
     /// Vector memory.
     Vm,
@@ -44,7 +43,6 @@ impl Counter {
 
 /// A kind of operation that finishes after it is issued.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Event {
     /// Buffer, global and scratch loads, stores and atomics, and the write-back of L2.
     VectorMemory,

@@ -25,7 +25,6 @@ const FORWARDING_BETWEEN: u8 = 2;
 const FORWARDING_AFTER: u8 = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Dependency {
     TransUse,
     /// In wave64.

@@ -9,7 +9,6 @@ use wavelift_mir::PhysReg;
 use crate::isa::{Encoding, Flags, Form, MachineInst, Op, Operand};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Rule {
     ValuSgprThenVmem,
     ValuSgprThenLaneSelect,

@@ -14,7 +14,6 @@ use crate::{Feature, Generation, Target};
 
 /// Why the hardware has no such instruction.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Illegal {
     /// This GPU lacks it altogether.
     Absent,

@@ -12,7 +12,6 @@ use super::{
 use crate::Target;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Undecodable {
     Truncated,
     /// The first dword of an instruction that the table does not have.

@@ -9,7 +9,6 @@ macro_rules! mask_ops {
     ($($(#[$doc:meta])* $name:ident: $narrow:ident $wide:ident,)+) => {
         /// What [`Target::mask_ops`] gives.
         #[derive(Debug)]
-        #[non_exhaustive]
         pub struct MaskOps {
             /// The type of a register that holds a mask.
             pub ty: Type,

@@ -72,7 +72,6 @@ impl Value {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct OperandType {
     pub kind: Kind,
     pub value: Value,

@@ -45,7 +45,6 @@ pub enum Visibility {
 }
 
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub enum Definition {
     /// Left to the linker or the loader. Written only if a relocation names it.
     Undefined,

@@ -29,7 +29,6 @@ pub fn is_code_object(bytes: &[u8]) -> bool {
 
 /// A code object in memory, with its relocations applied. Addresses include the base.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct CodeObject {
     pub target: Target,
     pub version: CodeObjectVersion,
@@ -50,7 +49,6 @@ pub struct CodeObject {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Segment {
     pub addresses: Range<u64>,
     pub writable: bool,
@@ -58,7 +56,6 @@ pub struct Segment {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct LoadedSymbol {
     pub name: String,
     pub address: u64,
@@ -67,7 +64,6 @@ pub struct LoadedSymbol {
 }
 
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct LoadedKernel {
     pub descriptor: KernelDescriptor,
     pub descriptor_address: u64,

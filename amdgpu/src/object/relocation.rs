@@ -2,7 +2,6 @@
 
 /// An `R_AMDGPU_*` relocation type. The discriminant is its number in ELF.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum RelocationKind {
     Abs32Lo = 1,
     Abs32Hi = 2,

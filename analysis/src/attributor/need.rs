@@ -8,7 +8,6 @@ macro_rules! needs {
     ($($(#[$doc:meta])* $variant:ident $name:literal;)*) => {
         /// An input register, or a hidden argument that the runtime sets up only on request.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        #[non_exhaustive]
         pub enum Need { $($(#[$doc])* $variant,)* }
 
         impl Need {

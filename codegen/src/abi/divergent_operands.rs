@@ -34,6 +34,10 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
             if divergent.is_empty() {
                 builder.keep(inst);
             } else {
+                log::debug!(
+                    "lanes differ in {} scalar operands in {original}, and take turns",
+                    divergent.len()
+                );
                 block = loop_over_values(&mut builder, block, inst, &divergent);
                 changed = Changed::Cfg;
             }

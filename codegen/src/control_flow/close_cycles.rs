@@ -14,6 +14,7 @@ use wavelift_mir::{Block, Builder, Flags, Function, Inst, Opcode, Reg, Type};
 pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
     let uses = open_uses(function, context);
     if !uses.is_empty() {
+        log::debug!("{} uses after divergent exits read temporal copies", uses.len());
         close(function, &uses);
         context.analyses.invalidate(Changed::Instructions);
     }

@@ -46,6 +46,11 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
         return Ok(Changed::Nothing);
     }
     let (cfg, cycles) = (context.analyses.cfg(function), context.analyses.cycles(function));
+    log::debug!(
+        "{} exits and {} endless cycles are unified",
+        ends.blocks.len(),
+        ends.endless.len()
+    );
     let is_bare_return = |&block: &Block| {
         matches!(*function.insts(block), [only]
             if function.opcode(only) == Opcode::Return && function.sources(only).is_empty())

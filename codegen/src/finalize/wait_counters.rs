@@ -6,6 +6,21 @@
 //! a callable function waits for everything when it is entered and before it returns, so a caller
 //! waits neither for its arguments nor for the results. Stores with a counter of their own are
 //! left outstanding across both.
+//!
+//! For each register in flight, the pass counts the operations issued on its counter since:
+//!
+//! ```text
+//! instruction               in flight afterwards    wait before it
+//! global_load v0            v0: 0
+//! global_load v1            v0: 1, v1: 0
+//! s_load s4                 v0: 1, v1: 0, s4: 0
+//! s_load s5                 v0: 1, v1: 0, s4: 1, s5: 0
+//! v_add v2, v0, v0          v1: 0, s4: 1, s5: 0     vmcnt(1): vector loads return in order
+//! ...
+//! v_add v3, s4, v2          v1: 0                   lgkmcnt(0): scalar loads do not
+//! ```
+//!
+//! Where paths meet, a register keeps the smaller of its counts.
 
 use cranelift_entity::SecondaryMap;
 use wavelift_amdgpu::hazards::{Counter, Event, Wait};

@@ -59,6 +59,7 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
         }
         chosen.len() > count
     });
+    log::debug!("{} atomic operations are made by one lane for its wave", chosen.len());
     let mut builder = Builder::new(function);
     for block in blocks {
         let mut open = block;

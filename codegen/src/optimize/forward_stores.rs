@@ -51,6 +51,7 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
     if forwarded.is_empty() && dead.is_empty() {
         return Ok(changed);
     }
+    log::debug!("{} loads have known values, and {} stores are dead", forwarded.len(), dead.len());
     phis.sort_by_key(|&(block, _)| cfg.position(block));
     let mut phis = phis.into_iter().peekable();
     let mut builder = Builder::new(function);

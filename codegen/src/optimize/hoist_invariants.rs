@@ -44,6 +44,7 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
         if hoisted.is_empty() {
             continue;
         }
+        log::debug!("{} instructions leave the cycle at {}", hoisted.len(), cycles.header(cycle));
         hoisted.iter().for_each(|&inst| homes[inst] = Some(target));
         for &block in cycles.own_blocks(cycle) {
             function.insts_mut(block).retain(|&inst| homes[inst] == Some(block));

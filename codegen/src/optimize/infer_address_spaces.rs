@@ -293,6 +293,7 @@ impl Rewriter<'_> {
         if let (Some(space), Some(mut access)) =
             (space, self.builder.function.access(inst).copied())
         {
+            log::debug!("a flat access is in address space {}", space.0);
             access.space = space;
             self.builder.function.set_access(inst, access);
             self.use_twin(inst, index);

@@ -30,6 +30,10 @@ pub(crate) fn run(module: &mut Module, options: &Options) -> Result<(), Error> {
     let mut wanted: SecondaryMap<FuncId, Option<usize>> = SecondaryMap::new();
     for id in callees_first(module) {
         let chosen = choose_calls(module, id, &wanted, options);
+        for &(_, callee) in &chosen {
+            let [callee, caller] = [callee, id].map(|it| module.name_of(it).escape_debug());
+            log::debug!("@{callee} is inlined in @{caller}");
+        }
         if !chosen.is_empty() {
             let placeholder = Function::new(module.functions[id].symbol);
             let mut caller = std::mem::replace(&mut module.functions[id], placeholder);

@@ -42,6 +42,9 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
         let mut fates = vec![Fate::Kept; function.insts(block).len()];
         for (index, chunk) in chunks.iter().enumerate() {
             chunk.members.iter().for_each(|member| fates[member.position] = Fate::Dropped);
+            let (count, kind) =
+                (chunk.members.len(), if chunk.stores { "stores" } else { "loads" });
+            log::debug!("{count} {kind} become one of {} bytes", chunk.access.bytes);
             fates[chunk.position()] = Fate::ReplacedBy(index);
             repacked |= chunk.members.iter().any(|member| member.access.bytes < 4);
         }

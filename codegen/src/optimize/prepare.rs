@@ -95,7 +95,6 @@ pub(super) fn remove_unused_symbols(module: &mut Module) {
         match &mut data.kind {
             SymbolKind::Function(id) => module.functions[*id].layout.clear(),
             SymbolKind::Variable(variable) => variable.initializer = None,
-            _ => {}
         }
     }
 }

@@ -31,6 +31,7 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
             break;
         }
         if !expand::expand_block_operations(function, &plan) {
+            log::debug!("{} pieces of stack slots become variables", plan.pieces.len());
             promote(function, &plan, &mut context.analyses);
             dead_code::eliminate(function);
         }

@@ -75,6 +75,7 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
         *function.insts_mut(block) = insts;
     }
     for (block, (insts, _)) in arrivals.iter().filter(|(_, (insts, _))| !insts.is_empty()) {
+        log::debug!("{} instructions sink to {block}", insts.len());
         let start = function.phis(block).len();
         function.insts_mut(block).splice(start..start, insts.iter().rev().copied());
     }

@@ -100,6 +100,11 @@ impl Rebuilder<'_> {
                 None => index = parted.unwrap_or_default(),
             }
         }
+        let (terms, constant) = (sum.terms.len(), sum.constant as i64);
+        log::debug!(
+            "{address} is a base of {terms} more terms, an index of {}, and {constant}",
+            index.len()
+        );
         let mut pointer = sum.root;
         if let Some(bits) = self.function.const_bits(pointer) {
             sum.constant = sum.constant.wrapping_add(bits);

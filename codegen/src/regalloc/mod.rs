@@ -173,6 +173,8 @@ fn allocate<'t>(
             (file, plan) => break (file, plan.map_err(|why| explain(function, &file, why))?),
         }
     };
+    let (kind, spilled) = (if file.is_scalar { "SGPRs" } else { "VGPRs" }, plan.spilled_values);
+    log::debug!("{} of {} {kind} are used, and {spilled} values spilled", plan.reach, file.limit);
     // regalloc2 guards its own limits only in debug builds.
     if context.options.verify
         || context.options.allocator == Allocator::Regalloc2

@@ -38,7 +38,9 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
         compact(function, context, &steps, &measure(function));
         pressure = measure(function);
     }
-    hoist::run(function, target, &pressure, steps.for_early_loads(peak(&pressure)));
+    let budget = steps.for_early_loads(peak(&pressure));
+    log::debug!("{} VGPRs are live at most, and early loads may make it {budget}", peak(&pressure));
+    hoist::run(function, target, &pressure, budget);
     Ok(Changed::Instructions)
 }
 
@@ -109,7 +111,8 @@ fn compact(
         orders.extend(order.map(|order| (peak, block, order.insts)));
     }
     orders.retain(|&(peak, ..)| peak > goal);
-    for (_, block, insts) in &orders {
+    for (peak, block, insts) in &orders {
+        log::debug!("{block} is reordered, to bring {peak} live VGPRs down to {goal}");
         let phis = function.phis(*block).len();
         function.insts_mut(*block)[phis..].copy_from_slice(insts);
     }

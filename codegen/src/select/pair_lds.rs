@@ -56,6 +56,7 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
         if pairs.is_empty() {
             continue;
         }
+        log::debug!("{block} gets {} pairs", pairs.len());
         let mut paired = vec![None; function.insts(block).len()];
         for pair in &pairs {
             pair.parts.iter().for_each(|part| paired[part.position] = Some(pair));

@@ -81,10 +81,8 @@ impl Unit {
             return unsupported(loc, "a parameter of 4 GiB or more");
         };
         let stated = attributes.numbers("align").filter(|_| pointee.is_some());
-        let mut param = Param::default();
-        param.size = size;
-        param.align = stated.map_or(self.types[in_memory].align, |[align]| align);
-        param.attributes = attributes;
+        let align = stated.map_or(self.types[in_memory].align, |[align]| align);
+        let mut param = Param { size, align, attributes, ..Param::default() };
         // A kernel's metadata tells a pointer from an aggregate that holds one, which leaves do not.
         match self.types[in_memory].kind {
             Kind::Array(..) | Kind::Struct { .. } => param.attributes.set("aggregate", ""),

@@ -19,7 +19,6 @@ use rustc_hash::FxHashMap;
 
 /// How far down the pipeline a function is. `docs/architecture.md` says what holds at each stage.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
 pub enum Stage {
     Generic,
     Legalized,
@@ -35,7 +34,6 @@ pub enum Stage {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Convention {
     Kernel,
     /// LLVM's default convention, which `fastcc` and `coldcc` share.
@@ -46,7 +44,6 @@ pub enum Convention {
 
 /// A parameter as the source has it.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Param {
     /// Empty if the source leaves it unnamed.
     pub name: String,
@@ -61,7 +58,6 @@ pub struct Param {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct SlotData {
     pub size: u32,
     pub align: u32,
@@ -69,7 +65,6 @@ pub struct SlotData {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum SlotKind {
     Local,
     /// The function's own stack arguments, with which its frame starts.
@@ -80,7 +75,6 @@ pub enum SlotKind {
 
 /// What allocation found that the function needs, without its callees.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Frame {
     /// The bytes of scratch for each lane.
     pub bytes: u32,

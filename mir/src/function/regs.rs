@@ -5,7 +5,6 @@ use cranelift_entity::packed_option::PackedOption;
 
 /// Where a value lives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub enum Bank {
     /// Not chosen yet.
     None,
@@ -18,7 +17,6 @@ pub enum Bank {
 
 /// What gives a register its value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum RegDef {
     /// Nothing yet.
     None,

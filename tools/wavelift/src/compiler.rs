@@ -33,6 +33,7 @@ pub struct Compiler {
     pub(crate) code_object_version: Option<u8>,
     pub(crate) allocator: Option<Allocator>,
     pub(crate) stress: Vec<Stress>,
+    pub(crate) skipped: Vec<String>,
     pub(crate) contract: bool,
     pub(crate) verify: bool,
     pub(crate) threads: Option<usize>,
@@ -75,6 +76,12 @@ impl Compiler {
     /// Sets the register allocator. The default is [`Allocator::Ssa`].
     pub fn allocator(self, allocator: Allocator) -> Self {
         Self { allocator: Some(allocator), ..self }
+    }
+
+    /// Leaves out one more optional pass, to find the one at fault.
+    pub fn skip_pass(mut self, name: &str) -> Self {
+        self.skipped.push(name.to_owned());
+        self
     }
 
     /// Turns on one more switch for testing the compiler. It is not part of the stable interface.

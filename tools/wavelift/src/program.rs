@@ -5,7 +5,7 @@ use crate::source::{Input, Source};
 use crate::target::{self, Named};
 use crate::{Compiler, Emit, device_libs};
 use wavelift_amdgpu::isa::Syntax;
-use wavelift_codegen::{Options, Timings};
+use wavelift_codegen::{Options, Timings, is_optional};
 use wavelift_mir::{Flags, Function, Module, Opcode, SourceLoc};
 
 /// A shorter source is compiled before threads could be started.
@@ -33,6 +33,7 @@ impl<'a> Program<'a> {
                 "the code object version must be 4, 5 or 6, not {version}"
             )));
         }
+        compiler.skipped.iter().try_for_each(|name| check_optional(name))?;
         let parse = |libraries: &[Input]| {
             Timings::measure(timings, "parse", || {
                 let source = Source::new(inputs, libraries)?;
@@ -46,6 +47,7 @@ impl<'a> Program<'a> {
                 settled => settled.map_err(|error| source.error(error))?,
             };
             (options.verify, options.threads) = (compiler.verify, threads(compiler, source));
+            options.skipped.clone_from(&compiler.skipped);
             Ok((options, named))
         };
         let (mut options, gpu_named) = settle(&source, &mut module)?;
@@ -118,6 +120,18 @@ impl<'a> Program<'a> {
         let syntax = Syntax::on_each(|function| *self.options.target_of(function));
         wavelift_mir::print(&self.module, &syntax)
     }
+}
+
+fn check_optional(name: &str) -> Result {
+    if is_optional(name) {
+        return Ok(());
+    }
+    let mut names = wavelift_codegen::pass_names();
+    names.retain(|name| is_optional(name));
+    Err(Error::options(format_args!(
+        "there is no optional pass `{name}`; the passes that can be skipped are {}",
+        names.join(", ")
+    )))
 }
 
 fn allow_contraction(function: &mut Function) {

@@ -6,6 +6,21 @@
 //! This is partial linearisation (Moll and Hack) with rejoin masks. The wave visits blocks in
 //! layout order. Lanes that branch to a later block than the wave does *wait* there, and the wave
 //! always goes to the earliest block that has lanes. `route` works that out, and `emit` writes it.
+//!
+//! Take `entry: if c then a else b`, with `c` divergent, where both sides go on to `join`:
+//!
+//! ```text
+//! block   waiting   the wave runs
+//! entry             s_and_saveexec saved, c        the lanes of a go on; those of b wait
+//! a       b         s_cbranch_execz b; ...         its lanes then wait for join
+//! b       join      s_andn2 exec, saved, c         one side of entry's branch: no mask is kept
+//!                   s_cbranch_execz join; ...
+//! join              s_mov exec, saved              every lane that left entry arrives here
+//! ```
+//!
+//! The thread CFG has the edge from `a` to `join`. The wave CFG has one from `a` to `b` instead,
+//! because `b` comes first in the layout and may have lanes. Only a block whose lanes cannot be had
+//! from a saved exec and a condition gets a mask of its own, to which each branch to it adds.
 
 mod emit;
 mod empty_blocks;

@@ -33,6 +33,7 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) -> bool {
     if shapes.is_empty() {
         return false;
     }
+    log::debug!("{} loops get their test at the end", shapes.len());
     let mut successors = FxHashMap::default();
     shapes.iter().for_each(|shape| rotate(function, shape, &mut successors));
     rename_uses(function, &cycles, &successors);

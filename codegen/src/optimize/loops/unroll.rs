@@ -40,6 +40,10 @@ pub(super) fn run(
         let size: usize = blocks.iter().map(|&block| function.insts(block).len()).sum();
         let left = budget.0.checked_sub((copies - 1) * size as u64);
         if let (Some(left), None) = (left, cycles.exit_edges(cycle).nth(1)) {
+            log::debug!(
+                "a loop of {} trips and {size} instructions gets {copies} copies",
+                counter.trips
+            );
             budget.0 = left;
             unroll(function, &blocks, &counter, copies);
             outcome = outcome.max(Some(copies == counter.trips));

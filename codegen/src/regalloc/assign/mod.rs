@@ -4,6 +4,19 @@
 //! and edges reconcile the states at their ends. When registers run out, the value whose next use
 //! is farthest goes (Belady's rule, as in Braun and Hack). It is stored once, right after its
 //! definition, so its slot is good wherever it is live, and eviction itself emits nothing.
+//!
+//! With two registers:
+//!
+//! ```text
+//! instruction    r0 r1   what the walk does
+//! a = ...        a  -
+//! b = ...        a  b
+//! c = ...        c  b    none is free. a is used after b is, so a goes, and gets a store above
+//! d = b + c      d  -    both sources die, so the result may take the register of either
+//! e = a + d      d  a    a is in no register, and is loaded into the free one
+//! ```
+//!
+//! Had a tuple `(a, d)` been needed, the load and a move of `d` would have been one parallel move.
 
 mod choose;
 mod edges;

@@ -212,7 +212,7 @@ impl<'a> Writer<'a> {
             self.block_start = self.recent.len();
             if let Some(size) = self.size.filter(|_| self.ends_loop(at.wrapping_sub(1))) {
                 let (target, value) = (self.state[self.state.len() - 1], self.allocate(size));
- self.mix_in(target, value);
+                self.mix_in(target, value);
             }
             for _ in 0..self.pick(&[0, 0, 1, 2, 3, 5]) {
                 self.statement();

@@ -14,15 +14,15 @@ fn dpp_does_not_work_with_reversed_sources() {
         Code::on(gpu).control(Op::S_NOP, 1).with(op, dpp, &[RESULT], &[ID, OFFSET, RESULT])
     };
     for gpu in ["gfx900", "gfx942", "gfx1100"] {
-        moved(gpu, Op::V_SUBREV_U32).is_tolerated(FaultKind::Hazard);
+        moved(gpu, Op::V_SUBREV_U32).assert_tolerated(FaultKind::Hazard);
         moved(gpu, Op::V_SUB_U32).gives(|lane| (lane ^ 1).wrapping_sub(4 * lane));
         moved(gpu, Op::V_SUBREV_F32).runs();
     }
     for op in [Op::V_LSHLREV_B32, Op::V_LSHRREV_B32, Op::V_ASHRREV_I32] {
-        moved("gfx90a", op).is_tolerated(FaultKind::Hazard);
+        moved("gfx90a", op).assert_tolerated(FaultKind::Hazard);
         moved("gfx1100", op).runs();
     }
-    moved("gfx900", Op::V_LSHLREV_B16).is_tolerated(FaultKind::Hazard);
+    moved("gfx900", Op::V_LSHLREV_B16).assert_tolerated(FaultKind::Hazard);
 }
 
 #[test]
@@ -38,8 +38,8 @@ fn the_sources_of_a_pair_differ_in_parity() {
         code
     };
     pair([4, 5], [7, 6]).runs();
-    pair([4, 5], [6, 6]).is_tolerated(FaultKind::Hazard);
-    pair([4, 5], [7, 7]).is_tolerated(FaultKind::Hazard);
+    pair([4, 5], [6, 6]).assert_tolerated(FaultKind::Hazard);
+    pair([4, 5], [7, 7]).assert_tolerated(FaultKind::Hazard);
 }
 
 #[test]
@@ -47,7 +47,7 @@ fn a_wide_shift_cannot_take_its_amount_from_the_last_vgpr() {
     let shift =
         |gpu, amount| Code::on(gpu).op(Op::V_LSHLREV_B64, &[v(4, 2)], &[v(amount, 1), v(4, 2)]);
     for gpu in ["gfx90a", "gfx942"] {
-        shift(gpu, 63).is_tolerated(FaultKind::Hazard);
+        shift(gpu, 63).assert_tolerated(FaultKind::Hazard);
         shift(gpu, 55).runs();
     }
     shift("gfx908", 63).runs();
@@ -58,8 +58,8 @@ fn a_wide_multiply_add_cannot_work_in_place_on_early_rdna_3() {
     let mad = |gpu, addend| {
         Code::on(gpu).op(Op::V_MAD_U64_U32, &[v(4, 2), s(12, 2)], &[ID, ID, v(addend, 2)])
     };
-    mad("gfx1100", 4).is_tolerated(FaultKind::Hazard);
-    mad("gfx1103", 5).is_tolerated(FaultKind::Hazard);
+    mad("gfx1100", 4).assert_tolerated(FaultKind::Hazard);
+    mad("gfx1103", 5).assert_tolerated(FaultKind::Hazard);
     mad("gfx1100", 6).runs();
     mad("gfx1150", 4).runs();
 }
@@ -87,7 +87,7 @@ fn the_unfused_mixed_multiply_add_flushes_halves_in_any_mode() {
     let unfused = [Op::V_MAD_MIXLO_F16, Op::V_MAD_MIXHI_F16].map(|op| narrow("gfx900", op));
     for code in unfused.into_iter().chain([widen("gfx900", Op::V_MAD_MIX_F32)]) {
         code.clone().lenient().gives(|_| 0);
-        code.is_tolerated(FaultKind::Hazard);
+        code.assert_tolerated(FaultKind::Hazard);
     }
 }
 
@@ -97,7 +97,7 @@ fn a_hard_clause_ends_at_32_instructions() {
         (0..length).fold(wave(32).control(Op::S_CLAUSE, length - 1), |code, _| code.load(RESULT))
     };
     clause(32).runs();
-    clause(33).is_tolerated(FaultKind::Hazard);
+    clause(33).assert_tolerated(FaultKind::Hazard);
 }
 
 #[test]
@@ -123,7 +123,7 @@ fn each_part_of_a_scalar_address_is_aligned_and_the_offsets_are_not_negative() {
     };
     load([4, 8, -4]).gives(|_| 102);
     for parts in [[2, 0, 2], [2, 2, 0], [0, 1, 3], [8, 0, -4]] {
-        load(parts).is_tolerated(FaultKind::Memory);
+        load(parts).assert_tolerated(FaultKind::Memory);
     }
     load([2, 0, 0]).lenient().faults(FaultKind::Memory);
 }
@@ -134,7 +134,7 @@ fn a_scalar_load_may_overwrite_its_address_only_if_it_cannot_be_replayed_halfway
         let code = Code::on(gpu).op(Op::S_MOV_B64, &[s(12, 2)], &[BUFFER]);
         code.with(Op::S_LOAD_DWORDX4, NONE.with_offset(offset), &[s(12, 4)], &[s(12, 2), Off])
     };
-    load("gfx90a", 8).is_tolerated(FaultKind::XnackClause);
+    load("gfx90a", 8).assert_tolerated(FaultKind::XnackClause);
     load("gfx90a", 16).runs();
     load("gfx90a:xnack-", 8).runs();
 }
@@ -157,7 +157,7 @@ fn the_registers_of_a_scratch_address_do_not_carry_into_the_swizzle_on_rdna_3() 
 
 #[test]
 fn a_scalar_scratch_address_takes_no_negative_offset_on_gfx942() {
-    scratch_store("gfx942", [0, 8, -4]).is_tolerated(FaultKind::Memory);
+    scratch_store("gfx942", [0, 8, -4]).assert_tolerated(FaultKind::Memory);
     scratch_store("gfx1100", [0, 8, -4]).runs();
 }
 
@@ -185,7 +185,7 @@ fn a_workgroup_must_fit_with_its_registers() {
     };
     with(64, 1024, 1024).runs();
     with(256, 256, 256).runs();
-    with(65, 1024, 768).is_tolerated(FaultKind::RegisterRange);
+    with(65, 1024, 768).assert_tolerated(FaultKind::RegisterRange);
     let refusal = with(65, 1024, 769).lenient().run().unwrap_err();
     assert!(
         matches!(refusal, Error::Launch(cause) if cause.contains("does not fit with 68 VGPRs"))
@@ -196,7 +196,7 @@ fn a_workgroup_must_fit_with_its_registers() {
 fn scratch_is_not_enabled_without_a_size() {
     let mut code = Code::new(64);
     code.kernel.descriptor.set(Field::PrivateSegmentFixedSize, 0);
-    code.clone().is_tolerated(FaultKind::Memory);
+    code.clone().assert_tolerated(FaultKind::Memory);
     for (field, value) in [(Field::UsesDynamicStack, 1), (Field::EnablePrivateSegment, 0)] {
         let mut code = code.clone();
         code.kernel.descriptor.set(field, value);
@@ -212,7 +212,7 @@ fn a_narrow_wave_starts_with_16_sgprs_on_gfx1100() {
         code
     };
     with(32, 16).runs();
-    with(32, 15).is_tolerated(FaultKind::RegisterRange);
+    with(32, 15).assert_tolerated(FaultKind::RegisterRange);
     with(64, 15).runs();
 }
 

@@ -14,7 +14,7 @@ impl Code {
 
     /// It breaks a rule that LLVM breaks too.
     #[track_caller]
-    pub(super) fn is_tolerated(self, kind: FaultKind) {
+    pub(super) fn assert_tolerated(self, kind: FaultKind) {
         let message = self.clone().faults(kind);
         let [warning] = &self.lenient().run().unwrap().warnings[..] else {
             panic!("not one warning")
@@ -105,7 +105,7 @@ fn a_whole_clause_counts_and_what_llvm_overlooks_is_a_warning() {
     clause(40).load(v(3, 1)).faults(FaultKind::XnackClause);
     clause(40).control(Op::S_NOP, 0).load(v(3, 1)).runs();
     clause(4).load(v(3, 1)).lenient().faults(FaultKind::XnackClause);
-    clause(5).load(v(3, 1)).is_tolerated(FaultKind::XnackClause);
+    clause(5).load(v(3, 1)).assert_tolerated(FaultKind::XnackClause);
 }
 
 #[test]

@@ -43,7 +43,7 @@ fn needs(gpu: &str, first: &MachineInst, second: &MachineInst, states: u8) {
 fn needs_more_than_llvm_22(gpu: &str, first: &MachineInst, second: &MachineInst, states: u8) {
     let [enough, too_few] = apart(gpu, first, second, states);
     enough.runs();
-    too_few.is_tolerated(FaultKind::Hazard);
+    too_few.assert_tolerated(FaultKind::Hazard);
 }
 
 fn copy(to: u16, from: Operand) -> MachineInst {
@@ -143,7 +143,7 @@ fn a_wide_buffer_store_with_an_offset_register_holds_its_data_on_gfx942() {
         let code = code.op(Op::BUFFER_STORE_DWORDX4, &[], &[v(4, 4), Off, s(12, 4), s(16, 1)]);
         code.idle(states).then(&copy(5, ID))
     };
-    store("gfx942", 0).is_tolerated(FaultKind::Hazard);
+    store("gfx942", 0).assert_tolerated(FaultKind::Hazard);
     store("gfx942", 1).runs();
     store("gfx90a", 0).runs();
 }
@@ -152,7 +152,7 @@ fn a_wide_buffer_store_with_an_offset_register_holds_its_data_on_gfx942() {
 fn a_write_back_is_waited_for_before_the_next_store() {
     let store = |code: Code| code.op(Op::GLOBAL_STORE_DWORD, &[], &[OFFSET, ID, BUFFER]);
     let written_back = Code::on("gfx942").op(Op::BUFFER_WBL2, &[], &[]);
-    store(written_back.clone()).is_tolerated(FaultKind::MissingWait);
+    store(written_back.clone()).assert_tolerated(FaultKind::MissingWait);
     store(written_back.wait(Counter::Vm, 0)).runs();
 }
 
@@ -201,5 +201,5 @@ fn a_write_of_one_half_does_not_hide_the_forwarding_of_the_other() {
     };
     after(0).then(&add).runs();
     after(1).control(Op::S_WAITCNT_DEPCTR, 0x0fff).then(&add).runs();
-    after(1).then(&add).is_tolerated(FaultKind::Hazard);
+    after(1).then(&add).assert_tolerated(FaultKind::Hazard);
 }

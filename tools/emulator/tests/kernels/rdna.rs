@@ -187,11 +187,11 @@ fn the_other_half_of_a_transcendental_result_needs_a_wait_that_llvm_omits() {
     };
     for half in 0..2 {
         let written = root(wave(32), half);
-        read(written.clone(), 1 - half).is_tolerated(FaultKind::Hazard);
+        read(written.clone(), 1 - half).assert_tolerated(FaultKind::Hazard);
         read(written.clone(), half).lenient().faults(FaultKind::Hazard);
         written.clone().copy(v(3, 1)).lenient().faults(FaultKind::Hazard);
         let awaited = written.control(Op::S_WAITCNT_DEPCTR, 0x0fff);
-        read(root(awaited, 1 - half), half).is_tolerated(FaultKind::Hazard);
+        read(root(awaited, 1 - half), half).assert_tolerated(FaultKind::Hazard);
     }
 }
 

@@ -42,6 +42,9 @@ pub(super) struct CompilerFlags {
     /// Check the IR, the analyses and the allocation after every pass
     #[arg(long)]
     verify: bool,
+    /// Leave out optional passes, to find the one at fault
+    #[arg(long, value_name = "PASS,...", value_delimiter = ',')]
+    skip_pass: Vec<String>,
     /// Threads to use; the output does not depend on N
     #[arg(short = 'j', value_name = "N")]
     threads: Option<NonZeroUsize>,
@@ -69,6 +72,7 @@ impl CompilerFlags {
             code_object_version: self.code_object_version,
             allocator: self.regalloc,
             stress: self.stress.clone(),
+            skipped: self.skip_pass.clone(),
             verify: self.verify,
             threads: self.threads.map(usize::from),
             ..Compiler::default()

@@ -65,6 +65,7 @@ enum Command {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
+    env_logger::init_from_env(env_logger::Env::new().filter_or("WAVELIFT_LOG", "off"));
     let mut words: Vec<_> = std::env::args_os().collect();
     if words.first().is_some_and(|program| Path::new(program).file_stem() == Some("llc".as_ref())) {
         words.insert(1, "llc".into());

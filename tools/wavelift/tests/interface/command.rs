@@ -227,3 +227,18 @@ fn opt_prints_analyses_in_place_of_the_module() {
         assert!(printed.contains(fact) && !printed.contains("G_RETURN"), "{printed}");
     }
 }
+
+#[test]
+fn only_an_optional_pass_can_be_skipped() {
+    let folder = Folder::new();
+    let passes = |flags: &str| {
+        let mut command = folder.command(&format!("compile fill.ll --mcpu gfx900 {flags}"));
+        String::from_utf8(command.env("WAVELIFT_LOG", "info").output().unwrap().stderr).unwrap()
+    };
+    assert!(passes("").contains("] sink on @fill\n"));
+    let fewer = passes("--skip-pass sink,sccp");
+    assert!(
+        fewer.contains("] select on") && !fewer.contains("] sink") && !fewer.contains("] sccp")
+    );
+    folder.run("compile fill.ll --skip-pass select").fails(2, "no optional pass `select`");
+}
