@@ -11,7 +11,6 @@ pub mod migrate;
 mod optimize;
 mod options;
 mod overlap;
-mod parallel;
 mod pass;
 mod pipeline;
 mod progress;

@@ -2,7 +2,7 @@
 
 use cranelift_entity::SecondaryMap;
 use wavelift_amdgpu::Target;
-use wavelift_mir::{Function, Symbol};
+use wavelift_mir::{Function, Symbol, Workers};
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -18,8 +18,7 @@ pub struct Options {
     pub code_object_version: u8,
     /// Check the IR, the analyses and the allocation after every pass.
     pub verify: bool,
-    /// The output does not depend on it.
-    pub threads: usize,
+    pub workers: Workers,
     pub allocator: Allocator,
     #[doc(hidden)]
     pub stress: Vec<Stress>,
@@ -34,7 +33,7 @@ impl Options {
             skipped: Vec::new(),
             code_object_version: 6,
             verify: false,
-            threads: 1,
+            workers: Workers::default(),
             allocator: Allocator::default(),
             stress: Vec::new(),
         }

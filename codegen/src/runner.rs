@@ -2,7 +2,6 @@
 //! callees before their callers, and in parallel otherwise.
 
 use crate::control_flow::normal_form;
-use crate::parallel::Workers;
 use crate::pass::{Callees, Context, Pass, Run};
 use crate::pipeline::{ON_REQUEST, PIPELINE};
 use crate::progress::{self, stage_of};
@@ -197,9 +196,8 @@ impl Runner<'_> {
         let mut bodies: Vec<_> =
             functions.iter_mut().filter(|(_, function)| !function.is_declaration()).collect();
         bodies.sort_by_key(|&(id, _)| heights[id]);
-        let workers = Workers::new(self.options, bodies.len())?;
         for level in bodies.chunk_by_mut(|a, b| heights[a.0] == heights[b.0]) {
-            workers.map(level, |(_, function)| {
+            self.options.workers.map(level, |(_, function)| {
                 let context = Context::new(function, self.options, symbols, &callees);
                 self.run_on_function(function, context, passes)
             })?;

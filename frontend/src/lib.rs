@@ -14,7 +14,7 @@ pub use bitcode::is_bitcode;
 pub use files::{File, texts_of};
 
 use std::ops::Range;
-use wavelift_mir::{Error, Module, SourceLoc};
+use wavelift_mir::{Error, Module, SourceLoc, Workers};
 
 /// The error is boxed so that a result fits in registers.
 type Result<T = ()> = std::result::Result<T, Box<Error>>;
@@ -44,7 +44,7 @@ pub fn parse(text: &str) -> std::result::Result<Module, Error> {
 ///
 /// As [`parse`], or two files define one name, or a range is not a part of the text.
 pub fn link(text: &str, files: &[Range<usize>]) -> std::result::Result<Module, Error> {
-    link_on_threads(text, files, 1)
+    link_on_threads(text, files, &Workers::default())
 }
 
 /// [`link`], with the same result, on up to so many threads.
@@ -52,9 +52,9 @@ pub fn link(text: &str, files: &[Range<usize>]) -> std::result::Result<Module, E
 pub fn link_on_threads(
     text: &str,
     files: &[Range<usize>],
-    threads: usize,
+    workers: &Workers,
 ) -> std::result::Result<Module, Error> {
-    text::read_module(text, files, threads).map_err(|error| *error)
+    text::read_module(text, files, workers).map_err(|error| *error)
 }
 
 #[cold]

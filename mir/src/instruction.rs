@@ -3,7 +3,6 @@
 use crate::{
     Block, Intrinsic, Name, Opcode, PhysReg, Predicate, Reg, SourceLoc, StackSlot, Symbol,
 };
-use std::ops::{BitAnd, BitOr, BitOrAssign};
 
 /// An instruction. [`crate::Function`] holds its operands and its memory access.
 #[derive(Clone, Copy, Debug)]
@@ -107,110 +106,91 @@ macro_rules! operand_from {
 
 operand_from!(Reg => Reg, PhysReg => Phys, Block => Block, Predicate => Predicate, Intrinsic => Intrinsic, StackSlot => Slot);
 
-/// Promises and permissions on one instruction.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Flags(u32);
-
+/// Numbers the flags, and gives each its name in MIR text.
 macro_rules! flags {
-    ($($(#[$doc:meta])* $flag:ident $name:literal $bit:literal;)*) => {
-        impl Flags {
-            $($(#[$doc])* pub const $flag: Self = Self(1 << $bit);)*
+    ($($(#[$($doc:tt)*])* $flag:ident $name:literal;)*) => {
+        #[expect(non_camel_case_types, clippy::upper_case_acronyms, reason = "they are the flags")]
+        enum Position { $($flag),* }
 
-            const NAMED: &[(&str, Self)] = &[$(($name, Self::$flag)),*];
+        bitflags::bitflags! {
+            /// Promises and permissions on one instruction.
+            #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+            pub struct Flags: u32 {
+                $($(#[$($doc)*])* const $flag = 1 << Position::$flag as u32;)*
+            }
         }
+
+        const SPELLINGS: &[(&str, Flags)] = &[$(($name, Flags::$flag)),*];
     };
 }
 
 flags! {
-    NUW "nuw" 0;
-    NSW "nsw" 1;
-    EXACT "exact" 2;
-    DISJOINT "disjoint" 3;
-    NNEG "nneg" 4;
-    SAME_SIGN "samesign" 5;
-    IN_BOUNDS "inbounds" 6;
-    NNAN "nnan" 7;
-    NINF "ninf" 8;
-    NSZ "nsz" 9;
-    ARCP "arcp" 10;
-    CONTRACT "contract" 11;
-    AFN "afn" 12;
-    REASSOC "reassoc" 13;
+    NUW "nuw";
+    NSW "nsw";
+    EXACT "exact";
+    DISJOINT "disjoint";
+    NNEG "nneg";
+    SAME_SIGN "samesign";
+    IN_BOUNDS "inbounds";
+    NNAN "nnan";
+    NINF "ninf";
+    NSZ "nsz";
+    ARCP "arcp";
+    CONTRACT "contract";
+    AFN "afn";
+    REASSOC "reassoc";
     /// `!fpmath` allows an error of 1 ulp.
-    ULP_1 "ulp1" 14;
+    ULP_1 "ulp1";
     /// `!fpmath` allows an error of 2.5 ulp. `ULP_1` is set too.
-    ULP_2_5 "ulp2.5" 15;
+    ULP_2_5 "ulp2.5";
     /// A bit count of zero, or the absolute value of the most negative number, is poison.
-    EDGE_POISON "edgepoison" 16;
+    EDGE_POISON "edgepoison";
     /// A call that may hold a barrier or a cross-lane operation.
-    CONVERGENT "convergent" 17;
+    CONVERGENT "convergent";
     /// A call that writes no memory, always returns, and has no other effect.
-    READ_ONLY "readonly" 18;
+    READ_ONLY "readonly";
     /// A `READ_ONLY` call that reads no memory either.
-    READ_NONE "readnone" 19;
+    READ_NONE "readnone";
     /// A call whose result is uniform when its arguments are.
-    NO_DIVERGENCE_SOURCE "nodivergencesource" 20;
+    NO_DIVERGENCE_SOURCE "nodivergencesource";
     /// A copy that gives each lane its own value of something that changes while lanes leave a
     /// cycle. It must not be folded or moved out of the cycle.
-    TEMPORAL "temporal" 21;
+    TEMPORAL "temporal";
     /// A call that must not be inlined.
-    NO_INLINE "noinline" 22;
+    NO_INLINE "noinline";
     /// An atomic operation on memory that is not reached over the bus to the host.
-    DEVICE_MEMORY "devicememory" 23;
+    DEVICE_MEMORY "devicememory";
     /// A call that must not grow the stack. `lower-tail-calls` replaces it.
-    MUST_TAIL "musttail" 24;
+    MUST_TAIL "musttail";
     /// A call that all of a function's lanes make as their last act. The frame is given up first,
     /// and the callee returns to the function's caller.
-    JUMP "jump" 25;
+    JUMP "jump";
     /// An atomic operation whose 16-bit floats are bfloats.
-    BFLOAT "bfloat" 28;
+    BFLOAT "bfloat";
     /// An atomic operation on memory that is not fine-grained, so that the GPU's own caches hold it.
-    COARSE_GRAINED "coarsegrained" 29;
+    COARSE_GRAINED "coarsegrained";
     /// An atomic sum that may flush denormals whatever the mode.
-    IGNORES_DENORMALS "ignoresdenormals" 30;
+    IGNORES_DENORMALS "ignoresdenormals";
     /// A legalised atomic sum whose dword is two 16-bit floats.
-    PAIR "pair" 31;
+    PAIR "pair";
 }
 
 impl Flags {
-    pub const NONE: Self = Self(0);
-    pub const FAST: Self = Self(0x7f << 7);
+    pub const NONE: Self = Self::empty();
+    pub const FAST: Self = Self::NNAN
+        .union(Self::NINF)
+        .union(Self::NSZ)
+        .union(Self::ARCP)
+        .union(Self::CONTRACT)
+        .union(Self::AFN)
+        .union(Self::REASSOC);
 
-    pub fn contains(self, flags: Self) -> bool {
-        self & flags == flags
+    /// The flag that MIR text spells so.
+    pub fn spelled(name: &str) -> Option<Self> {
+        SPELLINGS.iter().find(|(known, _)| *known == name).map(|&(_, flag)| flag)
     }
 
-    pub fn without(self, flags: Self) -> Self {
-        Self(self.0 & !flags.0)
-    }
-
-    pub fn from_name(name: &str) -> Option<Self> {
-        Self::NAMED.iter().find(|(known, _)| *known == name).map(|&(_, flag)| flag)
-    }
-
-    pub fn names(self) -> impl Iterator<Item = &'static str> {
-        Self::NAMED.iter().filter(move |&&(_, flag)| self.contains(flag)).map(|&(name, _)| name)
-    }
-}
-
-impl BitOr for Flags {
-    type Output = Self;
-
-    fn bitor(self, other: Self) -> Self {
-        Self(self.0 | other.0)
-    }
-}
-
-impl BitOrAssign for Flags {
-    fn bitor_assign(&mut self, other: Self) {
-        self.0 |= other.0;
-    }
-}
-
-impl BitAnd for Flags {
-    type Output = Self;
-
-    fn bitand(self, other: Self) -> Self {
-        Self(self.0 & other.0)
+    pub fn spellings(self) -> impl Iterator<Item = &'static str> {
+        SPELLINGS.iter().filter(move |&&(_, flag)| self.contains(flag)).map(|&(name, _)| name)
     }
 }

@@ -27,6 +27,7 @@ mod predicate;
 mod text;
 mod types;
 mod verify;
+mod workers;
 
 pub use attributes::Attributes;
 pub use buffer::BufferOperands;
@@ -54,3 +55,4 @@ pub use text::{
 };
 pub use types::Type;
 pub use verify::{verify, verify_ssa};
+pub use workers::Workers;

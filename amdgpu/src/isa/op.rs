@@ -1,10 +1,9 @@
 //! Opcodes, and what the table says about each.
 
 use std::fmt;
-use std::ops::BitOr;
 
 use super::table::{COUNT, NAMES, RENAMES, ROWS, Row, variants};
-use super::{Form, Kind, Modifiers, OperandType, Unused, Value};
+use super::{Flags, Form, Kind, Modifiers, OperandType, Unused, Value};
 use crate::{Feature, Target};
 
 /// An instruction, whatever its encoding form: `Op::V_ADD_F32`, `Op::S_LOAD_DWORDX2`.
@@ -56,80 +55,6 @@ impl Encoding {
     }
 }
 
-/// Properties of an instruction. Combine them with `|`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Flags(u64);
-
-impl Flags {
-    pub const NONE: Self = Self(0);
-    /// The first two sources can be exchanged as they are. See also [`Op::commuted`].
-    pub(super) const COMMUTABLE: Self = Self(1 << 0);
-    pub const READS_SCC: Self = Self(1 << 1);
-    pub const WRITES_SCC: Self = Self(1 << 2);
-    /// Set for every per-lane instruction that does not ignore exec.
-    pub const READS_EXEC: Self = Self(1 << 3);
-    pub const WRITES_EXEC: Self = Self(1 << 4);
-    /// Reads VCC without an operand for it: the `s_cbranch_vcc*` pair.
-    pub const READS_VCC: Self = Self(1 << 5);
-    pub const READS_M0: Self = Self(1 << 6);
-    pub const WRITES_M0: Self = Self(1 << 7);
-    pub const MAY_LOAD: Self = Self(1 << 8);
-    pub const MAY_STORE: Self = Self(1 << 9);
-    /// A read-modify-write. Implies `MAY_LOAD` and `MAY_STORE`.
-    pub const ATOMIC: Self = Self(1 << 10);
-    /// Does something that its operands and the other flags do not describe.
-    pub const SIDE_EFFECTS: Self = Self(1 << 11);
-    pub const IGNORES_EXEC: Self = Self(1 << 12);
-    /// The result depends on other lanes, or on which lanes are active.
-    pub const CROSS_LANE: Self = Self(1 << 13);
-    /// See [`Op::tied_source`].
-    pub(super) const TIED_FIRST: Self = Self(1 << 14);
-    pub(super) const TIED_LAST: Self = Self(1 << 15);
-    /// The def must not overlap a source.
-    pub const EARLY_CLOBBER: Self = Self(1 << 16);
-    pub const TRANSCENDENTAL: Self = Self(1 << 17);
-    pub const BRANCH: Self = Self(1 << 18);
-    pub const CALL: Self = Self(1 << 19);
-    /// The next instruction never follows.
-    pub const NO_FALLTHROUGH: Self = Self(1 << 20);
-    /// Takes `offset0` and `offset1`, counted in elements, in place of one byte offset.
-    pub const TWO_OFFSETS: Self = Self(1 << 21);
-    /// Has only its 32-bit encoding, which it uses under the default [`Form`].
-    pub const E32_ONLY: Self = Self(1 << 22);
-    pub const CLAMP: Self = Self(1 << 23);
-    pub const OMOD: Self = Self(1 << 24);
-    /// A VOP3 instruction that takes `op_sel`. A 16-bit result leaves the other half as it was.
-    pub const OP_SEL: Self = Self(1 << 25);
-    /// Takes `neg` and `abs` although its sources are plain bits.
-    pub const SIGN_MODIFIERS: Self = Self(1 << 26);
-    /// `op_sel_hi` says which sources are f16, and `op_sel` which half of them is read.
-    pub const MIX: Self = Self(1 << 27);
-    /// The def may be exactly the third source, even though it is `EARLY_CLOBBER`.
-    /// [`Modifiers::with_tied`] demands that.
-    pub const WMMA: Self = Self(1 << 40);
-    /// A matrix product that reads and writes every lane, whatever exec holds.
-    /// [`Modifiers::with_tied`] demands that it accumulates in place.
-    pub const MFMA: Self = Self(1 << 50);
-    /// Some GPUs of a generation number or spell it differently, or have dropped it.
-    pub(super) const VARIES: Self = Self(1 << 51);
-
-    pub const fn with(self, more: Self) -> Self {
-        Self(self.0 | more.0)
-    }
-
-    pub const fn any(self, of: Self) -> bool {
-        self.0 & of.0 != 0
-    }
-}
-
-impl BitOr for Flags {
-    type Output = Self;
-
-    fn bitor(self, more: Self) -> Self {
-        self.with(more)
-    }
-}
-
 impl Op {
     pub const COUNT: usize = COUNT;
 
@@ -168,7 +93,7 @@ impl Op {
     /// Whether the instruction has any of `flags`.
     #[inline]
     pub fn has(self, flags: Flags) -> bool {
-        self.row().flags.any(flags)
+        self.row().flags.intersects(flags)
     }
 
     /// Whether the target has this instruction.
@@ -183,7 +108,7 @@ impl Op {
     pub(super) fn opcode(self, target: &Target) -> Option<(Encoding, u16)> {
         let row = self.row();
         let mut opcode = row.opcodes[target.generation() as usize];
-        if row.flags.any(Flags::VARIES) {
+        if row.flags.intersects(Flags::VARIES) {
             opcode = variants(target).find(|it| it.op == self).map_or(opcode, |it| it.opcode);
         }
         opcode.filter(|_| row.feature.is_none_or(|feature| target.has(feature)))

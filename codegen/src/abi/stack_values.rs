@@ -154,7 +154,7 @@ fn call_with_pointer(builder: &mut Builder, call: Inst, pointer: Reg) -> Result<
     sources.pop_if(|last| matches!(last, Operand::Text(_)));
     let new = builder.inst(Opcode::Call, &[], &sources);
     builder.function[new].flags =
-        builder.function[call].flags.without(Flags::READ_ONLY | Flags::READ_NONE);
+        builder.function[call].flags.difference(Flags::READ_ONLY | Flags::READ_NONE);
     Ok(())
 }
 

@@ -137,7 +137,7 @@ fn make_jumps(function: &mut Function, mask: Type) -> Result<(), Error> {
         let rest = take_call(builder.function, block);
         let [jump, plain] = [(); 2].map(|()| append_block(builder.function));
         let data = &mut builder.function[call];
-        data.flags = data.flags.without(Flags::MUST_TAIL | Flags::READ_ONLY | Flags::READ_NONE);
+        data.flags = data.flags.difference(Flags::MUST_TAIL | Flags::READ_ONLY | Flags::READ_NONE);
         data.flags |= Flags::NO_INLINE;
         let flags = data.flags;
         builder.loc = data.loc;

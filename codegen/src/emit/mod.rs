@@ -14,7 +14,6 @@ use cranelift_entity::EntityRef;
 use wavelift_amdgpu::object::{self, Binding, Contents, Definition};
 use wavelift_mir::{Error, Linkage, Module, Symbol, SymbolData, SymbolKind, Visibility};
 
-use crate::parallel::Workers;
 use crate::{Options, abi, finalize};
 
 /// The module's code, data, descriptors and metadata. Only with `with_assembly` can the result be
@@ -26,8 +25,8 @@ pub fn emit(module: &Module, options: &Options, with_assembly: bool) -> Result<C
 
     let mut functions: Vec<_> =
         module.functions.iter().filter(|it| !it.1.is_declaration()).collect();
-    let workers = Workers::new(options, functions.len())?;
-    let resources = resources::combine(module, options, contents.version, &workers)?;
+    let workers = &options.workers;
+    let resources = resources::combine(module, options, contents.version, workers)?;
     let bodies = workers.map(&mut functions, |&mut (id, function)| {
         let target = options.target_of(function);
         let mut body = finalize::encode(function, module, target, with_assembly)?;

@@ -14,7 +14,7 @@ use wavelift_mir::{Error, FuncId, Module, Operand, Reloc, Symbol};
 
 use crate::Options;
 use crate::machine::operands_of;
-use crate::parallel::Workers;
+use wavelift_mir::Workers;
 
 /// Version 4 cannot ask for a dynamic stack, and gets these bytes for each lane in its place.
 const ASSUMED_STACK_BYTES: u64 = 16384;

@@ -4,7 +4,6 @@
 //! and variables that nothing can reach are declarations.
 
 use crate::Options;
-use crate::parallel::Workers;
 use cranelift_entity::EntityRef;
 use wavelift_mir::{
     Cfg, Convention, Error, Flags, Function, Inst, Linkage, Module, Opcode, Operand, Reg,
@@ -14,7 +13,7 @@ use wavelift_mir::{
 pub(crate) fn run(module: &mut Module, options: &Options) -> Result<(), Error> {
     let mut bodies: Vec<_> =
         module.functions.values_mut().filter(|it| !it.is_declaration()).collect();
-    Workers::new(options, bodies.len())?.map(&mut bodies, |function| {
+    options.workers.map(&mut bodies, |function| {
         remove_unreachable_blocks(function);
         fold_copies(function);
         Ok(())

@@ -12,7 +12,6 @@ mod variables;
 
 use super::prepare::remove_unused_symbols;
 use crate::Options;
-use crate::parallel::Workers;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -25,7 +24,7 @@ pub(crate) fn run(module: &mut Module, options: &Options) -> Result<(), Error> {
     let solvers = Program::new(module).solve();
     let mut bodies: Vec<_> = module.functions.values_mut().zip(solvers).collect();
     bodies.retain(|(function, _)| !function.is_declaration());
-    Workers::new(options, bodies.len())?.map(&mut bodies, |(function, solver)| {
+    options.workers.map(&mut bodies, |(function, solver)| {
         let solver = solver.take().unwrap_or_else(|| Box::new(solve_alone(function)));
         if solver.is_entered() {
             rewrite::apply(function, &solver);

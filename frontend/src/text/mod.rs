@@ -81,7 +81,11 @@ struct Contents<'a> {
 }
 
 /// Reads the files that lie at `ranges` of the text into one module.
-pub(crate) fn read_module(text: &str, ranges: &[Range<usize>], threads: usize) -> Result<Module> {
+pub(crate) fn read_module(
+    text: &str,
+    ranges: &[Range<usize>],
+    workers: &wavelift_mir::Workers,
+) -> Result<Module> {
     if SourceLoc::at(text.len()) == SourceLoc::UNKNOWN {
         return unsupported(SourceLoc::UNKNOWN, "an input of 4 GiB or more");
     }
@@ -113,7 +117,7 @@ pub(crate) fn read_module(text: &str, ranges: &[Range<usize>], threads: usize) -
             reader.variable_contents(&mut unit, variable)?;
             reader.expect_end(end)?;
         }
-        reader.bodies(&mut unit, &bodies, threads)?;
+        reader.bodies(&mut unit, &bodies, workers)?;
         reader.read_debug_info(&mut unit)?;
     }
     Ok(unit.module)

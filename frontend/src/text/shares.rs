@@ -5,10 +5,9 @@
 
 use super::Reader;
 use super::function::Definition;
+use crate::Result;
 use crate::translate::Unit;
-use crate::{Result, malformed};
-use std::thread;
-use wavelift_mir::{FuncId, Function, SourceLoc};
+use wavelift_mir::{FuncId, Function, SourceLoc, Workers};
 
 /// Less text is read before a thread has made its copy.
 const LEAST_BYTES: usize = 128 << 10;
@@ -29,11 +28,12 @@ impl<'a> Reader<'a> {
         &mut self,
         unit: &mut Unit,
         bodies: &[Unread<'a>],
-        threads: usize,
+        workers: &Workers,
     ) -> Result {
         let (Some(first), Some(last)) = (bodies.first(), bodies.last()) else { return Ok(()) };
         let (start, bytes) = (first.0.body, last.1.saturating_sub(first.0.body));
-        let threads = threads.min(MOST_THREADS).min(bodies.len()).min(bytes / LEAST_BYTES);
+        let threads =
+            workers.threads().min(MOST_THREADS).min(bodies.len()).min(bytes / LEAST_BYTES);
         if threads < 2 {
             return bodies
                 .iter()
@@ -41,25 +41,9 @@ impl<'a> Reader<'a> {
         }
         let share_of = |body: &Unread| body.0.body.saturating_sub(start) / bytes.div_ceil(threads);
         let runs = bodies.chunk_by(|a, b| share_of(a) == share_of(b));
-        let shares: Vec<_> = thread::scope(|scope| {
-            let (reader, unit) = (&*self, &*unit);
-            let spawn = |run| {
-                thread::Builder::new()
-                    .spawn_scoped(scope, move || reader.clone().share(unit.clone(), run))
-            };
-            let started: Vec<_> = runs.map(spawn).collect();
-            let finish = |thread: std::io::Result<thread::ScopedJoinHandle<_>>| match thread {
-                Ok(thread) => {
-                    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-                }
-                Err(error) => {
-                    malformed(SourceLoc::UNKNOWN, format!("cannot start threads: {error}"))
-                }
-            };
-            started.into_iter().map(finish).collect()
-        });
-        for share in shares {
-            let Share { functions, debug } = share?;
+        let read =
+            |run: &mut &[Unread<'a>]| self.clone().share(unit.clone(), run).map_err(|it| *it);
+        for Share { functions, debug } in workers.map(&mut runs.collect::<Vec<_>>(), read)? {
             functions.into_iter().for_each(|(id, function)| unit.module.functions[id] = function);
             self.debug.instructions.extend(debug);
         }
@@ -67,7 +51,7 @@ impl<'a> Reader<'a> {
     }
 
     fn share(mut self, mut unit: Unit, bodies: &[Unread<'a>]) -> Result<Share> {
-        self.bodies(&mut unit, bodies, 1)?;
+        self.bodies(&mut unit, bodies, &Workers::default())?;
         let take = |(Definition { id, .. }, _): &Unread| {
             let slot = &mut unit.module.functions[*id];
             (*id, std::mem::replace(slot, Function::new(slot.symbol)))

@@ -197,7 +197,7 @@ impl Body<'_> {
         }
         let flags = call.effects.flags();
         let flags =
-            flags.without(flag_if(asm.has_side_effects, Flags::READ_ONLY | Flags::READ_NONE));
+            flags.difference(flag_if(asm.has_side_effects, Flags::READ_ONLY | Flags::READ_NONE));
         // The constraints say which outputs are uniform.
         let texts = ["inline assembly", asm.constraints].map(|it| self.out.function.add_name(it));
         let mut sources = self.operands(&call.arguments);

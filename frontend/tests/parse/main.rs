@@ -54,7 +54,7 @@ fn expression(function: &Function, reg: Reg) -> String {
         return number.unwrap_or_else(|| function.reg_name(reg).unwrap_or("undef").to_owned());
     };
     let name = function.opcode(inst).name().trim_start_matches("G_").to_lowercase();
-    let flags: String = function[inst].flags.names().map(|flag| format!(".{flag}")).collect();
+    let flags: String = function[inst].flags.spellings().map(|flag| format!(".{flag}")).collect();
     let sources: Vec<_> = function.source_regs(inst).map(|reg| expression(function, reg)).collect();
     format!("{name}{flags}({})", sources.join(", "))
 }

@@ -250,7 +250,7 @@ impl Parser<'_> {
             }
         }
         let mut flags = Flags::NONE;
-        while let Some(flag) = line.eat_word(Flags::from_name) {
+        while let Some(flag) = line.eat_word(Flags::spelled) {
             flags |= flag;
         }
         spelling.name =

@@ -141,7 +141,7 @@ impl<'a> Body<'a> {
             out.push_str(if index + 1 == spelling.defs.len() { " = " } else { ", " });
         }
         if function.stage != Stage::Allocated {
-            function[inst].flags.names().try_for_each(|flag| write!(out, "{flag} "))?;
+            function[inst].flags.spellings().try_for_each(|flag| write!(out, "{flag} "))?;
         }
         out.push_str(&spelling.name);
         let groups = [

@@ -52,7 +52,7 @@ pub(super) fn name_of(opcode: Opcode) -> Option<&'static str> {
 /// An operation of the table, which is poison if a promise of its flags is broken.
 fn with_promises(name: &'static str, flags: Flags) -> Option<Meaning> {
     let promised = |row: &&Operation| match row.name.split_once(' ') {
-        Some((plain, flag)) => plain == name && flags.names().any(|it| it == flag),
+        Some((plain, flag)) => plain == name && flags.spellings().any(|it| it == flag),
         None => {
             row.name == name
                 && row.form == Form::Flagged(true)

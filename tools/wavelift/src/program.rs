@@ -6,7 +6,7 @@ use crate::target::{self, Named};
 use crate::{Compiler, Emit, device_libs};
 use wavelift_amdgpu::isa::Syntax;
 use wavelift_codegen::{Options, Timings, is_optional};
-use wavelift_mir::{Flags, Function, Module, Opcode, SourceLoc};
+use wavelift_mir::{Flags, Function, Module, Opcode, SourceLoc, Workers};
 
 /// A shorter source is compiled before threads could be started.
 const BYTES_WORTH_THREADS: usize = 256 << 10;
@@ -34,10 +34,11 @@ impl<'a> Program<'a> {
             )));
         }
         compiler.skipped.iter().try_for_each(|name| check_optional(name))?;
+        let workers = Workers::new(threads(compiler, inputs));
         let parse = |libraries: &[Input]| {
             Timings::measure(timings, "parse", || {
                 let source = Source::new(inputs, libraries)?;
-                source.parse(threads(compiler, &source)).map(|module| (source, module))
+                source.parse(&workers).map(|module| (source, module))
             })
         };
         let (mut source, mut module) = parse(&[])?;
@@ -46,7 +47,7 @@ impl<'a> Program<'a> {
                 Err(_) if compiler.analysis_only => (Options::new(fallback), Named::No),
                 settled => settled.map_err(|error| source.error(error))?,
             };
-            (options.verify, options.threads) = (compiler.verify, threads(compiler, source));
+            (options.verify, options.workers) = (compiler.verify, workers.clone());
             options.skipped.clone_from(&compiler.skipped);
             Ok((options, named))
         };
@@ -142,10 +143,11 @@ fn allow_contraction(function: &mut Function) {
     }
 }
 
-fn threads(compiler: &Compiler, source: &Source) -> usize {
+fn threads(compiler: &Compiler, inputs: &[Input]) -> usize {
+    let bytes: usize = inputs.iter().map(|input| input.bytes.len()).sum();
     match compiler.threads {
         Some(threads) => threads,
-        None if source.text().len() < BYTES_WORTH_THREADS => 1,
+        None if bytes < BYTES_WORTH_THREADS => 1,
         None => std::thread::available_parallelism().map_or(1, usize::from),
     }
 }

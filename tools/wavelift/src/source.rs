@@ -101,10 +101,10 @@ impl<'a> Source<'a> {
         self.file_at(loc) >= self.inputs
     }
 
-    pub fn parse(&self, threads: usize) -> Result<Module> {
+    pub fn parse(&self, workers: &wavelift_mir::Workers) -> Result<Module> {
         let module = match self.is_mir() {
             true => wavelift_mir::parse(&self.text, &Syntax),
-            false => wavelift_frontend::link_on_threads(&self.text, &self.files, threads),
+            false => wavelift_frontend::link_on_threads(&self.text, &self.files, workers),
         };
         module.map_err(|error| self.error(error))
     }

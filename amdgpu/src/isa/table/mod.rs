@@ -56,7 +56,7 @@ macro_rules! rows {
             Encoding::$encoding,
             &[$($def),*],
             &[$($source),*],
-            Flags::NONE$(.with(Flags::$flag))*,
+            Flags::empty()$(.union(Flags::$flag))*,
             &[$(Op::$swapped)?],
         )),+];
     };
@@ -117,11 +117,11 @@ impl Row {
         let (def_types, rest) = types.split_at_mut(defs.len());
         def_types.copy_from_slice(defs);
         rest.split_at_mut(sources.len()).0.copy_from_slice(sources);
-        if encoding.is_per_lane() && !flags.any(Flags::IGNORES_EXEC) {
-            flags = flags.with(Flags::READS_EXEC);
+        if encoding.is_per_lane() && !flags.intersects(Flags::IGNORES_EXEC) {
+            flags = flags.union(Flags::READS_EXEC);
         }
-        if flags.any(Flags::ATOMIC) {
-            flags = flags.with(Flags::MAY_LOAD).with(Flags::MAY_STORE);
+        if flags.intersects(Flags::ATOMIC) {
+            flags = flags.union(Flags::MAY_LOAD).union(Flags::MAY_STORE);
         }
         let swapped = swapped.first().copied();
         let (defs, operands) = (defs.len() as u8, (defs.len() + sources.len()) as u8);
