@@ -11,15 +11,10 @@ use std::fmt;
 
 use wavelift_mir::PhysReg;
 
+use crate::generation::{Caches, GFX9, Generation, Timings};
+
 pub use feature::Feature;
 pub use modes::Mode;
-
-/// A family of GPUs that share opcode numbers and encodings.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Generation {
-    Gfx9,
-    Gfx11,
-}
 
 /// The state of `xnack` or `sramecc` in a target id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,11 +26,12 @@ pub enum Setting {
     On = 3,
 }
 
-#[derive(Debug, PartialEq, Eq)]
 struct Gpu {
     name: &'static str,
     elf_mach: u32,
-    generation: Generation,
+    generation: &'static Generation,
+    caches: &'static Caches,
+    timings: Timings,
     features: u128,
     wave_size: u32,
     simds_per_cu: u32,
@@ -52,6 +48,20 @@ struct Gpu {
     constant_bus: usize,
 }
 
+impl PartialEq for Gpu {
+    fn eq(&self, other: &Self) -> bool {
+        self.elf_mach == other.elf_mach
+    }
+}
+
+impl Eq for Gpu {}
+
+impl fmt::Debug for Gpu {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(self.name)
+    }
+}
+
 const fn features(list: &[Feature]) -> u128 {
     match list {
         [] => 0,
@@ -64,8 +74,10 @@ const GFX900: Gpu = {
     Gpu {
         name: "gfx900",
         elf_mach: 0x2c,
-        generation: Generation::Gfx9,
-        features: features(&[Xnack, MadMacF32, MadMix, Sdwa, Dpp])
+        generation: &GFX9,
+        caches: GFX9.caches,
+        timings: GFX9.timings,
+        features: features(&[Xnack, MadMacF32, MadMix, Cube, Sdwa, Dpp])
             | features(&[DppShiftBug, NegativeScratchOffsetBug]),
         wave_size: 64,
         simds_per_cu: 4,
@@ -198,10 +210,20 @@ impl Target {
         self.gpu.name
     }
 
-    pub fn generation(&self) -> Generation {
+    #[inline]
+    pub fn generation(&self) -> &'static Generation {
         self.gpu.generation
     }
 
+    pub fn caches(&self) -> &'static Caches {
+        self.gpu.caches
+    }
+
+    pub fn timings(&self) -> &'static Timings {
+        &self.gpu.timings
+    }
+
+    #[inline]
     pub fn has(&self, feature: Feature) -> bool {
         self.features >> feature as u32 & 1 != 0
     }
@@ -232,6 +254,11 @@ impl Target {
     /// Whether the waves of a workgroup may be on two compute units, each with its own L0 cache.
     pub fn wgp_mode(&self) -> bool {
         self.has(Feature::WorkgroupProcessors) && !self.is_in(Mode::ComputeUnit)
+    }
+
+    /// Whether the waves of a workgroup may be on compute units that share no cache of their own.
+    pub fn spreads_workgroups(&self) -> bool {
+        self.wgp_mode() || self.is_in(Mode::SplitWorkgroups)
     }
 
     /// As much of VCC as a lane mask takes.
@@ -279,8 +306,7 @@ impl Target {
 
     /// The scratch that one lane can have. A wave's size is a count of blocks, under 8 MiB.
     pub fn scratch_bytes(&self) -> u32 {
-        let block = if self.generation() >= Generation::Gfx11 { 256 } else { 1024 };
-        ((8 << 20) - block) / self.wave_size()
+        ((8 << 20) - self.generation().launch.scratch_block) / self.wave_size()
     }
 
     pub fn max_workgroup_size(&self) -> u32 {

@@ -2,9 +2,11 @@
 
 pub mod abi;
 mod divergence;
+mod generation;
 mod gpu;
 pub mod hazards;
 pub mod isa;
 pub mod object;
 
-pub use gpu::{Feature, Generation, Mode, Setting, Target};
+pub use generation::{Caches, Control, Generation, Reach, Timings};
+pub use gpu::{Feature, Mode, Setting, Target};

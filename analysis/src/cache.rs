@@ -8,6 +8,8 @@ use wavelift_mir::{Cfg, Dominators, Function, Inst, Opcode};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Changed {
     Nothing,
+    /// Instructions moved within their blocks, and nothing else changed.
+    Order,
     /// Instructions changed, and the blocks and edges did not.
     Instructions,
     Cfg,
@@ -90,7 +92,7 @@ impl Analyses {
 
     pub fn invalidate(&mut self, changed: Changed) {
         match changed {
-            Changed::Nothing => {}
+            Changed::Nothing | Changed::Order => {}
             Changed::Instructions => self.uniformity = None,
             Changed::Cfg => *self = Self::new(self.is_pessimistic),
         }

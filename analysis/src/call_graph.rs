@@ -153,6 +153,32 @@ impl CallGraph {
         components
     }
 
+    /// The length of each function's longest chain of calls, where those within a recursion do not
+    /// count. In the order of their heights, callees come before their callers.
+    pub fn heights(module: &Module) -> SecondaryMap<FuncId, u32> {
+        let mut heights = SecondaryMap::new();
+        if module.functions.values().all(|it| it.is_kernel() || it.is_declaration()) {
+            return heights;
+        }
+        let direct = module.functions.iter().flat_map(|(caller, function)| {
+            let calls = function.all_insts().filter(|&inst| function.opcode(inst) == Opcode::Call);
+            calls.filter_map(move |inst| {
+                Some(Call {
+                    caller,
+                    inst,
+                    callee: module.symbols[function.named_symbol(inst)?].function(),
+                })
+            })
+        });
+        let graph = Self::from_calls(module, direct);
+        for component in graph.components() {
+            let calls = component.iter().flat_map(|&member| graph.calls_from(member));
+            let below = calls.filter_map(|call| call.callee).map(|callee| heights[callee]).max();
+            component.into_iter().for_each(|member| heights[member] = 1 + below.unwrap_or(0));
+        }
+        heights
+    }
+
     /// The functions that a pointer can name, followed through selects, phis, casts, constant
     /// tables and the parameters of functions whose callers are all known.
     fn trace_callees(&self, module: &Module, owner: FuncId, pointer: Reg) -> Option<Vec<FuncId>> {

@@ -2,7 +2,8 @@
 
 use cranelift_entity::SecondaryMap;
 use wavelift_amdgpu::Target;
-use wavelift_mir::{Function, Symbol, Workers};
+use wavelift_amdgpu::abi::CodeObjectVersion;
+use wavelift_mir::{Error, Function, SourceLoc, Symbol, Workers};
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -42,6 +43,21 @@ impl Options {
     /// What a function is compiled for.
     pub fn target_of(&self, function: &Function) -> &Target {
         self.function_targets[function.symbol].as_ref().unwrap_or(&self.target)
+    }
+
+    pub(crate) fn version(&self) -> Result<CodeObjectVersion, Error> {
+        let number = self.code_object_version;
+        CodeObjectVersion::from_number(number.into()).ok_or_else(|| {
+            Error::unsupported(SourceLoc::UNKNOWN, format!("code object version {number}"))
+        })
+    }
+
+    /// The most dwords that an operand may have, if the passes have a choice.
+    pub(crate) fn widest_tuple(&self) -> usize {
+        match self.allocator {
+            Allocator::Ssa => usize::MAX,
+            Allocator::Regalloc2 => 4,
+        }
     }
 
     pub(crate) fn stresses(&self, stress: Stress) -> bool {

@@ -1,11 +1,15 @@
 //! What a pass is, and what it is given.
 
+use crate::shared::code::Code;
+use crate::shared::registers::Live;
+use crate::shared::registers::file::Class;
 use crate::{Options, Stress, Trace};
 use std::cell::RefCell;
+use std::rc::Rc;
 use wavelift_amdgpu::Target;
 use wavelift_analysis::{Analyses, Changed};
 use wavelift_mir::{
-    Attributes, Error, FuncId, Function, Inst, Module, PhysSet, Stage, Symbol, Symbols,
+    Attributes, Cfg, Error, FuncId, Function, Inst, Module, PhysSet, Stage, Symbol, Symbols,
 };
 
 pub(crate) type PassResult = Result<Changed, Error>;
@@ -17,15 +21,24 @@ pub(crate) struct Context<'m> {
     pub target: &'m Target,
     pub symbols: &'m Symbols,
     pub callees: &'m Callees,
-    /// A pass that asks for an analysis again after editing first calls `invalidate`.
+    /// A pass that asks for an analysis again after editing first calls [`Self::invalidate`].
     pub analyses: Analyses,
-    /// The function as it was before its VGPRs were assigned, and how many were set aside, in case
-    /// SGPR spills turn out to need more.
-    pub before_vgprs: Option<(Box<Function>, u32)>,
+    live_vgprs: Option<Rc<Live>>,
+    /// Kept while SGPR spills may yet turn out to need more VGPRs than are left.
+    pub before_vgprs: Option<Box<Checkpoint>>,
     /// What [`Self::note_merge`] has been told during this pass.
     pub merges: Vec<(Inst, Inst)>,
     /// Kept only for a report.
     pub trace: Option<RefCell<Trace>>,
+}
+
+/// A function as it was just before its VGPRs were assigned.
+pub(crate) struct Checkpoint {
+    pub function: Function,
+    /// The VGPRs that were left for SGPR spills.
+    pub set_aside: u32,
+    /// The AGPRs that it has been given.
+    pub agprs: u32,
 }
 
 /// What is known of the module's functions while they are being compiled.
@@ -36,7 +49,7 @@ pub(crate) struct Callees(pub cranelift_entity::SecondaryMap<FuncId, Callee>);
 pub(crate) struct Callee {
     pub attributes: Attributes,
     /// For each register of its arguments.
-    pub passing: Vec<crate::legalize::Passing>,
+    pub passing: Vec<crate::shared::passing::Passing>,
     /// The registers that a call changes, if the callee has been allocated and cannot be replaced.
     pub clobbers: Option<PhysSet>,
 }
@@ -54,10 +67,35 @@ impl<'m> Context<'m> {
             symbols,
             callees,
             analyses: Analyses::new(options.stresses(Stress::Divergence)),
+            live_vgprs: None,
             before_vgprs: None,
             merges: Vec::new(),
             trace: None,
         }
+    }
+
+    /// Drops the analyses that read what has changed.
+    pub fn invalidate(&mut self, changed: Changed) {
+        self.analyses.invalidate(changed);
+        if changed > Changed::Order {
+            self.live_vgprs = None;
+        }
+    }
+
+    /// For a selected function.
+    pub fn live_vgprs(&mut self, function: &Function) -> Rc<Live> {
+        let (cfg, target) = (self.analyses.cfg(function), self.target);
+        let compute = || Rc::new(Live::new(function, &cfg, Class::Vector, target));
+        self.live_vgprs.get_or_insert_with(compute).clone()
+    }
+
+    /// Recomputes what is cached, and names an analysis that is stale.
+    pub fn verify_analyses(&self, function: &Function) -> Result<(), &'static str> {
+        self.analyses.verify(function, self.target)?;
+        let fresh = || Live::new(function, &Cfg::new(function), Class::Vector, self.target);
+        let is_stale =
+            self.live_vgprs.as_ref().is_some_and(|it| !it.agrees_with(&fresh(), function));
+        if is_stale { Err("liveness") } else { Ok(()) }
     }
 
     /// Tells `--verify` that the memory access `new` now does the work of `old`.
@@ -77,6 +115,17 @@ pub(crate) enum Run {
     Module(fn(&mut Module, &Options) -> Result<(), Error>),
     /// Runs on each defined function, in parallel.
     Function(fn(&mut Function, &mut Context) -> PassResult),
+    /// The same on machine code. Of the function, only the layout and the attributes are current.
+    Machine(fn(&mut Code, &mut Function, &mut Context) -> PassResult),
+}
+
+/// A place in the pipeline at which reports look at the module.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Moment {
+    /// Calls are inlined, and nothing has been optimised away.
+    Inlined,
+    /// The attributor is next. Its promises would hide its reasons.
+    BeforeAttribution,
 }
 
 #[derive(Clone, Copy)]
@@ -87,6 +136,8 @@ pub(crate) struct Pass {
     /// Whether it runs at `-O0` too.
     pub required: bool,
     pub run: Run,
+    /// The moment at which it starts, if that has a name.
+    pub starts_at: Option<Moment>,
 }
 
 impl Pass {

@@ -6,19 +6,24 @@ use crate::finalize;
 use crate::frame;
 use crate::legalize;
 use crate::optimize;
-use crate::pass::Pass;
-use crate::pass::Run::{self, Function, Module};
+use crate::pass::Run::{self, Function, Machine, Module};
+use crate::pass::{Context, Moment, Pass, PassResult};
 use crate::regalloc;
 use crate::schedule;
 use crate::select;
+use wavelift_analysis::Changed;
 use wavelift_mir::Stage::{self, *};
 
 const fn always(stage: Stage, name: &'static str, run: Run) -> Pass {
-    Pass { name, stage, required: true, run }
+    Pass { name, stage, required: true, run, starts_at: None }
 }
 
 const fn at_o2(stage: Stage, name: &'static str, run: Run) -> Pass {
-    Pass { name, stage, required: false, run }
+    Pass { name, stage, required: false, run, starts_at: None }
+}
+
+const fn at(moment: Moment, pass: Pass) -> Pass {
+    Pass { starts_at: Some(moment), ..pass }
 }
 
 #[rustfmt::skip]
@@ -27,7 +32,7 @@ pub(crate) const PIPELINE: &[Pass] = &[
     always(Generic, "prepare", Module(optimize::prepare::run)),
     always(Generic, "lower-tail-calls", Module(abi::tail_calls::run)),
     always(Generic, "inline", Module(optimize::inline::run)),
-    at_o2(Generic, "promote-slots", Function(optimize::promote_slots::run)),
+    at(Moment::Inlined, at_o2(Generic, "promote-slots", Function(optimize::promote_slots::run))),
     at_o2(Generic, "sccp", Module(optimize::sccp::run)),
     at_o2(Generic, "infer-address-spaces", Function(optimize::infer_address_spaces::run)),
     at_o2(Generic, "number-values", Function(optimize::number_values::run)),
@@ -43,7 +48,7 @@ pub(crate) const PIPELINE: &[Pass] = &[
     at_o2(Generic, "annotate-memory", Function(optimize::annotate_memory::run)),
 
     // Settle what each function asks of the launch, and lower what the ABI lays out.
-    always(Generic, "attributor", Module(abi::attributor::run)),
+    at(Moment::BeforeAttribution, always(Generic, "attributor", Module(abi::attributor::run))),
     always(Generic, "layout-lds", Module(abi::lds::run)),
     always(Generic, "lower-stack-values", Module(abi::stack_values::run)),
     always(Generic, "lower-kernel-arguments", Function(abi::kernel_arguments::run)),
@@ -84,23 +89,22 @@ pub(crate) const PIPELINE: &[Pass] = &[
     always(Selected, "layout-stack", Function(frame::stack::run)),
     at_o2(Selected, "schedule", Function(schedule::run)),
 
-    // Assign VGPRs on the thread CFG, lower it to the wave CFG, and assign SGPRs on that.
+    // Assign AGPRs and VGPRs on the thread CFG, lower it to the wave CFG, and assign SGPRs on that.
     always(Selected, "assign-vgprs", Function(regalloc::assign_vgprs)),
     always(VgprsAssigned, "linearize", Function(control_flow::linearize::run)),
-    always(Linearized, "assign-sgprs", Function(regalloc::assign_sgprs)),
+    always(Linearized, "assign-sgprs", Function(assign_sgprs)),
     always(SgprsAssigned, "lower-frame", Function(frame::prologue::run)),
     always(SgprsAssigned, "lower-branches", Function(control_flow::lower_branches::run)),
 
-    // Finalise.
-    always(Allocated, "place-accumulators", Function(finalize::accumulators::run)),
-    always(Allocated, "wide-operands", Function(finalize::wide_operands::run)),
-    always(Allocated, "shrink", Function(finalize::shrink::run)),
-    always(Allocated, "memory-model", Function(finalize::memory_model::run)),
-    always(Allocated, "wait-counters", Function(finalize::wait_counters::run)),
-    at_o2(Allocated, "dual-issue", Function(finalize::dual_issue::run)),
-    always(Allocated, "hazards", Function(finalize::hazards::run)),
-    at_o2(Allocated, "hints", Function(finalize::hints::run)),
-    always(Allocated, "relax-branches", Function(finalize::relax_branches::run)),
+    // Finalise the machine code.
+    always(Allocated, "wide-operands", Machine(finalize::wide_operands::run)),
+    always(Allocated, "shrink", Machine(finalize::shrink::run)),
+    always(Allocated, "memory-model", Machine(finalize::memory_model::run)),
+    always(Allocated, "wait-counters", Machine(finalize::wait_counters::run)),
+    at_o2(Allocated, "dual-issue", Machine(finalize::dual_issue::run)),
+    always(Allocated, "hazards", Machine(finalize::hazards::run)),
+    at_o2(Allocated, "hints", Machine(finalize::hints::run)),
+    always(Allocated, "relax-branches", Machine(finalize::relax_branches::run)),
 ];
 
 /// Passes of the pipeline that also work at another stage, when they are asked for by name.
@@ -109,3 +113,13 @@ pub(crate) const ON_REQUEST: &[Pass] = &[
     at_o2(Generic, "hoist-invariants", Function(optimize::hoist_invariants::run)),
     always(Generic, "unify-divergent-exits", Function(control_flow::unify_exits::run)),
 ];
+
+/// If spilled SGPRs need VGPRs and none is left, VGPRs are assigned again with some set aside.
+fn assign_sgprs(function: &mut wavelift_mir::Function, context: &mut Context) -> PassResult {
+    while let Err(needed) = regalloc::assign_sgprs(function, context)? {
+        regalloc::assign_vgprs_again(function, context, needed)?;
+        control_flow::linearize::run(function, context)?;
+        context.invalidate(Changed::Cfg);
+    }
+    Ok(Changed::Cfg)
+}

@@ -8,7 +8,7 @@ use crate::pipeline::PIPELINE;
 use wavelift_mir::{Error, Function, Module, SourceLoc, Stage};
 
 /// The last pass that ran in its turn, and how often the pipeline lists it before that.
-const STOPPED_AFTER: &str = "stopped-after";
+pub(crate) const STOPPED_AFTER: &str = "stopped-after";
 /// Why the module cannot be compiled on.
 const OUT_OF_ORDER: &str = "out-of-order";
 /// Until this pass, a module is only a program, which passes rewrite to an equal one.

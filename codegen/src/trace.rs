@@ -3,9 +3,46 @@
 //! Passes replace values through aliases, which a report can follow afterwards. The three steps that
 //! lose more than that each leave a record here: legalising, selecting and allocating.
 
-use crate::select::banks::Reason;
 use rustc_hash::FxHashMap;
+use std::fmt;
 use wavelift_mir::{Bank, Function, PhysReg, Reg, RegDef, SourceLoc};
+
+/// Why a value is in its bank.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Reason {
+    Scalar,
+    /// Made by the vector unit, and read from a lane for the sake of its users.
+    ReadFromLane,
+    Divergent,
+    Temporal,
+    NoScalarInstruction,
+    VectorSource(Reg),
+    NotGlobalMemory,
+    VolatileOrAtomic,
+    MayBeOverwritten,
+    NotWholeDwords,
+    CallingConvention,
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(match self {
+            Self::Scalar => "it is uniform",
+            Self::ReadFromLane => "it is uniform, and a scalar load or branch depends on it",
+            Self::Divergent => "it is divergent",
+            Self::Temporal => "lanes leave its cycle at different times",
+            Self::NoScalarInstruction => "no scalar instruction computes it",
+            Self::VectorSource(_) => "one of its sources is not in SGPRs",
+            Self::NotGlobalMemory => "scalar loads reach only global and constant memory",
+            Self::VolatileOrAtomic => "its load is volatile or atomic",
+            Self::MayBeOverwritten => {
+                "the kernel may have written the memory that it is loaded from"
+            }
+            Self::NotWholeDwords => "its load is not of whole, aligned dwords",
+            Self::CallingConvention => "the calling convention passes it in a VGPR",
+        })
+    }
+}
 
 /// A dword of a selected register.
 pub(crate) type Part = (Reg, u8);
@@ -34,8 +71,8 @@ pub struct Trace {
     /// The legal registers of each one that was split.
     pub(crate) split: FxHashMap<Reg, Vec<Reg>>,
     pub(crate) selected: FxHashMap<Reg, Selected>,
-    /// VGPRs, then SGPRs.
-    pub(crate) files: [Allocation; 2],
+    /// VGPRs, SGPRs and AGPRs.
+    pub(crate) files: [Allocation; 3],
 }
 
 /// Why a value was spilled.
@@ -83,7 +120,7 @@ impl Trace {
                 *first = reg.min(*first);
             }
         }
-        let mut owners = [FxHashMap::default(), FxHashMap::default()];
+        let mut owners: [FxHashMap<u32, usize>; 3] = Default::default();
         let mut placements = Vec::new();
         for (index, &(leaves, loc)) in values.iter().enumerate() {
             let mut found = Vec::new();
@@ -105,7 +142,8 @@ impl Trace {
                         .extend(file.registers.get(&value).filter(|it| !registers.contains(*it)));
                     // A value with any part in a VGPR counts as being there.
                     if deciding.is_none_or(|(bank, _)| bank != Bank::Vgpr) {
-                        deciding = Some((function.bank(part.0), selected.reason));
+                        let bank = Some(function.bank(part.0)).filter(|&it| it != Bank::Agpr);
+                        deciding = Some((bank.unwrap_or(Bank::Vgpr), selected.reason));
                     }
                 }
             }

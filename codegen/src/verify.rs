@@ -25,5 +25,5 @@ pub(crate) fn check(function: &Function, context: &Context) -> Result<(), Error>
         legal::verify(function, context.target)?;
     }
     let stale = |analysis| Error::new(function.loc, format!("its cached {analysis} is stale"));
-    context.analyses.verify(function, context.target).map_err(stale)
+    context.verify_analyses(function).map_err(stale)
 }

@@ -155,12 +155,16 @@ pub mod rows {
         check_object(&machine.compile(source, optimize)?, input, expected)
     }
 
-    pub fn check_object(object: &[u8], input: &[u32], expected: &[u32]) -> Result<(), Failure> {
+    pub fn launch(input: &[u32]) -> Launch {
         let args = [Arg::buffer(&[0u32; WORDS]), Arg::buffer(input), Arg::value(N)];
         let mut launch = Launch::new([1; 3], [LANES as u32, 1, 1], args);
         launch.step_limit = 2_000_000;
-        let outcome =
-            super::emulate(object, &launch).map_err(|error| Failure::Faulted(error.to_string()))?;
+        launch
+    }
+
+    pub fn check_object(object: &[u8], input: &[u32], expected: &[u32]) -> Result<(), Failure> {
+        let outcome = super::emulate(object, &launch(input))
+            .map_err(|error| Failure::Faulted(error.to_string()))?;
         compare(&outcome.buffer(0), expected)
     }
 

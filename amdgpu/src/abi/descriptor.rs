@@ -6,7 +6,7 @@ use wavelift_mir::PhysReg;
 
 use super::CodeObjectVersion;
 use super::convention::WORKITEM_ID_BITS;
-use crate::{Feature, Generation, Mode, Target};
+use crate::{Feature, Mode, Target};
 
 /// The bit at which each word of the descriptor starts.
 const RSRC3: u16 = 44 * 8;
@@ -48,7 +48,15 @@ fn since_v5(_: &Target, version: CodeObjectVersion) -> bool {
 }
 
 fn has_wave32(target: &Target, _: CodeObjectVersion) -> bool {
-    target.generation() > Generation::Gfx9
+    target.has(Feature::Wave32)
+}
+
+fn asks_for_order(target: &Target, _: CodeObjectVersion) -> bool {
+    target.generation().launch.asks_for_order
+}
+
+fn prefetches(target: &Target, _: CodeObjectVersion) -> bool {
+    target.generation().launch.prefetched_lines.is_some()
 }
 
 macro_rules! fields {
@@ -90,11 +98,11 @@ fields! {
     WorkItemIds: RSRC2 + 11, 2, Always("system_vgpr_workitem_id");
     WorkgroupProcessorMode: RSRC1 + 29, 1, If(has_wave32, "workgroup_processor_mode");
     /// Loads and returning atomics come back in order with image samples.
-    MemoryOrdered: RSRC1 + 30, 1, If(has_wave32, "memory_ordered");
+    MemoryOrdered: RSRC1 + 30, 1, If(asks_for_order, "memory_ordered");
     /// Waves take turns, where the oldest would otherwise always go first.
-    ForwardProgress: RSRC1 + 31, 1, If(has_wave32, "forward_progress");
+    ForwardProgress: RSRC1 + 31, 1, If(asks_for_order, "forward_progress");
     /// The blocks of 128 bytes of code that are fetched before a wave starts.
-    InstPrefetchSize: RSRC3 + 4, 6, If(has_wave32, "inst_pref_size");
+    InstPrefetchSize: RSRC3 + 4, 6, If(prefetches, "inst_pref_size");
     /// Granules of VGPRs, less one.
     VgprBlocks: RSRC1, 6, Never;
     /// Granules of SGPRs, less one.
@@ -230,12 +238,12 @@ impl KernelDescriptor {
 
     /// Sets the wave size and modes of `target`, once the initial SGPRs are chosen.
     pub fn set_modes(&mut self, target: &Target) {
-        let rdna = target.has(Feature::Wave32);
+        let ordered = target.generation().launch.asks_for_order;
         self.set(Field::WavefrontSize32, (target.wave_size() == 32).into());
         self.set(Field::WorkgroupProcessorMode, target.wgp_mode().into());
         self.set(Field::TgSplit, target.is_in(Mode::SplitWorkgroups).into());
-        self.set(Field::MemoryOrdered, rdna.into());
-        self.set(Field::ForwardProgress, rdna.into());
+        self.set(Field::MemoryOrdered, ordered.into());
+        self.set(Field::ForwardProgress, ordered.into());
         self.set(Field::UserSgprCount, self.get(Field::UserSgprCount) + self.missing_sgprs(target));
     }
 
@@ -251,8 +259,10 @@ impl KernelDescriptor {
 
     /// Has as much of the kernel's code prefetched as the GPU can.
     pub fn set_code_size(&mut self, target: &Target, bytes: usize) {
-        if target.generation() >= Generation::Gfx11 {
-            self.set(Field::InstPrefetchSize, bytes.div_ceil(128).min(63) as u32);
+        let launch = &target.generation().launch;
+        if let Some(most) = launch.prefetched_lines {
+            let lines = bytes.div_ceil(launch.code_line as usize).min(most as usize);
+            self.set(Field::InstPrefetchSize, lines as u32);
         }
     }
 
@@ -312,7 +322,7 @@ impl KernelDescriptor {
         if target.has(Feature::UnifiedVgprFile) {
             self.set(Field::AccumOffset, target.first_agpr(used.vgprs) / 4 - 1);
         }
-        if !target.has(Feature::Wave32) {
+        if target.generation().launch.fixed_sgprs.is_none() {
             self.set(Field::SgprBlocks, blocks(used.total_sgprs(target), target.sgpr_granule()));
         }
     }
@@ -332,12 +342,10 @@ impl KernelDescriptor {
         (self.get(Field::VgprBlocks) + 1) * target.vgpr_encoding_granule()
     }
 
-    /// The SGPRs that each wave is given, special ones included. On RDNA it gets them all.
+    /// The SGPRs that each wave is given, special ones included.
     pub fn allocated_sgprs(&self, target: &Target) -> u32 {
-        if target.has(Feature::Wave32) {
-            return 128;
-        }
-        (self.get(Field::SgprBlocks) + 1) * target.sgpr_granule()
+        let counted = (self.get(Field::SgprBlocks) + 1) * target.sgpr_granule();
+        target.generation().launch.fixed_sgprs.unwrap_or(counted)
     }
 
     /// The values that a wave starts with in SGPRs, in register order. System SGPRs start at

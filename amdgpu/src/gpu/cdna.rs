@@ -2,6 +2,7 @@
 
 use super::Feature::*;
 use super::{GFX900, Gpu, features};
+use crate::generation::{GFX90A_CACHES, GFX942_CACHES, Timings};
 
 pub(super) const GFX906: Gpu = Gpu {
     name: "gfx906",
@@ -15,7 +16,8 @@ pub(super) const GFX908: Gpu = Gpu {
     name: "gfx908",
     elf_mach: 0x30,
     features: GFX906.features
-        | features(&[DotAccumulate, Mfma, MfmaFirstShapes, AtomicAddF32, AtomicAddHalves]),
+        | features(&[DotAccumulate, Mfma, MfmaFirstShapes, AtomicAddF32, AtomicAddHalves])
+        | features(&[MemoryOperandHazard]),
     ..GFX906
 };
 
@@ -25,7 +27,10 @@ pub(super) const GFX90A: Gpu = Gpu {
     features: GFX908.features
         | features(&[UnifiedVgprFile, AlignedVgprTuples, MfmaF64, FmacF64, PackedF32])
         | features(&[AtomicAddF32Returns, AtomicF64, WriteBackL2, BackOffBarrier])
-        | features(&[PackedWorkItemIds, KernargPreload, Shift64LastVgprBug, DeepPrefetch]),
+        | features(&[PackedWorkItemIds, KernargPreload, WorkgroupSplit])
+        | features(&[Shift64LastVgprBug, DeepPrefetch]),
+    caches: &GFX90A_CACHES,
+    timings: Timings { vector64: 1, double: 1, ..GFX908.timings },
     max_waves: 8,
     vgpr_file: 512,
     vgpr_granule: 8,
@@ -35,9 +40,12 @@ pub(super) const GFX90A: Gpu = Gpu {
 pub(super) const GFX942: Gpu = Gpu {
     name: "gfx942",
     elf_mach: 0x4c,
-    features: GFX90A.features & !features(&[MadMacF32, MfmaFirstShapes])
+    features: GFX90A.features & !features(&[Cube, MadMacF32, MfmaFirstShapes, MemoryOperandHazard])
+        | features(&[MfmaRenumbered, MfmaSingleUnit, MfmaDoubleRate, MfmaNegatesDoubles])
+        | features(&[LateAddendHazard, WideStoreHazard, DotWithoutSelects])
         | features(&[MfmaFp8, FmaLiteralF32, Vector64, Fp8Conversions, ForwardingHazards])
         | features(&[AtomicDenormals, FineGrainedAtomics])
         | features(&[FlatAtomicAddF32, AtomicPacked16, ScopeBits, ArchitectedFlatScratch]),
+    caches: &GFX942_CACHES,
     ..GFX90A
 };

@@ -19,6 +19,8 @@ pub enum Feature {
     FmaLiteralF32,
     /// `v_fmac_f64`, in the place of `v_mul_legacy_f32`'s short form.
     FmacF64,
+    /// The four `v_cube*_f32` instructions.
+    Cube,
     /// `v_xnor_b32`.
     Xnor,
     /// `v_dot2_f32_f16`, `v_dot4_*8` and `v_dot8_*4`.
@@ -41,9 +43,26 @@ pub enum Feature {
     MfmaFirstShapes,
     /// The matrix instructions on `f64`, and on four `bf16`.
     MfmaF64,
-    /// The matrix instructions on `xf32`, 8-bit floats and eight `i8`. With them come
-    /// new mnemonics, numbers and latencies for the others.
+    /// The matrix instructions on `xf32`, 8-bit floats and eight `i8`.
     MfmaFp8,
+    /// Matrix instructions have mnemonics that count their blocks, and some have new numbers.
+    MfmaRenumbered,
+    /// Products of `f32` have a pipeline of their own.
+    MfmaSingleUnit,
+    /// A product of one block of narrow factors takes half the passes.
+    MfmaDoubleRate,
+    /// In a product of `f64`, `blgp` negates the sources.
+    MfmaNegatesDoubles,
+    /// A product's result is ready as an addend one wait state later.
+    LateAddendHazard,
+    /// An AGPR move or a product of `f64` lets a memory instruction overtake the vector ALU.
+    MemoryOperandHazard,
+    /// The data of a store of over 64 bits is read one wait state later.
+    WideStoreHazard,
+    /// A dot product has no `op_sel` or `op_sel_hi`.
+    DotWithoutSelects,
+    /// `tgsplit` can let the waves of a workgroup run on any compute units.
+    WorkgroupSplit,
     /// Global and buffer atomic sums of `f32`, at least without a result.
     AtomicAddF32,
     /// Those sums can return the old value.
@@ -102,10 +121,12 @@ pub enum Feature {
     NullRegister,
     /// A buffer resource chooses how its range is checked, with its `OOB_SELECT` field.
     BufferRangeModes,
-    /// Vector stores count in `vscnt`, not in `vmcnt`.
-    StoreCounter,
-    /// Vector memory has the levels L0 and L1 before L2, and the `dlc` bit.
-    Gl1Cache,
+    /// A message frees a wave's VGPRs while its last stores finish.
+    ReleasesVgprs,
+    /// `ds_permute_b32` and `ds_bpermute_b32` stay within 32 lanes.
+    PermuteWithinHalves,
+    /// `v_pk_fmac_f16` has an inline constant in both halves, unlike other packed instructions.
+    PackedFmacSplatsConstants,
     /// DPP has `dpp8`, `fi`, `row_share` and `row_xmask`, and no wave shifts or row broadcasts.
     Dpp8,
     /// VOP3, VOP3P and compare encodings take DPP.
@@ -120,8 +141,6 @@ pub enum Feature {
     CmpxWritesOnlyExec,
     /// Scalar instructions for f32 and f16.
     ScalarFloat,
-    /// Dependencies are waited for with `s_waitcnt_depctr`, and never with counted wait states.
-    DependencyCounters,
     /// A transcendental result is not safe to read from a vector ALU instruction soon after.
     TransUseHazard,
     /// The def of `v_mad_u64_u32` and `v_mad_i64_i32` must not overlap a source.

@@ -2,6 +2,7 @@
 
 use super::Feature::*;
 use super::Target;
+use crate::generation;
 
 /// Whether a GPU has some features, and their names.
 type Group = (fn(&Target) -> bool, &'static str);
@@ -19,15 +20,13 @@ const INDIFFERENT: &str = "DumpCode allocate1_5xvgprs assembler-permissive-waves
 const FACTS: &[Group] = &[
     (|_| true,
      "16-bit-insts a16 add-no-carry-insts addressablelocalmemorysize65536 aperture-regs ci-insts \
-      cube-insts cvt-norm-insts cvt-pknorm-vop2-insts cvt-pknorm-vop3-insts \
+      cvt-norm-insts cvt-pknorm-vop2-insts cvt-pknorm-vop3-insts \
       default-component-zero dpp flat-address-space flat-global-insts flat-inst-offsets \
       flat-scratch-insts fp64 gfx8-insts gfx9-insts gws int-clamp-insts inv-2pi-inline-imm \
       ldsbankcount32 lerp-inst qsad-insts sad-insts unaligned-buffer-access unaligned-ds-access \
       unaligned-scratch-access vmem-write-vgpr-in-order vop3p"),
-    (|gpu| !gpu.has(Wave32),
-     "gcn3-encoding gfx7-gfx8-gfx9-insts gfx9 negative-scratch-offset-bug r128-a16 s-memrealtime \
-      s-memtime-inst scalar-atomics scalar-flat-scratch-insts scalar-stores sdwa sdwa-omod \
-      sdwa-scalar sdwa-sdst vgpr-index-mode vmem-to-lds-load-insts xnack-support"),
+    (|gpu| gpu.has(Cube),
+     "cube-insts"),
     (|gpu| gpu.has(MadMix),
      "mad-mix-insts"),
     (|gpu| gpu.has(MadMacF32),
@@ -54,12 +53,6 @@ const FACTS: &[Group] = &[
      "agent-scope-fine-grained-remote-memory-atomics atomic-ds-pk-add-16-insts \
       atomic-flat-pk-add-16-insts atomic-global-pk-add-bf16-inst cvt-fp8-vop1-bug \
       fp8-conversion-insts fp8-insts gfx940-insts lshl-add-u64-inst xf32-insts"),
-    (|gpu| gpu.has(Wave32),
-     "atomic-fmin-fmax-flat-f32 atomic-fmin-fmax-global-f32 d16-write-vgpr32 dot12-insts \
-      dot8-insts dot9-insts dpp8 g16 gfx10-3-insts gfx10-insts gfx10_a-encoding gfx10_b-encoding \
-      gfx11 gfx11-insts max-hard-clause-length-32 mimg-r128 movrel no-data-dep-hazard \
-      no-sdst-cmpx nsa-encoding partial-nsa-encoding shader-cycles-register true16 \
-      vcmpx-permlane-hazard vop3-literal vscnt"),
     (|gpu| gpu.has(TransUseHazard),
      "mad-intra-fwd-bug msaa-load-dst-sel-bug priv-enabled-trap2-nop-bug valu-trans-use-hazard"),
     (|gpu| gpu.has(UserSgprInit16Bug),
@@ -92,11 +85,16 @@ const FACTS: &[Group] = &[
 ];
 
 pub(super) fn all() -> impl Iterator<Item = &'static str> {
-    FACTS.iter().map(|group| group.1).chain([INDIFFERENT]).flat_map(|names| names.split(' '))
+    let groups =
+        FACTS.iter().map(|group| group.1).chain(generation::ALL.map(|it| it.llvm_features));
+    groups.chain([INDIFFERENT]).flat_map(|names| names.split(' '))
 }
 
 /// Whether the GPU has a feature, if that is a fact about hardware.
 pub(super) fn holds(target: &Target, name: &str) -> Option<bool> {
-    let group = FACTS.iter().find(|group| group.1.split(' ').any(|known| known == name));
-    group.map(|(holds, _)| holds(target))
+    let lists = |names: &str| names.split(' ').any(|known| known == name);
+    if generation::ALL.iter().any(|generation| lists(generation.llvm_features)) {
+        return Some(lists(target.generation().llvm_features));
+    }
+    FACTS.iter().find(|group| lists(group.1)).map(|(holds, _)| holds(target))
 }

@@ -22,7 +22,7 @@ pub enum Mode {
 /// Each mode, the feature that turns it on, and what a GPU needs for it to make a difference.
 const MODES: [(Mode, &str, Option<Feature>); 7] = [
     (Mode::ComputeUnit, "+cumode", Some(Feature::WorkgroupProcessors)),
-    (Mode::SplitWorkgroups, "+tgsplit", Some(Feature::UnifiedVgprFile)),
+    (Mode::SplitWorkgroups, "+tgsplit", Some(Feature::WorkgroupSplit)),
     (Mode::PreciseMemory, "+precise-memory", None),
     (Mode::AlignedAccess, "-unaligned-access-mode", None),
     (Mode::NoTrapHandler, "-trap-handler", None),

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::{Feature, Generation, Target};
+use super::{Feature, Target};
 
 impl Target {
     /// The compute units that share a workgroup.
@@ -25,7 +25,8 @@ impl Target {
 
     /// The kernel descriptor counts VGPRs in blocks of this many.
     pub fn vgpr_encoding_granule(&self) -> u32 {
-        if self.has(Feature::Wave32) { 256 / self.wave_size() } else { self.vgpr_granule() }
+        let block = self.generation().launch.vgpr_block_dwords;
+        block.map_or(self.vgpr_granule(), |dwords| dwords / self.wave_size())
     }
 
     /// The kernel descriptor counts SGPRs in blocks of this many.
@@ -73,7 +74,7 @@ impl Target {
     /// VCC, the XNACK mask and flat scratch sit in that order at the top of the allocation, so
     /// each one brings those before it.
     pub fn extra_sgprs(&self, uses_vcc: bool, uses_flat_scratch: bool) -> u32 {
-        let in_sgprs = self.generation() < Generation::Gfx11;
+        let in_sgprs = self.generation().launch.flat_scratch_in_sgprs;
         if in_sgprs && (uses_flat_scratch || self.has(Feature::ArchitectedFlatScratch)) {
             6
         } else if self.may_replay() {
@@ -86,6 +87,12 @@ impl Target {
     /// The most VGPRs that allow `waves` waves on each SIMD.
     pub fn max_vgprs(&self, waves: u32) -> u32 {
         self.max_total_vgprs(waves).min(self.addressable_vgprs())
+    }
+
+    /// The same for a wave that also has so many AGPRs.
+    pub fn max_vgprs_beside(&self, waves: u32, agprs: u32) -> u32 {
+        let taken = if self.has(Feature::UnifiedVgprFile) { agprs.next_multiple_of(4) } else { 0 };
+        self.max_total_vgprs(waves).saturating_sub(taken).min(self.addressable_vgprs())
     }
 
     /// The most SGPRs, [`Target::extra_sgprs`] included, that allow `waves` waves on each SIMD.

@@ -1,7 +1,8 @@
 //! The RDNA GPUs.
 
 use super::Feature::{self, *};
-use super::{Generation, Gpu, features};
+use super::{Gpu, features};
+use crate::generation::GFX11;
 
 pub(super) const GFX1100: Gpu = gfx11(
     "gfx1100",
@@ -24,20 +25,22 @@ pub(super) const GFX1151: Gpu = gfx11("gfx1151", 0x4a, true, &[ScalarFloat, DppS
 
 /// RDNA 3. A `large` register file is half as big again.
 const fn gfx11(name: &'static str, elf_mach: u32, large: bool, more: &[Feature]) -> Gpu {
-    let arithmetic = features(&[FmacF32, FastFmaF32, FmaMix, Xnor, Dot, True16, DualIssue])
-        | features(&[FmaLiteralF32, DotAccumulate]);
+    let arithmetic = features(&[FmacF32, FastFmaF32, FmaMix, Cube, Xnor, Dot, True16, DualIssue])
+        | features(&[FmaLiteralF32, DotAccumulate, PackedFmacSplatsConstants, PermuteWithinHalves]);
     let atomics = features(&[AtomicAddF32, AtomicAddF32Returns, FlatAtomicAddF32])
         | features(&[AtomicDenormals, AtomicMinMaxF32]);
     let memory = atomics | features(&[BufferRangeModes]);
     let operands = features(&[Dpp, Dpp8, Vop3Dpp, Vop3Literal, NullRegister, CmpxWritesOnlyExec]);
     let launch =
         features(&[Wave32, WorkgroupProcessors, PackedWorkItemIds, ArchitectedFlatScratch]);
-    let waiting = features(&[BackOffBarrier, StoreCounter, Gl1Cache, DependencyCounters]);
+    let waiting = features(&[BackOffBarrier, ReleasesVgprs]);
     let errata = features(&[DualIssueParityBug, ScratchCarryBug]);
     Gpu {
         name,
         elf_mach,
-        generation: Generation::Gfx11,
+        generation: &GFX11,
+        caches: GFX11.caches,
+        timings: GFX11.timings,
         features: arithmetic | memory | operands | launch | waiting | errata | features(more),
         wave_size: 32,
         simds_per_cu: 2,

@@ -73,7 +73,7 @@ impl Cause {
     fn horizon(self, target: &Target) -> u8 {
         match self {
             Self::Valu { def, .. } if def.is_scalar() => 4,
-            Self::Valu { op, .. } if op.moves_agpr() || op.is_dot() => 3,
+            Self::Valu { op, .. } if op.moves_agpr() || op.has(Flags::DOT) => 3,
             Self::Valu { .. } | Self::StoredWide(_) => 2,
             Self::StoredWideWithOffsetRegister(_) => 1,
             Self::MatrixWrites(op, _) if op.matrix_unit(target) == MatrixUnit::Double => 18,
@@ -124,7 +124,7 @@ impl Next<'_> {
             Cause::Valu { op: first, def, partial } => {
                 let enters_pipeline = self.is_matrix || !unified && op == Op::V_ACCVGPR_WRITE_B32;
                 let operand = !def.is_scalar() && self.reads(def);
-                let from_vector_alu = if unified { !first.is_dot() } else { def.is_vgpr() };
+                let from_vector_alu = if unified { !first.has(Flags::DOT) } else { def.is_vgpr() };
                 when(enters_pipeline && operand && from_vector_alu, CdnaRule::ValuThenMatrix, 2);
                 when(enters_pipeline && def.overlaps(PhysReg::EXEC), CdnaRule::ValuThenMatrix, 4);
                 if !unified
@@ -133,7 +133,7 @@ impl Next<'_> {
                 {
                     when(true, CdnaRule::AgprMove, self.after_agpr_move(def));
                 }
-                if unified && first.is_dot() && !self.is_matrix {
+                if unified && first.has(Flags::DOT) && !self.is_matrix {
                     let factor = self.source(0, def) || self.source(1, def);
                     let other = op != first && (operand || self.writes(def));
                     when(factor || other, CdnaRule::DotResult, 3);
@@ -232,7 +232,7 @@ impl Next<'_> {
         match unit {
             _ if !self.source(2, def) || chained && !unified => 0,
             MatrixUnit::Double if chained => 4 * u8::from(passes == 4 && self.is_double()),
-            _ if chained => 2 * u8::from(self.target.has(Feature::MfmaFp8) && passes == 2),
+            _ if chained => 2 * u8::from(self.target.has(Feature::LateAddendHazard) && passes == 2),
             MatrixUnit::Double | MatrixUnit::Single if unified && own_unit == MatrixUnit::Xdl => 0,
             _ => self.unforwarded(first),
         }
@@ -247,7 +247,7 @@ impl Next<'_> {
             MatrixUnit::Double => passes + u8::from(passes == 8),
             MatrixUnit::Single => passes,
             MatrixUnit::Xdl => {
-                passes + u8::from(self.target.has(Feature::MfmaFp8) || self.is_double())
+                passes + u8::from(self.target.has(Feature::LateAddendHazard) || self.is_double())
             }
         }
     }
@@ -258,7 +258,7 @@ impl Next<'_> {
 fn writes_in_parts(inst: &MachineInst) -> bool {
     let (op, modifiers) = (inst.op, inst.modifiers);
     match op.encoding() {
-        _ if modifiers.form() == Form::Sdwa => modifiers.dst_sel() != Select::Dword,
+        _ if modifiers.form() == Form::Sdwa => modifiers.sdwa().dst_sel != Select::Dword,
         Encoding::Vop3p if op.sources()[0].dwords == 1 && op.sources()[0].value == Value::Int32 => {
             false
         }
@@ -307,10 +307,10 @@ impl CdnaStates {
     }
 
     /// A memory instruction is normally held back for a VGPR that the vector ALU is writing. An
-    /// AGPR move (with separate files) or an `f64` MFMA (before `MfmaFp8`) between them defeats that.
+    /// AGPR move (with separate files) or an `f64` MFMA between them may defeat that.
     fn memory_operand(&self, next: &Next) -> Option<(CdnaRule, u8)> {
         let target = next.target;
-        if !next.is_memory || target.has(Feature::MfmaFp8) {
+        if !next.is_memory || !target.has(Feature::MemoryOperandHazard) {
             return None;
         }
         let written = |&(cause, since, _): &(Cause, u8, u8)| match cause {
@@ -371,7 +371,7 @@ impl CdnaStates {
         } else if op.encoding().is_valu() {
             let partial = writes_in_parts(inst);
             causes.extend(inst.writes().map(|def| Cause::Valu { op, def, partial }));
-        } else if target.has(Feature::ForwardingHazards) {
+        } else if target.has(Feature::WideStoreHazard) {
             causes.extend(wide_store_data(inst).map(|data| match has_offset_register(inst) {
                 true => Cause::StoredWideWithOffsetRegister(data),
                 false => Cause::StoredWide(data),

@@ -1,66 +1,62 @@
-//! The counters of outstanding memory operations, and the waits on them.
+//! The operations that finish after they are issued, and how a generation counts them.
 
-use std::fmt;
+use crate::Target;
+use crate::isa::{Encoding, MachineInst, Op};
 
-use wavelift_mir::PhysReg;
-
-use crate::isa::{Encoding, MachineInst, Modifiers, Op, Operand};
-use crate::{Feature, Generation, Target};
-
+/// A counter of some generation. Passes speak of [`Event`]s, and leave these to its record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Counter {
-    /// Vector memory.
     Vm,
-    /// Exports, which no compute instruction makes.
     Exp,
-    /// LDS, scalar memory and messages.
     Lgkm,
-    /// With [`Feature::StoreCounter`], the vector memory operations that return nothing.
     Vs,
 }
 
 impl Counter {
     pub const ALL: [Self; 4] = [Self::Vm, Self::Exp, Self::Lgkm, Self::Vs];
 
-    /// The largest count that a wait can name. It means not to wait.
-    pub fn limit(self, target: &Target) -> u8 {
-        match self {
-            Self::Exp => 7,
-            Self::Lgkm if target.generation() == Generation::Gfx9 => 15,
-            Self::Vm | Self::Lgkm | Self::Vs => 63,
-        }
-    }
-
-    /// The counter in which an access of vector memory counts.
-    pub fn of_vector_memory(returns: bool, target: &Target) -> Self {
-        if returns || !target.has(Feature::StoreCounter) { Self::Vm } else { Self::Vs }
-    }
-
     pub const fn name(self) -> &'static str {
         ["vmcnt", "expcnt", "lgkmcnt", "vscnt"][self as usize]
+    }
+
+    /// The largest count that a wait can name. It means not to wait.
+    pub fn limit(self, target: &Target) -> u8 {
+        let mut fields = target.generation().counters.waits.iter().flat_map(|wait| wait.1);
+        fields.find(|field| field.counter == self).map_or(0, |field| field.limit())
+    }
+
+    /// Whether the calling convention lets it count on across a call and a return.
+    pub fn is_open_across_calls(self, target: &Target) -> bool {
+        target.generation().counters.open_across_calls.contains(&self)
     }
 }
 
 /// A kind of operation that finishes after it is issued.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Event {
-    /// Buffer, global and scratch loads, stores and atomics, and the write-back of L2.
-    VectorMemory,
+    /// A buffer, global or scratch access that has a result.
+    VectorLoad,
+    /// One that has none, or the write-back of L2.
+    VectorStore,
+    /// These two go to LDS or to memory, lane by lane.
+    FlatLoad,
+    FlatStore,
     Lds,
     ScalarMemory,
-    /// Goes to LDS or to memory, lane by lane.
-    Flat,
     Message,
 }
 
 impl Event {
-    /// What `op` leaves outstanding. A cache invalidate takes effect at once and leaves nothing.
-    pub fn of(op: Op) -> Option<Self> {
+    /// What `inst` leaves outstanding. A cache invalidate takes effect at once and leaves nothing.
+    #[inline]
+    pub fn of(inst: &MachineInst) -> Option<Self> {
+        let (op, returns) = (inst.op, !inst.defs.is_empty());
         match op.encoding() {
-            _ if op == Op::BUFFER_WBL2 => Some(Self::VectorMemory),
-            Encoding::Mubuf if op.sources().is_empty() => None,
-            Encoding::Mubuf | Encoding::Global | Encoding::Scratch => Some(Self::VectorMemory),
-            Encoding::Flat => Some(Self::Flat),
+            Encoding::Mubuf if op.sources().is_empty() && op != Op::BUFFER_WBL2 => None,
+            Encoding::Mubuf | Encoding::Global | Encoding::Scratch => {
+                Some(Self::of_vector_memory(returns))
+            }
+            Encoding::Flat => Some(if returns { Self::FlatLoad } else { Self::FlatStore }),
             Encoding::Ds => Some(Self::Lds),
             Encoding::Smem => Some(Self::ScalarMemory),
             _ => matches!(op, Op::S_SENDMSG | Op::S_SENDMSG_RTN_B32 | Op::S_SENDMSG_RTN_B64)
@@ -68,146 +64,87 @@ impl Event {
         }
     }
 
-    /// `returns` says whether the instruction has a def.
-    pub fn counters(self, returns: bool, target: &Target) -> &'static [Counter] {
-        let stores = Counter::of_vector_memory(returns, target) == Counter::Vs;
+    pub fn of_vector_memory(returns: bool) -> Self {
+        if returns { Self::VectorLoad } else { Self::VectorStore }
+    }
+
+    #[inline]
+    pub fn tracking(self, target: &Target) -> &'static Tracking {
+        let counters = &target.generation().counters;
         match self {
-            Self::VectorMemory if stores => &[Counter::Vs],
-            Self::Flat if stores => &[Counter::Vs, Counter::Lgkm],
-            Self::VectorMemory => &[Counter::Vm],
-            Self::Lds | Self::ScalarMemory | Self::Message => &[Counter::Lgkm],
-            Self::Flat => &[Counter::Vm, Counter::Lgkm],
+            Self::VectorLoad => &counters.vector_load,
+            Self::VectorStore => &counters.vector_store,
+            Self::FlatLoad => &counters.flat_load,
+            Self::FlatStore => &counters.flat_store,
+            Self::Lds => &counters.lds,
+            Self::ScalarMemory => &counters.scalar_memory,
+            Self::Message => &counters.message,
         }
-    }
-
-    /// Whether such operations finish in the order of their issue. While a counter has one
-    /// outstanding that does not, only a wait for zero says anything about a given operation.
-    pub const fn in_order(self) -> bool {
-        matches!(self, Self::VectorMemory | Self::Lds)
     }
 }
 
-/// For each counter, how many operations may stay outstanding.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Wait([u8; Counter::ALL.len()]);
+/// How one kind of operation is counted.
+pub struct Tracking {
+    /// With several, an operation has left none for certain until it has left them all.
+    pub counters: &'static [Counter],
+    /// The operations of one queue finish in the order of their issue. While a counter has one
+    /// that is in another queue or in none, only a wait for zero proves anything about a given one.
+    pub queue: Option<u8>,
+    /// Those of its queue also write their results in order, so one may overwrite another's unwaited.
+    pub writes_in_order: bool,
+}
 
-impl Wait {
-    pub const NONE: Self = Self([u8::MAX; Counter::ALL.len()]);
-    pub const EVERYTHING: Self = Self([0; Counter::ALL.len()]);
-
-    /// What `inst` waits for, if it is a wait on these counters.
-    pub fn of(inst: &MachineInst, target: &Target) -> Option<Self> {
-        let bits = || Some(inst.sources.last()?.imm()? as u16);
-        match inst.op {
-            Op::S_WAITCNT => Some(Self::decode(bits()?, target)),
-            Op::S_WAITCNT_VSCNT => Some(Self::NONE.with_field(Counter::Vs, bits()?, target)),
-            Op::S_WAIT_IDLE => Some(Self::EVERYTHING),
-            _ => None,
-        }
+impl Tracking {
+    pub(crate) const fn unordered(counters: &'static [Counter]) -> Self {
+        Self { counters, queue: None, writes_in_order: false }
     }
 
-    /// The instructions that do this wait: one for `vscnt`, and one for the other counters.
-    pub fn instructions(self, target: &Target) -> impl Iterator<Item = MachineInst> + use<> {
-        let inst = |op, sources: &[Operand]| MachineInst::new(op, Modifiers::NONE, &[], sources);
-        let loads = (self.without(Counter::Vs) != Self::NONE)
-            .then(|| inst(Op::S_WAITCNT, &[Operand::Imm(self.encode(target).into())]));
-        let stores =
-            self.get(Counter::Vs).filter(|_| target.has(Feature::StoreCounter)).map(|_| {
-                let count = Operand::Imm(self.field(Counter::Vs, target).into());
-                inst(Op::S_WAITCNT_VSCNT, &[PhysReg::NULL.into(), count])
-            });
-        loads.into_iter().chain(stores)
+    pub(crate) const fn queued(counters: &'static [Counter], queue: u8) -> Self {
+        Self { queue: Some(queue), ..Self::unordered(counters) }
     }
 
-    /// The count waited for, if this counter is waited on.
-    pub fn get(self, counter: Counter) -> Option<u8> {
-        Some(self.0[counter as usize]).filter(|&count| count < u8::MAX)
-    }
-
-    /// This wait, and also one for at most `count` operations on `counter`. A count too large for
-    /// its field is encoded as the largest that still waits.
-    #[must_use]
-    pub fn and(mut self, counter: Counter, count: u32) -> Self {
-        let count = count.min(u32::from(u8::MAX) - 1) as u8;
-        self.0[counter as usize] = self.0[counter as usize].min(count);
-        self
-    }
-
-    #[must_use]
-    pub fn without(mut self, counter: Counter) -> Self {
-        self.0[counter as usize] = u8::MAX;
-        self
-    }
-
-    /// The weakest wait that implies both.
-    #[must_use]
-    pub fn join(self, other: Self) -> Self {
-        Self(std::array::from_fn(|index| self.0[index].min(other.0[index])))
-    }
-
-    fn field(self, counter: Counter, target: &Target) -> u16 {
-        let limit = counter.limit(target);
-        self.get(counter).map_or(limit, |count| count.min(limit - 1)).into()
-    }
-
-    fn with_field(self, counter: Counter, bits: u16, target: &Target) -> Self {
-        let limit = u16::from(counter.limit(target));
-        if bits & limit == limit { self } else { self.and(counter, (bits & limit).into()) }
-    }
-
-    /// The operand of `s_waitcnt`, which has no field for `vscnt`.
-    pub fn encode(self, target: &Target) -> u16 {
-        let [vm, exp, lgkm, _] = Counter::ALL.map(|counter| self.field(counter, target));
-        match target.generation() {
-            Generation::Gfx9 => vm & 15 | vm >> 4 << 14 | exp << 4 | lgkm << 8,
-            Generation::Gfx11 => vm << 10 | lgkm << 4 | exp,
-        }
-    }
-
-    pub fn decode(bits: u16, target: &Target) -> Self {
-        let fields = match target.generation() {
-            Generation::Gfx9 => [bits & 15 | bits >> 14 << 4, bits >> 4, bits >> 8],
-            Generation::Gfx11 => [bits >> 10, bits, bits >> 4],
-        };
-        let fields = Counter::ALL.into_iter().zip(fields);
-        fields.fold(Self::NONE, |wait, (counter, bits)| wait.with_field(counter, bits, target))
-    }
-
-    /// Whether the text of some wait stands for exactly `bits`.
-    pub(crate) fn has_spelling(bits: i64, target: &Target) -> bool {
-        let wait = Self::decode(bits as u16, target);
-        wait != Self::NONE && i64::from(wait.encode(target)) == bits
+    pub(crate) const fn writing_in_order(self) -> Self {
+        Self { writes_in_order: true, ..self }
     }
 }
 
-impl fmt::Display for Wait {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut separator = "";
-        for counter in Counter::ALL {
-            if let Some(count) = self.get(counter) {
-                write!(out, "{separator}{}({count})", counter.name())?;
-                separator = " ";
-            }
-        }
-        Ok(())
-    }
+/// A generation's counters.
+pub(crate) struct Counters {
+    /// Each instruction that waits, with the fields of its operand.
+    pub waits: &'static [(Op, &'static [WaitField])],
+    pub vector_load: Tracking,
+    pub vector_store: Tracking,
+    pub flat_load: Tracking,
+    pub flat_store: Tracking,
+    pub lds: Tracking,
+    pub scalar_memory: Tracking,
+    pub message: Tracking,
+    pub open_across_calls: &'static [Counter],
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+pub(crate) struct WaitField {
+    pub counter: Counter,
+    /// The bits of the operand that hold the count. They need not be next to each other.
+    pub bits: u16,
+}
 
-    #[test]
-    fn waits_are_encoded_as_llvm_mc_has_them() {
-        let wait = Wait::NONE.and(Counter::Vm, 17).and(Counter::Lgkm, 99);
-        for (gpu, bits, text) in [
-            ("gfx900", 0x4e71, "vmcnt(17) lgkmcnt(14)"),
-            ("gfx1100", 0x47e7, "vmcnt(17) lgkmcnt(62)"),
-        ] {
-            let target = Target::parse(gpu, "").unwrap();
-            assert_eq!(wait.encode(&target), bits);
-            assert_eq!(Wait::decode(bits, &target).to_string(), text);
-        }
-        assert_eq!(Wait::decode(0xc07f, &Target::default()), Wait::NONE.and(Counter::Lgkm, 0));
+impl WaitField {
+    pub fn limit(&self) -> u8 {
+        (1 << self.bits.count_ones()) - 1
+    }
+
+    /// Each bit of the count, with its place in the operand.
+    fn places(&self) -> impl Iterator<Item = (u32, u32)> {
+        let rests =
+            std::iter::successors(Some(self.bits), |rest| Some(rest & rest.wrapping_sub(1)));
+        (0..).zip(rests.take_while(|&rest| rest != 0).map(u16::trailing_zeros))
+    }
+
+    pub fn place(&self, count: u8) -> u16 {
+        self.places().map(|(bit, place)| u16::from(count >> bit & 1) << place).sum()
+    }
+
+    pub fn read(&self, operand: u16) -> u8 {
+        self.places().map(|(bit, place)| ((operand >> place & 1) as u8) << bit).sum()
     }
 }

@@ -24,7 +24,7 @@ fn groups(op: Op, target: &Target) -> SmallVec<[Group; 3]> {
     let unified = target.has(Feature::UnifiedVgprFile);
     // The data of a store or an atomic, and the half that a d16 load keeps.
     let data = |first: u8, count: u8| {
-        let kept = if op.has(Flags::TIED_LAST) { 1 << (op.sources().len() - 1) } else { 0 };
+        let kept = if op.ties_last() { 1 << (op.sources().len() - 1) } else { 0 };
         kept | if op.has(Flags::MAY_STORE) { ((1 << count) - 1) << first } else { 0 }
     };
     match op.encoding() {
@@ -134,6 +134,15 @@ impl MachineInst {
 }
 
 impl Op {
+    /// Whether this source can be in AGPRs, whatever the other operands are in.
+    pub fn reads_agprs(self, source: usize, target: &Target) -> bool {
+        let is_alone = |group: &Group| !group.has_def || self.defs().is_empty();
+        let present = (1 << self.sources().len()) - 1;
+        groups(self, target)
+            .iter()
+            .any(|it| is_alone(it) && u32::from(it.sources) & present == 1 << source)
+    }
+
     pub(crate) fn moves_agpr(self) -> bool {
         matches!(
             self,

@@ -7,10 +7,10 @@ use smallvec::SmallVec;
 use wavelift_mir::PhysReg;
 
 use super::{
-    Encoding, Flags, Form, Kind, MachineInst, Op, Operand, OperandType, encode, is_inline_constant,
-    literal_for, offset_range,
+    Dpp, Encoding, Flags, Form, Kind, Lanes, MachineInst, Op, Operand, OperandType, Rows, encode,
+    is_inline_constant, literal_for, offset_range,
 };
-use crate::{Feature, Generation, Target};
+use crate::{Feature, Target};
 
 /// Why the hardware has no such instruction.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -88,23 +88,24 @@ impl MachineInst {
                 return Err(Illegal::Def(index));
             }
         }
-        let rdna = target.generation() >= Generation::Gfx11;
         // An MFMA was checked while its AGPRs could still be told from VGPRs.
         let clobbered =
-            self.defs.first().filter(|_| op.is_early_clobber(target) && !op.has(Flags::MFMA));
+            self.defs.first().filter(|_| op.is_early_clobber(0, target) && !op.has(Flags::MFMA));
         for (index, &source) in self.sources.iter().enumerate() {
             if !suits(source, self.source_type(index).on(target)) {
                 return Err(Illegal::Source(index));
             }
             let pair = clobbered.and_then(|def| def.reg()).zip(source.reg());
-            if rdna && self.refuses_source(index) {
+            if self.refuses_source(index, target) {
                 return Err(Illegal::Source(index));
             }
             // llc lets an addend overlap where that half of it is undefined.
-            let accumulates = index == 2
-                && (!op.has(Flags::EARLY_CLOBBER)
-                    || op.has(Flags::WMMA) && clobbered == Some(&source));
-            if pair.is_some_and(|(def, source)| def.overlaps(source)) && !accumulates {
+            let accumulates = || {
+                index == 2
+                    && (!op.defs()[0].early_clobber
+                        || op.has(Flags::WMMA) && clobbered == Some(&source))
+            };
+            if pair.is_some_and(|(def, source)| def.overlaps(source)) && !accumulates() {
                 return Err(Illegal::EarlyClobber(index));
             }
         }
@@ -113,22 +114,24 @@ impl MachineInst {
         {
             return Err(Illegal::ConstantBus);
         }
-        if op.encoding().is_memory() && !offset_range(op, target).contains(&self.modifiers.offset())
+        if op.encoding().is_memory()
+            && !offset_range(op, target).contains(&self.modifiers.memory().offset)
         {
             return Err(Illegal::Offset(offset_range(op, target)));
         }
-        if form == Form::Dpp { self.check_dpp(target) } else { Ok(()) }
+        self.modifiers.dpp().map_or(Ok(()), |dpp| self.check_dpp(dpp, target))
     }
 
-    fn check_dpp(&self, target: &Target) -> Result<(), Illegal> {
-        let control = self.modifiers.dpp_ctrl();
-        let known = match control {
-            0x130..=0x13f | 0x142 | 0x143 => !target.has(Feature::Dpp8),
-            0x150.. => target.has(Feature::Dpp8),
-            _ => true,
-        };
-        if !(self.modifiers.dpp8() || known && super::print::dpp_control(control).is_some()) {
-            return Err(Illegal::Modifier);
+    fn check_dpp(&self, dpp: Dpp, target: &Target) -> Result<(), Illegal> {
+        if let Lanes::Rows(Rows { control, .. }) = dpp.lanes {
+            let known = match control {
+                0x130..=0x13f | 0x142 | 0x143 => !target.has(Feature::Dpp8),
+                0x150.. => target.has(Feature::Dpp8),
+                _ => true,
+            };
+            if !known || super::print::dpp_control(control).is_none() {
+                return Err(Illegal::Modifier);
+            }
         }
         let is_vgpr = |source: &Operand| source.reg().is_some_and(PhysReg::is_vgpr);
         match self.sources.get(1) {
@@ -201,6 +204,7 @@ fn suits(operand: Operand, ty: OperandType) -> bool {
             Kind::Vector | Kind::Mask => false,
         },
         Operand::Off => ty.optional,
+        Operand::Wait(_) => ty.kind == Kind::UnsignedField,
         Operand::Label(_) => ty.kind == Kind::Label,
         Operand::Symbol { .. } => {
             matches!(ty.kind, Kind::Scalar | Kind::Any | Kind::Literal) && ty.value.bits() == 32

@@ -4,12 +4,14 @@ use std::fmt;
 
 use super::constant::{inline_value, literal_value};
 use super::layout::{self, Bits, FORMATS, Format, Layout, Slot};
+use super::modifiers::Field;
 use super::register::{self, VGPR_CODE};
-use super::table::{GENERATIONS, ROWS, variants};
+use super::table::{ROWS, variants};
 use super::{
     Encoding, Flags, Form, Illegal, Kind, MachineInst, Modifiers, Op, Operand, OperandType, dual,
 };
 use crate::Target;
+use crate::generation::Column;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Undecodable {
@@ -44,12 +46,12 @@ struct Index {
     next: [u16; Op::COUNT],
 }
 
-static BY_OPCODE: [Index; GENERATIONS] = {
+static BY_OPCODE: [Index; Column::COUNT] = {
     const EMPTY: Index =
         Index { first: [[u16::MAX; RUN]; FORMATS.len()], next: [u16::MAX; Op::COUNT] };
-    let mut table = [EMPTY; GENERATIONS];
+    let mut table = [EMPTY; Column::COUNT];
     let mut entry = 0;
-    while entry < ROWS.len() * GENERATIONS {
+    while entry < ROWS.len() * Column::COUNT {
         let (row, generation) = (entry % ROWS.len(), entry / ROWS.len());
         if let Some((encoding, opcode)) = ROWS[row].opcodes[generation] {
             let first = &mut table[generation].first[encoding as usize][opcode as usize % RUN];
@@ -62,7 +64,7 @@ static BY_OPCODE: [Index; GENERATIONS] = {
 };
 
 fn find(encoding: Encoding, opcode: u16, target: &Target) -> Option<Op> {
-    let index = &BY_OPCODE[target.generation() as usize];
+    let index = &BY_OPCODE[target.generation().column as usize];
     let first = Op::from_index(index.first[encoding as usize][usize::from(opcode) % RUN]);
     std::iter::successors(first, |op| Op::from_index(index.next[usize::from(op.index())]))
         .chain(variants(target).map(|variant| variant.op))
@@ -107,7 +109,7 @@ pub fn decode(bytes: &[u8], target: &Target) -> Result<(MachineInst, usize), Und
     }
     match reader.inst.check(target) {
         // Where only an erratum forbids the overlap, llc has it with a half that is undefined.
-        Err(Illegal::EarlyClobber(_)) if !op.has(Flags::EARLY_CLOBBER) => {}
+        Err(Illegal::EarlyClobber(_)) if !op.defs()[0].early_clobber => {}
         checked => checked.map_err(|why| Undecodable::Illegal(op, why))?,
     }
     Ok((reader.inst, 4 * (usize::from(layout.dwords) + usize::from(reader.has_literal))))
@@ -115,26 +117,26 @@ pub fn decode(bytes: &[u8], target: &Target) -> Result<(MachineInst, usize), Und
 
 /// The opcode, and the modifiers that choose its layout.
 fn identify(first: u32, second: u32, target: &Target) -> Option<(Op, Modifiers, &'static Format)> {
-    let format =
-        layout::formats(target).iter().find(|format| first & format.tag_mask == format.tag)?;
+    let encodings = &target.generation().encodings;
+    let format = encodings.formats.iter().find(|format| first & format.tag_mask == format.tag)?;
     let (mut encoding, mut opcode) = (format.encoding, format.opcode.get(first.into()) as u16);
     if encoding == Encoding::Vop3
         && let Some((short, opcodes)) =
-            layout::promoted(target).iter().find(|row| row.1.contains(&opcode))
+            encodings.promoted.iter().find(|row| row.1.contains(&opcode))
     {
         (encoding, opcode) = (*short, opcode - opcodes.start);
     }
     let op = find(encoding, opcode, target)?;
     let long = format.dwords == 2;
     let plain = |form| Modifiers::NONE.with_form(form);
-    let dpp = plain(Form::Dpp).with_long_dpp(long);
+    let dpp = plain(Form::Dpp).set(Field::LONG_DPP, long.into());
     let modifiers = match layout::SRC0.get(if long { second } else { first }.into()) {
         _ if op.has(Flags::E32_ONLY) && long => return None,
         _ if op.has(Flags::E32_ONLY) || !encoding.is_valu() => Modifiers::NONE,
         layout::DPP_CODE => dpp,
-        code if layout::DPP8_CODES.contains(&code) => {
-            dpp.with_dpp8(true).with_fetch_inactive(code == layout::DPP8_CODES[1])
-        }
+        code if layout::DPP8_CODES.contains(&code) => dpp
+            .set(Field::DPP8, 1)
+            .set(Field::FETCH_INACTIVE, (code == layout::DPP8_CODES[1]).into()),
         _ if long => Modifiers::NONE,
         layout::SDWA_CODE => plain(Form::Sdwa),
         _ => plain(Form::E32),
@@ -171,7 +173,7 @@ impl Reader<'_> {
         if let Some(bits) = layout.offset {
             let signed = *layout::offset_range(op, self.target).start() < 0;
             let offset = if signed { self.take_signed(bits) } else { self.take(bits) as i32 };
-            self.inst.modifiers = self.inst.modifiers.with_offset(offset);
+            self.inst.modifiers = self.inst.modifiers.set(Field::OFFSET, offset as u32);
         }
         let returns = layout.returns.is_none_or(|bit| self.take(bit) != 0);
         for (&ty, &slot) in op.defs().iter().zip(&layout.defs).filter(|_| returns) {
@@ -251,13 +253,14 @@ impl Reader<'_> {
                 }
             }
             Slot::SmemOffset => {
-                self.inst.modifiers = modifiers.with_offset(self.take_signed(layout::SMEM_OFFSET));
+                let offset = self.take_signed(layout::SMEM_OFFSET);
+                self.inst.modifiers = modifiers.set(Field::OFFSET, offset as u32);
                 if self.take(layout::SMEM_HAS_BOTH) == 0 {
                     return Some(Operand::Off);
                 }
                 self.take(layout::SMEM_SOFFSET)
             }
-            Slot::BufferAddress if modifiers.offen() || modifiers.idxen() => {
+            Slot::BufferAddress if modifiers.memory().offen || modifiers.memory().idxen => {
                 return self.operand(Slot::Vgpr(32), ty);
             }
             Slot::BufferAddress => return Some(Operand::Off),

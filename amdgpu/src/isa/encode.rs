@@ -4,7 +4,7 @@ use super::constant::inline_code;
 use super::layout::{self, Bits, Layout, Slot};
 use super::modifiers::Field;
 use super::register::{self, VGPR_CODE};
-use super::{Encoding, Illegal, MachineInst, Op, Operand, OperandType, dual, literal_for};
+use super::{Encoding, Illegal, MachineInst, Operand, OperandType, dual, literal_for};
 use crate::Target;
 
 /// One instruction's bytes.
@@ -153,11 +153,16 @@ impl Writer<'_> {
                 self.put(bits, self.register(operand).filter(|&code| code != off)?)
             }
             Slot::SmemOffset => self.smem_offset(operand),
-            Slot::BufferAddress if modifiers.offen() || modifiers.idxen() => {
+            Slot::BufferAddress if modifiers.memory().offen || modifiers.memory().idxen => {
                 self.operand(Slot::Vgpr(32), operand, ty)
             }
             Slot::BufferAddress => (operand == Operand::Off).then_some(()),
-            Slot::Field(bits) => self.put(bits, u32::from(operand.imm().unwrap_or(0) as u16)),
+            Slot::Field(bits) => match operand {
+                Operand::Wait(wait) => {
+                    self.put(bits, wait.encode(self.inst.op, self.target)?.into())
+                }
+                _ => self.put(bits, u32::from(operand.imm().unwrap_or(0) as u16)),
+            },
             Slot::Literal => self.literal(operand, ty),
             Slot::Vcc => (operand == self.target.vcc().into()).then_some(()),
             Slot::Exec => (operand == self.target.exec().into()).then_some(()),
@@ -166,7 +171,7 @@ impl Writer<'_> {
     }
 
     fn smem_offset(&mut self, soffset: Operand) -> Option<()> {
-        let offset = self.inst.modifiers.offset();
+        let offset = self.inst.modifiers.memory().offset;
         if soffset != Operand::Off {
             let code = self.register(soffset)?;
             if offset == 0 {
@@ -182,9 +187,12 @@ impl Writer<'_> {
     fn modifiers(&mut self, layout: &Layout) -> Result<(), Illegal> {
         let (op, modifiers) = (self.inst.op, self.inst.modifiers);
         let mut placed = Field::FORM.mask()
+            | Field::TAG.mask()
             | layout.implied
             | match op.encoding() {
-                _ if matches!(op, Op::S_WAITCNT | Op::S_WAITCNT_VSCNT) => Field::SOFT.mask(),
+                Encoding::Sopp | Encoding::Sopk if op.is_counter_wait(self.target) => {
+                    Field::SOFT.mask()
+                }
                 // The bit of a source that is not there means nothing.
                 Encoding::Vop3p => Field::OP_SEL_HI.mask(),
                 encoding if encoding.is_memory() => Field::OFFSET.mask(),
@@ -194,9 +202,10 @@ impl Writer<'_> {
             self.word |= Bits(bit, field.width()).place(modifiers.get(field));
             placed |= field.mask();
         }
-        self.word |= layout.offset.map_or(0, |bits| bits.place(modifiers.offset() as u32));
+        self.word |= layout.offset.map_or(0, |bits| bits.place(modifiers.memory().offset as u32));
         self.word |= layout.returns.map_or(0, |bit| bit.place(self.inst.defs.len() as u32));
-        let legal = modifiers.bits() & !placed == 0 && modifiers.selects_exist();
+        let legal =
+            modifiers.bits() & !placed == 0 && modifiers.suits(op) && modifiers.selects_exist();
         if legal { Ok(()) } else { Err(Illegal::Modifier) }
     }
 }

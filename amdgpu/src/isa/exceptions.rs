@@ -1,17 +1,17 @@
-//! Operands that a few RDNA instructions refuse although their types allow them.
+//! Operands that a few instructions refuse although their types allow them.
 
 use wavelift_mir::PhysReg;
 
 use super::constant::{FLOAT_CODE, inline_code};
 use super::{Flags, Form, MachineInst, Modifiers, Op, Operand, OperandType, Value};
+use crate::{Feature, Target};
 
 /// The code of 1/(2π).
 const INVERSE_TWO_PI: u32 = FLOAT_CODE + 8;
 
 impl MachineInst {
-    pub(super) fn refuses_source(&self, index: usize) -> bool {
-        let (op, ty) = (self.op, self.source_type(index));
-        let source = self.sources[index];
+    pub(super) fn refuses_source(&self, index: usize, target: &Target) -> bool {
+        let (op, source) = (self.op, self.sources[index]);
         let needs_vgpr = match op {
             Op::V_CNDMASK_B16 => index < 2 && self.modifiers.op_sel() >> index & 1 != 0,
             _ => index == 1 && op.has(Flags::MIX) && self.modifiers.form() == Form::Dpp,
@@ -20,31 +20,33 @@ impl MachineInst {
             return !source.reg().is_some_and(PhysReg::is_vgpr);
         }
         let Operand::Imm(bits) = source else {
-            return op == Op::S_WAITCNT_VSCNT && source != PhysReg::NULL.into();
+            return op == Op::S_WAITCNT_VSCNT && index == 0 && source != PhysReg::NULL.into();
         };
-        op.refuses_constant(self.modifiers, index, ty, bits)
+        op.refuses_constant(self.modifiers, index, self.source_type(index), bits, target)
     }
 }
 
 impl Op {
-    /// Whether RDNA refuses the constant `bits` as source `index`, whose type is `ty`.
+    /// Whether the constant `bits` cannot be source `index`, whose type is `ty`.
     pub fn refuses_constant(
         self,
         modifiers: Modifiers,
         index: usize,
         ty: OperandType,
         bits: i64,
+        target: &Target,
     ) -> bool {
-        let inline = inline_code(bits, ty.value);
+        let inline = || inline_code(bits, ty.value);
         match (self, index) {
-            (Op::V_READLANE_B32 | Op::V_WRITELANE_B32, 1) => inline.is_none(),
+            (Op::V_READLANE_B32 | Op::V_WRITELANE_B32, 1) => inline().is_none(),
             // The amount is a 16-bit operand.
-            (Op::V_ALIGNBIT_B32 | Op::V_ALIGNBYTE_B32, 2) => {
+            (Op::V_ALIGNBIT_B32 | Op::V_ALIGNBYTE_B32, 2) if target.has(Feature::True16) => {
                 !(-16..=0xffff).contains(&(bits as i32))
             }
-            // Its inline constants are not those of the other packed instructions.
-            (Op::V_PK_FMAC_F16, _) => inline.is_some() && bits != 0,
-            _ if ty.tile => inline == Some(INVERSE_TWO_PI),
+            (Op::V_PK_FMAC_F16, _) if target.has(Feature::PackedFmacSplatsConstants) => {
+                inline().is_some() && bits != 0
+            }
+            _ if ty.tile => inline() == Some(INVERSE_TWO_PI),
             // Assembly has no way to write it.
             _ if ty.value == Value::F64 && !f64::from_bits(bits as u64).is_finite() => {
                 modifiers.neg(index) || modifiers.abs(index)

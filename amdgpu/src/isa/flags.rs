@@ -16,7 +16,7 @@ macro_rules! flags {
 }
 
 flags! {
-    /// The first two sources can be exchanged as they are. See also [`Op::commuted`].
+    /// The first two sources can be exchanged as they are. See also [`super::Op::commuted`].
     COMMUTABLE;
     READS_SCC;
     WRITES_SCC;
@@ -36,19 +36,16 @@ flags! {
     IGNORES_EXEC;
     /// The result depends on other lanes, or on which lanes are active.
     CROSS_LANE;
-    /// See [`Op::tied_source`].
-    TIED_FIRST;
-    TIED_LAST;
-    /// The def must not overlap a source.
-    EARLY_CLOBBER;
     TRANSCENDENTAL;
+    /// A dot product within a lane.
+    DOT;
     BRANCH;
     CALL;
     /// The next instruction never follows.
     NO_FALLTHROUGH;
     /// Takes `offset0` and `offset1`, counted in elements, in place of one byte offset.
     TWO_OFFSETS;
-    /// Has only its 32-bit encoding, which it uses under the default [`Form`].
+    /// Has only its 32-bit encoding, which it uses under the default [`super::Form`].
     E32_ONLY;
     CLAMP;
     OMOD;
@@ -58,11 +55,9 @@ flags! {
     SIGN_MODIFIERS;
     /// `op_sel_hi` says which sources are f16, and `op_sel` which half of them is read.
     MIX;
-    /// The def may be exactly the third source, even though it is `EARLY_CLOBBER`.
-    /// [`Modifiers::with_tied`] demands that.
+    /// The def may be exactly the third source, even though it is an early clobber.
     WMMA;
     /// A matrix product that reads and writes every lane, whatever exec holds.
-    /// [`Modifiers::with_tied`] demands that it accumulates in place.
     MFMA;
     /// Some GPUs of a generation number or spell it differently, or have dropped it.
     VARIES;

@@ -5,7 +5,7 @@ use wavelift_mir::PhysReg;
 
 use super::{Encoding, Flags, Form, Modifiers, Op, Operand, OperandType, Value};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq)]
 pub struct MachineInst {
     pub op: Op,
     pub modifiers: Modifiers,
@@ -16,15 +16,29 @@ pub struct MachineInst {
     pub partner: Option<Box<MachineInst>>,
 }
 
+/// The derived one would copy the operands one by one.
+impl Clone for MachineInst {
+    #[inline]
+    fn clone(&self) -> Self {
+        let partner = self.partner.clone();
+        Self { partner, ..Self::new(self.op, self.modifiers, &self.defs, &self.sources) }
+    }
+}
+
+/// A few operands, copied without a loop.
+#[inline]
+fn list<const N: usize>(operands: &[Operand]) -> SmallVec<[Operand; N]> {
+    if operands.len() > N {
+        return SmallVec::from_slice(operands);
+    }
+    let padded = std::array::from_fn(|index| operands.get(index).copied().unwrap_or(Operand::Off));
+    SmallVec::from_buf_and_len(padded, operands.len())
+}
+
 impl MachineInst {
+    #[inline]
     pub fn new(op: Op, modifiers: Modifiers, defs: &[Operand], sources: &[Operand]) -> Self {
-        Self {
-            op,
-            modifiers,
-            defs: SmallVec::from_slice(defs),
-            sources: SmallVec::from_slice(sources),
-            partner: None,
-        }
+        Self { op, modifiers, defs: list(defs), sources: list(sources), partner: None }
     }
 
     /// The type of source `index`, given this instruction's modifiers and absent operands.
@@ -37,7 +51,11 @@ impl MachineInst {
             Encoding::Global if index == 0 && self.scalar_base().is_some() => {
                 OperandType { value: Value::Int32, dwords: 1, ..ty }
             }
-            Encoding::Mubuf if ty.optional && self.modifiers.offen() && self.modifiers.idxen() => {
+            Encoding::Mubuf
+                if ty.optional
+                    && self.modifiers.memory().offen
+                    && self.modifiers.memory().idxen =>
+            {
                 OperandType { value: Value::Int64, dwords: 2, ..ty }
             }
             Encoding::Vop3p
@@ -58,7 +76,7 @@ impl MachineInst {
     pub fn is_short(&self) -> bool {
         match self.modifiers.form() {
             Form::E64 => self.op.has(Flags::E32_ONLY),
-            Form::Dpp => !self.modifiers.long_dpp(),
+            Form::Dpp => !self.modifiers.is_long_dpp(),
             Form::E32 | Form::Sdwa => true,
         }
     }
@@ -66,6 +84,16 @@ impl MachineInst {
     /// This instruction, and its partner if it has one.
     pub fn halves(&self) -> impl Iterator<Item = &Self> {
         std::iter::once(self).chain(self.partner.as_deref())
+    }
+
+    /// Visits each register that is an operand of either half.
+    #[inline]
+    pub fn for_each_named(&self, mut visit: impl FnMut(PhysReg)) {
+        for half in self.halves() {
+            for operands in [&half.defs[..], &half.sources[..]] {
+                operands.iter().filter_map(|operand| operand.reg()).for_each(&mut visit);
+            }
+        }
     }
 
     /// Every register that either half reads, the implicit ones too.

@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use super::modifiers::Field;
 use super::register::NULL_CODE;
 use super::{Encoding, Flags, Form, Kind, Modifiers, Op, Value};
-use crate::{Feature, Generation, Target};
+use crate::{Feature, Target};
 
 /// A run of bits in the first three dwords: the lowest one, and how many.
 #[derive(Clone, Copy)]
@@ -68,18 +68,28 @@ pub(super) const FORMATS: [Format; 16] = [
 const PROMOTED: [(Encoding, Range<u16>); 3] =
     [(Encoding::Vopc, 0..0x100), (Encoding::Vop2, 0x100..0x140), (Encoding::Vop1, 0x140..0x1c0)];
 
-pub(super) fn formats(target: &Target) -> &'static [Format] {
-    match target.generation() {
-        Generation::Gfx9 => &FORMATS,
-        Generation::Gfx11 => &rdna::FORMATS,
-    }
+/// How one generation lays out its instructions.
+pub(crate) struct Encodings {
+    pub(super) formats: &'static [Format],
+    pub(super) promoted: &'static [(Encoding, Range<u16>)],
+    memory: fn(&mut Layout, Op),
+    /// Amends what all generations' vector ALU instructions have in common.
+    vector: fn(&mut Layout, Op, Encoding, Modifiers),
 }
 
-pub(super) fn promoted(target: &Target) -> &'static [(Encoding, Range<u16>)] {
-    match target.generation() {
-        Generation::Gfx9 => &PROMOTED,
-        Generation::Gfx11 => &rdna::PROMOTED,
-    }
+impl Encodings {
+    pub const GFX9: Self = Self {
+        formats: &FORMATS,
+        promoted: &PROMOTED,
+        memory: Layout::memory,
+        vector: |_, _, _, _| {},
+    };
+    pub const GFX11: Self = Self {
+        formats: &rdna::FORMATS,
+        promoted: &rdna::PROMOTED,
+        memory: Layout::rdna_memory,
+        vector: Layout::rdna_vector,
+    };
 }
 
 /// The code of a `saddr` that is off.
@@ -157,30 +167,33 @@ pub(super) struct Layout {
 }
 
 /// The immediate offsets that a memory instruction can have.
-pub fn offset_range(op: Op, _target: &Target) -> RangeInclusive<i32> {
+pub fn offset_range(op: Op, target: &Target) -> RangeInclusive<i32> {
+    let offsets = &target.generation().offsets;
     match op.encoding() {
-        _ if op.sources().is_empty() && !op.has(Flags::ATOMIC) => 0..=0,
-        Encoding::Smem if op.sources()[0].dwords == 2 => -0x10_0000..=0xf_ffff,
-        Encoding::Smem => 0..=0xf_ffff,
-        Encoding::Ds => 0..=0xffff,
-        Encoding::Mubuf | Encoding::Flat => 0..=0xfff,
-        Encoding::Global | Encoding::Scratch => -0x1000..=0xfff,
-        _ => 0..=0,
+        _ if op.sources().is_empty() && !op.has(Flags::ATOMIC) => &(0..=0),
+        Encoding::Smem if op.sources()[0].dwords == 2 => &offsets.scalar,
+        Encoding::Smem => &offsets.scalar_buffer,
+        Encoding::Ds => &offsets.lds,
+        Encoding::Mubuf => &offsets.buffer,
+        Encoding::Flat => &offsets.flat,
+        Encoding::Global | Encoding::Scratch => &offsets.segment,
+        _ => &(0..=0),
     }
+    .clone()
 }
 
 impl Layout {
     /// The layout of a form that `op` has. It may have slots to spare after the last operand.
     pub fn of(op: Op, modifiers: Modifiers, target: &Target) -> Self {
-        let form = modifiers.form();
+        let (form, encodings) = (modifiers.form(), &target.generation().encodings);
         let (mut encoding, mut opcode) = op.opcode(target).expect("the target has the instruction");
-        if (form == Form::E64 || form == Form::Dpp && modifiers.long_dpp())
+        if (form == Form::E64 || modifiers.is_long_dpp())
             && !op.has(Flags::E32_ONLY)
-            && let Some((_, opcodes)) = promoted(target).iter().find(|row| row.0 == encoding)
+            && let Some((_, opcodes)) = encodings.promoted.iter().find(|row| row.0 == encoding)
         {
             (encoding, opcode) = (Encoding::Vop3, opcodes.start + opcode);
         }
-        let format = formats(target).iter().find(|format| format.encoding == encoding);
+        let format = encodings.formats.iter().find(|format| format.encoding == encoding);
         let format = format.expect("every encoding has a format");
         let mut layout = Self {
             fixed: u128::from(format.tag) | format.opcode.place(opcode.into()),
@@ -197,14 +210,13 @@ impl Layout {
             Encoding::Vop3 | Encoding::Vop3p => layout.long_vector(op),
             _ if encoding.is_valu() => layout.short_vector(op, modifiers),
             _ if encoding.is_salu() => layout.scalar(op),
-            _ if target.generation() >= Generation::Gfx11 => layout.rdna_memory(op),
-            _ => layout.memory(op),
+            _ => (encodings.memory)(&mut layout, op),
         }
-        if encoding.is_valu() && target.generation() >= Generation::Gfx11 {
-            layout.rdna_vector(op, encoding, modifiers);
+        if encoding.is_valu() {
+            (encodings.vector)(&mut layout, op, encoding, modifiers);
         }
         layout.cdna(op, target);
-        if op.has(Flags::TIED_LAST) {
+        if op.ties_last() {
             layout.sources.truncate(op.sources().len() - 1);
         } else {
             layout.sources.truncate(op.sources().len());
@@ -235,7 +247,7 @@ impl Layout {
             Encoding::Sop1 if op.sources().iter().any(|ty| ty.kind == Kind::UnsignedField) => {
                 &[Slot::Field(Bits(0, 8))]
             }
-            Encoding::Sopk if op.has(Flags::TIED_FIRST) => &[Slot::Def(0), simm16],
+            Encoding::Sopk if op.tied_source(Modifiers::NONE) == Some(0) => &[Slot::Def(0), simm16],
             Encoding::Sopk if op.defs().is_empty() => &[sdst, simm16],
             Encoding::Sopk | Encoding::Sopp => &[simm16],
             _ => &[ssrc0, ssrc1],
@@ -266,7 +278,10 @@ impl Layout {
             }
             Form::Dpp => {
                 self.operands(&[def, Slot::Vcc], &[src0, vsrc1, Slot::Vcc]);
-                if modifiers.dpp8() { self.dpp8(SRC0, modifiers) } else { self.dpp(op) }
+                match modifiers.dpp() {
+                    Some(dpp) if dpp.is_dpp8() => self.dpp8(SRC0, dpp),
+                    _ => self.dpp(op),
+                }
             }
         }
     }
@@ -354,7 +369,7 @@ impl Layout {
         self.modifier_if(op.has(Flags::OP_SEL), Field::OP_SEL.bit(2), 13);
         self.modifier_if(op.has(Flags::SIGN_MODIFIERS), Field::NEG.bit(0), 61);
         self.modifier_if(op.has(Flags::SIGN_MODIFIERS), Field::NEG.bit(1), 62);
-        self.implied |= if op.has(Flags::WMMA) { Field::TIED.mask() } else { 0 };
+        self.implied |= if op.has(Flags::WMMA) { Field::IN_PLACE.mask() } else { 0 };
     }
 
     fn memory(&mut self, op: Op) {

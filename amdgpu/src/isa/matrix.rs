@@ -1,16 +1,26 @@
 //! The shapes of the MFMA instructions, which compute `D = A * B + C` across a wave.
 
-use super::table::NAMES;
-use super::{Flags, Op};
+use super::table::MATRIX_ROWS;
+use super::{Flags, Op, Timing};
 use crate::{Feature, Target};
 
 /// The kind of number in the factors.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Factors {
+pub enum Factors {
     F32,
     F64,
     /// Any type that is narrower than `f32`.
     Narrow,
+}
+
+/// One block of a product. The size of the result says how many blocks an instruction has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shape {
+    /// The rows, and the columns, of the result.
+    pub side: u8,
+    /// The columns of A, and the rows of B.
+    pub depth: u8,
+    pub factors: Factors,
 }
 
 /// The pipeline that a matrix instruction runs in. Hazards go by it.
@@ -27,44 +37,39 @@ impl Op {
     pub fn from_matrix_intrinsic(name: &str) -> Option<Self> {
         let spelled =
             name.bytes().map(|byte| if byte == b'.' { b'_' } else { byte.to_ascii_uppercase() });
-        let mut matrix = Self::all().filter(|op| op.has(Flags::MFMA));
+        let mut matrix = MATRIX_ROWS.map(Self).filter(|op| op.has(Flags::MFMA));
         matrix.find(|op| op.name().bytes().skip("V_".len()).eq(spelled.clone()))
     }
 
-    fn factors(self) -> Factors {
-        match NAMES[usize::from(self.0)] {
-            name if name.ends_with("F64") => Factors::F64,
-            name if name.ends_with("F32") && !name.ends_with("XF32") => Factors::F32,
-            _ => Factors::Narrow,
-        }
+    /// # Panics
+    /// If it is not an MFMA.
+    pub fn shape(self) -> Shape {
+        let Timing::Mfma(shape) = self.timing() else { panic!("{self} is not an MFMA") };
+        shape
     }
 
     pub(crate) fn matrix_unit(self, target: &Target) -> MatrixUnit {
-        match self.factors() {
+        match self.shape().factors {
             Factors::F64 => MatrixUnit::Double,
-            Factors::F32 if target.has(Feature::MfmaFp8) => MatrixUnit::Single,
+            Factors::F32 if target.has(Feature::MfmaSingleUnit) => MatrixUnit::Single,
             _ => MatrixUnit::Xdl,
         }
     }
 
     /// Whether the bits of `blgp` negate A, B and C, in place of rearranging B.
     pub fn blgp_negates(self, target: &Target) -> bool {
-        self.factors() == Factors::F64 && target.has(Feature::MfmaFp8)
+        self.shape().factors == Factors::F64 && target.has(Feature::MfmaNegatesDoubles)
     }
 
     /// The passes, of four cycles each, for which an MFMA instruction occupies its pipeline.
     pub fn matrix_passes(self, target: &Target) -> u8 {
-        let rows = self.name().as_bytes().get("V_MFMA_F32_".len());
-        let passes = match (rows, self.factors()) {
-            (Some(b'4'), Factors::F64) => return 4,
-            (_, Factors::F64) => return 8,
-            (Some(b'4'), _) => return 2,
-            (Some(b'1'), _) => 8,
-            _ => 16,
-        };
-        // With one block, a result has a quarter or a half of the registers that it has with more.
-        let one_block = self.defs()[0].dwords == if passes == 8 { 4 } else { 16 };
-        let doubled = self.factors() != Factors::F32 && target.has(Feature::MfmaFp8);
-        if one_block && doubled { passes / 2 } else { passes }
+        let Shape { side, factors, .. } = self.shape();
+        let is_one_block = u32::from(self.defs()[0].dwords) * 64 == u32::from(side).pow(2);
+        match factors {
+            Factors::F64 if side == 4 => 4,
+            Factors::F64 => 8,
+            Factors::Narrow if is_one_block && target.has(Feature::MfmaDoubleRate) => side / 4,
+            _ => side / 2,
+        }
     }
 }

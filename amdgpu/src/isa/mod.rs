@@ -73,6 +73,7 @@ mod register;
 mod samples;
 mod sequencer;
 mod table;
+mod timing;
 
 pub use check::Illegal;
 pub use constant::{is_inline_constant, literal_for};
@@ -80,13 +81,18 @@ pub use decode::{Undecodable, decode};
 pub use encode::{Encoded, encode};
 pub use flags::Flags;
 pub use inst::MachineInst;
+pub(crate) use layout::Encodings;
 pub use layout::offset_range;
 pub use mask_ops::MaskOps;
 pub(crate) use matrix::MatrixUnit;
+pub use matrix::{Factors, Shape};
 pub use mir::{Syntax, verify};
-pub use modifiers::{Form, Modifiers, Select, Unused};
+pub use modifiers::{
+    Cache, Dpp, Form, Lanes, Matrix, Memory, Modifiers, Rows, Sdwa, Select, Unused,
+};
 pub use op::{Encoding, Op};
 pub use operand::{Kind, Operand, OperandType, SymbolPart, Value};
 pub use print::{Assembly, Names};
 pub use register::register_name;
 pub use samples::{dual_samples, samples};
+pub use timing::Timing;

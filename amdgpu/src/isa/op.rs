@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use super::table::{COUNT, NAMES, RENAMES, ROWS, Row, variants};
-use super::{Flags, Form, Kind, Modifiers, OperandType, Unused, Value};
+use super::table::{COUNT, NAMES, OPERANDS, ROWS, Row, variants};
+use super::{Flags, Form, Kind, Modifiers, OperandType, Timing, Unused, Value};
 use crate::{Feature, Target};
 
 /// An instruction, whatever its encoding form: `Op::V_ADD_F32`, `Op::S_LOAD_DWORDX2`.
@@ -77,7 +77,7 @@ impl Op {
 
     /// The mnemonic in upper case.
     pub fn name(self) -> &'static str {
-        NAMES[usize::from(self.0)]
+        &NAMES[self.row().name.range()]
     }
 
     #[inline]
@@ -107,7 +107,7 @@ impl Op {
     #[inline]
     pub(super) fn opcode(self, target: &Target) -> Option<(Encoding, u16)> {
         let row = self.row();
-        let mut opcode = row.opcodes[target.generation() as usize];
+        let mut opcode = row.opcodes[target.generation().column as usize];
         if row.flags.intersects(Flags::VARIES) {
             opcode = variants(target).find(|it| it.op == self).map_or(opcode, |it| it.opcode);
         }
@@ -117,8 +117,8 @@ impl Op {
     /// What the target's assembly calls this instruction, in upper case.
     pub fn mnemonic(self, target: &Target) -> &'static str {
         let variant = || variants(target).find(|it| it.op == self)?.mnemonic;
-        let renamed = RENAMES[usize::from(self.0)][target.generation() as usize];
-        renamed.or_else(|| self.has(Flags::VARIES).then(variant)?).unwrap_or(self.name())
+        let usual = &NAMES[self.row().mnemonics[target.generation().column as usize].range()];
+        self.has(Flags::VARIES).then(variant).flatten().unwrap_or(usual)
     }
 
     /// How many different scalar registers and literals this vector instruction may read.
@@ -130,26 +130,35 @@ impl Op {
         }
     }
 
-    /// Whether the first def must not overlap a source, other than a tied one.
     #[inline]
-    pub fn is_early_clobber(self, target: &Target) -> bool {
-        self.has(Flags::EARLY_CLOBBER)
-            || self.has(Flags::MFMA) && self.defs()[0].dwords > 4
+    pub fn timing(self) -> Timing {
+        self.row().timing
+    }
+
+    /// Whether a def must not overlap a source, other than one that is tied to it.
+    #[inline]
+    pub fn is_early_clobber(self, def: usize, target: &Target) -> bool {
+        self.defs().get(def).is_some_and(|ty| ty.early_clobber)
             || matches!(self, Self::V_MAD_U64_U32 | Self::V_MAD_I64_I32)
                 && target.has(Feature::MadForwardingBug)
     }
 
+    /// Whether it writes lanes that exec leaves out.
+    #[inline]
+    pub fn writes_all_lanes(self) -> bool {
+        self.defs().iter().any(|ty| ty.writes_all_lanes)
+    }
+
     #[inline]
     pub fn defs(self) -> &'static [OperandType] {
-        &self.row().types[..usize::from(self.row().defs)]
+        &OPERANDS[self.row().defs.range()]
     }
 
     /// The sources as the table gives them. [`super::MachineInst::source_type`] refines the few
     /// whose type depends on modifiers or on other operands.
     #[inline]
     pub fn sources(self) -> &'static [OperandType] {
-        let row = self.row();
-        &row.types[usize::from(row.defs)..usize::from(row.operands)]
+        &OPERANDS[self.row().sources.range()]
     }
 
     /// The instruction that gives the same result with the first two sources exchanged.
@@ -157,27 +166,42 @@ impl Op {
         if self.has(Flags::COMMUTABLE) { Some(self) } else { self.row().swapped }
     }
 
-    /// The source that must be in the same register as the first def, if there is such a def.
+    /// The source that must be in the same registers as the first def, if there is such a def.
+    #[inline]
     pub fn tied_source(self, modifiers: Modifiers) -> Option<usize> {
-        if self.has(Flags::TIED_FIRST) || self == Self::V_SWAP_B32 {
-            Some(usize::from(self == Self::V_SWAP_B32))
-        } else if self.has(Flags::TIED_LAST)
-            || self.has(Flags::WMMA | Flags::MFMA) && modifiers.tied()
-        {
-            Some(self.sources().len() - 1)
-        } else {
-            self.takes_old_value(modifiers).then(|| self.sources().len())
+        let count = self.row().sources.len.into();
+        match self.row().tied {
+            Some(source) => Some(source.into()),
+            None if modifiers.matrix().in_place => Some(count - 1),
+            None => self.takes_old_value(modifiers).then_some(count),
         }
     }
 
+    /// The source that must be in the same registers as a def.
+    #[inline]
+    pub fn source_tied_to(self, def: usize, modifiers: Modifiers) -> Option<usize> {
+        match def {
+            0 => self.tied_source(modifiers),
+            _ => self.sources().iter().position(|ty| ty.tied_to == Some(def as u8)),
+        }
+    }
+
+    /// Whether the last source is the old value of the one def, and so has no field of its own.
+    #[inline]
+    pub fn ties_last(self) -> bool {
+        let row = self.row();
+        row.defs.len == 1 && row.tied.is_some_and(|source| source + 1 == row.sources.len)
+    }
+
     /// Whether this form writes only part of its def, and so has the old value as an extra source.
+    #[inline]
     pub fn takes_old_value(self, modifiers: Modifiers) -> bool {
         let partial = match modifiers.form() {
             Form::Dpp => true,
-            Form::Sdwa => modifiers.dst_unused() == Unused::Preserve,
+            Form::Sdwa => modifiers.sdwa().dst_unused == Unused::Preserve,
             Form::E64 | Form::E32 => false,
         };
-        partial && !self.has(Flags::TIED_LAST) && self.encoding() != Encoding::Vopc
+        partial && !self.ties_last() && self.encoding() != Encoding::Vopc
     }
 
     /// Whether it is an atomic that cannot have its optional def on this target.
@@ -192,11 +216,6 @@ impl Op {
         sums && !target.has(Feature::AtomicAddF32Returns)
     }
 
-    /// Whether it is one of the dot products within a lane.
-    pub(crate) fn is_dot(self) -> bool {
-        self.encoding().is_valu() && !self.has(Flags::MFMA) && self.name().starts_with("V_DOT")
-    }
-
     /// Whether source `index` takes `neg` and `abs`.
     pub fn takes_sign_modifiers(self, index: usize) -> bool {
         let float =
@@ -207,21 +226,15 @@ impl Op {
 
     /// With [`Feature::True16`], the operands that are halves of registers, as bits of `op_sel`.
     pub fn half_operands(self) -> u8 {
-        if !self.encoding().is_valu() || self.encoding() == Encoding::Vop3p {
-            return 0;
-        }
-        let is_half = |ty: &OperandType| ty.value.bits() == 16 && ty.kind != Kind::Literal;
-        let own = &self.sources()[..self.sources().len() - usize::from(self.has(Flags::TIED_LAST))];
-        let operands = own.iter().enumerate().chain(self.defs().first().map(|def| (3, def)));
-        operands.map(|(index, ty)| u8::from(is_half(ty)) << index).sum()
+        self.row().halves
     }
 
     /// Whether the target has this form, with this kind of DPP if it is that one.
     pub fn has_layout(self, modifiers: Modifiers, target: &Target) -> bool {
-        match modifiers.form() {
-            Form::Dpp if modifiers.dpp8() && !target.has(Feature::Dpp8) => false,
-            Form::Dpp if modifiers.long_dpp() => self.has_long_dpp(target),
-            form => self.has_form(form, target),
+        match modifiers.dpp() {
+            Some(dpp) if dpp.is_dpp8() && !target.has(Feature::Dpp8) => false,
+            Some(dpp) if dpp.long => self.has_long_dpp(target),
+            _ => self.has_form(modifiers.form(), target),
         }
     }
 
@@ -259,9 +272,7 @@ impl Op {
             Form::E64 => true,
             Form::E32 => short,
             Form::Dpp if self == Self::V_FMAC_LEGACY_F32 => false,
-            Form::Sdwa => {
-                short && target.has(Feature::Sdwa) && narrow() && !self.has(Flags::TIED_LAST)
-            }
+            Form::Sdwa => short && target.has(Feature::Sdwa) && narrow() && !self.ties_last(),
             Form::Dpp => {
                 short
                     && target.has(Feature::Dpp)

@@ -3,6 +3,7 @@
 use wavelift_mir::PhysReg;
 
 use crate::Target;
+use crate::hazards::Wait;
 
 /// What may stand in an operand's place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -83,11 +84,28 @@ pub struct OperandType {
     pub(super) register_only: bool,
     /// A 16 by 16 matrix, spread over the lanes. A constant stands for each of its elements.
     pub(super) tile: bool,
+    /// The def whose registers this source must be in.
+    pub(super) tied_to: Option<u8>,
+    /// A def that is written while sources are still read, so that it overlaps none but a tied one.
+    pub early_clobber: bool,
+    /// A def that is written in lanes that exec leaves out. Its registers must hold nothing that a
+    /// waiting lane still needs.
+    pub writes_all_lanes: bool,
 }
 
 impl OperandType {
     pub const fn new(kind: Kind, value: Value, dwords: u8) -> Self {
-        Self { kind, value, dwords, optional: false, register_only: false, tile: false }
+        Self {
+            kind,
+            value,
+            dwords,
+            optional: false,
+            register_only: false,
+            tile: false,
+            tied_to: None,
+            early_clobber: false,
+            writes_all_lanes: false,
+        }
     }
 
     pub(super) const fn or_off(self) -> Self {
@@ -105,6 +123,22 @@ impl OperandType {
 
     pub(super) const fn tile(self) -> Self {
         Self { tile: true, dwords: 4, ..self }
+    }
+
+    pub(super) const fn tied(self) -> Self {
+        self.tied_to(0)
+    }
+
+    pub(super) const fn tied_to(self, def: u8) -> Self {
+        Self { tied_to: Some(def), ..self }
+    }
+
+    pub(super) const fn early(self) -> Self {
+        Self { early_clobber: true, ..self }
+    }
+
+    pub(super) const fn all_lanes(self) -> Self {
+        Self { writes_all_lanes: true, ..self }
     }
 
     /// This type with the size that it has at the target's wave size.
@@ -141,6 +175,8 @@ pub enum Operand {
     Imm(i64),
     /// An optional operand that is absent.
     Off,
+    /// The counts of a wait, which the encoder places as the generation has them.
+    Wait(Wait),
     /// A branch target, numbered by the caller. It is encoded as zero, for the caller to patch.
     Label(u32),
     /// A literal that a relocation fills in, numbered by the caller. It is encoded as zero.

@@ -4,8 +4,8 @@ use std::fmt::{self, Formatter, Write};
 
 use super::constant::{FLOAT_CODE, FLOATS, inline_code};
 use super::{
-    Encoding, Flags, Form, Kind, MachineInst, Op, Operand, OperandType, SymbolPart, Value,
-    literal_for, register,
+    Cache, Dpp, Encoding, Flags, Form, Kind, Lanes, MachineInst, Op, Operand, OperandType,
+    SymbolPart, Value, literal_for, register,
 };
 use crate::hazards::Wait;
 use crate::{Feature, Target};
@@ -56,6 +56,9 @@ impl fmt::Display for MachineInst {
 impl fmt::Display for Assembly<'_> {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
         let op = self.inst.op;
+        if let Some(inst) = &self.inst.with_wait_encoded(&self.target) {
+            return Assembly { inst, ..*self }.fmt(out);
+        }
         if let Some(partner) = &self.inst.partner {
             self.dual_half(out)?;
             out.write_str(" :: ")?;
@@ -78,13 +81,10 @@ impl Assembly<'_> {
         let encoding = op.opcode(&self.target).map_or(op.encoding(), |found| found.0);
         let short = matches!(encoding, Encoding::Vop1 | Encoding::Vop2 | Encoding::Vopc);
         match modifiers.form() {
-            Form::Dpp if modifiers.long_dpp() => "_e64_dpp",
+            Form::Dpp if modifiers.is_long_dpp() => "_e64_dpp",
             Form::Dpp if encoding == Encoding::Vopc => "",
             // gfx9 also has long forms of the dot products that accumulate in place.
-            _ if op.has(Flags::E32_ONLY)
-                && op.has(Flags::TIED_LAST)
-                && self.target.has(Feature::Mfma) =>
-            {
+            _ if op.has(Flags::E32_ONLY) && op.ties_last() && self.target.has(Feature::Mfma) => {
                 "_e32"
             }
             _ if !short || op.has(Flags::E32_ONLY) => "",
@@ -119,8 +119,10 @@ impl Assembly<'_> {
         let inst = self.inst;
         match (inst.op, inst.sources.first().and_then(|source| source.imm())) {
             (Op::S_ENDPGM, Some(0)) => return Ok(()),
-            (Op::S_WAITCNT, Some(bits)) if Wait::has_spelling(bits, &self.target) => {
-                return write!(out, " {}", Wait::decode(bits as u16, &self.target));
+            (Op::S_WAITCNT, Some(bits))
+                if let Some(wait) = Wait::spelled(inst.op, bits, &self.target) =>
+            {
+                return write!(out, " {wait}");
             }
             (op, Some(bits)) => {
                 if let Some(written) = super::sequencer::print(op, bits, out) {
@@ -162,13 +164,13 @@ impl Assembly<'_> {
         let MachineInst { op, modifiers, sources, .. } = self.inst;
         let source = sources[index];
         if op.encoding() == Encoding::Smem && source == Operand::Off {
-            return signed_hex(modifiers.offset(), out);
+            return signed_hex(modifiers.memory().offset, out);
         }
         let packed = op.encoding() == Encoding::Vop3p && !op.has(Flags::MIX);
         let neg = modifiers.neg(index) && !packed;
         // A minus sign before a constant would become part of the constant.
         let (before, after) = match (neg, modifiers.abs(index)) {
-            _ if modifiers.form() == Form::Sdwa && modifiers.sext(index) => ("sext(", ")"),
+            _ if modifiers.sdwa().source(index).1 => ("sext(", ")"),
             (true, true) => ("-|", "|"),
             (false, true) => ("|", "|"),
             (true, false) if source.reg().is_none() => ("neg(", ")"),
@@ -197,6 +199,7 @@ impl Assembly<'_> {
             Operand::Reg(reg) => register::print(reg, out),
             Operand::Imm(bits) => self.immediate(bits, ty, out),
             Operand::Off => out.write_str("off"),
+            Operand::Wait(wait) => write!(out, "{wait}"),
             Operand::Label(label) => self.names.label(label, out),
             Operand::Symbol { symbol, part, addend } => {
                 self.names.symbol(symbol, out)?;
@@ -236,20 +239,21 @@ impl Assembly<'_> {
 
     fn memory_modifiers(&self, out: &mut Formatter<'_>) -> fmt::Result {
         let MachineInst { op, modifiers, defs, sources, .. } = self.inst;
-        word_if(modifiers.idxen(), " idxen", out)?;
-        word_if(modifiers.offen(), " offen", out)?;
+        word_if(modifiers.memory().idxen, " idxen", out)?;
+        word_if(modifiers.memory().offen, " offen", out)?;
         if op.has(Flags::TWO_OFFSETS) {
-            number(" offset0", modifiers.offset0().into(), out)?;
-            number(" offset1", modifiers.offset1().into(), out)?;
+            number(" offset0", modifiers.memory().two_offsets()[0].into(), out)?;
+            number(" offset1", modifiers.memory().two_offsets()[1].into(), out)?;
         } else if op.encoding() != Encoding::Smem || sources.last() != Some(&Operand::Off) {
-            number(" offset", modifiers.offset(), out)?;
+            number(" offset", modifiers.memory().offset, out)?;
         }
+        let cache = modifiers.memory().cache;
         let returns = op.encoding().is_vmem() && op.has(Flags::ATOMIC) && !defs.is_empty();
         let scoped = op.encoding().is_vmem() && self.target.has(Feature::ScopeBits);
-        word_if(modifiers.glc() || returns, if scoped { " sc0" } else { " glc" }, out)?;
-        word_if(modifiers.slc(), if scoped { " nt" } else { " slc" }, out)?;
-        word_if(modifiers.sc1(), " sc1", out)?;
-        word_if(modifiers.dlc(), " dlc", out)
+        word_if(cache.contains(Cache::GLC) || returns, if scoped { " sc0" } else { " glc" }, out)?;
+        word_if(cache.contains(Cache::SLC), if scoped { " nt" } else { " slc" }, out)?;
+        word_if(cache.contains(Cache::SC1), " sc1", out)?;
+        word_if(cache.contains(Cache::DLC), " dlc", out)
     }
 
     fn vector_modifiers(&self, out: &mut Formatter<'_>) -> fmt::Result {
@@ -257,12 +261,18 @@ impl Assembly<'_> {
         let sources = op.sources().len().min(3);
         let (op_sel, op_sel_hi) = (modifiers.op_sel(), modifiers.op_sel_hi());
         if op.has(Flags::MFMA) {
-            number(" cbsz", modifiers.cbsz().into(), out)?;
-            number(" abid", modifiers.abid().into(), out)?;
+            number(" cbsz", modifiers.matrix().cbsz.into(), out)?;
+            number(" abid", modifiers.matrix().abid.into(), out)?;
             if op.blgp_negates(&self.target) {
-                return list("neg", 3, false, |index| modifiers.blgp() >> index & 1 != 0, out);
+                return list(
+                    "neg",
+                    3,
+                    false,
+                    |index| modifiers.matrix().blgp >> index & 1 != 0,
+                    out,
+                );
             }
-            return number(" blgp", modifiers.blgp().into(), out);
+            return number(" blgp", modifiers.matrix().blgp.into(), out);
         } else if op.encoding() == Encoding::Vop3p {
             let packed = !op.has(Flags::MIX);
             list("op_sel", sources, false, |index| op_sel >> index & 1 != 0, out)?;
@@ -273,16 +283,16 @@ impl Assembly<'_> {
             list("op_sel", 2, false, |index| op_sel >> index & 1 != 0, out)?;
         } else if !self.inst.is_short() && op != Op::V_CNDMASK_B16 {
             // A tied source is the same half as the def.
-            let op_sel = op_sel | if op.has(Flags::TIED_LAST) { op_sel >> 3 << 2 } else { 0 };
+            let op_sel = op_sel | if op.ties_last() { op_sel >> 3 << 2 } else { 0 };
             let bit = |index| op_sel >> if index == sources { 3 } else { index } & 1 != 0;
             list("op_sel", sources + 1, false, bit, out)?;
         }
         word_if(modifiers.clamp(), " clamp", out)?;
         out.write_str(["", " mul:2", " mul:4", " div:2"][usize::from(modifiers.omod())])?;
-        match modifiers.form() {
-            Form::Sdwa => self.sdwa_modifiers(out),
-            Form::Dpp => self.dpp_modifiers(out),
-            Form::E32 | Form::E64 => Ok(()),
+        match modifiers.dpp() {
+            Some(dpp) => dpp_modifiers(dpp, out),
+            None if modifiers.form() == Form::Sdwa => self.sdwa_modifiers(out),
+            None => Ok(()),
         }
     }
 
@@ -291,46 +301,43 @@ impl Assembly<'_> {
             ["BYTE_0", "BYTE_1", "BYTE_2", "BYTE_3", "WORD_0", "WORD_1", "DWORD"];
         let (op, modifiers) = (self.inst.op, self.inst.modifiers);
         if op.encoding() != Encoding::Vopc {
-            let unused = ["PAD", "SEXT", "PRESERVE"][modifiers.dst_unused() as usize];
+            let unused = ["PAD", "SEXT", "PRESERVE"][modifiers.sdwa().dst_unused as usize];
             write!(
                 out,
                 " dst_sel:{} dst_unused:UNUSED_{unused}",
-                SELECTS[modifiers.dst_sel() as usize]
+                SELECTS[modifiers.sdwa().dst_sel as usize]
             )?;
         }
         (0..op.sources().len().min(2)).try_for_each(|source| {
-            write!(out, " src{source}_sel:{}", SELECTS[modifiers.src_sel(source) as usize])
+            write!(out, " src{source}_sel:{}", SELECTS[modifiers.sdwa().src_sel[source] as usize])
         })
     }
+}
 
-    fn dpp_modifiers(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        let modifiers = self.inst.modifiers;
-        if modifiers.dpp8() {
+fn dpp_modifiers(dpp: Dpp, out: &mut Formatter<'_>) -> fmt::Result {
+    match dpp.lanes {
+        Lanes::Eight(lanes) => {
             for lane in 0..8 {
-                let from = modifiers.dpp8_lanes() >> (3 * lane) & 7;
+                let from = lanes >> (3 * lane) & 7;
                 write!(out, "{}{from}", if lane == 0 { " dpp8:[" } else { "," })?;
             }
             out.write_str("]")?;
-            return word_if(modifiers.fetch_inactive(), " fi:1", out);
         }
-        match dpp_control(modifiers.dpp_ctrl()) {
-            Some(("quad_perm", Some(lanes))) => {
-                let [a, b, c, d] = [0, 2, 4, 6].map(|bit| lanes >> bit & 3);
-                write!(out, " quad_perm:[{a},{b},{c},{d}]")?;
+        Lanes::Rows(rows) => {
+            match dpp_control(rows.control) {
+                Some(("quad_perm", Some(lanes))) => {
+                    let [a, b, c, d] = [0, 2, 4, 6].map(|bit| lanes >> bit & 3);
+                    write!(out, " quad_perm:[{a},{b},{c},{d}]")?;
+                }
+                Some((name, Some(amount))) => write!(out, " {name}:{amount}")?,
+                Some((name, None)) => write!(out, " {name}")?,
+                None => write!(out, " <dpp_ctrl {:#x}>", rows.control)?,
             }
-            Some((name, Some(amount))) => write!(out, " {name}:{amount}")?,
-            Some((name, None)) => write!(out, " {name}")?,
-            None => write!(out, " <dpp_ctrl {:#x}>", modifiers.dpp_ctrl())?,
+            write!(out, " row_mask:{:#x} bank_mask:{:#x}", rows.row_mask, rows.bank_mask)?;
+            word_if(rows.bound_ctrl, " bound_ctrl:1", out)?;
         }
-        write!(
-            out,
-            " row_mask:{:#x} bank_mask:{:#x}",
-            modifiers.row_mask(),
-            modifiers.bank_mask()
-        )?;
-        word_if(modifiers.bound_ctrl(), " bound_ctrl:1", out)?;
-        word_if(modifiers.fetch_inactive(), " fi:1", out)
     }
+    word_if(dpp.fetch_inactive, " fi:1", out)
 }
 
 /// The name and argument of a `dpp_ctrl` number, if it means anything.

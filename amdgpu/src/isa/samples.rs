@@ -5,8 +5,9 @@ use wavelift_mir::PhysReg;
 use super::constant::inline_value;
 use super::dual::short_form;
 use super::layout::Layout;
+use super::modifiers::Field;
 use super::{
-    Encoding, Flags, Form, Kind, MachineInst, Modifiers, Op, Operand, OperandType, Value,
+    Encoding, Flags, Form, Kind, MachineInst, Memory, Modifiers, Op, Operand, OperandType, Value,
     offset_range,
 };
 use crate::{Feature, Target};
@@ -19,7 +20,9 @@ pub fn samples(op: Op, target: &Target) -> Vec<MachineInst> {
     for plain in layouts().filter(|&plain| op.has_layout(plain, target)) {
         let form = plain.form();
         let mut variants = vec![plain, plain.with_op_sel(1)];
-        variants.extend(plain.dpp8().then(|| plain.with_fetch_inactive(true)));
+        variants.extend(
+            plain.dpp().filter(|dpp| dpp.is_dpp8()).map(|_| plain.set(Field::FETCH_INACTIVE, 1)),
+        );
         for (field, _) in Layout::of(op, plain, target).modifiers {
             let step = if field.width() > 9 {
                 0x9_2345
@@ -39,15 +42,19 @@ pub fn samples(op: Op, target: &Target) -> Vec<MachineInst> {
         let end = if op == Op::DS_SWIZZLE_B32 { 0x80e4 } else { *offsets.end() };
         variants.extend(
             [*offsets.start(), 0x120, end]
-                .map(|offset| plain.with_offset(offset))
+                .map(|offset| Modifiers::from(Memory::at(offset)))
                 .into_iter()
                 .filter(|_| op.encoding().is_memory()),
         );
-        variants.extend(op.encoding().is_memory().then(|| plain.with_offen(true).with_idxen(true)));
+        variants.extend(
+            op.encoding()
+                .is_memory()
+                .then(|| Modifiers::from(Memory { offen: true, idxen: true, ..Memory::NONE })),
+        );
         if form == Form::Dpp && op == Op::V_MOV_B32 {
-            variants.extend((0x130..0x144).map(|control| plain.with_dpp_ctrl(control)));
+            variants.extend((0x130..0x144).map(|control| plain.set(Field::DPP_CTRL, control)));
         }
-        variants.sort_by_key(|modifiers| modifiers.bits());
+        variants.sort_by_key(|modifiers| modifiers.untagged());
         variants.dedup();
         all.extend(variants.into_iter().map(|modifiers| with_registers(op, modifiers, target)));
         all.extend(operand_variants(&with_registers(op, plain, target), target));
@@ -89,7 +96,8 @@ pub fn dual_samples(op: Op, target: &Target) -> Vec<MachineInst> {
 /// The modifiers that choose a layout, in each combination.
 fn layouts() -> impl Iterator<Item = Modifiers> {
     let dpp = Modifiers::NONE.with_form(Form::Dpp);
-    let kinds = (1..4).map(move |bits| dpp.with_dpp8(bits & 1 != 0).with_long_dpp(bits & 2 != 0));
+    let kinds =
+        (1..4).map(move |bits| dpp.set(Field::DPP8, bits & 1).set(Field::LONG_DPP, bits >> 1));
     Form::ALL.into_iter().map(|form| Modifiers::NONE.with_form(form)).chain(kinds)
 }
 
@@ -126,7 +134,9 @@ fn with_registers(op: Op, modifiers: Modifiers, target: &Target) -> MachineInst 
     for index in 0..op.sources().len() + usize::from(op.takes_old_value(modifiers)) {
         let ty = inst.source_type(index);
         let addressed = ty.kind == Kind::Vector
-            && (modifiers.offen() || modifiers.idxen() || op.encoding() == Encoding::Scratch);
+            && (modifiers.memory().offen
+                || modifiers.memory().idxen
+                || op.encoding() == Encoding::Scratch);
         inst.sources.push(match ty {
             _ if op.tied_source(modifiers) == Some(index) => inst.defs[0],
             _ if op == Op::S_WAITCNT_VSCNT && index == 0 => PhysReg::NULL.into(),
@@ -167,7 +177,8 @@ fn operand_variants(plain: &MachineInst, target: &Target) -> Vec<MachineInst> {
             if let Operand::Reg(address) = inst.sources[0] {
                 inst.sources[0] = address.part(0, inst.source_type(0).on(target).dwords).into();
             }
-            let offset = inst.op.encoding().is_memory().then(|| inst.modifiers.with_offset(8));
+            let offset =
+                inst.op.encoding().is_memory().then(|| inst.modifiers.set(Field::OFFSET, 8));
             let negated = source.imm().map(|_| inst.modifiers.with_neg(index, true));
             all.extend(
                 offset.or(negated).map(|modifiers| MachineInst { modifiers, ..inst.clone() }),

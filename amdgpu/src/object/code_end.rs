@@ -1,6 +1,7 @@
 //! Instructions are fetched ahead of the program counter, so padding must follow the last of them.
 
-use crate::{Feature, Generation, Target};
+use crate::isa::Op;
+use crate::{Feature, Target};
 
 const S_NOP: u32 = 0xbf80_0000;
 const S_CODE_END: u32 = 0xbf9f_0000;
@@ -19,11 +20,13 @@ pub struct CodeEnd {
 impl CodeEnd {
     /// `None` if the GPU needs no padding.
     pub fn of(target: &Target) -> Option<Self> {
-        let (line, lines, word) = match target.generation() {
-            Generation::Gfx11 => (128, 3, S_CODE_END),
-            Generation::Gfx9 if target.has(Feature::DeepPrefetch) => (64, 16, S_NOP),
-            Generation::Gfx9 => return None,
-        };
-        Some(Self { line, padding: lines * line, word })
+        let launch = &target.generation().launch;
+        let lines = if target.has(Feature::DeepPrefetch) { 16 } else { launch.lines_ahead? };
+        let word = if Op::S_CODE_END.exists(target) { S_CODE_END } else { S_NOP };
+        Some(Self {
+            line: launch.code_line.into(),
+            padding: (lines * launch.code_line).into(),
+            word,
+        })
     }
 }

@@ -8,8 +8,8 @@ use wavelift_amdgpu::abi::ArgKind;
 use wavelift_analysis::{Attribution, CallGraph, HiddenLayout, Need};
 use wavelift_mir::{Error, Module, Stage};
 
-use super::code_object_version;
 use crate::Options;
+use crate::shared::launch::need_for;
 
 pub(crate) fn run(module: &mut Module, options: &Options) -> Result<(), Error> {
     let attribution = attribution(module, options)?;
@@ -32,24 +32,11 @@ pub fn attribution(module: &Module, options: &Options) -> Result<Attribution, Er
     if let Some(function) = module.functions.values().find(|f| f.stage != Stage::Generic) {
         return Err(Error::unsupported(function.loc, "running the attributor on legalised code"));
     }
-    let version = code_object_version(options)?;
+    let version = options.version()?;
     let optional = version.hidden_args().iter().filter_map(|arg| {
         Some((need_for(arg.kind)?, arg.offset.into()..(arg.offset + arg.size).into()))
     });
     let lists_queue_ptr = version.hidden_arg(ArgKind::HiddenQueuePtr).is_some();
     let hidden = HiddenLayout { optional: optional.collect(), lists_queue_ptr };
     Ok(Attribution::new(module, &CallGraph::new(module), &hidden))
-}
-
-/// The need that decides whether a kernel lists a hidden argument, if one does.
-pub fn need_for(kind: ArgKind) -> Option<Need> {
-    Some(match kind {
-        ArgKind::HiddenHostcallBuffer => Need::Hostcall,
-        ArgKind::HiddenMultigridSyncArg => Need::MultigridSync,
-        ArgKind::HiddenHeapV1 => Need::Heap,
-        ArgKind::HiddenDefaultQueue => Need::DefaultQueue,
-        ArgKind::HiddenCompletionAction => Need::CompletionAction,
-        ArgKind::HiddenQueuePtr => Need::QueuePtr,
-        _ => return None,
-    })
 }

@@ -14,8 +14,8 @@ use wavelift_mir::{
     RegDef, Type,
 };
 
-use crate::optimize::repack::{Units, dwords, from_dwords};
 use crate::pass::{Context, PassResult};
+use crate::shared::repack::{Units, dwords, from_dwords};
 
 pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
     if !function.all_insts().any(|inst| scalar_operands(function, inst).next().is_some()) {

@@ -4,46 +4,20 @@
 //! invariant loads of whole, aligned dwords, which the scalar unit can do, or from the SGPRs that
 //! they are preloaded into. Only the entry block changes.
 
-use wavelift_amdgpu::abi::HIDDEN_ARGS_ALIGN;
 use wavelift_analysis::Changed;
 use wavelift_mir::{
     AddressSpace, Builder, Error, Function, Intrinsic, MemAccess, Opcode, Param, Reg, Type,
 };
 
-use crate::optimize::repack;
 use crate::pass::{Context, PassResult};
+use crate::shared::launch::{POINTS_INTO, offsets};
+use crate::shared::{preload, repack};
 
 pub(super) const KERNARG_POINTER: Type = Type::pointer(AddressSpace::CONSTANT);
 /// The runtime aligns the segment at least this much.
 const SEGMENT_ALIGN: u32 = 16;
 /// Far beyond what a runtime takes, and it keeps every offset within an `i32`.
 const MAX_SEGMENT_BYTES: u64 = 1 << 30;
-/// The parameter attribute that keeps a pointer's address space once its register is gone.
-const POINTS_INTO: &str = "kernarg-address-space";
-
-/// Each parameter with its offset in the kernarg segment.
-pub(crate) fn offsets(kernel: &Function) -> impl Iterator<Item = (&Param, u32)> {
-    kernel.params.iter().scan(0, |end: &mut u32, param| {
-        let offset = end.next_multiple_of(param.align.max(1));
-        *end = offset + param.size;
-        Some((param, offset))
-    })
-}
-
-/// Where the explicit arguments end.
-pub(crate) fn explicit_bytes(kernel: &Function) -> u32 {
-    offsets(kernel).last().map_or(0, |(param, offset)| offset + param.size)
-}
-
-/// Where the hidden arguments start.
-pub(crate) fn hidden_offset(kernel: &Function) -> u32 {
-    explicit_bytes(kernel).next_multiple_of(HIDDEN_ARGS_ALIGN)
-}
-
-/// The address space that a lowered parameter points into, if it is a pointer.
-pub(crate) fn pointee_space(param: &Param) -> Option<AddressSpace> {
-    param.attributes.numbers(POINTS_INTO).map(|[space]| AddressSpace(space))
-}
 
 pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
     if !function.is_kernel() || function.params.is_empty() {
@@ -51,7 +25,7 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
     }
     check(function)?;
     let places: Vec<u32> = offsets(function).map(|(_, offset)| offset).collect();
-    let preloaded = super::preload::choose(function, context.target);
+    let preloaded = preload::choose(function, context.target);
     let mut params = std::mem::take(&mut function.params);
     let entry = function.entry();
     let mut builder = Builder::new(function);
@@ -146,7 +120,7 @@ impl Segment<'_> {
             return value;
         }
         if offset + ty.bytes() <= 4 * self.preloaded {
-            return super::preload::read(&mut self.builder, ty, offset / 4);
+            return preload::read(&mut self.builder, ty, offset / 4);
         }
         let address = address(&mut self.builder, self.base, offset);
         let mut access =

@@ -23,20 +23,7 @@ use wavelift_mir::{
 };
 
 use crate::Options;
-
-const SIZE_ATTRIBUTE: &str = "amdgpu-lds-size";
-const LAUNCH_SIZED_ATTRIBUTE: &str = "amdgpu-dynamic-lds";
-
-/// The LDS that a kernel needs before any that is sized at launch.
-pub(crate) fn static_bytes(kernel: &Function) -> u32 {
-    let first = kernel.attributes.get(SIZE_ATTRIBUTE).and_then(|value| value.split(',').next());
-    first.and_then(|bytes| bytes.parse().ok()).unwrap_or(0)
-}
-
-/// Whether a kernel or one of its callees names a launch-sized variable.
-pub(crate) fn reaches_launch_sized(kernel: &Function) -> bool {
-    kernel.attributes.has(LAUNCH_SIZED_ATTRIBUTE)
-}
+use crate::shared::launch::{LAUNCH_SIZED_LDS, LDS_SIZE, static_lds_bytes};
 
 /// What one function's own instructions name.
 #[derive(Clone, Default)]
@@ -99,7 +86,7 @@ pub(crate) fn run(module: &mut Module, options: &Options) -> Result<(), Error> {
         id,
         reached: graph.reachable(module, id),
         // Bytes that the input says are already laid out stay free of variables.
-        arena: Arena { end: static_bytes(function).into(), ..Arena::default() },
+        arena: Arena { end: static_lds_bytes(function).into(), ..Arena::default() },
         addresses: BTreeMap::new(),
     });
     let mut kernels: Vec<Kernel> = kernels.collect();
@@ -138,10 +125,10 @@ pub(crate) fn run(module: &mut Module, options: &Options) -> Result<(), Error> {
             return Err(Error::new(function.loc, message));
         }
         if bytes != 0 {
-            function.attributes.set(SIZE_ATTRIBUTE, &bytes.to_string());
+            function.attributes.set(LDS_SIZE, &bytes.to_string());
         }
         if launch_sized {
-            function.attributes.set(LAUNCH_SIZED_ATTRIBUTE, "");
+            function.attributes.set(LAUNCH_SIZED_LDS, "");
         }
         if has_uses(kernel.id) {
             rewrite(function, &module.symbols, &kernel.addresses, bytes);

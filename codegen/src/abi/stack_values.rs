@@ -4,7 +4,7 @@
 //! takes one size for the whole wave. It walks no CFG.
 
 use crate::Options;
-use crate::legalize::dword_count;
+use crate::shared::passing::dword_count;
 use wavelift_amdgpu::Target;
 use wavelift_amdgpu::abi::convention::{RESULT_VGPRS, STACK_ALIGN};
 use wavelift_analysis::Analyses;

@@ -17,9 +17,9 @@
 //! lanes. The plain call is never removed: it is also how the callee's registers and stack are counted.
 
 use crate::Options;
-use crate::control_flow::edges::append_block;
-use crate::optimize::inline::private_copy;
-use crate::optimize::repack;
+use crate::shared::edges::append_block;
+use crate::shared::passing::private_copy;
+use crate::shared::repack;
 use wavelift_mir::{
     Block, Builder, Error, Flags, Function, Inst, Intrinsic, Module, Opcode, Operand, Predicate,
     Reg, RegDef, Type,

@@ -16,7 +16,7 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
     if !uses.is_empty() {
         log::debug!("{} uses after divergent exits read temporal copies", uses.len());
         close(function, &uses);
-        context.analyses.invalidate(Changed::Instructions);
+        context.invalidate(Changed::Instructions);
     }
     if context.options.verify {
         normal_form::check(function, context)?;

@@ -2,8 +2,8 @@
 //!
 //! Requires physical registers and `lower-frame`. Walks the wave CFG, and drops its empty blocks.
 
-use crate::machine::{Emit, has_flag, op_of};
 use crate::pass::{Context, PassResult};
+use crate::shared::machine::{Emit, has_flag, op_of};
 use cranelift_entity::SecondaryMap;
 use wavelift_amdgpu::abi::messages;
 use wavelift_amdgpu::isa::{Flags, Op};

@@ -2,7 +2,6 @@
 //! lower it to the wave CFG and to branch instructions.
 
 pub(crate) mod close_cycles;
-pub(crate) mod edges;
 pub(crate) mod linearize;
 pub(crate) mod lower_branches;
 pub(crate) mod normal_form;

@@ -9,8 +9,8 @@
 //! and the nest and its iterations stay as they were, so a cycle that was uniform remains so.
 //! Only phis need repair: what dominated a block still does, since the guard leads only to entries.
 
-use super::edges::{append_block, builder_at_end, detour, merge, reroute_inputs};
 use crate::pass::{Context, PassResult};
+use crate::shared::edges::{append_block, builder_at_end, detour, merge, reroute_inputs};
 use cranelift_entity::SecondaryMap;
 use wavelift_analysis::{Changed, Cycle, Cycles};
 use wavelift_mir::{Block, Builder, Cfg, Function, Predicate, Reg, Type};
@@ -20,7 +20,7 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
     let cycles = context.analyses.cycles(function);
     if !cycles.iter().all(|cycle| cycles.is_reducible(cycle)) {
         add_guards(function, &context.analyses.cfg(function), &cycles);
-        context.analyses.invalidate(Changed::Cfg);
+        context.invalidate(Changed::Cfg);
     }
     let (cfg, cycles) = (context.analyses.cfg(function), context.analyses.cycles(function));
     for cycle in cycles.iter() {

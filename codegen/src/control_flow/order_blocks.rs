@@ -8,8 +8,8 @@
 //! Where that leaves a choice, a block that only splits an edge comes as early as it can, so that
 //! its copies are next to their branch. Otherwise the source's order stays.
 
-use super::edges::forwards_to;
 use crate::pass::{Context, PassResult};
+use crate::shared::edges::forwards_to;
 use cranelift_entity::SecondaryMap;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;

@@ -5,8 +5,8 @@
 //! predecessors, that a two-way branch has two different targets, and that only blocks with
 //! several predecessors have phis.
 
-use super::edges::{detour, replace_terminator};
 use crate::pass::{Context, PassResult};
+use crate::shared::edges::{detour, replace_terminator};
 use cranelift_entity::SecondaryMap;
 use wavelift_analysis::Changed;
 use wavelift_mir::{Block, Cfg, Function, Opcode, Operand};

@@ -4,8 +4,8 @@
 //! Guarantees that each return, `G_UNREACHABLE` and endless loop is reached by all the lanes that
 //! entered the function or by none. Those that were not now lead to one exit, and the others stay.
 
-use super::edges::{append_block, builder_at_end, detour, merge, replace_terminator};
 use crate::pass::{Context, PassResult};
+use crate::shared::edges::{append_block, builder_at_end, detour, merge, replace_terminator};
 use wavelift_analysis::{Changed, Cycle, Cycles};
 use wavelift_mir::{Block, Cfg, Function, Opcode, Reg, Type};
 

@@ -7,7 +7,7 @@ use wavelift_mir::{Denormals, Error, FuncId, Function, Module};
 
 use super::metadata;
 use super::resources::Resources;
-use crate::abi::{inputs, lds};
+use crate::shared::launch;
 
 pub(super) fn describe(
     module: &Module,
@@ -17,7 +17,7 @@ pub(super) fn describe(
     contents: &Contents,
 ) -> Result<Kernel, Error> {
     let function = &module.functions[id];
-    let mut descriptor = inputs::initial_state(function, target);
+    let mut descriptor = launch::initial_state(function, target);
 
     // The hardware writes the initial registers whether or not the code reads them.
     let mut registers = needed.registers;
@@ -41,7 +41,7 @@ pub(super) fn describe(
     descriptor.set(Field::EnablePrivateSegment, has_stack.into());
     let limits = [
         (needed.stack_bytes, target.scratch_bytes(), "bytes of scratch for each lane"),
-        (lds::static_bytes(function).into(), target.lds_bytes(), "bytes of LDS"),
+        (launch::static_lds_bytes(function).into(), target.lds_bytes(), "bytes of LDS"),
         (registers.sgprs.into(), target.addressable_sgprs(), "SGPRs"),
     ];
     if let Some((needs, limit, what)) = limits.into_iter().find(|row| row.0 > row.1.into()) {
@@ -65,7 +65,7 @@ pub(super) fn describe(
     }
 
     let mut metadata = metadata::from_source(module, function, contents);
-    metadata.group_segment_fixed_size = lds::static_bytes(function);
+    metadata.group_segment_fixed_size = launch::static_lds_bytes(function);
     metadata.private_segment_fixed_size = needed.stack_bytes as u32;
     metadata.uses_dynamic_stack =
         (contents.version >= CodeObjectVersion::V5).then_some(needed.dynamic_stack);

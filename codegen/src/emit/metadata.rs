@@ -8,8 +8,7 @@ use wavelift_amdgpu::object::Contents;
 use wavelift_analysis::{Need, Needs};
 use wavelift_mir::{AddressSpace, Function, Module, Param};
 
-use crate::abi::attributor::need_for;
-use crate::abi::{kernel_arguments, lds};
+use crate::shared::launch::{self, need_for};
 
 pub(super) fn printf_formats(module: &Module) -> Vec<String> {
     let formats =
@@ -54,18 +53,18 @@ pub(super) fn from_source(
 
 fn add_arguments(metadata: &mut KernelMetadata, kernel: &Function, contents: &Contents) {
     metadata.args =
-        kernel_arguments::offsets(kernel).map(|(param, offset)| explicit(param, offset)).collect();
+        launch::offsets(kernel).map(|(param, offset)| explicit(param, offset)).collect();
     let mut align = kernel.params.iter().fold(4, |align, param| param.align.max(align));
-    let mut end = kernel_arguments::explicit_bytes(kernel);
+    let mut end = launch::explicit_bytes(kernel);
 
     let given = Needs::allowed_by(&kernel.attributes);
     let stated = kernel.attributes.numbers("amdgpu-implicitarg-num-bytes");
     let bytes = stated.map_or(contents.version.hidden_args_bytes(), |[bytes]| bytes.min(1 << 30));
     if given.contains(Need::ImplicitArgPtr) && bytes != 0 {
-        let start = kernel_arguments::hidden_offset(kernel);
+        let start = launch::hidden_offset(kernel);
         let sized_at_launch = |arg: &ArgMetadata| arg.kind == ArgKind::DynamicSharedPointer;
         let dynamic_lds =
-            lds::reaches_launch_sized(kernel) || metadata.args.iter().any(sized_at_launch);
+            launch::reaches_launch_sized_lds(kernel) || metadata.args.iter().any(sized_at_launch);
         let is_listed = |kind| match kind {
             ArgKind::HiddenPrintfBuffer => !contents.printf.is_empty(),
             ArgKind::HiddenDynamicLdsSize => dynamic_lds,
@@ -104,7 +103,7 @@ fn explicit(param: &Param, offset: u32) -> ArgMetadata {
     let text = |name| attributes.get(name).filter(|text| !text.is_empty());
     let qualified =
         |word| text("kernel_arg_type_qual").is_some_and(|list| list.split(' ').any(|q| q == word));
-    let space = kernel_arguments::pointee_space(param);
+    let space = launch::pointee_space(param);
     let kind = match text("kernel_arg_base_type").unwrap_or_default() {
         _ if qualified("pipe") => ArgKind::Pipe,
         "sampler_t" => ArgKind::Sampler,

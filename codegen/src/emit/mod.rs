@@ -1,9 +1,9 @@
 //! Describes a compiled module as the contents of a code object.
 //!
-//! Requires allocated, finalised functions, and changes nothing. It follows each function's layout,
-//! and the call graph.
+//! Each function is assembled as soon as its last pass has run. The rest follows the call graph.
 
 mod data;
+mod encode;
 mod kernel;
 mod metadata;
 mod resources;
@@ -12,41 +12,70 @@ use std::borrow::Cow;
 
 use cranelift_entity::EntityRef;
 use wavelift_amdgpu::object::{self, Binding, Contents, Definition};
-use wavelift_mir::{Error, Linkage, Module, Symbol, SymbolData, SymbolKind, Visibility};
+use wavelift_mir::{
+    DebugInfo, Error, FuncId, Function, Linkage, Module, Symbol, SymbolData, SymbolKind, Visibility,
+};
 
-use crate::{Options, abi, finalize};
+pub use encode::source_places;
 
-/// The module's code, data, descriptors and metadata. Only with `with_assembly` can the result be
-/// written as text.
-pub fn emit(module: &Module, options: &Options, with_assembly: bool) -> Result<Contents, Error> {
-    let mut contents = Contents::new(options.target, abi::code_object_version(options)?);
+use crate::Options;
+use crate::pass::Context;
+use crate::shared::code::Code;
+
+/// One function's bytes, and what its instructions name.
+pub(crate) struct Assembled {
+    id: FuncId,
+    pub body: object::Function,
+    found: resources::Found,
+}
+
+/// Only `with_text` can the object be written as assembly.
+pub(crate) fn assemble(
+    code: &Code,
+    (id, function): (FuncId, &Function),
+    context: &Context,
+    debug: &DebugInfo,
+    with_text: bool,
+) -> Result<Assembled, Error> {
+    let symbols = context.symbols;
+    let mut body = encode::encode(code, function, symbols, debug, context.target, with_text)?;
+    body.align = function.attributes.numbers("align").map_or(1, |[align]| align.into());
+    body.section.clone_from(&symbols[function.symbol].section);
+    Ok(Assembled { id, body, found: resources::scan(code, id, function, symbols) })
+}
+
+/// The module's code, data, descriptors and metadata.
+pub(crate) fn describe(
+    module: &Module,
+    options: &Options,
+    mut functions: Vec<Assembled>,
+) -> Result<Contents, Error> {
+    let mut contents = Contents::new(options.target, options.version()?);
     contents.symbols = module.symbols.values().map(declare).collect();
     contents.printf = metadata::printf_formats(module);
 
-    let mut functions: Vec<_> =
-        module.functions.iter().filter(|it| !it.1.is_declaration()).collect();
-    let workers = &options.workers;
-    let resources = resources::combine(module, options, contents.version, workers)?;
-    let bodies = workers.map(&mut functions, |&mut (id, function)| {
-        let target = options.target_of(function);
-        let mut body = finalize::encode(function, module, target, with_assembly)?;
+    functions.sort_by_key(|function| function.id);
+    let found = functions.iter().map(|function| (function.id, &function.found));
+    let resources = resources::combine(module, options, contents.version, found);
+    options.workers.map(&mut functions, |Assembled { id, body, .. }| {
+        let function = &module.functions[*id];
         for relocation in &body.relocations {
             data::check_addressable(module, Symbol::new(relocation.symbol), function.loc)?;
         }
-        body.align = function.attributes.numbers("align").map_or(1, |[align]| align.into());
-        body.section.clone_from(&module.symbols[function.symbol].section);
         if function.is_kernel() {
-            let mut kernel = kernel::describe(module, id, resources[id], target, &contents)?;
+            let target = options.target_of(function);
+            let mut kernel = kernel::describe(module, *id, resources[*id], target, &contents)?;
             kernel.descriptor.set_code_size(target, body.code.len());
             body.kernel = Some(Box::new(kernel));
         }
-        Ok(body)
+        Ok(())
     })?;
-    if bodies.iter().any(|body| body.source.is_some()) {
+    if functions.iter().any(|function| function.body.source.is_some()) {
         contents.source_files.clone_from(&module.debug.files);
     }
-    for ((_, function), body) in functions.into_iter().zip(bodies) {
-        contents.symbols[function.symbol.index()].definition = Definition::Function(body);
+    for Assembled { id, body, .. } in functions {
+        contents.symbols[module.functions[id].symbol.index()].definition =
+            Definition::Function(body);
     }
     for (symbol, written) in module.symbols.values().zip(&mut contents.symbols) {
         if let SymbolKind::Variable(variable) = &symbol.kind {
@@ -78,7 +107,7 @@ fn declare(symbol: &SymbolData) -> object::Symbol {
 
 /// A symbol's name in the object. In LLVM IR a number stands for no name, and a leading `\01` only
 /// turns mangling off.
-pub(crate) fn object_name(symbol: &SymbolData) -> Cow<'_, str> {
+fn object_name(symbol: &SymbolData) -> Cow<'_, str> {
     match symbol.name.bytes().all(|c| c.is_ascii_digit()) {
         true => format!("__unnamed_{}", symbol.name).into(),
         false => symbol.name.strip_prefix('\x01').unwrap_or(&symbol.name).into(),

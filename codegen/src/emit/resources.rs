@@ -8,13 +8,12 @@
 use cranelift_entity::SecondaryMap;
 use wavelift_amdgpu::Target;
 use wavelift_amdgpu::abi::{CodeObjectVersion, RegisterUse, convention};
-use wavelift_amdgpu::isa::{Flags, Op};
+use wavelift_amdgpu::isa::{Flags, Operand, SymbolPart};
 use wavelift_analysis::{Call, CallGraph};
-use wavelift_mir::{Error, FuncId, Module, Operand, Reloc, Symbol};
+use wavelift_mir::{FuncId, Function, Module, Symbol, Symbols};
 
 use crate::Options;
-use crate::machine::operands_of;
-use wavelift_mir::Workers;
+use crate::shared::code::Code;
 
 /// Version 4 cannot ask for a dynamic stack, and gets these bytes for each lane in its place.
 const ASSUMED_STACK_BYTES: u64 = 16384;
@@ -29,25 +28,22 @@ pub(super) struct Resources {
     calls_pointer: bool,
 }
 
-pub(super) fn combine(
+pub(super) fn combine<'a>(
     module: &Module,
     options: &Options,
     version: CodeObjectVersion,
-    workers: &Workers,
-) -> Result<SecondaryMap<FuncId, Resources>, Error> {
-    let (mut own, mut calls) = (SecondaryMap::new(), Vec::new());
+    functions: impl Iterator<Item = (FuncId, &'a Found)>,
+) -> SecondaryMap<FuncId, Resources> {
+    let (mut own, mut calls) = (SecondaryMap::new(), Vec::<Call>::new());
     // Each direct call computes its callee's address anew, so any further mention takes the address.
     let mut mentions = SecondaryMap::<Symbol, isize>::new();
-    let mut ids: Vec<FuncId> = module.functions.keys().collect();
-    for (id, found) in
-        module.functions.keys().zip(workers.map(&mut ids, |id| Ok(scan(module, *id)))?)
-    {
+    for (id, found) in functions {
         own[id] = found.registers;
-        found.addresses.into_iter().for_each(|symbol| mentions[symbol] += 1);
+        found.addresses.iter().for_each(|&symbol| mentions[symbol] += 1);
         for callee in found.calls.iter().filter_map(|call| call.callee) {
             mentions[module.functions[callee].symbol] -= 1;
         }
-        calls.extend(found.calls);
+        calls.extend(&found.calls);
     }
     let initializers = module.symbols.values().filter_map(|it| it.variable()?.initializer.as_ref());
     initializers.flat_map(|it| &it.addresses).for_each(|entry| mentions[entry.1] += 1);
@@ -94,7 +90,7 @@ pub(super) fn combine(
     for lanes in [32, 64] {
         add_pointer_callees(module, options, lanes, &mentions, &mut combined);
     }
-    Ok(combined)
+    combined
 }
 
 /// What a function of another module may use.
@@ -145,34 +141,40 @@ fn add_pointer_callees(
 
 /// What a function's own instructions name.
 #[derive(Default)]
-struct Found {
+pub(super) struct Found {
     registers: RegisterUse,
     calls: Vec<Call>,
     /// Once for each time that the address is computed.
     addresses: Vec<Symbol>,
 }
 
-fn scan(module: &Module, caller: FuncId) -> Found {
-    let (function, mut found) = (&module.functions[caller], Found::default());
-    for inst in function.all_insts() {
-        let has = |flags| Op::of(function.opcode(inst)).is_some_and(|op| op.has(flags));
-        for operand in operands_of(function, inst) {
-            if let Some(reg) = operand.phys() {
-                found.registers.add(reg);
-            } else if let Operand::Symbol { symbol, reloc, .. } = *operand
-                && !has(Flags::CALL)
-                && !matches!(reloc, Reloc::Rel32Hi | Reloc::GotPcRel32Hi)
+pub(super) fn scan(code: &Code, caller: FuncId, function: &Function, symbols: &Symbols) -> Found {
+    let mut found = Found::default();
+    for item in code.all(function) {
+        let inst = item.inst();
+        inst.for_each_named(|reg| found.registers.add(reg));
+        if inst.op.encoding().is_memory() {
+            continue;
+        }
+        for source in &inst.sources {
+            if let Operand::Symbol { symbol, part, .. } = *source
+                && !matches!(part, SymbolPart::Rel32Hi | SymbolPart::GotPcRel32Hi)
             {
-                found.addresses.push(symbol);
+                found.addresses.push(Symbol::from_u32(symbol));
             }
         }
-        found.registers.vcc |= has(Flags::READS_VCC);
-        if has(Flags::CALL) {
-            let callee = match function.sources(inst).last() {
-                Some(&Operand::Symbol { symbol, .. }) => module.symbols[symbol].function(),
+        found.registers.vcc |= inst.op.has(Flags::READS_VCC);
+        // Only MIR says what a call or a return passes, and whom it calls.
+        let passes = inst.op.has(Flags::CALL | Flags::NO_FALLTHROUGH);
+        let Some(origin) = item.origin.expand().filter(|_| passes) else { continue };
+        let sources = function.sources(origin);
+        sources.iter().filter_map(|it| it.phys()).for_each(|reg| found.registers.add(reg));
+        if inst.op.has(Flags::CALL) {
+            let callee = match sources.last() {
+                Some(&wavelift_mir::Operand::Symbol { symbol, .. }) => symbols[symbol].function(),
                 _ => None,
             };
-            found.calls.push(Call { caller, inst, callee });
+            found.calls.push(Call { caller, inst: origin, callee });
         }
     }
     found

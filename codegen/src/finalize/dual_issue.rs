@@ -5,73 +5,84 @@
 //! sooner than its halves did. Changes no result and walks no CFG.
 
 use wavelift_amdgpu::hazards::errata;
-use wavelift_amdgpu::isa::{Flags, MachineInst, Op};
+use wavelift_amdgpu::isa::{Flags, MachineInst};
 use wavelift_amdgpu::{Feature, Target};
 use wavelift_analysis::Changed;
-use wavelift_mir::{Error, Function, Inst, PhysSet};
+use wavelift_mir::{Function, PhysReg};
 
-use super::lower;
 use crate::pass::{Context, PassResult};
+use crate::shared::code::{Code, Id};
 
 /// How many instructions after one are searched for its partner.
 const WINDOW: usize = 24;
 
-pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
+pub(crate) fn run(code: &mut Code, function: &mut Function, context: &mut Context) -> PassResult {
     let target = context.target;
     if !target.has(Feature::DualIssue) || target.wave_size() != 32 {
         return Ok(Changed::Nothing);
     }
-    for block in function.layout.clone() {
-        let entries = function
-            .insts(block)
-            .iter()
-            .map(|&inst| Ok(Some(Entry::new(inst, lower(function, inst)?, target))));
-        let mut entries = entries.collect::<Result<Vec<_>, Error>>()?;
+    let mut entries = Vec::new();
+    for &block in &function.layout {
+        entries.extend(code.blocks[block].iter().map(|&id| Some(Entry::new(code, id, target))));
         for first in 0..entries.len() {
-            let Some(found) = find_partner(&entries[first..], target) else { continue };
+            let Some(found) = find_partner(code, &entries[first..], target) else { continue };
             let second = first + found.distance;
             let (at, gone) = if found.sinks { (second, first) } else { (first, second) };
-            let loc = entries[gone].take().map_or(function.loc, |entry| function[entry.inst].loc);
-            entries[at] = Some(Entry::new(found.pair.add_to(function, loc), found.pair, target));
+            let loc = entries[gone].take().map_or(function.loc, |entry| code[entry.id].loc);
+            let pair = code.add(found.pair, loc);
+            entries[at] = Some(Entry::new(code, pair, target));
         }
-        *function.insts_mut(block) = entries.iter().flatten().map(|entry| entry.inst).collect();
+        code.blocks[block] = entries.drain(..).flatten().map(|entry| entry.id).collect();
     }
     Ok(Changed::Instructions)
 }
 
+#[derive(Clone, Copy)]
 struct Entry {
-    inst: Inst,
-    lowered: MachineInst,
-    may_be_dual: bool,
+    id: Id,
+    /// If it may be half of a pair, whether its def is an odd VGPR.
+    parity: Option<bool>,
+    is_wait: bool,
+    /// Nothing passes it.
+    is_wall: bool,
+    /// The VGPRs that it reads and writes, folded into 128 bits. Where these show no overlap, and
+    /// neither instruction writes a scalar register, there is none.
+    reads: u128,
+    writes: u128,
+    writes_scalar: bool,
 }
 
 impl Entry {
-    fn new(inst: Inst, lowered: MachineInst, target: &Target) -> Self {
-        Self { inst, may_be_dual: lowered.may_be_dual(target), lowered }
-    }
-}
-
-/// The registers of the instructions that a move would pass.
-#[derive(Default)]
-struct Passed {
-    named: PhysSet,
-    written: PhysSet,
-    has_wait: bool,
-}
-
-impl Passed {
-    fn add(&mut self, inst: &MachineInst) {
-        inst.reads().for_each(|reg| self.named.insert(reg));
-        for reg in inst.writes() {
-            self.named.insert(reg);
-            self.written.insert(reg);
+    fn new(code: &Code, id: Id, target: &Target) -> Self {
+        let inst = code[id].inst();
+        let def = inst.defs.first().and_then(|def| def.reg());
+        let folded = |all: u128, reg: PhysReg| match reg.is_scalar() {
+            true => all,
+            false => all | ((1u128 << reg.dwords()) - 1).rotate_left(reg.index().into()),
+        };
+        let has_effect = inst.op.has(Flags::SIDE_EFFECTS | Flags::BRANCH | Flags::CALL);
+        let is_wait = has_effect && inst.op.is_counter_wait(target);
+        Self {
+            id,
+            parity: def.filter(|_| inst.may_be_dual(target)).map(|def| def.index() % 2 == 1),
+            is_wait,
+            is_wall: has_effect && !is_wait,
+            reads: inst.reads().fold(0, folded),
+            writes: inst.writes().fold(0, folded),
+            writes_scalar: inst.writes().any(PhysReg::is_scalar),
         }
-        self.has_wait |= inst.op == Op::S_WAITCNT;
     }
 
-    fn allows(&self, inst: &MachineInst) -> bool {
-        !inst.writes().any(|reg| self.named.overlaps(reg))
-            && !inst.reads().any(|reg| self.written.overlaps(reg))
+    /// Whether the two must keep their order.
+    #[inline]
+    fn conflicts_with(&self, other: &Self, code: &Code) -> bool {
+        let shared = self.writes & (other.reads | other.writes) | self.reads & other.writes;
+        if shared == 0 && !self.writes_scalar && !other.writes_scalar {
+            return false;
+        }
+        let [a, b] = [self, other].map(|entry| code[entry.id].inst());
+        a.writes().any(|written| b.reads().chain(b.writes()).any(|reg| reg.overlaps(written)))
+            || b.writes().any(|written| a.reads().any(|reg| reg.overlaps(written)))
     }
 }
 
@@ -83,36 +94,36 @@ struct Found {
 }
 
 /// The nearest partner for the first of `entries`.
-fn find_partner(entries: &[Option<Entry>], target: &Target) -> Option<Found> {
-    let first = &entries[0].as_ref().filter(|entry| entry.may_be_dual)?.lowered;
-    let result = first.defs.first()?.reg()?;
-    let mut passed = Passed::default();
+fn find_partner(code: &Code, entries: &[Option<Entry>], target: &Target) -> Option<Found> {
+    let first = entries[0].as_ref()?;
+    let (parity, inst) = (first.parity?, code[first.id].inst());
+    let result = inst.defs.first()?.reg()?;
+    let (mut may_sink, mut may_rise) = (true, true);
     for (distance, entry) in entries.iter().enumerate().skip(1).take(WINDOW) {
-        let Some(Entry { lowered: second, may_be_dual, .. }) = entry else { continue };
-        if *may_be_dual && !second.reads().any(|reg| reg.overlaps(result)) {
-            let rises = !passed.has_wait && passed.allows(second);
-            if (rises || passed.allows(first))
-                && let Some(pair) = pair(first, second, target)
+        let Some(second) = entry else { continue };
+        let other = code[second.id].inst();
+        let reads_result =
+            || second.reads & first.writes != 0 && other.reads().any(|reg| reg.overlaps(result));
+        if second.parity == Some(!parity) && !reads_result() {
+            let mut passed = entries[1..distance].iter().rev().flatten();
+            let rises = may_rise && !passed.any(|it| it.conflicts_with(second, code));
+            if (rises || may_sink)
+                && let Some(pair) = pair(inst, other, target)
             {
                 return Some(Found { pair, distance, sinks: !rises });
             }
         }
-        if second.op.has(Flags::SIDE_EFFECTS | Flags::BRANCH | Flags::CALL)
-            && second.op != Op::S_WAITCNT
-        {
+        may_rise &= !second.is_wait;
+        may_sink = may_sink && !second.conflicts_with(first, code);
+        if second.is_wall || !may_rise && !may_sink {
             return None;
         }
-        passed.add(second);
     }
     None
 }
 
 /// Tries each as X, and each with its sources exchanged, which moves them to other read ports.
 fn pair(a: &MachineInst, b: &MachineInst, target: &Target) -> Option<MachineInst> {
-    let [a_def, b_def] = [a, b].map(|inst| inst.defs[0].reg().map(|reg| reg.index() % 2));
-    if a_def == b_def {
-        return None;
-    }
     let (a_forms, b_forms) = (orders(a), orders(b));
     let both = a_forms.iter().flatten().flat_map(|a| b_forms.iter().flatten().map(move |b| (a, b)));
     let both = both.filter(|&(a, b)| !errata::shares_source_parity([a, b], target));

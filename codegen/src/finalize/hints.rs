@@ -1,4 +1,4 @@
-//! Tells an RDNA sequencer what it cannot see coming. No result depends on any of this.
+//! Tells the sequencer what it cannot see coming, where it has instructions for that. No result depends on any of this.
 //!
 //! - `s_clause` keeps accesses to one object together, so that other waves' do not come between.
 //! - `s_delay_alu` lets another wave issue while a vector instruction's source is not ready. Without
@@ -11,83 +11,88 @@ use smallvec::SmallVec;
 use wavelift_amdgpu::abi::RegisterUse;
 use wavelift_amdgpu::abi::messages::DEALLOC_VGPRS;
 use wavelift_amdgpu::hazards::errata::LONGEST_CLAUSE;
-use wavelift_amdgpu::isa::{Encoding, Flags, MachineInst, Op};
+use wavelift_amdgpu::isa::{Encoding, Flags, MachineInst, Op, Operand};
 use wavelift_amdgpu::{Feature, Target};
 use wavelift_analysis::Changed;
-use wavelift_mir::{Error, Function, Inst, Operand, PhysReg};
+use wavelift_mir::{Function, PhysReg};
 
-use super::{control, lower};
 use crate::pass::{Context, PassResult};
+use crate::shared::code::{Code, Id, Item, control};
 
-pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
-    if !context.target.has(Feature::DependencyCounters) {
+pub(crate) fn run(code: &mut Code, function: &mut Function, context: &mut Context) -> PassResult {
+    let target = context.target;
+    let [has_clauses, has_delays] = [Op::S_CLAUSE, Op::S_DELAY_ALU].map(|op| op.exists(target));
+    let releases = should_release_vgprs(code, function, target);
+    if !has_clauses && !has_delays && !releases {
         return Ok(Changed::Nothing);
     }
-    let releases = should_release_vgprs(function, context.target);
-    for block in function.layout.clone() {
-        let old = function.insts(block).iter().map(|&inst| Ok((inst, lower(function, inst)?)));
-        let old = old.collect::<Result<Vec<_>, Error>>()?;
-        let (mut new, mut delays, mut clause_end) = (Vec::new(), Delays::default(), 0);
-        for (index, (inst, lowered)) in old.iter().enumerate() {
-            let loc = function[*inst].loc;
-            if index >= clause_end {
-                let length = clause_length(function, &old[index..]);
+    for &block in &function.layout {
+        let old = std::mem::take(&mut code.blocks[block]);
+        let mut new = Vec::with_capacity(old.len() + old.len() / 2);
+        let (mut delays, mut clause_end) = (Delays::default(), 0);
+        for (index, &id) in old.iter().enumerate() {
+            let loc = code[id].loc;
+            if has_clauses && index >= clause_end {
+                let length = clause_length(code, function, &old[index..]);
                 clause_end = index + length;
                 if length > 1 {
-                    new.push(control(Op::S_CLAUSE, length as u16 - 1).add_to(function, loc));
+                    new.push(code.add(control(Op::S_CLAUSE, length as u16 - 1), loc));
                 }
             }
-            if releases && lowered.op == Op::S_ENDPGM {
+            if releases && code[id].inst().op == Op::S_ENDPGM {
                 // The message must not directly follow another instruction.
                 let release = [control(Op::S_NOP, 0), control(Op::S_SENDMSG, DEALLOC_VGPRS)];
-                new.extend(release.map(|inst| inst.add_to(function, loc)));
+                new.extend(release.map(|inst| code.add(inst, loc)));
             }
-            delays.announce(function, &mut new, *inst, lowered);
-            new.push(*inst);
-            delays.issue(lowered);
+            if has_delays {
+                delays.announce(code, &mut new, id);
+                delays.issue(code[id].inst());
+            }
+            new.push(id);
         }
-        *function.insts_mut(block) = new;
+        code.blocks[block] = new;
     }
     Ok(Changed::Instructions)
 }
 
 /// Only if VGPRs limit occupancy can another wave use them. The message also frees scratch, so no
 /// store to that may be on its way.
-fn should_release_vgprs(function: &Function, target: &Target) -> bool {
-    if !function.is_kernel() || function.frame.bytes != 0 || function.frame.dynamic_stack {
+fn should_release_vgprs(code: &Code, function: &Function, target: &Target) -> bool {
+    let has_frame = function.frame.bytes != 0 || function.frame.dynamic_stack;
+    if !target.has(Feature::ReleasesVgprs) || !function.is_kernel() || has_frame {
         return false;
     }
     let (mut used, mut stores) = (RegisterUse::default(), false);
-    for inst in function.all_insts() {
-        let Some(op) = Op::of(function.opcode(inst)) else { continue };
-        if op.has(Flags::CALL) || op.encoding() == Encoding::Scratch {
+    for inst in code.all(function).map(Item::inst) {
+        if inst.op.has(Flags::CALL) || inst.op.encoding() == Encoding::Scratch {
             return false;
         }
-        stores |= op.encoding().is_vmem() && op.has(Flags::MAY_STORE);
-        function.defs(inst).iter().filter_map(|def| def.phys()).for_each(|reg| used.add(reg));
+        stores |= inst.op.encoding().is_vmem() && inst.op.has(Flags::MAY_STORE);
+        inst.writes().filter(|reg| reg.is_vgpr()).for_each(|reg| used.add(reg));
     }
     stores && used.vgprs > target.max_vgprs(target.max_waves())
 }
 
-/// How many instructions at the start of `insts` are loads, or stores, of one kind from one object.
-fn clause_length(function: &Function, insts: &[(Inst, MachineInst)]) -> usize {
-    let kind = |inst: &MachineInst| {
-        let clauses = inst.op.encoding().is_vmem() || inst.op.encoding() == Encoding::Smem;
-        (clauses && inst.op.has(Flags::MAY_LOAD) != inst.op.has(Flags::MAY_STORE))
-            .then(|| (inst.op.encoding(), inst.op.has(Flags::MAY_LOAD)))
+/// How many instructions at the start of `ids` are loads, or stores, of one kind from one object.
+fn clause_length(code: &Code, function: &Function, ids: &[Id]) -> usize {
+    let kind = |item: &Item| {
+        let op = item.inst().op;
+        let clauses = op.encoding().is_vmem() || op.encoding() == Encoding::Smem;
+        (clauses && op.has(Flags::MAY_LOAD) != op.has(Flags::MAY_STORE))
+            .then(|| (op.encoding(), op.has(Flags::MAY_LOAD)))
     };
-    let object = |inst: Inst| function.access(inst).map(|it| it.object).filter(|&it| it != 0);
-    let base = |inst: &MachineInst| {
-        let registers = || inst.sources.iter().filter_map(|source| source.reg());
+    let object = |item: &Item| item.access(function).map(|it| it.object).filter(|&it| it != 0);
+    let base = |item: &Item| {
+        let registers = || item.inst().sources.iter().filter_map(|source| source.reg());
         registers().find(|reg| reg.is_scalar()).or_else(|| registers().next())
     };
-    let (first, lowered) = &insts[0];
-    let Some(first_kind) = kind(lowered) else { return 1 };
-    let joins = |(inst, next): &&(Inst, MachineInst)| {
-        let same_object = object(*inst).is_some() && object(*inst) == object(*first);
-        kind(next) == Some(first_kind) && (same_object || base(next) == base(lowered))
+    let first = &code[ids[0]];
+    let Some(first_kind) = kind(first) else { return 1 };
+    let joins = |next: &&Item| {
+        let same_object = object(next).is_some() && object(next) == object(first);
+        kind(next) == Some(first_kind) && (same_object || base(next) == base(first))
     };
-    insts.iter().take(LONGEST_CLAUSE).take_while(joins).count()
+    ids.iter().map(|&id| &code[id]).take(LONGEST_CLAUSE).take_while(joins).count()
 }
 
 /// The ALU that a result comes from.
@@ -128,38 +133,37 @@ const LONGEST_SKIP: usize = 5;
 
 #[derive(Default)]
 struct Delays {
-    in_flight: SmallVec<[InFlight; 12]>,
+    in_flight: Vec<InFlight>,
     /// The position of an `s_delay_alu` whose second delay is free.
     half_used: Option<usize>,
 }
 
 impl Delays {
-    /// Adds the delays that `inst` needs, if it comes next after `insts`.
-    fn announce(
-        &mut self,
-        function: &mut Function,
-        insts: &mut Vec<Inst>,
-        inst: Inst,
-        lowered: &MachineInst,
-    ) {
-        if !lowered.op.encoding().is_valu() {
+    /// Adds the delays that an instruction needs, if it comes next after `insts`.
+    fn announce(&mut self, code: &mut Code, insts: &mut Vec<Id>, id: Id) {
+        let inst = code[id].inst();
+        if self.in_flight.is_empty() || !inst.op.encoding().is_valu() {
             return;
         }
-        let mut codes = SmallVec::<[i64; 3]>::new();
-        for unit in Unit::ALL {
-            let results = self.in_flight.iter().filter(|it| it.unit == unit);
-            let read = results.filter(|it| lowered.reads().any(|reg| reg.overlaps(it.reg)));
-            if let Some(later) = read.map(|it| it.later).min() {
-                codes.extend(unit.code(later));
-                // Each unit finishes in order.
-                self.in_flight.retain(|it| it.unit != unit || it.later < later);
+        // For each unit, the latest of its results that is read.
+        let mut latest = [u8::MAX; Unit::ALL.len()];
+        inst.reads().for_each(|reg| {
+            for result in self.in_flight.iter().filter(|it| it.reg.overlaps(reg)) {
+                latest[result.unit as usize] = result.later.min(latest[result.unit as usize]);
             }
+        });
+        if latest == [u8::MAX; Unit::ALL.len()] {
+            return;
         }
+        // Each unit finishes in order.
+        self.in_flight.retain(|it| it.later < latest[it.unit as usize]);
+        let codes = Unit::ALL.into_iter().filter_map(|unit| unit.code(latest[unit as usize]));
+        let codes: SmallVec<[i64; 3]> = codes.collect();
         let near = self.half_used.map(|at| (insts[at], insts.len() - at - 1));
         let bits = match (&codes[..], near) {
             ([], _) => return,
             ([only], Some((earlier, skip @ ..=LONGEST_SKIP))) => {
-                if let Operand::Imm(bits) = &mut function.sources_mut(earlier)[0] {
+                if let Operand::Imm(bits) = &mut code[earlier].inst_mut().sources[0] {
                     *bits |= (skip as i64) << SKIP_SHIFT | only << SECOND_SHIFT;
                 }
                 self.half_used = None;
@@ -169,7 +173,7 @@ impl Delays {
             ([first, second, ..], _) => first | second << SECOND_SHIFT,
         };
         self.half_used = (codes.len() == 1).then_some(insts.len());
-        insts.push(control(Op::S_DELAY_ALU, bits as u16).add_to(function, function[inst].loc));
+        insts.push(code.add(control(Op::S_DELAY_ALU, bits as u16), code[id].loc));
     }
 
     fn issue(&mut self, inst: &MachineInst) {
@@ -183,11 +187,13 @@ impl Delays {
             encoding if encoding.is_valu() => Unit::Vector,
             _ => Unit::Scalar,
         };
-        self.in_flight.retain(|it| {
+        self.in_flight.retain_mut(|it| {
             (it.age, it.later) = (it.age + 1, it.later + u8::from(it.unit == unit));
             it.age < it.unit.latency()
         });
-        let written = inst.writes().filter(|_| !inst.op.encoding().is_memory());
-        self.in_flight.extend(written.map(|reg| InFlight { reg, unit, age: 0, later: 0 }));
+        if !inst.op.encoding().is_memory() {
+            inst.writes()
+                .for_each(|reg| self.in_flight.push(InFlight { reg, unit, age: 0, later: 0 }));
+        }
     }
 }

@@ -1,75 +1,53 @@
 //! Gives atomic, volatile and nontemporal accesses, and fences, the cache bits, waits and
-//! invalidates of AMDGPUUsage's memory model for gfx9.
+//! invalidates of AMDGPUUsage's memory model. The GPU's [`Caches`] say which those are.
 //!
-//! A workgroup shares one L1 cache, which keeps its accesses in order, and all agents' L2 caches
-//! are coherent for the memory that they share. So global memory needs work only at agent scope
-//! and wider: loads miss L1, a release waits for what went before, and an acquire drops L1. LDS is
-//! in order too, and is waited for only to order it against other address spaces.
+//! A release writes dirty lines back and waits for what went before. An acquire waits for its own
+//! access and drops stale lines. LDS is in order, and is waited for only to order it against other
+//! address spaces.
 //!
-//! What CDNA changes in this is in [`cdna`], and the model of RDNA is in [`rdna`].
-//!
-//! Requires physical registers, and leaves no `G_FENCE`. Its waits are soft: `wait-counters` drops
-//! those that wait for nothing. Walks no CFG.
+//! Leaves no fence. Its waits are soft: `wait-counters` drops those that wait for nothing. Walks no CFG.
 
-mod cdna;
-mod rdna;
-
-use wavelift_amdgpu::hazards::{Counter, Wait};
-use wavelift_amdgpu::isa::{Flags, MachineInst, Modifiers, Op};
-use wavelift_amdgpu::{Feature, Mode, Target};
+use wavelift_amdgpu::hazards::{Event, Wait};
+use wavelift_amdgpu::isa::{Cache, Flags, MachineInst, Memory, Modifiers};
+use wavelift_amdgpu::{Caches, Control, Mode, Reach, Target};
 use wavelift_analysis::Changed;
-use wavelift_mir::{AddressSpace, Builder, Function, MemAccess, Opcode, Ordering, Scope};
+use wavelift_mir::{AddressSpace, Function, MemAccess, Ordering, Scope};
 
 use crate::pass::{Context, PassResult};
+use crate::shared::code::Code;
 
-pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
-    let mut builder = Builder::new(function);
-    for block in builder.function.layout.clone() {
-        for inst in builder.take(block) {
-            let data = builder.function[inst];
-            if context.target.has(Feature::Gl1Cache)
-                && let Some(&access) = builder.function.access(inst)
-            {
-                builder.loc = data.loc;
-                rdna::place(&mut builder, inst, &access, context.target);
-                continue;
-            }
-            let Some(needs) = builder
-                .function
-                .access(inst)
-                .and_then(|access| Needs::of(data.opcode, access, context.target))
-            else {
-                builder.keep(inst);
-                continue;
-            };
-            builder.loc = data.loc;
-            if let Some(write_back) = cdna::write_back(needs.publishes, context.target) {
-                append(&mut builder, &write_back);
-            }
-            wait(&mut builder, needs.before, context.target);
-            if data.opcode != Opcode::Fence {
-                builder.function[inst].modifiers |= needs.cache_bits.bits();
-                builder.keep(inst);
-            }
-            wait(&mut builder, needs.after, context.target);
-            for invalidate in cdna::invalidates(needs.observes, context.target) {
-                append(&mut builder, &invalidate);
-            }
+const VECTOR_MEMORY: &[Event] = &[Event::VectorLoad, Event::VectorStore];
+
+pub(crate) fn run(code: &mut Code, function: &mut Function, context: &mut Context) -> PassResult {
+    let (target, caches) = (context.target, context.target.caches());
+    code.rewrite(&function.layout, |code, id, list| {
+        let (item, loc) = (&code[id], code[id].loc);
+        let needs = item.access(function).and_then(|access| {
+            let model = Model { access, target, caches };
+            if item.is_fence { Some(model.fence()) } else { model.access(item.inst()) }
+        });
+        let Some(needs) = needs else { return list.push(id) };
+        let control = |choices: &[(Reach, Control)], scope| {
+            let (op, cache) = Reach::choose(choices, scope, target)?;
+            Some(MachineInst::new(op, cache.into(), &[], &[]))
+        };
+        let soft = |wait: Wait| {
+            let insts = wait.instructions(target);
+            insts.map(|inst| MachineInst { modifiers: Modifiers::NONE.with_soft(true), ..inst })
+        };
+        let before =
+            control(caches.write_back, needs.publishes).into_iter().chain(soft(needs.before));
+        list.extend(before.map(|inst| code.add(inst, loc)));
+        if !code[id].is_fence {
+            let modifiers = &mut code[id].inst_mut().modifiers;
+            let memory = modifiers.memory();
+            *modifiers = Memory { cache: memory.cache | needs.bits, ..memory }.into();
+            list.push(id);
         }
-        builder.finish(block);
-    }
+        let invalidates = caches.invalidates.iter().filter_map(|it| control(it, needs.observes));
+        list.extend(soft(needs.after).chain(invalidates).map(|inst| code.add(inst, loc)));
+    });
     Ok(Changed::Instructions)
-}
-
-fn append(builder: &mut Builder, inst: &MachineInst) {
-    let inst = inst.add_to(builder.function, builder.loc);
-    builder.keep(inst);
-}
-
-fn wait(builder: &mut Builder, wait: Wait, target: &Target) {
-    for inst in wait.instructions(target) {
-        append(builder, &MachineInst { modifiers: Modifiers::NONE.with_soft(true), ..inst });
-    }
 }
 
 /// The kinds of memory that other threads can see.
@@ -107,7 +85,7 @@ struct Needs {
     /// How far earlier writes to global memory must become visible.
     publishes: Scope,
     before: Wait,
-    cache_bits: Modifiers,
+    bits: Cache,
     after: Wait,
     /// From how far later reads of global memory must see writes.
     observes: Scope,
@@ -115,90 +93,93 @@ struct Needs {
 
 impl Needs {
     const NOTHING: Self = Self {
-        before: Wait::NONE,
-        cache_bits: Modifiers::NONE,
-        after: Wait::NONE,
         publishes: Scope::SingleThread,
+        before: Wait::NONE,
+        bits: Cache::empty(),
+        after: Wait::NONE,
         observes: Scope::SingleThread,
     };
+}
 
-    fn of(opcode: Opcode, access: &MemAccess, target: &Target) -> Option<Self> {
-        let mut needs = match Op::of(opcode) {
-            None if opcode == Opcode::Fence => Some(Self::fence(access, target)),
-            Some(op) if access.is_atomic() => Some(Self::atomic(op, access, target)),
-            Some(op) if op.encoding().is_vmem() && !op.has(Flags::ATOMIC) => {
-                Self::plain(op, access)
-            }
-            _ => None,
-        }?;
-        if let Some(bits) = Op::of(opcode).and_then(|op| cdna::scope_bits(op, access, target)) {
-            needs.cache_bits = bits;
-        }
-        Some(needs)
-    }
+struct Model<'a> {
+    access: &'a MemAccess,
+    target: &'a Target,
+    caches: &'a Caches,
+}
 
-    fn plain(op: Op, access: &MemAccess) -> Option<Self> {
-        if access.volatile {
+impl Model<'_> {
+    fn access(&self, inst: &MachineInst) -> Option<Needs> {
+        let (op, access) = (inst.op, self.access);
+        let own = &[Event::of_vector_memory(!inst.defs.is_empty())];
+        let kind = usize::from(!op.has(Flags::MAY_LOAD));
+        if access.is_atomic() {
+            Some(self.atomic(inst, own))
+        } else if !op.encoding().is_vmem() || op.has(Flags::ATOMIC) {
+            None
+        } else if access.volatile {
             // The wait puts volatile accesses in one order that is visible outside the program.
-            let cache_bits = Modifiers::NONE.with_glc(op.has(Flags::MAY_LOAD));
-            return Some(Self {
-                cache_bits,
-                after: Wait::NONE.and(Counter::Vm, 0),
-                ..Self::NOTHING
-            });
+            let after = Wait::for_all(own, self.target);
+            Some(Needs { bits: self.caches.volatile[kind], after, ..Needs::NOTHING })
+        } else {
+            access
+                .nontemporal
+                .then(|| Needs { bits: self.caches.nontemporal[kind], ..Needs::NOTHING })
         }
-        let cache_bits = Modifiers::NONE.with_glc(true).with_slc(true);
-        access.nontemporal.then_some(Self { cache_bits, ..Self::NOTHING })
     }
 
-    fn fence(access: &MemAccess, target: &Target) -> Self {
+    fn fence(&self) -> Needs {
+        let access = self.access;
         let ordered = Shared::reached_by(access.space);
-        let awaited = if ordered.global { ordered } else { ordered.present_on(target) };
-        Self {
-            before: completion(awaited, access.scope, access, target),
+        let awaited = if ordered.global { ordered } else { ordered.present_on(self.target) };
+        Needs {
+            before: self.completion(awaited, access.scope, VECTOR_MEMORY),
             publishes: scope_if(access.ordering.releases() && ordered.global, access.scope),
             observes: scope_if(access.ordering.acquires() && ordered.global, access.scope),
-            ..Self::NOTHING
+            ..Needs::NOTHING
         }
     }
 
-    fn atomic(op: Op, access: &MemAccess, target: &Target) -> Self {
+    fn atomic(&self, inst: &MachineInst, own_event: &[Event]) -> Needs {
+        let (access, caches) = (self.access, self.caches);
         let own = Shared::reached_by(access.space);
         let scope = own.widest(access.scope);
         let ordered =
             if access.one_address_space { own } else { Shared { global: true, lds: true } };
-        let (reads, writes) = (op.has(Flags::MAY_LOAD), op.has(Flags::MAY_STORE));
+        let (reads, writes) = (inst.op.has(Flags::MAY_LOAD), inst.op.has(Flags::MAY_STORE));
         let releases = writes && access.ordering.releases() || access.ordering == Ordering::SeqCst;
         let acquires = reads && access.ordering.acquires();
-        let leaves_l1 = own.global
-            && scope >= cdna::beyond_l1(target)
-            && access.ordering != Ordering::Unordered;
-        Self {
-            before: if releases { completion(ordered, scope, access, target) } else { Wait::NONE },
-            cache_bits: Modifiers::NONE.with_glc(leaves_l1 && !writes),
-            after: if acquires {
-                completion(own.present_on(target), scope, access, target)
-            } else {
-                Wait::NONE
-            },
+        let bits = match (reads, writes) {
+            _ if !own.global => &[],
+            (true, true) => caches.read_modify_write,
+            _ if access.ordering == Ordering::Unordered => &[],
+            (true, false) => caches.atomic_load,
+            (false, _) => caches.atomic_store,
+        };
+        let wait_if = |holds: bool, memory, events| {
+            if holds { self.completion(memory, scope, events) } else { Wait::NONE }
+        };
+        Needs {
             publishes: scope_if(writes && releases && ordered.global, scope),
+            before: wait_if(releases, ordered, VECTOR_MEMORY),
+            bits: Reach::choose(bits, scope, self.target).unwrap_or_default(),
+            after: wait_if(acquires, own.present_on(self.target), own_event),
             observes: scope_if(acquires && ordered.global, scope),
         }
+    }
+
+    /// The wait after which earlier accesses to `memory`, as far as those to global memory are among
+    /// `events`, are visible throughout `scope`.
+    fn completion(&self, memory: Shared, scope: Scope, events: &[Event]) -> Wait {
+        let releases = self.access.ordering.releases();
+        let reach = if releases { self.caches.release_waits } else { Reach::BeyondNearestCache };
+        let global = memory.global && reach.includes(scope, self.target);
+        let lds = memory.lds && scope >= Scope::Workgroup && !self.access.one_address_space;
+        let [global, lds] = [(global, events), (lds, &[Event::Lds])]
+            .map(|(holds, events)| Wait::for_all(if holds { events } else { &[] }, self.target));
+        global.join(lds)
     }
 }
 
 fn scope_if(holds: bool, scope: Scope) -> Scope {
     if holds { scope } else { Scope::SingleThread }
-}
-
-/// The wait after which earlier accesses to `memory` are visible throughout `scope`.
-fn completion(memory: Shared, scope: Scope, access: &MemAccess, target: &Target) -> Wait {
-    let mut wait = Wait::NONE;
-    if memory.global && scope >= cdna::beyond_l1(target) {
-        wait = wait.and(Counter::Vm, 0);
-    }
-    if memory.lds && scope >= Scope::Workgroup && !access.one_address_space {
-        wait = wait.and(Counter::Lgkm, 0);
-    }
-    wait
 }

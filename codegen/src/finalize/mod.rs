@@ -1,10 +1,7 @@
-//! The last passes, on allocated functions: shorter encodings, then what the hardware leaves to
-//! software (cache bits, waits, wait states), and then the bytes.
+//! The last passes, on machine code: shorter encodings, and then what the hardware leaves to
+//! software (cache bits, waits, wait states).
 
-pub(crate) mod accumulators;
-mod dependencies;
 pub(crate) mod dual_issue;
-mod encode;
 pub(crate) mod hazards;
 pub(crate) mod hints;
 pub(crate) mod memory_model;
@@ -15,24 +12,10 @@ mod tests;
 pub(crate) mod wait_counters;
 pub(crate) mod wide_operands;
 
-pub(crate) use encode::encode;
-pub use encode::source_places;
-
+use crate::shared::code::{Code, Id};
 use cranelift_entity::SecondaryMap;
-use wavelift_amdgpu::isa::{MachineInst, Modifiers, Op, Operand};
-use wavelift_mir::{Block, Cfg, Error, Function, Inst, PhysReg, SourceLoc};
-
-fn lower(function: &Function, inst: Inst) -> Result<MachineInst, Error> {
-    MachineInst::from_mir(function, inst).ok_or_else(|| {
-        Error::new(function[inst].loc, "this is not a target instruction on physical registers")
-    })
-}
-
-/// A program-control instruction and its immediate.
-fn control(op: Op, immediate: u16) -> MachineInst {
-    let sources = [PhysReg::NULL.into(), Operand::Imm(immediate.into())];
-    MachineInst::new(op, Modifiers::NONE, &[], &sources[usize::from(op != Op::S_WAITCNT_VSCNT)..])
-}
+use wavelift_amdgpu::isa::MachineInst;
+use wavelift_mir::{Block, Cfg, SourceLoc};
 
 /// What earlier instructions may have left behind, at some place in the wave CFG.
 trait Pending: Clone + Default {
@@ -40,12 +23,12 @@ trait Pending: Clone + Default {
     fn merge(&mut self, other: &Self) -> bool;
 }
 
-/// An instruction of a block's new contents.
-enum Planned {
-    Keep(Inst),
-    /// A [`control`] instruction.
-    Insert(Op, u16, SourceLoc),
-    Add(Box<MachineInst>, SourceLoc),
+/// The changes to one block, in order, each with the index of an instruction that it has now.
+type Plan = Vec<(usize, Change)>;
+
+enum Change {
+    InsertBefore(MachineInst, SourceLoc),
+    Remove,
 }
 
 /// Solves a forward problem whose transfer function also decides what to insert, and inserts it.
@@ -53,32 +36,39 @@ enum Planned {
 /// An insertion weakens what follows it, so the transfer is not monotone. States at block entries
 /// only ever grow, though, so this ends, and each block's last plan allows for all its predecessors'.
 fn insert_where_needed<P: Pending>(
-    function: &mut Function,
+    code: &mut Code,
+    layout: &[Block],
     cfg: &Cfg,
-    mut plan: impl FnMut(&Function, Block, &mut P, &mut Vec<Planned>) -> Result<(), Error>,
-) -> Result<(), Error> {
-    let mut entries = SecondaryMap::<Block, P>::with_capacity(function.block_count());
-    let mut settled = SecondaryMap::<Block, bool>::with_capacity(function.block_count());
-    let mut plans: Vec<Vec<Planned>> = function.layout.iter().map(|_| Vec::new()).collect();
-    while function.layout.iter().any(|&block| !settled[block]) {
-        for (&block, planned) in function.layout.iter().zip(&mut plans) {
+    mut plan: impl FnMut(&Code, Block, &mut P, &mut Plan),
+) {
+    let mut entries = SecondaryMap::<Block, Option<Box<P>>>::new();
+    let mut settled = SecondaryMap::<Block, bool>::new();
+    let mut plans: Vec<Plan> = layout.iter().map(|_| Plan::new()).collect();
+    while layout.iter().any(|&block| !settled[block]) {
+        for (&block, planned) in layout.iter().zip(&mut plans) {
             if !std::mem::replace(&mut settled[block], true) {
-                let mut pending = entries[block].clone();
+                let mut pending = entries[block].as_deref().cloned().unwrap_or_default();
                 planned.clear();
-                plan(function, block, &mut pending, planned)?;
+                plan(code, block, &mut pending, planned);
                 for &successor in cfg.successors(block) {
-                    settled[successor] &= !entries[successor].merge(&pending);
+                    settled[successor] &=
+                        !entries[successor].get_or_insert_default().merge(&pending);
                 }
             }
         }
     }
-    for (block, planned) in function.layout.clone().into_iter().zip(plans) {
-        let insts = planned.into_iter().map(|planned| match planned {
-            Planned::Keep(inst) => inst,
-            Planned::Insert(op, immediate, loc) => control(op, immediate).add_to(function, loc),
-            Planned::Add(inst, loc) => inst.add_to(function, loc),
-        });
-        *function.insts_mut(block) = insts.collect();
+    for (&block, planned) in layout.iter().zip(plans).filter(|(_, plan)| !plan.is_empty()) {
+        let old = std::mem::take(&mut code.blocks[block]);
+        let (mut new, mut next) = (Vec::<Id>::with_capacity(old.len() + planned.len()), 0);
+        for (index, change) in planned {
+            new.extend(&old[next..index]);
+            next = index;
+            match change {
+                Change::InsertBefore(inst, loc) => new.push(code.add(inst, loc)),
+                Change::Remove => next += 1,
+            }
+        }
+        new.extend(&old[next..]);
+        code.blocks[block] = new;
     }
-    Ok(())
 }

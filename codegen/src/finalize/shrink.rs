@@ -1,6 +1,6 @@
 //! Gives each instruction its shortest encoding.
 //!
-//! Requires physical registers: the short forms want their masks in VCC, their second source in a
+//! The short forms want their masks in VCC, their second source in a
 //! VGPR, or their def in a source's register. Changes no result and walks no CFG.
 
 use wavelift_amdgpu::Target;
@@ -11,53 +11,49 @@ use wavelift_analysis::Changed;
 use wavelift_mir::Function;
 
 use crate::pass::{Context, PassResult};
+use crate::shared::code::{Code, Item};
 
-pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
-    for block in function.layout.clone() {
-        for index in 0..function.insts(block).len() {
-            let inst = function.insts(block)[index];
-            let long = MachineInst::from_mir(function, inst);
-            if let Some(short) = long.and_then(|long| shorter(long, context.target)) {
-                function.insts_mut(block)[index] = short.add_to(function, function[inst].loc);
-            }
+pub(crate) fn run(code: &mut Code, function: &mut Function, context: &mut Context) -> PassResult {
+    for &block in &function.layout {
+        for index in 0..code.blocks[block].len() {
+            let id = code.blocks[block][index];
+            shorten(&mut code[id], context.target);
         }
     }
     Ok(Changed::Instructions)
 }
 
-fn shorter(mut inst: MachineInst, target: &Target) -> Option<MachineInst> {
-    if let Some(short) = move_without_literal(&inst) {
-        return short.check(target).is_ok().then_some(short);
+/// Returns whether it could.
+fn shorten(item: &mut Item, target: &Target) -> bool {
+    let inst = item.inst();
+    if let Some(short) = move_without_literal(inst) {
+        return item.replace_if_legal(short, target);
     }
     match inst.op.encoding() {
-        Encoding::Sop2 | Encoding::Sopc => either_order(inst, target, with_short_immediate),
-        encoding if encoding.is_valu() && inst.modifiers.with_op_sel(0) == Modifiers::NONE => {
-            if let Some(short) = fused_short(&inst, target) {
-                return Some(short);
-            }
-            if inst.defs.first() == inst.sources.get(2) {
-                inst.op = match inst.op {
-                    Op::V_MAD_F32 => Op::V_MAC_F32,
-                    Op::V_FMA_F64 => Op::V_FMAC_F64,
-                    other => other,
-                };
-            }
-            inst.op.has_form(Form::E32, target).then_some(())?;
-            either_order(inst, target, |inst| {
-                let in_vgpr = |source: &Operand| source.reg().is_some_and(|reg| reg.is_vgpr());
-                let modifiers = inst.modifiers.with_form(Form::E32);
-                inst.sources
-                    .get(1)
-                    .is_none_or(in_vgpr)
-                    .then(|| MachineInst { modifiers, ..inst.clone() })
-            })
+        Encoding::Sop2 | Encoding::Sopc => {
+            let exchanged = |inst: &MachineInst| {
+                with_short_immediate(&in_form(inst, inst.op.commuted()?, Form::E64, true))
+            };
+            inst.sources.iter().any(|source| source.imm().is_some())
+                && [with_short_immediate, exchanged].into_iter().any(|shorter| {
+                    shorter(item.inst()).is_some_and(|short| item.replace_if_legal(short, target))
+                })
         }
-        _ => None,
+        encoding if encoding.is_valu() && inst.modifiers.with_op_sel(0) == Modifiers::NONE => {
+            let op = match inst.op {
+                Op::V_MAD_F32 if inst.defs.first() == inst.sources.get(2) => Op::V_MAC_F32,
+                Op::V_FMA_F64 if inst.defs.first() == inst.sources.get(2) => Op::V_FMAC_F64,
+                other => other,
+            };
+            fused_short(inst).is_some_and(|(op, form)| either_order(item, op, form, target))
+                || op.has_form(Form::E32, target) && either_order(item, op, Form::E32, target)
+        }
+        _ => false,
     }
 }
 
 /// A fused multiply-add that accumulates in place, or whose literal fits a short form.
-fn fused_short(inst: &MachineInst, target: &Target) -> Option<MachineInst> {
+fn fused_short(inst: &MachineInst) -> Option<(Op, Form)> {
     let [in_place, literal_addend, literal_factor] = match inst.op {
         _ if inst.modifiers != Modifiers::NONE => return None,
         Op::V_FMA_F32 => [Op::V_FMAC_F32, Op::V_FMAAK_F32, Op::V_FMAMK_F32],
@@ -68,29 +64,39 @@ fn fused_short(inst: &MachineInst, target: &Target) -> Option<MachineInst> {
         let constant = inst.sources.get(index).and_then(|source| source.imm());
         constant.is_some_and(|bits| !is_inline_constant(bits, inst.op.sources()[index]))
     };
-    let (op, form) = match [0, 1, 2].map(is_literal) {
-        _ if inst.defs.first() == inst.sources.get(2) => (in_place, Form::E32),
-        [_, _, true] => (literal_addend, Form::E64),
-        [true, ..] | [_, true, _] => (literal_factor, Form::E64),
-        _ => return None,
-    };
-    let modifiers = Modifiers::NONE.with_form(form);
-    either_order(inst.clone(), target, |inst| Some(MachineInst { op, modifiers, ..inst.clone() }))
+    match [0, 1, 2].map(is_literal) {
+        _ if inst.defs.first() == inst.sources.get(2) => Some((in_place, Form::E32)),
+        [_, _, true] => Some((literal_addend, Form::E64)),
+        [true, ..] | [_, true, _] => Some((literal_factor, Form::E64)),
+        _ => None,
+    }
 }
 
-/// The first legal result of `shorten`, on `inst` as it is or with its sources exchanged.
-fn either_order(
-    mut inst: MachineInst,
-    target: &Target,
-    shorten: impl Fn(&MachineInst) -> Option<MachineInst>,
-) -> Option<MachineInst> {
-    let legal = |inst: &MachineInst| shorten(inst).filter(|short| short.check(target).is_ok());
-    legal(&inst).or_else(|| {
-        inst.op = inst.op.commuted().filter(|_| inst.sources.len() >= 2)?;
-        inst.sources.swap(0, 1);
-        inst.modifiers = inst.modifiers.commuted();
-        legal(&inst)
+/// Makes the item `op` in `form` if that is legal, as it is or with its sources exchanged.
+fn either_order(item: &mut Item, op: Op, form: Form, target: &Target) -> bool {
+    // Another opcode for the same sum commutes as the item's own does.
+    let own = item.inst().op;
+    let exchanged = own.commuted().map(|other| if other == own { op } else { other });
+    [(Some(op), false), (exchanged, true)].into_iter().any(|(op, is_exchanged)| {
+        let sources = &item.inst().sources;
+        let is_vgpr = |source: &Operand| source.reg().is_some_and(|reg| reg.is_vgpr());
+        let fits = match sources.len() {
+            0 | 1 => !is_exchanged,
+            _ => form != Form::E32 || is_vgpr(&sources[usize::from(!is_exchanged)]),
+        };
+        op.filter(|_| fits).is_some_and(|op| {
+            item.replace_if_legal(in_form(item.inst(), op, form, is_exchanged), target)
+        })
     })
+}
+
+fn in_form(inst: &MachineInst, op: Op, form: Form, is_exchanged: bool) -> MachineInst {
+    let mut new = MachineInst::new(op, inst.modifiers.with_form(form), &inst.defs, &inst.sources);
+    if is_exchanged {
+        new.sources.swap(0, 1);
+        new.modifiers = new.modifiers.commuted();
+    }
+    new
 }
 
 /// A move of a literal that a 16-bit field holds, or that is an inline constant in disguise.

@@ -6,6 +6,8 @@ use wavelift_mir::Module;
 
 mod rdna;
 
+use crate::pass::{Callees, Context};
+use crate::shared::code::Code;
 use crate::{Options, run_passes};
 
 /// A target id, then any features after a space.
@@ -26,9 +28,16 @@ fn after(passes: &[&str], gpu: &str, convention: &str, body: &str) -> Module {
     module
 }
 
+fn encoded_for(module: &Module, target: Target) -> wavelift_amdgpu::object::Function {
+    let (id, function) = module.functions.iter().next().unwrap();
+    let (options, callees, mut code) = (Options::new(target), Callees::default(), Code::default());
+    code.load(function).unwrap();
+    let context = Context::new(function, &options, &module.symbols, &callees);
+    crate::emit::assemble(&code, (id, function), &context, &module.debug, true).unwrap().body
+}
+
 fn encoded(module: &Module) -> wavelift_amdgpu::object::Function {
-    let function = module.functions.values().next().unwrap();
-    super::encode(function, module, &Target::default(), true).unwrap()
+    encoded_for(module, Target::default())
 }
 
 fn lines(module: &Module) -> Vec<String> {
@@ -203,8 +212,9 @@ fn far_branches_reach_their_targets_through_islands() {
     let mut module = after(&[], "gfx900", "kernel", body);
     let function = module.functions.values_mut().next().unwrap();
     let block = function.layout[2];
-    let filler = super::lower(function, function.insts(block)[0]).unwrap();
-    let copies: Vec<_> = (0..FILLER).map(|_| filler.add_to(function, function.loc)).collect();
+    let filler = isa::MachineInst::from_mir(function, function.insts(block)[0]).unwrap();
+    let copies: Vec<_> =
+        (0..FILLER).map(|_| filler.add_to(function, function.loc, &Target::default())).collect();
     function.insts_mut(block).splice(..1, copies);
     let mut options = Options::new(Target::default());
     options.verify = true;

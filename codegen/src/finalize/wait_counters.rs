@@ -2,7 +2,7 @@
 //! has arrived, and merges these waits with those that are already there. What a loop needs
 //! from before it is waited for before it, and not again on every trip.
 //!
-//! Requires target instructions on physical registers. Walks the wave CFG. As in llc's convention,
+//! The generation says how each event is counted and what finishes in order. Walks the wave CFG. As in llc's convention,
 //! a callable function waits for everything when it is entered and before it returns, so a caller
 //! waits neither for its arguments nor for the results. Stores with a counter of their own are
 //! left outstanding across both.
@@ -23,44 +23,50 @@
 //! Where paths meet, a register keeps the smaller of its counts.
 
 use cranelift_entity::SecondaryMap;
-use wavelift_amdgpu::hazards::{Counter, Event, Wait};
-use wavelift_amdgpu::isa::{Flags, MachineInst, Op};
+use smallvec::SmallVec;
+use wavelift_amdgpu::hazards::{Counter, Event, Tracking, Wait};
+use wavelift_amdgpu::isa::{Flags, MachineInst, Op, Operand};
 use wavelift_amdgpu::{Feature, Mode, Target};
 use wavelift_analysis::Changed;
-use wavelift_mir::{
-    AddressSpace, Block, Cfg, Error, Function, MemAccess, PhysReg, PhysSet, SourceLoc,
-};
+use wavelift_mir::{AddressSpace, Block, Cfg, Function, MemAccess, PhysReg, PhysSet, SourceLoc};
 
-use super::{Pending, Planned, insert_where_needed, lower};
-use crate::machine::operands_of;
+use super::{Change, Pending, Plan, insert_where_needed};
 use crate::pass::{Context, PassResult};
+use crate::shared::code::Code;
 
 /// A wait joins one that is at most this many instructions earlier. That gives up a few cycles of
 /// overlap at worst, and always saves issuing it.
 const JOINING_DISTANCE: usize = 4;
 
-pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
-    let cfg = context.analyses.cfg(function);
-    let loops_ahead = loops_ahead(function, &cfg);
-    insert_where_needed(function, &cfg, |function, block, outstanding, planned| {
-        let planner =
-            Planner { function, outstanding, planned, joinable: None, target: context.target };
-        planner.plan(block, loops_ahead[block].as_deref())
-    })?;
+pub(crate) fn run(code: &mut Code, function: &mut Function, context: &mut Context) -> PassResult {
+    let (cfg, target) = (context.analyses.cfg(function), context.target);
+    let loops_ahead = loops_ahead(code, function, &cfg);
+    insert_where_needed(code, &function.layout, &cfg, |code, block, outstanding, plan| {
+        let joinable = SmallVec::new();
+        let planner = Planner { function, target, outstanding, plan, issued: 0, joinable };
+        planner.plan(code, block, loops_ahead[block].as_deref());
+    });
     Ok(Changed::Instructions)
 }
 
 /// For each block that leads into a loop, the registers that the loop names. A loop is the run of
 /// the layout that a backward branch spans: being wrong about that costs only time.
-fn loops_ahead(function: &Function, cfg: &Cfg) -> SecondaryMap<Block, Option<Box<PhysSet>>> {
+fn loops_ahead(
+    code: &Code,
+    function: &Function,
+    cfg: &Cfg,
+) -> SecondaryMap<Block, Option<Box<PhysSet>>> {
     let mut position = SecondaryMap::<Block, usize>::with_capacity(function.block_count());
     function.layout.iter().enumerate().for_each(|(index, &block)| position[block] = index);
     let mut ahead = SecondaryMap::<Block, Option<Box<PhysSet>>>::new();
+    let is_header =
+        |&block: &Block| cfg.predecessors(block).iter().any(|&it| position[it] >= position[block]);
+    let Some(first_loop) = function.layout.iter().position(is_header) else { return ahead };
     // The runs that are summed up so far, with their first positions; later runs first.
     let mut runs: Vec<(usize, PhysSet)> = Vec::new();
-    for (first, &header) in function.layout.iter().enumerate().rev() {
-        let operands = function.insts(header).iter().flat_map(|&inst| operands_of(function, inst));
-        let mut named: PhysSet = operands.filter_map(|operand| operand.phys()).collect();
+    for (first, &header) in function.layout.iter().enumerate().skip(first_loop).rev() {
+        let mut named = PhysSet::default();
+        code.of(header).for_each(|item| item.inst().for_each_named(|reg| named.insert(reg)));
         let predecessors = cfg.predecessors(header);
         if let Some(last) =
             predecessors.iter().map(|&from| position[from]).max().filter(|&last| last >= first)
@@ -81,80 +87,77 @@ struct Planner<'a> {
     function: &'a Function,
     target: &'a Target,
     outstanding: &'a mut Outstanding,
-    planned: &'a mut Vec<Planned>,
-    /// Where the last wait is in `planned`, if nothing has changed the counters since.
-    joinable: Option<usize>,
+    plan: &'a mut Plan,
+    /// The instructions of the block so far, with those that are inserted.
+    issued: usize,
+    /// The waits since which nothing has changed the counters, each with its place in the plan and
+    /// the instructions up to and including it.
+    joinable: SmallVec<[(Op, usize, usize); 2]>,
 }
 
 impl Planner<'_> {
-    fn plan(mut self, block: Block, loop_ahead: Option<&PhysSet>) -> Result<(), Error> {
+    fn plan(mut self, code: &Code, block: Block, loop_ahead: Option<&PhysSet>) {
         let (function, target) = (self.function, self.target);
-        let entered = block == function.entry() && !function.is_kernel();
         let mut wait = Wait::NONE;
-        if entered {
-            wait = Wait::EVERYTHING.without(Counter::Vs);
+        if block == function.entry() && !function.is_kernel() {
+            wait = Wait::between_functions(target);
             self.outstanding.follow_other_code(target);
         }
         let before_loop = |outstanding: &Outstanding| {
             loop_ahead.map_or(Wait::NONE, |named| outstanding.needed_for_any(named))
         };
-        for &inst in function.insts(block) {
-            let (lowered, access) = (lower(function, inst)?, function.access(inst));
-            if let Some(given) = given_wait(&lowered, target) {
-                wait = wait.join(if lowered.modifiers.soft() {
-                    self.outstanding.trim(given)
-                } else {
-                    given
-                });
+        for (index, item) in code.of(block).enumerate() {
+            let (inst, op) = (item.inst(), item.inst().op);
+            if op.has(Flags::SIDE_EFFECTS)
+                && let Some(given) = Wait::of(inst, target).filter(|_| op != Op::S_WAIT_IDLE)
+            {
+                let is_soft = inst.modifiers.soft();
+                wait = wait.join(if is_soft { self.outstanding.trim(given) } else { given });
+                self.plan.push((index, Change::Remove));
                 continue;
             }
-            if lowered.op.has(Flags::BRANCH) {
+            if op.has(Flags::BRANCH) {
                 wait = wait.join(before_loop(self.outstanding));
             }
-            wait = wait.join(self.outstanding.needed_by(&lowered, access, target));
-            self.wait(std::mem::replace(&mut wait, Wait::NONE), function[inst].loc);
-            self.planned.push(Planned::Keep(inst));
-            self.outstanding.issue(&lowered, access, target);
-            if lowered.op.encoding().is_memory()
-                || lowered.op.has(Flags::CALL | Flags::SIDE_EFFECTS)
-            {
-                self.joinable = None;
+            let is_memory = op.encoding().is_memory();
+            let access = if is_memory { item.access(function) } else { None };
+            wait = wait.join(self.outstanding.needed_by(inst, access, target));
+            if wait != Wait::NONE {
+                self.wait(std::mem::replace(&mut wait, Wait::NONE), index, item.loc);
             }
-            if target.is_in(Mode::PreciseMemory) && lowered.op.encoding().is_memory() {
+            self.issued += 1;
+            if is_memory || op.has(Flags::CALL | Flags::SIDE_EFFECTS) {
+                self.outstanding.issue(inst, access, target);
+                self.joinable.clear();
+            }
+            if is_memory && target.is_in(Mode::PreciseMemory) {
                 wait = self.outstanding.trim(Wait::EVERYTHING);
             }
         }
-        self.wait(wait.join(before_loop(self.outstanding)), function.loc);
-        Ok(())
+        self.wait(wait.join(before_loop(self.outstanding)), code.blocks[block].len(), function.loc);
     }
 
-    fn wait(&mut self, wait: Wait, loc: SourceLoc) {
-        if wait == Wait::NONE {
-            return;
-        }
-        if wait.without(Counter::Vs) != Wait::NONE {
-            self.wait_for_loads(wait, loc);
-        }
-        if let Some(count) = wait.get(Counter::Vs) {
-            self.planned.push(Planned::Insert(Op::S_WAITCNT_VSCNT, count.into(), loc));
+    fn wait(&mut self, wait: Wait, before: usize, loc: SourceLoc) {
+        for inst in wait.instructions(self.target) {
+            let near = self.joinable.iter().rfind(|it| it.0 == inst.op);
+            let near = near.filter(|&&(.., issued)| self.issued - issued <= JOINING_DISTANCE);
+            if let Some((_, Change::InsertBefore(earlier, _))) = near.map(|it| &mut self.plan[it.1])
+                && let (Some(Operand::Wait(counts)), Some(&Operand::Wait(more))) =
+                    (earlier.sources.last_mut(), inst.sources.last())
+            {
+                *counts = counts.join(more);
+                continue;
+            }
+            self.issued += 1;
+            self.joinable.retain(|it| it.0 != inst.op);
+            // After an access on several counters, a count may be right only because of the wait before it.
+            if !self.outstanding.has_split() {
+                self.joinable.push((inst.op, self.plan.len(), self.issued));
+            }
+            self.plan.push((before, Change::InsertBefore(inst, loc)));
         }
         self.outstanding.apply(wait);
     }
-
-    fn wait_for_loads(&mut self, wait: Wait, loc: SourceLoc) {
-        let near = self.joinable.filter(|&at| self.planned.len() - at - 1 <= JOINING_DISTANCE);
-        if let Some(Planned::Insert(_, bits, _)) = near.map(|at| &mut self.planned[at]) {
-            *bits = Wait::decode(*bits, self.target).join(wait).encode(self.target);
-        } else {
-            // After a flat access, a count may be right only because of the wait before it.
-            self.joinable = (!self.outstanding.has_flat()).then_some(self.planned.len());
-            self.planned.push(Planned::Insert(Op::S_WAITCNT, wait.encode(self.target), loc));
-        }
-    }
-}
-
-fn given_wait(inst: &MachineInst, target: &Target) -> Option<Wait> {
-    Wait::of(inst, target).filter(|_| inst.op != Op::S_WAIT_IDLE)
 }
 
 /// A register that a load has yet to write.
@@ -169,9 +172,19 @@ struct Load {
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 struct CounterState {
     busy: bool,
-    /// Something that finishes out of order is outstanding.
-    unordered: bool,
-    flat: bool,
+    /// While it is busy, the queue that everything outstanding is in, if there is one.
+    queue: Option<u8>,
+    /// Something outstanding is also on another counter.
+    split: bool,
+}
+
+impl CounterState {
+    fn include(&mut self, other: Self) {
+        if other.busy {
+            let queue = other.queue.filter(|_| !self.busy || self.queue == other.queue);
+            *self = Self { busy: true, queue, split: self.split || other.split };
+        }
+    }
 }
 
 #[derive(Clone, Default)]
@@ -180,26 +193,24 @@ struct Outstanding {
     /// The registers of `loads`, to dismiss most instructions quickly.
     awaited: PhysSet,
     counters: [CounterState; Counter::ALL.len()],
-    /// The [`MemAccess::object`] that scalar loads are still reading, if a store could change it.
-    scalar_reads: Option<u32>,
+    /// The [`MemAccess::object`] that scalar loads are still reading, if a store could change it,
+    /// and their counter.
+    scalar_reads: Option<(u32, Counter)>,
 }
 
 impl Outstanding {
     /// `wait`, less the counters on which nothing is outstanding.
     fn trim(&self, wait: Wait) -> Wait {
-        let busy = Counter::ALL.into_iter().filter(|&counter| self.counters[counter as usize].busy);
-        busy.fold(Wait::NONE, |kept, counter| {
-            wait.get(counter).map_or(kept, |count| kept.and(counter, count.into()))
-        })
+        wait.only(|counter| self.counters[counter as usize].busy)
     }
 
-    /// A flat access has left neither counter for certain until it has left both.
+    /// An access on several counters has left none for certain until it has left them all.
     fn in_order(&self, counter: Counter) -> bool {
-        !self.counters[counter as usize].unordered && !self.has_flat()
+        self.counters[counter as usize].queue.is_some() && !self.has_split()
     }
 
-    fn has_flat(&self) -> bool {
-        self.counters.iter().any(|state| state.flat)
+    fn has_split(&self) -> bool {
+        self.counters.iter().any(|state| state.split)
     }
 
     /// Empties each counter that has a load into one of `registers`.
@@ -212,33 +223,42 @@ impl Outstanding {
         let drains = inst.op == Op::S_SETPC_B64
             || inst.op == Op::S_BARRIER && !target.has(Feature::BackOffBarrier);
         if drains {
-            return self.trim(Wait::EVERYTHING.without(Counter::Vs));
+            return self.trim(Wait::between_functions(target));
         }
         let mut wait = Wait::NONE;
         if self.overtakes_scalar_load(inst, access) {
-            wait = wait.and(Counter::Lgkm, 0);
+            wait = Wait::for_all(&[Event::ScalarMemory], target);
         }
-        // Vector memory writes its results in order, so a later load can simply follow.
-        let follows = Event::of(inst.op) == Some(Event::VectorMemory) && self.in_order(Counter::Vm);
-        let sources = inst.sources.iter().map(|source| (source, false));
-        for (operand, follows) in sources.chain(inst.defs.iter().map(|def| (def, follows))) {
-            let Some(reg) = operand.reg().filter(|&reg| self.awaited.overlaps(reg)) else {
-                continue;
-            };
+        if self.loads.is_empty() {
+            return wait;
+        }
+        let mut need = |operand: &Operand, is_def: bool| {
+            let Some(reg) = operand.reg().filter(|&reg| self.awaited.overlaps(reg)) else { return };
+            let own = Event::of(inst).filter(|_| is_def).map(|event| event.tracking(target));
             for load in self.loads.iter().filter(|load| load.reg.overlaps(reg)) {
-                if !(follows && load.counter == Counter::Vm) {
+                if !own.is_some_and(|own| self.can_follow(own, load.counter)) {
                     let count = if self.in_order(load.counter) { load.later } else { 0 };
                     wait = wait.and(load.counter, count.into());
                 }
             }
-        }
+        };
+        inst.sources.iter().for_each(|source| need(source, false));
+        inst.defs.iter().for_each(|def| need(def, true));
         wait
+    }
+
+    /// Whether a new operation is sure to write its result after those now on `counter` have.
+    fn can_follow(&self, new: &Tracking, counter: Counter) -> bool {
+        new.writes_in_order
+            && new.counters == [counter]
+            && new.queue == self.counters[counter as usize].queue
+            && self.in_order(counter)
     }
 
     /// A scalar load is chosen because nothing stores to its bytes before it. A store after it
     /// goes through another cache, and could still arrive first.
     fn overtakes_scalar_load(&self, inst: &MachineInst, access: Option<&MemAccess>) -> bool {
-        let Some(read) = self.scalar_reads else { return false };
+        let Some((read, _)) = self.scalar_reads else { return false };
         let stores = inst.op.encoding().is_vmem() && inst.op.has(Flags::MAY_STORE);
         stores
             && access.is_none_or(|access| {
@@ -258,12 +278,14 @@ impl Outstanding {
         for counter in Counter::ALL.into_iter().filter(|&counter| wait.get(counter) == Some(0)) {
             self.counters[counter as usize] = CounterState::default();
         }
-        self.scalar_reads =
-            self.scalar_reads.filter(|_| self.counters[Counter::Lgkm as usize].busy);
+        self.scalar_reads = self.scalar_reads.filter(|&(_, counter)| wait.get(counter) != Some(0));
     }
 
     fn follow_other_code(&mut self, target: &Target) {
-        self.counters[Counter::Vs as usize].busy = target.has(Feature::StoreCounter);
+        for counter in Counter::ALL.into_iter().filter(|it| it.is_open_across_calls(target)) {
+            self.counters[counter as usize]
+                .include(CounterState { busy: true, ..Default::default() });
+        }
     }
 
     fn issue(&mut self, inst: &MachineInst, access: Option<&MemAccess>, target: &Target) {
@@ -271,14 +293,14 @@ impl Outstanding {
             *self = Self::default();
             self.follow_other_code(target);
         }
-        let Some(event) = Event::of(inst.op) else { return };
-        for &counter in event.counters(!inst.defs.is_empty(), target) {
-            let state = &mut self.counters[counter as usize];
-            state.busy = true;
-            state.unordered |= !event.in_order();
-            state.flat |= event == Event::Flat && counter != Counter::Vs;
+        let Some(event) = Event::of(inst) else { return };
+        let Tracking { counters, queue, .. } = *event.tracking(target);
+        for &counter in counters {
+            let split = counters.len() > 1 && !counter.is_open_across_calls(target);
+            self.counters[counter as usize].include(CounterState { busy: true, queue, split });
+            let limit = counter.limit(target);
             for load in self.loads.iter_mut().filter(|load| load.counter == counter) {
-                load.later = (load.later + 1).min(counter.limit(target));
+                load.later = (load.later + 1).min(limit);
             }
             for reg in inst.defs.iter().filter_map(|def| def.reg()) {
                 self.add(Load { reg, counter, later: 0 });
@@ -288,7 +310,7 @@ impl Outstanding {
             && let Some(access) =
                 access.filter(|access| !access.invariant && access.space == AddressSpace::GLOBAL)
         {
-            self.add_scalar_read(access.object);
+            self.add_scalar_read((access.object, counters[0]));
         }
     }
 
@@ -304,21 +326,20 @@ impl Outstanding {
         true
     }
 
-    fn add_scalar_read(&mut self, object: u32) {
-        self.scalar_reads =
-            Some(if self.scalar_reads.is_none_or(|known| known == object) { object } else { 0 });
+    fn add_scalar_read(&mut self, (object, counter): (u32, Counter)) {
+        let is_one = self.scalar_reads.is_none_or(|(known, _)| known == object);
+        self.scalar_reads = Some((if is_one { object } else { 0 }, counter));
     }
 }
 
 impl Pending for Outstanding {
     fn merge(&mut self, other: &Self) -> bool {
         let before = (self.counters, self.scalar_reads);
-        for (ours, theirs) in self.counters.iter_mut().zip(other.counters) {
-            ours.busy |= theirs.busy;
-            ours.unordered |= theirs.unordered;
-            ours.flat |= theirs.flat;
-        }
-        other.scalar_reads.into_iter().for_each(|object| self.add_scalar_read(object));
+        self.counters
+            .iter_mut()
+            .zip(other.counters)
+            .for_each(|(ours, theirs)| ours.include(theirs));
+        other.scalar_reads.into_iter().for_each(|read| self.add_scalar_read(read));
         let mut news = before != (self.counters, self.scalar_reads);
         for &load in &other.loads {
             news |= self.add(load);

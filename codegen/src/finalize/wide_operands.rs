@@ -1,56 +1,55 @@
 //! Two matters of 64-bit vector operands on CDNA: neighbouring moves become one, and a 64-bit shift
 //! is kept from reading its amount where the hardware would get it wrong.
 //!
-//! Requires physical registers, and no waits yet. Walks no CFG.
+//! Requires that there are no waits yet. Walks no CFG.
 
 use wavelift_amdgpu::hazards::errata;
 use wavelift_amdgpu::isa::{MachineInst, Modifiers, Op, Operand, is_inline_constant};
 use wavelift_amdgpu::{Feature, Target};
 use wavelift_analysis::Changed;
-use wavelift_mir::{Function, Inst, PhysReg, PhysSet};
+use wavelift_mir::{Function, PhysReg, PhysSet};
 
-use crate::machine::{named_registers, op_of};
 use crate::pass::{Context, PassResult};
+use crate::shared::code::Code;
 
-pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
+pub(crate) fn run(code: &mut Code, function: &mut Function, context: &mut Context) -> PassResult {
     let target = context.target;
-    if !target.has(Feature::PackedF32) {
-        return Ok(Changed::Nothing);
-    }
-    let mut used = None;
-    for block in function.layout.clone() {
-        let old = function.insts(block).to_vec();
-        let mut new: Vec<Inst> = Vec::with_capacity(old.len());
-        for inst in old {
-            let loc = function[inst].loc;
-            if let Some(both) = new.last().and_then(|&last| paired(function, [last, inst], target))
-            {
-                new.pop();
-                new.push(both.add_to(function, loc));
-            } else if let Some(amount) = amount_at_block_end(function, inst, target)
-                && !used.get_or_insert_with(|| vgprs(function)).overlaps(amount.part(1, 1))
-                && let Some(shift) = MachineInst::from_mir(function, inst)
-            {
-                new.extend(
-                    from_lower_registers(shift, amount).iter().map(|it| it.add_to(function, loc)),
-                );
-            } else {
-                new.push(inst);
+    if target.has(Feature::Vector64) || target.has(Feature::PackedF32) {
+        code.rewrite(&function.layout, |code, id, list| {
+            let both =
+                list.last().and_then(|&last| paired([code[last].inst(), code[id].inst()], target));
+            // Both pairs are aligned if it is legal, so the first move cannot have fed the second.
+            if both.is_some_and(|both| code[id].replace_if_legal(both, target)) {
+                list.pop();
             }
-        }
-        *function.insts_mut(block) = new;
+            list.push(id);
+        });
+    }
+    if target.has(Feature::Shift64LastVgprBug)
+        && code.all(function).any(|item| amount_at_block_end(item.inst(), target).is_some())
+    {
+        let mut used = PhysSet::default();
+        code.all(function).for_each(|item| item.inst().for_each_named(|reg| used.insert(reg)));
+        code.rewrite(&function.layout, |code, id, list| {
+            let (shift, loc) = (code[id].inst(), code[id].loc);
+            let is_used = |next: PhysReg| next.is_vgpr() && used.overlaps(next);
+            match amount_at_block_end(shift, target).filter(|it| !is_used(it.part(1, 1))) {
+                Some(amount) => list.extend(
+                    from_lower_registers(shift.clone(), amount).map(|it| code.add(it, loc)),
+                ),
+                None => list.push(id),
+            }
+        });
     }
     Ok(Changed::Instructions)
 }
 
 /// One instruction for two moves into the halves of a pair.
-fn paired(function: &Function, moves: [Inst; 2], target: &Target) -> Option<MachineInst> {
-    let is_plain =
-        |inst: &MachineInst| inst.modifiers == Modifiers::NONE.with_form(inst.modifiers.form());
-    moves.iter().all(|&inst| op_of(function, inst) == Some(Op::V_MOV_B32)).then_some(())?;
+fn paired(moves: [&MachineInst; 2], target: &Target) -> Option<MachineInst> {
+    moves.iter().all(|inst| inst.op == Op::V_MOV_B32).then_some(())?;
     let halves = moves.map(|inst| {
-        let inst = MachineInst::from_mir(function, inst).filter(is_plain)?;
-        let &[source] = &inst.sources[..] else { return None };
+        let is_plain = inst.modifiers == Modifiers::NONE.with_form(inst.modifiers.form());
+        let (&[source], true) = (&inst.sources[..], is_plain) else { return None };
         Some((inst.defs.first()?.reg()?, source))
     });
     let mut halves = [halves[0]?, halves[1]?];
@@ -63,7 +62,7 @@ fn paired(function: &Function, moves: [Inst; 2], target: &Target) -> Option<Mach
         _ => return None,
     };
     let def = [to.part(0, 2).into()];
-    let both = match source {
+    Some(match source {
         Operand::Imm(bits) if !is_inline_constant(bits, Op::V_MOV_B64.sources()[0]) => return None,
         _ if target.has(Feature::Vector64) => {
             MachineInst::new(Op::V_MOV_B64, Modifiers::NONE, &def, &[source])
@@ -78,19 +77,13 @@ fn paired(function: &Function, moves: [Inst; 2], target: &Target) -> Option<Mach
             &[source; 2],
         ),
         _ => return None,
-    };
-    // Both pairs are aligned if it is legal, so the first move cannot have fed the second.
-    both.check(target).is_ok().then_some(both)
+    })
 }
 
 /// The amount of a 64-bit shift, if it may be in the last VGPR that the wave is given.
-fn amount_at_block_end(function: &Function, inst: Inst, target: &Target) -> Option<PhysReg> {
-    let (op, amount) = (op_of(function, inst)?, function.sources(inst).first()?.phys()?);
-    errata::may_misread_shift_amount(op, amount, target).then_some(amount)
-}
-
-fn vgprs(function: &Function) -> PhysSet {
-    named_registers(function).filter(|reg| reg.is_vgpr()).collect()
+fn amount_at_block_end(inst: &MachineInst, target: &Target) -> Option<PhysReg> {
+    let amount = inst.sources.first()?.reg()?;
+    errata::may_misread_shift_amount(inst.op, amount, target).then_some(amount)
 }
 
 /// The shift, with the pair that holds its amount exchanged meanwhile for one that it does not use.

@@ -4,15 +4,14 @@
 //! and all that crosses a function's boundary is an operand in a fixed register. It walks no CFG.
 
 use super::inputs::{Inputs, WORKITEM_ID_INTRINSICS};
-use super::needs_flat_scratch;
-use super::scratch::{pointer_shift, uses_resource};
-use crate::machine::Emit;
 use crate::pass::{Context, PassResult};
-use crate::regalloc::move_to_vgpr;
+use crate::shared::machine::move_to_vgpr;
+use crate::shared::machine::{Emit, op_of};
+use crate::shared::scratch::{pointer_shift, uses_resource};
 use wavelift_amdgpu::abi::convention::{
     JUMP_TARGET, Places, RETURN_ADDRESS, SCALAR_INPUTS, STACK_ALIGN, STACK_POINTER, WORKITEM_IDS,
 };
-use wavelift_amdgpu::isa::Op;
+use wavelift_amdgpu::isa::{Encoding, Op};
 use wavelift_analysis::{Changed, Need, Needs};
 use wavelift_mir::{
     Attributes, Bank, Builder, Error, Flags, Function, Inst, Intrinsic, Opcode, Operand, PhysReg,
@@ -283,4 +282,11 @@ impl Lowering<'_> {
         self.builder.emit(Op::S_LOAD_DWORDX2, &[address.into()], &[near.into(), Operand::Off]);
         address
     }
+}
+
+/// Whether a flat pointer that a kernel or its callees use can point into scratch.
+fn needs_flat_scratch(kernel: &Function, has_calls: bool) -> bool {
+    let is_flat = |inst| op_of(kernel, inst).is_some_and(|op| op.encoding() == Encoding::Flat);
+    Needs::allowed_by(&kernel.attributes).contains(Need::FlatScratchInit)
+        && (has_calls || kernel.all_insts().any(is_flat))
 }

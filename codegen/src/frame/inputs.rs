@@ -1,10 +1,10 @@
 //! The values that a function starts with in registers, made as they are asked for.
 
-use crate::abi::inputs::{initial_state, lds_kernel_id};
-use crate::abi::kernel_arguments::hidden_offset;
-use crate::abi::preload;
-use crate::machine::Emit;
-use crate::regalloc::move_to_vgpr;
+use crate::shared::launch::hidden_offset;
+use crate::shared::launch::{initial_state, lds_kernel_id};
+use crate::shared::machine::Emit;
+use crate::shared::machine::move_to_vgpr;
+use crate::shared::preload;
 use wavelift_amdgpu::Target;
 use wavelift_amdgpu::abi::InitialSgpr;
 use wavelift_amdgpu::abi::convention::{SCALAR_INPUTS, WORKITEM_ID_BITS, WORKITEM_IDS};

@@ -3,11 +3,11 @@
 //!
 //! Requires physical registers. Afterwards `Function::frame` is final. It walks no CFG.
 
-use super::scratch::{OFFSET_SPAN, Scratch, pointer_shift};
-use super::{calls, clobbers_of_call, has_calls};
-use crate::abi::inputs::initial_state;
-use crate::machine::Emit;
 use crate::pass::{Context, PassResult};
+use crate::shared::frame::{calls, clobbers_of_call, has_calls};
+use crate::shared::launch::initial_state;
+use crate::shared::machine::Emit;
+use crate::shared::scratch::{OFFSET_SPAN, Scratch, pointer_shift};
 use wavelift_amdgpu::Target;
 use wavelift_amdgpu::abi::InitialSgpr;
 use wavelift_amdgpu::abi::convention::{
@@ -80,8 +80,10 @@ fn plan_saves(function: &mut Function, context: &Context) -> Result<Saves, Error
     };
     let mut lanes_used = frame.lanes_used;
     for reg in written.iter().filter(|&reg| convention::is_preserved(reg, context.target)) {
-        if reg.is_vgpr() {
-            saves.vgprs.push((reg, next_dword()));
+        if !reg.is_scalar() {
+            // An MFMA writes every lane of an AGPR.
+            let list = if reg.is_agpr() { &mut saves.whole_wave } else { &mut saves.vgprs };
+            list.push((reg, next_dword()));
             continue;
         }
         let holder = holders
@@ -90,11 +92,8 @@ fn plan_saves(function: &mut Function, context: &Context) -> Result<Saves, Error
         saves.sgprs.push((reg, *holder, lanes_used % lanes));
         lanes_used += 1;
     }
-    saves.whole_wave = holders
-        .iter()
-        .take(lanes_used.div_ceil(lanes) as usize)
-        .map(|&reg| (reg, next_dword()))
-        .collect();
+    let holders = holders.iter().take(lanes_used.div_ceil(lanes) as usize);
+    saves.whole_wave.extend(holders.map(|&reg| (reg, next_dword())));
     frame.lanes_used = lanes_used;
     calls(function).for_each(|call| written.union_with(&clobbers_of_call(function, context, call)));
     written.insert(PhysReg::VCC);
@@ -199,7 +198,7 @@ impl Writer<'_> {
         self.transfer_vgprs(Scratch::load);
     }
 
-    fn transfer_vgprs(&mut self, access: fn(&Scratch, &mut Builder, PhysReg, u32) -> Inst) {
+    fn transfer_vgprs(&mut self, access: fn(&Scratch, &mut Builder, Operand, u32) -> Inst) {
         let Saves { vgprs, whole_wave, .. } = self.saves;
         let Some(&(_, start)) = vgprs.first().or(whole_wave.first()) else { return };
         let is_distant = self.builder.function.frame.bytes > OFFSET_SPAN;
@@ -217,7 +216,7 @@ impl Writer<'_> {
         }
         let scratch = Scratch::above(base, self.target);
         let transfer = |builder: &mut Builder, &(reg, offset): &(PhysReg, u32)| {
-            access(&scratch, builder, reg, offset - origin);
+            access(&scratch, builder, reg.into(), offset - origin);
         };
         vgprs.iter().for_each(|save| transfer(&mut self.builder, save));
         if !whole_wave.is_empty() {

@@ -3,18 +3,16 @@
 //! Requires `lower-calls`. Afterwards no operand is a slot. Scalar arithmetic on the stack pointer
 //! goes at the start of the function, where SCC is dead. It walks no CFG.
 
-use super::scratch::{OFFSET_SPAN, frame_base, pointer_shift};
-use crate::machine::{Emit, modifiers_of, op_of};
 use crate::pass::{Context, PassResult};
+use crate::shared::frame::LARGEST_FRAME;
+use crate::shared::machine::{Emit, modifiers_of, op_of};
+use crate::shared::scratch::{OFFSET_SPAN, frame_base, pointer_shift};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use wavelift_amdgpu::abi::convention::{STACK_ALIGN, STACK_POINTER};
-use wavelift_amdgpu::isa::{Encoding, Form, Op};
+use wavelift_amdgpu::isa::{Encoding, Form, Memory, Op};
 use wavelift_analysis::Changed;
 use wavelift_mir::{Builder, Error, Function, Inst, Operand, Reg, SlotKind, StackSlot};
-
-/// Far above any GPU's limit, which the emitter applies, and low enough that offsets cannot wrap.
-pub(crate) const LARGEST_FRAME: u64 = 1 << 24;
 
 /// The lanes' scratch is interleaved by dwords, so a scalar base can only stand at the start of one.
 const LEAST_ALIGN: u32 = 4;
@@ -131,16 +129,18 @@ impl Rewriter<'_> {
         let (op, mut modifiers, is_kernel) =
             (op_of(function, inst), modifiers_of(function, inst), function.is_kernel());
         let for_wave = op.is_some_and(|op| op.encoding().is_memory());
-        let is_indexed = op.is_some_and(|op| op.encoding() == Encoding::Mubuf) && modifiers.offen();
+        let is_indexed =
+            op.is_some_and(|op| op.encoding() == Encoding::Mubuf) && modifiers.memory().offen;
         let mut base =
             Base { offset: self.offsets[slot], align: runtime_align(function, slot), for_wave };
         if for_wave && base.align.is_none() {
-            let total = base.offset.wrapping_add_signed(modifiers.offset());
+            let total = base.offset.wrapping_add_signed(modifiers.memory().offset);
             let round = total - total % OFFSET_SPAN;
             // A buffer access adds its index and its immediate first, and that sum must not be
             // negative. The index may be, so only a base that is not past the slot's start will do.
             base.offset = if is_indexed { round.min(base.offset) } else { round };
-            modifiers = modifiers.with_offset((total - base.offset) as i32);
+            modifiers =
+                Memory { offset: (total - base.offset) as i32, ..modifiers.memory() }.into();
         }
         self.builder.loc = function[inst].loc;
         let is_outgoing = function.slots()[slot].kind == SlotKind::Outgoing;

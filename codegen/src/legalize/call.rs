@@ -3,43 +3,13 @@
 //! Narrow arguments are extended as the callee asks, and narrow values that arrive are not trusted to be.
 //! Each element of a vector takes dwords of its own, except that those of 16 bits go in pairs.
 
-use super::stack_arguments::{ArgumentArea, Pointee};
+use super::stack_arguments::ArgumentArea;
 use super::value::extension;
 use super::{Elements, Legalizer, Regs, S32, S64};
+use crate::shared::passing::{Passing, dword_count, is_paired, passing};
 use smallvec::SmallVec;
 use wavelift_mir::Opcode::{self, *};
-use wavelift_mir::{Error, Flags, Function, Inst, Operand, Param, Reg, RegDef, SlotKind, Type};
-
-fn is_paired(ty: Type) -> bool {
-    ty.is_vector() && ty.element().bits() == 16
-}
-
-pub(crate) fn dword_count(ty: Type) -> usize {
-    (if is_paired(ty) { ty.dwords() } else { ty.lanes() * ty.element().dwords() }) as usize
-}
-
-/// How a parameter asks for one of its registers to be passed.
-#[derive(Clone, Copy)]
-pub(crate) enum Passing {
-    Plain,
-    SignExtended,
-    Copied(Pointee),
-}
-
-fn passing(param: &Param) -> Passing {
-    match &param.attributes {
-        attributes if attributes.has("byval") => {
-            Passing::Copied(Pointee { size: param.size, align: param.align.max(1) })
-        }
-        attributes if attributes.has("signext") => Passing::SignExtended,
-        _ => Passing::Plain,
-    }
-}
-
-/// For each register of a call's arguments.
-pub(crate) fn passing_of_arguments(callee: &Function) -> Vec<Passing> {
-    callee.params.iter().flat_map(|param| param.parts.iter().map(move |_| passing(param))).collect()
-}
+use wavelift_mir::{Error, Flags, Inst, Operand, Reg, RegDef, SlotKind};
 
 impl Legalizer<'_> {
     fn outgoing(&mut self, input: Reg, extension: Opcode) -> Regs {

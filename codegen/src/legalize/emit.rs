@@ -2,7 +2,7 @@
 //! an expansion written for the general case costs nothing extra when parts of it are known.
 
 use super::{Legalizer, Regs, S1, S16, S32, S64};
-use crate::optimize::fold::fold;
+use crate::shared::fold::fold;
 use smallvec::SmallVec;
 use wavelift_mir::{Flags, Intrinsic, Opcode, Operand, Predicate, Reg, Type};
 

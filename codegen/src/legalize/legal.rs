@@ -1,8 +1,9 @@
 //! What the selector accepts: the rule of the `Legalized` stage.
 
 use super::{S1, S16, S32, S64};
-use crate::overlap::is_unchanging;
-use wavelift_amdgpu::{Feature, Mode, Target};
+use crate::shared::overlap::is_unchanging;
+use crate::shared::widths::has_access;
+use wavelift_amdgpu::{Feature, Target};
 use wavelift_mir::{
     AddressSpace, BufferOperands, Cfg, Error, Flags, Function, Inst, Intrinsic, MemAccess, Opcode,
     Predicate, Type,
@@ -150,23 +151,6 @@ fn is_legal_buffer_access(function: &Function, inst: Inst, target: &Target) -> b
     has_access(access, target)
         && (!function.opcode(inst).is_buffer_atomic() || matches!(access.bytes, 4 | 8))
         && values.all(|reg| function.ty(reg) == Type::of_dwords(access.bytes.div_ceil(4)))
-}
-
-/// Whether one load or store instruction makes this access. The HSA runtime turns on unaligned
-/// access, so by default alignment matters only to wide LDS accesses and to atomicity.
-pub(crate) fn has_access(access: &MemAccess, target: &Target) -> bool {
-    if access.is_atomic() && access.space != AddressSpace::PRIVATE {
-        return matches!(access.bytes, 1 | 2 | 4 | 8) && access.align >= access.bytes;
-    }
-    match (access.space, access.bytes) {
-        (_, bytes) if target.is_in(Mode::AlignedAccess) && access.align < bytes.min(4) => false,
-        (_, 1 | 2 | 4) => true,
-        (AddressSpace::PRIVATE, _) if !target.has(Feature::ArchitectedFlatScratch) => false,
-        // The two-address instructions need each half aligned.
-        (AddressSpace::LOCAL, 8 | 16) => access.align >= access.bytes / 2,
-        (AddressSpace::LOCAL, 12) => access.align >= 16,
-        (_, bytes) => matches!(bytes, 8 | 12 | 16),
-    }
 }
 
 /// Whether one instruction performs this atomic operation.

@@ -2,6 +2,7 @@
 
 use super::value::{Value, extension};
 use super::{Elements, Legalizer, Regs, S32, legal};
+use crate::shared::widths::has_access;
 use wavelift_amdgpu::Target;
 use wavelift_mir::Opcode::*;
 use wavelift_mir::{AddressSpace, Error, Inst, MemAccess, Ordering, Reg, Type};
@@ -22,7 +23,7 @@ fn pieces(whole: MemAccess, target: Target) -> impl Iterator<Item = (u32, MemAcc
             [16, 12, 8, 4, 2, 1].into_iter().filter(|&bytes| bytes <= whole.bytes - offset);
         let piece = fitting
             .map(|bytes| whole.part(offset, bytes))
-            .find(|piece| legal::has_access(piece, &target))?;
+            .find(|piece| has_access(piece, &target))?;
         offset += piece.bytes;
         Some((offset - piece.bytes, piece))
     })
@@ -51,7 +52,7 @@ impl Legalizer<'_> {
         if space == AddressSpace::PRIVATE {
             access.ordering = Ordering::NotAtomic;
         }
-        if access.is_atomic() && !legal::has_access(&access, self.context.target) {
+        if access.is_atomic() && !has_access(&access, self.context.target) {
             let MemAccess { bytes, align, .. } = access;
             return self
                 .refuse(format_args!("an atomic access to {bytes} bytes aligned to {align}"));

@@ -40,10 +40,8 @@ mod transcendental;
 mod value;
 mod vector;
 
-pub(crate) use call::{Passing, dword_count, passing_of_arguments};
-
-use crate::optimize::prepare::remove_unreachable_blocks;
 use crate::pass::{Context, PassResult};
+use crate::shared::edges::remove_unreachable_blocks;
 use control::Layout;
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;

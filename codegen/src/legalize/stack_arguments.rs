@@ -2,19 +2,13 @@
 //!
 //! The caller stores them just above its stack pointer, which is where the callee's frame starts.
 
-use super::{Legalizer, Passing, S32};
-use crate::frame::stack::LARGEST_FRAME;
+use super::{Legalizer, S32};
+use crate::shared::frame::LARGEST_FRAME;
+use crate::shared::passing::{Passing, Pointee};
 use wavelift_amdgpu::Target;
 use wavelift_amdgpu::abi::convention::{Places, STACK_ALIGN};
 use wavelift_mir::Opcode::{Add, FrameIndex};
 use wavelift_mir::{AddressSpace, Error, MemAccess, Reg, SlotKind, StackSlot};
-
-/// The size and alignment of what a `byval` pointer points at.
-#[derive(Clone, Copy)]
-pub(crate) struct Pointee {
-    pub size: u32,
-    pub align: u32,
-}
 
 /// The places of one call's or one function's arguments, handed out in order.
 pub(super) struct ArgumentArea {

@@ -2,7 +2,7 @@
 //!
 //! This runs before the rest of legalisation and makes generic compares of the switch's own type.
 
-use crate::control_flow::edges::append_block;
+use crate::shared::edges::append_block;
 use rustc_hash::FxHashMap;
 use wavelift_mir::{Block, Builder, Function, Inst, Opcode, Operand, Predicate, Reg};
 

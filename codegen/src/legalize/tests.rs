@@ -1,7 +1,7 @@
 //! What running on the emulator cannot show: that division is exact however the reciprocal rounds,
 //! and how much code is made. The execution tests are in the `tests` crate.
 
-use crate::optimize::fold::fold;
+use crate::shared::fold::fold;
 use crate::{Options, run_passes};
 use cranelift_entity::SecondaryMap;
 use wavelift_amdgpu::Target;

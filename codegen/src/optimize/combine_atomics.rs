@@ -3,9 +3,9 @@
 //! Requires generic code, and adds a branch to the thread CFG for each. The other lanes work out
 //! what they would have read had they come in lane order.
 
-use super::repack;
 use super::simplify::defined_by;
 use crate::pass::{Context, PassResult};
+use crate::shared::repack;
 use rustc_hash::FxHashSet;
 use wavelift_analysis::{Changed, DivergenceSources, Uniformity};
 use wavelift_mir::{

@@ -8,8 +8,8 @@ mod dead_stores;
 mod memory;
 mod search;
 
-use super::repack;
 use crate::pass::{Context, PassResult};
+use crate::shared::repack;
 use cranelift_entity::EntityRef;
 use memory::Memory;
 use search::Search;

@@ -6,12 +6,12 @@
 
 mod copy;
 
-pub(crate) use copy::private_copy;
-
-use super::prepare::{is_discardable, remove_unreachable_blocks, remove_unused_symbols};
+use super::prepare::{is_discardable, remove_unused_symbols};
 use super::sccp::known_callee;
 use crate::Options;
-use cranelift_entity::{EntityRef, SecondaryMap};
+use crate::pass::{Callees, Context};
+use crate::shared::edges::remove_unreachable_blocks;
+use cranelift_entity::SecondaryMap;
 use wavelift_analysis::CallGraph;
 use wavelift_mir::{Convention, Denormals, Error, Flags, FuncId, Function, Inst, Module, Opcode};
 
@@ -28,7 +28,7 @@ pub(crate) fn run(module: &mut Module, options: &Options) -> Result<(), Error> {
     let graph = CallGraph::new(module);
     // The size of each finished function that is worth inlining.
     let mut wanted: SecondaryMap<FuncId, Option<usize>> = SecondaryMap::new();
-    for id in callees_first(module) {
+    for id in graph.components().into_iter().flatten() {
         let chosen = choose_calls(module, id, &wanted, options);
         for &(_, callee) in &chosen {
             let [callee, caller] = [callee, id].map(|it| module.name_of(it).escape_debug());
@@ -45,6 +45,16 @@ pub(crate) fn run(module: &mut Module, options: &Options) -> Result<(), Error> {
             module.functions[id] = caller;
         }
         let function = &module.functions[id];
+        let may_be_copied = is_discardable(module, &module.symbols[function.symbol])
+            || function.attributes.has("alwaysinline");
+        if options.optimize
+            && may_be_copied
+            && graph.calls_to(id).len() > 1
+            && can_be_inlined(function)
+        {
+            clean(module, id, options)?;
+        }
+        let function = &module.functions[id];
         let size = function.all_insts().count();
         let pays = options.optimize
             && is_discardable(module, &module.symbols[function.symbol])
@@ -56,26 +66,19 @@ pub(crate) fn run(module: &mut Module, options: &Options) -> Result<(), Error> {
     Ok(())
 }
 
+/// Does once, in the callee, what would otherwise be done to each copy of unoptimised code.
+fn clean(module: &mut Module, id: FuncId, options: &Options) -> Result<(), Error> {
+    let (function, callees) = (&mut module.functions[id], Callees::default());
+    if !function.slots().is_empty() && !options.skipped.iter().any(|name| name == "promote-slots") {
+        let mut context = Context::new(function, options, &module.symbols, &callees);
+        super::promote_slots::run(function, &mut context)?;
+    }
+    Ok(())
+}
+
 fn calls(module: &Module, id: FuncId) -> impl Iterator<Item = (Inst, FuncId)> {
     let function = &module.functions[id];
     function.all_insts().filter_map(move |call| Some((call, known_callee(module, function, call)?)))
-}
-
-/// A postorder of the direct calls.
-fn callees_first(module: &Module) -> Vec<FuncId> {
-    let mut seen = vec![false; module.functions.len()];
-    let mut order = Vec::new();
-    let mut stack: Vec<(FuncId, bool)> =
-        module.functions.keys().rev().map(|id| (id, false)).collect();
-    while let Some((id, callees_done)) = stack.pop() {
-        if callees_done {
-            order.push(id);
-        } else if !std::mem::replace(&mut seen[id.index()], true) {
-            stack.push((id, true));
-            stack.extend(calls(module, id).map(|(_, callee)| (callee, false)));
-        }
-    }
-    order
 }
 
 /// In layout order.

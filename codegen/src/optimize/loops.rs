@@ -41,10 +41,10 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
 }
 
 fn clean_up(function: &mut Function, context: &mut Context) -> Result<(), Error> {
-    context.analyses.invalidate(Changed::Cfg);
+    context.invalidate(Changed::Cfg);
     for pass in [number_values::run, promote_slots::run, dead_code::run, simplify_cfg::run] {
         let changed = pass(function, context)?;
-        context.analyses.invalidate(changed);
+        context.invalidate(changed);
     }
     Ok(())
 }

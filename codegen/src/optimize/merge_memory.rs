@@ -7,8 +7,9 @@ mod chunks;
 mod groups;
 mod upper_halves;
 
-use super::{dead_code, number_values, repack};
+use super::{dead_code, number_values};
 use crate::pass::{Context, PassResult};
+use crate::shared::repack;
 use chunks::{Chunk, Chunker};
 use groups::{Member, Scanner};
 use smallvec::SmallVec;
@@ -25,7 +26,7 @@ enum Fate {
 
 pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
     let mut chunker = Chunker {
-        most_dwords: crate::regalloc::widest_tuple(context.options),
+        most_dwords: context.options.widest_tuple(),
         target: context.target,
         known: KnownBits::new(),
     };

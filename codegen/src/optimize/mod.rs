@@ -4,7 +4,6 @@
 pub(crate) mod annotate_memory;
 pub(crate) mod combine_atomics;
 pub(crate) mod dead_code;
-pub(crate) mod fold;
 pub(crate) mod forward_stores;
 pub(crate) mod hoist_invariants;
 pub(crate) mod infer_address_spaces;
@@ -14,7 +13,6 @@ pub(crate) mod merge_memory;
 pub(crate) mod number_values;
 pub(crate) mod prepare;
 pub(crate) mod promote_slots;
-pub(crate) mod repack;
 pub(crate) mod sccp;
 mod simplify;
 pub(crate) mod simplify_cfg;
@@ -49,7 +47,7 @@ fn keep_reachable_blocks(function: &mut Function, context: &mut Context) -> Chan
     if context.analyses.cfg(function).reverse_postorder().len() == function.layout.len() {
         return Changed::Nothing;
     }
-    prepare::remove_unreachable_blocks(function);
-    context.analyses.invalidate(Changed::Cfg);
+    crate::shared::edges::remove_unreachable_blocks(function);
+    context.invalidate(Changed::Cfg);
     Changed::Cfg
 }

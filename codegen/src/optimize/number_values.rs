@@ -8,10 +8,10 @@
 mod equalities;
 mod table;
 
-use super::fold::fold;
 use super::prepare::copied_value;
 use super::simplify::{simplify, simplify_parts};
 use crate::pass::{Context, PassResult};
+use crate::shared::fold::fold;
 use cranelift_entity::EntityRef;
 use smallvec::{SmallVec, smallvec};
 use table::Table;

@@ -4,10 +4,11 @@
 //! and variables that nothing can reach are declarations.
 
 use crate::Options;
+use crate::shared::edges::remove_unreachable_blocks;
 use cranelift_entity::EntityRef;
 use wavelift_mir::{
-    Cfg, Convention, Error, Flags, Function, Inst, Linkage, Module, Opcode, Operand, Reg,
-    SourceLoc, Symbol, SymbolData, SymbolKind,
+    Convention, Error, Flags, Function, Inst, Linkage, Module, Opcode, Operand, Reg, SourceLoc,
+    Symbol, SymbolData, SymbolKind,
 };
 
 pub(crate) fn run(module: &mut Module, options: &Options) -> Result<(), Error> {
@@ -20,22 +21,6 @@ pub(crate) fn run(module: &mut Module, options: &Options) -> Result<(), Error> {
     })?;
     remove_unused_symbols(module);
     Ok(())
-}
-
-/// Returns whether there were any.
-pub(crate) fn remove_unreachable_blocks(function: &mut Function) -> bool {
-    if function.layout.len() == 1 {
-        return false;
-    }
-    let cfg = Cfg::new(function);
-    if cfg.reverse_postorder().len() == function.layout.len() {
-        return false;
-    }
-    function.layout.retain(|&block| cfg.is_reachable(block));
-    for &block in cfg.reverse_postorder() {
-        function.retain_phi_inputs(block, |from| cfg.is_reachable(from));
-    }
-    true
 }
 
 fn fold_copies(function: &mut Function) {

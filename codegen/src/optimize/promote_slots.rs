@@ -8,9 +8,10 @@ mod expand;
 mod indexed;
 mod plan;
 
-use super::{dead_code, repack};
+use super::dead_code;
 use crate::pass::{Context, PassResult};
-use crate::ssa::{SsaBuilder, Variable};
+use crate::shared::repack;
+use crate::shared::ssa::{SsaBuilder, Variable};
 use plan::{Piece, Plan};
 use smallvec::SmallVec;
 use wavelift_analysis::{Analyses, Changed, PointerOffsets};
@@ -49,7 +50,7 @@ pub(crate) fn run_on_indexed(function: &mut Function, context: &mut Context) -> 
     if !indexed::expand(function, &offsets) {
         return Ok(Changed::Nothing);
     }
-    context.analyses.invalidate(Changed::Instructions);
+    context.invalidate(Changed::Instructions);
     Ok(run(function, context)?.max(Changed::Instructions))
 }
 

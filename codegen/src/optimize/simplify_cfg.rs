@@ -7,9 +7,9 @@
 
 mod flatten;
 
-use super::prepare::remove_unreachable_blocks;
-use crate::control_flow::edges::replace_terminator;
 use crate::pass::{Context, PassResult};
+use crate::shared::edges::remove_unreachable_blocks;
+use crate::shared::edges::replace_terminator;
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 use wavelift_analysis::Changed;
@@ -26,14 +26,14 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
         }
         if fold_branches(function) {
             remove_unreachable_blocks(function);
-            context.analyses.invalidate(Changed::Cfg);
+            context.invalidate(Changed::Cfg);
             changed = Changed::Cfg;
         }
         let cfg = context.analyses.cfg(function);
         if !Graph::new(function, &cfg).simplify() {
             break;
         }
-        context.analyses.invalidate(Changed::Cfg);
+        context.invalidate(Changed::Cfg);
         changed = Changed::Cfg;
     }
     Ok(changed)

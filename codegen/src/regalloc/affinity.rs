@@ -1,13 +1,10 @@
 //! Which values would like to share a register, or to be neighbours. Nothing here is binding.
 
-use super::bits::{Bits, Index};
-use super::demand::Demand;
-use super::file::File;
-use super::liveness::{Liveness, Position};
-use super::values::{Group, Input, Value, Values, is_renaming};
-use crate::pass::Context;
+use super::liveness::Position;
+use super::problem::Problem;
+use crate::shared::registers::bits::{Bits, Index};
+use crate::shared::registers::values::{Group, Input, Value};
 use cranelift_entity::EntityRef;
-use wavelift_mir::Function;
 
 /// A tuple of at least this many VGPRs is a tile. Tiles that start at multiples of it never overlap
 /// in part, and each leaves a gap that the next can use.
@@ -43,13 +40,8 @@ pub(super) struct Affinity {
 }
 
 impl Affinity {
-    pub fn new(
-        function: &Function,
-        context: &Context,
-        file: &File,
-        values: &Values,
-        liveness: &Liveness,
-    ) -> Self {
+    pub fn new(problem: Problem) -> Self {
+        let Problem { function, values, liveness, .. } = problem;
         let roots = (0..values.len()).map(Value::new).collect();
         let mut affinity = Self {
             roots,
@@ -65,9 +57,10 @@ impl Affinity {
                 affinity.join(input.phi, value);
             }
         }
-        let calls = affinity.read_operands(function, context, file, values, liveness);
+        let calls = affinity.read_operands(problem);
         for value in (0..values.len()).map(Value::new) {
-            let root = affinity.find(value);
+            // A parent has a lower number, so its own root is known by now.
+            let root = affinity.root(affinity.root(value));
             affinity.roots[value.index()] = root;
             let own = affinity.webs[value.index()];
             let next_call = calls.get(calls.partition_point(|&call| call <= liveness.def(value)));
@@ -81,25 +74,15 @@ impl Affinity {
     }
 
     /// Returns the positions of calls.
-    fn read_operands(
-        &mut self,
-        function: &Function,
-        context: &Context,
-        file: &File,
-        values: &Values,
-        liveness: &Liveness,
-    ) -> Vec<Position> {
-        let (mut demand, mut calls, mut sums) = (Demand::default(), Vec::new(), Vec::new());
-        for (position, inst) in (0..).zip(function.all_insts()) {
-            if is_renaming(function, file, inst)
-                || !demand.read(function, context, file, values, inst)
-            {
-                continue;
-            }
+    fn read_operands(&mut self, problem: Problem) -> Vec<Position> {
+        let Problem { file, values, demands, liveness, .. } = problem;
+        let (mut calls, mut sums) = (Vec::new(), Vec::new());
+        for demand in demands.all() {
+            let position = demand.position;
             for want in
                 demand.sources.iter().filter(|want| want.fixed.is_some() || want.group.len() > 1)
             {
-                self.has_tiles |= !file.is_scalar && want.group.len() >= TILE;
+                self.has_tiles |= !file.is_scalar() && want.group.len() >= TILE;
                 for (index, &value) in (0..)
                     .zip(values.members(want.group))
                     .filter(|&(_, &value)| value != Value::NONE)
@@ -114,11 +97,9 @@ impl Affinity {
                     }
                 }
             }
-            if let Some(tied) = demand.tied {
-                let pairs = values
-                    .members(demand.defs[0].group)
-                    .iter()
-                    .zip(values.members(demand.sources[tied].group));
+            for (def, tied) in demand.defs.iter().filter_map(|def| Some((def, def.tied?))) {
+                let source = demand.sources[usize::from(tied)];
+                let pairs = values.members(def.group).iter().zip(values.members(source.group));
                 pairs
                     .filter(|&(_, &old)| old != Value::NONE && liveness.end(old) == position)
                     .for_each(|(&new, &old)| self.join(new, old));
@@ -131,7 +112,7 @@ impl Affinity {
                 );
             }
             if !demand.clobbers.is_empty() {
-                self.clobbered = self.clobbered | demand.clobbers;
+                self.clobbered = self.clobbered | *demand.clobbers;
                 calls.push(position);
             }
         }

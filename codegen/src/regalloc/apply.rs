@@ -1,21 +1,29 @@
 //! Carries out a plan: operands become physical, renamings and phis go, and edits become instructions.
 
-use super::bits::Index;
-use super::file::File;
 use super::plan::{Edit, Place, Plan, Source};
-use super::values::{Values, is_renaming};
-use crate::frame::Scratch;
-use crate::machine::{Emit, modifiers_of, op_of};
+use crate::shared::machine::{Emit, has_flag, modifiers_of, op_of};
+use crate::shared::registers::bits::Index;
+use crate::shared::registers::file::{Class, File};
+use crate::shared::registers::values::{Values, is_renaming};
+use crate::shared::scratch::Scratch;
 use cranelift_entity::SecondaryMap;
-use wavelift_amdgpu::isa::{Kind, Op};
-use wavelift_mir::{Block, Builder, Function, Inst, Opcode, Operand, PhysReg};
+use std::ops::Range;
+use wavelift_amdgpu::isa::{Flags, Kind, Op};
+use wavelift_mir::{Bank, Block, Builder, Function, Inst, Opcode, Operand, PhysReg, Type};
 
 /// Where spilled values go.
 pub(super) enum SpillArea<'a> {
-    /// So many AGPRs, and then dwords of the frame from an offset on.
-    Scratch { agprs: u32, start: u32 },
+    /// These AGPRs, and then dwords of the frame from an offset on.
+    Scratch { agprs: Range<u32>, start: u32 },
     /// The lanes of these VGPRs, which nothing else uses.
     Lanes(&'a [PhysReg]),
+}
+
+/// Where one slot is.
+enum Home {
+    Agpr(Operand),
+    Frame(u32),
+    Lane(Operand, Operand),
 }
 
 struct Rewriter<'a> {
@@ -50,7 +58,7 @@ pub(super) fn apply(
                 rewriter.emit_edits(&due);
                 due.clear();
             }
-            if !is_renaming(rewriter.builder.function, file, inst) {
+            if !is_renaming(rewriter.builder.function, file.class, inst) {
                 rewriter.rewrite(inst, values, &mut operands);
             }
         }
@@ -62,21 +70,29 @@ pub(super) fn apply(
 impl Rewriter<'_> {
     fn rewrite(&mut self, inst: Inst, values: &Values, bases: &mut impl Iterator<Item = Index>) {
         let function = &mut *self.builder.function;
-        let mut assign = |operand: &mut Operand| {
-            if let Some((group, base)) =
-                values.group(*operand).and_then(|group| Some((group, bases.next()?)))
-            {
+        let mut has_virtual = false;
+        let mut assign = |operand: &mut Operand| match values.group(*operand) {
+            Some(group) => {
+                let base = bases.next().expect("the plan places every operand");
                 *operand = self.file.phys(base, group.len()).into();
             }
+            None => has_virtual |= operand.reg().is_some(),
         };
         function.sources_mut(inst).iter_mut().for_each(&mut assign);
         function.defs_mut(inst).iter_mut().for_each(&mut assign);
-        for index in 0..function.sources(inst).len() {
-            if function.sources(inst)[index].reg().is_some_and(|reg| function.is_undef(reg))
-                && let Some(reg) = stand_in(function, self.file, inst, index)
-            {
-                function.sources_mut(inst)[index] = reg.into();
+        if has_virtual && self.file.class != Class::Accumulator {
+            for index in 0..function.sources(inst).len() {
+                if function.sources(inst)[index].reg().is_some_and(|reg| function.is_undef(reg))
+                    && let Some(reg) = stand_in(function, self.file, inst, index)
+                {
+                    function.sources_mut(inst)[index] = reg.into();
+                }
             }
+        }
+        // The demand has been met, and LLVM's MIR has no name for it on the smaller shapes.
+        if has_flag(function, inst, Flags::MFMA) && function.defs(inst)[0].phys().is_some() {
+            let modifiers = modifiers_of(function, inst).accumulating_in_place(false);
+            function[inst].modifiers = modifiers.bits();
         }
         self.builder.keep(inst);
     }
@@ -122,7 +138,7 @@ impl Rewriter<'_> {
         else {
             return None;
         };
-        if !self.file.is_scalar || to % 2 != 0 || next != to + 1 {
+        if !self.file.is_scalar() || to % 2 != 0 || next != to + 1 {
             return None;
         }
         let from = match (low, high) {
@@ -143,22 +159,39 @@ impl Rewriter<'_> {
     fn emit_edit(&mut self, edit: Edit) {
         let file = self.file;
         let reg = |index| Operand::Phys(file.phys(index, 1));
-        let plain_move = if file.is_scalar { Op::S_MOV_B32 } else { Op::V_MOV_B32 };
+        let in_agprs = file.class == Class::Accumulator;
         match edit {
+            Edit::Swap(a, b) if in_agprs => {
+                let held = self.in_vgpr(reg(a));
+                self.copy(reg(a), reg(b));
+                self.builder.emit(Op::V_ACCVGPR_WRITE_B32, &[reg(b)], &[held]);
+            }
             Edit::Swap(a, b) => {
                 self.builder.emit(Op::V_SWAP_B32, &[reg(a), reg(b)], &[reg(b), reg(a)]);
             }
             Edit::Move { to: Place::Reg(to), from: Source::Place(Place::Reg(from)) } => {
-                self.builder.emit(plain_move, &[reg(to)], &[reg(from)]);
+                self.copy(reg(to), reg(from));
+            }
+            Edit::Move { to: Place::Reg(to), from: Source::Constant(bits) } if in_agprs => {
+                let inline = Operand::Imm((bits as i32).into());
+                self.builder.emit(Op::V_ACCVGPR_WRITE_B32, &[reg(to)], &[inline]);
             }
             Edit::Move { to: Place::Reg(to), from: Source::Constant(bits) } => {
-                self.builder.emit_constant(file.phys(to, 1).into(), file.is_scalar, bits)
+                self.builder.emit_constant(reg(to), file.is_scalar(), bits);
+            }
+            Edit::Move { to: Place::Reg(to), from: Source::Place(Place::Slot(slot)) }
+                if in_agprs =>
+            {
+                let loaded = self.new_vgpr();
+                self.reload(loaded, slot);
+                self.builder.emit(Op::V_ACCVGPR_WRITE_B32, &[reg(to)], &[loaded]);
             }
             Edit::Move { to: Place::Reg(to), from: Source::Place(Place::Slot(slot)) } => {
-                self.reload(file.phys(to, 1), slot)
+                self.reload(reg(to), slot);
             }
             Edit::Move { to: Place::Slot(slot), from: Source::Place(Place::Reg(from)) } => {
-                self.spill(file.phys(from, 1), slot)
+                let stored = if in_agprs { self.in_vgpr(reg(from)) } else { reg(from) };
+                self.spill(stored, slot);
             }
             Edit::Move { to: Place::Slot(_), .. } => {
                 unreachable!("a slot is written only from a register")
@@ -166,42 +199,45 @@ impl Rewriter<'_> {
         }
     }
 
-    fn spill(&mut self, reg: PhysReg, slot: u32) {
-        match self.area {
-            &SpillArea::Scratch { agprs, .. } if slot < agprs => {
-                self.builder.emit(
-                    Op::V_ACCVGPR_WRITE_B32,
-                    &[PhysReg::agpr(slot as u16, 1).into()],
-                    &[reg.into()],
-                );
-            }
-            SpillArea::Scratch { agprs, start } => {
-                self.scratch().store(&mut self.builder, reg, start + 4 * (slot - agprs));
-            }
-            SpillArea::Lanes(vgprs) => {
-                let (vgpr, lane) = self.lane(vgprs, slot);
-                self.builder.emit(Op::V_WRITELANE_B32, &[vgpr], &[reg.into(), lane, vgpr]);
-            }
-        }
+    /// AGPRs are assigned first, so their moves can go through VGPRs that are still virtual.
+    fn new_vgpr(&mut self) -> Operand {
+        self.builder.function.new_reg_in(Bank::Vgpr, Type::S32).into()
     }
 
-    fn reload(&mut self, reg: PhysReg, slot: u32) {
-        match self.area {
-            &SpillArea::Scratch { agprs, .. } if slot < agprs => {
-                self.builder.emit(
-                    Op::V_ACCVGPR_READ_B32,
-                    &[reg.into()],
-                    &[PhysReg::agpr(slot as u16, 1).into()],
-                );
+    fn in_vgpr(&mut self, agpr: Operand) -> Operand {
+        let vgpr = self.new_vgpr();
+        self.builder.emit(Op::V_ACCVGPR_READ_B32, &[vgpr], &[agpr]);
+        vgpr
+    }
+
+    fn copy(&mut self, to: Operand, from: Operand) {
+        let (op, from) = match self.file.class {
+            Class::Scalar => (Op::S_MOV_B32, from),
+            Class::Vector => (Op::V_MOV_B32, from),
+            Class::Accumulator if Op::V_ACCVGPR_MOV_B32.exists(self.file.target) => {
+                (Op::V_ACCVGPR_MOV_B32, from)
             }
-            SpillArea::Scratch { agprs, start } => {
-                self.scratch().load(&mut self.builder, reg, start + 4 * (slot - agprs));
+            Class::Accumulator => (Op::V_ACCVGPR_WRITE_B32, self.in_vgpr(from)),
+        };
+        self.builder.emit(op, &[to], &[from]);
+    }
+
+    fn spill(&mut self, reg: Operand, slot: u32) {
+        match self.home(slot) {
+            Home::Agpr(agpr) => self.builder.emit(Op::V_ACCVGPR_WRITE_B32, &[agpr], &[reg]),
+            Home::Frame(offset) => self.scratch().store(&mut self.builder, reg, offset),
+            Home::Lane(vgpr, lane) => {
+                self.builder.emit(Op::V_WRITELANE_B32, &[vgpr], &[reg, lane, vgpr])
             }
-            SpillArea::Lanes(vgprs) => {
-                let (vgpr, lane) = self.lane(vgprs, slot);
-                self.builder.emit(Op::V_READLANE_B32, &[reg.into()], &[vgpr, lane]);
-            }
-        }
+        };
+    }
+
+    fn reload(&mut self, reg: Operand, slot: u32) {
+        match self.home(slot) {
+            Home::Agpr(agpr) => self.builder.emit(Op::V_ACCVGPR_READ_B32, &[reg], &[agpr]),
+            Home::Frame(offset) => self.scratch().load(&mut self.builder, reg, offset),
+            Home::Lane(vgpr, lane) => self.builder.emit(Op::V_READLANE_B32, &[reg], &[vgpr, lane]),
+        };
     }
 
     fn scratch(&self) -> Scratch {
@@ -212,9 +248,18 @@ impl Rewriter<'_> {
         )
     }
 
-    fn lane(&self, vgprs: &[PhysReg], slot: u32) -> (Operand, Operand) {
+    fn home(&self, slot: u32) -> Home {
         let lanes = self.file.target.wave_size();
-        (vgprs[(slot / lanes) as usize].into(), Operand::Imm((slot % lanes).into()))
+        match self.area {
+            SpillArea::Scratch { agprs, start } => match slot.checked_sub(agprs.len() as u32) {
+                None => Home::Agpr(PhysReg::agpr((agprs.start + slot) as u16, 1).into()),
+                Some(dword) => Home::Frame(start + 4 * dword),
+            },
+            SpillArea::Lanes(vgprs) => Home::Lane(
+                vgprs[(slot / lanes) as usize].into(),
+                Operand::Imm((slot % lanes).into()),
+            ),
+        }
     }
 }
 
@@ -241,6 +286,6 @@ fn stand_in(function: &Function, file: &File, inst: Inst, index: usize) -> Optio
     } else {
         function.ty(source.reg()?).dwords()
     };
-    (file.is_scalar != matches!(kind, Kind::Vector | Kind::Any))
+    (file.is_scalar() != matches!(kind, Kind::Vector | Kind::Any))
         .then(|| file.phys(0, dwords as usize))
 }

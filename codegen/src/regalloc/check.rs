@@ -3,12 +3,12 @@
 //! It knows nothing of liveness or of how the plan was made. Each register and slot holds the name
 //! of a value; where paths meet, only what they agree on is kept. Every source must find its value.
 
-use super::bits::{Bits, FILE_SIZE, Index};
 use super::demand::{Demand, Want};
 use super::liveness::Position;
 use super::plan::{Edit, Place, Plan, Source};
 use super::problem::Problem;
-use super::values::{Input, Value, is_renaming};
+use crate::shared::registers::bits::{Bits, FILE_SIZE, Index};
+use crate::shared::registers::values::{Input, Value};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
@@ -103,10 +103,11 @@ pub(super) fn check(problem: Problem, plan: &Plan) -> Result<Trail, Error> {
 impl Checker<'_> {
     /// Returns whether a block that was already visited has changed.
     fn round(&mut self) -> Result<bool, Error> {
-        let Problem { function, context, cfg, file, values, .. } = self.problem;
+        let Problem { function, cfg, demands, .. } = self.problem;
         let (mut operands, mut edits) =
             (&self.plan.operands[..], self.plan.edits.iter().peekable());
-        let (mut demand, mut position, mut again): (_, Position, _) = (Demand::default(), 0, false);
+        let (mut demands, mut position, mut again): (_, Position, _) =
+            (demands.all().peekable(), 0, false);
         let mut visited = SecondaryMap::<Block, bool>::new();
         for &block in &function.layout {
             let Some(mut state) = self.entries[block].clone() else {
@@ -120,9 +121,7 @@ impl Checker<'_> {
                     self.edit(&mut state, edit).map_err(|fault| self.fault(inst, fault))?;
                 }
                 position += 1;
-                if !is_renaming(function, file, inst)
-                    && demand.read(function, context, file, values, inst)
-                {
+                if let Some(demand) = demands.next_if(|demand| demand.position + 1 == position) {
                     let (own, rest) = operands.split_at(demand.sources.len() + demand.defs.len());
                     self.run(&mut state, &demand, own).map_err(|fault| self.fault(inst, fault))?;
                     operands = rest;
@@ -142,7 +141,7 @@ impl Checker<'_> {
     }
 
     fn fault(&self, inst: Inst, fault: &str) -> Error {
-        let file = if self.problem.file.is_scalar { "SGPR" } else { "VGPR" };
+        let file = self.problem.file.class.name();
         Error::new(
             self.problem.function[inst].loc,
             format!("internal error: the {file} allocation is wrong: {fault}"),
@@ -183,7 +182,7 @@ impl Checker<'_> {
     fn run(&self, state: &mut State, demand: &Demand, bases: &[Index]) -> Result<(), &'static str> {
         let file = self.problem.file;
         let require = |holds: bool, fault| if holds { Ok(()) } else { Err(fault) };
-        for (want, &base) in demand.sources.iter().chain(&demand.defs).zip(bases) {
+        for (want, &base) in demand.sources.iter().chain(demand.defs).zip(bases) {
             let regs: Bits = self
                 .dwords(want, base)
                 .filter_map(|(place, _)| if let Place::Reg(reg) = place { Some(reg) } else { None })
@@ -199,27 +198,25 @@ impl Checker<'_> {
             )?;
         }
         let (sources, defs) = bases.split_at(demand.sources.len());
-        require(
-            demand.tied.is_none_or(|tied| sources[tied] == defs[0]),
-            "a tied source is apart from its def",
-        )?;
-        let mut taken = Bits::EMPTY;
+        let mut read = Bits::EMPTY;
         for (index, (want, &base)) in demand.sources.iter().zip(sources).enumerate() {
             require(
                 self.dwords(want, base).all(|(place, name)| *state.at(place) == name),
                 "a source's register holds another value",
             )?;
-            if demand.early_clobber && demand.tied != Some(index) {
-                taken = taken | Bits::run(base, want.group.len());
+            if !demand.is_tied(index) {
+                read = read | Bits::run(base, want.group.len());
             }
         }
         demand.clobbers.iter().for_each(|reg| *state.at(Place::Reg(reg)) = None);
+        let mut written = Bits::EMPTY;
         for (want, &base) in demand.defs.iter().zip(defs) {
-            require(
-                (taken & Bits::run(base, want.group.len())).is_empty(),
-                "a def overlaps another operand",
-            )?;
-            taken = taken | Bits::run(base, want.group.len());
+            let is_apart = want.tied.is_some_and(|tied| sources[usize::from(tied)] != base);
+            require(!is_apart, "a tied source is apart from its def")?;
+            let own = Bits::run(base, want.group.len());
+            let taken = if want.early_clobber { written | read } else { written };
+            require((taken & own).is_empty(), "a def overlaps another operand")?;
+            written = written | own;
             self.dwords(want, base).for_each(|(place, name)| *state.at(place) = name);
             if self.problem.context.trace.is_some() {
                 let made = (base..).zip(self.problem.values.members(want.group));

@@ -1,92 +1,179 @@
-//! What one instruction asks of one register file.
+//! What each instruction asks of one register file, read once for all that follows.
 
-use super::bits::{Bits, Index};
-use super::file::File;
-use super::values::{Group, Values};
-use crate::frame;
-use crate::machine::{modifiers_of, op_of};
+use super::liveness::Position;
 use crate::pass::Context;
-use wavelift_amdgpu::Feature;
+use crate::shared::frame;
+use crate::shared::machine::{modifiers_of, op_of};
+use crate::shared::registers::bits::{Bits, Index};
+use crate::shared::registers::file::File;
+use crate::shared::registers::values::{Group, Values, is_renaming};
+use cranelift_entity::SecondaryMap;
+use std::ops::Range;
 use wavelift_amdgpu::hazards::errata;
-use wavelift_amdgpu::isa::{Kind, Modifiers, Op};
-use wavelift_mir::{Function, Inst, Opcode, Operand};
+use wavelift_amdgpu::isa::{Modifiers, Op};
+use wavelift_amdgpu::{Feature, Target};
+use wavelift_mir::{Block, Function, Inst, Opcode, Operand};
 
+/// One operand, with its constraints.
 #[derive(Clone, Copy)]
 pub(super) struct Want {
     pub group: Group,
     pub fixed: Option<Index>,
+    /// For a def, the source whose registers it takes over.
+    pub tied: Option<u8>,
+    /// A def that may overlap no source but that one.
+    pub early_clobber: bool,
     /// A vector instruction's mask result, which allows a shorter encoding when it is in VCC.
     pub likes_vcc: bool,
 }
 
 /// The operands are those in the file, in order.
-#[derive(Default)]
-pub(super) struct Demand {
-    pub sources: Vec<Want>,
-    pub defs: Vec<Want>,
-    /// The source whose registers the first def takes over.
-    pub tied: Option<usize>,
+#[derive(Clone, Copy)]
+pub(super) struct Demand<'a> {
+    pub position: Position,
+    pub sources: &'a [Want],
+    pub defs: &'a [Want],
     /// The addend of a multiply-add, which is shorter if it works in place.
     pub addend: Option<usize>,
-    pub early_clobber: bool,
-    pub clobbers: Bits,
+    pub clobbers: &'a Bits,
 }
 
-impl Demand {
-    /// Returns whether the instruction concerns the file at all.
+impl Demand<'_> {
     #[inline]
-    pub fn read(
+    pub fn has_early_clobber(&self) -> bool {
+        self.defs.iter().any(|def| def.early_clobber)
+    }
+
+    /// Whether a def takes over this source's registers.
+    #[inline]
+    pub fn is_tied(&self, source: usize) -> bool {
+        self.defs.iter().any(|def| def.tied.map(usize::from) == Some(source))
+    }
+}
+
+struct Entry {
+    position: Position,
+    /// Where its sources start in `wants`, where its defs do, and where those end.
+    bounds: [u32; 3],
+    /// An index into `clobbers`.
+    clobbers: u32,
+    addend: Option<u8>,
+}
+
+/// The instructions that concern the file, in layout order. Mere renamings do not.
+pub(super) struct Demands {
+    entries: Vec<Entry>,
+    wants: Vec<Want>,
+    /// Nothing, and then what each call changes.
+    clobbers: Vec<Bits>,
+    blocks: SecondaryMap<Block, Range<usize>>,
+}
+
+impl Demands {
+    pub fn new(function: &Function, context: &Context, file: &File, values: &Values) -> Self {
+        let mut demands = Self {
+            entries: Vec::with_capacity(values.len()),
+            wants: Vec::with_capacity(3 * values.len()),
+            clobbers: vec![Bits::EMPTY],
+            blocks: SecondaryMap::with_capacity(function.block_count()),
+        };
+        let mut position = 0;
+        for &block in &function.layout {
+            let first = demands.entries.len();
+            for &inst in function.insts(block) {
+                if !is_renaming(function, file.class, inst) {
+                    demands.read(function, context, file, values, inst, position);
+                }
+                position += 1;
+            }
+            demands.blocks[block] = first..demands.entries.len();
+        }
+        demands
+    }
+
+    #[inline]
+    fn read(
         &mut self,
         function: &Function,
         context: &Context,
         file: &File,
         values: &Values,
         inst: Inst,
-    ) -> bool {
-        let op = op_of(function, inst);
+        position: Position,
+    ) {
         let want = |operand| {
+            let group = values.group(operand)?;
             let fixed =
                 if let Operand::Fixed(_, place) = operand { Some(place.index()) } else { None };
-            Some(Want { group: values.group(operand)?, fixed, likes_vcc: false })
+            Some(Want { group, fixed, tied: None, early_clobber: false, likes_vcc: false })
         };
-        self.defs.clear();
+        let (sources, first_source) = (function.sources(inst), self.wants.len());
+        sources.iter().filter_map(|&source| want(source)).for_each(|it| self.wants.push(it));
+        let (first_def, op) = (self.wants.len(), op_of(function, inst));
+        // A source's number among those of the file.
+        let own = |source: usize| {
+            values.group(*sources.get(source)?)?;
+            Some(sources[..source].iter().filter(|&&it| values.group(it).is_some()).count() as u8)
+        };
+        let mut addend = None;
         for (index, &def) in function.defs(inst).iter().enumerate() {
-            if let Some(want) = want(def) {
-                let likes_vcc = file.is_scalar
-                    && op.is_some_and(|op| {
-                        op.defs().get(index).is_some_and(|ty| ty.kind == Kind::Mask)
-                    });
-                self.defs.push(Want { likes_vcc, ..want });
+            let Some(mut want) = want(def) else { continue };
+            if let Some(op) = op {
+                let modifiers = modifiers_of(function, inst);
+                want.tied = op.source_tied_to(index, modifiers).and_then(own);
+                want.early_clobber = op.is_early_clobber(index, file.target);
+                if file.is_scalar() {
+                    want.likes_vcc = op.defs().get(index).is_some_and(|ty| ty.is_mask());
+                    want.early_clobber |= may_replay_halfway(function, inst, op, file.target);
+                } else if op == Op::V_FMA_F32
+                    && modifiers == Modifiers::NONE
+                    && file.target.has(Feature::FmacF32)
+                {
+                    addend = own(2);
+                }
             }
+            self.wants.push(want);
         }
-        let tied = op
-            .filter(|_| !self.defs.is_empty())
-            .and_then(|op| op.tied_source(modifiers_of(function, inst)));
-        let addend = (op == Some(Op::V_FMA_F32)
-            && !file.is_scalar
-            && context.target.has(Feature::FmacF32)
-            && modifiers_of(function, inst) == Modifiers::NONE)
-            .then_some(2);
-        (self.tied, self.addend) = (None, None);
-        self.sources.clear();
-        for (index, &source) in function.sources(inst).iter().enumerate() {
-            if let Some(want) = want(source) {
-                self.tied = self.tied.or((tied == Some(index)).then_some(self.sources.len()));
-                self.addend = self.addend.or((addend == Some(index)).then_some(self.sources.len()));
-                self.sources.push(want);
-            }
+        let mut clobbers = 0;
+        if function.opcode(inst) == Opcode::CallFixed {
+            clobbers = self.clobbers.len() as u32;
+            self.clobbers.push(file.bits_of_set(&frame::clobbers_of_call(function, context, inst)));
         }
-        self.early_clobber = op.is_some_and(|op| {
-            let align = || function.access(inst).map_or(1, |access| access.align.into());
-            op.is_early_clobber(context.target)
-                || file.is_scalar && errata::may_replay_halfway(op, align(), context.target)
-        });
-        let is_call = function.opcode(inst) == Opcode::CallFixed;
-        self.clobbers = if is_call {
-            file.bits_of_set(&frame::clobbers_of_call(function, context, inst))
-        } else {
-            Bits::EMPTY
-        };
-        is_call || !(self.defs.is_empty() && self.sources.is_empty())
+        if clobbers != 0 || self.wants.len() > first_source {
+            let bounds = [first_source, first_def, self.wants.len()].map(|index| index as u32);
+            self.entries.push(Entry { position, bounds, clobbers, addend });
+        }
     }
+
+    #[inline]
+    fn view(&self, entry: &Entry) -> Demand<'_> {
+        let [first_source, first_def, end] = entry.bounds.map(|index| index as usize);
+        Demand {
+            position: entry.position,
+            sources: &self.wants[first_source..first_def],
+            defs: &self.wants[first_def..end],
+            addend: entry.addend.map(usize::from),
+            clobbers: &self.clobbers[entry.clobbers as usize],
+        }
+    }
+
+    #[inline]
+    pub fn all(&self) -> impl Iterator<Item = Demand<'_>> {
+        self.entries.iter().map(|entry| self.view(entry))
+    }
+
+    #[inline]
+    pub fn of(&self, block: Block) -> impl Iterator<Item = Demand<'_>> {
+        self.entries[self.blocks[block].clone()].iter().map(|entry| self.view(entry))
+    }
+
+    /// How many operands they have in all.
+    pub fn operands(&self) -> usize {
+        self.wants.len()
+    }
+}
+
+fn may_replay_halfway(function: &Function, inst: Inst, op: Op, target: &Target) -> bool {
+    let align = function.access(inst).map_or(1, |access| access.align.into());
+    errata::may_replay_halfway(op, align, target)
 }

@@ -1,33 +1,32 @@
-//! Where each value is used and live, on the function's present CFG.
+//! Where each value is used, and how many are live, in the function's present order.
 //!
-//! Instructions are numbered in layout order. Live sets come from walking up from each use to the
-//! definition, so the work is proportional to their size.
+//! Instructions are numbered in layout order.
 
-use super::file::File;
-use super::values::{Input, Value, Values, is_renaming};
+use super::demand::{Demands, Want};
+use crate::shared::registers::Live;
+use crate::shared::registers::values::{Input, Value, Values};
 use cranelift_entity::{EntityRef, SecondaryMap};
-use smallvec::SmallVec;
 use wavelift_mir::{Block, Cfg, Function};
 
 /// An instruction's number.
 pub(super) type Position = u32;
 
 #[derive(Clone, Default)]
-pub(super) struct BlockLife {
+pub(super) struct BlockLife<'a> {
     pub first: Position,
     pub last: Position,
     /// The block's own phis are not among these.
-    pub live_in: SmallVec<[Value; 16]>,
+    pub live_in: &'a [Value],
     /// The inputs of its successors' phis are among these.
-    pub live_out: SmallVec<[Value; 16]>,
+    pub live_out: &'a [Value],
     /// For a loop header, the last position of the loop.
     pub loop_end: Option<Position>,
     /// The most values live at once: in the block, or for a header in its whole loop.
     pub pressure: usize,
 }
 
-pub(super) struct Liveness {
-    pub blocks: SecondaryMap<Block, BlockLife>,
+pub(super) struct Liveness<'a> {
+    pub blocks: SecondaryMap<Block, BlockLife<'a>>,
     pub max_pressure: usize,
     /// For each position, the values that are live just after it or defined by it.
     pub pressures: Vec<u32>,
@@ -38,156 +37,126 @@ pub(super) struct Liveness {
     use_starts: Vec<u32>,
 }
 
-/// A definition or use, as one walk of the function finds them.
-#[derive(Clone, Copy)]
-struct Mention {
-    value: Value,
-    position: Position,
-    block: Block,
-    on_edge: bool,
+#[inline]
+fn for_each(values: &Values, wants: &[Want], mut visit: impl FnMut(usize)) {
+    for want in wants {
+        let members = values.members(want.group).iter();
+        members.filter(|&&value| value != Value::NONE).for_each(|value| visit(value.index()));
+    }
 }
 
-impl Liveness {
-    pub fn new(function: &Function, cfg: &Cfg, file: &File, values: &Values) -> Self {
+impl<'a> Liveness<'a> {
+    pub fn new(function: &Function, cfg: &Cfg, live: &'a Live, demands: &Demands) -> Self {
         let mut liveness = Self {
             blocks: SecondaryMap::with_capacity(function.block_count()),
             max_pressure: 0,
             pressures: Vec::new(),
-            spans: vec![(0, 0); values.len()],
+            spans: vec![(0, 0); live.values.len()],
             uses: Vec::new(),
-            use_starts: vec![0; values.len() + 2],
+            use_starts: vec![0; live.values.len() + 2],
         };
         liveness.blocks.resize(function.block_count());
-        let (homes, uses) = liveness.number(function, file, values);
-        let uses = liveness.sort_uses(&uses);
-        liveness.find_live_sets(cfg, &homes, &uses);
-        liveness.measure_blocks(function, &homes);
+        let mut first = 0;
+        for &block in &function.layout {
+            let last = first + function.insts(block).len() as Position - 1;
+            let (live_in, live_out) = (live.live_in(block), live.live_out(block));
+            liveness.blocks[block] =
+                BlockLife { first, last, live_in, live_out, ..Default::default() };
+            first = last + 1;
+        }
+        liveness.pressures = vec![0; first as usize + 1];
+        let uses = liveness.find_spans(function, &live.values, demands);
+        liveness.sort_uses(&uses);
+        liveness.measure_blocks(function, &live.values);
         liveness.measure_loops(function, cfg);
         liveness
     }
 
-    /// Returns each value's block, and all uses in order.
-    fn number(
+    /// Returns all uses in order.
+    fn find_spans(
         &mut self,
         function: &Function,
-        file: &File,
         values: &Values,
-    ) -> (Vec<Block>, Vec<Mention>) {
-        let mut homes = vec![function.entry(); values.len()];
-        let mut uses = Vec::with_capacity(2 * values.len());
-        let mut next = 0;
+        demands: &Demands,
+    ) -> Vec<(u32, Position)> {
+        let mut uses = Vec::with_capacity(demands.operands());
+        let spans = &mut self.spans[..];
         for &block in &function.layout {
-            let first = next;
-            let phis = function.phis(block).len() as Position;
-            for &inst in function.insts(block) {
-                let position = next;
-                next += 1;
-                let is_phi = position - first < phis;
-                let renames = is_renaming(function, file, inst);
-                if !renames && !is_phi {
-                    uses.extend(values.named_by(function.sources(inst)).map(|value| Mention {
-                        value,
-                        position,
-                        block,
-                        on_edge: false,
-                    }));
-                }
-                if !renames || is_phi {
-                    for value in values.named_by(function.defs(inst)) {
-                        let start = if is_phi { first } else { position };
-                        (homes[value.index()], self.spans[value.index()]) =
-                            (block, (start, position));
-                    }
-                }
+            let life = &self.blocks[block];
+            for (position, &phi) in (life.first..).zip(function.phis(block)) {
+                values
+                    .for_each(function.defs(phi), |it| spans[it.index()] = (life.first, position));
+            }
+            for demand in demands.of(block) {
+                let position = demand.position;
+                for_each(values, demand.sources, |value| {
+                    spans[value].1 = position;
+                    uses.push((value as u32, position));
+                });
+                for_each(values, demand.defs, |value| spans[value] = (position, position));
             }
             for input in values.phi_inputs(block) {
                 if let Input::Value(value) = input.input {
-                    uses.push(Mention { value, position: next - 1, block, on_edge: true });
+                    uses.push((value.as_u32(), life.last));
                 }
             }
-            (self.blocks[block].first, self.blocks[block].last) = (first, next - 1);
+            life.live_out.iter().for_each(|value| spans[value.index()].1 = life.last);
         }
-        (homes, uses)
+        uses
     }
 
     /// A counting sort by value.
-    fn sort_uses(&mut self, uses: &[Mention]) -> Vec<Mention> {
-        uses.iter().for_each(|mention| self.use_starts[mention.value.index() + 2] += 1);
-        for index in 2..self.use_starts.len() {
-            self.use_starts[index] += self.use_starts[index - 1];
-        }
-        let mut sorted = uses.to_vec();
-        for &mention in uses {
-            let next = &mut self.use_starts[mention.value.index() + 1];
-            sorted[*next as usize] = mention;
+    fn sort_uses(&mut self, uses: &[(u32, Position)]) {
+        let starts = &mut self.use_starts[..];
+        uses.iter().for_each(|&(value, _)| starts[value as usize + 2] += 1);
+        starts.iter_mut().fold(0, |sum, start| {
+            *start += sum;
+            *start
+        });
+        self.uses = vec![0; uses.len()];
+        for &(value, position) in uses {
+            let next = &mut starts[value as usize + 1];
+            self.uses[*next as usize] = position;
             *next += 1;
         }
-        self.uses = sorted.iter().map(|mention| mention.position).collect();
-        sorted
     }
 
-    /// The uses come value by value, so a set holds the value exactly if that is its last member.
-    fn find_live_sets(&mut self, cfg: &Cfg, homes: &[Block], uses: &[Mention]) {
-        let mut live_out_of = Vec::new();
-        for &Mention { value, position, block, on_edge } in uses {
-            let (home, end) = (homes[value.index()], &mut self.spans[value.index()].1);
-            *end = position.max(*end);
-            if on_edge {
-                live_out_of.push(block);
-            } else if block != home && self.blocks[block].live_in.last() != Some(&value) {
-                self.blocks[block].live_in.push(value);
-                live_out_of.extend_from_slice(cfg.predecessors(block));
-            }
-            while let Some(block) = live_out_of.pop() {
-                let life = &mut self.blocks[block];
-                if life.live_out.last() != Some(&value) {
-                    life.live_out.push(value);
-                    *end = life.last.max(*end);
-                }
-                if block != home && life.live_in.last() != Some(&value) {
-                    life.live_in.push(value);
-                    live_out_of.extend_from_slice(cfg.predecessors(block));
-                }
-            }
-        }
-    }
-
-    fn measure_blocks(&mut self, function: &Function, homes: &[Block]) {
-        let positions =
-            function.layout.last().map_or(0, |&block| self.blocks[block].last as usize + 2);
-        self.pressures.reserve(positions);
-        let mut changes = vec![0isize; positions];
-        let mut leaves = vec![None; homes.len()];
-        // Values are numbered in layout order, so each block's own come together.
-        let mut own = (0..homes.len()).map(Value::new).peekable();
+    /// `pressures` first holds the change at each position, and then their sums.
+    fn measure_blocks(&mut self, function: &Function, values: &Values) {
+        let mut changes = std::mem::take(&mut self.pressures);
+        let mut leaves = vec![None; values.len()];
+        let mut own = (0..values.len()).map(Value::new).peekable();
         for &block in &function.layout {
             let life = &self.blocks[block];
             life.live_out.iter().for_each(|value| leaves[value.index()] = Some(block));
-            let entering = life.live_in.iter().map(|&value| (value, life.first, life.first));
-            let defined = std::iter::from_fn(|| own.next_if(|value| homes[value.index()] == block));
-            let defined = defined.map(|value| (value, self.def(value), self.def(value) + 1));
-            for (value, start, least_end) in entering.chain(defined) {
-                let end = match leaves[value.index()] == Some(block) {
-                    true => life.last + 1,
-                    false => self.uses(value)
-                        [..self.uses(value).partition_point(|&at| at <= life.last)]
-                        .last()
-                        .copied()
-                        .unwrap_or(0),
+            let mut count = |value: Value, start: Position, least_end: Position| {
+                let end = match self.end(value) {
+                    _ if leaves[value.index()] == Some(block) => life.last + 1,
+                    end if end <= life.last && self.def(value) != life.first => end,
+                    _ => {
+                        let uses = self.uses(value);
+                        *uses[..uses.partition_point(|&at| at <= life.last)].last().unwrap_or(&0)
+                    }
                 };
-                changes[start as usize] += 1;
-                changes[end.max(least_end) as usize] -= 1;
+                let end = end.max(least_end) as usize;
+                changes[start as usize] = changes[start as usize].wrapping_add(1);
+                changes[end] = changes[end].wrapping_sub(1);
+            };
+            life.live_in.iter().for_each(|&value| count(value, life.first, life.first));
+            while let Some(value) = own.next_if(|&value| values.home(value) == block) {
+                count(value, self.def(value), self.def(value) + 1);
             }
-            let (mut live, mut most) = (0, life.live_in.len() as isize);
-            for change in &changes[life.first as usize..=life.last as usize] {
-                live += change;
-                most = most.max(live);
-                self.pressures.push(live as u32);
+            let (mut live, mut most) = (0u32, life.live_in.len() as u32);
+            for change in &mut changes[life.first as usize..=life.last as usize] {
+                live = live.wrapping_add(*change);
+                (*change, most) = (live, most.max(live));
             }
             changes[life.last as usize + 1] = 0;
             self.blocks[block].pressure = most as usize;
             self.max_pressure = self.max_pressure.max(most as usize);
         }
+        changes.pop();
+        self.pressures = changes;
     }
 
     /// Loops are contiguous in the layout, so a branch backwards marks out one.

@@ -1,146 +1,160 @@
 //! Register allocation on SSA form.
 //!
-//! One allocator runs twice: for VGPRs on the thread CFG, and for SGPRs on the wave CFG. Each time
+//! One allocator runs for each class: for AGPRs and VGPRs on the thread CFG, and for SGPRs on the
+//! wave CFG. Each time
 //! it sees a scalar machine whose values are single dwords, as NAK's allocator does: a tuple is
 //! only a demand that an instruction makes. Any value can then be moved or spilled alone, so
 //! fragmentation costs moves and never makes allocation fail.
 //!
 //! It requires a layout that is topological with each cycle contiguous.
 
+mod accumulators;
 mod affinity;
 mod apply;
 mod assign;
-mod bits;
 mod check;
 mod demand;
-mod file;
 mod liveness;
 mod parallel_move;
-mod phi_inputs;
 mod plan;
 mod problem;
 mod record;
 mod second;
 #[cfg(test)]
 mod tests;
-mod values;
 
-pub(crate) use file::vgprs_with_lanes;
-pub(crate) use phi_inputs::move_to_vgpr;
-pub(crate) use values::dwords_of;
-
-use crate::control_flow::linearize;
-use crate::frame::{self, Scratch, has_calls};
-use crate::machine::{op_of, operands_of};
-use crate::pass::{Context, PassResult};
-use crate::{Allocator, Options, Stress};
+use crate::pass::{Checkpoint, Context, PassResult};
+use crate::shared::frame::{self, has_calls};
+use crate::shared::machine::{dwords_of, op_of, operands_of};
+use crate::shared::registers::bits::Index;
+use crate::shared::registers::file::{Class, File};
+use crate::shared::registers::{Budget, Live, move_phi_inputs};
+use crate::shared::scratch::Scratch;
+use crate::{Allocator, Stress};
 use apply::SpillArea;
-use bits::Index;
-use file::File;
+use demand::Demands;
 use liveness::Liveness;
 use plan::Plan;
 use problem::{Failure, Problem};
-use values::Values;
-use wavelift_amdgpu::Target;
+use std::ops::Range;
 use wavelift_analysis::Changed;
 use wavelift_mir::{Bank, Cfg, Error, Function, Operand, PhysReg, Stage};
 
-/// The pass `assign-vgprs`.
+/// The pass `assign-vgprs`, which first assigns AGPRs where a function needs them.
 pub(crate) fn assign_vgprs(function: &mut Function, context: &mut Context) -> PassResult {
     let (cfg, cycles) = (context.analyses.cfg(function), context.analyses.cycles(function));
-    phi_inputs::move_into_vgprs(function, &cfg, &cycles);
-    assign_vgprs_leaving(function, context, 0)
+    if move_phi_inputs(function, &cfg, &cycles) {
+        context.invalidate(Changed::Instructions);
+    }
+    let budget = Budget::new(function, context.target, has_calls(function));
+    let agprs = accumulators::assign(function, context, &budget)?;
+    assign_vgprs_leaving(function, context, &budget, 0, agprs)
 }
 
-/// Leaves `set_aside` VGPRs of the budget for SGPR spills.
+/// Goes back to before VGPRs were assigned, and leaves at least `needed` of them for spilled SGPRs.
+pub(crate) fn assign_vgprs_again(
+    function: &mut Function,
+    context: &mut Context,
+    needed: u32,
+) -> PassResult {
+    let earlier = context.before_vgprs.take().ok_or_else(|| too_many_sgprs(function, needed))?;
+    *function = earlier.function;
+    context.invalidate(Changed::Cfg);
+    let budget = Budget::new(function, context.target, has_calls(function));
+    assign_vgprs_leaving(
+        function,
+        context,
+        &budget,
+        needed.max(earlier.set_aside + 1),
+        earlier.agprs,
+    )
+}
+
+/// Leaves `set_aside` VGPRs of the budget for SGPR spills. The function has `agprs` already.
 fn assign_vgprs_leaving(
     function: &mut Function,
     context: &mut Context,
+    budget: &Budget,
     set_aside: u32,
+    agprs: u32,
 ) -> PassResult {
-    let cfg = context.analyses.cfg(function);
-    let has_calls = has_calls(function);
-    let file = File::vector(function, context.target, has_calls, set_aside)
+    let (cfg, live) = (context.analyses.cfg(function), context.live_vgprs(function));
+    let file = File::vector(budget, set_aside, agprs)
         .ok_or_else(|| too_many_sgprs(function, set_aside))?;
-    let values = Values::new(function, &file);
-    let (start, agprs) =
-        (function.frame.bytes, file::spare_agprs(function, context.target, has_calls));
-    let scratch_bytes = |plan: &Plan| 4 * plan.slots.saturating_sub(agprs);
-    let (file, plan) = allocate(function, context, &cfg, file, &values, |plan| {
-        scratch_bytes(plan) > 0 && !Scratch::reaches(start + scratch_bytes(plan))
+    let (start, spare) = (function.frame.bytes, agprs..budget.spare_agprs().max(agprs));
+    let (file, plan) = allocate(function, context, &cfg, file, &live, |plan| {
+        let bytes = scratch_bytes(plan, &spare);
+        bytes > 0 && !Scratch::reaches(start + bytes)
     })?;
-    let may_run_out = has_calls
-        || !function.is_kernel()
-        || context.options.allocator == Allocator::Regalloc2
-        || plan.reach + most_vgprs_for_sgprs(function, context) > file.limit.into();
-    context.before_vgprs = may_run_out.then(|| (Box::new(function.clone()), set_aside));
-    function.frame.vgpr_spills = plan.spilled_values;
-    if scratch_bytes(&plan) > 0 {
-        function.frame.bytes += scratch_bytes(&plan);
-        frame::request_scratch(function, context.target);
-    }
-    apply::apply(function, &file, &values, &plan, &SpillArea::Scratch { agprs, start });
+    let may_run_out = context.options.allocator == Allocator::Regalloc2
+        || frame::vgprs_left_above(function, context, budget, plan.reach..file.limit.into())
+            < most_vgprs_for_sgprs(function, context);
+    context.before_vgprs =
+        may_run_out.then(|| Box::new(Checkpoint { function: function.clone(), set_aside, agprs }));
+    apply_with_scratch(function, &file, &live, &plan, spare);
+    context.invalidate(Changed::Instructions);
     function.stage = Stage::VgprsAssigned;
     Ok(Changed::Instructions)
 }
 
-/// The pass `assign-sgprs`. If spills need VGPRs and none is left, VGPRs are assigned again with
-/// some set aside.
-pub(crate) fn assign_sgprs(function: &mut Function, context: &mut Context) -> PassResult {
-    loop {
-        let cfg = context.analyses.cfg(function);
-        let file = File::scalar(function, context.target, has_calls(function));
-        let values = Values::new(function, &file);
-        let (file, plan) = allocate(function, context, &cfg, file, &values, |_| false)?;
-        let needed = (plan.slots + frame::most_saved_sgprs(function, context.target, plan.reach))
-            .div_ceil(context.target.wave_size());
-        if let Some(vgprs) = frame::untouched_vgprs(function, context, needed) {
-            function.frame.sgpr_spills = plan.spilled_values;
-            function.frame.lanes_used = plan.slots;
-            apply::apply(function, &file, &values, &plan, &SpillArea::Lanes(&vgprs));
-            function.frame.whole_wave_vgprs = vgprs;
-            context.before_vgprs = None;
-            function.stage = Stage::SgprsAssigned;
-            return Ok(Changed::Cfg);
-        }
-        let (earlier, set_aside) =
-            context.before_vgprs.take().ok_or_else(|| too_many_sgprs(function, needed))?;
-        *function = *earlier;
-        context.analyses.invalidate(Changed::Cfg);
-        assign_vgprs_leaving(function, context, needed.max(set_aside + 1))?;
-        linearize::run(function, context)?;
-        context.analyses.invalidate(Changed::Cfg);
-    }
+fn scratch_bytes(plan: &Plan, agprs: &Range<u32>) -> u32 {
+    4 * plan.slots.saturating_sub(agprs.len() as u32)
 }
 
-/// The VGPRs that it would take to spill every SGPR twice over, and some masks for each block.
+/// Carries out a plan for vector registers, whose slots are `agprs` and then new bytes of the frame.
+fn apply_with_scratch(
+    function: &mut Function,
+    file: &File,
+    live: &Live,
+    plan: &Plan,
+    agprs: Range<u32>,
+) {
+    let start = function.frame.bytes;
+    function.frame.vgpr_spills += plan.spilled_values;
+    if scratch_bytes(plan, &agprs) > 0 {
+        function.frame.bytes += scratch_bytes(plan, &agprs);
+        frame::request_scratch(function, file.target);
+    }
+    apply::apply(function, file, &live.values, plan, &SpillArea::Scratch { agprs, start });
+}
+
+/// Assigns SGPRs, unless their spills need more VGPRs than are left. Then it says how many.
+pub(crate) fn assign_sgprs(
+    function: &mut Function,
+    context: &mut Context,
+) -> Result<Result<(), u32>, Error> {
+    let (cfg, target) = (context.analyses.cfg(function), context.target);
+    let budget = Budget::new(function, target, has_calls(function));
+    let live = Live::new(function, &cfg, Class::Scalar, target);
+    let (file, plan) =
+        allocate(function, context, &cfg, File::scalar(function, &budget), &live, |_| false)?;
+    let saved = frame::most_saved_sgprs(function, target, plan.reach);
+    let needed = (plan.slots + saved).div_ceil(target.wave_size());
+    let Some(vgprs) = frame::untouched_vgprs(function, context, needed) else {
+        return Ok(Err(needed));
+    };
+    function.frame.sgpr_spills = plan.spilled_values;
+    function.frame.lanes_used = plan.slots;
+    apply::apply(function, &file, &live.values, &plan, &SpillArea::Lanes(&vgprs));
+    function.frame.whole_wave_vgprs = vgprs;
+    context.before_vgprs = None;
+    function.stage = Stage::SgprsAssigned;
+    Ok(Ok(()))
+}
+
+/// The VGPRs that it would take to spill every SGPR twice over, to save a caller's, and to spill
+/// some masks for each block.
 fn most_vgprs_for_sgprs(function: &Function, context: &Context) -> u32 {
-    let scalars = function
-        .all_insts()
-        .flat_map(|inst| function.def_regs(inst))
-        .filter(|&reg| function.bank(reg) != Bank::Vgpr);
-    let dwords: u32 = scalars.map(|reg| dwords_of(function, context.target, reg)).sum();
-    (2 * dwords + 8 * function.layout.len() as u32).div_ceil(context.target.wave_size())
-}
-
-/// For each instruction in layout order, the VGPRs that are live just after it or defined by it.
-pub(crate) fn vgpr_pressure(function: &Function, target: &Target, cfg: &Cfg) -> Vec<u32> {
-    let file = File::all_vectors(target);
-    Liveness::new(function, cfg, &file, &Values::new(function, &file)).pressures
-}
-
-/// The most VGPRs that the function can use at the occupancy that it has with `count` of them.
-pub(crate) fn vgprs_at_same_occupancy(function: &Function, target: &Target, count: u32) -> u32 {
-    let file = File::vector(function, target, has_calls(function), 0);
-    file.map_or(count, |file| file.step_holding(count as usize).len() as u32)
-}
-
-/// The most dwords that an operand may have for the chosen allocator's sake.
-pub(crate) fn widest_tuple(options: &Options) -> usize {
-    match options.allocator {
-        Allocator::Ssa => usize::MAX,
-        Allocator::Regalloc2 => second::WIDEST_TUPLE,
+    let (target, mut dwords) = (context.target, 0);
+    for &block in &function.layout {
+        for reg in function.insts(block).iter().flat_map(|&inst| function.def_regs(inst)) {
+            if function.bank(reg) != Bank::Vgpr {
+                dwords += dwords_of(function, target, reg);
+            }
+        }
     }
+    let saved = frame::most_saved_sgprs(function, target, target.addressable_sgprs());
+    (2 * dwords + saved + 8 * function.layout.len() as u32).div_ceil(target.wave_size())
 }
 
 fn too_many_sgprs(function: &Function, vgprs: u32) -> Error {
@@ -150,17 +164,23 @@ fn too_many_sgprs(function: &Function, vgprs: u32) -> Error {
     )
 }
 
+/// regalloc2 has no class for the tuples of AGPRs.
+fn allocator_for(class: Class, context: &Context) -> Allocator {
+    if class == Class::Accumulator { Allocator::Ssa } else { context.options.allocator }
+}
+
 /// Plans with the chosen allocator, and proves the plan if that is asked for.
 fn allocate<'t>(
     function: &Function,
     context: &Context,
     cfg: &Cfg,
     whole: File<'t>,
-    values: &Values,
+    live: &Live,
     needs_address: impl Fn(&Plan) -> bool,
 ) -> Result<(File<'t>, Plan), Error> {
-    let liveness = Liveness::new(function, cfg, &whole, values);
-    let problem = Problem { function, context, cfg, file: &whole, values, liveness: &liveness };
+    let (values, demands) = (&live.values, &Demands::new(function, context, &whole, &live.values));
+    let liveness = &Liveness::new(function, cfg, live, demands);
+    let problem = Problem { function, context, cfg, file: &whole, values, demands, liveness };
     let mut file = whole;
     if context.options.stresses(Stress::Spills) {
         file = whole.ending_at(end_of_fixed(function, &whole).max(4));
@@ -170,20 +190,20 @@ fn allocate<'t>(
             (_, Err(Failure::Crowded(_))) if file.limit < whole.limit => {
                 file = whole.ending_at(file.limit);
             }
-            (file, plan) => break (file, plan.map_err(|why| explain(function, &file, why))?),
+            (file, plan) => break (file, plan.map_err(|why| explain(problem, &file, why))?),
         }
     };
-    let (kind, spilled) = (if file.is_scalar { "SGPRs" } else { "VGPRs" }, plan.spilled_values);
-    log::debug!("{} of {} {kind} are used, and {spilled} values spilled", plan.reach, file.limit);
+    let (kind, spilled) = (file.class.name(), plan.spilled_values);
+    log::debug!("{} of {} {kind}s are used, and {spilled} values spilled", plan.reach, file.limit);
     // regalloc2 guards its own limits only in debug builds.
     if context.options.verify
-        || context.options.allocator == Allocator::Regalloc2
+        || allocator_for(file.class, context) == Allocator::Regalloc2
         || context.trace.is_some()
     {
         let problem = Problem { file: &file, ..problem };
         let trail = check::check(problem, &plan)?;
         if let Some(trace) = &context.trace {
-            trace.borrow_mut().files[usize::from(file.is_scalar)] = record::record(problem, &trail);
+            trace.borrow_mut().files[file.class as usize] = record::record(problem, &trail);
         }
     }
     Ok((file, plan))
@@ -195,7 +215,7 @@ fn plan_in<'t>(
     file: File<'t>,
     needs_address: impl Fn(&Plan) -> bool,
 ) -> (File<'t>, Result<Plan, Failure>) {
-    let assign = |file: &File| match problem.context.options.allocator {
+    let assign = |file: &File| match allocator_for(file.class, problem.context) {
         Allocator::Ssa => assign::assign(Problem { file, ..problem }),
         Allocator::Regalloc2 => second::assign(Problem { file, ..problem }),
     };
@@ -216,7 +236,8 @@ fn end_of_fixed(function: &Function, file: &File) -> Index {
     ends.max().map_or(0, |last| last + 1)
 }
 
-fn explain(function: &Function, file: &File, failure: Failure) -> Error {
+fn explain(problem: Problem, file: &File, failure: Failure) -> Error {
+    let function = problem.function;
     let inst_at = |position| function.all_insts().nth(position as usize);
     let place = |position| inst_at(position).map_or(function.loc, |inst| function[inst].loc);
     let (first, last) =
@@ -232,7 +253,7 @@ fn explain(function: &Function, file: &File, failure: Failure) -> Error {
                 place(position),
                 format!(
                     "regalloc2 cannot allocate a tuple wider than {} registers, and {user} needs one of {dwords}; use --regalloc ssa",
-                    second::WIDEST_TUPLE
+                    problem.context.options.widest_tuple()
                 ),
             )
         }

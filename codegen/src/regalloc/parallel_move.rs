@@ -1,7 +1,7 @@
 //! Orders moves that are meant to happen at once.
 
-use super::bits::{Bits, Index};
 use super::plan::{Edit, Place, Source};
+use crate::shared::registers::bits::{Bits, Index};
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 

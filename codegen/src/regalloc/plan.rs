@@ -1,8 +1,8 @@
 //! An allocation as data: what the assigner decides, the checker proves, and `apply` carries out.
 
-use super::bits::{Bits, Index};
 use super::liveness::Position;
-use super::values::Value;
+use crate::shared::registers::bits::{Bits, Index};
+use crate::shared::registers::values::Value;
 use wavelift_mir::Block;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -1,10 +1,11 @@
 //! What an allocator is given, and how it can fail. Its answer is a [`Plan`](super::plan::Plan).
 
-use super::file::File;
+use super::demand::Demands;
 use super::liveness::{Liveness, Position};
 use super::parallel_move::NoTemporary;
-use super::values::Values;
 use crate::pass::Context;
+use crate::shared::registers::file::File;
+use crate::shared::registers::values::Values;
 use wavelift_mir::{Cfg, Function};
 
 /// One register file of one function, analysed.
@@ -15,7 +16,8 @@ pub(super) struct Problem<'a> {
     pub cfg: &'a Cfg,
     pub file: &'a File<'a>,
     pub values: &'a Values,
-    pub liveness: &'a Liveness,
+    pub demands: &'a Demands,
+    pub liveness: &'a Liveness<'a>,
 }
 
 #[derive(Debug)]

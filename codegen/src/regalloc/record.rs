@@ -3,7 +3,7 @@
 use super::check::Trail;
 use super::liveness::Position;
 use super::problem::Problem;
-use super::values::Value;
+use crate::shared::registers::values::Value;
 use crate::trace::{Allocation, SpillCause};
 use cranelift_entity::EntityRef;
 use std::cmp::Reverse;

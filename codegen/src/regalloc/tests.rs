@@ -2,12 +2,13 @@
 
 use super::assign::assign;
 use super::check::check;
-use super::file::File;
+use super::demand::Demands;
 use super::liveness::Liveness;
 use super::plan::{Edit, Place, Plan};
 use super::problem::Problem;
-use super::values::Values;
 use crate::pass::{Callees, Context};
+use crate::shared::registers::file::{Class, File};
+use crate::shared::registers::{Budget, Live};
 use crate::{Options, run_pipeline};
 use std::fmt::Write;
 use wavelift_amdgpu::Target;
@@ -40,20 +41,12 @@ fn with_plan(source: &str, test: impl FnOnce(Problem, Plan)) {
     let function = module.functions.values().find(|function| function.is_kernel()).unwrap();
     let callees = Callees::default();
     let context = Context::new(function, &options, &module.symbols, &callees);
-    let (cfg, file) = (
-        Cfg::new(function),
-        File::vector(function, &options.target, false, 0).unwrap().holding_back(),
-    );
-    let values = Values::new(function, &file);
-    let liveness = Liveness::new(function, &cfg, &file, &values);
-    let problem = Problem {
-        function,
-        context: &context,
-        cfg: &cfg,
-        file: &file,
-        values: &values,
-        liveness: &liveness,
-    };
+    let (cfg, target) = (&Cfg::new(function), &options.target);
+    let file = &File::vector(&Budget::new(function, target, false), 0, 0).unwrap().holding_back();
+    let live = Live::new(function, cfg, Class::Vector, target);
+    let (values, demands) = (&live.values, &Demands::new(function, &context, file, &live.values));
+    let liveness = &Liveness::new(function, cfg, &live, demands);
+    let problem = Problem { function, context: &context, cfg, file, values, demands, liveness };
     let plan = assign(problem).unwrap();
     check(problem, &plan).unwrap();
     test(problem, plan);

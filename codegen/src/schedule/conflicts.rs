@@ -1,7 +1,7 @@
 //! What a load may not be moved past.
 
-use crate::machine::op_of;
-use crate::overlap::{Extent, may_overlap};
+use crate::shared::machine::op_of;
+use crate::shared::overlap::{Extent, may_overlap};
 use wavelift_amdgpu::isa::{Flags, Op};
 use wavelift_mir::{AddressSpace, Function, Inst, Opcode};
 

@@ -1,13 +1,13 @@
 //! What the units of a block need from each other, and the VGPRs that each takes and may free.
 
 use super::conflicts;
-use super::dwords::{Dword, Dwords};
 use super::units::{self, Role};
-use crate::machine::operands_of;
-use cranelift_entity::SecondaryMap;
+use crate::shared::machine::operands_of;
+use crate::shared::registers::Live;
+use crate::shared::registers::values::Value;
+use cranelift_entity::{EntityRef, SecondaryMap};
 use smallvec::SmallVec;
 use std::cmp::Reverse;
-use wavelift_analysis::Cycles;
 use wavelift_mir::{Block, Function, Inst, Operand, Reg};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -54,17 +54,24 @@ pub(super) struct Graph<'f> {
 /// Makes the graphs of a function's blocks, at most one for each.
 pub(super) struct Graphs<'f> {
     function: &'f Function,
-    cycles: &'f Cycles,
-    dwords: Dwords,
+    live: &'f Live,
     makers: SecondaryMap<Reg, Option<(Block, u32)>>,
-    /// A dword dies in one block at most.
-    mortals: SecondaryMap<Dword, Option<u32>>,
+    /// What has been found out about each value, and in which block.
+    fates: Vec<Option<(Block, Fate)>>,
+}
+
+#[derive(Clone, Copy)]
+enum Fate {
+    LivesOn,
+    /// An index into `Graph::mortals`.
+    Dies(u32),
 }
 
 impl<'f> Graphs<'f> {
-    pub fn new(function: &'f Function, cycles: &'f Cycles) -> Self {
-        let (makers, mortals) = (SecondaryMap::new(), SecondaryMap::new());
-        Self { function, cycles, dwords: Dwords::new(function), makers, mortals }
+    pub fn new(function: &'f Function, live: &'f Live) -> Self {
+        let mut makers = SecondaryMap::new();
+        makers.resize(function.reg_count());
+        Self { function, live, makers, fates: vec![None; live.values.len()] }
     }
 
     /// The block's phis are left out.
@@ -73,6 +80,8 @@ impl<'f> Graphs<'f> {
         let body = &function.insts(block)[function.phis(block).len()..];
         let units = units::split(function, body);
         let mut graph = Graph { nodes: Vec::with_capacity(units.len()), mortals: Vec::new() };
+        let leaving = self.live.live_out(block).iter();
+        leaving.for_each(|value| self.fates[value.index()] = Some((block, Fate::LivesOn)));
         let mut depths = Vec::<u32>::with_capacity(units.len());
         for (index, unit) in (0..).zip(units) {
             let insts = &body[unit.insts];
@@ -108,29 +117,34 @@ impl<'f> Graphs<'f> {
         node: &mut Node,
         all: &mut Vec<Mortal>,
     ) {
-        let dies = |&dword: &Dword| self.dwords.dies_in(dword, block, self.cycles);
-        let new = |all: &mut Vec<Mortal>, maker| {
-            all.push(Mortal { maker, readers: 0, reader_bits: 0 });
-            all.len() as u32 - 1
-        };
-        for dword in self.dwords.named_by(self.function.sources(inst)).filter(dies) {
-            let mortal = *self.mortals[dword].get_or_insert_with(|| new(all, None));
-            if !node.reads.contains(&mortal) {
+        // A value that the block has not met yet is new to it, and dies in it.
+        let mut mortal =
+            |all: &mut Vec<Mortal>, value: Value, maker| match &mut self.fates[value.index()] {
+                Some((known, Fate::LivesOn)) if *known == block => None,
+                Some((known, Fate::Dies(mortal))) if *known == block => Some(*mortal),
+                fate => {
+                    *fate = Some((block, Fate::Dies(all.len() as u32)));
+                    all.push(Mortal { maker, readers: 0, reader_bits: 0 });
+                    Some(all.len() as u32 - 1)
+                }
+            };
+        self.live.values.for_each(self.function.sources(inst), |value| {
+            if let Some(mortal) = mortal(all, value, None).filter(|it| !node.reads.contains(it)) {
                 node.reads.push(mortal);
                 all[mortal as usize].readers += 1;
                 all[mortal as usize].reader_bits ^= index;
             }
-        }
-        for dword in self.dwords.named_by(self.function.defs(inst)) {
+        });
+        self.live.values.for_each(self.function.defs(inst), |value| {
             node.fills += 1;
-            self.mortals[dword] = dies(&dword).then(|| new(all, Some(index)));
-        }
+            mortal(all, value, Some(index));
+        });
     }
 
     fn freedom(&self, insts: &[Inst], role: Role) -> Freedom {
         let function = self.function;
         let operands = || insts.iter().flat_map(|&inst| operands_of(function, inst));
-        let has_vgprs = |operands| self.dwords.named_by(operands).next().is_some();
+        let has_vgprs = |operands| self.live.values.named_by(operands).next().is_some();
         match role {
             Role::Fixed
                 if insts.iter().all(|&inst| conflicts::only_concerns_memory(function, inst)) =>

@@ -5,7 +5,7 @@
 
 use super::conflicts;
 use super::units::{self, Role, Unit};
-use crate::regalloc::dwords_of;
+use crate::shared::machine::dwords_of;
 use cranelift_entity::SecondaryMap;
 use wavelift_amdgpu::Target;
 use wavelift_mir::{Bank, Function, Inst, Reg};

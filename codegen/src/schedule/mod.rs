@@ -6,15 +6,16 @@
 
 mod compact;
 mod conflicts;
-mod dwords;
 mod graph;
 mod hoist;
 mod recompute;
 mod units;
 
-use crate::machine::has_flag;
 use crate::pass::{Context, PassResult};
-use crate::regalloc;
+use crate::shared::frame::has_calls;
+use crate::shared::machine::has_flag;
+use crate::shared::registers::file::File;
+use crate::shared::registers::{Budget, move_phi_inputs};
 use wavelift_amdgpu::isa::Flags;
 use wavelift_analysis::Changed;
 use wavelift_mir::{Block, Function};
@@ -25,23 +26,28 @@ const SPARE_VGPRS: u32 = 2;
 const SPARE_VGPRS_FOR_TILES: u32 = 8;
 
 pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
-    let (cfg, target) = (context.analyses.cfg(function), context.target);
+    let (cfg, cycles) = (context.analyses.cfg(function), context.analyses.cycles(function));
+    if move_phi_inputs(function, &cfg, &cycles) {
+        context.invalidate(Changed::Instructions);
+    }
     let steps = Steps::new(function, context);
-    let measure = |function: &Function| regalloc::vgpr_pressure(function, target, &cfg);
-    let mut pressure = measure(function);
+    let mut pressure = context.live_vgprs(function).pressures(function);
     if steps.below(peak(&pressure)).is_some() && compact(function, context, &steps, &pressure) {
-        pressure = measure(function);
+        pressure = context.live_vgprs(function).pressures(function);
     }
     if let Some(goal) = steps.below(peak(&pressure)).filter(|&goal| goal == steps.most())
-        && recompute::run(function, &context.analyses.cycles(function), &pressure, goal)
+        && recompute::run(function, &cycles, &pressure, goal)
     {
-        compact(function, context, &steps, &measure(function));
-        pressure = measure(function);
+        context.invalidate(Changed::Instructions);
+        pressure = context.live_vgprs(function).pressures(function);
+        if compact(function, context, &steps, &pressure) {
+            pressure = context.live_vgprs(function).pressures(function);
+        }
     }
     let budget = steps.for_early_loads(peak(&pressure));
     log::debug!("{} VGPRs are live at most, and early loads may make it {budget}", peak(&pressure));
-    hoist::run(function, target, &pressure, budget);
-    Ok(Changed::Instructions)
+    hoist::run(function, context.target, &pressure, budget);
+    Ok(Changed::Order)
 }
 
 fn peak(pressure: &[u32]) -> u32 {
@@ -59,7 +65,8 @@ impl Steps {
         let has_tiles =
             function.all_insts().any(|inst| has_flag(function, inst, Flags::WMMA | Flags::MFMA));
         let spare = if has_tiles { SPARE_VGPRS_FOR_TILES } else { SPARE_VGPRS };
-        let holding = |count| regalloc::vgprs_at_same_occupancy(function, context.target, count);
+        let file = File::vector(&Budget::new(function, context.target, has_calls(function)), 0, 0);
+        let holding = |count| file.map_or(count, |it| it.step_holding(count as usize).len() as u32);
         let next = |&step: &u32| Some(holding(step + 1)).filter(|&next| next > step);
         let counts = std::iter::successors(Some(holding(1)), next).map(|step| step - spare);
         Self { counts: counts.collect(), spare }
@@ -98,8 +105,8 @@ fn compact(
     };
     let mut blocks: Vec<(u32, Block)> = function.layout.iter().map(own_peak).collect();
     blocks.sort_by_key(|&(peak, _)| std::cmp::Reverse(peak));
-    let cycles = context.analyses.cycles(function);
-    let mut graphs = graph::Graphs::new(function, &cycles);
+    let live = context.live_vgprs(function);
+    let mut graphs = graph::Graphs::new(function, &live);
     let (mut goal, mut orders) = (steps.holding(0), Vec::new());
     for (peak, block) in blocks {
         if peak <= goal {

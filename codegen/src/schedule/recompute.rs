@@ -3,7 +3,7 @@
 //! It pays for a family: values that are each one instruction away from the same VGPR, as the
 //! indices and addresses of a tile are. Only that VGPR then has to stay live.
 
-use crate::machine::{modifiers_of, op_of};
+use crate::shared::machine::{modifiers_of, op_of, remove_unused};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -36,7 +36,7 @@ pub(super) fn run(function: &mut Function, cycles: &Cycles, pressure: &[u32], li
         }
         builder.finish(block);
     }
-    remove_unused(function);
+    remove_unused(function, |function, inst| derivation(function, inst).is_some());
     true
 }
 
@@ -139,23 +139,5 @@ impl Copies<'_> {
         let copy = builder.inst(data.opcode, &[result.into()], &sources);
         builder.function[copy].modifiers = data.modifiers;
         result
-    }
-}
-
-fn remove_unused(function: &mut Function) {
-    let mut is_used = SecondaryMap::<Reg, bool>::new();
-    for &phi in function.layout.iter().flat_map(|&block| function.phis(block)) {
-        function.source_regs(phi).for_each(|reg| is_used[reg] = true);
-    }
-    for block in function.layout.clone().into_iter().rev() {
-        let mut insts = std::mem::take(function.insts_mut(block));
-        insts.reverse();
-        insts.retain(|&inst| {
-            let stays = derivation(function, inst).is_none_or(|(result, _)| is_used[result]);
-            function.source_regs(inst).for_each(|reg| is_used[reg] |= stays);
-            stays
-        });
-        insts.reverse();
-        *function.insts_mut(block) = insts;
     }
 }

@@ -1,6 +1,6 @@
 //! Cuts a block into the pieces that move as a whole.
 
-use crate::machine::{has_flag, op_of};
+use crate::shared::machine::{has_flag, op_of};
 use std::ops::Range;
 use wavelift_amdgpu::isa::{Encoding, Flags};
 use wavelift_mir::{Function, Inst, Opcode};

@@ -6,8 +6,8 @@
 //! reading it from a lane lets a load or a loop be scalar.
 
 use crate::pass::{Context, PassResult};
+use crate::trace::Reason;
 use cranelift_entity::SecondaryMap;
-use std::fmt;
 use wavelift_amdgpu::Target;
 use wavelift_analysis::{Changed, Cycles, KnownBits, Uniformity};
 use wavelift_mir::{
@@ -17,43 +17,6 @@ use wavelift_mir::{
 /// A phi starts in SGPRs and moves when an input is found in VGPRs, which can move further phis.
 /// Stopping early is safe: the selector reads what is left over from a lane.
 const MAX_SWEEPS: usize = 4;
-
-/// Why a value is in its bank.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Reason {
-    Scalar,
-    /// Made by the vector unit, and read from a lane for the sake of its users.
-    ReadFromLane,
-    Divergent,
-    Temporal,
-    NoScalarInstruction,
-    VectorSource(Reg),
-    NotGlobalMemory,
-    VolatileOrAtomic,
-    MayBeOverwritten,
-    NotWholeDwords,
-    CallingConvention,
-}
-
-impl fmt::Display for Reason {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(match self {
-            Self::Scalar => "it is uniform",
-            Self::ReadFromLane => "it is uniform, and a scalar load or branch depends on it",
-            Self::Divergent => "it is divergent",
-            Self::Temporal => "lanes leave its cycle at different times",
-            Self::NoScalarInstruction => "no scalar instruction computes it",
-            Self::VectorSource(_) => "one of its sources is not in SGPRs",
-            Self::NotGlobalMemory => "scalar loads reach only global and constant memory",
-            Self::VolatileOrAtomic => "its load is volatile or atomic",
-            Self::MayBeOverwritten => {
-                "the kernel may have written the memory that it is loaded from"
-            }
-            Self::NotWholeDwords => "its load is not of whole, aligned dwords",
-            Self::CallingConvention => "the calling convention passes it in a VGPR",
-        })
-    }
-}
 
 pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
     let uniformity = context.analyses.uniformity(function, context.target);

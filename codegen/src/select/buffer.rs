@@ -5,8 +5,7 @@ use super::memory::{loads, stores};
 use super::moves::Derived;
 use super::operands::Operands;
 use super::value::Value;
-use wavelift_amdgpu::Feature;
-use wavelift_amdgpu::isa::{self, Modifiers, Op};
+use wavelift_amdgpu::isa::{self, Cache, Memory, Modifiers, Op};
 use wavelift_mir::{Bank, BufferOperands, Flags, MemAccess, Opcode, Operand, Reg};
 
 /// The place of the buffer instruction in a family of loads or stores.
@@ -102,8 +101,8 @@ impl Selector<'_> {
             Some(_) => Operand::Off,
             None => self.out.register(offset, Bank::Sgpr),
         };
-        let modifiers = Modifiers::NONE.with_offset(immediate.unwrap_or(0));
-        let modifiers = modifiers.with_glc(operands.policy & 1 != 0);
+        let cache = Cache::from_bits_truncate(operands.policy as u8) & Cache::GLC;
+        let modifiers = Memory { cache, ..Memory::at(immediate.unwrap_or(0)) }.into();
         let resource = self.resource(operands);
         let loaded = self.out.access(op, modifiers, &[resource, offset], access)?;
         self.define_result(self.out.value_of(loaded));
@@ -141,8 +140,7 @@ impl Selector<'_> {
             Some(small @ 0..=64) => Operand::Imm(small),
             _ => self.out.register(scalar, Bank::Sgpr),
         });
-        let modifiers = Modifiers::NONE.with_offset(immediate);
-        modifiers.with_offen(offset.is_some()).with_idxen(index.is_some())
+        Memory { offen: offset.is_some(), idxen: index.is_some(), ..Memory::at(immediate) }.into()
     }
 
     /// An offset as a register and a constant. The range check adds the two without wrapping, so an
@@ -163,11 +161,10 @@ impl Selector<'_> {
 
     /// Sets the cache bits that the GPU has. An atomic's `glc` only says whether it has a result.
     fn with_policy(&self, modifiers: Modifiers, op: Op, policy: u32) -> Modifiers {
-        let (bit, target) = (|index: u32| policy >> index & 1 != 0, self.out.target);
-        modifiers
-            .with_glc(bit(0) && !op.has(isa::Flags::ATOMIC))
-            .with_slc(bit(1))
-            .with_dlc(bit(2) && target.has(Feature::Gl1Cache))
-            .with_sc1(bit(4) && target.has(Feature::ScopeBits))
+        let mut cache = Cache::from_bits_truncate(policy as u8) & self.out.target.caches().bits;
+        if op.has(isa::Flags::ATOMIC) {
+            cache.remove(Cache::GLC);
+        }
+        Memory { cache, ..modifiers.memory() }.into()
     }
 }

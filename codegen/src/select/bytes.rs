@@ -81,10 +81,10 @@ impl Emitter<'_> {
             let is_near = || self.homes[reg].expand() == Some(self.block);
             if let Some(part) = self.parts.get(&reg).filter(suits).filter(|_| is_near()) {
                 *source = part.whole;
-                modifiers = modifiers
-                    .with_form(Form::Sdwa)
-                    .with_src_sel(index, part.select)
-                    .with_sext(index, part.signed && !ty.value.is_float());
+                let mut sdwa = modifiers.sdwa();
+                sdwa.src_sel[index] = part.select;
+                sdwa.sext[index] = part.signed && !ty.value.is_float();
+                modifiers = modifiers.with_sdwa(sdwa);
             }
         }
         // The hardware takes an inline constant here, but llc would not read the MIR.

@@ -8,10 +8,9 @@ use super::emit::Emitter;
 use super::value::Value;
 use wavelift_amdgpu::Feature;
 use wavelift_amdgpu::hazards::errata;
-use wavelift_amdgpu::isa::{self, Encoding, Flags, Form, MachineInst, Modifiers, Op};
+use wavelift_amdgpu::isa::{self, Encoding, Flags, Form, Lanes, MachineInst, Modifiers, Op, Rows};
 use wavelift_mir::{Bank, Operand, PhysReg};
 
-const DPP: Modifiers = Modifiers::NONE.with_form(Form::Dpp);
 const ALL_ROWS_OR_BANKS: u8 = 0xf;
 
 /// What a DPP move reads, and how.
@@ -20,17 +19,17 @@ pub(super) struct LaneMove {
     source: Value,
     /// What the lanes get that are not written.
     old: Value,
-    control: Modifiers,
+    lanes: Lanes,
 }
 
 impl LaneMove {
     /// An `old` of zero is what `bound_ctrl` gives anyway.
-    fn new(source: Value, old: Value, control: Modifiers) -> Self {
-        let is_unmasked = [control.row_mask(), control.bank_mask()] == [ALL_ROWS_OR_BANKS; 2];
-        if is_unmasked && (control.bound_ctrl() || old == Value::ZERO) {
-            Self { source, old: Value::NONE, control: control.with_bound_ctrl(true) }
+    fn new(source: Value, old: Value, rows: Rows) -> Self {
+        let is_unmasked = [rows.row_mask, rows.bank_mask] == [ALL_ROWS_OR_BANKS; 2];
+        if is_unmasked && (rows.bound_ctrl || old == Value::ZERO) {
+            Self { source, old: Value::NONE, lanes: Lanes::Rows(Rows { bound_ctrl: true, ..rows }) }
         } else {
-            Self { source, old, control }
+            Self { source, old, lanes: Lanes::Rows(rows) }
         }
     }
 
@@ -54,12 +53,13 @@ impl Selector<'_> {
     /// The arguments from `first` on are the source, the control, two masks and `bound_ctrl`.
     pub(super) fn dpp(&mut self, old: Value, first: usize) -> Option<Value> {
         let constant = |index| self.function().const_bits(self.source(first + index));
-        let control = DPP
-            .with_dpp_ctrl(u16::try_from(constant(1)?).ok().filter(|&control| control < 1 << 9)?)
-            .with_row_mask(constant(2)? as u8)
-            .with_bank_mask(constant(3)? as u8)
-            .with_bound_ctrl(constant(4)? != 0);
-        self.move_lanes(LaneMove::new(self.source_value(first).low(), old, control))
+        let rows = Rows {
+            control: u16::try_from(constant(1)?).ok().filter(|&control| control < 1 << 9)?,
+            row_mask: constant(2)? as u8 & ALL_ROWS_OR_BANKS,
+            bank_mask: constant(3)? as u8 & ALL_ROWS_OR_BANKS,
+            bound_ctrl: constant(4)? != 0,
+        };
+        self.move_lanes(LaneMove::new(self.source_value(first).low(), old, rows))
     }
 
     /// A lane whose source is inactive reads zero.
@@ -68,14 +68,13 @@ impl Selector<'_> {
             self.out.absent = Some(Op::V_MOV_B32);
             return None;
         }
-        let lanes = self.function().const_bits(self.source(2))? as u32;
-        let control = DPP.with_dpp8(true).with_dpp8_lanes(lanes);
-        self.move_lanes(LaneMove { source: self.source_value(1), old: Value::NONE, control })
+        let lanes = Lanes::Eight(self.function().const_bits(self.source(2))? as u32);
+        self.move_lanes(LaneMove { source: self.source_value(1), old: Value::NONE, lanes })
     }
 
     fn move_lanes(&mut self, mut moved: LaneMove) -> Option<Value> {
         let any = isa::Operand::Reg(PhysReg::vgpr(0, 1));
-        let sample = MachineInst::new(Op::V_MOV_B32, moved.control, &[any], &[any, any]);
+        let sample = MachineInst::new(Op::V_MOV_B32, moved.lanes.into(), &[any], &[any, any]);
         sample.check(self.out.target).ok()?;
         moved.source = self.out.in_bank(moved.source, Bank::Vgpr);
         let old = if moved.old.is_undef() && !moved.writes_every_lane() {
@@ -84,7 +83,7 @@ impl Selector<'_> {
             moved.old
         };
         let sources = [self.out.register(moved.source, Bank::Vgpr), self.out.old_value(old)];
-        let value = self.out.raw_value(Op::V_MOV_B32, moved.control, &sources);
+        let value = self.out.raw_value(Op::V_MOV_B32, moved.lanes.into(), &sources);
         if self.optimize && self.usage[self.result()].uses == 1 {
             self.out.lane_moves.insert(value[0].reg()?, moved);
         }
@@ -128,7 +127,7 @@ impl Emitter<'_> {
             && op.defs().len() == 1
             // The short form reaches only half of the VGPRs with a 16-bit operand.
             && op.defs().iter().chain(op.sources()).all(|ty| ty.value.bits() == 32)
-            && (is_plain || modifiers == signs(Modifiers::NONE) && !moved.control.dpp8())
+            && (is_plain || modifiers == signs(Modifiers::NONE) && matches!(moved.lanes, Lanes::Rows(_)))
             && other.is_none_or(|other| !other.is_scalar());
         let old = match other {
             _ if !fits => return None,
@@ -140,7 +139,7 @@ impl Emitter<'_> {
         let mut operands: super::operands::Operands =
             registers.map(|value| self.register(value, Bank::Vgpr)).collect();
         operands.push(self.old_value(old));
-        Some(self.raw_value(op, signs(moved.control), &operands))
+        Some(self.raw_value(op, signs(moved.lanes.into()), &operands))
     }
 
     fn lane_move(&self, value: Value) -> Option<LaneMove> {

@@ -4,7 +4,7 @@ use super::bytes::Part;
 use super::dpp::LaneMove;
 use super::moves::Memo;
 use super::value::{Dword, Value};
-use crate::machine::{op_of, tuple_alignment};
+use crate::shared::machine::{op_of, tuple_alignment};
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;

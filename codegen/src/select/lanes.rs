@@ -3,7 +3,7 @@
 use super::Selector;
 use super::operands::Operands;
 use super::value::{Dword, Value};
-use wavelift_amdgpu::isa::{Modifiers, Op};
+use wavelift_amdgpu::isa::{Memory, Modifiers, Op};
 use wavelift_mir::{Bank, Intrinsic, Opcode, Predicate, Reg, Type};
 
 /// The number that LLVM gives its first integer predicate. The float ones start at zero.
@@ -51,7 +51,7 @@ impl Selector<'_> {
             Intrinsic::DsSwizzle => {
                 let pattern = self.function().const_bits(self.source(2))? & 0xffff;
                 let source = self.out.register(first, Bank::Vgpr);
-                let modifiers = Modifiers::NONE.with_offset(pattern as i32);
+                let modifiers = Modifiers::from(Memory::at(pattern as i32));
                 Some(self.out.raw_value(Op::DS_SWIZZLE_B32, modifiers, &[source]))
             }
             Intrinsic::MovDpp => self.dpp(Value::UNDEF, 1),

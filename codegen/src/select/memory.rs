@@ -10,7 +10,7 @@ use super::operands::Operands;
 use super::value::{Dword, Value};
 use smallvec::SmallVec;
 use wavelift_amdgpu::abi::convention::SCRATCH_RESOURCE;
-use wavelift_amdgpu::isa::{Encoding, Modifiers, Op};
+use wavelift_amdgpu::isa::{Encoding, Memory, Modifiers, Op};
 use wavelift_amdgpu::{Feature, Target};
 use wavelift_mir::{AddressSpace, Bank, MemAccess, Opcode, Operand, Reg};
 
@@ -106,11 +106,11 @@ impl Selector<'_> {
             AddressSpace::PRIVATE => self.scratch_mode(op, address),
             _ => self.global_mode(op, address),
         };
-        let mut modifiers = Modifiers::NONE.with_offset(mode.offset);
+        let mut modifiers = Modifiers::from(Memory::at(mode.offset));
         let mut sources: Operands =
             data.iter().map(|&value| self.out.register(value, Bank::Vgpr)).collect();
         if op.encoding() == Encoding::Mubuf {
-            modifiers = modifiers.with_offen(mode.vector != Operand::Off);
+            modifiers = Memory { offen: mode.vector != Operand::Off, ..modifiers.memory() }.into();
             sources.extend([mode.vector, SCRATCH_RESOURCE.into(), mode.scalar]);
         } else {
             sources.insert(0, mode.vector);
@@ -133,7 +133,7 @@ impl Selector<'_> {
         let fits = address.offset <= last.into();
         let mode = self.lds_mode(address, 0..=if fits { last } else { 128 * element - 1 });
         let first = (mode.offset / element) as u8;
-        (Modifiers::NONE.with_offset0(first).with_offset1(first + 1), mode.vector)
+        (Memory::at_two([first, first + 1]).into(), mode.vector)
     }
 
     pub(super) fn load(&mut self) -> Option<()> {
@@ -206,7 +206,7 @@ impl Selector<'_> {
             let (size, offset) = (left.min(16).ilog2(), 4 * dwords.len() as u32);
             let op = OPS[size as usize];
             let mode = self.scalar_mode(op, pointer, start + i64::from(offset));
-            let modifiers = Modifiers::NONE.with_offset(mode.offset);
+            let modifiers = Modifiers::from(Memory::at(mode.offset));
             let loaded = self.out.access(
                 op,
                 modifiers,

@@ -74,7 +74,6 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
         }
     }
     selector.connect_phis()?;
-    selector.note_waiting_lanes(&cfg);
     let selected: Vec<_> =
         reasons.into_iter().map(|(reg, reason)| (reg, selector.traced(reg, reason))).collect();
     selector.finish();
@@ -307,7 +306,7 @@ impl<'a> Selector<'a> {
         Some(())
     }
 
-    fn traced(&self, reg: Reg, reason: banks::Reason) -> Selected {
+    fn traced(&self, reg: Reg, reason: crate::trace::Reason) -> Selected {
         let function = self.function();
         let parts = (0..function.ty(reg).dwords()).flat_map(|index| match self.dword(reg, index) {
             Dword::Sgpr(reg, dword) | Dword::Vgpr(reg, dword) => vec![(reg, dword)],

@@ -8,8 +8,8 @@ use super::emit::Emitter;
 use super::moves::fits_b64;
 use super::value::{Dword, Value};
 use smallvec::SmallVec;
+use wavelift_amdgpu::Feature;
 use wavelift_amdgpu::isa::{self, Encoding, Flags, Form, Kind, Modifiers, Op, OperandType};
-use wavelift_amdgpu::{Feature, Generation};
 use wavelift_mir::{Bank, Operand};
 
 pub(super) type Operands = SmallVec<[Operand; 4]>;
@@ -127,11 +127,10 @@ impl Emitter<'_> {
     fn routes(&self, op: Op, modifiers: Modifiers, sources: &[Value]) -> [Route; 4] {
         let types = op.sources();
         let mut routes = [Route::Vgpr; 4];
-        let is_rdna = self.target.generation() >= Generation::Gfx11;
         let mut room = op.constant_bus_limit(self.target);
         let mut contenders = SmallVec::<[usize; 4]>::new();
         for (index, (&source, &ty)) in sources.iter().zip(types).enumerate() {
-            let is_refused = |bits| is_rdna && op.refuses_constant(modifiers, index, ty, bits);
+            let is_refused = |bits| op.refuses_constant(modifiers, index, ty, bits, self.target);
             if ty.kind == Kind::Any
                 && (source[0].is_vector() || source.constant().is_some_and(is_refused))
             {

@@ -3,10 +3,10 @@
 //! Requires selected code, and works within each block. A pair of reads takes the place of the
 //! first, and a pair of writes that of the second.
 
-use crate::machine::{Emit, modifiers_of, op_of};
 use crate::pass::{Context, PassResult};
+use crate::shared::machine::{Emit, modifiers_of, op_of};
 use rustc_hash::FxHashMap;
-use wavelift_amdgpu::isa::{Flags, Form, Modifiers, Op};
+use wavelift_amdgpu::isa::{Flags, Form, Memory, Modifiers, Op};
 use wavelift_analysis::Changed;
 use wavelift_mir::{AddressSpace, Bank, Builder, Function, Inst, Opcode, Operand, Type};
 
@@ -90,7 +90,7 @@ fn singles(function: &Function, insts: &[Inst]) -> Vec<Single> {
             run += u32::from(op.has(orders | Flags::WRITES_EXEC));
             continue;
         };
-        let offset = modifiers_of(function, inst).offset();
+        let offset = modifiers_of(function, inst).memory().offset;
         let is_aligned = |(bytes, _)| access.align >= bytes as u32 && offset % bytes == 0;
         if access.is_simple() && forms(op).is_some_and(is_aligned) {
             let address = function.sources(inst)[0];
@@ -176,7 +176,7 @@ impl Pair {
         if access.object != other.object {
             access.object = 0;
         }
-        let modifiers = Modifiers::NONE.with_offset0(self.offsets[0]).with_offset1(self.offsets[1]);
+        let modifiers = Modifiers::from(Memory::at_two(self.offsets));
         let inst = if self.op.has(Flags::MAY_STORE) {
             let [a, b] = insts.map(|inst| builder.function.sources(inst)[1]);
             builder.emit_with(self.op, modifiers, &[], &[address, a, b])

@@ -13,8 +13,8 @@ use wavelift_amdgpu::isa::{Modifiers, Op, is_inline_constant};
 use wavelift_analysis::Changed;
 use wavelift_mir::{Bank, Builder, Function, Inst, Opcode, Operand, Reg, RegDef, Type};
 
-use crate::machine::{Emit, modifiers_of, op_of};
 use crate::pass::{Context, PassResult};
+use crate::shared::machine::{Emit, modifiers_of, op_of};
 
 /// How far an instruction may move up. Its result takes a register all that way.
 const REACH: usize = 48;

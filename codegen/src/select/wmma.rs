@@ -57,7 +57,7 @@ impl Selector<'_> {
             None => (self.tile(tiles[2]), must_tie || self.is_last_use_of_tile(tiles[2])),
         };
         let d = self.out.new_def(op.defs()[0]);
-        self.out.raw(op, modifiers.with_tied(tied), &[d.into()], &[a, b, c]);
+        self.out.raw(op, modifiers.accumulating_in_place(tied), &[d.into()], &[a, b, c]);
         let dwords: SmallVec<[Dword; 8]> = self.out.dwords_of(d).collect();
         self.define(self.result(), &dwords);
         Some(())

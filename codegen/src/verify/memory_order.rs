@@ -4,8 +4,8 @@
 //! found through [`Context::note_merge`](crate::pass::Context::note_merge). The check covers the
 //! passes that work on virtual registers and stay at their stage: no other moves an access.
 
-use crate::machine::op_of;
-use crate::overlap::{Extent, may_overlap};
+use crate::shared::machine::op_of;
+use crate::shared::overlap::{Extent, may_overlap};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use wavelift_amdgpu::isa::{Flags, Op};
 use wavelift_analysis::Changed;

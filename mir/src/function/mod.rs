@@ -169,6 +169,13 @@ impl Function {
         self.operands.reserve(insts * 3);
     }
 
+    /// Frees the tables of a function that has been encoded. It stays a definition.
+    pub fn forget_instructions(&mut self) {
+        (self.insts, self.operands, self.accesses) = Default::default();
+        (self.regs, self.constants) = Default::default();
+        self.blocks.values_mut().for_each(|block| *block = BlockData::default());
+    }
+
     pub fn add_name(&mut self, name: &str) -> Name {
         self.text.push_str(name);
         self.name_ends.push(self.text.len());

@@ -11,6 +11,8 @@ pub enum Bank {
     /// One value for the wave. A boolean here is 0 or 1.
     Sgpr,
     Vgpr,
+    /// An accumulator of matrix instructions. The allocator chooses these among the VGPR values.
+    Agpr,
     /// A boolean for each lane, as bits of SGPRs. Bits of lanes that were inactive are garbage.
     Mask,
 }

@@ -2,7 +2,7 @@
 
 use wavelift_amdgpu::Feature;
 use wavelift_amdgpu::abi::messages;
-use wavelift_amdgpu::hazards::{CdnaRule, Counter, Event, SoftClause};
+use wavelift_amdgpu::hazards::{CdnaRule, Counter, Event, Hazards, SoftClause};
 use wavelift_amdgpu::isa::{Encoding, Flags, MachineInst, Op, Operand};
 use wavelift_amdgpu::object::CodeObject;
 
@@ -16,11 +16,7 @@ const DEALLOC_VGPRS: Operand = Operand::Imm(messages::DEALLOC_VGPRS as i64);
 
 pub(crate) fn waits(object: &CodeObject, wave: &mut Wave, inst: &MachineInst) -> Checked {
     check_drained(wave, inst)?;
-    let follows = match Event::of(inst.op) {
-        Some(Event::VectorMemory) => Some(Counter::Vm),
-        Some(Event::Lds) => Some(Counter::Lgkm),
-        _ => None,
-    };
+    let follows = Event::of(inst).and_then(|event| event.tracking(&wave.target).queue);
     let Some((reg, load)) = wave.counters.conflict(inst, follows) else { return Ok(()) };
     let verb = if inst.reads().any(|read| read == reg) { "read" } else { "overwritten" };
     Err(FaultKind::MissingWait.because(format!(
@@ -55,10 +51,17 @@ fn check_drained(wave: &mut Wave, inst: &MachineInst) -> Checked {
 
 /// Also records the instruction, for the checks on those that follow.
 pub(crate) fn hazards(object: &CodeObject, wave: &mut Wave, inst: &MachineInst) -> Checked {
-    if wave.target.has(Feature::DependencyCounters) {
+    let rules = wave.target.generation().hazards;
+    if rules.contains(Hazards::DEPENDENCIES) {
         check_dependencies(object, wave, inst)?;
-    } else {
+    }
+    if wave.target.has(Feature::ReleasesVgprs) {
+        check_released(object, wave, inst)?;
+    }
+    if rules.contains(Hazards::WAIT_STATES) {
         check_wait_states(wave, inst)?;
+    }
+    if wave.target.may_replay() {
         check_clause(object, wave, inst)?;
     }
     wave.note_issue();
@@ -109,7 +112,6 @@ fn check_clause(object: &CodeObject, wave: &mut Wave, inst: &MachineInst) -> Che
     Ok(())
 }
 
-/// RDNA has these in the place of counted wait states.
 fn check_dependencies(object: &CodeObject, wave: &mut Wave, inst: &MachineInst) -> Checked {
     if let Some(dependency) = wave.dependencies.missing(inst, &object.target) {
         if let Some(dependency) = wave.dependencies.missing_by_halves(inst, &object.target) {
@@ -118,6 +120,11 @@ fn check_dependencies(object: &CodeObject, wave: &mut Wave, inst: &MachineInst) 
         let violation = FaultKind::Hazard.because(dependency.to_string());
         wave.tolerated.excuse(LlvmBug::SeparateHalves, violation)?;
     }
+    wave.dependencies.issue(inst, &object.target);
+    Ok(())
+}
+
+fn check_released(object: &CodeObject, wave: &mut Wave, inst: &MachineInst) -> Checked {
     if wave.released_vgprs && inst.op.encoding().is_per_lane() {
         return Err(FaultKind::RegisterRange.because("the wave has released its VGPRs"));
     }
@@ -125,7 +132,6 @@ fn check_dependencies(object: &CodeObject, wave: &mut Wave, inst: &MachineInst) 
         check_release(object, wave)?;
         wave.released_vgprs = true;
     }
-    wave.dependencies.issue(inst, &object.target);
     Ok(())
 }
 

@@ -12,8 +12,8 @@ use wavelift_mir::PhysReg;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct InFlight {
     pub(crate) counter: Counter,
-    /// It finishes in order with the other such operations of its counter.
-    pub(crate) ordered: bool,
+    /// It finishes in order with the others of this queue.
+    pub(crate) queue: Option<u8>,
     pub(crate) result: Option<PhysReg>,
     /// The address of the instruction.
     pub(crate) pc: u64,
@@ -30,9 +30,10 @@ pub(crate) struct Counters {
 impl Counters {
     pub(crate) fn issue(&mut self, new: InFlight, target: &Target) {
         // Keeps the list short in a loop that never waits.
-        if !new.ordered {
-            self.in_flight
-                .retain(|old| old.pc != new.pc || old.counter != new.counter || old.ordered);
+        if new.queue.is_none() {
+            self.in_flight.retain(|old| {
+                old.pc != new.pc || old.counter != new.counter || old.queue.is_some()
+            });
         }
         self.in_flight.push(new);
         // A wave stalls rather than count past the limit.
@@ -54,15 +55,20 @@ impl Counters {
     }
 
     /// Drops what must have finished once `counter` is at most `count`: everything if that is zero,
-    /// and otherwise each ordered operation with so many ordered ones after it.
+    /// and otherwise each operation with so many of its queue after it.
     fn retire(&mut self, counter: Counter, count: usize) -> u64 {
-        let mut later =
-            self.in_flight.iter().filter(|op| op.counter == counter && op.ordered).count();
+        let mut later = [0; u8::MAX as usize + 1];
+        let queues =
+            self.in_flight.iter().filter(|op| op.counter == counter).filter_map(|op| op.queue);
+        queues.for_each(|queue| later[usize::from(queue)] += 1u16);
         let mut ready = 0;
         self.in_flight.retain(|op| {
-            let queued = op.counter == counter && op.ordered;
-            later -= usize::from(queued);
-            let finished = op.counter == counter && count == 0 || queued && later >= count;
+            let is_overtaken = |queue: u8| {
+                later[usize::from(queue)] -= 1;
+                usize::from(later[usize::from(queue)]) >= count
+            };
+            let finished =
+                op.counter == counter && (op.queue.is_some_and(is_overtaken) || count == 0);
             if finished {
                 ready = ready.max(op.ready);
             }
@@ -73,16 +79,16 @@ impl Counters {
 
     /// A register of `inst` that an operation in flight may yet write, with that operation.
     ///
-    /// An instruction that itself finishes in order on the counter `follows` may overwrite the
+    /// An instruction that itself finishes in the queue `follows` may overwrite the
     /// result of an earlier one that does.
     pub(crate) fn conflict(
         &self,
         inst: &MachineInst,
-        follows: Option<Counter>,
+        follows: Option<u8>,
     ) -> Option<(PhysReg, InFlight)> {
         self.in_flight.iter().find_map(|&op| {
             let result = op.result?;
-            let reg = if op.ordered && follows == Some(op.counter) {
+            let reg = if op.queue.is_some() && op.queue == follows {
                 // The half of its destination that a d16 load keeps is not a source.
                 let kept = inst.op.tied_source(inst.modifiers).filter(|&index| index > 0);
                 let sources = inst.sources.iter().enumerate().filter(|(i, _)| Some(*i) != kept);

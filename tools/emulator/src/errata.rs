@@ -115,7 +115,7 @@ fn scalar_address(wave: &mut Wave, inst: &MachineInst) -> Checked {
     else {
         return Ok(());
     };
-    let immediate = i64::from(inst.modifiers.offset());
+    let immediate = i64::from(inst.modifiers.memory().offset);
     let parts = [wave.scalar(base.part(0, 1)) as i64, wave.read(offset, 0) as i64, immediate];
     let sum: i64 = parts.iter().sum();
     // A sum that is not aligned is a fault of its own.
@@ -143,7 +143,7 @@ fn scratch_address(wave: &mut Wave, inst: &MachineInst) -> Checked {
     else {
         return Ok(());
     };
-    let immediate = inst.modifiers.offset();
+    let immediate = inst.modifiers.memory().offset;
     if immediate < 0 && wave.target.has(Feature::NegativeScratchOffsetBug) {
         let cause = "a scratch address in an SGPR has a negative offset";
         wave.tolerated.excuse(LlvmBug::NegativeScratchOffset, FaultKind::Memory.because(cause))?;

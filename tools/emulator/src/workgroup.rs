@@ -114,7 +114,7 @@ impl<'a> Gpu<'a> {
         checks::hazards(self.object, wave, &decoded.inst)?;
         errata::address(wave, inst)?;
         let encoding = inst.op.encoding();
-        if !execute::is_hint(inst.op) {
+        if inst.op.timing() != wavelift_amdgpu::isa::Timing::Hint {
             self.stats.instructions += 1;
         }
         self.stats.valu += u64::from(encoding.is_valu());

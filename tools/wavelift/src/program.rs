@@ -5,7 +5,8 @@ use crate::source::{Input, Source};
 use crate::target::{self, Named};
 use crate::{Compiler, Emit, device_libs};
 use wavelift_amdgpu::isa::Syntax;
-use wavelift_codegen::{Options, Timings, is_optional};
+use wavelift_amdgpu::object::Contents;
+use wavelift_codegen::{Options, Timings, is_optional, migrate};
 use wavelift_mir::{Flags, Function, Module, Opcode, SourceLoc, Workers};
 
 /// A shorter source is compiled before threads could be started.
@@ -42,6 +43,9 @@ impl<'a> Program<'a> {
             })
         };
         let (mut source, mut module) = parse(&[])?;
+        if source.is_mir() {
+            migrate::rename_passes(&mut module);
+        }
         let settle = |source: &Source, module: &mut Module| {
             let (mut options, named) = match target::settle(compiler, source, module) {
                 Err(_) if compiler.analysis_only => (Options::new(fallback), Named::No),
@@ -53,6 +57,7 @@ impl<'a> Program<'a> {
         };
         let (mut options, gpu_named) = settle(&source, &mut module)?;
         if source.is_mir() {
+            migrate::move_accumulators(&mut module, &options);
             wavelift_codegen::check_module(&module, &options)
                 .map_err(|error| source.error(error))?;
         } else if let Some(folder) = &compiler.device_libs {
@@ -92,25 +97,23 @@ impl<'a> Program<'a> {
         stop_after: Option<&str>,
         timings: Option<&Timings>,
     ) -> Result<Vec<u8>> {
-        target::require_hsa(&self.module)
-            .and_then(|()| {
-                wavelift_codegen::run_pipeline(&mut self.module, &self.options, stop_after, timings)
-            })
-            .map_err(|error| self.error(error))?;
-        Timings::measure(timings, "emit", || self.write(emit))
+        target::require_hsa(&self.module).map_err(|error| self.error(error))?;
+        let Self { module, options, .. } = self;
+        if emit == Emit::Mir {
+            let run = wavelift_codegen::run_pipeline(module, options, stop_after, timings);
+            return run.map_err(|error| self.error(error)).map(|()| self.mir().into_bytes());
+        }
+        let contents = wavelift_codegen::compile(module, options, emit == Emit::Asm, timings);
+        let contents = contents.map_err(|error| self.error(error))?;
+        Timings::measure(timings, "emit", || self.write(&contents, emit))
     }
 
-    /// Writes the module, which has been through the pipeline.
-    pub fn write(&mut self, emit: Emit) -> Result<Vec<u8>> {
-        let contents = || {
-            wavelift_codegen::emit(&self.module, &self.options, emit == Emit::Asm)
-                .map_err(|error| self.error(error))
-        };
+    /// Writes a compiled module as assembly, or as either kind of object.
+    pub fn write(&self, contents: &Contents, emit: Emit) -> Result<Vec<u8>> {
         let written = match emit {
-            Emit::Asm => contents()?.to_assembly().map(String::into_bytes),
-            Emit::Obj => contents()?.to_object(),
-            Emit::Hsaco => contents()?.to_linked_object(),
-            Emit::Mir => Ok(self.mir().into_bytes()),
+            Emit::Asm => contents.to_assembly().map(String::into_bytes),
+            Emit::Hsaco => contents.to_linked_object(),
+            _ => contents.to_object(),
         };
         written.map_err(|message| self.error(wavelift_mir::Error::new(SourceLoc::UNKNOWN, message)))
     }

@@ -6,7 +6,7 @@ use super::{Bits, DPP_CODE, DPP8_CODES, Format, LONG_SRC0, Layout, SADDR, SMEM_O
 use super::{SMEM_SOFFSET, Slot, row};
 use crate::isa::modifiers::Field;
 use crate::isa::register::{EXEC_CODE, NULL_CODE};
-use crate::isa::{Encoding, Flags, Form, Modifiers, Op};
+use crate::isa::{Dpp, Encoding, Flags, Modifiers, Op};
 
 pub(super) const FORMATS: [Format; 16] = [
     row(Encoding::Sop1, 0xff80_0000, 0xbe80_0000, Bits(8, 8), 1),
@@ -34,12 +34,12 @@ impl Layout {
     /// Amends the layout that gfx9 would give a vector ALU instruction in this encoding.
     pub(super) fn rdna_vector(&mut self, op: Op, encoding: Encoding, modifiers: Modifiers) {
         let long = matches!(encoding, Encoding::Vop3 | Encoding::Vop3p);
-        if modifiers.form() == Form::Dpp {
+        if let Some(dpp) = modifiers.dpp() {
             if long {
-                self.long_dpp(modifiers);
+                self.long_dpp(dpp);
             }
             let bit = 32 * u32::from(self.dwords) - 14;
-            self.modifier_if(!modifiers.dpp8(), Field::FETCH_INACTIVE, bit);
+            self.modifier_if(!dpp.is_dpp8(), Field::FETCH_INACTIVE, bit);
         }
         if op.has(Flags::WRITES_EXEC) {
             self.defs[0] = Slot::Exec;
@@ -52,20 +52,20 @@ impl Layout {
         }
     }
 
-    fn long_dpp(&mut self, modifiers: Modifiers) {
+    fn long_dpp(&mut self, dpp: Dpp) {
         self.implied |= Field::LONG_DPP.mask();
-        if modifiers.dpp8() {
-            self.dpp8(LONG_SRC0, modifiers);
+        if dpp.is_dpp8() {
+            self.dpp8(LONG_SRC0, dpp);
         } else {
             self.dpp_dword(LONG_SRC0, DPP_CODE);
             self.dpp_controls();
         }
     }
 
-    pub(super) fn dpp8(&mut self, src0: Bits, modifiers: Modifiers) {
+    pub(super) fn dpp8(&mut self, src0: Bits, dpp: Dpp) {
         self.implied |= Field::DPP8.mask() | Field::FETCH_INACTIVE.mask();
         self.modifiers.push((Field::DPP8_LANES, 32 * u32::from(self.dwords) + 8));
-        self.dpp_dword(src0, DPP8_CODES[usize::from(modifiers.fetch_inactive())]);
+        self.dpp_dword(src0, DPP8_CODES[usize::from(dpp.fetch_inactive)]);
     }
 
     /// Each 16-bit operand has its bit of `op_sel`, and no other has.

@@ -14,6 +14,7 @@ use wavelift_mir::{self as mir, Function, Inst, Opcode, Reloc, SourceLoc};
 use super::dual::short_form;
 use super::modifiers::Field;
 use super::{Flags, MachineInst, Modifiers, Op, Operand, SymbolPart};
+use crate::Target;
 
 const RELOCS: [(Reloc, SymbolPart); 6] = [
     (Reloc::Abs32Lo, SymbolPart::Abs32Lo),
@@ -50,7 +51,10 @@ impl MachineInst {
     }
 
     /// Makes this an instruction of `function` that is in no block yet.
-    pub fn add_to(&self, function: &mut Function, loc: SourceLoc) -> Inst {
+    pub fn add_to(&self, function: &mut Function, loc: SourceLoc, target: &Target) -> Inst {
+        if let Some(encoded) = self.with_wait_encoded(target) {
+            return encoded.add_to(function, loc, target);
+        }
         let raise = |operands: &[Operand]| -> SmallVec<[_; 4]> {
             operands.iter().map(|&operand| in_mir(operand)).collect()
         };
@@ -104,11 +108,12 @@ impl MachineInst {
 }
 
 fn with_partner(modifiers: Modifiers, partner: Op) -> Modifiers {
-    modifiers.set(Field::DUAL, 1).set(Field::PARTNER, partner.index().into())
+    modifiers.set(Field::PARTNER, partner.index().into())
 }
 
 fn partner_of(modifiers: Modifiers) -> Option<Op> {
-    Op::from_index(modifiers.get(Field::PARTNER) as u16).filter(|_| modifiers.get(Field::DUAL) != 0)
+    // The first row is a scalar instruction, so 0 is free to mean none.
+    Some(modifiers.get(Field::PARTNER) as u16).filter(|&index| index != 0).and_then(Op::from_index)
 }
 
 #[inline]
@@ -130,7 +135,7 @@ fn in_mir(operand: Operand) -> mir::Operand {
     match operand {
         Operand::Reg(reg) => mir::Operand::Phys(reg),
         Operand::Imm(bits) => mir::Operand::Imm(bits),
-        Operand::Off => mir::Operand::Off,
+        Operand::Off | Operand::Wait(_) => mir::Operand::Off,
         Operand::Label(label) => mir::Block::from_u32(label).into(),
         Operand::Symbol { symbol, part, addend } => {
             let reloc = RELOCS.iter().find(|row| row.1 == part).map_or(Reloc::None, |row| row.0);

@@ -54,7 +54,7 @@ impl Template {
             Op::V_ADD_U16 | Op::V_SUB_U16 => self.with_source_modifiers(op, &[clamp, unused]),
             _ if aligns => self.with_source_modifiers(op, &[unused, unused]),
             _ if op.has(Flags::WMMA) => {
-                let kind = if modifiers.tied() { "twoaddr" } else { "threeaddr" };
+                let kind = if modifiers.matrix().in_place { "twoaddr" } else { "threeaddr" };
                 self.name = format!("{}_{kind}_w{lanes}", op.name());
                 self.with_source_modifiers(op, &[]);
                 self.item_if(op.has(Flags::CLAMP), clamp);

@@ -7,8 +7,8 @@ use wavelift_mir::{Function, Inst, Operand, PhysReg, Reading, Spelling, TargetSy
 
 use super::template::{Item, Template, Variant, stem};
 use super::{partner_of, rdna};
-use crate::isa::{Encoding, Flags, Form, Kind, Modifiers, Op, OperandType};
-use crate::{Generation, Target};
+use crate::isa::{Cache, Encoding, Flags, Form, Kind, Memory, Modifiers, Op, OperandType};
+use crate::{Feature, Target};
 
 /// Ends the name of an instruction with modifiers that LLVM's operands have no place for. Its
 /// operands are then our own, followed by the bits of the modifiers.
@@ -53,7 +53,7 @@ impl<F: Fn(&Function) -> Target> TargetSyntax for Dialect<F> {
         let modifiers = Modifiers::from_bits(function[inst].modifiers);
         let pair = partner_of(modifiers).and_then(|y| rdna::spell_pair([op, y], defs, sources));
         let target = self.0(function);
-        let rdna = (target.generation() >= Generation::Gfx11).then(|| target.wave_size());
+        let rdna = target.has(Feature::True16).then(|| target.wave_size());
         pair.unwrap_or_else(|| spell_one(op, modifiers, defs, sources, rdna))
     }
 
@@ -66,7 +66,7 @@ fn verbatim(op: Op, modifiers: Modifiers, defs: &[Operand], sources: &[Operand])
     Spelling {
         name: format!("{}{VERBATIM}", op.name()),
         defs: defs.to_vec(),
-        sources: [sources, &[Operand::Imm(modifiers.bits() as i64)]].concat(),
+        sources: [sources, &[Operand::Imm(modifiers.untagged() as i64)]].concat(),
         loads: op.has(Flags::MAY_LOAD),
         stores: op.has(Flags::MAY_STORE),
         ..Spelling::default()
@@ -77,7 +77,8 @@ fn read_verbatim(spelling: &Spelling) -> Option<Reading> {
     let op = Op::from_name(spelling.name.strip_suffix(VERBATIM)?)?;
     let (modifiers, sources) = spelling.sources.split_last()?;
     let (defs, sources) = (spelling.defs.clone(), sources.to_vec());
-    Some(Reading { opcode: op.into(), modifiers: modifiers.imm()? as u64, defs, sources })
+    let modifiers = Modifiers::from_untagged(modifiers.imm()? as u64, op).bits();
+    Some(Reading { opcode: op.into(), modifiers, defs, sources })
 }
 
 pub(super) fn spell_one(
@@ -219,7 +220,7 @@ fn variant_of(op: Op, modifiers: Modifiers, defs: &[Operand], sources: &[Operand
     Variant {
         modifiers,
         scalar_address: op.sources().iter().zip(sources).any(is_scalar_address),
-        immediate: modifiers.offset() != 0,
+        immediate: modifiers.memory().offset != 0,
         agprs: defs.first().and_then(|def| def.phys()).is_some_and(PhysReg::is_agpr),
         returns: op.defs().iter().any(|ty| ty.optional) && !defs.is_empty(),
         no_vaddr: sources.first() == Some(&Operand::Off),
@@ -277,12 +278,7 @@ fn immediate(item: Item, modifiers: Modifiers, variant: Variant) -> i64 {
             bits.iter().flatten().map(|&(field, at)| i64::from(modifiers.get(field)) << at).sum()
         }
         Item::Constant(value) => value,
-        Item::CachePolicy => {
-            i64::from(modifiers.glc() || variant.returns)
-                | i64::from(modifiers.slc()) << 1
-                | i64::from(modifiers.sc1()) << 4
-                | i64::from(modifiers.dlc()) << 2
-        }
+        Item::CachePolicy => i64::from(modifiers.memory().cache.bits() | u8::from(variant.returns)),
         Item::Def(_) | Item::Source(_) => 0,
     }
 }
@@ -300,11 +296,10 @@ fn with_immediate(
             .iter()
             .flatten()
             .fold(modifiers, |all, &(field, at)| all.set(field, (value >> at) as u32)),
-        Item::CachePolicy => modifiers
-            .with_glc(value & 1 != 0 && !variant.returns)
-            .with_slc(value & 2 != 0)
-            .with_sc1(value & 16 != 0)
-            .with_dlc(value & 4 != 0),
+        Item::CachePolicy => {
+            let cache = Cache::from_bits(value as u8 & !u8::from(variant.returns))?;
+            Memory { cache, ..modifiers.memory() }.into()
+        }
         Item::Constant(_) | Item::Def(_) | Item::Source(_) => modifiers,
     };
     (immediate(item, read, variant) == value).then_some(read)
@@ -328,7 +323,7 @@ mod tests {
             Op::all().flat_map(move |op| of(op).step_by(step)).map(move |sample| (target, sample))
         };
         for (target, sample) in targets.into_iter().flat_map(all) {
-            let inst = sample.add_to(&mut function, SourceLoc::UNKNOWN);
+            let inst = sample.add_to(&mut function, SourceLoc::UNKNOWN, &target);
             let spelling = Syntax::on(&target).spell(&function, inst);
             let read = Syntax.read(&function, &spelling).unwrap();
             let again =

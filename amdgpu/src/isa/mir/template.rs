@@ -2,12 +2,12 @@
 //! follow these templates.
 
 use crate::isa::modifiers::Field;
-use crate::isa::{Encoding, Flags, Form, Kind, Modifiers, Op, Value};
+use crate::isa::{Encoding, Flags, Form, Kind, Memory, Modifiers, Op, Value};
 
 /// What LLVM puts in an opcode's name that we keep in modifiers and operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Variant {
-    /// The form, `offen`, `idxen`, `soft` and `tied`.
+    /// The form, `offen`, `idxen`, `soft` and `in_place`.
     pub modifiers: Modifiers,
     /// The optional `soffset` or `saddr` is there.
     pub scalar_address: bool,
@@ -98,13 +98,15 @@ impl Variant {
     pub fn all() -> impl Iterator<Item = Self> {
         let plain = Self::PLAIN;
         let forms = Form::ALL.map(|form| Modifiers::NONE.with_form(form));
-        let on_rdna =
-            forms.into_iter().chain([Modifiers::NONE.with_tied(true)]).flat_map(move |modifiers| {
+        let on_rdna = forms
+            .into_iter()
+            .chain([Modifiers::NONE.accumulating_in_place(true)])
+            .flat_map(move |modifiers| {
                 [32, 64].map(|lanes| Self { modifiers, rdna: Some(lanes), ..plain })
             });
         let named = forms.into_iter().chain([Modifiers::NONE.with_soft(true)]);
         let addressed = (1..64).map(move |bits| Self {
-            modifiers: Modifiers::NONE.with_offen(bits & 1 != 0).with_idxen(bits & 2 != 0),
+            modifiers: Memory { offen: bits & 1 != 0, idxen: bits & 2 != 0, ..Memory::NONE }.into(),
             scalar_address: bits & 4 != 0,
             immediate: bits & 8 != 0,
             returns: bits & 16 != 0,
@@ -112,7 +114,7 @@ impl Variant {
             ..plain
         });
         let matrix = (1..4).map(move |bits| Self {
-            modifiers: Modifiers::NONE.with_tied(bits & 1 != 0),
+            modifiers: Modifiers::NONE.accumulating_in_place(bits & 1 != 0),
             agprs: bits & 2 != 0,
             ..plain
         });
@@ -128,12 +130,15 @@ impl Variant {
         let named = Modifiers::NONE.with_form(self.modifiers.form());
         match op.encoding() {
             Encoding::Mubuf => {
-                named.with_offen(self.modifiers.offen()).with_idxen(self.modifiers.idxen())
+                let Memory { offen, idxen, .. } = self.modifiers.memory();
+                Memory { offen, idxen, ..Memory::NONE }.into()
             }
             _ if op.has(Flags::WMMA) => {
-                named.with_tied(self.modifiers.tied() && self.rdna.is_some())
+                named.accumulating_in_place(self.modifiers.matrix().in_place && self.rdna.is_some())
             }
-            _ if op.has(Flags::MFMA) => named.with_tied(self.modifiers.tied()),
+            _ if op.has(Flags::MFMA) => {
+                named.accumulating_in_place(self.modifiers.matrix().in_place)
+            }
             encoding => named.with_soft(encoding.is_salu() && self.modifiers.soft()),
         }
     }
@@ -142,7 +147,9 @@ impl Variant {
     pub fn omits(self, op: Op, source: usize) -> bool {
         op.sources().get(source).is_some_and(|ty| match ty.kind {
             Kind::Vector if op.encoding() == Encoding::Scratch => ty.optional && self.no_vaddr,
-            Kind::Vector => ty.optional && !self.modifiers.offen() && !self.modifiers.idxen(),
+            Kind::Vector => {
+                ty.optional && !self.modifiers.memory().offen && !self.modifiers.memory().idxen
+            }
             _ => ty.optional && !self.scalar_address,
         })
     }
@@ -179,7 +186,7 @@ impl Template {
     }
 
     fn matrix(&mut self, variant: Variant) {
-        self.suffix_if(variant.modifiers.tied(), "_mac");
+        self.suffix_if(variant.modifiers.matrix().in_place, "_mac");
         self.suffix_if(!variant.agprs, "_vgprcd");
         self.name.push_str("_e64");
         self.defs.push(Item::Def(0));
@@ -207,8 +214,7 @@ impl Template {
             op.has(Flags::E32_ONLY | Flags::IGNORES_EXEC) || op.encoding() == Encoding::Vop3p;
         self.suffix_if(!bare, ["_e64", "_e32", "_sdwa", "_dpp"][form as usize]);
         self.suffix_if(
-            bare && (op == Op::V_NOP
-                || op.encoding() == Encoding::Vop2 && op.has(Flags::TIED_LAST)),
+            bare && (op == Op::V_NOP || op.encoding() == Encoding::Vop2 && op.ties_last()),
             "_e32",
         );
         let compares = op.encoding() == Encoding::Vopc;
@@ -249,10 +255,10 @@ impl Template {
     fn long_vector_modifiers(&mut self, op: Op) {
         self.item_if(op.has(Flags::CLAMP), Item::Field(Field::CLAMP));
         self.item_if(op.has(Flags::OMOD), Item::Field(Field::OMOD));
-        self.item_if(op.has(Flags::MIX) && op.has(Flags::TIED_LAST), Item::Source(3));
+        self.item_if(op.has(Flags::MIX) && op.ties_last(), Item::Source(3));
         let unused = match op.encoding() {
             Encoding::Vop3p if op.has(Flags::MIX) => 2,
-            Encoding::Vop3p if op.is_dot() && op.sources()[0].value == Value::Int32 => 2,
+            Encoding::Vop3p if op.has(Flags::DOT) && op.sources()[0].value == Value::Int32 => 2,
             Encoding::Vop3p => 4,
             _ => usize::from(op.has(Flags::OP_SEL)),
         };
@@ -263,10 +269,10 @@ impl Template {
         let optional = op.defs().iter().any(|ty| ty.optional);
         self.defs
             .extend((0..op.defs().len()).filter(|_| variant.returns || !optional).map(Item::Def));
-        let count = op.sources().len() - usize::from(op.has(Flags::TIED_LAST));
+        let count = op.sources().len() - usize::from(op.ties_last());
         self.sources
             .extend((0..count).filter(|&index| !variant.omits(op, index)).map(Item::Source));
-        let (offen, idxen) = (variant.modifiers.offen(), variant.modifiers.idxen());
+        let (offen, idxen) = (variant.modifiers.memory().offen, variant.modifiers.memory().idxen);
         match op.encoding() {
             Encoding::Ds => self.lds(op),
             _ if count == 0 => {
@@ -304,10 +310,7 @@ impl Template {
             }
         }
         self.suffix_if(optional && variant.returns, "_RTN");
-        self.item_if(
-            op.has(Flags::TIED_LAST) && op != Op::BUFFER_LOAD_FORMAT_D16_HI_X,
-            Item::Source(count),
-        );
+        self.item_if(op.ties_last() && op != Op::BUFFER_LOAD_FORMAT_D16_HI_X, Item::Source(count));
     }
 
     fn lds(&mut self, op: Op) {

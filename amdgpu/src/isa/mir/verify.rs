@@ -108,8 +108,8 @@ impl<'a> StandIns<'a> {
         {
             *source = def;
         }
-        // Accumulators are moved to AGPRs, where they must be, only after allocation.
-        if op.has(Flags::MFMA) {
+        // The allocator chooses the class of an accumulator.
+        if op.has(Flags::MFMA) && function.stage == Stage::Selected {
             lowered.use_required_agprs(self.target);
         }
         Some(lowered)

@@ -21,7 +21,7 @@ const fn matrix(op: Op, opcode: u16, mnemonic: &'static str) -> Variant {
     Variant {
         opcode: Some((Encoding::Vop3p, opcode)),
         mnemonic: Some(mnemonic),
-        ..dropped(op, MfmaFp8)
+        ..dropped(op, MfmaRenumbered)
     }
 }
 

@@ -3,7 +3,7 @@
 use super::masks::{Masks, Side};
 use super::route::{Ending, Rejoin, Routes, Stop, Waiting};
 use super::variables::{Variable, Variables};
-use crate::machine::Emit;
+use crate::shared::machine::Emit;
 use cranelift_entity::SecondaryMap;
 use wavelift_amdgpu::isa::{MaskOps, Op};
 use wavelift_mir::{Bank, Block, Builder, Flags, Function, Inst, Opcode, Operand, Reg};

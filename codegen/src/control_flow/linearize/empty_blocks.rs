@@ -1,6 +1,6 @@
 //! Removes the blocks that split edges, where assigning VGPRs left nothing in them.
 
-use crate::control_flow::edges::replace_terminator;
+use crate::shared::edges::replace_terminator;
 use cranelift_entity::SecondaryMap;
 use wavelift_analysis::{Changed, Cycles};
 use wavelift_mir::{Block, Cfg, Function, Opcode, Operand};

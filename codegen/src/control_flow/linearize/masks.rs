@@ -1,6 +1,6 @@
 //! Arithmetic on lane masks and on exec.
 
-use crate::machine::Emit;
+use crate::shared::machine::Emit;
 use wavelift_amdgpu::isa::{MaskOps, Op};
 use wavelift_mir::{Bank, Builder, Operand, Reg};
 

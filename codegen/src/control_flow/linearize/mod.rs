@@ -39,7 +39,7 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
     }
     let (cfg, cycles) = (context.analyses.cfg(function), context.analyses.cycles(function));
     let changed = empty_blocks::remove(function, &cfg, &cycles);
-    context.analyses.invalidate(changed);
+    context.invalidate(changed);
     if !function
         .layout
         .iter()

@@ -1,6 +1,6 @@
 //! Works out where the wave goes from each block, and where lanes may be waiting meanwhile.
 
-use crate::machine::op_of;
+use crate::shared::machine::op_of;
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 use wavelift_amdgpu::isa::Flags;

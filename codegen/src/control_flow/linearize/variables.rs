@@ -1,7 +1,7 @@
 //! Scalar values that the wave assigns in several places: masks of waiting lanes, and the source's
 //! phis. They are recorded while the wave CFG is being made, and put in SSA form once it is whole.
 
-use crate::ssa::SsaBuilder;
+use crate::shared::ssa::SsaBuilder;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use wavelift_amdgpu::isa::{MaskOps, Op};

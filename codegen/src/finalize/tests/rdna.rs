@@ -10,9 +10,7 @@ const WAVE64: &str = "gfx1100 +wavefrontsize64";
 /// The assembly of a kernel after `passes`, without its `s_endpgm`.
 fn assembly(passes: &[&str], gpu: &str, body: &str) -> Vec<String> {
     let module = after(passes, gpu, "kernel", &format!("{body}\nS_ENDPGM 0"));
-    let function = module.functions.values().next().unwrap();
-    let encoded = super::super::encode(function, &module, &target(gpu), true).unwrap();
-    let text = encoded.assembly.unwrap();
+    let text = super::encoded_for(&module, target(gpu)).assembly.unwrap();
     text.lines().map(|line| line.trim().to_owned()).filter(|line| line != "s_endpgm").collect()
 }
 

@@ -1,6 +1,6 @@
 //! The loads and writes of each block, and which of them can touch the same bytes.
 
-use crate::optimize::repack::can_repack;
+use crate::shared::repack::can_repack;
 use cranelift_entity::EntityRef;
 use rustc_hash::{FxHashMap, FxHashSet};
 use wavelift_analysis::{Analyses, Offset, Pointee, PointerBase, PointerOffsets, UseKind};

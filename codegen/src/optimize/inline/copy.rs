@@ -1,10 +1,10 @@
 //! Puts copies of callees in place of calls.
 
+use crate::shared::passing::private_copy;
 use cranelift_entity::{EntityRef, PrimaryMap};
 use smallvec::SmallVec;
 use wavelift_mir::{
-    AddressSpace, Block, Builder, FuncId, Function, Inst, MemAccess, Opcode, Operand, Param, Reg,
-    RegDef, StackSlot, Type,
+    Block, Builder, FuncId, Function, Inst, Opcode, Operand, Reg, RegDef, StackSlot,
 };
 
 /// `calls` are in layout order. A block after a callee that never returns is left unreachable.
@@ -175,20 +175,5 @@ impl<'a, 'f> Copier<'a, 'f> {
             }
             copy
         })
-    }
-}
-
-/// The copy that a callee is given of a `byval` argument.
-pub(crate) fn private_copy(builder: &mut Builder, param: &Param, original: Reg) -> Reg {
-    let (private, align) = (Type::pointer(AddressSpace::PRIVATE), param.align.max(1));
-    let slot = builder.function.new_slot(param.size, align);
-    let copy = builder.value(Opcode::FrameIndex, private, &[slot.into()]);
-    let length = builder.constant(Type::S32, param.size.into());
-    let sources = [copy.into(), original.into(), length.into(), Operand::Imm(align.into())];
-    let inst = builder.inst(Opcode::MemCpy, &[], &sources);
-    builder.function.set_access(inst, MemAccess::new(AddressSpace::PRIVATE, param.size, align));
-    match builder.ty(original) {
-        ty if ty == private => copy,
-        ty => builder.cast(Opcode::AddrSpaceCast, ty, copy),
     }
 }

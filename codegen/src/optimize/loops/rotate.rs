@@ -4,7 +4,7 @@
 //! computes is computed again from new phis at the start of the body and after the loop.
 
 use super::{Renaming, by_side, input_from};
-use crate::control_flow::edges::{append_block, replace_terminator};
+use crate::shared::edges::{append_block, replace_terminator};
 use rustc_hash::FxHashMap;
 use wavelift_analysis::{Analyses, Cycle, Cycles};
 use wavelift_mir::{Block, Builder, Cfg, Function, Inst, Opcode, Operand, Reg};

@@ -3,7 +3,7 @@
 
 use super::counter::Counter;
 use super::{Renaming, input_from};
-use crate::control_flow::edges::{append_block, replace_terminator};
+use crate::shared::edges::{append_block, replace_terminator};
 use rustc_hash::FxHashMap;
 use wavelift_analysis::Analyses;
 use wavelift_mir::{AddressSpace, Block, Builder, Function, Inst, Opcode, Operand, Reg};

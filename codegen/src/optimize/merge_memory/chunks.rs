@@ -1,9 +1,9 @@
 //! Cuts a group into the accesses that will stand for it.
 
 use super::groups::{Group, Member};
-use crate::abi::kernel_arguments::explicit_bytes;
-use crate::legalize::legal::has_access;
-use crate::overlap::is_unchanging;
+use crate::shared::launch::explicit_bytes;
+use crate::shared::overlap::is_unchanging;
+use crate::shared::widths::has_access;
 use wavelift_amdgpu::Target;
 use wavelift_analysis::KnownBits;
 use wavelift_mir::{AddressSpace, Function, Intrinsic, MemAccess, Reg};

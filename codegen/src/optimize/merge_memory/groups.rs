@@ -1,6 +1,6 @@
 //! Finds the accesses of a block that share a base and may be brought together.
 
-use crate::overlap::{base_and_offset, is_unchanging, may_overlap};
+use crate::shared::overlap::{base_and_offset, is_unchanging, may_overlap};
 use smallvec::SmallVec;
 use std::ops::Range;
 use wavelift_mir::{AddressSpace, Block, Function, Inst, MemAccess, Opcode, Reg};

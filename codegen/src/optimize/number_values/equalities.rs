@@ -4,8 +4,8 @@
 //! No value becomes divergent. A uniform operand never gives way to one that may be divergent where
 //! it is used. Phi inputs stay, since a phi of one value is uniform even at a divergent join.
 
-use crate::optimize::fold::compare;
 use crate::pass::Context;
+use crate::shared::fold::compare;
 use wavelift_analysis::{Bound, Constraint, Predicates, Uniformity};
 use wavelift_mir::{Block, Function, Inst, Opcode, Predicate, Reg, Type};
 

@@ -1,7 +1,7 @@
 //! Turns the copies and fills of promotable slots into loads and stores that fit their pieces.
 
 use super::plan::{Place, Plan};
-use crate::optimize::repack;
+use crate::shared::repack;
 use wavelift_mir::{AddressSpace, Builder, Function, Inst, MemAccess, Opcode, Reg, Type};
 
 /// Returns whether there were any. The plan is stale then.

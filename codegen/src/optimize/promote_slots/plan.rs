@@ -1,6 +1,6 @@
 //! Chooses the slots to promote, and cuts them into pieces.
 
-use crate::optimize::repack::can_repack;
+use crate::shared::repack::can_repack;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use std::ops::Range;
 use wavelift_analysis::{PointerBase, PointerOffsets, PointerUse, UseKind};

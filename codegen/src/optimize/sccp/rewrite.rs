@@ -2,8 +2,9 @@
 
 use super::solver::Solver;
 use super::transfer::is_tracked;
-use crate::control_flow::edges::replace_terminator;
-use crate::optimize::prepare::{copied_value, remove_unreachable_blocks};
+use crate::optimize::prepare::copied_value;
+use crate::shared::edges::remove_unreachable_blocks;
+use crate::shared::edges::replace_terminator;
 use smallvec::SmallVec;
 use wavelift_analysis::Range;
 use wavelift_mir::{Block, Flags, Function, Inst, Opcode, Operand, Reg};

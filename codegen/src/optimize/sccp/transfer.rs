@@ -3,7 +3,7 @@
 //! A float or pointer has the range of its bits. Vectors and integers wider than 64 bits are always
 //! unknown.
 
-use crate::optimize::fold::fold;
+use crate::shared::fold::fold;
 use smallvec::{SmallVec, smallvec};
 use wavelift_analysis::{Bound, Constraint, Range};
 use wavelift_mir::{

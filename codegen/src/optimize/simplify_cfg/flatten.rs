@@ -1,7 +1,7 @@
 //! Runs cheap conditional code unconditionally, and chooses between its results with selects.
 
 use super::{Graph, before_terminator};
-use crate::control_flow::edges::replace_terminator;
+use crate::shared::edges::replace_terminator;
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 use wavelift_mir::{Block, Function, Inst, Opcode, Reg, Type};

@@ -1,12 +1,12 @@
 //! Picks free registers for new values, so that later instructions and edges need no moves.
 
 use super::Assigner;
-use crate::machine::op_of;
 use crate::regalloc::affinity::TILE;
-use crate::regalloc::bits::{Bits, FILE_SIZE, Index};
 use crate::regalloc::demand::Demand;
 use crate::regalloc::liveness::Position;
-use crate::regalloc::values::{Group, Value};
+use crate::shared::machine::op_of;
+use crate::shared::registers::bits::{Bits, FILE_SIZE, Index};
+use crate::shared::registers::values::{Group, Value};
 
 use wavelift_amdgpu::isa::{Encoding, Flags};
 use wavelift_mir::{Inst, Opcode};
@@ -170,9 +170,8 @@ impl Assigner<'_> {
             return lowest();
         }
         let starts = open.windows(len, len.next_power_of_two().min(TILE) as Index);
-        let places = open.windows(TILE, TILE as Index);
-        let is_snug = |start: &Index| !places.contains(start - start % TILE as Index);
-        starts.iter().find(is_snug).or_else(|| starts.first()).or_else(lowest)
+        let snug = starts & !open.whole_bytes();
+        snug.first().or_else(|| starts.first()).or_else(lowest)
     }
 
     /// Notes where a new value went, and keeps room for the rest of its web and of its tuple.
@@ -220,7 +219,7 @@ impl Assigner<'_> {
                 .filter(|op| op.has(Flags::MAY_LOAD) && op.encoding() != Encoding::Ds)
                 .map(|op| op.encoding().is_vmem())
         };
-        let Some(own) = kind(rest[0]).filter(|_| self.problem.file.target.may_replay()) else {
+        let Some(own) = kind(rest[0]) else {
             return;
         };
         let emitted = (0..).zip(rest).skip(1).filter(|&(_, &inst)| {

@@ -1,10 +1,10 @@
 //! Makes each edge deliver values where its target expects them.
 
 use super::{Assigner, Problem};
-use crate::regalloc::bits::Bits;
 use crate::regalloc::parallel_move::{NoTemporary, sequence};
 use crate::regalloc::plan::{Edit, Place, Source};
-use crate::regalloc::values::{Input, Value};
+use crate::shared::registers::bits::Bits;
+use crate::shared::registers::values::{Input, Value};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use wavelift_mir::Block;
 
@@ -36,7 +36,7 @@ impl Assigner<'_> {
                 let fork = self.fork_before(from, to).filter(|&(fork, other)| {
                     let most = if depths[fork] <= depths[to] {
                         usize::MAX
-                    } else if self.problem.file.is_scalar {
+                    } else if self.problem.file.is_scalar() {
                         0
                     } else {
                         MOST_HOISTED_INTO_LOOP
@@ -92,7 +92,7 @@ impl Assigner<'_> {
             & !self.occupied
             & !entry.iter().map(|&(_, reg)| reg).collect::<Bits>();
         (self.exits[from], self.entries[to]) = (exit, entry);
-        if moves.is_empty() { Ok(Vec::new()) } else { sequence(&moves, spare, !file.is_scalar) }
+        if moves.is_empty() { Ok(Vec::new()) } else { sequence(&moves, spare, !file.is_scalar()) }
     }
 
     /// The two-way branch that the edge starts from, directly or through an empty block, and that

@@ -1,10 +1,10 @@
 //! Decides what the registers hold on entry to a block.
 
 use super::{Assigner, Problem};
-use crate::regalloc::bits::{Bits, Index};
 use crate::regalloc::liveness::Position;
 use crate::regalloc::plan::Place;
-use crate::regalloc::values::{Input, Value};
+use crate::shared::registers::bits::{Bits, Index};
+use crate::shared::registers::values::{Input, Value};
 use cranelift_entity::EntityRef;
 use wavelift_mir::Block;
 
@@ -123,7 +123,7 @@ impl Assigner<'_> {
 
     fn reload_before_loop(&mut self, end: Position) {
         let mut slack = self.slack();
-        for &value in &self.problem.liveness.blocks[self.block].live_in {
+        for &value in self.problem.liveness.blocks[self.block].live_in {
             if slack > 0
                 && self.reg_of(value).is_none()
                 && self.is_used_up_to(value, end)

@@ -25,13 +25,13 @@ mod shuffle;
 mod slots;
 
 use super::affinity::Affinity;
-use super::bits::{Bits, FILE_SIZE, Index};
 use super::demand::{Demand, Want};
 use super::liveness::Position;
 use super::plan::{Place, Plan, Source};
 use super::problem::{Failure, Problem};
-use super::values::{Group, Value, is_renaming};
 use crate::Stress;
+use crate::shared::registers::bits::{Bits, FILE_SIZE, Index};
+use crate::shared::registers::values::{Group, Value};
 use choose::Reservations;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use wavelift_mir::Block;
@@ -61,6 +61,7 @@ struct Assigner<'a> {
     /// The registers of the occupancy step reached so far.
     usable: Bits,
     block: Block,
+    block_end: Position,
     position: Position,
     /// The first and last positions of the loops around the position, innermost last.
     loops: Vec<(Position, Position)>,
@@ -75,13 +76,14 @@ pub(super) fn assign(problem: Problem) -> Result<Plan, Failure> {
     let Problem { function, context, file, values, liveness, .. } = problem;
     let mut assigner = Assigner {
         problem,
-        affinity: Affinity::new(function, context, file, values, liveness),
+        affinity: Affinity::new(problem),
         reservations: Reservations::default(),
         states: vec![ValueState::default(); values.len()],
         holders: [Value::NONE; FILE_SIZE],
         occupied: Bits::EMPTY,
         usable: file.step_holding(liveness.max_pressure),
         block: function.entry(),
+        block_end: 0,
         position: 0,
         loops: Vec::new(),
         entries: SecondaryMap::with_capacity(function.block_count()),
@@ -89,36 +91,43 @@ pub(super) fn assign(problem: Problem) -> Result<Plan, Failure> {
         plan: Plan::default(),
         scatters: context.options.stresses(Stress::Moves),
     };
-    let mut demand = Demand::default();
+    assigner.plan.operands.reserve(problem.demands.operands());
     for &block in &function.layout {
         assigner.enter(block);
-        assigner.walk(block, &mut demand)?;
+        assigner.walk(block)?;
     }
     assigner.reconcile_edges()?;
     Ok(assigner.finish())
 }
 
+/// The registers of operands that start at `bases`. The undefined parts of a tuple hold no value,
+/// but count as read.
+fn covered(wants: &[Want], bases: &[Index]) -> Bits {
+    wants
+        .iter()
+        .zip(bases)
+        .fold(Bits::EMPTY, |all, (want, &base)| all | Bits::run(base, want.group.len()))
+}
+
 impl<'a> Assigner<'a> {
-    fn walk(&mut self, block: Block, demand: &mut Demand) -> Result<(), Failure> {
-        let Problem { function, context, file, values, liveness, .. } = self.problem;
-        let insts = function.insts(block);
-        for (index, &inst) in insts.iter().enumerate().skip(function.phis(block).len()) {
-            self.position = liveness.blocks[block].first + index as Position;
-            if is_renaming(function, file, inst)
-                || !demand.read(function, context, file, values, inst)
-            {
-                continue;
+    fn walk(&mut self, block: Block) -> Result<(), Failure> {
+        let Problem { function, file, demands, liveness, .. } = self.problem;
+        let (insts, start) = (function.insts(block), liveness.blocks[block].first);
+        self.block_end = liveness.blocks[block].last;
+        for demand in demands.of(block) {
+            self.position = demand.position;
+            if file.target.may_replay() {
+                self.protect_clause(&insts[(demand.position - start) as usize..], &demand);
             }
-            for want in &demand.sources {
-                self.defined(want.group).for_each(|(_, value)| self.pass_uses(value));
-            }
-            self.protect_clause(&insts[index..], demand);
             let first = self.plan.operands.len();
-            if self.scatters || !self.assign_in_place(demand) {
+            if self.scatters || !self.assign_in_place(&demand) {
                 self.plan.operands.truncate(first);
-                self.assign_with_moves(demand)?;
+                for want in demand.sources {
+                    self.defined(want.group).for_each(|(_, value)| self.pass_uses(value));
+                }
+                self.assign_with_moves(&demand)?;
             }
-            self.define(demand, first + demand.sources.len());
+            self.define(&demand, first + demand.sources.len());
         }
         self.exits[block] = self.snapshot();
         Ok(())
@@ -127,32 +136,37 @@ impl<'a> Assigner<'a> {
     /// The usual case: the sources are where they can be used, and the defs fit without moves.
     /// It changes no register unless it succeeds.
     fn assign_in_place(&mut self, demand: &Demand) -> bool {
-        let (mut dying, mut barred) = (Bits::EMPTY, Bits::EMPTY);
-        let first = self.plan.operands.len();
-        for want in &demand.sources {
+        let (mut dying, first) = (Bits::EMPTY, self.plan.operands.len());
+        for want in demand.sources {
             let Some(base) = self.base_in_place(want) else { return false };
             self.plan.operands.push(base);
-            if demand.early_clobber {
-                // The undefined parts of a tuple hold no value, but count as read.
-                barred = barred | Bits::run(base, want.group.len());
+            for (index, value) in self.defined(want.group) {
+                self.pass_uses(value);
+                if self.is_dead(value) {
+                    dying.insert(base + index);
+                }
             }
-            self.defined(want.group)
-                .filter(|&(_, value)| self.is_dead(value))
-                .for_each(|(index, _)| dying.insert(base + index));
         }
-        let mut free = (!self.occupied | dying) & !barred;
-        if !(demand.clobbers & self.occupied & !dying).is_empty() {
+        let mut free = !self.occupied | dying;
+        if !(*demand.clobbers & !free).is_empty() {
             return false;
         }
-        for (index, want) in demand.defs.iter().enumerate() {
-            let tied =
-                demand.tied.filter(|_| index == 0).map(|source| self.plan.operands[first + source]);
+        for want in demand.defs {
+            let tied = want.tied.map(|source| self.plan.operands[first + usize::from(source)]);
+            let barred = match want.early_clobber {
+                true => covered(demand.sources, &self.plan.operands[first..]),
+                false => Bits::EMPTY,
+            };
             let base = match want.fixed.or(tied) {
-                Some(base) if (Bits::run(base, want.group.len()) & !(free | dying)).is_empty() => {
+                Some(base)
+                    if (Bits::run(base, want.group.len()) & !(free & !barred | dying))
+                        .is_empty() =>
+                {
                     base
                 }
                 Some(_) => return false,
-                None => match self.choose(self.members(want.group), want.likes_vcc, free) {
+                None => match self.choose(self.members(want.group), want.likes_vcc, free & !barred)
+                {
                     Some(base) => base,
                     None => return false,
                 },
@@ -160,32 +174,37 @@ impl<'a> Assigner<'a> {
             (base..base + want.group.len() as Index).for_each(|reg| free.remove(reg));
             self.plan.operands.push(base);
         }
-        dying.iter().for_each(|reg| self.release(reg));
+        dying.for_each(|reg| self.release(reg));
         true
     }
 
     /// Where a source starts, if its values are in registers in the way that it needs.
     #[inline]
     fn base_in_place(&self, want: &Want) -> Option<Index> {
+        match *self.members(want.group) {
+            [only] if only != Value::NONE => {
+                self.reg_of(only).filter(|&reg| want.fixed.is_none_or(|fixed| fixed == reg))
+            }
+            _ => self.tuple_in_place(want),
+        }
+    }
+
+    fn tuple_in_place(&self, want: &Want) -> Option<Index> {
+        let (file, len) = (self.problem.file, want.group.len());
         let mut members = self.defined(want.group);
         let Some((index, value)) = members.next() else { return Some(want.fixed.unwrap_or(0)) };
         let base = self.reg_of(value)?.checked_sub(index)?;
-        let len = want.group.len();
-        let exists = len == 1
-            || (Bits::run(base, len) & !(self.problem.file.allocatable | self.problem.file.vcc()))
-                .is_empty();
-        let fits = exists
-            && usize::from(base) + len <= FILE_SIZE
-            && base % self.problem.file.alignment(len) == 0;
-        (fits
+        let fits = usize::from(base) + len <= FILE_SIZE
+            && base % file.alignment(len) == 0
             && want.fixed.is_none_or(|fixed| fixed == base)
-            && members.all(|(index, value)| self.reg_of(value) == Some(base + index)))
-        .then_some(base)
+            && members.all(|(index, value)| self.reg_of(value) == Some(base + index))
+            && (Bits::run(base, len) & !(file.allocatable | file.vcc())).is_empty();
+        fits.then_some(base)
     }
 
     /// Puts the defs in the registers recorded for them from `first` on.
     fn define(&mut self, demand: &Demand, first: usize) {
-        for (operand, want) in (first..).zip(&demand.defs) {
+        for (operand, want) in (first..).zip(demand.defs) {
             let base = self.plan.operands[operand];
             for (index, value) in self.defined(want.group) {
                 if !self.problem.liveness.uses(value).is_empty() {
@@ -273,8 +292,7 @@ impl<'a> Assigner<'a> {
     fn is_dead(&self, value: Value) -> bool {
         let (state, liveness) = (&self.states[value.index()], self.problem.liveness);
         let next = liveness.uses(value).get(state.uses_passed as usize);
-        state.leaves != Some(self.block)
-            && next.is_none_or(|&at| at > liveness.blocks[self.block].last)
+        state.leaves != Some(self.block) && next.is_none_or(|&at| at > self.block_end)
     }
 
     /// How good a value is to evict: mostly, how far off its next use is.

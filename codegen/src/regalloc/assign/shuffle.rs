@@ -4,13 +4,13 @@
 //! Every other live value then needs only one register, anywhere, or its slot. All the resulting
 //! moves are one parallel move. So this fails only if the operands alone do not fit in the file.
 
-use super::{Assigner, Failure};
+use super::{Assigner, Failure, covered};
 use crate::regalloc::affinity::TILE;
-use crate::regalloc::bits::{Bits, FILE_SIZE, Index};
 use crate::regalloc::demand::{Demand, Want};
 use crate::regalloc::parallel_move::sequence;
 use crate::regalloc::plan::{Place, Source};
-use crate::regalloc::values::Value;
+use crate::shared::registers::bits::{Bits, FILE_SIZE, Index};
+use crate::shared::registers::values::Value;
 
 /// Relative costs of what a choice of register brings with it.
 const DISPLACES: u32 = 5;
@@ -39,31 +39,28 @@ impl Assigner<'_> {
             before: self.holders,
             wanted: [Value::NONE; FILE_SIZE],
             read: Bits::EMPTY,
-            written: demand.clobbers,
+            written: *demand.clobbers,
             displaced: Vec::new(),
             moves: Vec::new(),
         };
         let sources = self.place_sources(demand, &mut shuffle)?;
-        let bound = |(index, want): (usize, &Want)| {
-            want.fixed.or(demand.tied.filter(|_| index == 0).map(|tied| sources[tied]))
-        };
-        let mut defs: Vec<Option<Index>> = demand.defs.iter().enumerate().map(bound).collect();
+        let bound = |want: &Want| want.fixed.or(want.tied.map(|tied| sources[usize::from(tied)]));
+        let mut defs: Vec<Option<Index>> = demand.defs.iter().map(bound).collect();
         for (want, base) in demand.defs.iter().zip(&defs) {
             shuffle.written = base.map_or(shuffle.written, |base| {
                 shuffle.written | Bits::run(base, want.group.len())
             });
         }
         self.move_sources(&mut shuffle);
-        let operands = demand.sources.iter().zip(&sources).filter(|_| demand.early_clobber);
-        let avoided: Bits =
-            operands.flat_map(|(want, &base)| Bits::run(base, want.group.len()).iter()).collect();
         for (want, base) in demand.defs.iter().zip(&mut defs).filter(|(_, base)| base.is_none()) {
+            let avoided =
+                if want.early_clobber { covered(demand.sources, &sources) } else { Bits::EMPTY };
             *base = Some(self.place_def(want, avoided, &mut shuffle)?);
         }
         self.rehouse(&mut shuffle);
         let spare =
             self.problem.file.temporaries & !(occupied_before | self.occupied | shuffle.read);
-        let edits = sequence(&shuffle.moves, spare, !self.problem.file.is_scalar)?;
+        let edits = sequence(&shuffle.moves, spare, !self.problem.file.is_scalar())?;
         self.plan.edits.extend(edits.into_iter().map(|edit| (self.position, edit)));
         self.plan.operands.extend(sources.into_iter().chain(defs.into_iter().flatten()));
         Ok(())
@@ -80,8 +77,10 @@ impl Assigner<'_> {
         sources.sort_unstable();
         sources.dedup();
         let absent = sources.iter().filter(|&&value| self.reg_of(value).is_none()).count();
-        let freed =
-            sources.iter().filter(|&&value| !demand.early_clobber && self.is_dead(value)).count();
+        let freed = sources
+            .iter()
+            .filter(|&&value| !demand.has_early_clobber() && self.is_dead(value))
+            .count();
         let defs: usize = demand
             .defs
             .iter()
@@ -113,7 +112,7 @@ impl Assigner<'_> {
         let mut bases = vec![0; order.len()];
         for index in order {
             let want = &demand.sources[index];
-            let is_tied = demand.tied == Some(index);
+            let is_tied = demand.is_tied(index);
             let in_place = self
                 .base_in_place(want)
                 .filter(|&base| self.source_cost(want, base, is_tied, shuffle) == Some(0));

@@ -3,7 +3,7 @@
 use super::{Assigner, Problem};
 use crate::regalloc::liveness::Position;
 use crate::regalloc::plan::{Edit, Place, Plan, Source};
-use crate::regalloc::values::Value;
+use crate::shared::registers::values::Value;
 use cranelift_entity::EntityRef;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;

@@ -2,10 +2,10 @@
 
 use super::partition::{Partition, width};
 use super::program::{Node, Origin, Program, Spot};
-use crate::regalloc::bits::{Bits, Index};
 use crate::regalloc::parallel_move::{NoTemporary, sequence};
 use crate::regalloc::plan::{Edit, Place, Plan, Source};
 use crate::regalloc::problem::{Failure, Problem};
+use crate::shared::registers::bits::{Bits, Index};
 use cranelift_entity::SecondaryMap;
 use regalloc2::{Allocation, Inst, Output, ProgPoint};
 use wavelift_mir::Block;
@@ -137,7 +137,7 @@ impl Lifter<'_> {
             Origin::Constant(bits) => (resolve(to), Source::Constant(bits)),
         });
         let moves: Vec<_> = moves.collect();
-        sequence(&moves, spare, !self.problem.file.is_scalar)
+        sequence(&moves, spare, !self.problem.file.is_scalar())
     }
 
     fn resolve(&self, inst: Inst, spot: Spot) -> Place {

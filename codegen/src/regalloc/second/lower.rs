@@ -6,11 +6,11 @@
 
 use super::partition::{class_for, width};
 use super::program::{Node, Origin, Program, Spot, Step};
-use crate::regalloc::bits::{Bits, Index};
 use crate::regalloc::demand::Demand;
 use crate::regalloc::liveness::Position;
 use crate::regalloc::problem::{Failure, Problem};
-use crate::regalloc::values::{Group, Input, Value, is_renaming};
+use crate::shared::registers::bits::{Bits, Index};
+use crate::shared::registers::values::{Group, Input, Value};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use regalloc2::{Operand, VReg};
 use rustc_hash::FxHashMap;
@@ -47,21 +47,19 @@ pub(super) fn lower(problem: Problem) -> Result<Program, Failure> {
 
 impl<'a> Lowering<'a> {
     fn block(&mut self, block: Block) -> Result<(), Failure> {
-        let Problem { function, context, file, values, liveness, .. } = self.problem;
+        let Problem { function, demands, liveness, .. } = self.problem;
         self.position = liveness.blocks[block].first;
         let params = self.open(block)?;
-        let mut demand = Demand::default();
+        let mut demands = demands.of(block).peekable();
         for (position, &inst) in (self.position..).zip(function.insts(block)) {
             self.position = position;
-            let concerns_file = !is_renaming(function, file, inst)
-                && demand.read(function, context, file, values, inst);
-            if concerns_file {
+            if let Some(demand) = demands.next_if(|demand| demand.position == position) {
                 self.instruction(&demand, function.opcode(inst) == Opcode::LiveIns)?;
             } else if position == liveness.blocks[block].last {
                 self.push(Step::default());
             }
         }
-        let live_out = self.vregs_of(&liveness.blocks[block].live_out).collect();
+        let live_out = self.vregs_of(liveness.blocks[block].live_out).collect();
         self.close(block, None, live_out).params = params;
         Ok(())
     }
@@ -101,7 +99,7 @@ impl<'a> Lowering<'a> {
             arguments.push(self.register_with(&parts, true)?.0);
         }
         self.push(Step::default());
-        let passing = self.vregs_of(&liveness.blocks[to].live_in);
+        let passing = self.vregs_of(liveness.blocks[to].live_in);
         let live_out = passing.chain(arguments.iter().copied()).collect();
         self.close(from, Some(to), live_out).arguments = arguments;
         Ok(())
@@ -110,8 +108,9 @@ impl<'a> Lowering<'a> {
     /// At the function's entry nothing is live, so a def may go where another one arrives.
     fn instruction(&mut self, demand: &Demand, is_entry: bool) -> Result<(), Failure> {
         let Problem { values, liveness, .. } = self.problem;
-        let mut step = Step { overwritten: demand.clobbers, ..Step::default() };
-        let mut tied = None;
+        let mut step = Step { overwritten: *demand.clobbers, ..Step::default() };
+        // The operand of each source that a def takes over.
+        let mut tied = FxHashMap::default();
         for (index, (want, place)) in demand.sources.iter().zip(self.places(demand)?).enumerate() {
             let members = values.members(want.group);
             let parts: Vec<Input> = members.iter().map(|&value| Input::Value(value)).collect();
@@ -121,28 +120,28 @@ impl<'a> Lowering<'a> {
                 step.bases.push(Spot::Fixed(place));
                 continue;
             }
-            let (is_tied, operand) = (demand.tied == Some(index), step.operands.len());
+            let (is_tied, operand) = (demand.is_tied(index), step.operands.len());
             // Two copies of one scalar would each count against what a vector instruction may read.
             let is_same = |&at: &usize| {
-                demand.tied != Some(at) && values.members(demand.sources[at].group) == members
+                !demand.is_tied(at) && values.members(demand.sources[at].group) == members
             };
             if let Some(earlier) = (0..index).find(is_same).filter(|_| !is_tied) {
                 step.bases.push(step.bases[earlier]);
                 continue;
             }
             let (vreg, offset) = self.register_with(&parts, is_tied)?;
-            tied = tied.or(is_tied.then_some(operand));
-            step.operands.push(match demand.early_clobber && !is_tied {
+            tied.extend(is_tied.then_some((index as u8, operand)));
+            step.operands.push(match demand.has_early_clobber() && !is_tied {
                 true => Operand::reg_use_at_end(vreg),
                 false => Operand::reg_use(vreg),
             });
             step.bases.push(Spot::In { operand, offset });
         }
-        for want in &demand.defs {
+        for want in demand.defs {
             let (vreg, operand) = (self.define(want.group)?, step.operands.len());
             let Some(place) = want.fixed else {
-                step.operands.push(match tied.take() {
-                    Some(source) => Operand::reg_reuse_def(vreg, source),
+                step.operands.push(match want.tied.and_then(|source| tied.get(&source)) {
+                    Some(&source) => Operand::reg_reuse_def(vreg, source),
                     None => Operand::reg_def(vreg),
                 });
                 step.bases.push(Spot::In { operand, offset: 0 });

@@ -17,9 +17,6 @@ use super::problem::{Failure, Problem};
 use partition::Partition;
 use regalloc2::{Algorithm, Edit, Output, RegallocOptions};
 
-/// The widest tuple that has a class.
-pub(crate) const WIDEST_TUPLE: usize = 4;
-
 /// Ion may spill although the pressure fits, so it is offered more registers this many times.
 const RETRIES: usize = 4;
 

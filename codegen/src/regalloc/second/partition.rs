@@ -1,7 +1,7 @@
 //! Cuts a register file into a part for each of regalloc2's classes.
 
-use crate::regalloc::bits::{Bits, Index};
-use crate::regalloc::file::File;
+use crate::shared::registers::bits::{Bits, Index};
+use crate::shared::registers::file::File;
 use regalloc2::{MachineEnv, PReg, PRegSet, RegClass};
 
 const CLASSES: [RegClass; 3] = [RegClass::Int, RegClass::Float, RegClass::Vector];

@@ -1,9 +1,9 @@
 //! A function as regalloc2 sees it, with what it takes to map the answer back.
 
 use super::partition::{Partition, Sizes, width};
-use crate::regalloc::bits::{Bits, Index};
 use crate::regalloc::liveness::Position;
-use crate::regalloc::values::Value;
+use crate::shared::registers::bits::{Bits, Index};
+use crate::shared::registers::values::Value;
 use regalloc2::{
     Block, Inst, InstRange, Operand, OperandConstraint, OperandKind, PRegSet, RegClass, VReg,
 };

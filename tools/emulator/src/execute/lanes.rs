@@ -1,12 +1,11 @@
 //! Instructions that move data between lanes.
 
 use wavelift_amdgpu::Feature;
-use wavelift_amdgpu::hazards::Counter;
-use wavelift_amdgpu::isa::{MachineInst, Modifiers};
+use wavelift_amdgpu::hazards::Event;
+use wavelift_amdgpu::isa::{Dpp, Lanes, MachineInst, Timing};
 
 use super::{Machine, Special, def, source, unsupported};
 use crate::error::Checked;
-use crate::timing;
 use crate::wave::{LANES, lanes_of};
 
 pub(super) fn special(mnemonic: &str) -> Option<Special> {
@@ -53,7 +52,7 @@ pub(super) fn special(mnemonic: &str) -> Option<Special> {
             m.deliver(inst, pushed)
         },
         "ds_swizzle_b32" => |m, inst| {
-            let (data, pattern) = (m.active_values(inst, 0), inst.modifiers.offset() as u16);
+            let (data, pattern) = (m.active_values(inst, 0), inst.modifiers.memory().offset as u16);
             m.deliver(inst, std::array::from_fn(|lane| data[swizzled(lane, pattern.into())]))
         },
         _ => return None,
@@ -66,9 +65,8 @@ impl Machine<'_> {
     }
 
     fn addressed_lane(&self, inst: &MachineInst, lane: usize) -> usize {
-        let address = self.wave.read(source(inst, 0), lane) + inst.modifiers.offset() as u64;
-        // A GPU that has waves of 32 runs one of 64 as two halves, which cannot reach each other.
-        let reach = if self.wave.target.has(Feature::Wave32) { 32 } else { LANES };
+        let address = self.wave.read(source(inst, 0), lane) + inst.modifiers.memory().offset as u64;
+        let reach = if self.wave.target.has(Feature::PermuteWithinHalves) { 32 } else { LANES };
         lane / reach * reach + address as usize / 4 % reach
     }
 
@@ -100,7 +98,7 @@ impl Machine<'_> {
         for lane in lanes_of(self.wave.exec()) {
             self.wave.write(def(inst, 0), lane, values[lane]);
         }
-        self.track(Counter::Lgkm, true, def(inst, 0).reg(), timing::LDS_LATENCY);
+        self.track(Event::Lds, def(inst, 0).reg(), Timing::Lds);
         Ok(())
     }
 }
@@ -149,21 +147,24 @@ fn dpp_source(lane: usize, control: usize) -> Checked<Option<usize>> {
 }
 
 /// Moves a DPP instruction's first source between lanes, and returns the lanes that execute.
-pub(super) fn dpp(values: &mut [u64; LANES], exec: u64, modifiers: Modifiers) -> Checked<u64> {
+pub(super) fn dpp(values: &mut [u64; LANES], exec: u64, dpp: Dpp) -> Checked<u64> {
     let (original, mut active) = (*values, 0);
-    let readable = |from: &usize| modifiers.fetch_inactive() || exec >> from & 1 != 0;
-    if modifiers.dpp8() {
-        for lane in lanes_of(exec) {
-            let from = lane & !7 | modifiers.dpp8_lanes() as usize >> (3 * (lane & 7)) & 7;
-            values[lane] = if readable(&from) { original[from] } else { 0 };
+    let readable = |from: &usize| dpp.fetch_inactive || exec >> from & 1 != 0;
+    let rows = match dpp.lanes {
+        Lanes::Rows(rows) => rows,
+        Lanes::Eight(choices) => {
+            for lane in lanes_of(exec) {
+                let from = lane & !7 | choices as usize >> (3 * (lane & 7)) & 7;
+                values[lane] = if readable(&from) { original[from] } else { 0 };
+            }
+            return Ok(exec);
         }
-        return Ok(exec);
-    }
+    };
     for lane in lanes_of(exec) {
-        let from = dpp_source(lane, modifiers.dpp_ctrl().into())?.filter(readable);
-        let enabled = modifiers.row_mask() >> (lane / 16) & modifiers.bank_mask() >> (lane / 4 % 4);
+        let from = dpp_source(lane, rows.control.into())?.filter(readable);
+        let enabled = rows.row_mask >> (lane / 16) & rows.bank_mask >> (lane / 4 % 4);
         values[lane] = from.map_or(0, |from| original[from]);
-        active |= u64::from(enabled & 1 != 0 && (from.is_some() || modifiers.bound_ctrl())) << lane;
+        active |= u64::from(enabled & 1 != 0 && (from.is_some() || rows.bound_ctrl)) << lane;
     }
     Ok(active)
 }

@@ -1,8 +1,8 @@
 //! Memory instructions: each lane's address, and the data that goes to or comes from it.
 
 use wavelift_amdgpu::Feature;
-use wavelift_amdgpu::hazards::Counter;
-use wavelift_amdgpu::isa::{Encoding, Flags, MachineInst, Operand};
+use wavelift_amdgpu::hazards::Event;
+use wavelift_amdgpu::isa::{Encoding, Flags, MachineInst, Operand, Timing};
 use wavelift_mir::PhysReg;
 
 use super::transfer::{Direction, Transfer};
@@ -11,7 +11,6 @@ use crate::counters::InFlight;
 use crate::error::{Checked, FaultKind};
 use crate::memory::{PRIVATE_APERTURE, Resource, SHARED_APERTURE};
 use crate::semantics::number::{Mode, sign_extend};
-use crate::timing;
 use crate::wave::{LANES, Wave, lanes_of};
 
 /// Where one lane's access goes.
@@ -48,17 +47,22 @@ fn admitted(size: usize, in_range: u64) -> usize {
 
 impl Machine<'_> {
     /// Notes that this instruction is in flight.
-    pub(super) fn track(
+    pub(super) fn track(&mut self, event: Event, result: Option<PhysReg>, class: Timing) {
+        self.track_in(event.tracking(&self.wave.target).queue, event, result, class);
+    }
+
+    fn track_in(
         &mut self,
-        counter: Counter,
-        ordered: bool,
+        queue: Option<u8>,
+        event: Event,
         result: Option<PhysReg>,
-        latency: u64,
+        class: Timing,
     ) {
-        let (pc, ready) = (self.pc, self.wave.clock + latency);
-        self.wave
-            .counters
-            .issue(InFlight { counter, ordered, result, pc, ready }, &self.wave.target);
+        let (pc, target) = (self.pc, &self.wave.target);
+        let ready = self.wave.clock + u64::from(target.timings().latency(class));
+        for &counter in event.tracking(target).counters {
+            self.wave.counters.issue(InFlight { counter, queue, result, pc, ready }, target);
+        }
     }
 
     fn load(&mut self, place: Place, lane: usize, size: usize) -> Checked<u128> {
@@ -144,7 +148,7 @@ impl Wave {
             return Vec::new();
         }
         let stores = inst.op.has(Flags::MAY_STORE);
-        let access = |lane| match place(self, inst, stores, lane, inst.modifiers.offset()) {
+        let access = |lane| match place(self, inst, stores, lane, inst.modifiers.memory().offset) {
             Ok(Place::Scratch { base, offset }) => {
                 Some((lane, self.scratch.offset(base, offset).ok()?.try_into().ok()?))
             }
@@ -201,10 +205,14 @@ fn buffer_place(wave: &Wave, inst: &MachineInst, first: usize, lane: usize) -> C
     let resource = Resource(read_tuple(wave, source(inst, first + 1), 0));
     let base = resource.base() + u64::from(wave.read(source(inst, first + 2), 0) as u32);
     let vaddr = wave.read(source(inst, first), lane);
-    let index = if modifiers.idxen() { vaddr as u32 } else { 0 };
-    let offset = if modifiers.offen() { vaddr >> (32 * u32::from(modifiers.idxen())) } else { 0 };
-    let offset = (offset as u32).wrapping_add_signed(modifiers.offset());
-    if resource.is_scratch(wave.lanes) && !modifiers.idxen() {
+    let index = if modifiers.memory().idxen { vaddr as u32 } else { 0 };
+    let offset = if modifiers.memory().offen {
+        vaddr >> (32 * u32::from(modifiers.memory().idxen))
+    } else {
+        0
+    };
+    let offset = (offset as u32).wrapping_add_signed(modifiers.memory().offset);
+    if resource.is_scratch(wave.lanes) && !modifiers.memory().idxen {
         return Ok(Place::Scratch { base, offset });
     }
     if !resource.is_linear() {
@@ -213,7 +221,7 @@ fn buffer_place(wave: &Wave, inst: &MachineInst, first: usize, lane: usize) -> C
             resource.0
         )));
     }
-    let in_range = match modifiers.idxen() && resource.stride() != 0 {
+    let in_range = match modifiers.memory().idxen && resource.stride() != 0 {
         _ if wave.target.has(Feature::BufferRangeModes) => {
             resource.in_selected_range(index, offset)
         }
@@ -249,12 +257,13 @@ pub(super) fn per_lane(m: &mut Machine<'_>, inst: &MachineInst, transfer: &Trans
             m.access(transfer, place, lane, data)
         };
         let result = match transfer.pair_stride {
-            None => access(modifiers.offset(), data),
+            None => access(modifiers.memory().offset, data),
             Some(stride) => {
                 let mut element =
                     |steps: u8, data| access(i32::from(steps) * stride as i32, [data, 0]);
-                element(modifiers.offset0(), data[0])
-                    .and_then(|low| Ok(low | element(modifiers.offset1(), data[1])? << bits))
+                element(modifiers.memory().two_offsets()[0], data[0]).and_then(|low| {
+                    Ok(low | element(modifiers.memory().two_offsets()[1], data[1])? << bits)
+                })
             }
         };
         results[lane] = result.map_err(|violation| violation.in_lane(lane))?;
@@ -264,13 +273,22 @@ pub(super) fn per_lane(m: &mut Machine<'_>, inst: &MachineInst, transfer: &Trans
         write_results(m.wave, reg, transfer, &results);
     }
     // A flat instruction whose lanes go both ways finishes in no particular order.
-    let ordered = !(touches_lds && touches_memory);
-    if touches_lds {
-        m.track(Counter::Lgkm, ordered, result, timing::LDS_LATENCY);
-    }
-    if touches_memory || !touches_lds {
-        let counter = Counter::of_vector_memory(result.is_some(), &m.wave.target);
-        m.track(counter, ordered, result, timing::VECTOR_MEMORY_LATENCY);
+    let is_split = touches_lds && touches_memory;
+    let parts = [
+        (touches_lds, Event::Lds, Timing::Lds),
+        (
+            touches_memory || !touches_lds,
+            Event::of_vector_memory(result.is_some()),
+            Timing::VectorMemory,
+        ),
+    ];
+    for (_, event, class) in parts.into_iter().filter(|part| part.0) {
+        m.track_in(
+            event.tracking(&m.wave.target).queue.filter(|_| !is_split),
+            event,
+            result,
+            class,
+        );
     }
     Ok(())
 }
@@ -297,7 +315,7 @@ pub(super) fn scalar_load(m: &mut Machine<'_>, inst: &MachineInst) -> Checked {
         return Err(unsupported("a scalar load without registers"));
     };
     let offset =
-        m.wave.read(source(inst, 1), 0).wrapping_add_signed(inst.modifiers.offset().into());
+        m.wave.read(source(inst, 1), 0).wrapping_add_signed(inst.modifiers.memory().offset.into());
     let (base, in_range) = if base.dwords() == 2 {
         (m.wave.scalar(base), u64::MAX)
     } else {
@@ -318,7 +336,7 @@ pub(super) fn scalar_load(m: &mut Machine<'_>, inst: &MachineInst) -> Checked {
     for (index, &dword) in bytes.as_chunks().0[..result.dwords().into()].iter().enumerate() {
         m.wave.set_dword(result, index, 0, u32::from_le_bytes(dword));
     }
-    m.track(Counter::Lgkm, false, Some(result), timing::SCALAR_MEMORY_LATENCY);
+    m.track(Event::ScalarMemory, Some(result), Timing::ScalarMemory);
     Ok(())
 }
 
@@ -329,11 +347,11 @@ pub(super) fn special(mnemonic: &str) -> Option<Special> {
         | "buffer_wbinvl1_vol" | "s_dcache_inv" | "s_dcache_inv_vol" | "s_dcache_wb"
         | "s_dcache_wb_vol" | "buffer_inv" | "buffer_invl2" => |_, _| Ok(()),
         "buffer_wbl2" => |m, _| {
-            m.track(Counter::Vm, true, None, timing::VECTOR_MEMORY_LATENCY);
+            m.track(Event::VectorStore, None, Timing::VectorMemory);
             Ok(())
         },
         "s_memtime" | "s_memrealtime" => |m, inst| {
-            m.track(Counter::Lgkm, false, def(inst, 0).reg(), timing::SCALAR_MEMORY_LATENCY);
+            m.track(Event::ScalarMemory, def(inst, 0).reg(), Timing::ScalarMemory);
             m.result(inst, m.wave.clock)
         },
         "ds_append" => |m, inst| count_lanes(m, inst, u32::wrapping_add),
@@ -345,7 +363,7 @@ pub(super) fn special(mnemonic: &str) -> Option<Special> {
 /// Changes a counter in LDS by the number of active lanes, each of which gets its old value.
 fn count_lanes(m: &mut Machine<'_>, inst: &MachineInst, change: fn(u32, u32) -> u32) -> Checked {
     let address = u32::from(m.wave.scalar(PhysReg::M0) as u16);
-    let place = Place::Lds(address.wrapping_add_signed(inst.modifiers.offset()));
+    let place = Place::Lds(address.wrapping_add_signed(inst.modifiers.memory().offset));
     let old = m.load(place, 0, 4)? as u32;
     m.store(place, 0, 4, change(old, m.wave.exec().count_ones()).into())?;
     m.deliver(inst, [old.into(); LANES])

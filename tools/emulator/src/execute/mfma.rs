@@ -97,16 +97,17 @@ impl Product {
         let saturates = wave.mode.has(Mode::FP16_OVERFLOW) && self.sum.bits() == 32;
         let modifiers = inst.modifiers;
         let negates = inst.op.blgp_negates(&wave.target);
-        let (pattern, signs) = if negates { (0, modifiers.blgp()) } else { (modifiers.blgp(), 0) };
+        let (pattern, signs) =
+            if negates { (0, modifiers.matrix().blgp) } else { (modifiers.matrix().blgp, 0) };
         let sign = |index: usize| if signs >> index & 1 == 0 { 1.0 } else { -1.0 };
         let factor = |index: usize, place| {
             let ty = self.factors[index];
             ty.decode(element(wave, source(inst, index), place, ty.bits()))
         };
-        let group = low_bits(modifiers.cbsz().into()) as usize & (self.blocks - 1);
+        let group = low_bits(modifiers.matrix().cbsz.into()) as usize & (self.blocks - 1);
         let mut results = Vec::with_capacity(self.blocks * self.side * self.side);
         for block in 0..self.blocks {
-            let shared = block & !group | usize::from(modifiers.abid()) & group;
+            let shared = block & !group | usize::from(modifiers.matrix().abid) & group;
             let lines = || (0..self.side * self.depth).map(|at| (at / self.depth, at % self.depth));
             let a: Vec<f64> = lines()
                 .map(|(row, k)| sign(0) * factor(0, self.factor_place(shared, row, k)))

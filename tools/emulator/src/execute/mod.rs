@@ -16,7 +16,7 @@ use crate::memory::{Memory, Storage};
 use crate::semantics::number::Mode;
 use crate::wave::{LANES, Wave};
 
-pub(crate) use scalar::{indexed, is_hint};
+pub(crate) use scalar::indexed;
 pub(crate) use transfer::Transfer;
 
 /// What an instruction can touch. The wave's `pc` is already past the instruction.

@@ -1,8 +1,8 @@
 //! Scalar ALU instructions and program control.
 
 use wavelift_amdgpu::abi::messages::GET_REALTIME;
-use wavelift_amdgpu::hazards::{Counter, Wait};
-use wavelift_amdgpu::isa::{MachineInst, Op, Operand};
+use wavelift_amdgpu::hazards::{Event, Wait};
+use wavelift_amdgpu::isa::{MachineInst, Op, Operand, Timing};
 use wavelift_mir::PhysReg;
 
 use super::{Machine, Special, def, require_nearest, source, unsupported};
@@ -11,7 +11,6 @@ use crate::memory::{PRIVATE_APERTURE, SHARED_APERTURE};
 use crate::semantics::number::{Mode, low_bits};
 use crate::semantics::scalar::Operation;
 use crate::semantics::vector;
-use crate::timing;
 use crate::wave::{Status, Wave};
 
 /// What an instruction does with EXEC. Those that change it take it as their second source.
@@ -82,11 +81,6 @@ impl Float {
     }
 }
 
-/// Whether the instruction only advises the hardware, and so takes no turn to issue.
-pub(crate) fn is_hint(op: Op) -> bool {
-    matches!(op, Op::S_DELAY_ALU | Op::S_CLAUSE | Op::S_SET_INST_PREFETCH_DISTANCE)
-}
-
 pub(super) fn special(mnemonic: &str) -> Option<Special> {
     Some(match mnemonic {
         "s_nop" | "v_nop" | "s_setprio" | "s_icache_inv" | "s_incperflevel" | "s_decperflevel" => {
@@ -108,7 +102,7 @@ pub(super) fn special(mnemonic: &str) -> Option<Special> {
             Ok(())
         },
         "s_sendmsg" => |m, _| {
-            m.track(Counter::Lgkm, false, None, 0);
+            m.track(Event::Message, None, Timing::Scalar);
             Ok(())
         },
         "s_branch" | "s_call_b64" => |m, inst| m.branch_if(true, inst),
@@ -168,7 +162,7 @@ impl Machine<'_> {
 
     /// A call leaves the return address in its destination.
     fn jump(&mut self, target: u64, inst: &MachineInst) -> Checked {
-        self.wave.clock += timing::TAKEN_BRANCH;
+        self.wave.clock += u64::from(self.wave.target.timings().taken_branch);
         let next = std::mem::replace(&mut self.wave.pc, target);
         self.result(inst, next)
     }
@@ -180,7 +174,7 @@ fn ask(m: &mut Machine<'_>, inst: &MachineInst) -> Checked {
     if message != GET_REALTIME.into() {
         return Err(unsupported(format_args!("message {message}")));
     }
-    m.track(Counter::Lgkm, false, def(inst, 0).reg(), timing::SCALAR_MEMORY_LATENCY);
+    m.track(Event::Message, def(inst, 0).reg(), Timing::ScalarMemory);
     m.result(inst, m.wave.clock)
 }
 

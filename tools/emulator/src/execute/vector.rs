@@ -92,9 +92,10 @@ impl Action {
         let (mut abs, mut neg) = (modifiers.abs(index), modifiers.neg(index));
         let value = match self.shape {
             Shape::Plain if modifiers.form() == Form::Sdwa && index < 2 => {
-                let (first, bits) = modifiers.src_sel(index).bit_range();
+                let (select, is_signed) = modifiers.sdwa().source(index);
+                let (first, bits) = select.bit_range();
                 let part = raw >> first & low_bits(bits);
-                if modifiers.sext(index) { sign_extend(part, bits) as u64 } else { part }
+                if is_signed { sign_extend(part, bits) as u64 } else { part }
             }
             Shape::Plain
                 if self.operation.sources[index].bits() != 16 && halves >> index & 1 == 0 =>
@@ -127,7 +128,7 @@ impl Action {
         let narrow = self.operation.result.bits() == 16;
         let ((first, bits), unused) = match self.shape {
             Shape::Plain if modifiers.form() == Form::Sdwa => {
-                (modifiers.dst_sel().bit_range(), modifiers.dst_unused())
+                (modifiers.sdwa().dst_sel.bit_range(), modifiers.sdwa().dst_unused)
             }
             // The 16-bit instructions that cannot choose a half clear the upper one.
             Shape::Plain if narrow && inst.op.has(Flags::OP_SEL) || halves & RESULT_HALF != 0 => {
@@ -160,8 +161,8 @@ fn with_tied_half(inst: &MachineInst, halves: u8) -> Modifiers {
 pub(super) fn gather(wave: &Wave, inst: &MachineInst) -> Checked<([[u64; LANES]; 3], u64)> {
     let mut sources = [0, 1, 2].map(|index| fetch(wave, inst, index));
     let mut active = wave.exec();
-    if inst.modifiers.form() == Form::Dpp {
-        active = lanes::dpp(&mut sources[0], active, inst.modifiers)?;
+    if let Some(dpp) = inst.modifiers.dpp() {
+        active = lanes::dpp(&mut sources[0], active, dpp)?;
     }
     Ok((sources, active))
 }

@@ -29,7 +29,7 @@ fn unwritten_registers_and_memory_hold_varying_junk() {
 #[test]
 fn only_declared_hidden_arguments_are_filled() {
     let mut code = Code::new(64)
-        .with(Op::S_LOAD_DWORD, NONE.with_offset(8), &[s(12, 1)], &[KERNARG, Off])
+        .with(Op::S_LOAD_DWORD, Memory::at(8).into(), &[s(12, 1)], &[KERNARG, Off])
         .wait(Counter::Lgkm, 0)
         .op(Op::V_MOV_B32, &[RESULT], &[s(12, 1)]);
     assert!(code.clone().results()[0] > 1 << 16);
@@ -42,7 +42,7 @@ fn only_declared_hidden_arguments_are_filled() {
 fn hidden_arguments_tell_the_dimensions_and_the_offset() {
     let hidden = |kind, size, change: fn(&mut Launch)| {
         let mut code = Code::new(1)
-            .with(Op::S_LOAD_DWORDX2, NONE.with_offset(8), &[s(12, 2)], &[KERNARG, Off])
+            .with(Op::S_LOAD_DWORDX2, Memory::at(8).into(), &[s(12, 2)], &[KERNARG, Off])
             .wait(Counter::Lgkm, 0);
         code.kernel.metadata.args.push(ArgMetadata::new(kind, 8, size));
         change(&mut code.launch);
@@ -61,8 +61,8 @@ fn hidden_arguments_tell_the_dimensions_and_the_offset() {
 
 #[test]
 fn dpp_reads_other_lanes_and_keeps_or_zeroes_the_rest() {
-    let dpp = |control, change: fn(Modifiers) -> Modifiers| {
-        let modifiers = change(NONE.with_form(Form::Dpp).with_dpp_ctrl(control));
+    let dpp = |control, change: fn(Rows) -> Rows| {
+        let modifiers = change(Rows::all(control)).into();
         set(RESULT, 99).control(Op::S_NOP, 1).with(
             Op::V_MOV_B32,
             modifiers,
@@ -71,18 +71,20 @@ fn dpp_reads_other_lanes_and_keeps_or_zeroes_the_rest() {
         )
     };
     dpp(0x112, |m| m).gives(|lane| if lane % 16 < 2 { 99 } else { lane - 2 });
-    dpp(0x101, |m| m.with_bound_ctrl(true))
+    dpp(0x101, |m| Rows { bound_ctrl: true, ..m })
         .gives(|lane| if lane % 16 == 15 { 0 } else { lane + 1 });
-    dpp(0x1b, |m| m.with_bank_mask(1)).gives(|lane| if lane % 16 < 4 { lane ^ 3 } else { 99 });
-    dpp(0x142, |m| m.with_row_mask(0xa)).gives(|lane| [99, 15, 99, 47][lane as usize / 16]);
+    dpp(0x1b, |m| Rows { bank_mask: 1, ..m })
+        .gives(|lane| if lane % 16 < 4 { lane ^ 3 } else { 99 });
+    dpp(0x142, |m| Rows { row_mask: 0xa, ..m }).gives(|lane| [99, 15, 99, 47][lane as usize / 16]);
     dpp(0x13c, |m| m).gives(|lane| (lane + 63) % 64);
 }
 
 #[test]
 fn sdwa_selects_and_places_parts() {
-    let modifiers = NONE.with_form(Form::Sdwa).with_src_sel(0, Select::Byte2).with_sext(0, true);
+    let (src_sel, sext) = ([Select::Byte2, Select::Dword], [true, false]);
     let code = |unused, sources: &[Operand]| {
-        let modifiers = modifiers.with_dst_sel(Select::Word1).with_dst_unused(unused);
+        let modifiers =
+            NONE.with_sdwa(Sdwa { dst_sel: Select::Word1, dst_unused: unused, src_sel, sext });
         set(RESULT, 0x11fe_3344).with(Op::V_MOV_B32, modifiers, &[RESULT], sources)
     };
     code(Unused::Pad, &[RESULT]).gives(|_| 0xfffe_0000);
@@ -107,10 +109,10 @@ fn halves_are_cleared_kept_or_mixed() {
 
 #[test]
 fn permutes_pull_and_push() {
-    let permute = |op| Code::new(64).with(op, NONE.with_offset(4), &[RESULT], &[OFFSET, ID]);
+    let permute = |op| Code::new(64).with(op, Memory::at(4).into(), &[RESULT], &[OFFSET, ID]);
     permute(Op::DS_BPERMUTE_B32).gives(|lane| (lane + 1) % 64);
     permute(Op::DS_PERMUTE_B32).gives(|lane| (lane + 63) % 64);
-    let swap_halves_of_rows = NONE.with_offset(8 << 10 | 0x1f);
+    let swap_halves_of_rows = Memory::at(8 << 10 | 0x1f).into();
     Code::new(64)
         .with(Op::DS_SWIZZLE_B32, swap_halves_of_rows, &[RESULT], &[ID])
         .gives(|lane| lane ^ 8);
@@ -133,7 +135,7 @@ fn flat_and_buffer_instructions_share_scratch() {
     Code::new(128)
         .set_up_scratch()
         .op(Op::S_MOV_B32, &[s(12, 1)], &[Imm(256)])
-        .with(Op::BUFFER_STORE_DWORD, NONE.with_offset(4), &[], &[ID, Off, SCRATCH, s(12, 1)])
+        .with(Op::BUFFER_STORE_DWORD, Memory::at(4).into(), &[], &[ID, Off, SCRATCH, s(12, 1)])
         .op(Op::S_MOV_B64, &[s(12, 2)], &[PhysReg::PRIVATE_BASE.into()])
         .op(Op::V_MOV_B32, &[v(4, 1)], &[Imm(8)])
         .op(Op::V_MOV_B32, &[v(5, 1)], &[s(13, 1)])
@@ -146,7 +148,12 @@ fn a_buffer_gives_zero_past_its_range() {
     Code::new(64)
         .op(Op::S_MOV_B64, &[s(12, 2)], &[BUFFER])
         .op(Op::S_MOV_B64, &[s(14, 2)], &[Imm(40)])
-        .with(Op::BUFFER_LOAD_DWORD, NONE.with_offen(true), &[RESULT], &[OFFSET, s(12, 4), Imm(0)])
+        .with(
+            Op::BUFFER_LOAD_DWORD,
+            Memory { offen: true, ..Memory::NONE }.into(),
+            &[RESULT],
+            &[OFFSET, s(12, 4), Imm(0)],
+        )
         .gives(|lane| if lane < 10 { 100 + lane } else { 0 });
 }
 

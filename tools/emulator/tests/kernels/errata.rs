@@ -9,7 +9,7 @@ use super::*;
 
 #[test]
 fn dpp_does_not_work_with_reversed_sources() {
-    let dpp = NONE.with_form(Form::Dpp).with_dpp_ctrl(0xb1);
+    let dpp = Rows::all(0xb1).into();
     let moved = |gpu, op| {
         Code::on(gpu).control(Op::S_NOP, 1).with(op, dpp, &[RESULT], &[ID, OFFSET, RESULT])
     };
@@ -117,7 +117,12 @@ fn each_part_of_a_scalar_address_is_aligned_and_the_offsets_are_not_negative() {
             .op(Op::S_ADD_U32, &[s(12, 1)], &[s(10, 1), Imm(base.into())])
             .op(Op::S_ADDC_U32, &[s(13, 1)], &[s(11, 1), Imm(0)])
             .op(Op::S_MOV_B32, &[s(14, 1)], &[Imm(offset.into())])
-            .with(Op::S_LOAD_DWORD, NONE.with_offset(immediate), &[s(15, 1)], &[s(12, 2), s(14, 1)])
+            .with(
+                Op::S_LOAD_DWORD,
+                Memory::at(immediate).into(),
+                &[s(15, 1)],
+                &[s(12, 2), s(14, 1)],
+            )
             .wait(Counter::Lgkm, 0)
             .copy(s(15, 1))
     };
@@ -132,7 +137,7 @@ fn each_part_of_a_scalar_address_is_aligned_and_the_offsets_are_not_negative() {
 fn a_scalar_load_may_overwrite_its_address_only_if_it_cannot_be_replayed_halfway() {
     let load = |gpu, offset| {
         let code = Code::on(gpu).op(Op::S_MOV_B64, &[s(12, 2)], &[BUFFER]);
-        code.with(Op::S_LOAD_DWORDX4, NONE.with_offset(offset), &[s(12, 4)], &[s(12, 2), Off])
+        code.with(Op::S_LOAD_DWORDX4, Memory::at(offset).into(), &[s(12, 4)], &[s(12, 2), Off])
     };
     load("gfx90a", 8).assert_tolerated(FaultKind::XnackClause);
     load("gfx90a", 16).runs();
@@ -143,7 +148,7 @@ fn a_scalar_load_may_overwrite_its_address_only_if_it_cannot_be_replayed_halfway
 fn scratch_store(gpu: &str, [vector, scalar, immediate]: [i32; 3]) -> Code {
     let code = Code::on(gpu).set(v(3, 1), vector.into());
     let code = code.op(Op::S_MOV_B32, &[s(12, 1)], &[Imm(scalar.into())]);
-    code.with(Op::SCRATCH_STORE_BYTE, NONE.with_offset(immediate), &[], &[v(3, 1), ID, s(12, 1)])
+    code.with(Op::SCRATCH_STORE_BYTE, Memory::at(immediate).into(), &[], &[v(3, 1), ID, s(12, 1)])
 }
 
 #[test]
@@ -167,7 +172,7 @@ fn only_the_vgpr_and_the_immediate_of_a_scratch_buffer_address_wrap() {
     let store = |immediate, scalar: i64| {
         let code = Code::new(64).set_up_scratch().set(v(3, 1), -4);
         let code = code.op(Op::S_MOV_B32, &[s(12, 1)], &[Imm(64 * scalar)]);
-        let modifiers = NONE.with_offen(true).with_offset(immediate);
+        let modifiers = Memory { offen: true, ..Memory::at(immediate) }.into();
         code.with(Op::BUFFER_STORE_DWORD, modifiers, &[], &[ID, v(3, 1), SCRATCH, s(12, 1)])
     };
     store(8, 0).runs();

@@ -126,7 +126,7 @@ fn a_warning_comes_once_and_outlives_a_fault() {
 fn the_scalar_cache_does_not_see_stores() {
     let stored = Code::new(64).op(Op::GLOBAL_STORE_BYTE, &[], &[ID, ID, BUFFER]);
     let read = |at| {
-        stored.clone().with(Op::S_LOAD_DWORD, NONE.with_offset(at), &[s(12, 1)], &[BUFFER, Off])
+        stored.clone().with(Op::S_LOAD_DWORD, Memory::at(at).into(), &[s(12, 1)], &[BUFFER, Off])
     };
     read(60).faults(FaultKind::StaleScalarRead);
     read(64).runs();
@@ -145,7 +145,7 @@ fn registers_end_where_the_descriptor_says() {
 fn a_fault_names_kernel_instruction_lane_and_cause() {
     let code = Code::new(128).with(
         Op::GLOBAL_LOAD_DWORD,
-        NONE.with_offset(8),
+        Memory::at(8).into(),
         &[RESULT],
         &[OFFSET, BUFFER],
     );
@@ -159,7 +159,7 @@ fn a_fault_names_kernel_instruction_lane_and_cause() {
 
 #[test]
 fn lds_and_constant_memory_are_guarded() {
-    let lds = |at| Code::new(64).with(Op::DS_WRITE_B32, NONE.with_offset(at), &[], &[OFFSET, ID]);
+    let lds = |at| Code::new(64).with(Op::DS_WRITE_B32, Memory::at(at).into(), &[], &[OFFSET, ID]);
     lds(256).runs();
     lds(257).faults(FaultKind::Memory);
     Code::new(1).op(Op::GLOBAL_STORE_DWORD, &[], &[OFFSET, ID, KERNARG]).faults(FaultKind::Memory);
@@ -169,7 +169,7 @@ fn lds_and_constant_memory_are_guarded() {
 #[test]
 fn scratch_needs_its_offset_and_ends_unless_the_stack_is_dynamic() {
     let store = |code: Code, at| {
-        code.with(Op::BUFFER_STORE_DWORD, NONE.with_offset(at), &[], &[ID, Off, SCRATCH, Imm(0)])
+        code.with(Op::BUFFER_STORE_DWORD, Memory::at(at).into(), &[], &[ID, Off, SCRATCH, Imm(0)])
     };
     store(Code::new(64), 12).faults(FaultKind::Memory);
     store(Code::new(64).set_up_scratch(), 12).runs();

@@ -64,7 +64,7 @@ fn wait_states_of_gfx9() {
     };
     reload(5).runs();
     reload(4).lenient().faults(FaultKind::Hazard);
-    let dpp = NONE.with_form(Form::Dpp).with_dpp_ctrl(0xb1);
+    let dpp = Rows::all(0xb1).into();
     let moved = MachineInst::new(Op::V_MOV_B32, dpp, &[v(5, 1)], &[v(4, 1), v(5, 1)]);
     let compare = |op| inst(op, &[VCC], &[ID, ID]);
     let mode = Imm(1 | 4 << 6 | 3 << 11);

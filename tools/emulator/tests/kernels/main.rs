@@ -14,7 +14,9 @@ use wavelift_amdgpu::abi::{
 };
 use wavelift_amdgpu::hazards::{Counter, Wait};
 use wavelift_amdgpu::isa::Operand::{Imm, Off};
-use wavelift_amdgpu::isa::{self, Form, MachineInst, Modifiers, Op, Operand};
+use wavelift_amdgpu::isa::{
+    self, Form, Lanes, MachineInst, Memory, Modifiers, Op, Operand, Rows, Sdwa,
+};
 use wavelift_amdgpu::object::{
     Binding, Contents, Definition, Function, Kernel, Symbol, Visibility,
 };
@@ -105,7 +107,7 @@ impl Code {
     }
 
     fn wait(self, counter: Counter, count: u32) -> Self {
-        let bits = Wait::NONE.and(counter, count).encode(&self.target);
+        let bits = Wait::NONE.and(counter, count).encode(Op::S_WAITCNT, &self.target).unwrap();
         self.control(Op::S_WAITCNT, bits.into())
     }
 

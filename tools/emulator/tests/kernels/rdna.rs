@@ -67,11 +67,10 @@ fn a_narrow_result_keeps_the_other_half() {
 
 #[test]
 fn lanes_are_shared_within_rows() {
-    let dpp = NONE.with_form(Form::Dpp);
     let moved = |modifiers| wave(64).with(Op::V_MOV_B32, modifiers, &[RESULT], &[ID, RESULT]);
-    moved(dpp.with_dpp_ctrl(0x153)).gives(|lane| lane & !15 | 3);
-    moved(dpp.with_dpp_ctrl(0x165)).gives(|lane| lane ^ 5);
-    moved(dpp.with_dpp8(true).with_dpp8_lanes(0o01234567)).gives(|lane| lane ^ 7);
+    moved(Rows::all(0x153).into()).gives(|lane| lane & !15 | 3);
+    moved(Rows::all(0x165).into()).gives(|lane| lane ^ 5);
+    moved(Lanes::Eight(0o01234567).into()).gives(|lane| lane ^ 7);
     let selects = [ID, Imm(0x7654_3210), Imm(0), RESULT];
     let own = |lane| if lane & 8 == 0 { lane } else { lane & !15 };
     wave(64).op(Op::V_PERMLANE16_B32, &[RESULT], &selects).gives(own);
@@ -139,7 +138,7 @@ fn a_store_does_not_count_towards_a_load() {
 fn scratch_addresses_are_sums_of_unsigned_parts() {
     let load = |first, second| {
         let code =
-            wave(32).with(Op::SCRATCH_STORE_DWORD, NONE.with_offset(8), &[], &[Off, ID, Off]);
+            wave(32).with(Op::SCRATCH_STORE_DWORD, Memory::at(8).into(), &[], &[Off, ID, Off]);
         let code = code.set(v(3, 1), first).op(Op::S_MOV_B32, &[s(12, 1)], &[Imm(second)]);
         code.op(Op::SCRATCH_LOAD_DWORD, &[RESULT], &[v(3, 1), s(12, 1)])
     };

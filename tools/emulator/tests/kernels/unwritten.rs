@@ -42,7 +42,7 @@ fn junk_that_is_masked_off_does_no_harm() {
 impl Code {
     /// A buffer instruction that stores `reg` to scratch, or loads it.
     fn scratch(self, op: Op, reg: Operand, offset: i32) -> Self {
-        let (at, address) = (NONE.with_offset(offset), [Off, SCRATCH, Imm(0)]);
+        let (at, address) = (Memory::at(offset).into(), [Off, SCRATCH, Imm(0)]);
         let code = match op.tied_source(at) {
             _ if op.defs().is_empty() => self.with(op, at, &[], &[&[reg], &address[..]].concat()),
             Some(_) => self.with(op, at, &[reg], &[&address[..], &[reg]].concat()),

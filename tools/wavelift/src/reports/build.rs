@@ -8,8 +8,8 @@ use crate::{Compiler, Emit, target};
 use std::collections::HashMap;
 use wavelift_amdgpu::object::{CodeObject, LoadedKernel, is_code_object};
 use wavelift_analysis::{Attribution, CallGraph};
-use wavelift_codegen::{Trace, attribution, run_pipeline, trace_pipeline};
-use wavelift_mir::{Module, Stage, Symbol};
+use wavelift_codegen::{Moment, Trace, attribution, observe};
+use wavelift_mir::{Module, Symbol};
 
 pub(crate) struct Build<'a> {
     pub object: CodeObject,
@@ -41,24 +41,24 @@ impl<'a> Build<'a> {
 
     pub fn compile(mut program: Program<'a>) -> Result<Self> {
         let written = program.module.clone();
-        let (mut inlined, mut attributed) = (written.clone(), None);
-        let from_start = !program.source.is_mir()
-            || !wavelift_codegen::has_started(&written)
-                && written.functions.values().all(|function| function.stage == Stage::Generic);
+        let (mut inlined, mut attributed) = (None, None);
         let Program { module, options, .. } = &mut program;
-        let traces = target::require_hsa(module).and_then(|()| {
-            if from_start && module.functions.values().any(|function| !function.is_declaration()) {
-                run_pipeline(module, options, Some("inline"), None)?;
-                inlined = module.clone();
-                // The last pass before the attributor, whose promises would hide its reasons.
-                run_pipeline(module, options, Some("annotate-memory"), None)?;
-                attributed =
-                    Some((module.clone(), CallGraph::new(module), attribution(module, options)?));
+        let mut watch = |moment, module: &Module| {
+            match moment {
+                Moment::Inlined => inlined = Some(module.clone()),
+                Moment::BeforeAttribution => {
+                    let attribution = attribution(module, options)?;
+                    attributed = Some((module.clone(), CallGraph::new(module), attribution));
+                }
             }
-            trace_pipeline(module, options)
-        });
-        let traces = traces.map_err(|error| program.error(error))?;
-        let object = CodeObject::load(&program.write(Emit::Obj)?, 0).map_err(Error::input)?;
+            Ok(())
+        };
+        let outcome =
+            target::require_hsa(module).and_then(|()| observe(module, options, &mut watch));
+        let (contents, traces) = outcome.map_err(|error| program.error(error))?;
+        let object =
+            CodeObject::load(&program.write(&contents, Emit::Obj)?, 0).map_err(Error::input)?;
+        let inlined = inlined.unwrap_or_else(|| written.clone());
         Ok(Self {
             object,
             history: Some(History { program, written, inlined, attributed, traces }),

@@ -10,7 +10,7 @@ use wavelift_tests::calls::Program;
 use wavelift_tests::rows;
 
 use super::Report;
-use crate::context::{Context, Result, Run};
+use crate::context::{Context, Result, Run, ensure};
 
 const GPUS: [&str; 3] = ["gfx900", "gfx942", "gfx1100"];
 const PROGRAMS: u64 = 12;
@@ -32,17 +32,32 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
 
 fn run(cx: &Context, gpu: &str, seed: u64) -> Result {
     let input = rows::input(seed);
-    let link_and_run = |direction: &str, program: &Program, objects: [PathBuf; 2]| -> Result {
-        let linked = cx.temp("linked.hsaco");
-        cx.llvm("ld.lld").arg("-shared").args(objects).arg("-o").arg(&linked).checked()?;
-        let outcome = rows::check_object(&fs::read(linked)?, &input, &program.expected(&input));
-        Ok(outcome.map_err(|failure| format!("{direction}: {failure}"))?)
-    };
+    let link_and_run =
+        |direction: &str, program: &Program, theirs: &str, objects: [PathBuf; 2]| -> Result {
+            let linked = cx.temp("linked.hsaco");
+            cx.llvm("ld.lld").arg("-shared").args(objects).arg("-o").arg(&linked).checked()?;
+            let outcome = wavelift_emulator::run(&fs::read(linked)?, &rows::launch(&input));
+            let outcome = outcome.map_err(|fault| format!("{direction}: {fault}"))?;
+            // Only llc's functions may break the rules that LLVM breaks.
+            for warning in &outcome.warnings {
+                let name = format!("@{}(", warning.place.split('+').next().unwrap_or_default());
+                let is_theirs =
+                    theirs.lines().any(|it| it.starts_with("define") && it.contains(&name));
+                ensure(is_theirs, format_args!("{direction}: {warning}"))?;
+            }
+            let compared = rows::compare(&outcome.buffer(0), &program.expected(&input));
+            Ok(compared.map_err(|failure| format!("{direction}: {failure}"))?)
+        };
     // llc 22 gets a dynamic alloca wrong: with a scratch resource it leaves the address unscaled, and
     // otherwise it can call too soon after a vector instruction wrote the stack pointer.
     let program = Program::new(seed).without_dynamic_alloca();
     let [caller, callee] = program.modules();
-    link_and_run("we call llc", &program, [ours(cx, gpu, &caller)?, llc(cx, gpu, &callee)?])?;
+    link_and_run(
+        "we call llc",
+        &program,
+        &callee,
+        [ours(cx, gpu, &caller)?, llc(cx, gpu, &callee)?],
+    )?;
     // It also passes `inreg` arguments over the scratch resource.
     let has_resource = !Target::parse(gpu, "")?.has(Feature::ArchitectedFlatScratch);
     let program =
@@ -51,7 +66,8 @@ fn run(cx: &Context, gpu: &str, seed: u64) -> Result {
     link_and_run(
         "llc calls us",
         &program,
-        [llc(cx, gpu, &(caller + &hungry_function(gpu)?))?, ours(cx, gpu, &callee)?],
+        &caller,
+        [llc(cx, gpu, &(caller.clone() + &hungry_function(gpu)?))?, ours(cx, gpu, &callee)?],
     )
 }
 

@@ -69,7 +69,7 @@ define i32 @lane() {{
   %lane = load i32, ptr @host.lane
   ret i32 %lane
 }}
-; Older C runtimes lack this. A NaN stays one, and the rest round to even.
+; Older C runtimes lack these two. A NaN stays one, and the rest round to even.
 define bfloat @__truncsfbf2(float %x) {{
   %bits = bitcast float %x to i32
   %high = lshr i32 %bits, 16
@@ -82,6 +82,23 @@ define bfloat @__truncsfbf2(float %x) {{
   %wide = select i1 %is.nan, i32 %quiet, i32 %rounded
   %narrow = trunc i32 %wide to i16
   %result = bitcast i16 %narrow to bfloat
+  ret bfloat %result
+}}
+; Rounding to odd first keeps the second rounding right.
+define bfloat @__truncdfbf2(double %x) {{
+  %near = fptrunc double %x to float
+  %back = fpext float %near to double
+  %size = call double @llvm.fabs.f64(double %x)
+  %near.size = call double @llvm.fabs.f64(double %back)
+  %is.over = fcmp ogt double %near.size, %size
+  %is.inexact = fcmp one double %back, %x
+  %over = zext i1 %is.over to i32
+  %inexact = zext i1 %is.inexact to i32
+  %bits = bitcast float %near to i32
+  %cut = sub i32 %bits, %over
+  %odd = or i32 %cut, %inexact
+  %single = bitcast i32 %odd to float
+  %result = call bfloat @__truncsfbf2(float %single)
   ret bfloat %result
 }}
 define i32 @main() {{

@@ -3,7 +3,7 @@
 //! share our rules, so no run can show that one is missing.
 
 use wavelift_amdgpu::hazards::{CdnaRule, CdnaStates, WaitStates};
-use wavelift_amdgpu::isa::{self, Flags, Form, MachineInst, Modifiers, Op, Operand, Select};
+use wavelift_amdgpu::isa::{self, Flags, MachineInst, Modifiers, Op, Operand, Sdwa, Select};
 use wavelift_amdgpu::{Feature, Target};
 use wavelift_mir::PhysReg;
 
@@ -88,7 +88,7 @@ fn sequences(target: &Target) -> Vec<Vec<MachineInst>> {
     let matrix: Vec<_> = Op::all().filter(|op| op.has(Flags::MFMA)).filter_map(plain).collect();
     let mut others: Vec<_> = OTHERS.into_iter().filter_map(plain).collect();
     for inst in others.iter_mut().filter(|inst| inst.op == Op::V_OR_B32) {
-        inst.modifiers = Modifiers::NONE.with_form(Form::Sdwa).with_dst_sel(Select::Word1);
+        inst.modifiers = Modifiers::NONE.with_sdwa(Sdwa { dst_sel: Select::Word1, ..Sdwa::WHOLE });
     }
     let mut random = fastrand::Rng::with_seed(942);
     let mut instruction = || loop {

@@ -86,7 +86,7 @@ fn is_misprinted(inst: &MachineInst, target: &Target) -> bool {
                 let inline = isa::is_inline_constant(bits, ty);
                 match *op {
                     Op::S_DELAY_ALU => bits > 0x7f,
-                    Op::V_FMAC_F32 | Op::V_FMAC_F16 => modifiers.long_dpp(),
+                    Op::V_FMAC_F32 | Op::V_FMAC_F16 => modifiers.is_long_dpp(),
                     _ if op.encoding() == Encoding::Sopc => {
                         ty.value == Value::F16 && inline && bits > 64
                     }

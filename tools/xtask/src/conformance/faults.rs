@@ -49,7 +49,8 @@ fn header<'a>(text: &'a str, word: &'a str) -> impl Iterator<Item = &'a str> {
 
 fn judge(cx: &Context, path: &Path, gpu: &str, level: &str) -> Result {
     let (text, target) = (fs::read_to_string(path)?, format!("--mcpu={gpu}"));
-    let object = if path.extension().is_some_and(|it| it == "s") {
+    let is_assembly = path.extension().is_some_and(|it| it == "s");
+    let object = if is_assembly {
         cx.llvm("llvm-mc")
             .args(["-triple=amdgcn-amd-amdhsa", "-filetype=obj", &target])
             .arg(path)
@@ -72,8 +73,10 @@ fn judge(cx: &Context, path: &Path, gpu: &str, level: &str) -> Result {
     let runs: Vec<&str> = header(&text, "RUN").collect();
     for arguments in &runs {
         let arguments = arguments.split_whitespace().map(|word| word.trim_matches('\''));
+        // Assembly is another compiler's, and must run with no flag.
+        let strict = (!is_assembly).then_some("--strict");
         let printed =
-            cx.wavelift()?.args(["run", "-", "--strict"]).args(arguments).feed(&object)?.text()?;
+            cx.wavelift()?.args(["run", "-"]).args(strict).args(arguments).feed(&object)?.text()?;
         ensure(printed.lines().eq(header(&text, "EXPECT")), format_args!("it prints {printed:?}"))?;
     }
     if runs.is_empty() {

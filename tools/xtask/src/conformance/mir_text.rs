@@ -43,7 +43,7 @@ pub(super) fn kernel_of(insts: &[MachineInst], target: &Target) -> String {
     function.layout.push(block);
     let end = MachineInst::new(Op::S_ENDPGM, Modifiers::NONE, &[], &[Operand::Imm(0)]);
     for inst in insts.iter().chain([&end]) {
-        let inst = inst.add_to(function, SourceLoc::UNKNOWN);
+        let inst = inst.add_to(function, SourceLoc::UNKNOWN, target);
         function.insts_mut(block).push(inst);
     }
     wavelift_mir::print(&module, &Syntax::on(target))

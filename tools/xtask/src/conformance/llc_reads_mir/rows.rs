@@ -80,7 +80,7 @@ fn every_row(cx: &Context, report: &mut Report, target: &Target) -> Result {
     let mut samples: Vec<_> = samples.map(well_scaled).map(short_literals_unsigned).collect();
     let (count, mut scratch) = (samples.len(), Function::new(Symbol::from_u32(0)));
     samples.retain(|inst| {
-        let inst = inst.add_to(&mut scratch, SourceLoc::UNKNOWN);
+        let inst = inst.add_to(&mut scratch, SourceLoc::UNKNOWN, target);
         !Syntax::on(target).spell(&scratch, inst).name.ends_with("_verbatim")
     });
     report.figure(format!("{target}: {} of {count} instances have LLVM's spelling", samples.len()));

@@ -8,7 +8,7 @@ use std::fmt::Write;
 
 use wavelift_amdgpu::Target;
 use wavelift_amdgpu::hazards::{Counter, Wait};
-use wavelift_amdgpu::isa::{Encoding, Modifiers, Op};
+use wavelift_amdgpu::isa::{Cache, Encoding, Op};
 
 use super::{Function, compile, functions};
 use crate::conformance::Report;
@@ -100,7 +100,7 @@ fn cases() -> impl Iterator<Item = (u32, String)> {
 #[derive(Debug)]
 struct Step {
     /// A memory instruction and its cache bits.
-    access: (Op, [bool; 4]),
+    access: (Op, Cache),
     /// The counters that were emptied since the last one.
     drained: Vec<Counter>,
 }
@@ -112,8 +112,7 @@ fn steps(function: &Function, target: &Target) -> Vec<Step> {
         if let Some(wait) = Wait::of(inst, target) {
             drained.extend(Counter::ALL.into_iter().filter(|&it| wait.get(it) == Some(0)));
         } else if encoding.is_vmem() || encoding == Encoding::Ds {
-            let bits = [Modifiers::glc, Modifiers::slc, Modifiers::dlc, Modifiers::sc1]
-                .map(|bit| encoding.is_vmem() && bit(inst.modifiers));
+            let bits = inst.modifiers.memory().cache;
             steps.push(Step { access: (inst.op, bits), drained: std::mem::take(&mut drained) });
         }
     }

@@ -3,9 +3,11 @@
 use std::fmt;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use wavelift_amdgpu::hazards::{CdnaStates, Dependencies, Dependency, SoftClause, WaitStates};
+use wavelift_amdgpu::Target;
+use wavelift_amdgpu::hazards::{
+    CdnaStates, Dependencies, Dependency, Hazards, SoftClause, WaitStates,
+};
 use wavelift_amdgpu::isa::{Flags, MachineInst, Op};
-use wavelift_amdgpu::{Feature, Target};
 
 use super::{Function, functions};
 use crate::context::Result;
@@ -42,7 +44,7 @@ struct Open {
 
 impl Open {
     fn issue(&mut self, inst: &MachineInst, target: &Target) {
-        if target.has(Feature::DependencyCounters) {
+        if target.generation().hazards.contains(Hazards::DEPENDENCIES) {
             self.dependencies.issue(inst, target);
             if inst.op.has(Flags::CALL) {
                 self.dependencies = Dependencies::after_other_code(target);
@@ -73,7 +75,9 @@ impl Open {
         let hazard = self.dependencies.missing(next, target);
         match inst.op {
             // The emulator demands the nop before the release of VGPRs.
-            Op::S_NOP if target.has(Feature::DependencyCounters) => next.op == Op::S_SENDMSG,
+            Op::S_NOP if !target.generation().hazards.contains(Hazards::WAIT_STATES) => {
+                next.op == Op::S_SENDMSG
+            }
             Op::S_NOP => self.wait_states(next, target) > immediate(inst),
             Op::V_NOP => hazard == Some(Dependency::WmmaThenWmma),
             _ => {
@@ -154,7 +158,7 @@ fn is_in_spill(insts: &[(u64, MachineInst)], index: usize) -> bool {
 fn aligns_loop(insts: &[(u64, MachineInst)], index: usize, target: &Target) -> bool {
     const LINE: u64 = 64;
     let after = insts[index..].iter().find(|it| it.1.op != Op::S_NOP).map_or(0, |it| it.0);
-    target.has(Feature::DependencyCounters)
+    !target.generation().hazards.contains(Hazards::WAIT_STATES)
         && insts[index].1.op == Op::S_NOP
         && after.is_multiple_of(LINE)
         && insts[index..].iter().any(|it| destination(it) == Some(after))

@@ -1,0 +1,23 @@
+//! The classes of instructions that take the same time. [`crate::Timings`] says how long that is.
+
+use super::Shape;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Timing {
+    /// Tells the sequencer something, and is never issued.
+    Hint,
+    Scalar,
+    Vector,
+    /// On 64-bit integers.
+    Vector64,
+    /// The product of whole dwords.
+    Multiply,
+    Double,
+    Transcendental,
+    DoubleTranscendental,
+    Wmma,
+    Mfma(Shape),
+    ScalarMemory,
+    Lds,
+    VectorMemory,
+}

@@ -1,0 +1,169 @@
+//! An allocated function as machine instructions.
+//!
+//! MIR is converted once, after `lower-branches`. The last passes and the encoder work on this, and
+//! it goes back to MIR only to be printed or verified.
+
+use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
+use std::ops::{Index, IndexMut};
+use wavelift_amdgpu::Target;
+use wavelift_amdgpu::isa::{self, Encoded, Illegal, MachineInst, Modifiers, Op, Operand};
+use wavelift_mir::{Block, Error, Function, Inst, MemAccess, Opcode, SourceLoc};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Id(u32);
+entity_impl!(Id);
+
+pub(crate) struct Item {
+    inst: MachineInst,
+    /// Its bytes, if a pass has had to work them out.
+    encoded: Option<Encoded>,
+    pub loc: SourceLoc,
+    /// The instruction of MIR that it stands for, which has its memory access.
+    pub origin: PackedOption<Inst>,
+    /// It is a `G_FENCE`, which the memory model has yet to replace, and `inst` only holds its place.
+    pub is_fence: bool,
+}
+
+impl Item {
+    #[inline]
+    pub fn inst(&self) -> &MachineInst {
+        &self.inst
+    }
+
+    pub fn inst_mut(&mut self) -> &mut MachineInst {
+        self.encoded = None;
+        &mut self.inst
+    }
+
+    /// Makes it another instruction, if the target has that. Returns whether it has.
+    pub fn replace_if_legal(&mut self, inst: MachineInst, target: &Target) -> bool {
+        let Ok(encoded) = isa::encode(&inst, target) else { return false };
+        (self.inst, self.encoded) = (inst, Some(encoded));
+        true
+    }
+
+    #[inline]
+    pub fn encode(&self, target: &Target) -> Result<Encoded, Illegal> {
+        self.encoded.map_or_else(|| isa::encode(&self.inst, target), Ok)
+    }
+
+    #[inline]
+    pub fn access<'f>(&self, function: &'f Function) -> Option<&'f MemAccess> {
+        function.access(self.origin.expand()?)
+    }
+}
+
+/// Instructions never move in the array. A block lists its own, so inserting one copies no other.
+#[derive(Default)]
+pub(crate) struct Code {
+    items: PrimaryMap<Id, Item>,
+    pub blocks: SecondaryMap<Block, Vec<Id>>,
+}
+
+impl Index<Id> for Code {
+    type Output = Item;
+
+    #[inline]
+    fn index(&self, id: Id) -> &Item {
+        &self.items[id]
+    }
+}
+
+impl IndexMut<Id> for Code {
+    #[inline]
+    fn index_mut(&mut self, id: Id) -> &mut Item {
+        &mut self.items[id]
+    }
+}
+
+/// A program-control instruction and its immediate.
+pub(crate) fn control(op: Op, immediate: u16) -> MachineInst {
+    MachineInst::new(op, Modifiers::NONE, &[], &[Operand::Imm(immediate.into())])
+}
+
+impl Code {
+    /// Replaces the contents with a function's, and keeps the memory.
+    pub fn load(&mut self, function: &Function) -> Result<(), Error> {
+        let count: usize = function.layout.iter().map(|&block| function.insts(block).len()).sum();
+        self.items.clear();
+        self.items.reserve(count + count / 3);
+        self.blocks.clear();
+        for &block in &function.layout {
+            let first = self.items.len() as u32;
+            for &origin in function.insts(block) {
+                let (loc, is_fence) =
+                    (function[origin].loc, function.opcode(origin) == Opcode::Fence);
+                let inst = match MachineInst::from_mir(function, origin) {
+                    Some(inst) => inst,
+                    None if is_fence => control(Op::S_NOP, 0),
+                    None => {
+                        let message = "this is not a target instruction on physical registers";
+                        return Err(Error::new(loc, message));
+                    }
+                };
+                self.items.push(Item { inst, encoded: None, loc, origin: origin.into(), is_fence });
+            }
+            self.blocks[block] = (first..self.items.len() as u32).map(Id).collect();
+        }
+        Ok(())
+    }
+
+    /// Makes these the instructions of the function that they came from.
+    pub fn store(&self, function: &mut Function, target: &Target) {
+        for block in function.layout.clone() {
+            let insts = self.of(block).map(|item| match item.origin.expand() {
+                Some(origin) if item.is_fence => origin,
+                // A call names what it passes, which the hardware's instruction does not.
+                Some(origin)
+                    if MachineInst::from_mir(function, origin).as_ref() == Some(&item.inst) =>
+                {
+                    origin
+                }
+                _ => {
+                    let inst = item.inst.add_to(function, item.loc, target);
+                    item.access(function).copied().inspect(|&it| function.set_access(inst, it));
+                    inst
+                }
+            });
+            *function.insts_mut(block) = insts.collect();
+        }
+    }
+
+    /// A new instruction, which is in no block yet.
+    pub fn add(&mut self, inst: MachineInst, loc: SourceLoc) -> Id {
+        self.items.push(Item { inst, encoded: None, loc, origin: None.into(), is_fence: false })
+    }
+
+    pub fn of(&self, block: Block) -> impl DoubleEndedIterator<Item = &Item> {
+        self.blocks[block].iter().map(|&id| &self.items[id])
+    }
+
+    /// Every instruction, in layout order.
+    pub fn all<'a>(&'a self, function: &'a Function) -> impl Iterator<Item = &'a Item> {
+        function.layout.iter().flat_map(|&block| self.of(block))
+    }
+
+    /// The blocks that a block's branches name.
+    pub fn branch_targets(&self, block: Block) -> impl Iterator<Item = Block> {
+        self.of(block).rev().take(2).filter_map(|item| match item.inst.sources[..] {
+            [Operand::Label(label)] => Some(Block::from_u32(label)),
+            _ => None,
+        })
+    }
+
+    /// Rebuilds each block's list. `visit` is given each instruction and the new list so far.
+    pub fn rewrite(
+        &mut self,
+        layout: &[Block],
+        mut visit: impl FnMut(&mut Self, Id, &mut Vec<Id>),
+    ) {
+        let mut spare = Vec::new();
+        for &block in layout {
+            let mut old = std::mem::take(&mut self.blocks[block]);
+            spare.reserve(old.len());
+            old.drain(..).for_each(|id| visit(self, id, &mut spare));
+            self.blocks[block] = std::mem::replace(&mut spare, old);
+        }
+    }
+}
