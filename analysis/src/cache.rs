@@ -1,6 +1,6 @@
 //! Analyses of one function, computed on demand and dropped when a pass changes what they read.
 
-use crate::{Cycles, Divergence, DivergenceSources, Uniformity};
+use crate::{Cycles, Divergence, DivergenceSources, Uniformity, Uses};
 use std::rc::Rc;
 use wavelift_mir::{Cfg, Dominators, Function, Inst, Opcode};
 
@@ -10,6 +10,8 @@ pub enum Changed {
     Nothing,
     /// Instructions moved within their blocks, and nothing else changed.
     Order,
+    /// Instructions have other numbers, and are otherwise as they were.
+    Numbering,
     /// Instructions changed, and the blocks and edges did not.
     Instructions,
     Cfg,
@@ -21,6 +23,7 @@ pub struct Analyses {
     cfg: Option<Rc<Cfg>>,
     dominators: Option<Rc<Dominators>>,
     cycles: Option<Rc<Cycles>>,
+    uses: Option<Rc<Uses>>,
     uniformity: Option<Rc<Uniformity>>,
     is_pessimistic: bool,
 }
@@ -78,22 +81,29 @@ impl Analyses {
         self.cycles.get_or_insert_with(|| Rc::new(Cycles::new(&cfg))).clone()
     }
 
+    pub fn uses(&mut self, function: &Function) -> Rc<Uses> {
+        self.uses.get_or_insert_with(|| Rc::new(Uses::new(function))).clone()
+    }
+
     /// For generic and legalised functions. One cache is always given the same `sources`.
     pub fn uniformity(
         &mut self,
         function: &Function,
         sources: &impl DivergenceSources,
     ) -> Rc<Uniformity> {
-        let (cfg, cycles) = (self.cfg(function), self.cycles(function));
+        let (cfg, cycles, uses) = (self.cfg(function), self.cycles(function), self.uses(function));
         let sources = &Widened { sources, is_pessimistic: self.is_pessimistic };
-        let compute = || Rc::new(Uniformity::new(function, &cfg, &cycles, sources));
+        let compute = || Rc::new(Uniformity::new(function, &cfg, &cycles, &uses, sources));
         self.uniformity.get_or_insert_with(compute).clone()
     }
 
     pub fn invalidate(&mut self, changed: Changed) {
         match changed {
-            Changed::Nothing | Changed::Order => {}
-            Changed::Instructions => self.uniformity = None,
+            Changed::Nothing => {}
+            Changed::Order => self.uses = None,
+            Changed::Numbering | Changed::Instructions => {
+                (self.uses, self.uniformity) = (None, None)
+            }
             Changed::Cfg => *self = Self::new(self.is_pessimistic),
         }
     }
@@ -106,11 +116,12 @@ impl Analyses {
     ) -> Result<(), &'static str> {
         let sources = &Widened { sources, is_pessimistic: self.is_pessimistic };
         let cfg = Cfg::new(function);
-        let cycles = Cycles::new(&cfg);
+        let (cycles, uses) = (Cycles::new(&cfg), Uses::new(function));
         check("cycle info", &self.cycles, || cycles.clone())?;
         check("uniformity", &self.uniformity, || {
-            Uniformity::new(function, &cfg, &cycles, sources)
+            Uniformity::new(function, &cfg, &cycles, &uses, sources)
         })?;
+        check("uses", &self.uses, || uses)?;
         check("dominator tree", &self.dominators, || Dominators::new(&cfg))?;
         check("cfg", &self.cfg, || cfg)
     }

@@ -9,6 +9,7 @@ mod pointer_offsets;
 mod predicates;
 mod ranges;
 mod uniformity;
+mod uses;
 
 pub use attributor::{Attribution, HiddenLayout, LaunchLimits, Need, Needs};
 pub use cache::{Analyses, Changed};
@@ -21,4 +22,5 @@ pub use pointer_offsets::{
 pub use predicates::{Bound, Constraint, Fact, Predicates};
 pub use ranges::Range;
 pub use uniformity::{Cause, Divergence, DivergenceSources, TemporalUse, Uniformity};
+pub use uses::{Use, Uses};
 pub use wavelift_mir::Dominators;

@@ -24,7 +24,7 @@ mod control;
 mod levels;
 mod values;
 
-use crate::Cycles;
+use crate::{Cycles, Uses};
 use cranelift_entity::EntityRef;
 use std::ops::Range;
 use wavelift_mir::{Block, Cfg, Function, Inst, Reg};
@@ -118,6 +118,7 @@ impl Uniformity {
         function: &Function,
         cfg: &Cfg,
         cycles: &Cycles,
+        uses: &Uses,
         sources: &impl DivergenceSources,
     ) -> Self {
         let mut result = Self {
@@ -127,7 +128,7 @@ impl Uniformity {
             nests: Vec::new(),
         };
         if sources.has_lanes(function) {
-            values::propagate(&mut result, function, cfg, cycles, sources);
+            values::propagate(&mut result, function, cfg, cycles, uses, sources);
         }
         result
     }

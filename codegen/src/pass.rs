@@ -7,6 +7,7 @@ use crate::{Options, Stress, Trace};
 use std::cell::RefCell;
 use std::rc::Rc;
 use wavelift_amdgpu::Target;
+use wavelift_amdgpu::isa::Encoder;
 use wavelift_analysis::{Analyses, Changed};
 use wavelift_mir::{
     Attributes, Cfg, Error, FuncId, Function, Inst, Module, PhysSet, Stage, Symbol, Symbols,
@@ -24,6 +25,7 @@ pub(crate) struct Context<'m> {
     /// A pass that asks for an analysis again after editing first calls [`Self::invalidate`].
     pub analyses: Analyses,
     live_vgprs: Option<Rc<Live>>,
+    pub encoder: Encoder<'m>,
     /// Kept while SGPR spills may yet turn out to need more VGPRs than are left.
     pub before_vgprs: Option<Box<Checkpoint>>,
     /// What [`Self::note_merge`] has been told during this pass.
@@ -68,6 +70,7 @@ impl<'m> Context<'m> {
             callees,
             analyses: Analyses::new(options.stresses(Stress::Divergence)),
             live_vgprs: None,
+            encoder: Encoder::new(options.target_of(function)),
             before_vgprs: None,
             merges: Vec::new(),
             trace: None,

@@ -64,6 +64,7 @@ pub(crate) const PIPELINE: &[Pass] = &[
     // Tidy what legalising made.
     at_o2(Legalized, "number-values", Function(optimize::number_values::run)),
     always(Legalized, "eliminate-dead-code", Function(optimize::dead_code::run)),
+    at_o2(Legalized, "compact-tables", Function(optimize::dead_code::compact)),
     at_o2(Legalized, "hoist-invariants", Function(optimize::hoist_invariants::run)),
 
     // Merge neighbouring memory accesses, and move work to where it is needed.

@@ -9,7 +9,7 @@ use crate::verify::{self, MemoryOrder};
 use crate::{Options, Timings, Trace};
 use std::collections::HashMap;
 use std::sync::Mutex;
-use wavelift_analysis::CallGraph;
+use wavelift_analysis::{CallGraph, Changed};
 use wavelift_mir::{DebugInfo, Error, FuncId, Function, Linkage, Module, Symbol};
 
 /// What is wanted of a run.
@@ -187,7 +187,7 @@ impl<'a> Runner<'a> {
             code.inspect(|code| code.store(function, context.target));
             verify::after_pass(function, context, pass.name)?;
         }
-        if let Some(order) = order {
+        if let Some(order) = order.filter(|_| changed != Changed::Numbering) {
             let merges = std::mem::take(&mut context.merges);
             let kept = order.check(function, &merges, changed);
             kept.map_err(|error| verify::blame(function, context, pass.name, &error))?;

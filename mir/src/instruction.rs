@@ -3,6 +3,7 @@
 use crate::{
     Block, Intrinsic, Name, Opcode, PhysReg, Predicate, Reg, SourceLoc, StackSlot, Symbol,
 };
+use std::ops::Range;
 
 /// An instruction. [`crate::Function`] holds its operands and its memory access.
 #[derive(Clone, Copy, Debug)]
@@ -14,8 +15,21 @@ pub struct InstData {
     pub modifiers: u64,
     pub(crate) first_operand: u32,
     pub(crate) defs: u32,
-    pub(crate) operands: u32,
+    pub(crate) sources: u32,
     pub(crate) access: u32,
+}
+
+impl InstData {
+    /// Where its defs are among the function's operands.
+    #[inline]
+    pub(crate) fn defs(&self) -> Range<usize> {
+        self.first_operand as usize..self.first_operand as usize + self.defs as usize
+    }
+
+    #[inline]
+    pub(crate) fn sources(&self) -> Range<usize> {
+        self.defs().end..self.defs().end + self.sources as usize
+    }
 }
 
 /// How a symbol's address enters an instruction.
@@ -32,7 +46,9 @@ pub enum Reloc {
 }
 
 /// An operand. The values of a generic instruction are all `Reg`: constants are registers too.
+// The fixed layout puts the register at one offset in all three kinds that have one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(u8)]
 pub enum Operand {
     Reg(Reg),
     /// `dwords` of a tuple, starting `offset` dwords in. Never a def.

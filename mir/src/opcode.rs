@@ -49,6 +49,7 @@ macro_rules! opcodes {
                 match self { $(Self::$variant => $shape,)* Self::Target(_) => "*<-*" }
             }
 
+            #[inline]
             fn traits(self) -> u8 {
                 match self { $(Self::$variant => $traits,)* Self::Target(_) => EFFECT }
             }

@@ -65,3 +65,22 @@ fn version_1_is_refused_where_a_lowering_ran_out_of_turn() {
         assert_eq!(Compiler::new().uniformity("k.mir", text).unwrap().functions.len(), 1);
     }
 }
+
+/// `products.ll`, from when accumulators were given VGPRs and a later pass moved them to AGPRs.
+#[test]
+fn the_accumulators_of_version_1_spare_the_lanes_that_wait() {
+    let tiles: Vec<f32> = (0..256u16).map(f32::from).collect();
+    let args = [Arg::buffer(&tiles), Arg::value(3u32), Arg::value(24u32)];
+    let launch = Launch::new([1; 3], [64, 1, 1], args);
+    let added = |at: usize| if at / 4 < 24 { 3.0 * 2.0 * 4.0 } else { 0.0 };
+    let expected: Vec<f32> = tiles.iter().enumerate().map(|(at, old)| old + added(at)).collect();
+    for (machine, text) in [
+        (Machine::GFX942, include_str!("../kernels/stored/products.ll")),
+        (Machine::GFX942, include_str!("../kernels/stored/v1-gfx942-select.mir")),
+        (Machine::GFX942, include_str!("../kernels/stored/v1-gfx942-assign-vgprs.mir")),
+        (Machine::GFX908, include_str!("../kernels/stored/v1-gfx908-assign-vgprs.mir")),
+        (Machine::GFX908, include_str!("../kernels/stored/v1-gfx908-place-accumulators.mir")),
+    ] {
+        assert_eq!(machine.execute(text, true, &launch).unwrap().buffer::<f32>(0), expected);
+    }
+}

@@ -5,7 +5,7 @@
 
 use super::layout::{Bits, LITERAL_CODE, Layout, SRC0};
 use super::{Encoded, Flags, Form, Illegal, Kind, MachineInst, Modifiers, Op, Undecodable};
-use super::{check, decode, encode};
+use super::{check, decode};
 use crate::{Feature, Target};
 
 const TAG: (Bits, u32) = (Bits(26, 6), 0x32);
@@ -82,9 +82,9 @@ impl MachineInst {
 pub(super) fn encode_pair(
     x: &MachineInst,
     y: &MachineInst,
+    halves: [Encoded; 2],
     target: &Target,
 ) -> Result<Encoded, Illegal> {
-    let halves = [encode::alone(x, target)?, encode::alone(y, target)?];
     if !x.pairs_with(y, target) {
         return Err(Illegal::Pair);
     }

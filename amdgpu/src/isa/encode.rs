@@ -1,10 +1,14 @@
 //! Instructions to bytes.
 
+use smallvec::SmallVec;
+
 use super::constant::inline_code;
 use super::layout::{self, Bits, Layout, Slot};
 use super::modifiers::Field;
 use super::register::{self, VGPR_CODE};
-use super::{Encoding, Illegal, MachineInst, Operand, OperandType, dual, literal_for};
+use super::{
+    Encoding, Form, Illegal, MachineInst, Modifiers, Op, Operand, OperandType, dual, literal_for,
+};
 use crate::Target;
 
 /// One instruction's bytes.
@@ -30,23 +34,71 @@ impl Encoded {
 }
 
 pub fn encode(inst: &MachineInst, target: &Target) -> Result<Encoded, Illegal> {
-    match &inst.partner {
-        Some(partner) => dual::encode_pair(inst, partner, target),
-        None => alone(inst, target),
+    Encoder::new(target).encode(inst)
+}
+
+/// Encodes instructions for one target, and keeps the layouts that it has worked out.
+pub struct Encoder<'t> {
+    pub target: &'t Target,
+    /// Each with the opcode and the modifiers that choose it.
+    layouts: SmallVec<[(Op, Modifiers, Layout); 1]>,
+    /// By a hash of those, the last entry that was wanted.
+    recent: [u8; 256],
+}
+
+impl<'t> Encoder<'t> {
+    pub fn new(target: &'t Target) -> Self {
+        Self { target, layouts: SmallVec::new(), recent: [0; 256] }
+    }
+
+    pub fn encode(&mut self, inst: &MachineInst) -> Result<Encoded, Illegal> {
+        match &inst.partner {
+            Some(partner) => {
+                let halves = [self.alone(inst)?, self.alone(partner)?];
+                dual::encode_pair(inst, partner, halves, self.target)
+            }
+            None => self.alone(inst),
+        }
+    }
+
+    fn alone(&mut self, inst: &MachineInst) -> Result<Encoded, Illegal> {
+        if !inst.concerns_agprs() || !inst.op.exists(self.target) {
+            return self.on_vgprs(inst, 0);
+        }
+        let (plain, agpr_bits) = inst.without_agprs(self.target)?;
+        self.on_vgprs(&plain, agpr_bits)
+    }
+
+    fn on_vgprs(&mut self, inst: &MachineInst, agpr_bits: u128) -> Result<Encoded, Illegal> {
+        let target = self.target;
+        inst.check_operands(target)?;
+        write(inst, self.layout(inst), agpr_bits, target)
+    }
+
+    fn layout(&mut self, inst: &MachineInst) -> &Layout {
+        let (op, form) = (inst.op, inst.modifiers.form());
+        let key = if form == Form::Dpp { inst.modifiers } else { Modifiers::NONE.with_form(form) };
+        let recent = &mut self.recent[(usize::from(op.index()) + 101 * form as usize) % 256];
+        let is_wanted = |kept: &(Op, Modifiers, Layout)| (kept.0, kept.1) == (op, key);
+        if !self.layouts.get(usize::from(*recent)).is_some_and(is_wanted) {
+            if self.layouts.len() > u8::MAX.into() {
+                self.layouts.clear();
+            }
+            *recent = self.layouts.iter().position(is_wanted).unwrap_or_else(|| {
+                self.layouts.push((op, key, Layout::of(op, key, self.target)));
+                self.layouts.len() - 1
+            }) as u8;
+        }
+        &self.layouts[usize::from(*recent)].2
     }
 }
 
-pub(super) fn alone(inst: &MachineInst, target: &Target) -> Result<Encoded, Illegal> {
-    if !inst.concerns_agprs() || !inst.op.exists(target) {
-        return on_vgprs(inst, 0, target);
-    }
-    let (plain, agpr_bits) = inst.without_agprs(target)?;
-    on_vgprs(&plain, agpr_bits, target)
-}
-
-fn on_vgprs(inst: &MachineInst, agpr_bits: u128, target: &Target) -> Result<Encoded, Illegal> {
-    inst.check_operands(target)?;
-    let layout = Layout::of(inst.op, inst.modifiers, target);
+fn write(
+    inst: &MachineInst,
+    layout: &Layout,
+    agpr_bits: u128,
+    target: &Target,
+) -> Result<Encoded, Illegal> {
     let mut writer = Writer { inst, target, word: layout.fixed | agpr_bits, literal: None };
     for (index, (&def, &slot)) in inst.defs.iter().zip(&layout.defs).enumerate() {
         writer.operand(slot, def, inst.op.defs()[index]).ok_or(match slot {
@@ -70,7 +122,7 @@ fn on_vgprs(inst: &MachineInst, agpr_bits: u128, target: &Target) -> Result<Enco
     {
         return Err(Illegal::NotTied(tied));
     }
-    writer.modifiers(&layout)?;
+    writer.modifiers(layout)?;
     let literal = writer.literal.map(|literal| literal.imm().unwrap_or(0) as u128);
     let word = writer.word | literal.unwrap_or(0) << (32 * layout.dwords);
     Ok(Encoded::new(word, layout.dwords + u8::from(literal.is_some())))
@@ -199,7 +251,10 @@ impl Writer<'_> {
                 _ => 0,
             };
         for &(field, bit) in &layout.modifiers {
-            self.word |= Bits(bit, field.width()).place(modifiers.get(field));
+            let value = modifiers.get(field);
+            if value != 0 {
+                self.word |= Bits(bit, field.width()).place(value);
+            }
             placed |= field.mask();
         }
         self.word |= layout.offset.map_or(0, |bits| bits.place(modifiers.memory().offset as u32));

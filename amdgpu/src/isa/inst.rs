@@ -45,8 +45,16 @@ impl MachineInst {
     ///
     /// # Panics
     /// If the opcode has no such source in this form.
+    #[inline]
     pub fn source_type(&self, index: usize) -> OperandType {
         let Some(&ty) = self.op.sources().get(index) else { return self.op.defs()[0] };
+        let varies =
+            matches!(self.op.encoding(), Encoding::Global | Encoding::Mubuf | Encoding::Vop3p);
+        if varies { self.refined(index, ty) } else { ty }
+    }
+
+    #[inline(never)]
+    fn refined(&self, index: usize, ty: OperandType) -> OperandType {
         match self.op.encoding() {
             Encoding::Global if index == 0 && self.scalar_base().is_some() => {
                 OperandType { value: Value::Int32, dwords: 1, ..ty }

@@ -78,7 +78,7 @@ mod timing;
 pub use check::Illegal;
 pub use constant::{is_inline_constant, literal_for};
 pub use decode::{Undecodable, decode};
-pub use encode::{Encoded, encode};
+pub use encode::{Encoded, Encoder, encode};
 pub use flags::Flags;
 pub use inst::MachineInst;
 pub(crate) use layout::Encodings;

@@ -6,24 +6,13 @@
 use super::control::{Control, Effect};
 use super::{Cause, Divergence, DivergenceSources, TemporalUse, Uniformity};
 use crate::cycles::Escapes;
-use crate::{Cycle, Cycles};
+use crate::{Cycle, Cycles, Use, Uses};
 use cranelift_entity::{EntityRef, EntitySet};
 use std::collections::VecDeque;
 use wavelift_mir::{Block, Cfg, Flags, Function, Inst, Opcode, Reg};
 
-const NO_USE: u32 = u32::MAX;
-
-#[derive(Clone, Copy)]
-struct Use {
-    user: Inst,
-    block: Block,
-    /// The previous use of the same value.
-    previous: u32,
-}
-
 #[derive(Clone, Copy)]
 struct Value {
-    last_use: u32,
     /// The block of its instruction.
     block: Option<Block>,
     never_divergent: bool,
@@ -34,10 +23,10 @@ struct Solver<'a> {
     function: &'a Function,
     cycles: &'a Cycles,
     values: Vec<Value>,
-    uses: Vec<Use>,
+    uses: &'a Uses,
     /// The uses outside the innermost cycle of their value, once a cycle has a divergent exit.
-    escaping_uses: Option<Escapes<(Reg, u32)>>,
-    is_temporal: Vec<bool>,
+    escaping_uses: Option<Escapes<(Reg, Use)>>,
+    temporal: EntitySet<Use>,
     joins: EntitySet<Block>,
     assumed: EntitySet<Cycle>,
     left_apart: EntitySet<Cycle>,
@@ -50,17 +39,18 @@ pub(super) fn propagate(
     function: &Function,
     cfg: &Cfg,
     cycles: &Cycles,
+    uses: &Uses,
     sources: &impl DivergenceSources,
 ) {
-    let unused = Value { last_use: NO_USE, block: None, never_divergent: false };
+    let unused = Value { block: None, never_divergent: false };
     let mut solver = Solver {
         result,
         function,
         cycles,
         values: vec![unused; function.reg_count()],
-        uses: Vec::with_capacity(2 * function.reg_count()),
+        uses,
         escaping_uses: None,
-        is_temporal: Vec::new(),
+        temporal: EntitySet::new(),
         joins: EntitySet::new(),
         assumed: EntitySet::new(),
         left_apart: EntitySet::new(),
@@ -91,11 +81,6 @@ impl Solver<'_> {
 
     fn read_inst(&mut self, inst: Inst, block: Block, sources: &impl DivergenceSources) {
         let function = self.function;
-        for source in function.source_regs(inst) {
-            let last_use = &mut self.values[source.index()].last_use;
-            let previous = std::mem::replace(last_use, self.uses.len() as u32);
-            self.uses.push(Use { user: inst, block, previous });
-        }
         for (index, def) in function.def_regs(inst).enumerate() {
             self.values[def.index()].block = Some(block);
             match sources.divergence(function, inst, index) {
@@ -126,11 +111,9 @@ impl Solver<'_> {
 
     fn spread_to_users(&mut self) {
         while let Some(reg) = self.waiting_values.pop_front() {
-            let mut next = self.values[reg.index()].last_use;
-            while let Some(&Use { user, block, previous }) = self.uses.get(next as usize) {
-                self.mark_inst(user, block, Cause::Data(reg));
-                next = previous;
-            }
+            let uses = self.uses;
+            uses.of(reg)
+                .for_each(|it| self.mark_inst(uses.user(it), uses.block(it), Cause::Data(reg)));
         }
     }
 
@@ -212,12 +195,11 @@ impl Solver<'_> {
         self.left_apart.insert(cycle);
         let header = self.cycles.header(cycle);
         let escaping = self.escaping_uses.take().unwrap_or_else(|| self.find_escaping_uses());
-        self.is_temporal.resize(self.uses.len(), false);
-        for (value, index) in escaping.leaving(self.cycles, cycle, cycle) {
-            if std::mem::replace(&mut self.is_temporal[index as usize], true) {
+        for (value, place) in escaping.leaving(self.cycles, cycle, cycle) {
+            if !self.temporal.insert(place) {
                 continue;
             }
-            let Use { user, block: used_in, .. } = self.uses[index as usize];
+            let (user, used_in) = (self.uses.user(place), self.uses.block(place));
             let defined_in = self.values[value.index()].block.expect("a cycle defines the value");
             self.result.temporal_uses.push(TemporalUse { value, user, defined_in, used_in });
             self.mark_inst(user, used_in, Cause::Temporal { value, header, branch });
@@ -225,17 +207,13 @@ impl Solver<'_> {
         self.escaping_uses = Some(escaping);
     }
 
-    fn find_escaping_uses(&self) -> Escapes<(Reg, u32)> {
+    fn find_escaping_uses(&self) -> Escapes<(Reg, Use)> {
         let defined = self.values.iter().enumerate().filter_map(|(index, value)| {
             let home = value.block.filter(|&home| self.cycles.innermost(home).is_some())?;
-            Some((Reg::new(index), home, value.last_use))
+            Some((Reg::new(index), home))
         });
-        let uses = defined.flat_map(|(reg, home, last_use)| {
-            let exists = |index: u32| (index != NO_USE).then_some(index);
-            std::iter::successors(exists(last_use), move |&index| {
-                exists(self.uses[index as usize].previous)
-            })
-            .map(move |index| (home, self.uses[index as usize].block, (reg, index)))
+        let uses = defined.flat_map(|(reg, home)| {
+            self.uses.of(reg).map(move |place| (home, self.uses.block(place), (reg, place)))
         });
         Escapes::new(self.cycles, uses)
     }

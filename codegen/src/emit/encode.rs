@@ -5,7 +5,7 @@ use std::fmt::{self, Formatter, Write};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use wavelift_amdgpu::Target;
 use wavelift_amdgpu::abi::PRELOAD_ENTRY;
-use wavelift_amdgpu::isa::{self, Names, Operand, SymbolPart};
+use wavelift_amdgpu::isa::{self, Encoder, Names, Operand, SymbolPart};
 use wavelift_amdgpu::object::{self, AsmName, Relocation, RelocationKind, SourceLines};
 use wavelift_mir::{Block, DebugInfo, Error, Function, Line, SourceLoc, Symbol, Symbols};
 
@@ -20,14 +20,15 @@ pub(super) fn encode(
     function: &Function,
     symbols: &Symbols,
     debug: &DebugInfo,
-    target: &Target,
+    encoder: &mut Encoder,
     with_text: bool,
 ) -> Result<object::Function, Error> {
+    let target = encoder.target;
     let (mut encoded, mut lines) = (object::Function::default(), Lines::new(function, debug));
     let mut rows: Vec<(u64, Line)> = lines.current.iter().map(|&line| (0, line)).collect();
     for inst in preload::prologue(function, target) {
         let illegal = |why| Error::new(function.loc, format!("`{inst}` is illegal: {why}"));
-        encoded.code.extend_from_slice(isa::encode(&inst, target).map_err(illegal)?.bytes());
+        encoded.code.extend_from_slice(encoder.encode(&inst).map_err(illegal)?.bytes());
     }
     let mut starts = SecondaryMap::<Block, usize>::with_capacity(function.block_count());
     let mut branches = Vec::new();
@@ -41,7 +42,7 @@ pub(super) fn encode(
             }
             let illegal =
                 |why| Error::new(item.loc, format!("`{}` is illegal: {why}", inst.text(target)));
-            encoded.code.extend_from_slice(item.encode(target).map_err(illegal)?.bytes());
+            encoded.code.extend_from_slice(item.encode(encoder).map_err(illegal)?.bytes());
             match inst
                 .sources
                 .iter()

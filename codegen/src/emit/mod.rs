@@ -33,12 +33,12 @@ pub(crate) struct Assembled {
 pub(crate) fn assemble(
     code: &Code,
     (id, function): (FuncId, &Function),
-    context: &Context,
+    context: &mut Context,
     debug: &DebugInfo,
     with_text: bool,
 ) -> Result<Assembled, Error> {
     let symbols = context.symbols;
-    let mut body = encode::encode(code, function, symbols, debug, context.target, with_text)?;
+    let mut body = encode::encode(code, function, symbols, debug, &mut context.encoder, with_text)?;
     body.align = function.attributes.numbers("align").map_or(1, |[align]| align.into());
     body.section.clone_from(&symbols[function.symbol].section);
     Ok(Assembled { id, body, found: resources::scan(code, id, function, symbols) })

@@ -43,12 +43,13 @@ pub(crate) fn run(code: &mut Code, function: &mut Function, context: &mut Contex
     Ok(Changed::Cfg)
 }
 
-fn all_reach(code: &Code, function: &Function, context: &Context) -> bool {
+fn all_reach(code: &Code, function: &Function, context: &mut Context) -> bool {
     let mut extents = SecondaryMap::<Block, [usize; 2]>::new();
     let mut end = 0;
     for &block in &function.layout {
         let bytes = code.of(block).map(|item| {
-            item.encode(context.target).map_or(LONGEST_INSTRUCTION_BYTES, |it| it.bytes().len())
+            item.encode(&mut context.encoder)
+                .map_or(LONGEST_INSTRUCTION_BYTES, |it| it.bytes().len())
         });
         extents[block] = [end, end + bytes.sum::<usize>()];
         end = extents[block][1];

@@ -3,9 +3,8 @@
 //! The short forms want their masks in VCC, their second source in a
 //! VGPR, or their def in a source's register. Changes no result and walks no CFG.
 
-use wavelift_amdgpu::Target;
 use wavelift_amdgpu::isa::{
-    Encoding, Form, MachineInst, Modifiers, Op, Operand, is_inline_constant,
+    Encoder, Encoding, Form, MachineInst, Modifiers, Op, Operand, is_inline_constant,
 };
 use wavelift_analysis::Changed;
 use wavelift_mir::Function;
@@ -17,17 +16,17 @@ pub(crate) fn run(code: &mut Code, function: &mut Function, context: &mut Contex
     for &block in &function.layout {
         for index in 0..code.blocks[block].len() {
             let id = code.blocks[block][index];
-            shorten(&mut code[id], context.target);
+            shorten(&mut code[id], &mut context.encoder);
         }
     }
     Ok(Changed::Instructions)
 }
 
 /// Returns whether it could.
-fn shorten(item: &mut Item, target: &Target) -> bool {
+fn shorten(item: &mut Item, encoder: &mut Encoder) -> bool {
     let inst = item.inst();
     if let Some(short) = move_without_literal(inst) {
-        return item.replace_if_legal(short, target);
+        return item.replace_if_legal(short, encoder);
     }
     match inst.op.encoding() {
         Encoding::Sop2 | Encoding::Sopc => {
@@ -36,7 +35,7 @@ fn shorten(item: &mut Item, target: &Target) -> bool {
             };
             inst.sources.iter().any(|source| source.imm().is_some())
                 && [with_short_immediate, exchanged].into_iter().any(|shorter| {
-                    shorter(item.inst()).is_some_and(|short| item.replace_if_legal(short, target))
+                    shorter(item.inst()).is_some_and(|short| item.replace_if_legal(short, encoder))
                 })
         }
         encoding if encoding.is_valu() && inst.modifiers.with_op_sel(0) == Modifiers::NONE => {
@@ -45,8 +44,9 @@ fn shorten(item: &mut Item, target: &Target) -> bool {
                 Op::V_FMA_F64 if inst.defs.first() == inst.sources.get(2) => Op::V_FMAC_F64,
                 other => other,
             };
-            fused_short(inst).is_some_and(|(op, form)| either_order(item, op, form, target))
-                || op.has_form(Form::E32, target) && either_order(item, op, Form::E32, target)
+            fused_short(inst).is_some_and(|(op, form)| either_order(item, op, form, encoder))
+                || op.has_form(Form::E32, encoder.target)
+                    && either_order(item, op, Form::E32, encoder)
         }
         _ => false,
     }
@@ -73,7 +73,7 @@ fn fused_short(inst: &MachineInst) -> Option<(Op, Form)> {
 }
 
 /// Makes the item `op` in `form` if that is legal, as it is or with its sources exchanged.
-fn either_order(item: &mut Item, op: Op, form: Form, target: &Target) -> bool {
+fn either_order(item: &mut Item, op: Op, form: Form, encoder: &mut Encoder) -> bool {
     // Another opcode for the same sum commutes as the item's own does.
     let own = item.inst().op;
     let exchanged = own.commuted().map(|other| if other == own { op } else { other });
@@ -85,7 +85,7 @@ fn either_order(item: &mut Item, op: Op, form: Form, target: &Target) -> bool {
             _ => form != Form::E32 || is_vgpr(&sources[usize::from(!is_exchanged)]),
         };
         op.filter(|_| fits).is_some_and(|op| {
-            item.replace_if_legal(in_form(item.inst(), op, form, is_exchanged), target)
+            item.replace_if_legal(in_form(item.inst(), op, form, is_exchanged), encoder)
         })
     })
 }

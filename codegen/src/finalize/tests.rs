@@ -32,8 +32,8 @@ fn encoded_for(module: &Module, target: Target) -> wavelift_amdgpu::object::Func
     let (id, function) = module.functions.iter().next().unwrap();
     let (options, callees, mut code) = (Options::new(target), Callees::default(), Code::default());
     code.load(function).unwrap();
-    let context = Context::new(function, &options, &module.symbols, &callees);
-    crate::emit::assemble(&code, (id, function), &context, &module.debug, true).unwrap().body
+    let mut context = Context::new(function, &options, &module.symbols, &callees);
+    crate::emit::assemble(&code, (id, function), &mut context, &module.debug, true).unwrap().body
 }
 
 fn encoded(module: &Module) -> wavelift_amdgpu::object::Function {

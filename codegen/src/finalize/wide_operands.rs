@@ -19,7 +19,7 @@ pub(crate) fn run(code: &mut Code, function: &mut Function, context: &mut Contex
             let both =
                 list.last().and_then(|&last| paired([code[last].inst(), code[id].inst()], target));
             // Both pairs are aligned if it is legal, so the first move cannot have fed the second.
-            if both.is_some_and(|both| code[id].replace_if_legal(both, target)) {
+            if both.is_some_and(|both| code[id].replace_if_legal(both, &mut context.encoder)) {
                 list.pop();
             }
             list.push(id);

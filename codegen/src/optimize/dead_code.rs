@@ -12,6 +12,14 @@ pub(crate) fn run(function: &mut Function, _: &mut Context) -> PassResult {
     Ok(eliminate(function))
 }
 
+/// Leaves behind the table entries of all that earlier passes have replaced, and makes room for what
+/// selection and allocation add.
+pub(crate) fn compact(function: &mut Function, _: &mut Context) -> PassResult {
+    const GROWTH: usize = 3;
+    function.compact(GROWTH);
+    Ok(Changed::Numbering)
+}
+
 /// Lets go of the assumptions, and so of the conditions that only they use.
 pub(crate) fn drop_assumptions(function: &mut Function, _: &mut Context) -> PassResult {
     if !function.all_insts().any(|inst| function.opcode(inst) == Opcode::Assume) {

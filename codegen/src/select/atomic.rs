@@ -74,7 +74,7 @@ impl Selector<'_> {
         let (pointer, result) = (self.source(0), self.result());
         let access = self.checked_access(pointer)?;
         let wide = [32, 64].iter().position(|&bits| bits == self.function().ty(result).bits())?;
-        let is_used = self.usage[result].uses > 0;
+        let is_used = self.uses.count(result) > 0;
         let flags = self.function()[self.inst].flags;
         let mut op = match access.space {
             space if flags.contains(Flags::PAIR) => {

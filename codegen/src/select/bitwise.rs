@@ -96,7 +96,7 @@ impl Selector<'_> {
     pub(super) fn bitwise(&mut self, opcode: Opcode) -> Option<Value> {
         if let Some((source, field)) = self.field_of(self.inst, true) {
             let value = self.out.extract(self.value(source), field);
-            if self.optimize && self.usage[self.result()].uses <= MAX_SDWA_USES {
+            if self.optimize && self.uses.count(self.result()) <= MAX_SDWA_USES {
                 self.out.offer_part(value, self.value(source), field);
             }
             return Some(if source == self.source(0) { value } else { self.mark_fused(value) });

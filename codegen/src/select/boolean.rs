@@ -47,7 +47,7 @@ impl Selector<'_> {
         let value = self.value(condition);
         let compare = self.defined_by(condition, Opcode::ICmp).filter(|&compare| {
             let is_short = self.function().ty(self.function().source(compare, 1)) == Type::S32;
-            !value.is_mask() && (is_short || self.usage[condition].uses == 1)
+            !value.is_mask() && (is_short || self.uses.count(condition) == 1)
         });
         let sense = compare
             .and_then(|compare| self.scalar_compare(compare))

@@ -68,7 +68,7 @@ impl Selector<'_> {
         sources.extend((!data.is_empty()).then(|| self.out.register(data, Bank::Vgpr)));
         let modifiers = self.buffer_address(op, &operands, &mut sources);
         let modifiers = self.with_policy(modifiers, op, operands.policy);
-        let is_used = result.is_some_and(|result| self.usage[result].uses > 0);
+        let is_used = result.is_some_and(|result| self.uses.count(result) > 0);
         let def = op.defs().first().filter(|ty| is_used || !ty.optional);
         let def = def.map(|&ty| self.out.new_def(ty));
         let inst = self.out.raw(op, modifiers, def.map(Operand::Reg).as_slice(), &sources);

@@ -84,7 +84,7 @@ impl Selector<'_> {
         };
         let sources = [self.out.register(moved.source, Bank::Vgpr), self.out.old_value(old)];
         let value = self.out.raw_value(Op::V_MOV_B32, moved.lanes.into(), &sources);
-        if self.optimize && self.usage[self.result()].uses == 1 {
+        if self.optimize && self.uses.count(self.result()) == 1 {
             self.out.lane_moves.insert(value[0].reg()?, moved);
         }
         Some(value)

@@ -48,7 +48,8 @@ impl<'a> Emitter<'a> {
         cycles: Rc<Cycles>,
         dominators: Rc<Dominators>,
     ) -> Self {
-        let expected = function.layout.iter().map(|&block| function.insts(block).len()).sum();
+        let expected: usize =
+            function.layout.iter().map(|&block| function.insts(block).len()).sum();
         function.reserve(expected);
         Self {
             block: function.entry(),

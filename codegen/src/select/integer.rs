@@ -323,7 +323,7 @@ impl Selector<'_> {
     fn is_still_in_scc(&self, flag: Reg) -> bool {
         use Opcode::*;
         matches!(self.definition(flag), Some((UAddO | USubO | UAddE | USubE, _)))
-            && self.usage[flag].uses == 1
+            && self.uses.count(flag) == 1
             && self.function().ty(flag) == Type::S1
             && !self.value(flag).is_mask()
             && self.out.just_defined(self.value(flag)).is_some()

@@ -16,7 +16,6 @@ const COMMON_USES: u32 = 3;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Usage {
-    pub uses: u32,
     block: PackedOption<Block>,
     /// The user that is selected last.
     pub last_user: PackedOption<Inst>,
@@ -50,7 +49,6 @@ pub(super) fn survey(function: &Function, cfg: &Cfg, cycles: &Cycles) -> Seconda
             for reg in function.source_regs(inst) {
                 let usage = &mut usage[reg];
                 usage.last_user = usage.last_user.expand().or(Some(inst)).into();
-                usage.uses += 1;
                 usage.needs_high |= needs_high;
                 let cycle = usage.block.expand().and_then(|home| cycles.innermost(home));
                 usage.leaves_cycle |= cycle.is_some_and(|cycle| !cycles.contains(cycle, block));
@@ -120,7 +118,7 @@ impl Selector<'_> {
     pub(super) fn is_only_used_here(&self, reg: Reg) -> bool {
         let usage = self.usage[reg];
         let cycle = |block| self.out.cycles.innermost(block);
-        usage.uses == 1
+        self.uses.count(reg) == 1
             && usage.block.expand().is_some_and(|home| cycle(home) == cycle(self.out.block))
     }
 
@@ -154,7 +152,7 @@ impl Selector<'_> {
             value.bits().filter(|&bits| !isa::is_inline_constant(bits.into(), op.sources()[0]));
         literal.is_some_and(|bits| {
             let constant = self.out.function.constant(Type::S32, bits.into());
-            self.usage[constant].uses >= COMMON_USES && !self.out.is_free_in(value, Bank::Sgpr)
+            self.uses.count(constant) >= COMMON_USES && !self.out.is_free_in(value, Bank::Sgpr)
         })
     }
 

@@ -51,7 +51,7 @@ use smallvec::SmallVec;
 use std::rc::Rc;
 use value::{Dword, Value};
 use wavelift_amdgpu::isa::Op;
-use wavelift_analysis::{Changed, KnownBits, Uniformity};
+use wavelift_analysis::{Changed, KnownBits, Uniformity, Uses};
 use wavelift_mir::{
     Bank, Error, Flags, Function, Inst, Opcode, Operand, Reg, RegDef, Stage, Symbols, Type,
 };
@@ -95,6 +95,7 @@ struct Selector<'a> {
     /// The clamp modifier turns a NaN into zero.
     clamps_nans: bool,
     known: KnownBits,
+    uses: Rc<Uses>,
     usage: SecondaryMap<Reg, Usage>,
     /// Where each generic register's dwords start in `dwords`. Zero until it is selected.
     places: SecondaryMap<Reg, u32>,
@@ -121,6 +122,7 @@ impl<'a> Selector<'a> {
             flushes_f32: function.flushes_denormals(32),
             clamps_nans: function.attributes.get("amdgpu-dx10-clamp") != Some("false"),
             known: KnownBits::new(),
+            uses: context.analyses.uses(function),
             usage: matching::survey(function, &context.analyses.cfg(function), &cycles),
             places: SecondaryMap::with_capacity(function.reg_count()),
             dwords,

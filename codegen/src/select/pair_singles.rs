@@ -8,9 +8,10 @@
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use std::rc::Rc;
 use wavelift_amdgpu::Feature;
 use wavelift_amdgpu::isa::{Modifiers, Op, is_inline_constant};
-use wavelift_analysis::Changed;
+use wavelift_analysis::{Changed, Uses};
 use wavelift_mir::{Bank, Builder, Function, Inst, Opcode, Operand, Reg, RegDef, Type};
 
 use crate::pass::{Context, PassResult};
@@ -46,7 +47,7 @@ struct Candidate {
 }
 
 struct Pairing {
-    uses: SecondaryMap<Reg, u32>,
+    uses: Rc<Uses>,
     /// For the result of a paired instruction: the pair, and whether it is the high half.
     halves: SecondaryMap<Reg, Option<(Reg, bool)>>,
 }
@@ -55,10 +56,8 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
     if !context.target.has(Feature::PackedF32) {
         return Ok(Changed::Nothing);
     }
-    let mut pairing = Pairing { uses: SecondaryMap::new(), halves: SecondaryMap::new() };
-    for reg in function.all_insts().flat_map(|inst| function.source_regs(inst)) {
-        pairing.uses[reg] += 1;
-    }
+    let mut pairing =
+        Pairing { uses: context.analyses.uses(function), halves: SecondaryMap::new() };
     let mut builder = Builder::new(function);
     for block in builder.function.layout.clone() {
         let insts = builder.take(block);
@@ -148,7 +147,10 @@ impl Pairing {
             Operand::Reg(reg) => match self.halves[reg] {
                 _ if function.is_undef(reg) => return None,
                 Some((pair, high)) => (Shared::Pair(pair, 0), high),
-                None if is_phi(reg) && self.uses[reg] == 1 && function.bank(reg) == Bank::Vgpr => {
+                None if is_phi(reg)
+                    && self.uses.count(reg) == 1
+                    && function.bank(reg) == Bank::Vgpr =>
+                {
                     (Shared::Phis, false)
                 }
                 None => (Shared::Single(reg), false),

@@ -7,7 +7,7 @@ use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use std::ops::{Index, IndexMut};
 use wavelift_amdgpu::Target;
-use wavelift_amdgpu::isa::{self, Encoded, Illegal, MachineInst, Modifiers, Op, Operand};
+use wavelift_amdgpu::isa::{Encoded, Encoder, Illegal, MachineInst, Modifiers, Op, Operand};
 use wavelift_mir::{Block, Error, Function, Inst, MemAccess, Opcode, SourceLoc};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,15 +37,15 @@ impl Item {
     }
 
     /// Makes it another instruction, if the target has that. Returns whether it has.
-    pub fn replace_if_legal(&mut self, inst: MachineInst, target: &Target) -> bool {
-        let Ok(encoded) = isa::encode(&inst, target) else { return false };
+    pub fn replace_if_legal(&mut self, inst: MachineInst, encoder: &mut Encoder) -> bool {
+        let Ok(encoded) = encoder.encode(&inst) else { return false };
         (self.inst, self.encoded) = (inst, Some(encoded));
         true
     }
 
     #[inline]
-    pub fn encode(&self, target: &Target) -> Result<Encoded, Illegal> {
-        self.encoded.map_or_else(|| isa::encode(&self.inst, target), Ok)
+    pub fn encode(&self, encoder: &mut Encoder) -> Result<Encoded, Illegal> {
+        self.encoded.map_or_else(|| encoder.encode(&self.inst), Ok)
     }
 
     #[inline]

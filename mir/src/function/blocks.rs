@@ -5,7 +5,7 @@ use cranelift_entity::packed_option::PackedOption;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct BlockData {
-    insts: Vec<Inst>,
+    pub(super) insts: Vec<Inst>,
     name: PackedOption<Name>,
     falls_through: bool,
 }

@@ -4,7 +4,7 @@ use crate::{
     Block, Flags, Function, Inst, InstData, Intrinsic, MemAccess, Opcode, Operand, Predicate, Reg,
     RegDef, SourceLoc, Symbol,
 };
-use std::ops::{Index, IndexMut, Range};
+use std::ops::{Index, IndexMut};
 
 const NO_ACCESS: u32 = u32::MAX;
 
@@ -41,14 +41,15 @@ impl Function {
             modifiers: 0,
             first_operand: self.operands.len() as u32,
             defs: defs.len() as u32,
-            operands: (defs.len() + sources.len()) as u32,
+            sources: sources.len() as u32,
             access: NO_ACCESS,
         });
-        self.operands.extend_from_slice(defs);
-        self.operands.extend_from_slice(sources);
-        for reg in defs.iter().filter_map(|def| def.reg()) {
-            self.set_def(reg, RegDef::Inst(inst));
+        // The lists are too short for `memcpy` to pay.
+        for &def in defs {
+            self.operands.push(def);
+            def.reg().inspect(|&reg| self.set_def(reg, RegDef::Inst(inst)));
         }
+        sources.iter().for_each(|&source| self.operands.push(source));
         inst
     }
 
@@ -64,49 +65,37 @@ impl Function {
     }
 
     #[inline]
-    fn def_range(&self, inst: Inst) -> Range<usize> {
-        let data = &self[inst];
-        data.first_operand as usize..(data.first_operand + data.defs) as usize
-    }
-
-    #[inline]
-    pub(super) fn source_range(&self, inst: Inst) -> Range<usize> {
-        let data = &self[inst];
-        (data.first_operand + data.defs) as usize..(data.first_operand + data.operands) as usize
-    }
-
-    #[inline]
     pub fn defs(&self, inst: Inst) -> &[Operand] {
-        &self.operands[self.def_range(inst)]
+        &self.operands[self[inst].defs()]
     }
 
     /// A caller that puts another virtual register here also calls [`Self::set_def`].
     #[inline]
     pub fn defs_mut(&mut self, inst: Inst) -> &mut [Operand] {
-        let range = self.def_range(inst);
+        let range = self[inst].defs();
         &mut self.operands[range]
     }
 
     #[inline]
     pub fn sources(&self, inst: Inst) -> &[Operand] {
-        &self.operands[self.source_range(inst)]
+        &self.operands[self[inst].sources()]
     }
 
     #[inline]
     pub fn sources_mut(&mut self, inst: Inst) -> &mut [Operand] {
-        let range = self.source_range(inst);
+        let range = self[inst].sources();
         &mut self.operands[range]
     }
 
     /// Replaces the sources with a list of any length.
     pub fn set_sources(&mut self, inst: Inst, sources: &[Operand]) {
-        if sources.len() > self.source_range(inst).len() {
-            let defs = self.def_range(inst);
+        if sources.len() > self[inst].sources().len() {
+            let defs = self[inst].defs();
             self.insts[inst].first_operand = self.operands.len() as u32;
             self.operands.extend_from_within(defs);
             self.operands.extend_from_slice(sources);
         }
-        self.insts[inst].operands = self[inst].defs + sources.len() as u32;
+        self.insts[inst].sources = sources.len() as u32;
         self.sources_mut(inst).copy_from_slice(sources);
     }
 

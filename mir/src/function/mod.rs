@@ -169,6 +169,30 @@ impl Function {
         self.operands.reserve(insts * 3);
     }
 
+    /// Moves the instructions of the layout to new tables, in order and with room for `growth` times
+    /// as many. Every [`Inst`] changes, and a register whose instruction was in no block is left
+    /// without a definition.
+    pub fn compact(&mut self, growth: usize) {
+        let room = growth * self.layout.iter().map(|&block| self.insts(block).len()).sum::<usize>();
+        let insts = std::mem::replace(&mut self.insts, PrimaryMap::with_capacity(room));
+        let operands = std::mem::replace(&mut self.operands, Vec::with_capacity(3 * room));
+        for reg in self.regs.values_mut().filter(|reg| matches!(reg.def, RegDef::Inst(_))) {
+            reg.def = RegDef::None;
+        }
+        self.regs.reserve(room / 2);
+        for &block in &self.layout {
+            for inst in &mut self.blocks[block].insts {
+                let old = insts[*inst];
+                *inst =
+                    self.insts.push(InstData { first_operand: self.operands.len() as u32, ..old });
+                self.operands.extend_from_slice(&operands[old.defs().start..old.sources().end]);
+                for reg in operands[old.defs()].iter().filter_map(|def| def.reg()) {
+                    self.regs[reg].def = RegDef::Inst(*inst);
+                }
+            }
+        }
+    }
+
     /// Frees the tables of a function that has been encoded. It stays a definition.
     pub fn forget_instructions(&mut self) {
         (self.insts, self.operands, self.accesses) = Default::default();

@@ -1,6 +1,7 @@
 //! Virtual registers, constants and aliases.
 
-use crate::{Function, Inst, Name, Reg, Type};
+use crate::{Function, Inst, Name, Operand, Reg, Type};
+use cranelift_entity::PrimaryMap;
 use cranelift_entity::packed_option::PackedOption;
 
 /// Where a value lives.
@@ -169,33 +170,43 @@ impl Function {
     /// Brings one instruction's sources up to date with the aliases.
     #[inline]
     pub fn resolve_sources(&mut self, inst: Inst) {
-        if !self.has_pending_aliases {
-            return;
-        }
-        for operand in self.source_range(inst) {
-            let Some(mut reg) = self.operands[operand].reg() else { continue };
-            let root = self.resolve(reg);
-            while let RegDef::Alias(next) = self.def(reg) {
-                self.regs[reg].def = RegDef::Alias(root);
-                reg = next;
-            }
-            if let Some(named) = self.operands[operand].reg_mut() {
-                *named = root;
-            }
+        if self.has_pending_aliases {
+            let sources = self[inst].sources();
+            follow_aliases(&mut self.regs, &mut self.operands[sources]);
         }
     }
 
     /// Brings the sources of every instruction in the layout up to date with the aliases.
     pub fn resolve_aliases(&mut self) {
-        if !self.has_pending_aliases {
+        if !std::mem::take(&mut self.has_pending_aliases) {
             return;
         }
-        for position in 0..self.layout.len() {
-            let block = self.layout[position];
-            for index in 0..self.insts(block).len() {
-                self.resolve_sources(self.insts(block)[index]);
+        for &block in &self.layout {
+            for &inst in &self.blocks[block].insts {
+                follow_aliases(&mut self.regs, &mut self.operands[self.insts[inst].sources()]);
             }
         }
-        self.has_pending_aliases = false;
     }
+}
+
+#[inline]
+fn follow_aliases(regs: &mut PrimaryMap<Reg, RegData>, operands: &mut [Operand]) {
+    for reg in operands.iter_mut().filter_map(Operand::reg_mut) {
+        if let RegDef::Alias(next) = regs[*reg].def {
+            *reg = if let RegDef::Alias(_) = regs[next].def { shorten(regs, *reg) } else { next };
+        }
+    }
+}
+
+/// Points a chain of aliases straight at its end, and returns that.
+#[cold]
+fn shorten(regs: &mut PrimaryMap<Reg, RegData>, mut reg: Reg) -> Reg {
+    let mut end = reg;
+    while let RegDef::Alias(next) = regs[end].def {
+        end = next;
+    }
+    while let RegDef::Alias(next) = &mut regs[reg].def {
+        reg = std::mem::replace(next, end);
+    }
+    end
 }

@@ -5,7 +5,7 @@ use super::order::Waiting;
 use super::{Lanes, Result, Workgroup};
 use crate::rows::{LANES, each_lane};
 use cranelift_entity::EntityRef;
-use wavelift_analysis::{Cycles, DivergenceSources, Uniformity};
+use wavelift_analysis::{Cycles, DivergenceSources, Uniformity, Uses};
 use wavelift_mir::{Bank, Block, Cfg, FuncId, Function, Inst, Opcode, Reg, RegDef, SlotKind};
 
 /// The most instructions that the workgroup may run.
@@ -22,7 +22,8 @@ impl Prepared {
     pub fn new(function: &Function, sources: &impl DivergenceSources) -> Option<Self> {
         let cfg = (!function.is_declaration()).then(|| Cfg::new(function))?;
         let cycles = Cycles::new(&cfg);
-        Some(Self { uniformity: Uniformity::new(function, &cfg, &cycles, sources), cfg, cycles })
+        let uniformity = Uniformity::new(function, &cfg, &cycles, &Uses::new(function), sources);
+        Some(Self { uniformity, cfg, cycles })
     }
 }
 

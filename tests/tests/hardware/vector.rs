@@ -110,7 +110,8 @@ fn a_wide_shift_keeps_its_amount_out_of_the_last_vgpr() {
               store i64 %r, ptr addrspace(1) %p
               ret void
             }";
-        for machine in [Machine::GFX908, Machine::GFX90A, Machine::GFX942] {
+        let unpacked = Machine { features: "-packed-fp32-ops", ..Machine::GFX90A };
+        for machine in [Machine::GFX908, Machine::GFX90A, unpacked, Machine::GFX942] {
             let text = assembly(machine, &function);
             let shift = instructions(&text).into_iter().find(|inst| inst.contains("rev_")).unwrap();
             assert_eq!(operands(shift)[1] == "v7", machine == Machine::GFX908, "{text}");
@@ -155,4 +156,15 @@ fn only_a_chain_of_one_matrix_instruction_goes_without_wait_states() {
             assert_eq!(adjacent, first == second && !is_short, "{machine}: {text}");
         }
     }
+}
+
+#[test]
+fn cube_instructions_are_refused_where_the_gpu_has_none() {
+    let source = "define float @f(float %x) {
+          %r = call float @llvm.amdgcn.cubeid(float %x, float %x, float %x)
+          ret float %r
+        }";
+    assert!(assembly(Machine::GFX90A, source).contains("v_cubeid_f32"));
+    let why = Machine::GFX942.compile(source, true).unwrap_err().to_string();
+    assert!(why.contains("cubeid") && why.contains("gfx942"), "{why}");
 }
