@@ -6,5 +6,7 @@ mod gpu;
 pub mod hazards;
 pub mod isa;
 pub mod object;
+mod triple;
 
 pub use gpu::{Feature, Generation, Mode, Setting, Target};
+pub use triple::Triple;

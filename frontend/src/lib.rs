@@ -1,19 +1,18 @@
 //! Reads LLVM IR into generic MIR.
 //!
-//! `text` knows the syntax and the names. It hands each instruction to `translate` as soon as it
-//! has read it, so there is no tree of a function's body. `translate` knows what LLVM's types,
-//! constants and instructions mean, and nothing of how they are spelled. `bitcode` turns
-//! bitcode into text.
+//! `text` and `bitcode` each know one form of the IR, and its names. They hand each instruction to
+//! `translate` as soon as they have read it, so there is no tree of a function's body. `translate`
+//! knows what LLVM's types, constants and instructions mean, and nothing of how they are written.
+//! Each file becomes a module of its own, and `link` joins those.
 
 mod bitcode;
-mod files;
+mod link;
 mod text;
 mod translate;
 
-pub use bitcode::is_bitcode;
-pub use files::{File, texts_of};
+pub use bitcode::{Bitcode, Disassembly, is_bitcode};
+pub use link::Linker;
 
-use std::ops::Range;
 use wavelift_mir::{Error, Module, SourceLoc, Workers};
 
 /// The error is boxed so that a result fits in registers.
@@ -34,27 +33,7 @@ type Result<T = ()> = std::result::Result<T, Box<Error>>;
 ///
 /// The text is malformed, or has a type or a global that MIR cannot hold.
 pub fn parse(text: &str) -> std::result::Result<Module, Error> {
-    link(text, std::slice::from_ref(&(0..text.len())))
-}
-
-/// Translates several files into one module. They lie at `files` in one text, in order, so that a
-/// place in the module is an offset in that.
-///
-/// # Errors
-///
-/// As [`parse`], or two files define one name, or a range is not a part of the text.
-pub fn link(text: &str, files: &[Range<usize>]) -> std::result::Result<Module, Error> {
-    link_on_threads(text, files, &Workers::default())
-}
-
-/// [`link`], with the same result, on up to so many threads.
-#[doc(hidden)]
-pub fn link_on_threads(
-    text: &str,
-    files: &[Range<usize>],
-    workers: &Workers,
-) -> std::result::Result<Module, Error> {
-    text::read_module(text, files, workers).map_err(|error| *error)
+    text::read_module(text, &Workers::default()).map(|part| part.module).map_err(|error| *error)
 }
 
 #[cold]

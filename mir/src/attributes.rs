@@ -1,19 +1,49 @@
 //! Named facts about a function, a parameter or a module.
 
 use smallvec::SmallVec;
+use std::fmt;
 
 /// Attributes under LLVM's names (`noinline`, `amdgpu-flat-work-group-size`), in the order set.
 /// A flag has an empty value; `align 4` and `memory(none)` have the values `4` and `none`.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Attributes(Vec<(Box<str>, Box<str>)>);
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Attributes {
+    /// Each name and its value, end to end, so that a function's dozens take two allocations.
+    text: String,
+    entries: Vec<Entry>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Entry {
+    start: usize,
+    name_length: usize,
+    end: usize,
+}
 
 impl Attributes {
-    pub fn get(&self, name: &str) -> Option<&str> {
-        self.iter().find(|(known, _)| *known == name).map(|(_, value)| value)
+    #[inline]
+    fn position(&self, name: &str) -> Option<usize> {
+        let (text, name) = (self.text.as_bytes(), name.as_bytes());
+        self.entries.iter().position(|entry| {
+            entry.name_length == name.len() && text[entry.start..].starts_with(name)
+        })
     }
 
+    fn pair(&self, entry: Entry) -> (&str, &str) {
+        self.text[entry.start..entry.end].split_at(entry.name_length)
+    }
+
+    #[inline]
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.position(name).map(|index| self.pair(self.entries[index]).1)
+    }
+
+    #[inline]
     pub fn has(&self, name: &str) -> bool {
-        self.get(name).is_some()
+        self.position(name).is_some()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
     }
 
     /// The value as `N` numbers separated by commas.
@@ -24,17 +54,72 @@ impl Attributes {
     }
 
     pub fn set(&mut self, name: &str, value: &str) {
-        match self.0.iter_mut().find(|(known, _)| &**known == name) {
-            Some(entry) => entry.1 = value.into(),
-            None => self.0.push((name.into(), value.into())),
+        const USUAL_BYTES: usize = 120;
+        const USUAL_ENTRIES: usize = 10;
+        if let Some(index) = self.position(name) {
+            return self.replace_from(index, name.len(), value);
+        }
+        if self.entries.capacity() == 0 {
+            self.text.reserve(USUAL_BYTES);
+            self.entries.reserve(USUAL_ENTRIES);
+        }
+        let start = self.text.len();
+        self.text.push_str(name);
+        self.text.push_str(value);
+        self.entries.push(Entry { start, name_length: name.len(), end: self.text.len() });
+    }
+
+    /// Sets all that `other` has.
+    pub fn merge(&mut self, other: &Self) {
+        if self.is_empty() {
+            self.clone_from(other);
+        } else {
+            other.iter().for_each(|(name, value)| self.set(name, value));
         }
     }
 
     pub fn remove(&mut self, name: &str) {
-        self.0.retain(|(known, _)| &**known != name);
+        if let Some(index) = self.position(name) {
+            self.replace_from(index, 0, "");
+            self.entries.remove(index);
+        }
+    }
+
+    /// Replaces the text of an entry after its first `kept` bytes.
+    fn replace_from(&mut self, index: usize, kept: usize, new: &str) {
+        let Entry { start, end, .. } = self.entries[index];
+        self.text.replace_range(start + kept..end, new);
+        let new_end = start + kept + new.len();
+        self.entries[index].end = new_end;
+        for later in &mut self.entries[index + 1..] {
+            (later.start, later.end) = (later.start - end + new_end, later.end - end + new_end);
+        }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.iter().map(|(name, value)| (&**name, &**value))
+        self.entries.iter().map(|&entry| self.pair(entry))
+    }
+}
+
+impl fmt::Debug for Attributes {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_map().entries(self.iter()).finish()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Attributes;
+
+    #[test]
+    fn a_change_keeps_the_order_and_the_neighbours() {
+        let mut attributes = Attributes::default();
+        for (name, value) in [("a", "b1"), ("ab", "1"), ("é", ""), ("a", "longer"), ("ab", "")] {
+            attributes.set(name, value);
+        }
+        assert!(attributes.iter().eq([("a", "longer"), ("ab", ""), ("é", "")]));
+        attributes.remove("a");
+        assert!(attributes.iter().eq([("ab", ""), ("é", "")]));
+        assert_eq!((attributes.get("a"), attributes.get("é")), (None, Some("")));
     }
 }

@@ -52,9 +52,24 @@ impl DebugInfo {
             (_, name) if directory.is_empty() || name.starts_with('/') => name.to_owned(),
             (directory, name) => format!("{}/{name}", directory.replace('\0', "")),
         };
-        let index = self.files.iter().position(|known| *known == path).unwrap_or(self.files.len());
-        self.files.extend((index == self.files.len()).then_some(path));
+        self.path(&path)
+    }
+
+    /// The index of one of another table's [`Self::files`], which is added if it is new.
+    pub fn path(&mut self, path: &str) -> u32 {
+        let index = self.files.iter().position(|known| known == path).unwrap_or(self.files.len());
+        self.files.extend((index == self.files.len()).then(|| path.to_owned()));
         index as u32
+    }
+
+    /// Adds the tables of later code, in a file whose places start at `start`.
+    pub fn append(&mut self, other: &Self, start: usize) {
+        let files: Vec<u32> = other.files.iter().map(|path| self.path(path)).collect();
+        let moved = |line: Line| Line { file: files[line.file as usize], ..line };
+        self.lines.extend(other.lines.iter().map(|&(loc, line)| (loc.after(start), moved(line))));
+        self.subprograms.extend(other.subprograms.iter().map(|(loc, it)| {
+            (loc.after(start), Subprogram { name: it.name.clone(), start: moved(it.start) })
+        }));
     }
 
     pub fn line(&self, instruction: SourceLoc) -> Option<Line> {

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-/// A byte offset into the source text.
+/// A place in the input: an offset in bytes into text, or in bits into bitcode. Linking moves each
+/// file's places past those of the files before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SourceLoc(u32);
 
@@ -15,6 +16,11 @@ impl SourceLoc {
 
     pub fn offset(self) -> Option<usize> {
         (self != Self::UNKNOWN).then_some(self.0 as usize)
+    }
+
+    /// The same place in a file whose places start at `start`.
+    pub fn after(self, start: usize) -> Self {
+        self.offset().map_or(self, |offset| Self::at(start.saturating_add(offset)))
     }
 }
 

@@ -7,7 +7,7 @@ use gimli::write::{
 use gimli::{Encoding, Format, LineEncoding, LittleEndian, SectionId};
 use object::elf;
 
-use super::elf_file::ElfSection;
+use super::elf_file::{ElfSection, Payload};
 use super::sections::Layout;
 use super::{Contents, Definition, RelocationKind};
 
@@ -42,7 +42,13 @@ pub(super) fn kind_of(relocation: &Relocation) -> RelocationKind {
 
 impl DebugSection {
     pub fn unrelocated(&self) -> ElfSection {
-        ElfSection::new(self.id.name(), elf::SHT_PROGBITS, 0, 1, self.bytes.slice().to_vec())
+        ElfSection::new(
+            self.id.name(),
+            elf::SHT_PROGBITS,
+            0,
+            1,
+            Payload::Bytes(self.bytes.slice().to_vec()),
+        )
     }
 
     /// The section as the only one of its kind in a linked object.
@@ -54,7 +60,7 @@ impl DebugSection {
                 RelocationTarget::Section(_) => 0,
             };
             let (field, value) = (
-                &mut section.bytes[relocation.offset..],
+                &mut section.bytes_mut()[relocation.offset..],
                 base.wrapping_add_signed(relocation.addend),
             );
             kind_of(relocation)

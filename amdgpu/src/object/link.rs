@@ -3,13 +3,11 @@
 //! Sections, segments and addresses are those that `ld.lld -shared` gives the unlinked object,
 //! because lld's output is the only layout that the loader is tested against.
 
-use object::elf::{self, ProgramHeader64};
-use object::{LittleEndian as Le, U32, U64};
+use object::elf::{self, Sym64};
+use object::write::elf::{ProgramHeader, Rel};
+use object::{LittleEndian as Le, U16, U32, U64, bytes_of_slice};
 
-use super::elf_file::{
-    ElfFile, ElfSection, HEADER_BYTES, RELA_BYTES, SEGMENT_BYTES, SYMBOL_BYTES, SymbolTable,
-    push_rela,
-};
+use super::elf_file::{CLASS, ElfFile, ElfSection, GnuHash, Payload, SymbolTable, rela};
 use super::sections::{Layout, PlacedSymbol, SectionKind};
 use super::{Binding, Contents, PAGE_BYTES, Relocation, RelocationKind, Visibility, dwarf};
 
@@ -25,7 +23,7 @@ impl Contents {
             linker.file.add(linked);
         }
         linker.fill_tables();
-        Ok(linker.file.write(self, elf::ET_DYN))
+        linker.file.write(linker.symbol_table(), self, elf::ET_DYN)
     }
 }
 
@@ -61,6 +59,8 @@ struct Linker {
     segment_starts: Vec<usize>,
     /// The exported symbols in the order of `.dynsym`: undefined ones, then by GNU hash bucket.
     exported: Vec<usize>,
+    /// For each symbol that is exported, where its name is in `.dynstr`.
+    name_offsets: Vec<u32>,
     /// The symbols that have a GOT slot, ascending.
     got: Vec<usize>,
     /// The 64-bit addresses that the loader fills in, by section. GOT slots are under `None`.
@@ -90,13 +90,24 @@ impl Linker {
         let mut exported: Vec<usize> =
             (0..symbols.len()).filter(|&s| is_exported(&symbols[s])).collect();
         let buckets =
-            gnu_bucket_count(exported.iter().filter(|&&s| symbols[s].section.is_some()).count());
+            GnuHash::buckets(exported.iter().filter(|&&s| symbols[s].section.is_some()).count());
         exported.sort_by_cached_key(|&s| {
             symbols[s].section.map(|_| elf::gnu_hash(symbols[s].name.as_bytes()) % buckets)
         });
         let (file, indices, made, segment_starts) =
             (ElfFile::new(), vec![0; layout.sections.len()], Synthetic::default(), vec![1]);
-        Ok(Self { layout, file, indices, made, segment_starts, exported, got, dynamic })
+        let name_offsets = Vec::with_capacity(symbols.len());
+        Ok(Self {
+            layout,
+            file,
+            indices,
+            made,
+            segment_starts,
+            exported,
+            name_offsets,
+            got,
+            dynamic,
+        })
     }
 
     /// Adds every loaded section at its final size. What depends on addresses is filled in later.
@@ -104,17 +115,23 @@ impl Linker {
         const READ: u32 = elf::SHF_ALLOC;
         const WRITE: u32 = elf::SHF_ALLOC | elf::SHF_WRITE;
         self.add_contents(SectionKind::Note);
-        let symbols = self.dynamic_symbols();
-        let names: Vec<&PlacedSymbol> =
-            self.exported.iter().map(|&s| &self.layout.symbols[s]).collect();
-        let (gnu_hash, hash) = (gnu_hash_table(&names), hash_table(&names));
-        self.made.dynsym = self.add(".dynsym", elf::SHT_DYNSYM, READ, 8, symbols.entry_bytes());
+        let exported = self.exported.iter().map(|&symbol| &self.layout.symbols[symbol]);
+        let hash =
+            Payload::Hash(exported.clone().map(|it| elf::hash(it.name.as_bytes())).collect());
+        let defined = exported.filter(|symbol| symbol.section.is_some());
+        let hashes: Vec<u32> = defined.map(|it| elf::gnu_hash(it.name.as_bytes())).collect();
+        let first = (1 + self.exported.len() - hashes.len()) as u32;
+        let symbols = vec![0; (1 + self.exported.len()) * CLASS.sym_size()];
+        let names = self.dynamic_names();
+        self.made.dynsym = self.add(".dynsym", elf::SHT_DYNSYM, READ, 8, Payload::Bytes(symbols));
+        let gnu_hash = Payload::GnuHash(GnuHash { first, hashes });
         self.made.gnu_hash = self.add(".gnu.hash", elf::SHT_GNU_HASH, READ, 8, gnu_hash);
         self.made.hash = self.add(".hash", elf::SHT_HASH, READ, 4, hash);
-        self.made.dynstr = self.add(".dynstr", elf::SHT_STRTAB, READ, 1, symbols.strings);
+        self.made.dynstr = self.add(".dynstr", elf::SHT_STRTAB, READ, 1, Payload::Bytes(names));
         if !self.dynamic.is_empty() {
-            let bytes = vec![0; self.dynamic.len() * RELA_BYTES as usize];
-            self.made.rela = self.add(".rela.dyn", elf::SHT_RELA, READ, 8, bytes);
+            let unresolved = self.dynamic.iter().map(|(_, it)| rela(0, it.kind, 0, 0)).collect();
+            self.made.rela =
+                self.add(".rela.dyn", elf::SHT_RELA, READ, 8, Payload::Relocations(unresolved));
         }
         self.add_contents(SectionKind::ReadOnly);
 
@@ -126,10 +143,15 @@ impl Linker {
         self.made.dynamic =
             self.add(".dynamic", elf::SHT_DYNAMIC, WRITE, 8, self.dynamic_section());
         if !self.got.is_empty() {
-            self.made.got =
-                self.add(".got", elf::SHT_PROGBITS, WRITE, 8, vec![0; 8 * self.got.len()]);
+            self.made.got = self.add(
+                ".got",
+                elf::SHT_PROGBITS,
+                WRITE,
+                8,
+                Payload::Bytes(vec![0; 8 * self.got.len()]),
+            );
         }
-        self.add(RELRO_PADDING, elf::SHT_NOBITS, WRITE, 1, Vec::new());
+        self.add(RELRO_PADDING, elf::SHT_NOBITS, WRITE, 1, Payload::Bytes(Vec::new()));
 
         let start = self.file.sections.len();
         self.add_contents(SectionKind::Data);
@@ -137,8 +159,15 @@ impl Linker {
         self.segment_starts.extend((start < self.file.sections.len()).then_some(start));
     }
 
-    fn add(&mut self, name: &str, elf_type: u32, flags: u32, align: u64, bytes: Vec<u8>) -> usize {
-        self.file.add(ElfSection::new(name, elf_type, flags, align, bytes))
+    fn add(
+        &mut self,
+        name: &'static str,
+        elf_type: u32,
+        flags: u32,
+        align: u64,
+        payload: Payload,
+    ) -> usize {
+        self.file.add(ElfSection::new(name, elf_type, flags, align, payload))
     }
 
     fn add_contents(&mut self, kind: SectionKind) {
@@ -152,8 +181,10 @@ impl Linker {
     /// the file needs no padding between segments.
     fn assign_addresses(&mut self) {
         const OTHER_SEGMENTS: usize = 5;
-        let headers = SEGMENT_BYTES * (self.segment_starts.len() + OTHER_SEGMENTS) as u64;
-        let (mut address, mut offset) = (HEADER_BYTES + headers, HEADER_BYTES + headers);
+        let headers =
+            (CLASS.program_header_size() * (self.segment_starts.len() + OTHER_SEGMENTS)) as u64;
+        let header = CLASS.file_header_size() as u64;
+        let (mut address, mut offset) = (header + headers, header + headers);
         let mut loads = Vec::new();
         let ends = self.segment_starts[1..].iter().copied().chain([self.file.sections.len()]);
         for (&start, end) in self.segment_starts.iter().zip(ends) {
@@ -175,7 +206,7 @@ impl Linker {
                     offset = first.0 + (section.address - first.1);
                 }
                 section.offset = offset;
-                offset += section.bytes.len() as u64;
+                offset += section.payload.size();
                 address = section.address + section.size;
             }
             let flags = match sections[0].flags & !elf::SHF_ALLOC {
@@ -192,12 +223,8 @@ impl Linker {
             [section.offset, section.address, section.size, section.size]
         };
         let read_write = elf::PF_R | elf::PF_W;
-        let mut segments = vec![segment(
-            elf::PT_PHDR,
-            elf::PF_R,
-            [HEADER_BYTES, HEADER_BYTES, headers, headers],
-            8,
-        )];
+        let mut segments =
+            vec![segment(elf::PT_PHDR, elf::PF_R, [header, header, headers, headers], 8)];
         segments.extend(loads.iter().map(|load| segment(elf::PT_LOAD, load.0, load.1, load.2)));
         segments.extend::<[_; OTHER_SEGMENTS - 1]>([
             segment(elf::PT_DYNAMIC, read_write, extent(self.made.dynamic), 8),
@@ -230,10 +257,10 @@ impl Linker {
                     _ => self.place(&self.layout.symbols[relocation.symbol]).1,
                 };
                 let section = &mut self.file.sections[index];
-                let field = &mut section.bytes[relocation.offset as usize..];
+                let place = section.address + relocation.offset;
+                let field = &mut section.bytes_mut()[relocation.offset as usize..];
                 let target = target.wrapping_add_signed(relocation.addend);
-                let applied =
-                    relocation.kind.apply(field, section.address + relocation.offset, target);
+                let applied = relocation.kind.apply(field, place, target);
                 applied.expect("a relocation lies within its symbol");
             }
         }
@@ -241,10 +268,10 @@ impl Linker {
 
     fn fill_tables(&mut self) {
         let Synthetic { dynsym, gnu_hash, hash, dynstr, rela, dynamic, .. } = self.made;
-        self.file.sections[dynsym].bytes = self.dynamic_symbols().entry_bytes();
+        self.file.sections[dynsym].payload = Payload::Bytes(self.dynamic_symbols());
         self.file.sections[dynsym].info = 1;
-        self.file.sections[dynamic].bytes = self.dynamic_section();
-        self.file.sections[rela].bytes = self.dynamic_relocations();
+        self.file.sections[dynamic].payload = self.dynamic_section();
+        self.file.sections[rela].payload = Payload::Relocations(self.dynamic_relocations());
         let links = [
             (dynsym, dynstr),
             (gnu_hash, dynsym),
@@ -259,36 +286,52 @@ impl Linker {
         for symbol in self.layout.symbols.iter_mut().filter(|symbol| !is_exported(symbol)) {
             symbol.binding = Binding::Local;
         }
-        let locals =
-            self.layout.symbols.iter().filter(|symbol| symbol.written && !is_exported(symbol));
-        let exported = self.exported.iter().map(|&symbol| &self.layout.symbols[symbol]);
-        let table = self.symbol_table(locals.chain(exported));
-        self.file.add_symbols(table);
     }
 
-    fn symbol_table<'a>(&self, symbols: impl Iterator<Item = &'a PlacedSymbol>) -> SymbolTable {
-        let mut table = SymbolTable::new();
-        for symbol in symbols {
+    fn symbol_table(&self) -> SymbolTable<'_> {
+        let locals = self.layout.symbols.iter().filter(|it| it.written && !is_exported(it));
+        let exported = self.exported.iter().map(|&symbol| &self.layout.symbols[symbol]);
+        let mut table = SymbolTable::default();
+        for symbol in locals.chain(exported) {
             let (section, address) = self.place(symbol);
             table.add(symbol, section, address);
         }
         table
     }
 
-    fn dynamic_symbols(&self) -> SymbolTable {
-        // Names stay in the module's order, and only the entries follow the hash buckets.
-        let mut in_order = self.exported.clone();
-        in_order.sort_unstable();
-        let mut table =
-            self.symbol_table(in_order.iter().map(|&symbol| &self.layout.symbols[symbol]));
-        let entries = table.entries.split_off(1);
-        let entry = |symbol: &usize| entries[in_order.partition_point(|earlier| earlier < symbol)];
-        table.entries.extend(self.exported.iter().map(entry));
-        table
+    /// `.dynstr`, with the names in the module's order and each in full, as lld has them. The writer's
+    /// own table would sort them and share their ends, so this and `.dynsym` are given to it as bytes.
+    fn dynamic_names(&mut self) -> Vec<u8> {
+        let mut names = vec![0];
+        for symbol in &self.layout.symbols {
+            self.name_offsets.push(names.len() as u32);
+            if is_exported(symbol) {
+                names.extend_from_slice(symbol.name.as_bytes());
+                names.push(0);
+            }
+        }
+        names
+    }
+
+    fn dynamic_symbols(&self) -> Vec<u8> {
+        let entries = self.exported.iter().map(|&index| {
+            let symbol = &self.layout.symbols[index];
+            let (section, address) = self.place(symbol);
+            let entry = symbol.entry(section, address);
+            Sym64 {
+                st_name: U32::new(Le, self.name_offsets[index]),
+                st_info: entry.st_info,
+                st_other: entry.st_other,
+                st_shndx: U16::new(Le, entry.st_shndx),
+                st_value: U64::new(Le, entry.st_value),
+                st_size: U64::new(Le, entry.st_size),
+            }
+        });
+        bytes_of_slice(&[Sym64::default()].into_iter().chain(entries).collect::<Vec<_>>()).to_vec()
     }
 
     /// `.rela.dyn`, with the relocations that need no symbol first.
-    fn dynamic_relocations(&self) -> Vec<u8> {
+    fn dynamic_relocations(&self) -> Vec<Rel> {
         let mut numbers = vec![0; self.layout.symbols.len()];
         self.exported.iter().zip(1..).for_each(|(&symbol, number)| numbers[symbol] = number);
         let entries = self.dynamic.iter().map(|&(home, relocation)| {
@@ -302,15 +345,14 @@ impl Linker {
         });
         let mut entries: Vec<(usize, u64, i64)> = entries.collect();
         entries.sort_unstable();
-        let mut bytes = Vec::new();
-        for (symbol, place, addend) in entries {
+        let entry = |(symbol, place, addend)| {
             let kind = if symbol == 0 { RelocationKind::Relative64 } else { RelocationKind::Abs64 };
-            push_rela(&mut bytes, place, kind, symbol, addend);
-        }
-        bytes
+            rela(place, kind, symbol, addend)
+        };
+        entries.into_iter().map(entry).collect()
     }
 
-    fn dynamic_section(&self) -> Vec<u8> {
+    fn dynamic_section(&self) -> Payload {
         let section = |index: usize| &self.file.sections[index];
         let mut entries = Vec::new();
         if self.made.rela != 0 {
@@ -318,7 +360,7 @@ impl Linker {
             entries.extend([
                 (elf::DT_RELA, rela.address),
                 (elf::DT_RELASZ, rela.size),
-                (elf::DT_RELAENT, RELA_BYTES),
+                (elf::DT_RELAENT, CLASS.rel_size(true) as u64),
             ]);
             let symbols = self.dynamic.iter().map(|entry| &self.layout.symbols[entry.1.symbol]);
             let relative = symbols.filter(|symbol| !is_preemptible(symbol)).count() as u64;
@@ -326,18 +368,14 @@ impl Linker {
         }
         entries.extend([
             (elf::DT_SYMTAB, section(self.made.dynsym).address),
-            (elf::DT_SYMENT, SYMBOL_BYTES),
+            (elf::DT_SYMENT, CLASS.sym_size() as u64),
             (elf::DT_STRTAB, section(self.made.dynstr).address),
             (elf::DT_STRSZ, section(self.made.dynstr).size),
             (elf::DT_GNU_HASH, section(self.made.gnu_hash).address),
             (elf::DT_HASH, section(self.made.hash).address),
             (elf::DT_NULL, 0),
         ]);
-        entries
-            .into_iter()
-            .flat_map(|(tag, value)| [tag.into(), value])
-            .flat_map(u64::to_le_bytes)
-            .collect()
+        Payload::Dynamic(entries)
     }
 }
 
@@ -359,11 +397,9 @@ fn check_linkable(relocation: &Relocation, symbol: &PlacedSymbol) -> Result<(), 
 }
 
 /// `extent` is the offset, the address, the size in the file and the size in memory.
-fn segment(elf_type: u32, flags: u32, extent: [u64; 4], align: u64) -> ProgramHeader64<Le> {
-    let [p_offset, p_vaddr, p_filesz, p_memsz] = extent.map(|value| U64::new(Le, value));
-    let (p_type, p_flags, p_align) =
-        (U32::new(Le, elf_type), U32::new(Le, flags), U64::new(Le, align));
-    ProgramHeader64 {
+fn segment(p_type: u32, p_flags: u32, extent: [u64; 4], p_align: u64) -> ProgramHeader {
+    let [p_offset, p_vaddr, p_filesz, p_memsz] = extent;
+    ProgramHeader {
         p_type,
         p_flags,
         p_offset,
@@ -373,44 +409,4 @@ fn segment(elf_type: u32, flags: u32, extent: [u64; 4], align: u64) -> ProgramHe
         p_memsz,
         p_align,
     }
-}
-
-/// The System V hash table, with a bucket for each symbol.
-fn hash_table(symbols: &[&PlacedSymbol]) -> Vec<u8> {
-    let count = symbols.len() as u32 + 1;
-    let (mut buckets, mut chains) = (vec![0; count as usize], vec![0]);
-    for (symbol, number) in symbols.iter().zip(1..) {
-        let bucket = &mut buckets[(elf::hash(symbol.name.as_bytes()) % count) as usize];
-        chains.push(std::mem::replace(bucket, number));
-    }
-    [count, count].into_iter().chain(buckets).chain(chains).flat_map(u32::to_le_bytes).collect()
-}
-
-fn gnu_bucket_count(defined: usize) -> u32 {
-    (defined as u32 / 4).max(1)
-}
-
-/// The GNU hash table of the defined symbols, which come last and are sorted by bucket.
-fn gnu_hash_table(symbols: &[&PlacedSymbol]) -> Vec<u8> {
-    const BLOOM_SHIFT: u32 = 26;
-    const BLOOM_BITS_PER_SYMBOL: usize = 12;
-    let defined = symbols.iter().filter(|symbol| symbol.section.is_some());
-    let hashes: Vec<u32> = defined.map(|symbol| elf::gnu_hash(symbol.name.as_bytes())).collect();
-    let (first, count) =
-        ((1 + symbols.len() - hashes.len()) as u32, gnu_bucket_count(hashes.len()));
-    let words = (hashes.len() * BLOOM_BITS_PER_SYMBOL / 64 + 1).next_power_of_two();
-    let (mut bloom, mut buckets, mut chains) =
-        (vec![0u64; words], vec![0; count as usize], Vec::new());
-    for (index, &hash) in hashes.iter().enumerate() {
-        bloom[hash as usize / 64 % words] |= 1 << (hash % 64) | 1 << ((hash >> BLOOM_SHIFT) % 64);
-        let bucket = &mut buckets[(hash % count) as usize];
-        if *bucket == 0 {
-            *bucket = first + index as u32;
-        }
-        let ends_chain = hashes.get(index + 1).is_none_or(|next| next % count != hash % count);
-        chains.push(hash & !1 | u32::from(ends_chain));
-    }
-    let header = [count, first, words as u32, BLOOM_SHIFT].into_iter().flat_map(u32::to_le_bytes);
-    let tables = buckets.into_iter().chain(chains).flat_map(u32::to_le_bytes);
-    header.chain(bloom.into_iter().flat_map(u64::to_le_bytes)).chain(tables).collect()
 }

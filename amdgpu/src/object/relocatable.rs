@@ -2,8 +2,9 @@
 
 use gimli::write::RelocationTarget;
 use object::elf;
+use object::write::elf::Rel;
 
-use super::elf_file::{ElfFile, ElfSection, SymbolTable, push_rela};
+use super::elf_file::{ElfFile, ElfSection, Payload, SymbolTable, rela};
 use super::sections::{Layout, SectionKind};
 use super::{Binding, Contents, Relocation, dwarf};
 
@@ -32,7 +33,7 @@ impl Contents {
                 .section
                 .filter(|_| symbol.binding == Binding::Local && !relocation.kind.uses_got())
         };
-        let mut table = SymbolTable::new();
+        let mut table = SymbolTable::default();
         let mut section_symbols = vec![0; order.len()];
         for home in layout.sections.iter().flat_map(|s| &s.relocations).filter_map(by_section) {
             if section_symbols[home] == 0 {
@@ -52,22 +53,21 @@ impl Contents {
                 }
             }
         }
-        let link = file.add_symbols(table);
 
         for index in order {
-            let mut bytes = Vec::new();
+            let mut entries = Vec::new();
             for relocation in &layout.sections[index].relocations {
                 let (symbol, offset) = match by_section(relocation) {
                     Some(home) => (section_symbols[home], layout.symbols[relocation.symbol].offset),
                     None => (numbers[relocation.symbol], 0),
                 };
                 let addend = relocation.addend.wrapping_add_unsigned(offset);
-                push_rela(&mut bytes, relocation.offset, relocation.kind, symbol, addend);
+                entries.push(rela(relocation.offset, relocation.kind, symbol, addend));
             }
-            add_relocations(&mut file, indices[index], link, bytes);
+            add_relocations(&mut file, indices[index], entries);
         }
         for (section, index) in debug.iter().zip(debug_indices) {
-            let mut bytes = Vec::new();
+            let mut entries = Vec::new();
             for relocation in &section.relocations {
                 let symbol = match relocation.target {
                     RelocationTarget::Symbol(function) => numbers[function],
@@ -76,19 +76,22 @@ impl Contents {
                     }
                 };
                 let (offset, kind) = (relocation.offset as u64, dwarf::kind_of(relocation));
-                push_rela(&mut bytes, offset, kind, symbol, relocation.addend);
+                entries.push(rela(offset, kind, symbol, relocation.addend));
             }
-            add_relocations(&mut file, index, link, bytes);
+            add_relocations(&mut file, index, entries);
         }
-        Ok(file.write(self, elf::ET_REL))
+        file.write(table, self, elf::ET_REL)
     }
 }
 
-/// Adds the relocations of the section `info`, if it has any. `link` is the symbol table.
-fn add_relocations(file: &mut ElfFile, info: usize, link: usize, bytes: Vec<u8>) {
-    if !bytes.is_empty() {
-        let name = format!(".rela{}", file.sections[info].name);
-        let section = ElfSection::new(&name, elf::SHT_RELA, elf::SHF_INFO_LINK, 8, bytes);
-        file.add(ElfSection { link, info, ..section });
+/// Adds the relocations of the section `info`, if it has any.
+fn add_relocations(file: &mut ElfFile, info: usize, entries: Vec<Rel>) {
+    if !entries.is_empty() {
+        let (name, payload) =
+            ([".rela", &file.sections[info].name].concat(), Payload::Relocations(entries));
+        file.add(ElfSection {
+            info,
+            ..ElfSection::new(name, elf::SHT_RELA, elf::SHF_INFO_LINK, 8, payload)
+        });
     }
 }

@@ -1,5 +1,6 @@
 //! Lays a module's contents out in sections, exactly as LLVM's assembler lays out our text.
 
+use std::borrow::Cow;
 use std::mem::take;
 
 use object::elf;
@@ -51,7 +52,7 @@ impl SectionKind {
 }
 
 pub(super) struct Section {
-    pub name: String,
+    pub name: Cow<'static, str>,
     pub kind: SectionKind,
     /// Empty in the zero section, else `size` long.
     pub bytes: Vec<u8>,
@@ -106,9 +107,11 @@ impl Layout {
     pub fn new(contents: &Contents) -> Result<Self, String> {
         contents.check()?;
         let Placement { sections, homes } = Placement::new(contents)?;
-        let empty = |(name, kind): (&str, _)| {
+        let empty = |(name, kind): (&str, SectionKind)| {
+            let (standard, ..) = kind.header();
+            let name = if name == standard { standard.into() } else { name.to_owned().into() };
             let (bytes, size, align, relocations) = Default::default();
-            Section { name: name.into(), kind, bytes, size, align, relocations }
+            Section { name, kind, bytes, size, align, relocations }
         };
         let sections = sections.into_iter().map(empty).collect();
         let mut layout = Self { sections, symbols: Vec::new() };

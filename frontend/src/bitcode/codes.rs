@@ -109,7 +109,6 @@ pub(super) mod metadata {
     pub const NAME: u64 = 4;
     pub const DISTINCT_TUPLE: u64 = 5;
     pub const KIND: u64 = 6;
-    pub const LOCATION: u64 = 7;
     pub const NAMED_TUPLE: u64 = 10;
     pub const FILE: u64 = 16;
     pub const COMPILE_UNIT: u64 = 20;

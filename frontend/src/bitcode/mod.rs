@@ -1,70 +1,164 @@
 //! LLVM bitcode, from LLVM 15 on.
 //!
-//! Bitcode is disassembled and then read as text. So the two forms give the same code by
-//! construction, and messages and reports have lines to quote. Only the globals that are asked
-//! for are disassembled, so a large library costs little. The place of an error here is a byte
-//! offset in the file.
+//! A file is read in three steps, each only if something asks for it. Opening it lists its globals
+//! and where its blocks are. [`tables`] then reads what all functions share, and [`read`] translates
+//! one global at a time. [`print`] makes text for messages and reports, from the same tables and the
+//! same decoded instructions. A place in bitcode is the offset of a record, in bits.
 
 mod attributes;
-mod body;
 mod codes;
 mod constants;
+mod function;
 mod globals;
-mod instructions;
+mod instruction;
 mod metadata;
+mod print;
+mod read;
 mod spelling;
 mod stream;
+mod tables;
 mod types;
+
+pub use print::Disassembly;
 
 use crate::{Result, malformed, unsupported};
 use codes::block;
 use globals::{Global, Kind};
-use rustc_hash::FxHashMap;
-use spelling::{put, quoted};
-use std::collections::BTreeSet;
-use stream::{Entry, Record, Shared, Span, bytes_of};
-use wavelift_mir::SourceLoc;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
+use std::borrow::Cow;
+use std::hash::BuildHasher;
+use std::ops::Range;
+use std::sync::{Mutex, OnceLock};
+use stream::{Entry, Fields, Pool, Span, Stream};
+use wavelift_mir::{Error, Module, SourceLoc, Workers};
 
 const MAGIC: &[u8] = b"BC\xc0\xde";
 const WRAPPER_MAGIC: &[u8] = b"\xde\xc0\x17\x0b";
-/// How many times longer than the file its text may be. Real modules stay under 20.
-const MAX_GROWTH: usize = 256;
 
 /// Whether the bytes start as LLVM bitcode does, with or without its wrapper.
 pub fn is_bitcode(bytes: &[u8]) -> bool {
     bytes.starts_with(MAGIC) || bytes.starts_with(WRAPPER_MAGIC)
 }
 
-/// A module whose tables have been read, and whose text grows as its globals are included.
+/// A file of bitcode. It keeps what links have taken of it, so none translates a body again.
+pub struct Bitcode<'a> {
+    stream: Stream<'a>,
+    index: Index,
+    /// It gives only what other files leave undefined, and exports none of it.
+    is_library: bool,
+    /// The globals that other files can name and this one defines, by the hashes of their names.
+    exports: OnceLock<FxHashMap<u64, SmallVec<[usize; 2]>>>,
+    tables: OnceLock<Result<tables::Tables>>,
+    translation: Mutex<Option<Box<read::Translation>>>,
+}
+
+/// The records of a module, and where its blocks are.
 #[derive(Default)]
-pub(crate) struct Bitcode<'a> {
-    shared: Shared,
-    types: types::Types,
-    attributes: attributes::Attributes,
-    metadata: metadata::Metadata<'a>,
-    /// The globals, the module's constants, and then the values of the function being read.
-    values: Vec<constants::Value>,
-    module_values: usize,
-    constant_fields: Vec<u64>,
-    globals: Vec<Global<'a>>,
-    unnamed: usize,
-    /// Pairs of a kind and a node, by the value that they are attached to.
-    global_attachments: FxHashMap<u64, Vec<u64>>,
+struct Index {
+    globals: Vec<Global>,
+    /// The blocks that are no function's.
+    blocks: Vec<Span>,
     sections: Vec<Vec<u8>>,
-    scopes: Vec<Vec<u8>>,
-    bundle_tags: Vec<Vec<u8>>,
-    /// The address space of an `alloca` that states none.
-    stack_space: u64,
-    header: String,
-    /// The text of each global that is included.
-    texts: Vec<Option<String>>,
-    used_groups: BTreeSet<u64>,
-    written: usize,
-    text_limit: usize,
+    /// The triple and the like, under their names in text.
+    properties: Vec<(&'static str, Vec<u8>, SourceLoc)>,
+    unnamed: u32,
+    has_constants: bool,
 }
 
 impl<'a> Bitcode<'a> {
-    pub fn read(bytes: &'a [u8]) -> Result<Self> {
+    /// # Errors
+    ///
+    /// The file's blocks or its list of globals are damaged.
+    pub fn open(bytes: impl Into<Cow<'a, [u8]>>) -> std::result::Result<Self, Error> {
+        let mut stream = Stream::new(bytes.into());
+        let index = Index::read(&mut stream).map_err(|error| *error)?;
+        let (exports, tables, translation) = Default::default();
+        Ok(Self { stream, index, is_library: false, exports, tables, translation })
+    }
+
+    /// As [`Self::open`], for a file that gives a link only what the others leave undefined, and
+    /// exports none of it.
+    ///
+    /// # Errors
+    ///
+    /// As [`Self::open`].
+    pub fn open_library(bytes: impl Into<Cow<'a, [u8]>>) -> std::result::Result<Self, Error> {
+        Ok(Self { is_library: true, ..Self::open(bytes)? })
+    }
+
+    /// Translates the whole file, as [`crate::parse`] does text.
+    ///
+    /// # Errors
+    ///
+    /// As [`crate::parse`].
+    pub fn translate(&self, workers: &Workers) -> std::result::Result<Module, Error> {
+        self.whole(workers).map(|part| part.module).map_err(|error| *error)
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.stream.bytes
+    }
+
+    /// Whether other files can take a definition of this name from it.
+    pub fn defines(&self, name: &str) -> bool {
+        self.export(name).is_some()
+    }
+
+    pub(crate) fn is_library(&self) -> bool {
+        self.is_library
+    }
+
+    pub(crate) fn export(&self, name: &str) -> Option<usize> {
+        let exports = self.exports.get_or_init(|| {
+            let mut exports = FxHashMap::<_, SmallVec<_>>::default();
+            exports.reserve(self.index.globals.len());
+            for (index, global) in self.index.globals.iter().enumerate() {
+                if global.is_definition() && !global.is_local() {
+                    exports
+                        .entry(FxBuildHasher.hash_one(self.symbol_name(index)))
+                        .or_default()
+                        .push(index);
+                }
+            }
+            exports
+        });
+        let alike = exports.get(&FxBuildHasher.hash_one(name.as_bytes()))?;
+        alike.iter().copied().find(|&index| self.symbol_name(index) == name.as_bytes())
+    }
+
+    /// The globals that must stay even if nothing refers to them.
+    pub(crate) fn roots(&self) -> Vec<usize> {
+        let all = self.index.globals.iter().enumerate().filter(|_| !self.is_library);
+        all.filter(|(_, global)| global.is_root()).map(|(index, _)| index).collect()
+    }
+
+    /// The names of those among some globals that another file may define.
+    pub(crate) fn declared(
+        &self,
+        globals: impl Iterator<Item = usize>,
+    ) -> impl Iterator<Item = String> {
+        let declared = globals.filter(|&index| !self.index.globals[index].is_definition());
+        let names = declared.map(|index| self.symbol_name(index));
+        names.filter(|name| !name.starts_with(b"llvm.")).map(|name| spelling::text_of(name).into())
+    }
+
+    fn name(&self, global: usize) -> &[u8] {
+        &self.stream.bytes[self.index.globals[global].name.clone()]
+    }
+
+    fn symbol_name(&self, global: usize) -> &[u8] {
+        let name = self.name(global);
+        name.strip_prefix(b"\x01").unwrap_or(name)
+    }
+}
+
+impl Index {
+    fn read(stream: &mut Stream) -> Result<Self> {
+        let bytes = &stream.bytes[..];
+        if SourceLoc::at(bytes.len().saturating_mul(8)) == SourceLoc::UNKNOWN {
+            return unsupported(SourceLoc::UNKNOWN, "bitcode of 512 MiB or more");
+        }
         let word = |index: usize| {
             bytes.as_chunks().0.get(index).map_or(0, |&word| u32::from_le_bytes(word) as usize)
         };
@@ -74,149 +168,82 @@ impl<'a> Bitcode<'a> {
             (0, bytes.len())
         };
         if !bytes.get(start..end).is_some_and(|inner| inner.starts_with(MAGIC)) || start % 4 != 0 {
-            return malformed(SourceLoc::at(0), "the wrapper holds no bitcode");
+            return malformed(SourceLoc::at(0), "the file holds no bitcode");
         }
-        let text_limit = bytes.len().saturating_mul(MAX_GROWTH).saturating_add(1 << 24);
-        let mut module = Self { text_limit, ..Self::default() };
-        let spans = module.shared.top_level(&bytes[..end], start + MAGIC.len())?;
-        let only = |id, what: &str| match spans
-            .iter()
-            .filter(|span| span.id == id)
-            .collect::<Vec<_>>()[..]
-        {
-            [span] => Ok(*span),
-            [] => malformed(SourceLoc::at(end), format!("the bitcode has no {what}")),
-            _ => unsupported(SourceLoc::UNKNOWN, "bitcode with several modules"),
-        };
-        let (contents, mut names) = (only(block::MODULE, "module")?, &[][..]);
-        module.shared.each_record(only(block::STRINGS, "string table")?, |record| {
-            names = record.blob;
-            Ok(())
-        })?;
-        module.read_module(contents, names)?;
-        Ok(module)
-    }
-
-    fn read_module(&mut self, span: Span<'a>, names: &'a [u8]) -> Result {
-        let (mut entries, mut bodies, mut groups) =
-            (self.shared.enter(span), Vec::new(), Vec::new());
-        while let Some(entry) = entries.advance()? {
-            match entry {
-                Entry::Record => self.module_record(&entries.record, names)?,
-                Entry::Block(inner) if inner.id == block::FUNCTION => bodies.push(inner),
-                // They name types, which older writers put after them.
-                Entry::Block(inner) if inner.id == block::ATTRIBUTE_GROUPS => groups.push(inner),
-                Entry::Block(inner) => self.module_block(inner)?,
-            }
-        }
-        for span in groups {
-            self.shared
-                .each_record(span, |record| self.attributes.read_group(record, &self.types))?;
-        }
-        for (global, body) in self.globals.iter_mut().filter(|global| global.has_body()).zip(bodies)
-        {
-            global.body = Some(body);
-        }
-        (self.module_values, self.texts) = (self.values.len(), vec![None; self.globals.len()]);
-        self.metadata.end_module();
-        Ok(())
-    }
-
-    fn module_block(&mut self, span: Span<'a>) -> Result {
-        match span.id {
-            block::CONSTANTS => return self.read_constants(span),
-            block::ATTRIBUTE_LISTS
-            | block::TYPES
-            | block::METADATA
-            | block::METADATA_KINDS
-            | block::BUNDLE_TAGS
-            | block::SCOPES => {}
-            _ => return self.shared.learn(span),
-        }
-        self.shared.each_record(span, |record| {
-            match (span.id, &record.fields[..]) {
-                (block::ATTRIBUTE_LISTS, _) => self.attributes.read_list(record),
-                (block::TYPES, _) => self.types.read(record)?,
-                (block::METADATA, [value, pairs @ ..])
-                    if record.code == codes::metadata::GLOBAL_ATTACHMENT =>
-                {
-                    self.global_attachments.insert(*value, pairs.into());
+        let spans = stream.top_level(start + MAGIC.len()..end)?;
+        let only = |id, what: &str| {
+            let mut found = spans.iter().filter(|span| span.id == id);
+            match (found.next(), found.next()) {
+                (Some(span), None) => Ok(*span),
+                (None, _) => {
+                    malformed(SourceLoc::at(8 * end), format!("the bitcode has no {what}"))
                 }
-                (block::METADATA, _) => self.metadata.read(record)?,
-                (block::METADATA_KINDS, _) => self.metadata.read_kind(record)?,
-                (block::BUNDLE_TAGS, name) => self.bundle_tags.push(bytes_of(name)),
-                (_, name) => self.scopes.push(bytes_of(name)),
+                _ => unsupported(SourceLoc::UNKNOWN, "bitcode with several modules"),
             }
-            Ok(())
-        })
+        };
+        let (module, strings) =
+            (only(block::MODULE, "module")?, only(block::STRINGS, "string table")?);
+        stream.learn(module)?;
+        let (mut strings, mut pool) = (stream.enter(strings), Pool::with_capacity(512));
+        while strings.advance(&mut pool)?.is_some() {}
+
+        let (mut index, mut entries, mut bodies) =
+            (Self::default(), stream.enter(module), Vec::new());
+        while let Some(entry) = entries.advance(&mut pool)? {
+            match entry {
+                Entry::Record(record) => {
+                    index.add_record(record.code, pool.fields(&record), &strings.blob)?;
+                    pool.forget(&record);
+                }
+                Entry::Block(inner) if inner.id == block::FUNCTION => bodies.push(inner),
+                Entry::Block(inner) => {
+                    index.has_constants |= inner.id == block::CONSTANTS;
+                    index.blocks.push(inner);
+                }
+            }
+        }
+        let defined = index.globals.iter_mut().filter(|global| global.has_body());
+        defined.zip(bodies).for_each(|(global, body)| global.body = Some(body));
+        Ok(index)
     }
 
-    fn module_record(&mut self, record: &Record<'a>, names: &'a [u8]) -> Result {
+    fn add_record(&mut self, code: u64, fields: Fields, names: &Range<usize>) -> Result {
         use codes::module::*;
-        let text = bytes_of(&record.fields);
-        match record.code {
-            VERSION if record.field(0) != 2 => {
-                return unsupported(record.loc, "this version of bitcode");
+        let kind = match code {
+            VARIABLE => Kind::Variable,
+            FUNCTION => Kind::Function,
+            ALIAS => Kind::Alias,
+            VERSION if fields.get(0) != 2 => {
+                return unsupported(fields.loc, "this version of bitcode");
             }
-            TRIPLE => put!(self.header, "target triple = {}\n", quoted(&text)),
-            DATA_LAYOUT => {
-                put!(self.header, "target datalayout = {}\n", quoted(&text));
-                let layout = String::from_utf8_lossy(&text);
-                let space = layout.split('-').find_map(|part| part.strip_prefix('A')?.parse().ok());
-                self.stack_space = space.unwrap_or(0);
+            ALIAS_OLD | IFUNC => return unsupported(fields.loc, "an ifunc"),
+            SECTION => {
+                self.sections.push(fields.bytes());
+                return Ok(());
             }
-            ASM => put!(self.header, "module asm {}\n", quoted(&text)),
-            SECTION => self.sections.push(text),
-            SOURCE_FILENAME => put!(self.header, "source_filename = {}\n", quoted(&text)),
-            VARIABLE => self.add_global(Kind::Variable, record, names)?,
-            FUNCTION => self.add_global(Kind::Function, record, names)?,
-            ALIAS => self.add_global(Kind::Alias, record, names)?,
-            ALIAS_OLD | IFUNC => return unsupported(record.loc, "an ifunc"),
-            _ => {}
+            _ => {
+                let known = [
+                    (TRIPLE, "triple"),
+                    (DATA_LAYOUT, "datalayout"),
+                    (ASM, "asm"),
+                    (SOURCE_FILENAME, "source_filename"),
+                ];
+                let property = known.iter().find(|row| row.0 == code);
+                self.properties
+                    .extend(property.map(|&(_, name)| (name, fields.bytes(), fields.loc)));
+                return Ok(());
+            }
+        };
+        // Values are numbered in the order of the file, which here is taken to be globals first.
+        if self.has_constants {
+            return malformed(fields.loc, "a global follows the module's constants");
         }
+        let mut global = Global::read(kind, fields, names)?;
+        if global.name.is_empty() {
+            global.number = Some(self.unnamed);
+            self.unnamed += 1;
+        }
+        self.globals.push(global);
         Ok(())
-    }
-
-    /// The globals that other modules can name, and that this one defines.
-    pub fn exports(&self) -> impl Iterator<Item = (&'a [u8], usize)> {
-        let exported =
-            self.globals.iter().zip(0..).filter(|(it, _)| it.is_definition() && !it.is_local());
-        exported.map(|(global, index)| (global.name, index))
-    }
-
-    /// All the globals, or only those that must stay even if nothing refers to them.
-    pub fn roots(&self, all: bool) -> Vec<usize> {
-        (0..self.globals.len()).filter(|&index| all || self.globals[index].is_root()).collect()
-    }
-
-    /// Disassembles globals and all that they refer to. Returns the names among those that another
-    /// module may define. With `internal`, definitions serve this link only.
-    pub fn include(&mut self, mut work: Vec<usize>, internal: bool) -> Result<Vec<&'a [u8]>> {
-        let mut wanted = Vec::new();
-        while let Some(index) = work.pop() {
-            if self.texts[index].is_none() {
-                let written = self.global(index, internal)?;
-                self.written += written.text.len();
-                self.check_growth("", SourceLoc::UNKNOWN)?;
-                self.texts[index] = Some(written.text);
-                work.extend(written.globals);
-                let global = &self.globals[index];
-                wanted.extend((!global.is_definition()).then_some(global.name));
-            }
-        }
-        Ok(wanted)
-    }
-
-    /// The text of what has been included.
-    pub fn into_text(mut self) -> Result<String> {
-        let mut text = format!("{}\n{}\n", self.header, self.types.definitions);
-        text.extend(self.texts.drain(..).flatten());
-        text.push('\n');
-        for &group in &self.used_groups {
-            put!(text, "attributes #{group} = {{{} }}\n", self.attributes.text(group));
-        }
-        self.written = 0;
-        self.write_metadata(&mut text)?;
-        Ok(text)
     }
 }

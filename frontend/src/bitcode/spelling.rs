@@ -1,119 +1,132 @@
-//! How the text of LLVM IR spells names, strings and the numbers of its enumerations.
+//! What the numbers of LLVM's enumerations mean, and how text spells them and strings.
 
-use std::fmt::{self, Display, Write};
+use super::stream::Fields;
+use crate::translate::{Cast, GepFlags};
+use crate::{Result, malformed};
+use std::borrow::Cow;
+use std::fmt::Write;
+use wavelift_mir::{Flags, Opcode, Ordering, Predicate};
 
-/// Appends to a string, which cannot fail.
-macro_rules! put {
-    ($out:expr, $($format:tt)*) => {{
-        _ = std::fmt::Write::write_fmt(&mut $out, format_args!($($format)*));
-    }};
-}
-pub(super) use put;
-
-pub(super) fn quoted(bytes: &[u8]) -> impl Display {
-    fmt::from_fn(move |out| {
-        out.write_char('"')?;
-        for &byte in bytes {
-            match byte {
-                b' '..=b'~' if byte != b'"' && byte != b'\\' => out.write_char(byte.into())?,
-                _ => write!(out, "\\{byte:02X}")?,
-            }
+/// A string as it stands between quotes.
+pub(super) fn escaped(bytes: &[u8]) -> String {
+    let mut text = String::new();
+    for &byte in bytes {
+        match byte {
+            b' '..=b'~' if byte != b'"' && byte != b'\\' => text.push(byte.into()),
+            _ => _ = write!(text, "\\{byte:02X}"),
         }
-        out.write_char('"')
-    })
+    }
+    text
 }
 
-pub(super) fn is_word(bytes: &[u8]) -> bool {
-    bytes.first().is_some_and(|first| !first.is_ascii_digit())
-        && bytes.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_.$-".contains(byte))
+/// A string that is not UTF-8 keeps its escapes, as it does when it is read from text.
+#[inline]
+pub(super) fn text_of(bytes: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(bytes).map_or_else(|_| escaped(bytes).into(), Cow::Borrowed)
 }
 
-/// A name without its sigil.
-pub(super) fn name(bytes: &[u8]) -> String {
-    if is_word(bytes) { String::from_utf8_lossy(bytes).into() } else { quoted(bytes).to_string() }
+/// From the logarithm plus one. Zero states none, and a smaller alignment promises less.
+#[inline]
+pub(super) fn alignment(field: u64) -> Option<u32> {
+    field.checked_sub(1).map(|log| 1 << log.min(31))
 }
 
-/// `, align N`, from the logarithm plus one. Zero states none.
-pub(super) fn alignment(field: u64) -> impl Display {
-    fmt::from_fn(move |out| match field {
-        0 => Ok(()),
-        _ => write!(out, ", align {}", 1u64 << (field - 1).min(32)),
-    })
+/// The flags that a field's bits stand for, from the lowest up.
+#[inline]
+pub(super) fn flags(bits: u64, meanings: &[Flags]) -> Flags {
+    if bits == 0 {
+        return Flags::NONE;
+    }
+    let set = meanings.iter().enumerate().filter(|(bit, _)| bits >> bit & 1 != 0);
+    set.fold(Flags::NONE, |all, (_, &flag)| all | flag)
 }
 
-pub(super) fn address_space(space: u64) -> impl Display {
-    fmt::from_fn(move |out| if space == 0 { Ok(()) } else { write!(out, " addrspace({space})") })
+pub(super) fn gep_flags(bits: u64) -> GepFlags {
+    let [in_bounds, no_signed_wrap, no_unsigned_wrap] = [1, 2, 4].map(|bit| bits & bit != 0);
+    GepFlags { in_bounds, no_signed_wrap, no_unsigned_wrap }
 }
 
-/// The words whose bits are set, each after a space. A bit with an empty word is ignored.
-pub(super) fn flags(bits: u64, words: &'static [&'static str]) -> impl Display {
-    fmt::from_fn(move |out| {
-        let set =
-            words.iter().enumerate().filter(|(bit, word)| bits >> bit & 1 != 0 && !word.is_empty());
-        set.into_iter().try_for_each(|(_, word)| write!(out, " {word}"))
-    })
-}
+#[rustfmt::skip]
+pub(super) const FAST_MATH: &[Flags] = &[
+    Flags::FAST, Flags::NNAN, Flags::NINF, Flags::NSZ, Flags::ARCP, Flags::CONTRACT, Flags::AFN, Flags::REASSOC,
+];
+const WRAPS: &[Flags] = &[Flags::NUW, Flags::NSW];
 
-pub(super) const FAST_MATH: &[&str] =
-    &["fast", "nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc"];
-pub(super) const WRAPS: &[&str] = &["nuw", "nsw"];
-pub(super) const GEP_FLAGS: &[&str] = &["inbounds", "nusw", "nuw"];
+/// A keyword, its meaning, and its flags.
+pub(super) type Row<T> = (&'static str, T, &'static [Flags]);
 
-/// A binary operation on integers, its flags, and its name on floats.
-pub(super) const BINARY: [(&str, &[&str], &str); 13] = [
-    ("add", WRAPS, "fadd"),
-    ("sub", WRAPS, "fsub"),
-    ("mul", WRAPS, "fmul"),
-    ("udiv", &["exact"], "udiv"),
-    ("sdiv", &["exact"], "fdiv"),
-    ("urem", &[], "urem"),
-    ("srem", &[], "frem"),
-    ("shl", WRAPS, "shl"),
-    ("lshr", &["exact"], "lshr"),
-    ("ashr", &["exact"], "ashr"),
-    ("and", &[], "and"),
-    ("or", &["disjoint"], "or"),
-    ("xor", &[], "xor"),
+/// An operation on integers, and the one with the same number on floats.
+pub(super) type Binary = (Row<Opcode>, Option<(&'static str, Opcode)>);
+
+pub(super) static BINARY: [Binary; 13] = [
+    (("add", Opcode::Add, WRAPS), Some(("fadd", Opcode::FAdd))),
+    (("sub", Opcode::Sub, WRAPS), Some(("fsub", Opcode::FSub))),
+    (("mul", Opcode::Mul, WRAPS), Some(("fmul", Opcode::FMul))),
+    (("udiv", Opcode::UDiv, &[Flags::EXACT]), None),
+    (("sdiv", Opcode::SDiv, &[Flags::EXACT]), Some(("fdiv", Opcode::FDiv))),
+    (("urem", Opcode::URem, &[]), None),
+    (("srem", Opcode::SRem, &[]), Some(("frem", Opcode::FRem))),
+    (("shl", Opcode::Shl, WRAPS), None),
+    (("lshr", Opcode::LShr, &[Flags::EXACT]), None),
+    (("ashr", Opcode::AShr, &[Flags::EXACT]), None),
+    (("and", Opcode::And, &[]), None),
+    (("or", Opcode::Or, &[Flags::DISJOINT]), None),
+    (("xor", Opcode::Xor, &[]), None),
 ];
 
-/// A cast and its flags.
-pub(super) const CASTS: [(&str, &[&str]); 14] = [
-    ("trunc", WRAPS),
-    ("zext", &["nneg"]),
-    ("sext", &[]),
-    ("fptoui", &[]),
-    ("fptosi", &[]),
-    ("uitofp", &["nneg"]),
-    ("sitofp", &[]),
-    ("fptrunc", FAST_MATH),
-    ("fpext", FAST_MATH),
-    ("ptrtoint", &[]),
-    ("inttoptr", &[]),
-    ("bitcast", &[]),
-    ("addrspacecast", &[]),
-    ("ptrtoaddr", &[]),
+pub(super) static CASTS: [Row<Cast>; 14] = [
+    ("trunc", Cast::Trunc, WRAPS),
+    ("zext", Cast::ZExt, &[Flags::NNEG]),
+    ("sext", Cast::SExt, &[]),
+    ("fptoui", Cast::FloatToInt(Opcode::FpToUi), &[]),
+    ("fptosi", Cast::FloatToInt(Opcode::FpToSi), &[]),
+    ("uitofp", Cast::IntToFloat(Opcode::UiToFp), &[Flags::NNEG]),
+    ("sitofp", Cast::IntToFloat(Opcode::SiToFp), &[]),
+    ("fptrunc", Cast::FpTrunc, FAST_MATH),
+    ("fpext", Cast::FpExt, FAST_MATH),
+    ("ptrtoint", Cast::PtrToInt, &[]),
+    ("inttoptr", Cast::IntToPtr, &[]),
+    ("bitcast", Cast::Bitcast, &[]),
+    ("addrspacecast", Cast::AddrSpace, &[]),
+    ("ptrtoaddr", Cast::PtrToInt, &[]),
 ];
 
 #[rustfmt::skip]
-pub(super) const ATOMIC_OPERATIONS: [&str; 21] = [
-    "xchg", "add", "sub", "and", "nand", "or", "xor", "max", "min", "umax", "umin", "fadd", "fsub", "fmax",
-    "fmin", "uinc_wrap", "udec_wrap", "usub_cond", "usub_sat", "fmaximum", "fminimum",
-];
+pub(super) const ATOMIC_OPERATIONS: [(&str, Opcode); 21] = {
+    use Opcode::*;
+    [
+        ("xchg", AtomicXchg), ("add", AtomicAdd), ("sub", AtomicSub), ("and", AtomicAnd), ("nand", AtomicNand),
+        ("or", AtomicOr), ("xor", AtomicXor), ("max", AtomicMax), ("min", AtomicMin), ("umax", AtomicUMax),
+        ("umin", AtomicUMin), ("fadd", AtomicFAdd), ("fsub", AtomicFSub), ("fmax", AtomicFMax),
+        ("fmin", AtomicFMin), ("uinc_wrap", AtomicIncWrap), ("udec_wrap", AtomicDecWrap),
+        ("usub_cond", AtomicSubCond), ("usub_sat", AtomicSubSat), ("fmaximum", AtomicFMaximum),
+        ("fminimum", AtomicFMinimum),
+    ]
+};
 
-pub(super) const ORDERINGS: [&str; 7] =
-    ["", "unordered", "monotonic", "acquire", "release", "acq_rel", "seq_cst"];
+/// The ordering of something atomic, and its keyword.
+pub(super) fn ordering(fields: &mut Fields) -> Result<(&'static str, Ordering)> {
+    Ok(match fields.take()? {
+        1 => ("unordered", Ordering::Unordered),
+        2 => ("monotonic", Ordering::Monotonic),
+        3 => ("acquire", Ordering::Acquire),
+        4 => ("release", Ordering::Release),
+        5 => ("acq_rel", Ordering::AcqRel),
+        6 => ("seq_cst", Ordering::SeqCst),
+        number => return malformed(fields.loc, format!("there is no ordering {number}")),
+    })
+}
 
-/// The instruction and the predicate.
 #[rustfmt::skip]
-pub(super) fn comparison(number: u64) -> Option<(&'static str, &'static str)> {
-    const FLOAT: [&str; 16] = [
-        "false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord", "uno", "ueq", "ugt", "uge", "ult", "ule", "une", "true",
-    ];
-    const INTEGER: [&str; 10] = ["eq", "ne", "ugt", "uge", "ult", "ule", "sgt", "sge", "slt", "sle"];
-    match number {
-        0..16 => Some(("fcmp", FLOAT[number as usize])),
-        32..42 => Some(("icmp", INTEGER[number as usize - 32])),
-        _ => None,
+pub(super) fn predicate(fields: &mut Fields) -> Result<Predicate> {
+    use Predicate::*;
+    const FLOAT: [Predicate; 16] =
+        [FFalse, FOeq, FOgt, FOge, FOlt, FOle, FOne, FOrd, FUno, FUeq, FUgt, FUge, FUlt, FUle, FUne, FTrue];
+    const INTEGER: [Predicate; 10] = [Eq, Ne, Ugt, Uge, Ult, Ule, Sgt, Sge, Slt, Sle];
+    match fields.take()? {
+        number @ 0..16 => Ok(FLOAT[number as usize]),
+        number @ 32..42 => Ok(INTEGER[number as usize - 32]),
+        _ => malformed(fields.loc, "a comparison has an unknown predicate"),
     }
 }
 
@@ -138,27 +151,25 @@ pub(super) fn linkage(number: u64) -> &'static str {
 pub(super) const SPIR_KERNEL: u64 = 76;
 pub(super) const AMDGPU_KERNEL: u64 = 91;
 
-/// After a space, unless it is the default.
-pub(super) fn calling_convention(number: u64) -> impl Display {
-    fmt::from_fn(move |out| {
-        out.write_str(match number {
-            0 => "",
-            8 => " fastcc",
-            9 => " coldcc",
-            75 => " spir_func",
-            SPIR_KERNEL => " spir_kernel",
-            87 => " amdgpu_vs",
-            88 => " amdgpu_gs",
-            89 => " amdgpu_ps",
-            90 => " amdgpu_cs",
-            AMDGPU_KERNEL => " amdgpu_kernel",
-            93 => " amdgpu_hs",
-            95 => " amdgpu_ls",
-            96 => " amdgpu_es",
-            100 => " amdgpu_gfx",
-            104 => " amdgpu_cs_chain",
-            105 => " amdgpu_cs_chain_preserve",
-            _ => return write!(out, " cc {number}"),
-        })
-    })
+/// `None` for the default.
+pub(super) fn calling_convention(number: u64) -> Option<Cow<'static, str>> {
+    Some(Cow::Borrowed(match number {
+        0 => return None,
+        8 => "fastcc",
+        9 => "coldcc",
+        75 => "spir_func",
+        SPIR_KERNEL => "spir_kernel",
+        87 => "amdgpu_vs",
+        88 => "amdgpu_gs",
+        89 => "amdgpu_ps",
+        90 => "amdgpu_cs",
+        AMDGPU_KERNEL => "amdgpu_kernel",
+        93 => "amdgpu_hs",
+        95 => "amdgpu_ls",
+        96 => "amdgpu_es",
+        100 => "amdgpu_gfx",
+        104 => "amdgpu_cs_chain",
+        105 => "amdgpu_cs_chain_preserve",
+        _ => return Some(format!("cc{number}").into()),
+    }))
 }

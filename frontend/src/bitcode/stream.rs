@@ -4,83 +4,132 @@
 //! file states, gives no offsets for messages, and cannot come back to a block that it skipped.
 
 use crate::{Result, malformed};
-use rustc_hash::FxHashMap;
-use std::rc::Rc;
+use smallvec::SmallVec;
+use std::ops::Range;
+use std::sync::Arc;
 use wavelift_mir::SourceLoc;
 
 /// Fields that take no bits would otherwise make reading quadratic. LLVM's longest has 23.
 const MAX_ABBREVIATED_FIELDS: u64 = 64;
 const BLOCK_INFO: u64 = 0;
+/// No block that is read has a higher number.
+const BLOCK_KINDS: usize = 32;
 
+/// Reading never fails: past the file come zeros. [`Self::check`] says afterwards if all was well.
 #[derive(Clone, Copy)]
 pub(super) struct Bits<'a> {
     bytes: &'a [u8],
     at: usize,
+    end: usize,
+    overlong: bool,
 }
 
 impl<'a> Bits<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
-        Self { bytes, at: 0 }
+        Self { bytes, at: 0, end: 8 * bytes.len(), overlong: false }
     }
 
+    #[inline]
     fn loc(&self) -> SourceLoc {
-        SourceLoc::at(self.at / 8)
+        SourceLoc::at(self.at.min(self.end))
     }
 
     fn left(&self) -> usize {
-        (8 * self.bytes.len()).saturating_sub(self.at)
+        self.end.saturating_sub(self.at)
+    }
+
+    #[inline]
+    pub fn check(&self) -> Result {
+        match self.overlong {
+            _ if self.at > self.end => self.ends_early(),
+            true => malformed(self.loc(), "a number has more than 64 bits"),
+            false => Ok(()),
+        }
     }
 
     fn ends_early<T>(&self) -> Result<T> {
         malformed(self.loc(), "the bitcode ends early")
     }
 
+    /// The next 57 bits or more.
+    #[inline]
+    fn peek(&self) -> u64 {
+        let start = self.at / 8;
+        let word = match self.bytes.get(start..start + 8).and_then(|word| word.try_into().ok()) {
+            Some(word) => u64::from_le_bytes(word),
+            None => last_word(self.bytes, start),
+        };
+        word >> (self.at % 8)
+    }
+
     /// At most 32 bits.
     #[inline]
-    fn fixed(&mut self, width: u32) -> Result<u64> {
-        if self.left() < width as usize {
-            return self.ends_early();
-        }
-        let rest = self.bytes.get(self.at / 8..).unwrap_or_default();
-        let word = match rest.first_chunk() {
-            Some(&word) => u64::from_le_bytes(word),
-            None => rest.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)),
-        };
-        let value = word >> (self.at % 8) & ((1 << width) - 1);
+    fn fixed(&mut self, width: u32) -> u64 {
+        let value = self.peek() & ((1 << width) - 1);
         self.at += width as usize;
-        Ok(value)
+        value
     }
 
     /// A number in chunks, each of which says in its top bit whether another follows.
-    #[inline]
-    pub fn variable(&mut self, width: u32) -> Result<u64> {
-        let (more, mut value) = (1 << (width - 1), 0);
-        for shift in (0..64).step_by(width as usize - 1) {
-            let chunk = self.fixed(width)?;
+    #[inline(always)]
+    pub fn variable(&mut self, width: u32) -> u64 {
+        let (word, more) = (self.peek(), 1 << (width - 1));
+        if word & more == 0 {
+            self.at += width as usize;
+            return word & (more - 1);
+        } else if width <= 16 && word >> width & more == 0 {
+            self.at += 2 * width as usize;
+            return word & (more - 1) | (word >> width & (more - 1)) << (width - 1);
+        }
+        let (mut value, mut shift) = (0, 0);
+        while shift < u64::BITS {
+            let chunk = self.fixed(width);
             value |= (chunk & !more) << shift;
             if chunk & more == 0 {
-                return Ok(value);
+                return value;
             }
+            shift += width - 1;
         }
-        malformed(self.loc(), "a number has more than 64 bits")
+        self.overlong = true;
+        value
     }
 
     /// The length of a list whose items take a bit or more.
+    #[inline]
     fn length(&mut self) -> Result<usize> {
-        let length = self.variable(6)?;
+        let length = self.variable(6);
         if length > self.left() as u64 { self.ends_early() } else { Ok(length as usize) }
+    }
+
+    /// Appends a list of numbers, after its length.
+    #[inline(always)]
+    fn list(&mut self, out: &mut Vec<u64>, read: impl Fn(&mut Self) -> u64) -> Result {
+        let (length, start) = (self.length()?, out.len());
+        out.resize(start + length, 0);
+        // A copy stays in registers.
+        let mut bits = *self;
+        out[start..].iter_mut().for_each(|field| *field = read(&mut bits));
+        *self = bits;
+        Ok(())
     }
 
     fn align(&mut self) {
         self.at = self.at.next_multiple_of(32);
     }
 
-    /// Takes so many bytes, from an aligned position. The result keeps their offsets.
-    fn take(&mut self, count: usize) -> Result<Self> {
-        let end = (self.at / 8).saturating_add(count);
-        let Some(bytes) = self.bytes.get(..end) else { return self.ends_early() };
-        Ok(Self { bytes, at: std::mem::replace(&mut self.at, 8 * end) })
+    /// Passes over so many bytes, from an aligned position, and returns their bits.
+    fn take(&mut self, count: usize) -> Result<Range<usize>> {
+        if self.at > self.end || count > self.left() / 8 {
+            return self.ends_early();
+        }
+        self.at += 8 * count;
+        Ok(self.at - 8 * count..self.at)
     }
+}
+
+#[cold]
+fn last_word(bytes: &[u8], start: usize) -> u64 {
+    bytes.iter().skip(start).rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
 }
 
 #[derive(Clone, Copy)]
@@ -94,22 +143,50 @@ enum Field {
     Blob,
 }
 
-type Abbreviation = Rc<[Field]>;
+type Abbreviation = Arc<[Field]>;
 
 /// A block that has not been entered.
 #[derive(Clone, Copy)]
-pub(super) struct Span<'a> {
+pub(super) struct Span {
     pub id: u64,
     width: u32,
-    bits: Bits<'a>,
+    start: usize,
+    end: usize,
 }
 
-#[derive(Clone, Default)]
-pub(super) struct Record<'a> {
+impl Span {
+    pub fn bits(&self) -> usize {
+        self.end - self.start
+    }
+}
+
+/// A record, whose fields are in a [`Pool`].
+#[derive(Clone, Copy)]
+pub(super) struct Record {
     pub code: u64,
-    pub fields: Vec<u64>,
-    pub blob: &'a [u8],
     pub loc: SourceLoc,
+    start: usize,
+    end: usize,
+}
+
+/// The fields of records, end to end.
+#[derive(Default)]
+pub(super) struct Pool(Vec<u64>);
+
+impl Pool {
+    pub fn with_capacity(fields: usize) -> Self {
+        Self(Vec::with_capacity(fields))
+    }
+
+    #[inline]
+    pub fn fields(&self, record: &Record) -> Fields<'_> {
+        Fields { rest: &self.0[record.start..record.end], loc: record.loc }
+    }
+
+    /// Drops the fields of the last record that was read.
+    pub fn forget(&mut self, record: &Record) {
+        self.0.truncate(record.start);
+    }
 }
 
 /// The fields of a record that have not been read.
@@ -119,31 +196,40 @@ pub(super) struct Fields<'r> {
     pub loc: SourceLoc,
 }
 
-impl Record<'_> {
-    pub fn read(&self) -> Fields<'_> {
-        Fields { rest: &self.fields, loc: self.loc }
-    }
-
-    /// A field that older writers leave out when it would be zero.
-    pub fn field(&self, index: usize) -> u64 {
-        self.fields.get(index).copied().unwrap_or(0)
-    }
-}
-
 impl<'r> Fields<'r> {
-    pub fn take(&mut self) -> Result<u64> {
-        self.take_array().map(|[field]| field)
+    /// A field that older writers leave out when it would be zero.
+    #[inline]
+    pub fn get(&self, index: usize) -> u64 {
+        self.rest.get(index).copied().unwrap_or(0)
     }
 
+    /// The rest, as the characters of a string.
+    pub fn bytes(&self) -> Vec<u8> {
+        bytes_of(self.rest)
+    }
+
+    #[inline]
+    pub fn take(&mut self) -> Result<u64> {
+        self.rest.split_off_first().map_or_else(|| self.too_few(), |&field| Ok(field))
+    }
+
+    #[inline]
     pub fn take_array<const N: usize>(&mut self) -> Result<[u64; N]> {
-        self.take_many(N as u64).map(|fields| std::array::from_fn(|index| fields[index]))
+        let Some((&taken, rest)) = self.rest.split_first_chunk() else { return self.too_few() };
+        self.rest = rest;
+        Ok(taken)
+    }
+
+    fn too_few<T>(&self) -> Result<T> {
+        malformed(self.loc, "a record has too few fields")
     }
 
     pub fn take_many(&mut self, count: u64) -> Result<&'r [u64]> {
         let taken = usize::try_from(count).ok().and_then(|count| self.rest.split_off(..count));
-        taken.map_or_else(|| malformed(self.loc, "a record has too few fields"), Ok)
+        taken.map_or_else(|| self.too_few(), Ok)
     }
 
+    #[inline]
     pub fn optional(&mut self) -> u64 {
         self.rest.split_off_first().copied().unwrap_or(0)
     }
@@ -159,13 +245,15 @@ impl<'r> Fields<'r> {
     }
 
     /// The row of `table` that the next field numbers.
-    pub fn choice<T: Copy>(&mut self, table: &[T], what: &str) -> Result<T> {
+    #[inline]
+    pub fn choice<'t, T>(&mut self, table: &'t [T], what: &str) -> Result<&'t T> {
         let number = self.take()?;
-        item(table, number, what, self.loc).copied()
+        item(table, number, what, self.loc)
     }
 }
 
 /// An item of a table that the bitcode refers to by number.
+#[inline]
 pub(super) fn item<'t, T>(
     table: &'t [T],
     number: u64,
@@ -191,172 +279,212 @@ pub(super) fn signed(field: u64) -> i64 {
     }
 }
 
-pub(super) enum Entry<'a> {
-    Block(Span<'a>),
-    Record,
+pub(super) enum Entry {
+    Block(Span),
+    Record(Record),
 }
 
-/// The abbreviations that all blocks of a kind share.
-#[derive(Default)]
-pub(super) struct Shared(FxHashMap<u64, Vec<Abbreviation>>);
-
-pub(super) struct Block<'a> {
-    span: Span<'a>,
-    abbreviations: Vec<Abbreviation>,
-    /// The last record read.
-    pub record: Record<'a>,
+/// A file, with the abbreviations that all its blocks of a kind share.
+pub(super) struct Stream<'a> {
+    pub bytes: std::borrow::Cow<'a, [u8]>,
+    shared: [Vec<Abbreviation>; BLOCK_KINDS],
 }
 
-impl Shared {
-    /// The blocks of a file whose magic number ends at byte `start`.
-    pub fn top_level<'a>(&self, bytes: &'a [u8], start: usize) -> Result<Vec<Span<'a>>> {
+pub(super) struct Block<'s> {
+    bits: Bits<'s>,
+    width: u32,
+    shared: &'s [Abbreviation],
+    own: SmallVec<[Abbreviation; 8]>,
+    /// Where the bytes of the last record's blob are in the file.
+    pub blob: Range<usize>,
+}
+
+impl<'a> Stream<'a> {
+    pub fn new(bytes: std::borrow::Cow<'a, [u8]>) -> Self {
+        Self { bytes, shared: Default::default() }
+    }
+
+    /// The outermost blocks among these bytes, which follow the magic number.
+    pub fn top_level(&self, bytes: Range<usize>) -> Result<Vec<Span>> {
         const SHORTEST_BLOCK: usize = 96;
-        let mut top =
-            self.enter(Span { id: u64::MAX, width: 2, bits: Bits { bytes, at: 8 * start } });
-        let mut spans = Vec::new();
-        while top.span.bits.left() >= SHORTEST_BLOCK
-            && let Some(Entry::Block(span)) = top.advance()?
+        let (start, end) = (8 * bytes.start, 8 * bytes.end);
+        let (mut top, mut spans) =
+            (self.enter(Span { id: u64::MAX, width: 2, start, end }), Vec::new());
+        while top.bits.left() >= SHORTEST_BLOCK
+            && let Some(Entry::Block(span)) = top.advance(&mut Pool::default())?
         {
             spans.push(span);
         }
         Ok(spans)
     }
 
-    pub fn enter<'a>(&self, span: Span<'a>) -> Block<'a> {
-        let abbreviations = self.0.get(&span.id).cloned().unwrap_or_default();
-        Block { span, abbreviations, record: Record::default() }
+    pub fn enter(&self, span: Span) -> Block<'_> {
+        let bits = Bits { at: span.start, end: span.end, ..Bits::new(&self.bytes) };
+        let shared = usize::try_from(span.id).ok().and_then(|id| self.shared.get(id));
+        let shared = shared.map_or(&[][..], |shared| shared);
+        Block { bits, width: span.width, shared, own: SmallVec::new(), blob: 0..0 }
     }
 
-    /// Visits the records of a block, and skips the blocks in it.
-    pub fn each_record<'a>(
+    /// Adds the records of a block to a pool and visits them, and skips the blocks in it.
+    pub fn each_record(
         &self,
-        span: Span<'a>,
-        mut visit: impl FnMut(&Record<'a>) -> Result,
+        span: Span,
+        pool: &mut Pool,
+        mut visit: impl FnMut(Record, Fields) -> Result,
     ) -> Result {
         let mut block = self.enter(span);
-        while let Some(entry) = block.advance()? {
-            if let Entry::Record = entry {
-                visit(&block.record)?;
+        while let Some(entry) = block.advance(pool)? {
+            if let Entry::Record(record) = entry {
+                visit(record, pool.fields(&record))?;
             }
         }
         Ok(())
     }
 
-    /// Learns from a block if it is the one that describes the others.
-    pub fn learn(&mut self, span: Span) -> Result {
+    /// Learns from the block that describes the others, which is among the first of a module.
+    pub fn learn(&mut self, module: Span) -> Result {
         const SET_BLOCK: u64 = 1;
-        let (mut block, mut id, mut more) = (self.enter(span), BLOCK_INFO, span.id == BLOCK_INFO);
-        block.abbreviations.clear();
-        while more {
-            more = block.advance()?.is_some();
-            self.0.entry(id).or_default().append(&mut block.abbreviations);
-            if block.record.code == SET_BLOCK {
-                id = block.record.field(0);
+        let (mut entries, mut pool) = (self.enter(module), Pool::default());
+        let mut block = loop {
+            match entries.advance(&mut pool)? {
+                Some(Entry::Block(span)) if span.id == BLOCK_INFO => break self.enter(span),
+                Some(_) => {}
+                None => return Ok(()),
+            }
+        };
+        let (mut shared, mut id) = (<[Vec<_>; BLOCK_KINDS]>::default(), BLOCK_INFO);
+        loop {
+            let entry = block.advance(&mut pool)?;
+            let kind = usize::try_from(id).ok().and_then(|id| shared.get_mut(id));
+            kind.into_iter().for_each(|kind| kind.extend(block.own.iter().cloned()));
+            block.own.clear();
+            match entry {
+                Some(Entry::Record(record)) if record.code == SET_BLOCK => {
+                    id = pool.fields(&record).get(0)
+                }
+                Some(_) => {}
+                None => break,
             }
         }
+        drop((entries, block));
+        self.shared = shared;
         Ok(())
     }
 }
 
-impl<'a> Block<'a> {
+impl Block<'_> {
     /// The next record or inner block, or `None` at the end.
-    pub fn advance(&mut self) -> Result<Option<Entry<'a>>> {
+    pub fn advance(&mut self, pool: &mut Pool) -> Result<Option<Entry>> {
+        let (bits, start) = (&mut self.bits, pool.0.len());
         loop {
-            let (bits, record) = (&mut self.span.bits, &mut self.record);
-            (record.loc, record.blob) = (bits.loc(), &[]);
-            record.fields.clear();
-            match bits.fixed(self.span.width)? {
-                0 => return Ok(None),
+            let loc = bits.loc();
+            let code = match bits.fixed(self.width) {
+                0 => return bits.check().map(|()| None),
                 1 => return inner_block(bits).map(|span| Some(Entry::Block(span))),
                 2 => {
-                    self.abbreviations.push(abbreviation(bits)?);
+                    self.own.push(abbreviation(bits)?);
                     continue;
                 }
                 3 => {
-                    record.code = bits.variable(6)?;
-                    for _ in 0..bits.length()? {
-                        record.fields.push(bits.variable(6)?);
-                    }
+                    let code = bits.variable(6);
+                    bits.list(&mut pool.0, |bits| bits.variable(6)).map(|()| code)?
                 }
                 number => {
-                    let fields = item(&self.abbreviations, number - 4, "abbreviation", record.loc)?;
-                    abbreviated(bits, fields, record)?;
+                    let index = number as usize - 4;
+                    let own = || self.own.get(index - self.shared.len());
+                    let Some(fields) = self.shared.get(index).or_else(own) else {
+                        return bits
+                            .check()
+                            .and(malformed(loc, format!("there is no abbreviation {index}")));
+                    };
+                    abbreviated(bits, fields, &mut pool.0, &mut self.blob)?
                 }
-            }
-            return Ok(Some(Entry::Record));
+            };
+            bits.check()?;
+            return Ok(Some(Entry::Record(Record { code, loc, start, end: pool.0.len() })));
         }
     }
 }
 
-fn inner_block<'a>(bits: &mut Bits<'a>) -> Result<Span<'a>> {
-    let (id, width) = (bits.variable(8)?, bits.variable(4)?);
+fn inner_block(bits: &mut Bits) -> Result<Span> {
+    let (id, width) = (bits.variable(8), bits.variable(4));
+    bits.check()?;
     if !(2..=32).contains(&width) {
         return malformed(bits.loc(), format!("a block cannot have codes of {width} bits"));
     }
     bits.align();
-    let words = bits.fixed(32)? as usize;
-    Ok(Span { id, width: width as u32, bits: bits.take(words.saturating_mul(4))? })
+    let words = bits.fixed(32) as usize;
+    let Range { start, end } = bits.take(words.saturating_mul(4))?;
+    Ok(Span { id, width: width as u32, start, end })
 }
 
+/// An array can only be last but for its elements, which take a bit or more, and a blob only last.
 fn abbreviation(bits: &mut Bits) -> Result<Abbreviation> {
-    let (loc, count) = (bits.loc(), bits.variable(5)?);
-    let invalid = || malformed(loc, "an abbreviation is invalid");
+    let (loc, count) = (bits.loc(), bits.variable(5));
+    let invalid = |bits: &Bits| bits.check().and(malformed(loc, "an abbreviation is invalid"));
     if !(1..=MAX_ABBREVIATED_FIELDS).contains(&count) {
-        return invalid();
+        return invalid(bits);
     }
-    let mut fields = Vec::new();
-    for _ in 0..count {
-        let encoding = if bits.fixed(1)? == 1 { None } else { Some(bits.fixed(3)?) };
+    let mut fields = SmallVec::<[Field; 16]>::new();
+    for index in 0..count {
+        let encoding = if bits.fixed(1) == 1 { None } else { Some(bits.fixed(3)) };
         fields.push(match encoding {
-            None => Field::Literal(bits.variable(8)?),
-            Some(encoding @ (1 | 2)) => match (encoding, bits.variable(5)?) {
+            None => Field::Literal(bits.variable(8)),
+            Some(encoding @ (1 | 2)) => match (encoding, bits.variable(5)) {
                 (_, 0) => Field::Literal(0),
                 (1, width @ ..=32) => Field::Fixed(width as u32),
                 (2, width @ 2..=32) => Field::Variable(width as u32),
-                _ => return invalid(),
+                _ => return invalid(bits),
             },
-            Some(3) => Field::Array,
+            Some(3) if index != 0 && index + 2 == count => Field::Array,
             Some(4) => Field::Char6,
-            Some(5) => Field::Blob,
-            _ => return invalid(),
+            Some(5) if index != 0 && index + 1 == count => Field::Blob,
+            _ => return invalid(bits),
         });
     }
-    Ok(fields.into())
+    bits.check().map(|()| fields[..].into())
 }
 
-fn abbreviated<'a>(bits: &mut Bits<'a>, fields: &[Field], record: &mut Record<'a>) -> Result {
-    record.code = scalar(bits, fields[0])?;
-    for index in 1..fields.len() {
-        match fields[index..] {
-            [Field::Array, element] => {
-                let length = bits.length()?;
-                if let Field::Literal(_) = element {
-                    return malformed(record.loc, "an array's elements take no bits");
-                }
-                return (0..length)
-                    .try_for_each(|_| scalar(bits, element).map(|it| record.fields.push(it)));
+/// Appends the fields of a record, and returns its code.
+#[inline]
+fn abbreviated(
+    bits: &mut Bits,
+    fields: &[Field],
+    out: &mut Vec<u64>,
+    blob: &mut Range<usize>,
+) -> Result<u64> {
+    let code = scalar(bits, fields[0]);
+    for &field in &fields[1..] {
+        match field {
+            Field::Array => {
+                match fields[fields.len() - 1] {
+                    Field::Fixed(width) => bits.list(out, |bits| bits.fixed(width)),
+                    Field::Variable(width) => bits.list(out, |bits| bits.variable(width)),
+                    Field::Char6 => bits.list(out, |bits| scalar(bits, Field::Char6)),
+                    _ => malformed(bits.loc(), "an array's elements take no bits"),
+                }?;
+                break;
             }
-            [Field::Blob] => {
+            Field::Blob => {
                 let length = bits.length()?;
                 bits.align();
-                let blob = bits.take(length)?;
-                record.blob = &blob.bytes[blob.at / 8..];
+                *blob = bits.take(length).map(|bits| bits.start / 8..bits.end / 8)?;
                 bits.align();
             }
-            _ => record.fields.push(scalar(bits, fields[index])?),
+            _ => out.push(scalar(bits, field)),
         }
     }
-    Ok(())
+    Ok(code)
 }
 
-#[inline]
-fn scalar(bits: &mut Bits, field: Field) -> Result<u64> {
+#[inline(always)]
+fn scalar(bits: &mut Bits, field: Field) -> u64 {
     const CHAR6: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
     match field {
-        Field::Literal(value) => Ok(value),
+        Field::Literal(value) => value,
         Field::Fixed(width) => bits.fixed(width),
         Field::Variable(width) => bits.variable(width),
-        Field::Char6 => Ok(CHAR6[bits.fixed(6)? as usize].into()),
-        Field::Array | Field::Blob => malformed(bits.loc(), "an abbreviation is invalid"),
+        Field::Char6 => CHAR6[bits.fixed(6) as usize].into(),
+        Field::Array | Field::Blob => unreachable!("an abbreviation has these only at its end"),
     }
 }

@@ -1,67 +1,14 @@
 //! Attributes of functions, parameters and calls, and the groups that hold them.
 
 use super::Reader;
-use crate::translate::{Effects, TypeId, Types};
+use crate::translate::{Attribute, Effects, Types, is_attribute};
 use crate::{Result, malformed};
 use std::borrow::Cow;
 use wavelift_mir::Attributes;
 
-pub(super) struct Attribute<'a> {
-    pub name: Cow<'a, str>,
-    /// Empty for a flag.
-    pub value: Cow<'a, str>,
-    /// The type of a `byval` or a `byref`.
-    pub pointee: Option<TypeId>,
-}
-
-impl Attribute<'_> {
-    pub fn add_to(&self, attributes: &mut Attributes) {
-        if self.name != "denormal_fpenv" {
-            return attributes.set(&self.name, &self.value);
-        }
-        // The newer spelling of two string attributes: `ieee, float: preservesign|ieee`.
-        for part in self.value.split(',') {
-            let (name, modes) = match part.split_once(':') {
-                Some((_, modes)) => ("denormal-fp-math-f32", modes),
-                None => ("denormal-fp-math", part),
-            };
-            let modes = modes
-                .trim()
-                .replace("preservesign", "preserve-sign")
-                .replace("positivezero", "positive-zero");
-            attributes.set(name, &modes.replace('|', ","));
-        }
-    }
-}
-
-/// Outside a group only a list can tell an attribute from the type, value or opcode that follows.
-#[rustfmt::skip]
-fn is_attribute(word: &str) -> bool {
-    matches!(word,
-        "align" | "alignstack" | "allocalign" | "allockind" | "allocptr" | "allocsize" | "alwaysinline"
-        | "argmemonly" | "builtin" | "byref" | "byval" | "captures" | "cold" | "convergent"
-        | "coro_elide_safe" | "coro_only_destroy_when_complete" | "dead_on_return" | "dead_on_unwind"
-        | "denormal_fpenv" | "dereferenceable" | "dereferenceable_or_null"
-        | "disable_sanitizer_instrumentation" | "elementtype" | "flatten" | "fn_ret_thunk_extern" | "hot"
-        | "hybrid_patchable" | "immarg" | "inaccessiblemem_or_argmemonly" | "inaccessiblememonly"
-        | "inalloca" | "initializes" | "inlinehint" | "inreg" | "jumptable" | "memory" | "minsize"
-        | "mustprogress" | "naked" | "nest" | "noalias" | "nobuiltin" | "nocallback" | "nocapture"
-        | "nocf_check" | "nocreateundeforpoison" | "nodivergencesource" | "noduplicate" | "noext"
-        | "nofpclass" | "nofree" | "noimplicitfloat" | "noinline" | "noipa" | "nomerge" | "nonlazybind"
-        | "nonnull" | "nooutline" | "noprofile" | "norecurse" | "noredzone" | "noreturn"
-        | "nosanitize_bounds" | "nosanitize_coverage" | "nosync" | "noundef" | "nounwind"
-        | "null_pointer_is_valid" | "optdebug" | "optforfuzzing" | "optnone" | "optsize" | "preallocated"
-        | "presplitcoroutine" | "range" | "readnone" | "readonly" | "returned" | "returns_twice"
-        | "safestack" | "sanitize_address" | "sanitize_alloc_token" | "sanitize_hwaddress"
-        | "sanitize_memory" | "sanitize_memtag" | "sanitize_numerical_stability" | "sanitize_realtime"
-        | "sanitize_realtime_blocking" | "sanitize_thread" | "sanitize_type" | "shadowcallstack"
-        | "signext" | "skipprofile" | "speculatable" | "speculative_load_hardening" | "sret" | "ssp"
-        | "sspreq" | "sspstrong" | "strictfp" | "swiftasync" | "swifterror" | "swiftself" | "uwtable"
-        | "vscale_range" | "willreturn" | "writable" | "writeonly" | "zeroext")
-}
-
 impl<'a> Reader<'a> {
-    /// The attribute here, if there is one.
+    /// The attribute here, if there is one. Outside a group only a list can tell it from the type,
+    /// value or opcode that follows.
     #[inline]
     pub(super) fn attribute(&mut self, types: &mut Types) -> Result<Option<Attribute<'a>>> {
         let present = match self.input.peek() {
@@ -75,10 +22,8 @@ impl<'a> Reader<'a> {
     fn any_attribute(&mut self, types: &mut Types) -> Result<Attribute<'a>> {
         if self.input.peek() == b'"' {
             let name = self.input.text_string()?;
-            // To LLVM, a quoted name is never the keyword.
-            let name = if is_attribute(&name) { format!("\"{name}\"").into() } else { name };
             let value = if self.input.eat(b'=') { self.input.text_string()? } else { "".into() };
-            return Ok(Attribute { name, value, pointee: None });
+            return Ok(Attribute::quoted(name, value));
         }
         let (name, mut pointee) = (self.input.word(), None);
         let value = match (name, self.input.peek()) {

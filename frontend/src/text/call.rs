@@ -2,10 +2,10 @@
 
 use super::Global;
 use super::cursor::Cursor;
-use super::function::{BodyReader, convention_named};
-use crate::translate::{Builtin, Call, Callee, Effects, InlineAsm, Kind, Value};
+use super::function::BodyReader;
+use crate::translate::{Builtin, Call, Callee, Effects, InlineAsm, Kind, Tuples, Value};
 use crate::{Result, unsupported};
-use wavelift_mir::{AddressSpace, Block, Convention, Flags};
+use wavelift_mir::{AddressSpace, Block, Flags};
 
 /// Where an `invoke` or a `callbr` may go, once its result has been named.
 pub(super) struct Targets {
@@ -23,11 +23,9 @@ impl<'a> BodyReader<'_, 'a, '_> {
         call.must_tail = must_tail;
         if let Kind::Function { result, variadic } = self.body.unit.types[call.result].kind {
             call.result = result;
-            call.refusal = variadic.then_some("calling a variadic function");
+            call.note_variadic(variadic);
         }
-        if convention_named(convention.as_deref()) != Convention::Callable {
-            call.refusal = Some("a call with this calling convention");
-        }
+        call.note_convention(convention.as_deref());
 
         let name;
         let callee = if let Some((intrinsic, builtin, effects)) = self.intrinsic_name()? {
@@ -38,10 +36,9 @@ impl<'a> BodyReader<'_, 'a, '_> {
         };
         self.arguments(&mut call)?;
         self.text.function_attributes(&mut self.body.unit.types, &mut call.effects, None)?;
-        if self.text.input.peek() == b'['
-            && !self.text.input.skip()?.trim_start().starts_with("\"convergencectrl\"")
-        {
-            call.refusal = Some("an operand bundle");
+        if self.text.input.peek() == b'[' {
+            let tags = self.text.input.skip()?.split('"').skip(1).step_by(2);
+            tags.for_each(|tag| call.note_bundle(tag));
         }
         self.body.call(callee, &mut call)
     }
@@ -95,18 +92,13 @@ impl<'a> BodyReader<'_, 'a, '_> {
         while more && !self.text.input.eat_word("...") {
             let (position, ty) = (call.arguments.len(), self.ty()?);
             while let Some(attribute) = self.text.attribute(&mut self.body.unit.types)? {
-                match (&*attribute.name, call.aligns.get_mut(position)) {
-                    ("inreg", _) => call.in_registers.push(position),
-                    ("signext", _) => call.sign_extended.push(position),
-                    ("byval", _) => call.note_byval(),
-                    ("align", Some(align)) => *align = attribute.value.parse().ok(),
-                    _ => {}
-                }
+                attribute.add_to_argument(call);
             }
             call.arguments.push(match self.body.unit.types[ty].kind {
                 Kind::Marker("metadata") if position == 0 && self.text.input.peek() == b'!' => {
-                    call.named = self.text.first_text(self.body.unit)?;
-                    Value::empty(ty)
+                    call.named =
+                        self.text.first_text(self.body.unit, self.text.input.position())?;
+                    self.text.skip_metadata().map(|()| Value::empty(ty))?
                 }
                 Kind::Marker("metadata") => self.text.skip_operand().map(|()| Value::empty(ty))?,
                 _ => self.value(ty)?,

@@ -6,7 +6,7 @@ use super::{Global, Reader};
 use crate::translate::{Cast, Constant, ConstantKind, GepFlags, Kind, Operation, TypeId, Unit};
 use crate::{Result, malformed, unsupported};
 use smallvec::SmallVec;
-use wavelift_mir::{Flags, SourceLoc};
+use wavelift_mir::Flags;
 
 /// How many aliases one use of an alias may lead through.
 const MAX_ALIASES: u32 = 64;
@@ -35,7 +35,7 @@ impl Reader<'_> {
         let start = self.input;
         if start.peek() == b'@' {
             let address = self.global_constant(unit)?;
-            expect_type(unit, address.ty, ty, start.loc())?;
+            unit.types.expect(address.ty, ty, start.loc())?;
             return Ok(address.kind);
         }
         Ok(match (self.input.word(), &unit.types[ty].kind) {
@@ -59,7 +59,7 @@ impl Reader<'_> {
             ("splat", &Kind::Vector(element, _)) => {
                 self.input.expect(b'(')?;
                 let value = self.nested(|reader| reader.typed_constant(unit))?;
-                expect_type(unit, value.ty, element, start.loc())?;
+                unit.types.expect(value.ty, element, start.loc())?;
                 self.input.expect(b')')?;
                 ConstantKind::Splat(unit.constants.add_parts(&[value]))
             }
@@ -142,7 +142,7 @@ impl Reader<'_> {
             let part = reader.typed_constant(unit)?;
             let expected = element.or_else(|| Some(unit.types.member(ty, parts.len() as u64)?.ty));
             parts.push(part);
-            expect_type(unit, part.ty, expected.unwrap_or(part.ty), loc)
+            unit.types.expect(part.ty, expected.unwrap_or(part.ty), loc)
         })?;
         if packed {
             self.input.expect(b'>')?;
@@ -165,7 +165,7 @@ impl Reader<'_> {
             return self.input.expected(format_args!("a value of type {}", unit.types.name(ty)));
         }
         let constant = self.untyped_expression(unit)?;
-        expect_type(unit, constant.ty, ty, loc)?;
+        unit.types.expect(constant.ty, ty, loc)?;
         Ok(constant)
     }
 
@@ -273,14 +273,4 @@ fn flag_named(word: &str) -> Option<Flags> {
         "fast" => Flags::FAST,
         _ => return None,
     })
-}
-
-fn expect_type(unit: &Unit, found: TypeId, expected: TypeId, loc: SourceLoc) -> Result {
-    if found == expected {
-        return Ok(());
-    }
-    malformed(
-        loc,
-        format!("expected {}, found {}", unit.types.name(expected), unit.types.name(found)),
-    )
 }

@@ -82,16 +82,16 @@ fn unescape_text(spelling: &str) -> Option<Cow<'_, str>> {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Cursor<'a> {
     text: &'a str,
     at: usize,
 }
 
 impl<'a> Cursor<'a> {
-    pub fn new(text: &'a str, at: usize) -> Self {
-        let mut cursor = Self { text, at };
-        cursor.advance(if text[at..].starts_with('\u{feff}') { 3 } else { 0 });
+    pub fn new(text: &'a str) -> Self {
+        let mut cursor = Self { text, at: 0 };
+        cursor.advance(if text.starts_with('\u{feff}') { 3 } else { 0 });
         cursor
     }
 
@@ -283,11 +283,8 @@ impl<'a> Cursor<'a> {
                 "P" => AddressSpace::FLAT,
                 other => return malformed(loc, format!("there is no address space \"{other}\"")),
             },
-            _ => AddressSpace(self.number()?),
+            _ => crate::translate::address_space(self.number()?, loc)?,
         };
-        if space.0 >= 1 << 24 {
-            return malformed(loc, "an address space has at most 24 bits");
-        }
         self.expect(b')')?;
         Ok(Some(space))
     }

@@ -33,7 +33,12 @@ pub(super) struct Pending {
 }
 
 impl<'a> Reader<'a> {
-    pub(super) fn read_debug_info(&mut self, unit: &mut Unit) -> Result {
+    /// `located` has [`Pending::instructions`] for each body.
+    pub(super) fn read_debug_info(
+        &mut self,
+        unit: &mut Unit,
+        located: &[Vec<(SourceLoc, usize)>],
+    ) -> Result {
         let info = &mut unit.module.debug;
         for (loc, position) in std::mem::take(&mut self.debug.functions) {
             let fields = self.debug_node(position)?;
@@ -47,7 +52,7 @@ impl<'a> Reader<'a> {
                     .push((loc, Subprogram::new(&fields.name, Line::new(file, fields.line, 0))));
             }
         }
-        for (loc, position) in std::mem::take(&mut self.debug.instructions) {
+        for &(loc, position) in located.iter().flatten() {
             let position = self.definition(position)?;
             let line = match self.debug.lines.get(&position) {
                 Some(&known) => known,

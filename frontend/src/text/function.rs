@@ -1,22 +1,20 @@
 //! The headers of functions, and the blocks of their bodies.
 
 use super::cursor::Name;
-use super::global::symbol_name;
 use super::locals::Locals;
 use super::{Global, Reader};
-use crate::translate::{Body, Builtin, Constant, ConstantKind, Effects, Parameter, TypeId, Unit};
+use crate::translate::{Body, Builtin, Effects, FunctionHeader, Parameter, TypeId, Unit, Unread};
 use crate::{Result, malformed, unsupported};
-use wavelift_mir::{AddressSpace, Attributes, Convention, FuncId, Function};
+use wavelift_mir::{AddressSpace, Attributes};
 
 /// Roughly the length of an instruction's text.
 const BYTES_PER_INSTRUCTION: usize = 40;
 
 /// A function whose header has been read.
 pub(super) struct Definition<'a> {
-    pub id: FuncId,
     parameter_names: Vec<Option<Name<'a>>>,
     /// Where its `{` is.
-    pub body: usize,
+    start: usize,
 }
 
 /// Reads one function's body.
@@ -26,37 +24,36 @@ pub(super) struct BodyReader<'r, 'a, 'f> {
     pub locals: Locals<'a>,
 }
 
-pub(super) fn convention_named(name: Option<&str>) -> Convention {
-    match name {
-        None | Some("ccc" | "fastcc" | "coldcc" | "spir_func" | "cc0" | "cc8" | "cc9") => {
-            Convention::Callable
-        }
-        Some("amdgpu_kernel" | "spir_kernel" | "cc91" | "cc76") => Convention::Kernel,
-        Some(_) => Convention::Shader,
-    }
-}
-
 impl<'a> Reader<'a> {
     pub(super) fn declaration(&mut self, unit: &mut Unit) -> Result {
         while self.attachment_name().is_some() {
             self.skip_metadata()?;
         }
-        self.header(unit, false).map(drop)
+        self.header(unit, None).map(drop)
     }
 
-    pub(super) fn definition_header(&mut self, unit: &mut Unit) -> Result<Definition<'a>> {
+    /// The body ends at `end`.
+    pub(super) fn definition_header(
+        &mut self,
+        unit: &mut Unit,
+        end: usize,
+    ) -> Result<Unread<Definition<'a>>> {
         let loc = self.input.loc();
-        self.header(unit, true)?
+        self.header(unit, Some(end))?
             .map_or_else(|| malformed(loc, "an intrinsic cannot be defined"), Ok)
     }
 
     /// Returns `None` for an intrinsic, which is no function of the module.
-    fn header(&mut self, unit: &mut Unit, defined: bool) -> Result<Option<Definition<'a>>> {
+    fn header(
+        &mut self,
+        unit: &mut Unit,
+        body_end: Option<usize>,
+    ) -> Result<Option<Unread<Definition<'a>>>> {
         let binding = self.binding()?;
         let convention = self.calling_convention()?;
         let mut attributes = Attributes::default();
         while let Some(attribute) = self.attribute(&mut unit.types)? {
-            attributes.set(&format!("return.{}", attribute.name), &attribute.value);
+            attribute.add_to_result(&mut attributes);
         }
         let result = self.ty(&mut unit.types)?;
         if self.input.peek() != b'@' {
@@ -85,32 +82,25 @@ impl<'a> Reader<'a> {
             return Ok(None);
         }
 
-        let id =
-            unit.declare_function(&symbol_name(name)?, result, parameters, effects, name.loc)?;
-        let function = &mut unit.module.functions[id];
-        function.convention = convention_named(convention.as_deref());
-        if let (Convention::Shader, Some(name)) = (function.convention, &convention) {
-            attributes.set("calling-convention", name);
-        }
-        if function.is_kernel() && result != TypeId::VOID {
-            return malformed(name.loc, "a kernel cannot return a value");
-        }
-        if let Some(offsets) = unit.types.result_offsets(result, name.loc)? {
-            attributes.set(Function::RESULT_OFFSETS, &offsets);
-        }
-        function.attributes = attributes;
-        let symbol = function.symbol;
-        binding.apply(&mut unit.module.symbols[symbol], defined);
-        unit.module.symbols[symbol].section = section;
-        let address = Constant {
-            ty: unit.types.pointer(space, name.loc)?,
-            kind: ConstantKind::Address(symbol),
+        let (convention, defined) = (convention.as_deref(), body_end.is_some());
+        let header = FunctionHeader {
+            convention,
+            result,
+            parameters,
+            attributes,
+            effects,
+            section,
+            defined,
         };
+        let id = unit.add_function(&name.heading(binding)?, header)?;
+        let address = unit.address_of(unit.module.functions[id].symbol, space)?;
         self.define_global(name, Global::Address(address))?;
         while let Some(attachment) = self.attachment_name() {
             self.function_attachment(unit, id, attachment)?;
         }
-        Ok(Some(Definition { id, parameter_names, body: self.input.position() }))
+        let start = self.input.position();
+        let size = body_end.unwrap_or(start).saturating_sub(start);
+        Ok(Some(Unread { id, size, source: Definition { parameter_names, start } }))
     }
 
     fn parameters(
@@ -132,11 +122,7 @@ impl<'a> Reader<'a> {
             let mut parameter =
                 Parameter { ty, pointee: None, attributes: Attributes::default(), loc };
             while let Some(attribute) = reader.attribute(&mut unit.types)? {
-                if matches!(&*attribute.name, "inalloca" | "preallocated") {
-                    return unsupported(loc, format_args!("the attribute {}", attribute.name));
-                }
-                attribute.add_to(&mut parameter.attributes);
-                parameter.pointee = parameter.pointee.or(attribute.pointee);
+                attribute.add_to_parameter(&mut parameter)?;
             }
             parameters.push(parameter);
             names.push((reader.input.peek() == b'%').then(|| reader.input.name()).transpose()?);
@@ -161,25 +147,15 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    /// Translates the body of a function whose text ends at `end`.
-    pub(super) fn body(
-        &mut self,
-        unit: &mut Unit,
-        definition: &Definition<'a>,
-        end: usize,
-    ) -> Result {
-        let &Definition { id, ref parameter_names, body: start } = definition;
-        self.input.seek(start);
-        let slot = &mut unit.module.functions[id];
-        let mut function = std::mem::replace(slot, Function::new(slot.symbol));
-        let instructions = end.saturating_sub(start) / BYTES_PER_INSTRUCTION;
-        function.reserve(instructions);
+    pub(super) fn body(&mut self, unit: &mut Unit, unread: &Unread<Definition<'a>>) -> Result {
+        let Definition { parameter_names, start } = &unread.source;
+        self.input.seek(*start);
+        let instructions = unread.size / BYTES_PER_INSTRUCTION;
         let locals = Locals::new(instructions + parameter_names.len());
-        BodyReader { text: self, body: Body::new(unit, id, &mut function), locals }
-            .read(parameter_names)?;
-        wavelift_mir::verify_ssa(&function)?;
-        unit.module.functions[id] = function;
-        self.expect_end(end)
+        unit.define_function(unread.id, instructions, |body| {
+            BodyReader { text: self, body, locals }.read(parameter_names)
+        })?;
+        self.expect_end(start + unread.size)
     }
 }
 
@@ -213,7 +189,7 @@ impl<'a> BodyReader<'_, 'a, '_> {
         let label = self.text.input.label();
         let local = self.locals.declare(label, self.text.input.loc())?;
         let block = self.locals.define_block(&local, &mut self.body)?;
-        self.body.start_block(block);
+        self.body.start_block(block, &local.name);
         loop {
             self.statement()?;
             if self.body.end() {

@@ -116,7 +116,7 @@ impl<'a> Locals<'a> {
 
     pub fn define_block(&mut self, local: &Local, body: &mut Body) -> Result<Block> {
         let block = match self.entries[local.entry].meaning {
-            Meaning::Unknown => body.new_block(&local.name),
+            Meaning::Unknown => body.new_block(),
             Meaning::Block(block) => block,
             used => return Self::used_otherwise(local, Meaning::Unknown, used, body),
         };
@@ -166,7 +166,7 @@ impl<'a> Locals<'a> {
         match self.entries[index].meaning {
             Meaning::Block(block) => Ok(block),
             Meaning::Unknown => {
-                let block = body.new_block(&name.text());
+                let block = body.new_block();
                 self.entries[index].meaning = Meaning::Block(block);
                 self.forward.push((index, name));
                 Ok(block)

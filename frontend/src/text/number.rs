@@ -32,7 +32,7 @@ impl<'a> Cursor<'a> {
         };
         bytes.map_or_else(
             || start.expected(format_args!("a value of type i{bits}")),
-            |bytes| Ok(scalar(bytes, bits, unit)),
+            |bytes| Ok(unit.constants.scalar(bytes, bits)),
         )
     }
 
@@ -49,11 +49,11 @@ impl<'a> Cursor<'a> {
             let bytes = wide_integer(digits, 16, float.bits()).filter(|_| fits);
             return bytes.map_or_else(
                 || start.expected("a float"),
-                |bytes| Ok(scalar(bytes, float.bits(), unit)),
+                |bytes| Ok(unit.constants.scalar(bytes, float.bits())),
             );
         }
         let Some(format) = Format::of(float) else {
-            return Ok(ConstantKind::Unsupported("a float constant of more than 64 bits"));
+            return Ok(ConstantKind::EXTENDED_FLOAT);
         };
         let sign = u64::from(literal.starts_with('-')) << (float.bits() - 1);
         let unsigned = literal.strip_prefix(['-', '+']).unwrap_or(literal);
@@ -120,18 +120,6 @@ fn extend_top_bit(mut bytes: Vec<u8>, digits: &str) -> Vec<u8> {
         bytes[top + 1..].fill(0xff);
     }
     bytes
-}
-
-fn scalar(mut bytes: Vec<u8>, bits: u32, unit: &mut Unit) -> ConstantKind {
-    if let Some(top) = bytes.last_mut() {
-        *top &= 0xff >> (bits.next_multiple_of(8) - bits);
-    }
-    match bits {
-        ..=64 => ConstantKind::Bits(
-            bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)),
-        ),
-        _ => ConstantKind::Bytes(unit.constants.add_bytes(&bytes)),
-    }
 }
 
 /// The widths of the fields of a binary float.

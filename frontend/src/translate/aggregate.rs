@@ -31,7 +31,7 @@ impl Body<'_> {
     }
 
     /// The register, the element type and the length of a vector.
-    pub(super) fn vector(&self, value: Value) -> Result<(Reg, TypeId, u32)> {
+    pub fn vector(&self, value: Value) -> Result<(Reg, TypeId, u32)> {
         match self.unit.types[value.ty].kind {
             Kind::Vector(element, lanes) => Ok((self.reg(value)?, element, lanes)),
             _ => self.wrong_type(value, "a vector"),

@@ -57,7 +57,7 @@ pub(crate) struct Body<'f> {
 
 impl<'f> Body<'f> {
     /// `function` has been taken out of the module, where it is `id`.
-    pub fn new(unit: &'f mut Unit, id: FuncId, function: &'f mut Function) -> Self {
+    pub(super) fn new(unit: &'f mut Unit, id: FuncId, function: &'f mut Function) -> Self {
         let mut out = Builder::new(function);
         out.loc = out.function.loc;
         Self {

@@ -1,10 +1,11 @@
 //! Calls of functions and of inline assembly.
 
 use super::address::flag_if;
+use super::global::convention_named;
 use super::{Access, Body, Builtin, Cast, Constant, ConstantKind, Kind, TypeId, Value};
 use crate::Result;
 use smallvec::SmallVec;
-use wavelift_mir::{Convention, Flags, FuncId, Opcode, Operand, Ordering, Scope};
+use wavelift_mir::{Convention, Flags, FuncId, Function, Opcode, Operand, Ordering, Scope};
 
 /// What the attributes of a function or of a call promise about the call.
 #[derive(Clone, Copy, Debug, Default)]
@@ -18,6 +19,14 @@ pub(crate) struct Effects {
 }
 
 impl Effects {
+    /// What a function that has been translated promises.
+    pub fn of(function: &Function) -> Self {
+        let reads_arguments = function.params.iter().any(|param| param.attributes.has("byval"));
+        let mut effects = Self { reads_arguments, ..Self::default() };
+        function.attributes.iter().for_each(|(name, value)| effects.add_attribute(name, value));
+        effects
+    }
+
     pub fn add_attribute(&mut self, name: &str, value: &str) {
         match name {
             "convergent" => self.flags |= Flags::CONVERGENT,
@@ -43,7 +52,7 @@ impl Effects {
         self.reads_arguments |= other.reads_arguments;
     }
 
-    pub(super) fn flags(self) -> Flags {
+    pub fn flags(self) -> Flags {
         let read_only = self.no_writes && self.returns;
         let read_none = read_only && self.no_reads && !self.reads_arguments;
         self.flags | flag_if(read_only, Flags::READ_ONLY) | flag_if(read_none, Flags::READ_NONE)
@@ -77,7 +86,7 @@ pub(crate) struct Call {
     pub effects: Effects,
     pub must_tail: bool,
     /// Something about the call that code generation refuses.
-    pub refusal: Option<&'static str>,
+    refusal: Option<&'static str>,
     /// The text in the node that is the first argument, if that is metadata.
     pub named: Option<String>,
     has_byval: bool,
@@ -101,7 +110,24 @@ impl Call {
         }
     }
 
-    pub fn note_byval(&mut self) {
+    pub fn note_variadic(&mut self, variadic: bool) {
+        self.refusal = self.refusal.or(variadic.then_some("calling a variadic function"));
+    }
+
+    pub fn note_convention(&mut self, name: Option<&str>) {
+        if convention_named(name) != Convention::Callable {
+            self.refusal = Some("a call with this calling convention");
+        }
+    }
+
+    /// A convergence token is dropped, so the operands of a bundle never matter.
+    pub fn note_bundle(&mut self, tag: &str) {
+        if tag != "convergencectrl" {
+            self.refusal = Some("an operand bundle");
+        }
+    }
+
+    pub(super) fn note_byval(&mut self) {
         self.effects.reads_arguments = true;
         self.has_byval = true;
     }

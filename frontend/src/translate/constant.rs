@@ -22,7 +22,7 @@ pub(crate) enum ConstantKind {
     Zero,
     /// A scalar of at most 64 bits, zero-extended.
     Bits(u64),
-    /// A wider scalar or an array of bytes, as it lies in memory.
+    /// A wider scalar or an array of numbers, as it lies in memory.
     Bytes(Span),
     /// The members of an array, a vector or a struct.
     Members(Span),
@@ -31,6 +31,10 @@ pub(crate) enum ConstantKind {
     Address(Symbol),
     Expression(Operation, Span),
     Unsupported(&'static str),
+}
+
+impl ConstantKind {
+    pub const EXTENDED_FLOAT: Self = Self::Unsupported("a float constant of more than 64 bits");
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -68,6 +72,19 @@ impl Constants {
         let start = self.bytes.len() as u32;
         self.bytes.extend_from_slice(bytes);
         Span(start, self.bytes.len() as u32)
+    }
+
+    /// The low `bits` of a number that fills as many bytes as they need, least significant first.
+    pub fn scalar(&mut self, mut bytes: Vec<u8>, bits: u32) -> ConstantKind {
+        if let Some(top) = bytes.last_mut() {
+            *top &= 0xff >> (bits.next_multiple_of(8) - bits);
+        }
+        match bits {
+            ..=64 => ConstantKind::Bits(
+                bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)),
+            ),
+            _ => ConstantKind::Bytes(self.add_bytes(&bytes)),
+        }
     }
 
     pub fn parts(&self, span: Span) -> &[Constant] {

@@ -7,13 +7,12 @@ use smallvec::{SmallVec, smallvec};
 use wavelift_mir::{Block, Flags, Opcode, Operand, Predicate, Type};
 
 impl Body<'_> {
-    pub fn new_block(&mut self, name: &str) -> Block {
-        let block = self.out.function.new_block();
-        self.out.function.set_block_name(block, name);
-        block
+    pub fn new_block(&mut self) -> Block {
+        self.out.function.new_block()
     }
 
-    pub fn start_block(&mut self, block: Block) {
+    pub fn start_block(&mut self, block: Block, name: &str) {
+        self.out.function.set_block_name(block, name);
         self.phis_allowed = !self.out.function.layout.is_empty();
         self.out.function.layout.push(block);
     }

@@ -44,6 +44,16 @@ pub(crate) enum Float {
 }
 
 impl Float {
+    pub fn name(self) -> String {
+        match self {
+            Self::Half => "half".into(),
+            Self::Brain => "bfloat".into(),
+            Self::Single => "float".into(),
+            Self::Double => "double".into(),
+            Self::Extended(bits) => format!("fp{bits}"),
+        }
+    }
+
     pub fn bits(self) -> u32 {
         match self {
             Self::Half | Self::Brain => 16,
@@ -195,6 +205,14 @@ impl Types {
         }
     }
 
+    #[inline]
+    pub fn expect(&self, found: TypeId, expected: TypeId, loc: SourceLoc) -> Result {
+        if found == expected {
+            return Ok(());
+        }
+        malformed(loc, format!("expected {}, found {}", self.name(expected), self.name(found)))
+    }
+
     /// The number of members of an array, a vector or a struct.
     pub fn len(&self, ty: TypeId) -> Option<u64> {
         match &self[ty].kind {
@@ -256,11 +274,7 @@ impl Types {
         match &self[ty].kind {
             Kind::Void => "void".into(),
             Kind::Int(bits) => format!("i{bits}"),
-            Kind::Float(Float::Half) => "half".into(),
-            Kind::Float(Float::Brain) => "bfloat".into(),
-            Kind::Float(Float::Single) => "float".into(),
-            Kind::Float(Float::Double) => "double".into(),
-            Kind::Float(Float::Extended(bits)) => format!("fp{bits}"),
+            Kind::Float(float) => float.name(),
             Kind::Pointer(AddressSpace::FLAT) => "ptr".into(),
             Kind::Pointer(space) => format!("ptr addrspace({})", space.0),
             Kind::Vector(element, lanes) => format!("<{lanes} x {}>", self.name(*element)),
@@ -361,6 +375,13 @@ impl Types {
             fields: members,
         })
     }
+}
+
+pub(crate) fn address_space(number: u64, loc: SourceLoc) -> Result<AddressSpace> {
+    if number >= 1 << 24 {
+        return malformed(loc, "an address space has at most 24 bits");
+    }
+    Ok(AddressSpace(number as u32))
 }
 
 fn saturate(count: u64) -> u32 {

@@ -1,11 +1,14 @@
 //! The module being built, and what LLVM knows about it beyond what MIR keeps.
 
 use super::constant::Constants;
-use super::{Effects, Kind, TypeId, Types};
+use super::{Body, Effects, Kind, TypeId, Types};
 use crate::{Result, malformed, unsupported};
 use cranelift_entity::PrimaryMap;
 use smallvec::SmallVec;
-use wavelift_mir::{Attributes, FuncId, Module, Param, RegDef, SourceLoc};
+use wavelift_mir::{Attributes, FuncId, Function, Module, Param, RegDef, SourceLoc};
+
+/// How the name starts of a module attribute that refuses a symbol.
+pub(crate) const REFUSED: &str = "unsupported.";
 
 #[derive(Clone, Default)]
 pub(crate) struct Unit {
@@ -35,7 +38,7 @@ pub(crate) struct Parameter {
 
 impl Unit {
     /// Adds a function, with registers for its parameters.
-    pub fn declare_function(
+    pub(super) fn declare_function(
         &mut self,
         name: &str,
         result: TypeId,
@@ -61,9 +64,30 @@ impl Unit {
         Ok(id)
     }
 
+    /// Takes a function out of the module, and leaves one with the same symbol and nothing else.
+    pub(super) fn take_function(&mut self, id: FuncId) -> Function {
+        let slot = &mut self.module.functions[id];
+        std::mem::replace(slot, Function::new(slot.symbol))
+    }
+
+    /// Gives a function the body that `read` makes and finishes, of about so many instructions.
+    pub fn define_function(
+        &mut self,
+        id: FuncId,
+        instructions: usize,
+        read: impl FnOnce(Body) -> Result,
+    ) -> Result {
+        let mut function = self.take_function(id);
+        function.reserve(instructions);
+        read(Body::new(self, id, &mut function))?;
+        wavelift_mir::verify_ssa(&function)?;
+        self.module.functions[id] = function;
+        Ok(())
+    }
+
     /// Notes something about a symbol that analyses can live with and code generation cannot.
-    pub fn refuse_symbol(&mut self, name: &str, feature: &str) {
-        self.module.attributes.set(&format!("unsupported.{name}"), feature);
+    pub(super) fn refuse_symbol(&mut self, name: &str, feature: &str) {
+        self.module.attributes.set(&[REFUSED, name].concat(), feature);
     }
 
     fn add_parameter(&mut self, id: FuncId, parameter: Parameter) -> Result {

@@ -101,14 +101,6 @@ fn malformed_modules() {
 }
 
 #[test]
-fn a_file_to_link_must_lie_in_the_text() {
-    for file in [0..9, 0..3, 3..4] {
-        let error = wavelift_frontend::link("; é", std::slice::from_ref(&file)).unwrap_err();
-        assert!(error.message.contains("does not lie in the text"), "{file:?}: {error}");
-    }
-}
-
-#[test]
 fn nothing_recurses_without_bound() {
     let nest = |open: &str, core: &str, close: &str| {
         format!("{}{core}{}", open.repeat(20_000), close.repeat(20_000))

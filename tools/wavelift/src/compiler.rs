@@ -1,10 +1,12 @@
 //! The options of a compilation, and the way in for users of the library.
 
+use crate::device_libs::DeviceLibs;
 use crate::program::Program;
 use crate::reports::{self, Build, Inspection, Registers, Uniformity};
 use crate::source::Input;
 use crate::{Allocator, Error, Stress};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 /// What a compilation writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,7 +29,7 @@ pub struct Compiler {
     pub(crate) gpu: Option<String>,
     /// The GPU for an input that names none.
     pub(crate) default_gpu: Option<String>,
-    pub(crate) device_libs: Option<PathBuf>,
+    pub(crate) device_libs: Option<Arc<DeviceLibs>>,
     pub(crate) features: String,
     pub(crate) optimize: Option<bool>,
     pub(crate) code_object_version: Option<u8>,
@@ -103,9 +105,10 @@ impl Compiler {
     }
 
     /// Has functions that the input only declares taken from ROCm's device libraries, in the folder
-    /// that holds `ocml.bc`.
+    /// that holds `ocml.bc`. Each file is read when it is first needed, and this compiler and its
+    /// clones keep it from then on.
     pub fn device_libs(self, folder: impl Into<PathBuf>) -> Self {
-        Self { device_libs: Some(folder.into()), ..self }
+        Self { device_libs: Some(DeviceLibs::new(folder.into())), ..self }
     }
 
     /// Compiles LLVM IR, as text or bitcode, or the text of [`Emit::Mir`]. `name` is the file name

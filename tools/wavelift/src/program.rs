@@ -3,7 +3,7 @@
 use crate::error::{Error, Result};
 use crate::source::{Input, Source};
 use crate::target::{self, Named};
-use crate::{Compiler, Emit, device_libs};
+use crate::{Compiler, Emit};
 use wavelift_amdgpu::isa::Syntax;
 use wavelift_codegen::{Options, Timings, is_optional};
 use wavelift_mir::{Flags, Function, Module, Opcode, SourceLoc, Workers};
@@ -35,35 +35,31 @@ impl<'a> Program<'a> {
         }
         compiler.skipped.iter().try_for_each(|name| check_optional(name))?;
         let workers = Workers::new(threads(compiler, inputs));
-        let parse = |libraries: &[Input]| {
-            Timings::measure(timings, "parse", || {
-                let source = Source::new(inputs, libraries)?;
-                source.parse(&workers).map(|module| (source, module))
-            })
+        let (source, mut module) = Timings::measure(timings, "parse", || {
+            let mut source = Source::read(inputs, &workers)?;
+            if let Some(libs) = compiler.device_libs.as_ref().filter(|_| !source.is_mir()) {
+                // Which libraries are right depends on what the inputs say.
+                let options =
+                    match source.preview(|module| target::foresee(compiler, &source, module))? {
+                        Err(_) if compiler.analysis_only => Options::new(fallback),
+                        foreseen => foreseen.map_err(|error| source.error(error))?,
+                    };
+                source.add_libraries(
+                    &libs.search(&options.target, options.code_object_version)?,
+                    &workers,
+                )?;
+            }
+            source.link().map(|module| (source, module))
+        })?;
+        let (mut options, gpu_named) = match target::settle(compiler, &source, &mut module) {
+            Err(_) if compiler.analysis_only => (Options::new(fallback), Named::No),
+            settled => settled.map_err(|error| source.error(error))?,
         };
-        let (mut source, mut module) = parse(&[])?;
-        let settle = |source: &Source, module: &mut Module| {
-            let (mut options, named) = match target::settle(compiler, source, module) {
-                Err(_) if compiler.analysis_only => (Options::new(fallback), Named::No),
-                settled => settled.map_err(|error| source.error(error))?,
-            };
-            (options.verify, options.workers) = (compiler.verify, workers.clone());
-            options.skipped.clone_from(&compiler.skipped);
-            Ok((options, named))
-        };
-        let (mut options, gpu_named) = settle(&source, &mut module)?;
+        (options.verify, options.workers) = (compiler.verify, workers);
+        options.skipped.clone_from(&compiler.skipped);
         if source.is_mir() {
             wavelift_codegen::check_module(&module, &options)
                 .map_err(|error| source.error(error))?;
-        } else if let Some(folder) = &compiler.device_libs {
-            // Which libraries are right is known only now.
-            let files = device_libs::read(folder, &options)?;
-            if module.symbols.values().any(|symbol| !symbol.defined) {
-                (source, module) = parse(
-                    &files.iter().map(|(name, bytes)| Input { name, bytes }).collect::<Vec<_>>(),
-                )?;
-                (options, _) = settle(&source, &mut module)?;
-            }
         }
         if compiler.contract {
             module.functions.values_mut().for_each(allow_contraction);

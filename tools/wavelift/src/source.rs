@@ -1,13 +1,15 @@
-//! The text being compiled: that of one file, or of several end to end.
+//! The files being compiled. Each has a range of places of its own, so a place also says its file.
 
+mod places;
+
+use crate::device_libs::{Library, Search};
 use crate::error::{Error, Result};
-use std::borrow::Cow;
-use std::ops::Range;
-use std::sync::OnceLock;
+use crate::target;
+use std::sync::{Arc, OnceLock};
 use wavelift_amdgpu::isa::Syntax;
 use wavelift_amdgpu::object::is_code_object;
-use wavelift_frontend::{File, is_bitcode};
-use wavelift_mir::{Module, SourceLoc};
+use wavelift_frontend::{Bitcode, Disassembly, Linker, is_bitcode};
+use wavelift_mir::{Module, SourceLoc, Workers};
 
 /// The contents of a file, and the name that messages give it.
 #[derive(Clone, Copy)]
@@ -22,75 +24,148 @@ impl<'a> Input<'a> {
         Error::in_file(self.name, "", None, message)
     }
 
-    fn file(self) -> Result<File<'a>> {
+    fn form(self) -> Result<Form<'a>> {
         if is_bitcode(self.bytes) {
-            return Ok(File::Bitcode(self.bytes));
+            let bitcode =
+                Bitcode::open(self.bytes).map_err(|error| bitcode_error(self.name, error))?;
+            return Ok(Form::Bitcode(bitcode.into(), OnceLock::new()));
         } else if is_code_object(self.bytes) {
             return Err(self.error("this is a code object, and the command needs LLVM IR or MIR"));
         }
-        str::from_utf8(self.bytes).map(File::Text).map_err(|error| {
+        str::from_utf8(self.bytes).map(Form::Text).map_err(|error| {
             let text = String::from_utf8_lossy(self.bytes);
             Error::in_file(self.name, &text, Some(error.valid_up_to()), "the input is not UTF-8")
         })
     }
 }
 
-/// LLVM IR or MIR. Bitcode is there as its text.
+/// An error in bitcode that has no line to quote.
+pub(crate) fn bitcode_error(name: &str, error: wavelift_mir::Error) -> Error {
+    match error.loc.offset() {
+        Some(bit) => Error::in_file(name, "", None, format_args!("{error}, at byte {}", bit / 8)),
+        None => Error::in_file(name, "", None, error),
+    }
+}
+
+/// The inputs, and then the device libraries that they have needed.
+#[derive(Default)]
 pub(crate) struct Source<'a> {
-    text: Cow<'a, str>,
-    names: Vec<String>,
-    files: Vec<Range<usize>>,
-    /// How many of the files come before the device libraries.
+    files: Vec<File<'a>>,
     inputs: usize,
+    /// Has the same files, unless the one input is MIR.
+    linker: Linker<'a>,
+    mir: Option<Module>,
+}
+
+struct File<'a> {
+    name: Arc<str>,
+    /// Where its places start. Its lines are numbered from there too.
+    start: usize,
+    form: Form<'a>,
     line_starts: OnceLock<Vec<usize>>,
 }
 
+enum Form<'a> {
+    Text(&'a str),
+    /// With its text, once a message or a report has asked for that.
+    Bitcode(Arc<Bitcode<'a>>, OnceLock<Disassembly>),
+}
+
+impl File<'_> {
+    /// Where the places of the next file can start.
+    fn end(&self) -> usize {
+        let places = match &self.form {
+            Form::Text(text) => text.len(),
+            Form::Bitcode(bitcode, _) => bitcode.bytes().len().saturating_mul(8),
+        };
+        self.start.saturating_add(places).saturating_add(1)
+    }
+}
+
 impl<'a> Source<'a> {
-    /// Of the `libraries`, only what the inputs need is taken.
-    pub fn new<'l>(inputs: &[Input<'a>], libraries: &[Input<'l>]) -> Result<Self> {
-        let all = || inputs.iter().chain(libraries);
-        let names = all().map(|input| input.name.to_owned()).collect();
-        let mut files = inputs.iter().map(|input| input.file()).collect::<Result<Vec<_>>>()?;
-        let line_starts = OnceLock::new();
-        if let ([File::Text(text)], []) = (&files[..], libraries) {
-            let files = std::iter::once(0..text.len()).collect();
-            return Ok(Self {
-                text: (*text).into(),
-                names,
-                files,
-                inputs: inputs.len(),
-                line_starts,
-            });
-        }
-        let mut files: Vec<File> =
-            files.drain(..).chain(libraries.iter().map(|it| File::Library(it.bytes))).collect();
-        let texts = wavelift_frontend::texts_of(&files).map_err(|(index, error)| {
-            let name = all().nth(index).map_or("", |input| input.name);
-            match (files.swap_remove(index), error.loc.offset()) {
-                (File::Text(text), offset) => Error::in_file(name, text, offset, error),
-                (_, Some(offset)) => {
-                    Error::in_file(name, "", None, format_args!("{error}, at byte {offset}"))
+    /// Reads each input, and takes from bitcode what the others need of it.
+    pub fn read(inputs: &[Input<'a>], workers: &Workers) -> Result<Self> {
+        let mut source = Self { inputs: inputs.len(), ..Self::default() };
+        for input in inputs {
+            let form = input.form()?;
+            if let Form::Text(text) = form
+                && wavelift_mir::is_mir(text)
+            {
+                if inputs.len() > 1 {
+                    return Err(input.error("MIR cannot be linked with other inputs"));
                 }
-                (_, None) => Error::in_file(name, "", None, error),
+                source.push(input.name.into(), form)?;
+                let module =
+                    wavelift_mir::parse(text, &Syntax).map_err(|error| source.error(error))?;
+                source.mir = Some(module);
+            } else {
+                source.add(input.name.into(), form, workers)?;
             }
-        })?;
-        let (mut text, mut files) = (String::new(), Vec::new());
-        for (own, input) in texts.iter().zip(all()) {
-            if wavelift_mir::is_mir(own) {
-                return Err(input.error("MIR cannot be linked with other inputs"));
-            }
-            files.push(text.len()..text.len() + own.len());
-            text.extend([own, "\n"]);
         }
-        Ok(Self { text: text.into(), names, files, inputs: inputs.len(), line_starts })
+        if inputs.len() > 1 {
+            source.require(source.linker.declared())?;
+        }
+        Ok(source)
     }
 
-    pub fn text(&self) -> &str {
-        &self.text
+    /// Returns where the file's places start.
+    fn push(&mut self, name: Arc<str>, form: Form<'a>) -> Result<usize> {
+        let start = self.files.last().map_or(0, File::end);
+        let file = File { name, start, form, line_starts: OnceLock::new() };
+        if SourceLoc::at(file.end()) == SourceLoc::UNKNOWN {
+            let message =
+                "input of 4 GiB or more, of which bitcode counts eightfold, is not supported";
+            return Err(Error::in_file(&file.name, "", None, message));
+        }
+        self.files.push(file);
+        Ok(start)
+    }
+
+    fn add(&mut self, name: Arc<str>, form: Form<'a>, workers: &Workers) -> Result {
+        let start = self.push(name, form)?;
+        let added = match &self.files[self.files.len() - 1].form {
+            Form::Bitcode(bitcode, _) => self.linker.add_bitcode(bitcode.clone(), start, workers),
+            Form::Text(text) => self.linker.add_text(text, start, workers),
+        };
+        added.map_err(|error| self.error(error))
+    }
+
+    fn require(&mut self, names: Vec<String>) -> Result<Vec<String>> {
+        self.linker.require(names).map_err(|error| self.error(error))
+    }
+
+    /// Looks at the module that the files read so far would give.
+    pub fn preview<T>(&self, look: impl FnOnce(&Module) -> T) -> Result<T> {
+        if let Some(module) = self.linker.only_module() {
+            return Ok(look(module));
+        }
+        let linked = self.linker.clone().link(target::attributes_agree);
+        Ok(look(&linked.map_err(|error| self.error(error))?))
+    }
+
+    /// Takes from the libraries what the inputs leave undefined.
+    pub fn add_libraries(&mut self, search: &Search, workers: &Workers) -> Result {
+        let mut missing = self.require(self.linker.declared())?;
+        while let Some(name) = missing.pop() {
+            let Some(Library { path, bitcode }) = search.defining(&name)? else { continue };
+            if self.files[self.inputs..].iter().all(|file| file.name != path) {
+                self.add(path, Form::Bitcode(bitcode, OnceLock::new()), workers)?;
+            }
+            missing.extend(self.require(vec![name])?);
+        }
+        Ok(())
+    }
+
+    /// Gives up the module of all that has been read.
+    pub fn link(&mut self) -> Result<Module> {
+        match self.mir.take() {
+            Some(module) => Ok(module),
+            None => self.linker.link(target::attributes_agree).map_err(|error| self.error(error)),
+        }
     }
 
     pub fn is_mir(&self) -> bool {
-        self.files.len() == 1 && wavelift_mir::is_mir(&self.text)
+        matches!(self.files[..], [File { form: Form::Text(text), .. }] if wavelift_mir::is_mir(text))
     }
 
     pub fn is_in_first_file(&self, loc: SourceLoc) -> bool {
@@ -101,50 +176,8 @@ impl<'a> Source<'a> {
         self.file_at(loc) >= self.inputs
     }
 
-    pub fn parse(&self, workers: &wavelift_mir::Workers) -> Result<Module> {
-        let module = match self.is_mir() {
-            true => wavelift_mir::parse(&self.text, &Syntax),
-            false => wavelift_frontend::link_on_threads(&self.text, &self.files, workers),
-        };
-        module.map_err(|error| self.error(error))
-    }
-
     fn file_at(&self, loc: SourceLoc) -> usize {
-        loc.offset().map_or(0, |offset| self.files.partition_point(|file| file.end < offset))
-    }
-
-    /// Where each line of the whole text starts.
-    pub fn line_starts(&self) -> &[usize] {
-        self.line_starts.get_or_init(|| crate::text::line_starts(&self.text).collect())
-    }
-
-    /// The index in [`Self::line_starts`] of the line that holds an offset.
-    pub fn line_at(&self, offset: usize) -> usize {
-        self.line_starts().partition_point(|&start| start <= offset) - 1
-    }
-
-    /// The number that a line has in its own file.
-    pub fn line_number(&self, line: usize) -> usize {
-        let file = &self.files
-            [self.file_at(SourceLoc::at(self.line_starts()[line])).min(self.files.len() - 1)];
-        1 + line - self.line_at(file.start)
-    }
-
-    /// `file:line:column`, or only the file if the place is unknown.
-    pub fn place(&self, loc: SourceLoc) -> String {
-        let name = self.names.get(self.file_at(loc)).map_or("", |name| name);
-        let Some(offset) = loc.offset() else { return name.to_owned() };
-        let line = self.line_at(offset);
-        let before = self.text[self.line_starts()[line]..self.text.floor_char_boundary(offset)]
-            .trim_start_matches('\u{feff}');
-        format!("{name}:{}:{}", self.line_number(line), 1 + before.chars().count())
-    }
-
-    /// Gives an error of the compiler its file, line and column.
-    pub fn error(&self, error: wavelift_mir::Error) -> Error {
-        let index = self.file_at(error.loc);
-        let Some(file) = self.files.get(index) else { return Error::input(error) };
-        let offset = error.loc.offset().map(|offset| offset - file.start);
-        Error::in_file(&self.names[index], &self.text[file.clone()], offset, error.message)
+        let after = |offset| self.files.partition_point(|file| file.start <= offset);
+        loc.offset().map_or(0, after).saturating_sub(1)
     }
 }

@@ -8,11 +8,12 @@ pub(crate) use recorded::record;
 
 use crate::Compiler;
 use crate::source::Source;
-use wavelift_amdgpu::Target;
+use wavelift_amdgpu::{Target, Triple};
 use wavelift_codegen::Options;
 use wavelift_mir::{Error, Function, Intrinsic, Module, SourceLoc};
 
 const VERSION_FLAG: &str = "amdhsa_code_object_version";
+const TRIPLE: &str = "triple";
 const FEATURES: &str = "target-features";
 /// The module attribute under which MIR text records its GPU.
 const TARGET_ID: &str = "target-id";
@@ -35,9 +36,7 @@ pub(crate) fn settle(
     source: &Source,
     module: &mut Module,
 ) -> Result<(Options, Named), Error> {
-    let (gpu, named) = choose_gpu(compiler, source, module)?;
-    let mut options = Options::new(gpu);
-    options.code_object_version = choose_version(compiler, module)?.unwrap_or(6);
+    let (mut options, named) = choose_object(compiler, source, module)?;
     recorded::read(compiler, source, module, &mut options)?;
     if source.is_mir() && wavelift_codegen::has_started(module) {
         recorded::resume(compiler, source, module, &mut options)?;
@@ -48,6 +47,41 @@ pub(crate) fn settle(
             wave_constants::follow_readers(module, &options);
         }
     }
+    Ok((options, named))
+}
+
+/// The target and the code object version that [`settle`] will find for LLVM IR, whatever libraries
+/// are linked with it.
+pub(crate) fn foresee(
+    compiler: &Compiler,
+    source: &Source,
+    module: &Module,
+) -> Result<Options, Error> {
+    let (mut options, _) = choose_object(compiler, source, module)?;
+    functions::choose(&compiler.features, source, module, &mut options).map(|()| options)
+}
+
+/// Whether inputs can be linked that give a module attribute these two values.
+pub(crate) fn attributes_agree(name: &str, a: &str, b: &str) -> bool {
+    let runtime = |text| {
+        let triple = Triple::parse(text);
+        (triple.is_for_amd(), triple.graphics_runtime())
+    };
+    match name {
+        TRIPLE => runtime(a) == runtime(b),
+        VERSION_FLAG => (a == "400") == (b == "400"),
+        _ => true,
+    }
+}
+
+fn choose_object(
+    compiler: &Compiler,
+    source: &Source,
+    module: &Module,
+) -> Result<(Options, Named), Error> {
+    let (gpu, named) = choose_gpu(compiler, source, module)?;
+    let mut options = Options::new(gpu);
+    options.code_object_version = choose_version(compiler, module)?.unwrap_or(6);
     Ok((options, named))
 }
 
@@ -95,7 +129,7 @@ pub(crate) enum Named {
 
 /// The functions whose attributes are about the AMD GPU to compile for. A library has functions for all.
 fn bodies<'m>(source: &Source, module: &'m Module) -> Vec<&'m Function> {
-    let ours = is_for_amd(module);
+    let ours = triple(module).is_for_amd();
     let decides =
         |function: &Function| function.is_kernel() || source.is_in_first_file(function.loc);
     module
@@ -105,12 +139,8 @@ fn bodies<'m>(source: &Source, module: &'m Module) -> Vec<&'m Function> {
         .collect()
 }
 
-fn is_for_amd(module: &Module) -> bool {
-    triple(module).is_empty() || triple(module).starts_with("amdg")
-}
-
-fn triple(module: &Module) -> &str {
-    module.attributes.get("triple").unwrap_or_default()
+fn triple(module: &Module) -> Triple<'_> {
+    Triple::parse(module.attributes.get(TRIPLE).unwrap_or_default())
 }
 
 fn stated_gpu(module: &Module, bodies: &[&Function]) -> Result<(Option<String>, SourceLoc), Error> {
@@ -122,7 +152,7 @@ fn stated_gpu(module: &Module, bodies: &[&Function]) -> Result<(Option<String>, 
         .filter_map(|function| Some((function.attributes.get("target-cpu")?, function.loc)));
     let mut cpus = cpus.filter(|(cpu, _)| !matches!(*cpu, "" | "generic" | "generic-hsa"));
     let Some((first, loc)) = cpus.next() else {
-        return Ok((gpu_of_triple(triple(module)), SourceLoc::UNKNOWN));
+        return Ok((triple(module).gpu(), SourceLoc::UNKNOWN));
     };
     match cpus.find(|(cpu, _)| *cpu != first) {
         Some((other, loc)) => Err(Error::new(
@@ -135,18 +165,9 @@ fn stated_gpu(module: &Module, bodies: &[&Function]) -> Result<(Option<String>, 
     }
 }
 
-/// The GPU of `amdgpu9.42-amd-amdhsa` or `amdgcn-amd-amdhsa--gfx942:xnack-`.
-fn gpu_of_triple(triple: &str) -> Option<String> {
-    if let Some(start) = triple.find("-gfx") {
-        return Some(triple[start + 1..].to_owned());
-    }
-    let (major, minor) = triple.split('-').next()?.strip_prefix("amdgpu")?.split_once('.')?;
-    Some(format!("gfx{major}{minor}"))
-}
-
 /// Other runtimes pass a kernel its arguments differently.
 pub(crate) fn require_hsa(module: &Module) -> Result<(), Error> {
-    match triple(module).split('-').find(|part| matches!(*part, "amdpal" | "mesa3d")) {
+    match triple(module).graphics_runtime() {
         Some(os) => Err(Error::unsupported(SourceLoc::UNKNOWN, format_args!("the {os} runtime"))),
         None => Ok(()),
     }

@@ -118,7 +118,10 @@ impl ClangFlags {
             |flag: &str, value: &std::ffi::OsStr| OsString::from_iter([flag.as_ref(), value]);
         let mut arguments: Vec<OsString> = words.into_iter().map(OsString::from).collect();
         arguments.extend(
-            compiler.device_libs.iter().map(|it| joined("--rocm-device-lib-path=", it.as_os_str())),
+            compiler
+                .device_libs
+                .iter()
+                .map(|it| joined("--rocm-device-lib-path=", it.folder.as_os_str())),
         );
         arguments.extend(self.defines.iter().map(|it| joined("-D", it)));
         arguments.extend(self.includes.iter().map(|it| joined("-I", it.as_os_str())));

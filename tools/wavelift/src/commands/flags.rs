@@ -2,6 +2,7 @@
 
 use super::clang::{self, ClangFlags};
 use super::{input, output};
+use crate::device_libs::DeviceLibs;
 use crate::error::{Error, Result};
 use crate::program::Program;
 use crate::reports::Build;
@@ -66,7 +67,7 @@ impl CompilerFlags {
     pub fn compiler(&self) -> Compiler {
         Compiler {
             gpu: self.mcpu.clone(),
-            device_libs: self.device_libs.clone(),
+            device_libs: self.device_libs.clone().map(DeviceLibs::new),
             features: self.mattr.join(","),
             optimize: self.level.map(|level| level != 0),
             code_object_version: self.code_object_version,

@@ -100,8 +100,7 @@ impl Job {
         };
         match (name, value) {
             ("verify-machineinstrs", _) => compiler.verify = true,
-            ("mtriple", _)
-                if value.starts_with("amdgcn-") && value.split('-').nth(2) == Some("amdhsa") => {}
+            ("mtriple", _) if wavelift_amdgpu::Triple::parse(value).names_amdgcn_hsa() => {}
             ("march", "amdgcn") => {}
             ("mcpu", _) => compiler.gpu = Some(value.to_owned()),
             ("mattr", _) => compiler.features = format!("{},{value}", compiler.features),

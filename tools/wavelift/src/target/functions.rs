@@ -4,7 +4,7 @@
 //! than its own gets an internal copy for each. One that is reached through its address, or that a
 //! linker may replace, cannot be copied, and its callers must agree.
 
-use super::{FEATURES, is_for_amd};
+use super::{FEATURES, triple};
 use crate::source::Source;
 use std::collections::{HashMap, HashSet};
 use wavelift_amdgpu::Target;
@@ -14,8 +14,8 @@ use wavelift_mir::{Error, FuncId, Function, Linkage, Module, Operand, SymbolKind
 
 /// A function's features. A device library serves every target, whatever it was built for.
 pub(super) fn stated<'m>(source: &Source, module: &Module, function: &'m Function) -> &'m str {
-    let counts = is_for_amd(module) && !source.is_in_library(function.loc);
-    function.attributes.get(FEATURES).filter(|_| counts).unwrap_or_default()
+    let counts = || !source.is_in_library(function.loc) && triple(module).is_for_amd();
+    function.attributes.get(FEATURES).filter(|_| counts()).unwrap_or_default()
 }
 
 /// Gives each function the target that it states, with the features `given` over it.

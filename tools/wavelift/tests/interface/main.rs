@@ -5,6 +5,7 @@ mod command;
 mod hard_input;
 mod inputs;
 mod library;
+mod linking;
 mod modes;
 mod names;
 mod reports;

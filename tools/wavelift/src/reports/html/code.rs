@@ -48,8 +48,7 @@ impl<'v> View<'v> {
             program.and_then(|it| Some((it, it.module.find_function(name)?)))
         {
             let places = wavelift_codegen::source_places(&program.module.functions[id], &target);
-            lines =
-                places.into_iter().map(|loc| Some(program.source.line_at(loc.offset()?))).collect();
+            lines = places.into_iter().map(|loc| program.source.line_of(loc)).collect();
             origin = Some((&program.source, id));
         }
         lines.resize(listing.0.len(), None);
@@ -71,7 +70,7 @@ impl<'v> View<'v> {
     }
 
     fn line_of(&self, loc: SourceLoc) -> Option<usize> {
-        Some(self.origin?.0.line_at(loc.offset()?))
+        self.origin?.0.line_of(loc)
     }
 
     /// A value's name in its bank's colour. The reason is written once, with the definition.
@@ -141,11 +140,8 @@ impl<'v> View<'v> {
                     escaped(home.unwrap_or_default())
                 );
             }
-            body += &format!("<div{}><i>{}</i>", self.link(Some(line)), source.line_number(line));
-            let mut rest = source.text()[source.line_starts()[line]..]
-                .split(['\r', '\n'])
-                .next()
-                .unwrap_or_default();
+            let (number, mut rest) = source.line(line);
+            body += &format!("<div{}><i>{number}</i>", self.link(Some(line)));
             while let Some(start) = rest.find('%') {
                 let (before, (token, after)) = (&rest[..start], split_name(&rest[start..]));
                 body += &match by_name.get(&(home, &*token.replace('"', ""))) {

@@ -136,20 +136,18 @@ pub(crate) fn of_registers(title: &str, build: &Build, registers: &Registers) ->
 
 pub(crate) fn of_comparison(comparison: &Comparison, builds: [&Build; 2]) -> String {
     let registers = builds.map(|build| Registers::of(build).ok());
-    let [text_a, text_b] =
-        builds.map(|build| build.history.as_ref().map(|it| it.program.source.text()));
+    let sources = builds.map(|build| build.history.as_ref().map(|it| &it.program.source));
+    let share_lines = match sources {
+        [Some(a), Some(b)] => a.has_lines_of(b),
+        [a, b] => a.is_none() && b.is_none(),
+    };
     let section = |pair: &Pair| {
         let view = |side: usize| {
             let name = &[&pair.a, &pair.b][side].as_ref()?.kernel.name;
             let values =
                 registers[side].iter().flat_map(|it| &it.functions).find(|it| it.name == *name);
             // Builds of one text share its lines.
-            View::of(
-                builds[side],
-                name,
-                values,
-                if side == 1 && text_a != text_b { "b" } else { "a" },
-            )
+            View::of(builds[side], name, values, if side == 1 && !share_lines { "b" } else { "a" })
         };
         let (Some(a), Some(b)) = (view(0), view(1)) else {
             return format!(
@@ -163,11 +161,11 @@ pub(crate) fn of_comparison(comparison: &Comparison, builds: [&Build; 2]) -> Str
             figures(pair),
             a.plots(scale),
             b.plots(scale),
-            if text_a.is_some() { a.graph() } else { b.graph() },
+            if sources[0].is_some() { a.graph() } else { b.graph() },
             a.source("LLVM IR of A"),
             a.assembly("Assembly of A"),
             b.assembly("Assembly of B"),
-            if text_a == text_b { String::new() } else { b.source("LLVM IR of B") },
+            if share_lines { String::new() } else { b.source("LLVM IR of B") },
             value_pairs(pair),
         )
     };
