@@ -11,13 +11,13 @@ use super::spelling::text_of;
 use super::stream::{Entry, Fields, Pool, Record, Span};
 use super::tables::Tables;
 use super::types::Type;
-use crate::{Result, malformed};
+use crate::{Result, malformed, unsupported};
 use std::ops::Range;
 use wavelift_mir::SourceLoc;
 
 /// Roughly what a field takes.
-const BITS_PER_FIELD: usize = 6;
-const FIELDS_PER_RECORD: usize = 5;
+const BITS_PER_FIELD: usize = 5;
+const FIELDS_PER_RECORD: usize = 6;
 
 #[derive(Default)]
 pub(super) struct FunctionBlock {
@@ -29,8 +29,8 @@ pub(super) struct FunctionBlock {
     pub records: Vec<Record>,
     names: String,
     /// Where the name is in `names`, by the index of a local value and by the number of a block.
-    value_names: Vec<Range<usize>>,
-    block_names: Vec<Range<usize>>,
+    value_names: Vec<Range<u32>>,
+    block_names: Vec<Range<u32>>,
     /// Ascending. Each has the number of an instruction, and then pairs of a kind and a node.
     attachments: Vec<Record>,
     /// Only the pairs.
@@ -115,32 +115,48 @@ impl FunctionBlock {
     }
 
     fn read_names(&mut self, file: &Bitcode, tables: &Tables, span: Span) -> Result {
-        let (mut pool, mut characters) =
-            (Pool::with_capacity(span.bits() / BITS_PER_FIELD), Vec::new());
+        let mut names = std::mem::take(&mut self.names).into_bytes();
+        names.reserve(span.bits() / 8);
+        let locals = file.index.globals.len() + tables.constants.len();
         // Each block and each result has a record.
         self.value_names.resize(self.parameters + self.records.len(), 0..0);
         self.block_names.resize(self.records.len(), 0..0);
-        file.stream.each_record(span, &mut pool, |record, mut fields| {
-            let number = fields.take()?;
-            let slot = match (record.code, Scope { file, tables, function: self }.meaning(number)) {
-                (name::VALUE, Meaning::Local(index)) => self.value_names.get_mut(index),
-                (name::BLOCK, _) => self.block_names.get_mut(number as usize),
+        file.stream.scan(span, |code, mut fields| {
+            let number = usize::try_from(fields.take()?).unwrap_or(usize::MAX);
+            let slot = match (code, number.checked_sub(locals)) {
+                (name::VALUE, Some(index)) if index < self.parameters => {
+                    self.value_names.get_mut(index)
+                }
+                (name::VALUE, Some(index)) if index - self.parameters >= self.constants.len() => {
+                    self.value_names.get_mut(index - self.constants.len())
+                }
+                (name::BLOCK, _) => self.block_names.get_mut(number),
                 _ => None,
             };
-            if let Some(slot) = slot {
-                characters.clear();
-                characters.extend(fields.rest.iter().map(|&field| field as u8));
-                let start = self.names.len();
-                self.names += &text_of(&characters);
-                *slot = start..self.names.len();
+            let Some(slot) = slot else { return Ok(()) };
+            let (start, mut bits) = (names.len(), 0);
+            names.extend(
+                fields.rest.iter().inspect(|&field| bits |= field).map(|&field| field as u8),
+            );
+            if bits >= 0x80 {
+                let odd = names.split_off(start);
+                names.extend(text_of(&odd).bytes());
             }
+            let Ok(end) = u32::try_from(names.len()) else {
+                return unsupported(fields.loc, "4 GiB of names");
+            };
+            *slot = start as u32..end;
             Ok(())
-        })
+        })?;
+        self.names = String::from_utf8(names).expect("each name is UTF-8");
+        Ok(())
     }
 
     #[inline]
-    fn name(&self, range: Option<&Range<usize>>) -> Option<&str> {
-        range.filter(|range| !range.is_empty()).map(|range| &self.names[range.clone()])
+    fn name(&self, range: Option<&Range<u32>>) -> Option<&str> {
+        range
+            .filter(|range| !range.is_empty())
+            .map(|range| &self.names[range.start as usize..range.end as usize])
     }
 
     #[inline]
@@ -165,10 +181,14 @@ impl FunctionBlock {
 }
 
 impl<'t> Scope<'t> {
+    /// The number of a function's first value.
+    pub fn first_local(&self) -> usize {
+        self.file.index.globals.len() + self.tables.constants.len()
+    }
+
     /// The number that the result of a function's first instruction has.
     pub fn first_result(&self) -> usize {
-        let module = self.file.index.globals.len() + self.tables.constants.len();
-        module + self.function.parameters + self.function.constants.len()
+        self.first_local() + self.function.parameters + self.function.constants.len()
     }
 
     /// Values are numbered in this order: globals, the module's constants, parameters, the function's

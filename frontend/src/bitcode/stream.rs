@@ -11,6 +11,8 @@ use wavelift_mir::SourceLoc;
 
 /// Fields that take no bits would otherwise make reading quadratic. LLVM's longest has 23.
 const MAX_ABBREVIATED_FIELDS: u64 = 64;
+const CHAR6: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
+const PEEKED: u32 = 57;
 const BLOCK_INFO: u64 = 0;
 /// No block that is read has a higher number.
 const BLOCK_KINDS: usize = 32;
@@ -38,7 +40,7 @@ impl<'a> Bits<'a> {
         self.end.saturating_sub(self.at)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn check(&self) -> Result {
         match self.overlong {
             _ if self.at > self.end => self.ends_early(),
@@ -47,11 +49,12 @@ impl<'a> Bits<'a> {
         }
     }
 
+    #[inline(always)]
     fn ends_early<T>(&self) -> Result<T> {
         malformed(self.loc(), "the bitcode ends early")
     }
 
-    /// The next 57 bits or more.
+    /// The next [`PEEKED`] bits or more.
     #[inline]
     fn peek(&self) -> u64 {
         let start = self.at / 8;
@@ -81,7 +84,12 @@ impl<'a> Bits<'a> {
             self.at += 2 * width as usize;
             return word & (more - 1) | (word >> width & (more - 1)) << (width - 1);
         }
-        let (mut value, mut shift) = (0, 0);
+        self.long_variable(width)
+    }
+
+    #[inline(always)]
+    fn long_variable(&mut self, width: u32) -> u64 {
+        let (more, mut value, mut shift) = (1 << (width - 1), 0, 0);
         while shift < u64::BITS {
             let chunk = self.fixed(width);
             value |= (chunk & !more) << shift;
@@ -95,22 +103,52 @@ impl<'a> Bits<'a> {
     }
 
     /// The length of a list whose items take a bit or more.
-    #[inline]
+    #[inline(always)]
     fn length(&mut self) -> Result<usize> {
         let length = self.variable(6);
         if length > self.left() as u64 { self.ends_early() } else { Ok(length as usize) }
     }
 
-    /// Appends a list of numbers, after its length.
+    /// Appends a list of numbers, after its length. Given `width` bits or more, `read` returns a number
+    /// and the bits that it takes, or no bits if it is a longer one in chunks of six.
     #[inline(always)]
-    fn list(&mut self, out: &mut Vec<u64>, read: impl Fn(&mut Self) -> u64) -> Result {
-        let (length, start) = (self.length()?, out.len());
-        out.resize(start + length, 0);
-        // A copy stays in registers.
-        let mut bits = *self;
-        out[start..].iter_mut().for_each(|field| *field = read(&mut bits));
+    fn list(&mut self, out: &mut Vec<u64>, width: u32, read: impl Fn(u64) -> (u64, u32)) -> Result {
+        let length = self.length()?;
+        // Several numbers are taken from each word, and all the state stays in registers.
+        let (mut bits, mut word, mut held) = (*self, 0, 0);
+        out.extend((0..length).map(|_| {
+            if held < width {
+                (word, held) = (bits.peek(), PEEKED);
+            }
+            let (value, used) = read(word);
+            if used == 0 {
+                held = 0;
+                return bits.long_variable(6);
+            }
+            (word, held, bits.at) = (word >> used, held - used, bits.at + used as usize);
+            value
+        }));
         *self = bits;
         Ok(())
+    }
+
+    /// A list as records without an abbreviation have it.
+    #[inline(always)]
+    fn plain_list(&mut self, out: &mut Vec<u64>) -> Result {
+        self.list(out, 12, |word| match word {
+            _ if word & 0x20 == 0 => (word & 0x1f, 6),
+            _ if word & 0x800 == 0 => (word & 0x1f | word >> 1 & 0x3e0, 12),
+            _ => (0, 0),
+        })
+    }
+
+    /// Lets `read` work on a copy, so that this one's address is never taken.
+    #[inline(always)]
+    fn apart<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
+        let mut copy = *self;
+        let result = read(&mut copy);
+        *self = copy;
+        result
     }
 
     fn align(&mut self) {
@@ -118,6 +156,7 @@ impl<'a> Bits<'a> {
     }
 
     /// Passes over so many bytes, from an aligned position, and returns their bits.
+    #[inline(always)]
     fn take(&mut self, count: usize) -> Result<Range<usize>> {
         if self.at > self.end || count > self.left() / 8 {
             return self.ends_early();
@@ -341,6 +380,18 @@ impl<'a> Stream<'a> {
         Ok(())
     }
 
+    /// The same, for records that are not kept.
+    pub fn scan(&self, span: Span, mut visit: impl FnMut(u64, Fields) -> Result) -> Result {
+        let (mut block, mut pool) = (self.enter(span), Pool::with_capacity(64));
+        while let Some(entry) = block.advance(&mut pool)? {
+            if let Entry::Record(record) = entry {
+                visit(record.code, pool.fields(&record))?;
+                pool.forget(&record);
+            }
+        }
+        Ok(())
+    }
+
     /// Learns from the block that describes the others, which is among the first of a module.
     pub fn learn(&mut self, module: Span) -> Result {
         const SET_BLOCK: u64 = 1;
@@ -355,9 +406,10 @@ impl<'a> Stream<'a> {
         let (mut shared, mut id) = (<[Vec<_>; BLOCK_KINDS]>::default(), BLOCK_INFO);
         loop {
             let entry = block.advance(&mut pool)?;
-            let kind = usize::try_from(id).ok().and_then(|id| shared.get_mut(id));
-            kind.into_iter().for_each(|kind| kind.extend(block.own.iter().cloned()));
-            block.own.clear();
+            let found = block.own.drain(..);
+            if let Some(kind) = usize::try_from(id).ok().and_then(|id| shared.get_mut(id)) {
+                kind.extend(found);
+            }
             match entry {
                 Some(Entry::Record(record)) if record.code == SET_BLOCK => {
                     id = pool.fields(&record).get(0)
@@ -375,19 +427,28 @@ impl<'a> Stream<'a> {
 impl Block<'_> {
     /// The next record or inner block, or `None` at the end.
     pub fn advance(&mut self, pool: &mut Pool) -> Result<Option<Entry>> {
-        let (bits, start) = (&mut self.bits, pool.0.len());
+        // A copy stays in registers.
+        let mut bits = self.bits;
+        let entry = self.entry(&mut bits, pool);
+        self.bits.at = bits.at;
+        entry
+    }
+
+    #[inline(always)]
+    fn entry(&mut self, bits: &mut Bits, pool: &mut Pool) -> Result<Option<Entry>> {
+        let start = pool.0.len();
         loop {
             let loc = bits.loc();
             let code = match bits.fixed(self.width) {
                 0 => return bits.check().map(|()| None),
-                1 => return inner_block(bits).map(|span| Some(Entry::Block(span))),
+                1 => return bits.apart(inner_block).map(|span| Some(Entry::Block(span))),
                 2 => {
-                    self.own.push(abbreviation(bits)?);
+                    self.own.push(bits.apart(abbreviation)?);
                     continue;
                 }
                 3 => {
                     let code = bits.variable(6);
-                    bits.list(&mut pool.0, |bits| bits.variable(6)).map(|()| code)?
+                    bits.plain_list(&mut pool.0).map(|()| code)?
                 }
                 number => {
                     let index = number as usize - 4;
@@ -406,6 +467,7 @@ impl Block<'_> {
     }
 }
 
+#[inline(never)]
 fn inner_block(bits: &mut Bits) -> Result<Span> {
     let (id, width) = (bits.variable(8), bits.variable(4));
     bits.check()?;
@@ -419,6 +481,7 @@ fn inner_block(bits: &mut Bits) -> Result<Span> {
 }
 
 /// An array can only be last but for its elements, which take a bit or more, and a blob only last.
+#[inline(never)]
 fn abbreviation(bits: &mut Bits) -> Result<Abbreviation> {
     let (loc, count) = (bits.loc(), bits.variable(5));
     let invalid = |bits: &Bits| bits.check().and(malformed(loc, "an abbreviation is invalid"));
@@ -446,7 +509,7 @@ fn abbreviation(bits: &mut Bits) -> Result<Abbreviation> {
 }
 
 /// Appends the fields of a record, and returns its code.
-#[inline]
+#[inline(always)]
 fn abbreviated(
     bits: &mut Bits,
     fields: &[Field],
@@ -458,9 +521,14 @@ fn abbreviated(
         match field {
             Field::Array => {
                 match fields[fields.len() - 1] {
-                    Field::Fixed(width) => bits.list(out, |bits| bits.fixed(width)),
-                    Field::Variable(width) => bits.list(out, |bits| bits.variable(width)),
-                    Field::Char6 => bits.list(out, |bits| scalar(bits, Field::Char6)),
+                    Field::Fixed(width) => {
+                        bits.list(out, width, |word| (word & ((1 << width) - 1), width))
+                    }
+                    Field::Char6 => bits.list(out, 6, |word| (CHAR6[word as usize % 64].into(), 6)),
+                    Field::Variable(6) => bits.plain_list(out),
+                    Field::Variable(width) => bits.length().map(|length| {
+                        bits.apart(|bits| out.extend((0..length).map(|_| bits.variable(width))))
+                    }),
                     _ => malformed(bits.loc(), "an array's elements take no bits"),
                 }?;
                 break;
@@ -479,7 +547,6 @@ fn abbreviated(
 
 #[inline(always)]
 fn scalar(bits: &mut Bits, field: Field) -> u64 {
-    const CHAR6: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
     match field {
         Field::Literal(value) => value,
         Field::Fixed(width) => bits.fixed(width),

@@ -6,10 +6,9 @@ use super::codes::block;
 use super::constants::{self, Constants};
 use super::metadata::Metadata;
 use super::spelling::text_of;
-use super::stream::{Pool, Record, item};
+use super::stream::{Pool, Record, bytes_of, item};
 use super::types::Types;
 use crate::Result;
-use rustc_hash::FxHashMap;
 use std::sync::OnceLock;
 use wavelift_mir::SourceLoc;
 
@@ -22,7 +21,7 @@ pub(super) struct Tables {
     pub metadata: Metadata,
     /// The address space of an `alloca` that states none.
     pub stack_space: u64,
-    kinds: Lazy<FxHashMap<u64, Name>>,
+    kinds: Lazy<Kinds>,
     scopes: Lazy<Vec<String>>,
     bundle_tags: Lazy<Vec<String>>,
 }
@@ -30,8 +29,8 @@ pub(super) struct Tables {
 /// Every file has these lists in full, and few use much of them.
 type Lazy<T> = OnceLock<Result<T>>;
 
-/// The name of a kind of metadata, without an allocation for each of LLVM's dozens.
-type Name = smallvec::SmallVec<[u8; 32]>;
+/// The names of the kinds of metadata, ascending by number. Each becomes text when it is first used.
+struct Kinds(Pool, Vec<(u64, Record, OnceLock<String>)>);
 
 fn force<T>(lazy: &Lazy<T>, read: impl FnOnce() -> Result<T>) -> Result<&T> {
     lazy.get_or_init(read).as_ref().map_err(Clone::clone)
@@ -85,24 +84,25 @@ impl Bitcode<'_> {
         Ok(tables)
     }
 
-    /// The name of a kind of metadata. It is empty if the file does not have it as text.
+    /// The name of a kind of metadata. It is empty if the file does not have it.
     pub(super) fn metadata_kind(&self, number: u64) -> Result<&str> {
-        let kinds = force(&self.tables()?.kinds, || {
-            let mut kinds = FxHashMap::with_capacity_and_hasher(56, Default::default());
-            self.each_record(
-                block::METADATA_KINDS,
-                &mut Pool::with_capacity(1024),
-                |_, mut fields| {
-                    kinds.insert(
-                        fields.take()?,
-                        fields.rest.iter().map(|&field| field as u8).collect(),
-                    );
-                    Ok(())
-                },
-            )?;
-            Ok(kinds)
+        let Kinds(pool, kinds) = force(&self.tables()?.kinds, || {
+            let (mut pool, mut kinds) = (Pool::with_capacity(1024), Vec::with_capacity(64));
+            self.each_record(block::METADATA_KINDS, &mut pool, |record, mut fields| {
+                fields.take().map(|number| kinds.push((number, record, OnceLock::new())))
+            })?;
+            kinds.sort_by_key(|kind| kind.0);
+            Ok(Kinds(pool, kinds))
         })?;
-        Ok(kinds.get(&number).and_then(|name| str::from_utf8(name).ok()).unwrap_or_default())
+        // Writers number them from zero.
+        let own = usize::try_from(number)
+            .ok()
+            .and_then(|index| kinds.get(index))
+            .filter(|it| it.0 == number);
+        let search =
+            || kinds.binary_search_by_key(&number, |kind| kind.0).ok().map(|index| &kinds[index]);
+        let Some((_, record, name)) = own.or_else(search) else { return Ok("") };
+        Ok(name.get_or_init(|| text_of(&bytes_of(&pool.fields(record).rest[1..])).into()))
     }
 
     pub(super) fn scope(&self, number: u64, loc: SourceLoc) -> Result<&str> {

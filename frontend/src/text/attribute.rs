@@ -6,10 +6,24 @@ use crate::{Result, malformed};
 use std::borrow::Cow;
 use wavelift_mir::Attributes;
 
+/// A numbered group, with as much of it as has been asked for: calls need only its effects.
+#[derive(Clone)]
+pub(super) struct Group {
+    position: usize,
+    effects: Option<Effects>,
+    attributes: Option<Attributes>,
+}
+
+impl Group {
+    pub fn at(position: usize) -> Self {
+        Self { position, effects: None, attributes: None }
+    }
+}
+
 impl<'a> Reader<'a> {
     /// The attribute here, if there is one. Outside a group only a list can tell it from the type,
     /// value or opcode that follows.
-    #[inline]
+    #[inline(always)]
     pub(super) fn attribute(&mut self, types: &mut Types) -> Result<Option<Attribute<'a>>> {
         let present = match self.input.peek() {
             b'"' => self.input.clone().label().is_none(),
@@ -75,27 +89,39 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn group(&mut self, types: &mut Types, mut kept: Option<&mut Attributes>) -> Result<Effects> {
+    fn group(&mut self, types: &mut Types, kept: Option<&mut Attributes>) -> Result<Effects> {
         self.input.advance(1);
         let number = self.input.number()?;
-        let position = match self.groups.get(&number) {
-            // LLVM takes a group that is never defined as empty.
-            None => return Ok(Effects::default()),
-            Some(&(_, Some(effects))) if kept.is_none() => return Ok(effects),
-            Some(&(position, _)) => position,
-        };
-        let mut effects = Effects::default();
+        // LLVM takes a group that is never defined as empty.
+        let Some(group) = self.groups.get(&number) else { return Ok(Effects::default()) };
+        match (group.effects, &group.attributes, kept) {
+            (Some(effects), _, None) => Ok(effects),
+            (Some(effects), Some(attributes), Some(kept)) => {
+                kept.merge(attributes);
+                Ok(effects)
+            }
+            (.., kept) => {
+                let group = self.read_group(types, group.position, kept.is_some())?;
+                kept.into_iter().zip(&group.attributes).for_each(|(kept, own)| kept.merge(own));
+                let effects = group.effects.unwrap_or_default();
+                self.groups.insert(number, group);
+                Ok(effects)
+            }
+        }
+    }
+
+    fn read_group(&mut self, types: &mut Types, position: usize, keep: bool) -> Result<Group> {
+        let (mut effects, mut attributes) = (Effects::default(), keep.then(Attributes::default));
         self.visit(position, |reader| {
             reader.input.expect(b'{')?;
             while !reader.input.eat(b'}') {
                 let attribute = reader.any_attribute(types)?;
                 effects.add_attribute(&attribute.name, &attribute.value);
-                kept.iter_mut().for_each(|kept| attribute.add_to(kept));
+                attributes.iter_mut().for_each(|kept| attribute.add_to(kept));
             }
             Ok(())
         })?;
-        self.groups.insert(number, (position, Some(effects)));
-        Ok(effects)
+        Ok(Group { position, effects: Some(effects), attributes })
     }
 
     /// The calling convention here under its name, or `cc` and its number.

@@ -16,9 +16,16 @@ pub(super) struct Targets {
 impl<'a> BodyReader<'_, 'a, '_> {
     pub(super) fn call(&mut self, must_tail: bool) -> Result<Value> {
         let flags = self.text.flags(Flags::FAST);
-        let convention = self.text.calling_convention()?;
-        while self.text.attribute(&mut self.body.unit.types)?.is_some() {}
-        let space = self.text.input.address_space()?.unwrap_or(AddressSpace::FLAT);
+        let (mut convention, mut space) = (None, AddressSpace::FLAT);
+        // Nothing else that may come here starts as the commonest types do.
+        if !matches!(
+            self.text.input.rest(),
+            [b'<', ..] | [b'i', b'1'..=b'9', ..] | [b'f', b'l', b'o', ..] | [b'v', b'o', ..]
+        ) {
+            convention = self.text.calling_convention()?;
+            while self.text.attribute(&mut self.body.unit.types)?.is_some() {}
+            space = self.text.input.address_space()?.unwrap_or(space);
+        }
         let mut call = Call::new(self.ty()?, flags);
         call.must_tail = must_tail;
         if let Kind::Function { result, variadic } = self.body.unit.types[call.result].kind {
@@ -54,11 +61,8 @@ impl<'a> BodyReader<'_, 'a, '_> {
             return Ok(None);
         }
         let undeclared = || Global::Intrinsic(Builtin::named(&name), Effects::default());
-        let Global::Intrinsic(builtin, effects) =
-            *self.text.globals.entry(name.clone()).or_insert_with(undeclared)
-        else {
-            return Ok(None);
-        };
+        let global = *self.text.globals.entry(name.clone()).or_insert_with(undeclared);
+        let Global::Intrinsic(builtin, effects) = global else { return Ok(None) };
         self.text.input = ahead;
         Ok(Some((name, builtin, effects)))
     }

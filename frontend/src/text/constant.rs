@@ -14,12 +14,13 @@ const MAX_ALIASES: u32 = 64;
 type Parts = SmallVec<[Constant; 16]>;
 
 impl Reader<'_> {
+    #[inline]
     pub(super) fn typed_constant(&mut self, unit: &mut Unit) -> Result<Constant> {
         let ty = self.ty(&mut unit.types)?;
         self.constant(unit, ty)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn constant(&mut self, unit: &mut Unit, ty: TypeId) -> Result<Constant> {
         let kind = match (self.input.peek(), &unit.types[ty].kind) {
             (b'0'..=b'9' | b'-', &Kind::Int(bits)) => self.input.integer_literal(bits, unit)?,
@@ -245,9 +246,11 @@ impl Reader<'_> {
     pub(super) fn flags(&mut self, allowed: Flags) -> Flags {
         let mut flags = Flags::NONE;
         // No flag starts as the commonest types do.
-        while !matches!(self.input.peek(), b'i' | b'<' | b'p')
-            && let Some(flag) =
-                self.input.keyword(|word| flag_named(word).filter(|&flag| allowed.contains(flag)))
+        while !matches!(
+            self.input.rest(),
+            [b'i' | b'<' | b'p' | b'h' | b'v', ..] | [b'f', b'l', ..]
+        ) && let Some(flag) =
+            self.input.keyword(|word| flag_named(word).filter(|&flag| allowed.contains(flag)))
         {
             flags |= flag;
         }

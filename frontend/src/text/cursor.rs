@@ -3,21 +3,11 @@
 //! There is no token stream: the grammar always knows which kind of token it wants. The cursor
 //! rests on the first byte of a token, past any space and comments.
 
+use super::scan::{IN_WORD, find_far, find_near, word_length};
 use crate::{Result, malformed};
 use std::borrow::Cow;
 use std::fmt;
 use wavelift_mir::{AddressSpace, SourceLoc};
-
-/// The bytes of keywords, numbers and unquoted names.
-static IN_WORD: [bool; 256] = {
-    let (mut table, mut byte) = ([true; 256], 0u8);
-    while byte < 128 {
-        table[byte as usize] =
-            byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$' | b'-');
-        byte += 1;
-    }
-    table
-};
 
 /// The name of a value, a block, a type or a global, without its sigil.
 #[derive(Clone, Copy, Debug)]
@@ -37,11 +27,22 @@ impl<'a> Name<'a> {
         if self.quoted { unescape_text(self.spelling).unwrap_or(plain) } else { plain }
     }
 
+    /// The name as it is written, if that is also its text and its key.
+    #[inline]
+    fn plain(&self) -> Option<&'a str> {
+        (!self.quoted).then_some(self.spelling)
+    }
+
     /// The text, kept apart from the number that it may look like.
     #[inline]
     pub fn key(&self) -> Cow<'a, str> {
+        self.plain().map_or_else(|| self.quoted_key(), Cow::Borrowed)
+    }
+
+    #[cold]
+    fn quoted_key(&self) -> Cow<'a, str> {
         let text = self.text();
-        let numeric = self.quoted && text.starts_with(|c: char| c.is_ascii_digit() || c == '"');
+        let numeric = text.starts_with(|c: char| c.is_ascii_digit() || c == '"');
         if numeric { format!("\"{text}").into() } else { text }
     }
 }
@@ -75,7 +76,7 @@ pub(super) fn unescape(spelling: &str) -> Vec<u8> {
 }
 
 fn unescape_text(spelling: &str) -> Option<Cow<'_, str>> {
-    if spelling.contains('\\') {
+    if find_near(spelling.as_bytes(), [b'\\']) < spelling.len() {
         String::from_utf8(unescape(spelling)).ok().map(Cow::Owned)
     } else {
         Some(spelling.into())
@@ -127,7 +128,7 @@ impl<'a> Cursor<'a> {
     }
 
     #[inline]
-    fn rest(&self) -> &'a [u8] {
+    pub fn rest(&self) -> &'a [u8] {
         self.text.as_bytes().get(self.at..).unwrap_or_default()
     }
 
@@ -138,22 +139,30 @@ impl<'a> Cursor<'a> {
     }
 
     /// Moves past a token of `length` bytes and the space after it.
-    #[inline]
+    #[inline(always)]
     pub fn advance(&mut self, length: usize) {
         self.at += length;
-        self.at += usize::from(self.peek() == b' ');
-        if matches!(self.peek(), 0..=b' ' | b';' | b'/') {
+        let mut next = self.peek();
+        if next == b' ' {
+            self.at += 1;
+            next = self.peek();
+        }
+        if matches!(next, b' ' | b'\n' | b'\t' | b'\r' | b';' | b'/') {
             self.skip_space();
         }
     }
 
     fn skip_space(&mut self) {
+        // Most often, this is the way to the next instruction.
+        if let [b'\n', b' ', b' ', b'%' | b'a'..=b'z', ..] = self.rest() {
+            self.at += 3;
+            return;
+        }
         loop {
             match self.rest() {
+                [b' ', b' ', b' ', b' ', b' ', b' ', b' ', b' ', ..] => self.at += 8,
                 [b' ' | b'\n' | b'\t' | b'\r', ..] => self.at += 1,
-                [b';', comment @ ..] => {
-                    self.at += 1 + find(comment, |byte| (byte == b'\n') | (byte == b'\r'))
-                }
+                [b';', comment @ ..] => self.at += 1 + find_near(comment, [b'\n', b'\r']),
                 [b'/', b'*', comment @ ..] => {
                     match comment.windows(2).position(|pair| pair == b"*/") {
                         Some(length) => self.at += length + 4,
@@ -165,7 +174,7 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn eat(&mut self, byte: u8) -> bool {
         let found = self.peek() == byte;
         if found {
@@ -174,26 +183,30 @@ impl<'a> Cursor<'a> {
         found
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn expect(&mut self, byte: u8) -> Result {
-        if self.eat(byte) { Ok(()) } else { self.expected(format_args!("`{}`", char::from(byte))) }
+        if self.eat(byte) { Ok(()) } else { self.expected_byte(byte) }
+    }
+
+    #[cold]
+    fn expected_byte(&self, byte: u8) -> Result {
+        self.expected(format_args!("`{}`", char::from(byte)))
     }
 
     /// Takes a comma that leads to another operand, and leaves one that leads to metadata.
     #[inline]
     pub fn eat_operand_comma(&mut self) -> bool {
-        let mut ahead = *self;
-        let found = ahead.eat(b',') && ahead.peek() != b'!';
-        if found {
-            *self = ahead;
+        let start = self.at;
+        let found = self.eat(b',') && self.peek() != b'!';
+        if !found {
+            self.at = start;
         }
         found
     }
 
     #[inline]
     fn word_length(&self) -> usize {
-        let rest = self.rest();
-        rest.iter().position(|&byte| !IN_WORD[usize::from(byte)]).unwrap_or(rest.len())
+        word_length(self.rest())
     }
 
     /// The keyword or number here. It is empty if there is none, or if it is a label.
@@ -217,7 +230,7 @@ impl<'a> Cursor<'a> {
         meaning(word).inspect(|_| self.advance(word.len()))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn eat_word(&mut self, word: &str) -> bool {
         let after = || self.peek_at(word.len());
         let found = self.rest().starts_with(word.as_bytes())
@@ -229,7 +242,7 @@ impl<'a> Cursor<'a> {
         found
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn expect_word(&mut self, word: &str) -> Result {
         if self.eat_word(word) { Ok(()) } else { self.expected(format_args!("`{word}`")) }
     }
@@ -248,13 +261,14 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    /// The value of the digits here, which is right if there are fewer than 20, and their number.
+    /// The low 64 bits of the value of the digits here, and their number.
     #[inline]
-    fn digits(&self) -> (u64, usize) {
-        let digits = self.rest().iter().take_while(|byte| byte.is_ascii_digit());
-        digits.fold((0, 0), |(value, length), &digit| {
-            (u64::wrapping_mul(value, 10).wrapping_add((digit - b'0').into()), length + 1)
-        })
+    pub fn digits(&self) -> (u64, usize) {
+        let (rest, mut value, mut length) = (self.rest(), 0u64, 0);
+        while let Some(digit @ ..10) = rest.get(length).map(|byte| byte.wrapping_sub(b'0')) {
+            (value, length) = (value.wrapping_mul(10).wrapping_add(digit.into()), length + 1);
+        }
+        (value, length)
     }
 
     /// The number after `align`.
@@ -269,11 +283,20 @@ impl<'a> Cursor<'a> {
     }
 
     /// An optional `addrspace(N)`.
-    #[inline]
+    #[inline(always)]
     pub fn address_space(&mut self) -> Result<Option<AddressSpace>> {
-        if !self.eat_word("addrspace") {
-            return Ok(None);
+        if let Some(&[digit @ b'0'..=b'9', b')', ..]) = self.rest().strip_prefix(b"addrspace(") {
+            self.advance("addrspace(0)".len());
+            return Ok(Some(AddressSpace((digit - b'0').into())));
         }
+        if self.eat_word("addrspace") {
+            self.address_space_in_brackets().map(Some)
+        } else {
+            Ok(None)
+        }
+    }
+
+    fn address_space_in_brackets(&mut self) -> Result<AddressSpace> {
         self.expect(b'(')?;
         let loc = self.loc();
         let space = match self.peek() {
@@ -286,13 +309,13 @@ impl<'a> Cursor<'a> {
             _ => crate::translate::address_space(self.number()?, loc)?,
         };
         self.expect(b')')?;
-        Ok(Some(space))
+        Ok(space)
     }
 
     /// What is between the quotes of a string, with its escapes as written.
     pub fn string(&mut self) -> Result<&'a str> {
         let [b'"', rest @ ..] = self.rest() else { return self.expected("a string") };
-        let length = find(rest, |byte| byte == b'"');
+        let length = find_near(rest, [b'"']);
         if length == rest.len() {
             return malformed(self.loc(), "the string has no closing quote");
         }
@@ -309,14 +332,14 @@ impl<'a> Cursor<'a> {
     }
 
     /// The name after the sigil here.
-    #[inline]
+    #[inline(always)]
     pub fn name(&mut self) -> Result<Name<'a>> {
         let loc = self.loc();
         self.at += 1;
         self.bare_name(loc)
     }
 
-    #[inline]
+    #[inline(always)]
     fn bare_name(&mut self, loc: SourceLoc) -> Result<Name<'a>> {
         let (value, mut length) = self.digits();
         let mut number = Some(value as u32);
@@ -324,14 +347,16 @@ impl<'a> Cursor<'a> {
             (number, length) = (None, self.word_length());
         }
         if length == 0 {
-            if self.peek() != b'"' {
-                return self.expected("a name");
-            }
-            return Ok(Name { spelling: self.string()?, number: None, quoted: true, loc });
+            return Ok(Name { spelling: self.quoted_name()?, number: None, quoted: true, loc });
         }
         let spelling = self.slice(length);
         self.advance(length);
         Ok(Name { spelling, number, quoted: false, loc })
+    }
+
+    #[cold]
+    fn quoted_name(&mut self) -> Result<&'a str> {
+        if self.peek() == b'"' { self.string() } else { self.expected("a name") }
     }
 
     /// Takes `name:`.
@@ -358,15 +383,19 @@ impl<'a> Cursor<'a> {
         Ok("")
     }
 
-    #[inline]
+    #[inline(always)]
     fn skip_group(&mut self, open: u8, close: u8) -> Result<&'a str> {
         let (start, mut depth) = (*self, 0usize);
         loop {
-            self.at += find(self.rest(), |byte| {
-                (byte == open) | (byte == close) | (byte == b'"') | (byte == b';') | (byte == b'/')
-            });
+            self.at += find_far(self.rest(), [open, close, b'"', b';', b'/']);
             match self.peek() {
-                b'"' => drop(self.string()?),
+                b'"' => {
+                    // In a group of attributes, strings follow each other.
+                    while self.peek() == b'"' {
+                        self.string()?;
+                        self.eat(b'=');
+                    }
+                }
                 b';' | b'/' => {
                     let before = self.at;
                     self.skip_space();
@@ -402,13 +431,4 @@ impl<'a> Cursor<'a> {
         };
         malformed(self.loc(), format!("expected {wanted}, found {found}"))
     }
-}
-
-/// The index of the first byte that is `wanted`, or the length. Testing a whole chunk without
-/// branching lets the compiler use vector instructions.
-#[inline]
-fn find(bytes: &[u8], wanted: impl Fn(u8) -> bool) -> usize {
-    let is_clear = |chunk: &&[u8; 32]| !chunk.iter().fold(false, |any, &byte| any | wanted(byte));
-    let clear = 32 * bytes.as_chunks().0.iter().take_while(is_clear).count();
-    clear + bytes[clear..].iter().position(|&byte| wanted(byte)).unwrap_or(bytes.len() - clear)
 }

@@ -21,24 +21,29 @@ struct Fields<'a> {
     silent: bool,
 }
 
+/// The `!dbg` of an instruction.
+#[derive(Clone, Copy)]
+pub(super) struct Located {
+    pub instruction: SourceLoc,
+    /// Where the node is written or referred to.
+    pub position: usize,
+    /// The number of the node, if that has been read.
+    pub number: Option<u32>,
+}
+
 /// What a file's attachments refer to, until they are read.
 #[derive(Clone, Default)]
 pub(super) struct Pending {
-    /// Each instruction or function with a `!dbg`, and where that node is written or referred to.
-    pub instructions: Vec<(SourceLoc, usize)>,
+    pub instructions: Vec<Located>,
+    /// Each function with a `!dbg`, and where that node is written or referred to.
     pub functions: Vec<(SourceLoc, usize)>,
-    /// By the position of a definition: the file of a scope or of a file node, and a location's line.
+    /// By the position of its definition, the file of a scope or of a file node.
     files: FxHashMap<usize, Option<u32>>,
-    lines: FxHashMap<usize, Option<Line>>,
 }
 
 impl<'a> Reader<'a> {
     /// `located` has [`Pending::instructions`] for each body.
-    pub(super) fn read_debug_info(
-        &mut self,
-        unit: &mut Unit,
-        located: &[Vec<(SourceLoc, usize)>],
-    ) -> Result {
+    pub(super) fn read_debug_info(&mut self, unit: &mut Unit, located: &[Vec<Located>]) -> Result {
         let info = &mut unit.module.debug;
         for (loc, position) in std::mem::take(&mut self.debug.functions) {
             let fields = self.debug_node(position)?;
@@ -52,21 +57,22 @@ impl<'a> Reader<'a> {
                     .push((loc, Subprogram::new(&fields.name, Line::new(file, fields.line, 0))));
             }
         }
-        for &(loc, position) in located.iter().flatten() {
-            let position = self.definition(position)?;
-            let line = match self.debug.lines.get(&position) {
+        info.lines.reserve(located.iter().map(Vec::len).sum());
+        let mut numbered = FxHashMap::default();
+        for &Located { instruction, position, number } in located.iter().flatten() {
+            let line = match number.and_then(|number| numbered.get(&number)) {
                 Some(&known) => known,
                 None => {
                     let Fields { line, column, scope, .. } = self.debug_node(position)?;
                     let file = scope.map(|scope| self.file_of(scope, info)).transpose()?.flatten();
-                    *self
-                        .debug
-                        .lines
-                        .entry(position)
-                        .or_insert(file.map(|file| Line::new(file, line, column)))
+                    let line = file.map(|file| Line::new(file, line, column));
+                    numbered.extend(number.map(|number| (number, line)));
+                    line
                 }
             };
-            info.lines.extend(line.map(|line| (loc, line)));
+            if let Some(line) = line {
+                info.lines.push((instruction, line));
+            }
         }
         Ok(())
     }

@@ -181,8 +181,7 @@ impl<'a> BodyReader<'_, 'a, '_> {
             }
         }
         self.locals.check_all_defined()?;
-        self.body.finish();
-        Ok(())
+        self.body.finish()
     }
 
     fn block(&mut self) -> Result {
@@ -228,7 +227,9 @@ impl<'a> BodyReader<'_, 'a, '_> {
             self.body.unsupported_branch(targets.instruction, &[], &targets.blocks)?;
         }
         while self.text.input.eat(b',') {
-            if let Some(annotation) = self.text.annotation(self.body.unit, loc)? {
+            if !self.text.debug_location(loc)?
+                && let Some(annotation) = self.text.annotation(self.body.unit, loc)?
+            {
                 self.body.annotate(annotation);
             }
         }

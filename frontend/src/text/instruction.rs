@@ -191,16 +191,21 @@ impl BodyReader<'_, '_, '_> {
         self.text.ty(&mut self.body.unit.types)
     }
 
-    #[inline]
     pub(super) fn value(&mut self, ty: TypeId) -> Result<Value> {
         if self.text.input.peek() == b'%' {
             let name = self.text.input.name()?;
             return self.locals.value(name, ty, &mut self.body);
         }
+        self.constant(ty)
+    }
+
+    #[inline(never)]
+    fn constant(&mut self, ty: TypeId) -> Result<Value> {
         let constant = self.text.constant(self.body.unit, ty)?;
         self.body.constant(constant)
     }
 
+    #[inline(always)]
     pub(super) fn typed_value(&mut self) -> Result<Value> {
         let ty = self.ty()?;
         self.value(ty)
@@ -211,6 +216,7 @@ impl BodyReader<'_, '_, '_> {
         self.text.input.expect(b',')
     }
 
+    #[inline(always)]
     fn typed_values<const N: usize>(&mut self) -> Result<[Value; N]> {
         let mut values = [self.typed_value()?; N];
         for value in &mut values[1..] {
@@ -221,6 +227,7 @@ impl BodyReader<'_, '_, '_> {
     }
 
     /// Two values of one type.
+    #[inline(always)]
     fn pair(&mut self) -> Result<[Value; 2]> {
         let first = self.typed_value()?;
         self.comma()?;

@@ -29,11 +29,38 @@ pub(super) struct Local<'a> {
     loc: SourceLoc,
 }
 
+/// A name of at most 16 bytes, which is hashed and compared as numbers: its length, and its first
+/// and last bytes, which cover it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct ShortName(u32, u64, u64);
+
+impl ShortName {
+    #[inline]
+    fn of(name: &[u8]) -> Option<Self> {
+        let (first, last) = match *name {
+            _ if name.len() > 16 => return None,
+            _ if let (Some(&first), Some(&last)) = (name.first_chunk(), name.last_chunk()) => {
+                (u64::from_le_bytes(first), u64::from_le_bytes(last))
+            }
+            _ if let (Some(&first), Some(&last)) = (name.first_chunk(), name.last_chunk()) => {
+                (u32::from_le_bytes(first).into(), u32::from_le_bytes(last).into())
+            }
+            [first, second, ..] => {
+                (u16::from_le_bytes([first, second]).into(), name[name.len() - 1].into())
+            }
+            [only] => (only.into(), 0),
+            [] => (0, 0),
+        };
+        Some(Self(name.len() as u32, first, last))
+    }
+}
+
 pub(super) struct Locals<'a> {
     /// Each number below `dense` is its own index, and the entries of other names follow.
     entries: Vec<Entry>,
     dense: usize,
-    named: FxHashMap<Cow<'a, str>, u32>,
+    short: FxHashMap<ShortName, u32>,
+    long: FxHashMap<Cow<'a, str>, u32>,
     next_number: u32,
     /// The first use of each name that was not defined by then.
     forward: Vec<(usize, Name<'a>)>,
@@ -42,11 +69,13 @@ pub(super) struct Locals<'a> {
 impl<'a> Locals<'a> {
     pub fn new(expected: usize) -> Self {
         let dense = 2 * expected + 16;
-        let entries = vec![Entry::default(); dense];
-        Self { entries, dense, named: FxHashMap::default(), next_number: 0, forward: Vec::new() }
+        let mut entries = Vec::with_capacity(dense + expected);
+        entries.resize(dense, Entry::default());
+        let (short, long, forward) = Default::default();
+        Self { entries, dense, short, long, next_number: 0, forward }
     }
 
-    #[inline]
+    #[inline(always)]
     fn index(&mut self, name: &Name<'a>) -> usize {
         match name.number {
             Some(number) => self.numbered(number),
@@ -64,26 +93,27 @@ impl<'a> Locals<'a> {
     }
 
     fn keyed(&mut self, key: Cow<'a, str>) -> usize {
-        if self.named.is_empty() {
-            self.named.reserve(self.dense / 2);
-        }
-        *self.named.entry(key).or_insert_with(|| {
+        let new = self.entries.len() as u32;
+        let index = match ShortName::of(key.as_bytes()) {
+            Some(short) => {
+                if self.short.is_empty() {
+                    self.short.reserve(self.dense / 2);
+                }
+                *self.short.entry(short).or_insert(new)
+            }
+            None => *self.long.entry(key).or_insert(new),
+        };
+        if index == new {
             self.entries.push(Entry::default());
-            self.entries.len() as u32 - 1
-        }) as usize
+        }
+        index as usize
     }
 
     /// Starts a definition. What has no name takes the next number.
-    #[inline]
+    #[inline(always)]
     pub fn declare(&mut self, name: Option<Name<'a>>, loc: SourceLoc) -> Result<Local<'a>> {
         let Some(name) = name else {
-            let number = self.next_number;
-            self.next_number += 1;
-            return Ok(Local {
-                name: number.to_string().into(),
-                entry: self.numbered(number),
-                loc,
-            });
+            return Ok(self.declare_unnamed(loc));
         };
         let entry = self.index(&name);
         if self.entries[entry].defined {
@@ -101,7 +131,13 @@ impl<'a> Locals<'a> {
         Ok(Local { name: name.text(), entry, loc: name.loc })
     }
 
-    #[inline]
+    fn declare_unnamed(&mut self, loc: SourceLoc) -> Local<'a> {
+        let number = self.next_number;
+        self.next_number += 1;
+        Local { name: number.to_string().into(), entry: self.numbered(number), loc }
+    }
+
+    #[inline(always)]
     pub fn define_value(&mut self, local: &Local, value: Value, body: &mut Body) -> Result {
         let new = Entry { meaning: Meaning::Value(value), defined: true };
         match std::mem::replace(&mut self.entries[local.entry], new).meaning {
@@ -130,7 +166,7 @@ impl<'a> Locals<'a> {
         malformed(local.loc, format!("%{} is {defined}, but was used as {used}", local.name))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn value(&mut self, name: Name<'a>, ty: TypeId, body: &mut Body) -> Result<Value> {
         let index = self.index(&name);
         match self.entries[index].meaning {

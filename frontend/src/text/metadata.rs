@@ -2,6 +2,7 @@
 
 use super::Reader;
 use super::cursor::Name;
+use super::debug::Located;
 use crate::translate::{Annotation, Class, Item, Items, Tuples, TypeId, Unit};
 use crate::{Result, malformed};
 use wavelift_mir::{FuncId, SourceLoc};
@@ -120,6 +121,20 @@ impl<'a> Reader<'a> {
         self.skip_metadata()
     }
 
+    /// Takes a `!dbg` that is written as LLVM writes it, and returns whether there was one.
+    #[inline]
+    pub(super) fn debug_location(&mut self, instruction: SourceLoc) -> Result<bool> {
+        const ATTACHMENT: &[u8] = b"!dbg !";
+        let Some([b'0'..=b'9', ..]) = self.input.rest().strip_prefix(ATTACHMENT) else {
+            return Ok(false);
+        };
+        let digits = self.input.position() + ATTACHMENT.len();
+        self.input.seek(digits);
+        let number = Some(self.input.number()?);
+        self.debug.instructions.push(Located { instruction, position: digits - 1, number });
+        Ok(true)
+    }
+
     /// Reads an attachment on an instruction, after its comma.
     #[inline]
     pub(super) fn annotation(
@@ -130,7 +145,7 @@ impl<'a> Reader<'a> {
         let Some(name) = self.attachment_name() else { return self.input.expected("metadata") };
         let node = self.input.position();
         if name == "dbg" {
-            self.debug.instructions.push((instruction, node));
+            self.debug.instructions.push(Located { instruction, position: node, number: None });
         }
         let annotation = unit.annotation(name, node, self)?;
         self.skip_metadata().map(|()| annotation)

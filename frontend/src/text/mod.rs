@@ -16,6 +16,7 @@ mod locals;
 mod metadata;
 mod number;
 mod outline;
+mod scan;
 mod types;
 
 use crate::link::Part;
@@ -49,8 +50,8 @@ struct Reader<'a> {
     input: Cursor<'a>,
     globals: FxHashMap<Cow<'a, str>, Global>,
     types: FxHashMap<Cow<'a, str>, Lazy<TypeId>>,
-    /// Where each attribute group starts, and its effects once a call has asked for them.
-    groups: FxHashMap<u32, (usize, Option<Effects>)>,
+    recent_types: types::RecentTypes,
+    groups: FxHashMap<u32, attribute::Group>,
     /// Where each numbered metadata node starts.
     nodes: FxHashMap<u32, usize>,
     /// The aliases that are yet to be settled, each with where its aliasee is written.

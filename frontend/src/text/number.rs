@@ -4,17 +4,32 @@ use super::cursor::Cursor;
 use crate::translate::{ConstantKind, Float, Unit};
 use crate::{Result, malformed};
 
+#[inline]
+fn is_in_literal(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'+' | b'-')
+}
+
 impl<'a> Cursor<'a> {
     /// A literal, with the sign and the sign of its exponent.
     fn literal(&mut self) -> &'a str {
-        let in_literal = |&length: &usize| matches!(self.peek_at(length), b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' | b'.' | b'+' | b'-');
-        let literal = self.slice((0..).take_while(in_literal).count());
+        let length = self.rest().iter().take_while(|&&byte| is_in_literal(byte)).count();
+        let literal = self.slice(length);
         self.advance(literal.len());
         literal
     }
 
     /// As in LLVM, a number that does not fit is cut to the width.
+    #[inline]
     pub fn integer_literal(&mut self, bits: u32, unit: &mut Unit) -> Result<ConstantKind> {
+        let (value, length) = self.digits();
+        if bits > 64 || length == 0 || is_in_literal(self.peek_at(length)) {
+            return self.any_integer(bits, unit);
+        }
+        self.advance(length);
+        Ok(ConstantKind::Bits(value & u64::MAX >> (64 - bits)))
+    }
+
+    fn any_integer(&mut self, bits: u32, unit: &mut Unit) -> Result<ConstantKind> {
         let start = *self;
         let literal = self.literal();
         if let (Ok(value), ..=64) = (literal.parse::<i64>(), bits) {

@@ -1,5 +1,6 @@
 //! Finds where the entities of a module start and end, without reading them.
 
+use super::attribute::Group;
 use super::cursor::Name;
 use super::{Lazy, Reader};
 use crate::{Result, malformed};
@@ -129,7 +130,7 @@ impl<'a> Reader<'a> {
         self.input.expect(b'#')?;
         let number = self.input.number()?;
         self.input.expect(b'=')?;
-        if self.groups.insert(number, (self.input.position(), None)).is_some() {
+        if self.groups.insert(number, Group::at(self.input.position())).is_some() {
             return malformed(loc, format!("#{number} is defined twice"));
         }
         if self.input.peek() != b'{' {

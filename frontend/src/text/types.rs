@@ -7,16 +7,41 @@ use crate::{Result, malformed, unsupported};
 use smallvec::SmallVec;
 use wavelift_mir::AddressSpace;
 
-impl<'a> Reader<'a> {
+/// The vector and array types that were read last, by how they are spelled.
+#[derive(Clone, Default)]
+pub(super) struct RecentTypes([Option<Spelled>; 16]);
+
+#[derive(Clone, Copy)]
+struct Spelled {
+    /// The text, which ends with its closing bracket, and the bits that it takes.
+    bytes: u128,
+    mask: u128,
+    length: usize,
+    ty: TypeId,
+}
+
+impl RecentTypes {
+    /// The shortest such type takes 8 bytes, so those choose the slot.
     #[inline]
+    fn slot(&mut self, ahead: u128) -> &mut Option<Spelled> {
+        &mut self.0[((ahead as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 60) as usize]
+    }
+}
+
+impl<'a> Reader<'a> {
     pub(super) fn ty(&mut self, types: &mut Types) -> Result<TypeId> {
-        let base = if self.input.eat_word("i32") {
-            TypeId::I32
-        } else if self.input.eat_word("ptr") {
-            let space = self.input.address_space()?.unwrap_or(AddressSpace::FLAT);
-            types.pointer(space, self.input.loc())?
-        } else {
-            self.base_type(types)?
+        let input = &mut self.input;
+        let base = match input.peek() {
+            b'i' if input.eat_word("i32") => TypeId::I32,
+            b'i' if input.eat_word("i64") => TypeId::I64,
+            b'f' if input.eat_word("float") => TypeId::FLOAT,
+            b'h' if input.eat_word("half") => TypeId::HALF,
+            b'p' if input.eat_word("ptr") => {
+                let space = input.address_space()?.unwrap_or(AddressSpace::FLAT);
+                types.pointer(space, input.loc())?
+            }
+            b'<' | b'[' => self.bracketed_type(types)?,
+            _ => self.base_type(types)?,
         };
         if matches!(self.input.peek(), b'*' | b'(' | b'a') {
             self.type_suffixes(types, base)
@@ -25,15 +50,41 @@ impl<'a> Reader<'a> {
         }
     }
 
+    #[inline]
+    fn bracketed_type(&mut self, types: &mut Types) -> Result<TypeId> {
+        let ahead = self.input.rest().first_chunk().map_or(0, |&bytes| u128::from_le_bytes(bytes));
+        match *self.recent_types.slot(ahead) {
+            Some(Spelled { bytes, mask, length, ty }) if ahead & mask == bytes => {
+                self.input.advance(length);
+                Ok(ty)
+            }
+            _ => self.new_bracketed_type(types, ahead),
+        }
+    }
+
+    #[inline(never)]
+    fn new_bracketed_type(&mut self, types: &mut Types, ahead: u128) -> Result<TypeId> {
+        let (start, ty) = (self.input, self.base_type(types)?);
+        let text = start.rest()[..self.input.position() - start.position()].trim_ascii_end();
+        // A comment may hide the end, and a name may be of a struct that is still being read.
+        if ahead != 0
+            && text.len() <= size_of::<u128>()
+            && !text.iter().any(|byte| b";/%".contains(byte))
+        {
+            let mask = u128::MAX >> (128 - 8 * text.len());
+            *self.recent_types.slot(ahead) =
+                Some(Spelled { bytes: ahead & mask, mask, length: text.len(), ty });
+        }
+        Ok(ty)
+    }
+
+    #[inline(never)]
     fn base_type(&mut self, types: &mut Types) -> Result<TypeId> {
         let start = self.input;
         let kind = match self.input.word() {
-            "float" => return Ok(TypeId::FLOAT),
-            "i64" => return Ok(TypeId::I64),
             "i1" => return Ok(TypeId::I1),
             "i8" => return Ok(TypeId::I8),
             "i16" => return Ok(TypeId::I16),
-            "half" => return Ok(TypeId::HALF),
             "double" => return Ok(TypeId::DOUBLE),
             "void" => return Ok(TypeId::VOID),
             "bfloat" => Kind::Float(Float::Brain),
@@ -94,6 +145,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The parameters of a function type, and the stars of the typed pointers that older producers write.
+    #[inline(never)]
     fn type_suffixes(&mut self, types: &mut Types, mut ty: TypeId) -> Result<TypeId> {
         loop {
             let loc = self.input.loc();

@@ -41,6 +41,12 @@ impl Body<'_> {
         {
             return Ok(Value::single(ty, self.bfloat_sign_op(opcode, operands)?));
         }
+        if let (&[_, b], Float::Half | Float::Single | Float::Double) = (operands, float)
+            && b.ty == ty
+        {
+            let sources = [first.into(), self.reg(b)?.into()];
+            return Ok(Value::single(ty, self.op(opcode, flags, self.out.ty(first), &sources)));
+        }
         let mut sources = Operands::new();
         for &operand in operands {
             sources.push(self.widened(operand)?.into());
@@ -122,17 +128,11 @@ impl Body<'_> {
         let condition = self.reg(condition)?;
         // Promises about NaNs and zeros would be read as being about half floats.
         let flags = if self.class(a) == Class::Float(Float::Brain) { Flags::NONE } else { flags };
-        let pairs = self.regs(a).into_iter().zip(self.regs(b));
-        let results: Regs = pairs
-            .map(|(a, b)| {
-                self.op(
-                    Opcode::Select,
-                    flags,
-                    self.out.ty(a),
-                    &[condition.into(), a.into(), b.into()],
-                )
-            })
-            .collect();
+        let (mut results, others) = (self.regs(a), self.regs(b));
+        for (a, &b) in results.iter_mut().zip(&others) {
+            let sources = [condition.into(), (*a).into(), b.into()];
+            *a = self.op(Opcode::Select, flags, self.out.ty(*a), &sources);
+        }
         Ok(self.value_of(a.ty, &results))
     }
 

@@ -6,7 +6,7 @@ use crate::{Result, malformed};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use smallvec::{SmallVec, smallvec};
 use wavelift_mir::{
-    Block, Builder, Flags, FuncId, Function, Inst, Opcode, Operand, Reg, SourceLoc, Type,
+    Block, Builder, Flags, FuncId, Function, Inst, Opcode, Operand, Reg, RegDef, SourceLoc, Type,
 };
 
 /// An aggregate with more leaves shares them with the values it was made from. A copy of each, to
@@ -44,6 +44,8 @@ pub(crate) struct Body<'f> {
     leaves: Vec<Reg>,
     /// Where the code of the source instruction being translated starts in its block.
     pub(super) first_inst: usize,
+    /// The number of the first instruction that was made for each block so far.
+    pub(super) block_starts: Vec<u32>,
     pub(super) phis_allowed: bool,
     /// The inputs of the phi being read.
     pub(super) phi_inputs: Vec<(Value, Block)>,
@@ -66,6 +68,7 @@ impl<'f> Body<'f> {
             id,
             leaves: Vec::new(),
             first_inst: 0,
+            block_starts: Vec::new(),
             phis_allowed: false,
             phi_inputs: Vec::new(),
             phi_positions: SecondaryMap::new(),
@@ -101,6 +104,10 @@ impl<'f> Body<'f> {
         if self.unit.types[value.ty].reg.is_some() {
             return Value::single(value.ty, self.name_reg(Reg::from_u32(value.at), name));
         }
+        self.name_leaves(value, name)
+    }
+
+    fn name_leaves(&mut self, value: Value, name: &str) -> Value {
         let mut regs = self.regs(value);
         let copy = regs.len() <= MAX_COPIED_LEAVES;
         for reg in &mut regs {
@@ -125,19 +132,23 @@ impl<'f> Body<'f> {
 
     /// A value in new registers that nothing defines yet.
     pub fn placeholder(&mut self, ty: TypeId) -> Result<Value> {
+        if let Some(reg) = self.unit.types[ty].reg {
+            return Ok(Value::single(ty, self.out.function.new_reg(reg)));
+        }
         let leaves = self.leaf_types(ty)?;
         let regs: Regs = leaves.iter().map(|&(ty, _)| self.out.function.new_reg(ty)).collect();
         Ok(self.value_of(ty, &regs))
     }
 
-    /// Makes the uses of a placeholder mean `value`, which has the same type.
+    /// Makes the uses of a placeholder mean `value`, which has the same type, once the body is finished.
     pub fn resolve(&mut self, placeholder: Value, value: Value) {
         for (old, mut new) in self.regs(placeholder).into_iter().zip(self.regs(value)) {
             let function = &mut *self.out.function;
-            if function.resolve(new) == old {
+            new = function.resolve(new);
+            if new == old {
                 new = function.undef(function.ty(old));
             }
-            function.alias(old, new);
+            function.set_def(old, RegDef::Alias(new));
         }
     }
 
@@ -145,6 +156,7 @@ impl<'f> Body<'f> {
         self.unit.types.leaves(ty, self.out.loc)
     }
 
+    #[inline]
     pub(super) fn regs(&self, value: Value) -> Regs {
         match &self.unit.types[value.ty] {
             data if data.reg.is_some() => smallvec![Reg::from_u32(value.at)],
@@ -152,10 +164,24 @@ impl<'f> Body<'f> {
         }
     }
 
-    pub(super) fn operands(&self, values: &[Value]) -> Operands {
-        values.iter().flat_map(|&value| self.regs(value)).map(Operand::Reg).collect()
+    /// The register of a scalar or a vector.
+    #[inline]
+    pub(super) fn single_reg(&self, value: Value) -> Option<Reg> {
+        self.unit.types[value.ty].reg.map(|_| Reg::from_u32(value.at))
     }
 
+    pub(super) fn operands(&self, values: &[Value]) -> Operands {
+        let mut operands = Operands::new();
+        for &value in values {
+            match self.single_reg(value) {
+                Some(reg) => operands.push(reg.into()),
+                None => operands.extend(self.regs(value).into_iter().map(Operand::Reg)),
+            }
+        }
+        operands
+    }
+
+    #[inline]
     pub(super) fn value_of(&mut self, ty: TypeId, regs: &[Reg]) -> Value {
         if self.unit.types[ty].reg.is_some() {
             return Value::single(ty, regs[0]);
@@ -236,8 +262,10 @@ impl<'f> Body<'f> {
         sources: &[Operand],
     ) -> Result<Value> {
         let result = self.placeholder(ty)?;
-        let defs = self.operands(&[result]);
-        let inst = self.out.inst(opcode, &defs, sources);
+        let inst = match self.single_reg(result) {
+            Some(reg) => self.out.inst(opcode, &[reg.into()], sources),
+            None => self.out.inst(opcode, &self.operands(&[result]), sources),
+        };
         self.out.function[inst].flags = flags;
         Ok(result)
     }

@@ -137,7 +137,10 @@ impl Body<'_> {
     pub fn call(&mut self, callee: Callee, call: &mut Call) -> Result<Value> {
         let target = match callee {
             Callee::Intrinsic(name, builtin) => {
-                if name.contains(super::builtin::CONSTRAINED) {
+                if name
+                    .strip_prefix("llvm.")
+                    .is_some_and(|it| it.starts_with(super::builtin::CONSTRAINED))
+                {
                     self.drop_constraints(call);
                 }
                 return self.intrinsic(name, builtin, call);

@@ -119,6 +119,9 @@ impl Body<'_> {
             (ConstantKind::Bits(bits), Some(ty)) => {
                 Ok(Value::single(constant.ty, self.out.constant(ty, bits)))
             }
+            (ConstantKind::Undef, Some(ty)) => {
+                Ok(Value::single(constant.ty, self.out.function.undef(ty)))
+            }
             _ => self.compound_constant(constant),
         }
     }
@@ -140,8 +143,9 @@ impl Body<'_> {
             }
             ConstantKind::Members(span) | ConstantKind::Splat(span) => {
                 let mut regs = Regs::new();
-                for member in self.constants(span)? {
-                    regs.extend(self.regs(member));
+                for index in span.range() {
+                    let member = self.constant(self.unit.constants.parts[index])?;
+                    regs.extend_from_slice(&self.regs(member));
                 }
                 if let Kind::Vector(_, lanes) = self.unit.types[ty].kind {
                     regs.resize(lanes as usize, regs[0]);

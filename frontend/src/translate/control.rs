@@ -14,6 +14,12 @@ impl Body<'_> {
     pub fn start_block(&mut self, block: Block, name: &str) {
         self.out.function.set_block_name(block, name);
         self.phis_allowed = !self.out.function.layout.is_empty();
+        // The copies of `byval` parameters are made before the entry starts.
+        self.block_starts.push(if self.phis_allowed {
+            self.out.function.inst_count() as u32
+        } else {
+            0
+        });
         self.out.function.layout.push(block);
     }
 
@@ -37,13 +43,14 @@ impl Body<'_> {
     }
 
     /// Completes the function, once every block and value that it names is defined.
-    pub fn finish(mut self) {
+    pub fn finish(mut self) -> Result {
+        let is_sound = self.settle_uses();
         for (block, inst) in std::mem::take(&mut self.edge_code) {
             let insts = self.out.function.insts_mut(block);
             insts.insert(insts.len() - 1, inst);
         }
-        self.out.function.resolve_aliases();
         self.fix_late_allocas();
+        if is_sound { Ok(()) } else { Ok(wavelift_mir::verify_ssa(self.out.function)?) }
     }
 
     fn terminate(&mut self, opcode: Opcode, sources: &[Operand]) -> Result {
@@ -153,11 +160,14 @@ impl Body<'_> {
         if !self.phis_allowed {
             return self.malformed("a phi must be at the start of a block other than the entry");
         }
-        let mut results = Regs::new();
+        let (mut results, mut sources) = (Regs::new(), Operands::new());
         for (leaf, (leaf_type, _)) in self.leaf_types(ty)?.into_iter().enumerate() {
-            let input =
-                |&(value, from): &(Value, Block)| [self.regs(value)[leaf].into(), from.into()];
-            let sources: Operands = self.phi_inputs.iter().flat_map(input).collect();
+            sources.clear();
+            for &(value, from) in &self.phi_inputs {
+                sources
+                    .push(self.single_reg(value).unwrap_or_else(|| self.regs(value)[leaf]).into());
+                sources.push(from.into());
+            }
             results.push(self.op(Opcode::Phi, flags, leaf_type, &sources));
         }
         self.phi_inputs.clear();

@@ -83,6 +83,10 @@ impl Body<'_> {
             self.atomic_type(ty)?;
         }
         let whole = access.describe(space, 0, self.unit.types[ty].align);
+        if let Some(leaf) = self.unit.types[ty].reg {
+            access_leaf(self, 0, leaf, base, whole.part(0, leaf.bytes()));
+            return Ok(());
+        }
         for (index, (leaf, offset)) in self.leaf_types(ty)?.into_iter().enumerate() {
             let mut address = base;
             if offset != 0 {

@@ -14,6 +14,7 @@ mod constant;
 mod control;
 mod convert;
 mod data_layout;
+mod dominance;
 mod global;
 mod initializer;
 mod intrinsic;

@@ -4,7 +4,7 @@
 
 use crate::{Result, malformed, unsupported};
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 use std::ops::Index;
 use wavelift_mir::{AddressSpace, SourceLoc, Type};
 
@@ -235,7 +235,12 @@ impl Types {
         }
     }
 
+    #[inline]
     pub fn leaves(&self, ty: TypeId, loc: SourceLoc) -> Result<Leaves> {
+        self[ty].reg.map_or_else(|| self.aggregate_leaves(ty, loc), |reg| Ok(smallvec![(reg, 0)]))
+    }
+
+    fn aggregate_leaves(&self, ty: TypeId, loc: SourceLoc) -> Result<Leaves> {
         if !matches!(self[ty].kind, Kind::Void | Kind::Marker(_)) {
             self.size(ty, loc)?;
         }

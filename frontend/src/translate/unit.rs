@@ -80,7 +80,6 @@ impl Unit {
         let mut function = self.take_function(id);
         function.reserve(instructions);
         read(Body::new(self, id, &mut function))?;
-        wavelift_mir::verify_ssa(&function)?;
         self.module.functions[id] = function;
         Ok(())
     }

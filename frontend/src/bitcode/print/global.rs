@@ -86,6 +86,8 @@ impl Printer<'_> {
         );
         body.text.attributes(list, FUNCTION)?;
         body.text.section(global, "")?;
+        spelling::alignment(global.alignment.into())
+            .inspect(|align| put!(body.text.out.text, " align {align}"));
         if global.has_body() {
             body.blocks()?;
         }

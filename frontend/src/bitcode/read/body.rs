@@ -6,16 +6,19 @@ use crate::bitcode::codes::body;
 use crate::bitcode::function::Meaning;
 use crate::bitcode::instruction::{Decoder, Operand};
 use crate::bitcode::types::Type;
-use crate::translate::{Body, TypeId, Unit, Value};
+use crate::translate::{Body, ConstantKind, TypeId, Unit, Value};
 use crate::{Result, malformed};
 use wavelift_mir::{Block, FuncId, SourceLoc};
 
 pub(super) struct BodyReader<'s, 'r, 'f> {
     pub reader: &'s mut Reader<'r>,
     pub body: Body<'f>,
-    /// Parameters and results. One from `defined` on is a placeholder, or void if nothing has used it.
+    /// The function's own values, from the number `first` on. A result from the index `defined` on is a
+    /// placeholder. One is void if nothing has used it, or if it is a constant that takes instructions.
     values: Vec<Value>,
+    first: usize,
     defined: usize,
+    constants: usize,
     /// The blocks that have been named or started, by their numbers.
     blocks: Vec<Option<Block>>,
     started: usize,
@@ -37,18 +40,19 @@ impl Reader<'_> {
         // Each block and each result has a record.
         let most = function.records.len();
         unit.define_function(id, most, |body| {
-            let (values, blocks) =
-                (vec![Value::VOID; function.parameters + most], vec![None; most]);
-            let (unnamed, bundles) = ("0".into(), Vec::new());
+            let first = self.scope.first_local();
+            let defined = self.scope.first_result() - first;
             BodyReader {
                 reader: self,
                 body,
-                values,
-                defined: 0,
-                blocks,
+                values: vec![Value::VOID; defined + most],
+                first,
+                defined,
+                constants: defined - function.parameters,
+                blocks: Vec::new(),
                 started: 0,
-                unnamed,
-                bundles,
+                unnamed: "0".into(),
+                bundles: Vec::new(),
             }
             .read(&mut lines)
         })?;
@@ -57,13 +61,14 @@ impl Reader<'_> {
 }
 
 /// Adds one to a decimal number, which costs less than writing each afresh.
+#[inline]
 fn count_up(digits: &mut String) {
     match digits.pop() {
         Some('9') => {
             count_up(digits);
             digits.push('0');
         }
-        digit => digits.push(char::from(digit.unwrap_or('0') as u8 + 1)),
+        digit => digits.push(char::from((digit.unwrap_or('0') as u8 + 1) & 0x7f)),
     }
 }
 
@@ -77,8 +82,6 @@ impl BodyReader<'_, '_, '_> {
                 self.body.parameter(index, name.unwrap_or(&self.unnamed), name.is_some())?;
             self.count(name);
         }
-        self.defined = function.parameters;
-        let first = (scope.first_result() - function.parameters) as u64;
         let (mut attachments, mut instructions) = (function.attachments().peekable(), 0);
         let (mut in_block, mut line) = (false, None);
         for record in &function.records {
@@ -97,7 +100,7 @@ impl BodyReader<'_, '_, '_> {
                     }
                     self.reader.loc = record.loc;
                     self.body.begin(record.loc);
-                    let next = first + self.defined as u64;
+                    let next = (self.first + self.defined) as u64;
                     let value = self
                         .instruction(code, &mut Decoder { fields, tables: scope.tables, next })?;
                     if value.ty != TypeId::VOID {
@@ -114,8 +117,7 @@ impl BodyReader<'_, '_, '_> {
             return malformed(self.reader.loc, "the function ends before its last block does");
         }
         self.check_all_defined(own)?;
-        self.body.finish();
-        Ok(())
+        self.body.finish()
     }
 
     /// Moves on to the next number, if the last one served as a name.
@@ -137,7 +139,7 @@ impl BodyReader<'_, '_, '_> {
 
     #[inline]
     fn define(&mut self, value: Value) -> Result {
-        let name = self.reader.scope.function.value_name(self.defined);
+        let name = self.reader.scope.function.value_name(self.defined - self.constants);
         let value = self.body.name(value, name.unwrap_or(&self.unnamed));
         self.count(name);
         let placeholder = std::mem::replace(&mut self.values[self.defined], value);
@@ -169,10 +171,12 @@ impl BodyReader<'_, '_, '_> {
     }
 
     pub fn block(&mut self, number: u64) -> Result<Block> {
-        match usize::try_from(number).ok().and_then(|index| self.blocks.get_mut(index)) {
-            Some(slot) => Ok(*slot.get_or_insert_with(|| self.body.new_block())),
-            None => malformed(self.reader.loc, format!("there is no block {number}")),
+        if number >= self.reader.scope.function.records.len() as u64 {
+            return malformed(self.reader.loc, format!("there is no block {number}"));
         }
+        let index = number as usize;
+        self.blocks.resize(self.blocks.len().max(index + 1), None);
+        Ok(*self.blocks[index].get_or_insert_with(|| self.body.new_block()))
     }
 
     #[inline]
@@ -180,7 +184,7 @@ impl BodyReader<'_, '_, '_> {
         self.reader.ty(&mut self.body.unit.types, ty)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn operand(&mut self, operand: Operand) -> Result<Value> {
         match operand.ty {
             None => self.any_value(operand.number, TypeId::VOID),
@@ -189,20 +193,34 @@ impl BodyReader<'_, '_, '_> {
     }
 
     /// An operand whose type the instruction implies.
-    #[inline]
+    #[inline(always)]
     pub fn value(&mut self, number: u64, ty: TypeId) -> Result<Value> {
         let value = self.any_value(number, ty)?;
         self.body.unit.types.expect(value.ty, ty, self.reader.loc).map(|()| value)
     }
 
     /// `ty` is the type that it is given if this is the first use of a later value.
+    #[inline(always)]
     fn any_value(&mut self, number: u64, ty: TypeId) -> Result<Value> {
-        let Meaning::Local(index) = self.reader.scope.meaning(number) else {
-            let constant = self.reader.constant(self.body.unit, number)?;
-            return self.body.constant(constant);
-        };
-        match self.values.get_mut(index) {
+        let index = usize::try_from(number).ok().and_then(|number| number.checked_sub(self.first));
+        match index.and_then(|index| self.values.get(index)) {
             Some(known) if known.ty != TypeId::VOID => Ok(*known),
+            _ => self.new_value(number, index, ty),
+        }
+    }
+
+    fn new_value(&mut self, number: u64, index: Option<usize>, ty: TypeId) -> Result<Value> {
+        let slot = index.and_then(|index| self.values.get_mut(index));
+        let Meaning::Local(_) = self.reader.scope.meaning(number) else {
+            let constant = self.reader.constant(self.body.unit, number)?;
+            let value = self.body.constant(constant)?;
+            if let (Some(slot), ConstantKind::Bits(_) | ConstantKind::Undef) = (slot, constant.kind)
+            {
+                *slot = value;
+            }
+            return Ok(value);
+        };
+        match slot {
             Some(_) if ty == TypeId::VOID => malformed(self.reader.loc, "a value cannot be void"),
             Some(slot) => self.body.placeholder(ty).inspect(|&placeholder| *slot = placeholder),
             None => malformed(self.reader.loc, format!("there is no value {number}")),

@@ -167,6 +167,9 @@ impl Reader<'_> {
             .for_each(|(attribute, _)| attribute.add_to_result(&mut attributes));
         let (result, group) = (self.ty(&mut unit.types, result)?, list.at(FUNCTION)?);
         group.inspect(|group| attributes.merge(&group.of_function));
+        if let Some(align) = spelling::alignment(global.alignment.into()) {
+            attributes.set("align", &align.to_string());
+        }
         let mut parameters = Vec::with_capacity(params.len());
         for (position, &ty) in (FIRST_PARAMETER..).zip(params) {
             let (ty, members) = (self.ty(&mut unit.types, ty)?, list.members(position)?);
