@@ -174,7 +174,7 @@ fn attribute<'c>(
 
 /// Appends a string that ends in a zero, and returns its length.
 fn string(fields: &mut Fields, out: &mut Vec<u8>) -> Result<usize> {
-    let length = fields.rest.iter().take_while(|&&field| field != 0).count();
+    let length = fields.rest.iter().position(|&field| field == 0).unwrap_or(fields.rest.len());
     out.extend(fields.take_many(length as u64 + 1)?[..length].iter().map(|&field| field as u8));
     Ok(length)
 }

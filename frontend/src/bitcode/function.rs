@@ -134,11 +134,9 @@ impl FunctionBlock {
                 _ => None,
             };
             let Some(slot) = slot else { return Ok(()) };
-            let (start, mut bits) = (names.len(), 0);
-            names.extend(
-                fields.rest.iter().inspect(|&field| bits |= field).map(|&field| field as u8),
-            );
-            if bits >= 0x80 {
+            let start = names.len();
+            names.extend(fields.rest.iter().map(|&field| field as u8));
+            if !names[start..].is_ascii() {
                 let odd = names.split_off(start);
                 names.extend(text_of(&odd).bytes());
             }

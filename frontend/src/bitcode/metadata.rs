@@ -1,7 +1,8 @@
 //! The metadata of a module or of a function, as the file has it.
 
+use super::bits::Bits;
 use super::codes::metadata;
-use super::stream::{Bits, Entry, Fields, Pool, Record, Span, Stream};
+use super::stream::{Entry, Fields, Pool, Record, Span, Stream};
 use crate::{Result, malformed};
 use rustc_hash::FxHashMap;
 use std::mem::take;

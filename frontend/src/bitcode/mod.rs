@@ -6,6 +6,7 @@
 //! same decoded instructions. A place in bitcode is the offset of a record, in bits.
 
 mod attributes;
+mod bits;
 mod codes;
 mod constants;
 mod function;

@@ -3,173 +3,16 @@
 //! The crate `llvm-bitcode` does not serve here. It reserves memory for whatever length a damaged
 //! file states, gives no offsets for messages, and cannot come back to a block that it skipped.
 
+use super::bits::Bits;
 use crate::{Result, malformed};
 use smallvec::SmallVec;
 use std::ops::Range;
-use std::sync::Arc;
 use wavelift_mir::SourceLoc;
 
 /// Fields that take no bits would otherwise make reading quadratic. LLVM's longest has 23.
 const MAX_ABBREVIATED_FIELDS: u64 = 64;
 const CHAR6: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
-const PEEKED: u32 = 57;
 const BLOCK_INFO: u64 = 0;
-/// No block that is read has a higher number.
-const BLOCK_KINDS: usize = 32;
-
-/// Reading never fails: past the file come zeros. [`Self::check`] says afterwards if all was well.
-#[derive(Clone, Copy)]
-pub(super) struct Bits<'a> {
-    bytes: &'a [u8],
-    at: usize,
-    end: usize,
-    overlong: bool,
-}
-
-impl<'a> Bits<'a> {
-    pub fn new(bytes: &'a [u8]) -> Self {
-        Self { bytes, at: 0, end: 8 * bytes.len(), overlong: false }
-    }
-
-    #[inline]
-    fn loc(&self) -> SourceLoc {
-        SourceLoc::at(self.at.min(self.end))
-    }
-
-    fn left(&self) -> usize {
-        self.end.saturating_sub(self.at)
-    }
-
-    #[inline(always)]
-    pub fn check(&self) -> Result {
-        match self.overlong {
-            _ if self.at > self.end => self.ends_early(),
-            true => malformed(self.loc(), "a number has more than 64 bits"),
-            false => Ok(()),
-        }
-    }
-
-    #[inline(always)]
-    fn ends_early<T>(&self) -> Result<T> {
-        malformed(self.loc(), "the bitcode ends early")
-    }
-
-    /// The next [`PEEKED`] bits or more.
-    #[inline]
-    fn peek(&self) -> u64 {
-        let start = self.at / 8;
-        let word = match self.bytes.get(start..start + 8).and_then(|word| word.try_into().ok()) {
-            Some(word) => u64::from_le_bytes(word),
-            None => last_word(self.bytes, start),
-        };
-        word >> (self.at % 8)
-    }
-
-    /// At most 32 bits.
-    #[inline]
-    fn fixed(&mut self, width: u32) -> u64 {
-        let value = self.peek() & ((1 << width) - 1);
-        self.at += width as usize;
-        value
-    }
-
-    /// A number in chunks, each of which says in its top bit whether another follows.
-    #[inline(always)]
-    pub fn variable(&mut self, width: u32) -> u64 {
-        let (word, more) = (self.peek(), 1 << (width - 1));
-        if word & more == 0 {
-            self.at += width as usize;
-            return word & (more - 1);
-        } else if width <= 16 && word >> width & more == 0 {
-            self.at += 2 * width as usize;
-            return word & (more - 1) | (word >> width & (more - 1)) << (width - 1);
-        }
-        self.long_variable(width)
-    }
-
-    #[inline(always)]
-    fn long_variable(&mut self, width: u32) -> u64 {
-        let (more, mut value, mut shift) = (1 << (width - 1), 0, 0);
-        while shift < u64::BITS {
-            let chunk = self.fixed(width);
-            value |= (chunk & !more) << shift;
-            if chunk & more == 0 {
-                return value;
-            }
-            shift += width - 1;
-        }
-        self.overlong = true;
-        value
-    }
-
-    /// The length of a list whose items take a bit or more.
-    #[inline(always)]
-    fn length(&mut self) -> Result<usize> {
-        let length = self.variable(6);
-        if length > self.left() as u64 { self.ends_early() } else { Ok(length as usize) }
-    }
-
-    /// Appends a list of numbers, after its length. Given `width` bits or more, `read` returns a number
-    /// and the bits that it takes, or no bits if it is a longer one in chunks of six.
-    #[inline(always)]
-    fn list(&mut self, out: &mut Vec<u64>, width: u32, read: impl Fn(u64) -> (u64, u32)) -> Result {
-        let length = self.length()?;
-        // Several numbers are taken from each word, and all the state stays in registers.
-        let (mut bits, mut word, mut held) = (*self, 0, 0);
-        out.extend((0..length).map(|_| {
-            if held < width {
-                (word, held) = (bits.peek(), PEEKED);
-            }
-            let (value, used) = read(word);
-            if used == 0 {
-                held = 0;
-                return bits.long_variable(6);
-            }
-            (word, held, bits.at) = (word >> used, held - used, bits.at + used as usize);
-            value
-        }));
-        *self = bits;
-        Ok(())
-    }
-
-    /// A list as records without an abbreviation have it.
-    #[inline(always)]
-    fn plain_list(&mut self, out: &mut Vec<u64>) -> Result {
-        self.list(out, 12, |word| match word {
-            _ if word & 0x20 == 0 => (word & 0x1f, 6),
-            _ if word & 0x800 == 0 => (word & 0x1f | word >> 1 & 0x3e0, 12),
-            _ => (0, 0),
-        })
-    }
-
-    /// Lets `read` work on a copy, so that this one's address is never taken.
-    #[inline(always)]
-    fn apart<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
-        let mut copy = *self;
-        let result = read(&mut copy);
-        *self = copy;
-        result
-    }
-
-    fn align(&mut self) {
-        self.at = self.at.next_multiple_of(32);
-    }
-
-    /// Passes over so many bytes, from an aligned position, and returns their bits.
-    #[inline(always)]
-    fn take(&mut self, count: usize) -> Result<Range<usize>> {
-        if self.at > self.end || count > self.left() / 8 {
-            return self.ends_early();
-        }
-        self.at += 8 * count;
-        Ok(self.at - 8 * count..self.at)
-    }
-}
-
-#[cold]
-fn last_word(bytes: &[u8], start: usize) -> u64 {
-    bytes.iter().skip(start).rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
-}
 
 #[derive(Clone, Copy)]
 enum Field {
@@ -182,7 +25,12 @@ enum Field {
     Blob,
 }
 
-type Abbreviation = Arc<[Field]>;
+/// The fields of abbreviations end to end, and where those of each are.
+#[derive(Default)]
+struct Abbreviations {
+    fields: Vec<Field>,
+    ranges: SmallVec<[Range<usize>; 8]>,
+}
 
 /// A block that has not been entered.
 #[derive(Clone, Copy)]
@@ -326,21 +174,24 @@ pub(super) enum Entry {
 /// A file, with the abbreviations that all its blocks of a kind share.
 pub(super) struct Stream<'a> {
     pub bytes: std::borrow::Cow<'a, [u8]>,
-    shared: [Vec<Abbreviation>; BLOCK_KINDS],
+    shared: Abbreviations,
+    /// The kind of block that each of those is for, ascending.
+    shared_kinds: Vec<u64>,
 }
 
 pub(super) struct Block<'s> {
     bits: Bits<'s>,
     width: u32,
-    shared: &'s [Abbreviation],
-    own: SmallVec<[Abbreviation; 8]>,
+    shared_fields: &'s [Field],
+    shared: &'s [Range<usize>],
+    own: Abbreviations,
     /// Where the bytes of the last record's blob are in the file.
     pub blob: Range<usize>,
 }
 
 impl<'a> Stream<'a> {
     pub fn new(bytes: std::borrow::Cow<'a, [u8]>) -> Self {
-        Self { bytes, shared: Default::default() }
+        Self { bytes, shared: Abbreviations::default(), shared_kinds: Vec::new() }
     }
 
     /// The outermost blocks among these bytes, which follow the magic number.
@@ -358,10 +209,18 @@ impl<'a> Stream<'a> {
     }
 
     pub fn enter(&self, span: Span) -> Block<'_> {
-        let bits = Bits { at: span.start, end: span.end, ..Bits::new(&self.bytes) };
-        let shared = usize::try_from(span.id).ok().and_then(|id| self.shared.get(id));
-        let shared = shared.map_or(&[][..], |shared| shared);
-        Block { bits, width: span.width, shared, own: SmallVec::new(), blob: 0..0 }
+        let bits = Bits::within(&self.bytes, span.start..span.end);
+        let start = self.shared_kinds.partition_point(|&kind| kind < span.id);
+        let end = self.shared_kinds.partition_point(|&kind| kind <= span.id);
+        let (shared_fields, shared) = (&self.shared.fields, &self.shared.ranges[start..end]);
+        Block {
+            bits,
+            width: span.width,
+            shared_fields,
+            shared,
+            own: Abbreviations::default(),
+            blob: 0..0,
+        }
     }
 
     /// Adds the records of a block to a pool and visits them, and skips the blocks in it.
@@ -403,13 +262,10 @@ impl<'a> Stream<'a> {
                 None => return Ok(()),
             }
         };
-        let (mut shared, mut id) = (<[Vec<_>; BLOCK_KINDS]>::default(), BLOCK_INFO);
+        let (mut found, mut id) = (Vec::new(), BLOCK_INFO);
         loop {
             let entry = block.advance(&mut pool)?;
-            let found = block.own.drain(..);
-            if let Some(kind) = usize::try_from(id).ok().and_then(|id| shared.get_mut(id)) {
-                kind.extend(found);
-            }
+            found.extend(block.own.ranges.drain(..).map(|range| (id, range)));
             match entry {
                 Some(Entry::Record(record)) if record.code == SET_BLOCK => {
                     id = pool.fields(&record).get(0)
@@ -418,8 +274,9 @@ impl<'a> Stream<'a> {
                 None => break,
             }
         }
-        drop((entries, block));
-        self.shared = shared;
+        found.sort_by_key(|&(id, _)| id);
+        self.shared.fields = block.own.fields;
+        (self.shared_kinds, self.shared.ranges) = found.into_iter().unzip();
         Ok(())
     }
 }
@@ -430,7 +287,7 @@ impl Block<'_> {
         // A copy stays in registers.
         let mut bits = self.bits;
         let entry = self.entry(&mut bits, pool);
-        self.bits.at = bits.at;
+        self.bits.catch_up(&bits);
         entry
     }
 
@@ -443,7 +300,7 @@ impl Block<'_> {
                 0 => return bits.check().map(|()| None),
                 1 => return bits.apart(inner_block).map(|span| Some(Entry::Block(span))),
                 2 => {
-                    self.own.push(bits.apart(abbreviation)?);
+                    bits.apart(|bits| self.own.read(bits))?;
                     continue;
                 }
                 3 => {
@@ -452,8 +309,15 @@ impl Block<'_> {
                 }
                 number => {
                     let index = number as usize - 4;
-                    let own = || self.own.get(index - self.shared.len());
-                    let Some(fields) = self.shared.get(index).or_else(own) else {
+                    let own = || {
+                        self.own
+                            .ranges
+                            .get(index - self.shared.len())
+                            .map(|it| &self.own.fields[it.clone()])
+                    };
+                    let shared =
+                        self.shared.get(index).map(|range| &self.shared_fields[range.clone()]);
+                    let Some(fields) = shared.or_else(own) else {
                         return bits
                             .check()
                             .and(malformed(loc, format!("there is no abbreviation {index}")));
@@ -480,32 +344,36 @@ fn inner_block(bits: &mut Bits) -> Result<Span> {
     Ok(Span { id, width: width as u32, start, end })
 }
 
-/// An array can only be last but for its elements, which take a bit or more, and a blob only last.
-#[inline(never)]
-fn abbreviation(bits: &mut Bits) -> Result<Abbreviation> {
-    let (loc, count) = (bits.loc(), bits.variable(5));
-    let invalid = |bits: &Bits| bits.check().and(malformed(loc, "an abbreviation is invalid"));
-    if !(1..=MAX_ABBREVIATED_FIELDS).contains(&count) {
-        return invalid(bits);
-    }
-    let mut fields = SmallVec::<[Field; 16]>::new();
-    for index in 0..count {
-        let encoding = if bits.fixed(1) == 1 { None } else { Some(bits.fixed(3)) };
-        fields.push(match encoding {
-            None => Field::Literal(bits.variable(8)),
-            Some(encoding @ (1 | 2)) => match (encoding, bits.variable(5)) {
-                (_, 0) => Field::Literal(0),
-                (1, width @ ..=32) => Field::Fixed(width as u32),
-                (2, width @ 2..=32) => Field::Variable(width as u32),
+impl Abbreviations {
+    /// An array can only be last but for its elements, which take a bit or more, and a blob only last.
+    #[inline(never)]
+    fn read(&mut self, bits: &mut Bits) -> Result {
+        let (loc, count) = (bits.loc(), bits.variable(5));
+        let invalid = |bits: &Bits| bits.check().and(malformed(loc, "an abbreviation is invalid"));
+        if !(1..=MAX_ABBREVIATED_FIELDS).contains(&count) {
+            return invalid(bits);
+        }
+        let (start, fields) = (self.fields.len(), &mut self.fields);
+        fields.reserve(MAX_ABBREVIATED_FIELDS as usize);
+        for index in 0..count {
+            let encoding = if bits.fixed(1) == 1 { None } else { Some(bits.fixed(3)) };
+            fields.push(match encoding {
+                None => Field::Literal(bits.variable(8)),
+                Some(encoding @ (1 | 2)) => match (encoding, bits.variable(5)) {
+                    (_, 0) => Field::Literal(0),
+                    (1, width @ ..=32) => Field::Fixed(width as u32),
+                    (2, width @ 2..=32) => Field::Variable(width as u32),
+                    _ => return invalid(bits),
+                },
+                Some(3) if index != 0 && index + 2 == count => Field::Array,
+                Some(4) => Field::Char6,
+                Some(5) if index != 0 && index + 1 == count => Field::Blob,
                 _ => return invalid(bits),
-            },
-            Some(3) if index != 0 && index + 2 == count => Field::Array,
-            Some(4) => Field::Char6,
-            Some(5) if index != 0 && index + 1 == count => Field::Blob,
-            _ => return invalid(bits),
-        });
+            });
+        }
+        self.ranges.push(start..fields.len());
+        bits.check()
     }
-    bits.check().map(|()| fields[..].into())
 }
 
 /// Appends the fields of a record, and returns its code.
@@ -522,9 +390,11 @@ fn abbreviated(
             Field::Array => {
                 match fields[fields.len() - 1] {
                     Field::Fixed(width) => {
-                        bits.list(out, width, |word| (word & ((1 << width) - 1), width))
+                        bits.list(out, width, |word| Some((word & ((1 << width) - 1), width)))
                     }
-                    Field::Char6 => bits.list(out, 6, |word| (CHAR6[word as usize % 64].into(), 6)),
+                    Field::Char6 => {
+                        bits.list(out, 6, |word| Some((CHAR6[word as usize % 64].into(), 6)))
+                    }
                     Field::Variable(6) => bits.plain_list(out),
                     Field::Variable(width) => bits.length().map(|length| {
                         bits.apart(|bits| out.extend((0..length).map(|_| bits.variable(width))))

@@ -242,15 +242,17 @@ impl Reader<'_> {
     }
 
     /// Takes any of the `allowed` flags.
-    #[inline]
+    #[inline(always)]
     pub(super) fn flags(&mut self, allowed: Flags) -> Flags {
         let mut flags = Flags::NONE;
         // No flag starts as the commonest types do.
-        while !matches!(
-            self.input.rest(),
-            [b'i' | b'<' | b'p' | b'h' | b'v', ..] | [b'f', b'l', ..]
-        ) && let Some(flag) =
-            self.input.keyword(|word| flag_named(word).filter(|&flag| allowed.contains(flag)))
+        while !allowed.is_empty()
+            && !matches!(
+                self.input.rest(),
+                [b'i' | b'<' | b'p' | b'h' | b'v', ..] | [b'f', b'l', ..]
+            )
+            && let Some(flag) =
+                self.input.keyword(|word| flag_named(word).filter(|&flag| allowed.contains(flag)))
         {
             flags |= flag;
         }

@@ -3,7 +3,7 @@
 //! There is no token stream: the grammar always knows which kind of token it wants. The cursor
 //! rests on the first byte of a token, past any space and comments.
 
-use super::scan::{IN_WORD, find_far, find_near, word_length};
+use super::scan::{self, IN_WORD, find_far, find_near, word_length};
 use crate::{Result, malformed};
 use std::borrow::Cow;
 use std::fmt;
@@ -261,14 +261,9 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    /// The low 64 bits of the value of the digits here, and their number.
     #[inline]
     pub fn digits(&self) -> (u64, usize) {
-        let (rest, mut value, mut length) = (self.rest(), 0u64, 0);
-        while let Some(digit @ ..10) = rest.get(length).map(|byte| byte.wrapping_sub(b'0')) {
-            (value, length) = (value.wrapping_mul(10).wrapping_add(digit.into()), length + 1);
-        }
-        (value, length)
+        scan::digits(self.rest())
     }
 
     /// The number after `align`.

@@ -186,17 +186,36 @@ impl BodyReader<'_, '_, '_> {
         Ok((value?, None))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn ty(&mut self) -> Result<TypeId> {
-        self.text.ty(&mut self.body.unit.types)
+        // The commonest types, before something that cannot be part of one.
+        let (ty, length) = match self.text.input.rest().first_chunk::<7>() {
+            Some([b'i', b'3', b'2', b' ', b'%' | b'0'..=b'9', ..]) => (TypeId::I32, 4),
+            Some([b'i', b'6', b'4', b' ', b'%' | b'0'..=b'9', ..]) => (TypeId::I64, 4),
+            Some(b"float %") => (TypeId::FLOAT, 6),
+            _ => return self.text.ty(&mut self.body.unit.types),
+        };
+        self.text.input.seek(self.text.input.position() + length);
+        Ok(ty)
     }
 
     pub(super) fn value(&mut self, ty: TypeId) -> Result<Value> {
-        if self.text.input.peek() == b'%' {
-            let name = self.text.input.name()?;
-            return self.locals.value(name, ty, &mut self.body);
+        if self.text.input.peek() != b'%' {
+            return self.constant(ty);
         }
-        self.constant(ty)
+        let ahead = self.text.input.rest().first_chunk();
+        let Some((value, length)) = ahead.and_then(|ahead| self.locals.known_value(ahead, ty))
+        else {
+            return self.any_local(ty);
+        };
+        self.text.input.advance(length);
+        Ok(value)
+    }
+
+    #[inline(never)]
+    fn any_local(&mut self, ty: TypeId) -> Result<Value> {
+        let name = self.text.input.name()?;
+        self.locals.value(name, ty, &mut self.body)
     }
 
     #[inline(never)]
@@ -211,7 +230,7 @@ impl BodyReader<'_, '_, '_> {
         self.value(ty)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn comma(&mut self) -> Result {
         self.text.input.expect(b',')
     }

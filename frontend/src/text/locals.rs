@@ -1,6 +1,7 @@
 //! The names of a function's values and blocks, which may be used before they are defined.
 
 use super::cursor::Name;
+use super::scan::{self, IN_WORD};
 use crate::translate::{Body, TypeId, Value};
 use crate::{Result, malformed};
 use rustc_hash::FxHashMap;
@@ -166,7 +167,6 @@ impl<'a> Locals<'a> {
         malformed(local.loc, format!("%{} is {defined}, but was used as {used}", local.name))
     }
 
-    #[inline(always)]
     pub fn value(&mut self, name: Name<'a>, ty: TypeId, body: &mut Body) -> Result<Value> {
         let index = self.index(&name);
         match self.entries[index].meaning {
@@ -194,6 +194,26 @@ impl<'a> Locals<'a> {
                 name.loc,
                 format!("%{name} is {}, not {}", describe(other, body), body.unit.types.name(ty)),
             ),
+        }
+    }
+
+    /// The value that is named after the `%` which `ahead` starts with, and the length of both, if it is
+    /// known already, as a value of this type, under a short and plain name. Most operands are.
+    #[inline(always)]
+    pub fn known_value(&self, ahead: &[u8; 18], ty: TypeId) -> Option<(Value, usize)> {
+        let name = &ahead[1..];
+        let (index, length) = if name[0].is_ascii_digit() {
+            let (number, length) = scan::digits(&name[..9]);
+            let is_dense = number < self.dense as u64 && !IN_WORD[usize::from(name[length])];
+            (is_dense.then_some(number as usize)?, length)
+        } else {
+            let length =
+                name.iter().position(|&byte| !IN_WORD[usize::from(byte)]).filter(|&it| it != 0)?;
+            (*self.short.get(&ShortName::of(&name[..length])?)? as usize, length)
+        };
+        match self.entries[index].meaning {
+            Meaning::Value(value) if value.ty == ty => Some((value, 1 + length)),
+            _ => None,
         }
     }
 

@@ -19,7 +19,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// As in LLVM, a number that does not fit is cut to the width.
-    #[inline]
+    #[inline(always)]
     pub fn integer_literal(&mut self, bits: u32, unit: &mut Unit) -> Result<ConstantKind> {
         let (value, length) = self.digits();
         if bits > 64 || length == 0 || is_in_literal(self.peek_at(length)) {
@@ -29,6 +29,7 @@ impl<'a> Cursor<'a> {
         Ok(ConstantKind::Bits(value & u64::MAX >> (64 - bits)))
     }
 
+    #[inline(never)]
     fn any_integer(&mut self, bits: u32, unit: &mut Unit) -> Result<ConstantKind> {
         let start = *self;
         let literal = self.literal();

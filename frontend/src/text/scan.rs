@@ -22,6 +22,16 @@ pub(super) fn word_length(bytes: &[u8]) -> usize {
     }
 }
 
+/// The low 64 bits of the value of the first decimal digits, and their number.
+#[inline(always)]
+pub(super) fn digits(bytes: &[u8]) -> (u64, usize) {
+    let (mut value, mut length) = (0u64, 0);
+    while let Some(digit @ ..10) = bytes.get(length).map(|byte| byte.wrapping_sub(b'0')) {
+        (value, length) = (value.wrapping_mul(10).wrapping_add(digit.into()), length + 1);
+    }
+    (value, length)
+}
+
 /// The index of the first byte that is `wanted`, or the length. It is expected to be near.
 #[inline]
 pub(super) fn find_near<const N: usize>(bytes: &[u8], wanted: [u8; N]) -> usize {

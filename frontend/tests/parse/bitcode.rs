@@ -36,7 +36,7 @@ fn facts(module: &Module) -> Vec<String> {
         module.debug.files
     ));
     for function in module.functions.values() {
-        let subprogram = module.debug.subprogram(function.loc);
+        let subprogram = (module.debug.subprogram(function.loc), function.attributes.get("align"));
         facts.push(format!(
             "{:?} {:?} {subprogram:?}",
             function.convention,
@@ -92,7 +92,7 @@ fn each_place_leads_to_its_instruction_in_the_disassembly() {
     {
         let ours = line(&disassembly.text[disassembly.offset(ours).unwrap()..]);
         let theirs = line(&TEXT[theirs.offset().unwrap()..]);
-        assert_eq!(ours, theirs.trim_end_matches(" noinline"));
+        assert_eq!(ours, theirs.trim_end_matches(" noinline align 64"));
     }
 }
 

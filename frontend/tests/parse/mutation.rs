@@ -121,3 +121,42 @@ fn any_type_in_any_place_is_refused_or_well_formed() {
         assert!(accepted > 0, "no type suits {template}");
     }
 }
+
+/// Blocks with random branches, in which each operand is any value of the function.
+#[test]
+fn a_use_that_its_definition_does_not_dominate_is_refused() {
+    const BLOCKS: usize = 4;
+    let (mut rng, mut accepted) = (Rng::with_seed(1), 0);
+    for _ in 0..4 * ROUNDS {
+        let targets = [(); BLOCKS].map(|()| [rng.usize(1..BLOCKS), rng.usize(1..BLOCKS)]);
+        let mut text = "define void @f(i1 %c) {\n".to_owned();
+        for (block, [yes, no]) in targets.into_iter().enumerate() {
+            let (is_wrong, own) = (rng.u8(..20) == 0, rng.usize(..BLOCKS));
+            let mut value = || match rng.u8(..8) {
+                0 => format!("%sum{}", rng.usize(..BLOCKS)),
+                1 => format!("%phi{}", rng.usize(1..BLOCKS)),
+                2 => "<i8 1, i8 2>".to_owned(),
+                _ => "zeroinitializer".to_owned(),
+            };
+            let is_named =
+                |&from: &usize| targets[from].contains(&block) != (is_wrong && from == own);
+            let inputs: Vec<_> = (0..BLOCKS)
+                .filter(is_named)
+                .map(|from| format!("[{}, %b{from}]", value()))
+                .collect();
+            text += &format!("b{block}:\n");
+            text.extend(
+                (block != 0).then(|| format!("%phi{block} = phi <2 x i8> {}\n", inputs.join(", "))),
+            );
+            text += &format!("%sum{block} = add <2 x i8> {}, {}\n", value(), value());
+            text += &format!("br i1 %c, label %b{yes}, label %b{no}\n");
+        }
+        text += "}";
+        if let Ok(module) = wavelift_frontend::parse(&text) {
+            accepted += 1;
+            let function = module.functions.values().next().unwrap();
+            assert_eq!(wavelift_mir::verify(function, &module.symbols), Ok(()), "{text}");
+        }
+    }
+    assert!((ROUNDS / 4..3 * ROUNDS).contains(&accepted), "{accepted} inputs are accepted");
+}

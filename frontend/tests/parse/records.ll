@@ -15,7 +15,7 @@ target triple = "amdgcn-amd-amdhsa"
 @other = alias i32 (i8, ptr addrspace(5)), ptr @callee
 @movable = weak alias i100, ptr addrspace(1) @wide
 
-define internal fastcc signext i32 @callee(i8 inreg signext %small, ptr addrspace(5) byval(%pair) align 8 %copy) noinline {
+define internal fastcc signext i32 @callee(i8 inreg signext %small, ptr addrspace(5) byval(%pair) align 8 %copy) noinline align 64 {
   %1 = sext i8 %small to i32
   ret i32 %1
 }

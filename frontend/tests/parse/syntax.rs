@@ -137,3 +137,24 @@ fn a_quoted_attribute_is_not_the_keyword() {
     let module = wavelift_frontend::parse(source).unwrap();
     assert_eq!(module.functions.values().next().unwrap().params[0].align, 4);
 }
+
+#[test]
+fn types_and_names_that_start_alike_are_kept_apart() {
+    let parameters =
+        "<2 x i16> %a, <2 x i1>%ab, <2 x i1> ;>\n %abb, <2 x i1> ;> %x,\n %abbb, <2 x i128> %b";
+    let types = |function: Function| -> Vec<u32> {
+        function.params.iter().map(|param| function.ty(param.parts[0].0).bits()).collect()
+    };
+    assert_eq!(types(function(parameters, "")), [32, 2, 2, 2, 256]);
+    for length in 1..20 {
+        for at in 0..length {
+            let [same, other] = ["a", "b"]
+                .map(|it| format!("{}{it}{}", "a".repeat(at), "a".repeat(length - at - 1)));
+            let body = format!("%r = sub i32 %{other}, %\"{same}\"");
+            assert_eq!(
+                result(&format!("i32 %{same}, i32 %{other}"), &body),
+                format!("sub({other}, {same})")
+            );
+        }
+    }
+}

@@ -39,9 +39,10 @@ impl Reader<'_> {
         }
         // Each block and each result has a record.
         let most = function.records.len();
-        unit.define_function(id, most, |body| {
-            let first = self.scope.first_local();
-            let defined = self.scope.first_result() - first;
+        let first = self.scope.first_local();
+        let defined = self.scope.first_result() - first;
+        // Some instructions become several.
+        unit.define_function(id, defined + most + most / 2, |body| {
             BodyReader {
                 reader: self,
                 body,
