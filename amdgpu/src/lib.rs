@@ -7,6 +7,8 @@ mod gpu;
 pub mod hazards;
 pub mod isa;
 pub mod object;
+mod triple;
 
 pub use generation::{Caches, Control, Generation, Reach, Timings};
 pub use gpu::{Feature, Mode, Setting, Target};
+pub use triple::Triple;

@@ -178,7 +178,7 @@ impl<'f> Legalizer<'f> {
             PtrAdd if source_type(0) == source_type(1) => {
                 let data = &mut self.builder.function[inst];
                 data.opcode = Add;
-                data.flags = data.flags & (Flags::IN_BOUNDS | Flags::NUW);
+                data.flags &= Flags::IN_BOUNDS | Flags::NUW;
                 true
             }
             Shl | LShr | AShr if source_type(0) == S64 && source_type(1) == S64 => {

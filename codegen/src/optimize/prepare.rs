@@ -6,6 +6,7 @@
 use crate::Options;
 use crate::shared::edges::remove_unreachable_blocks;
 use cranelift_entity::EntityRef;
+use wavelift_amdgpu::Triple;
 use wavelift_mir::{
     Convention, Error, Flags, Function, Inst, Linkage, Module, Opcode, Operand, Reg, SourceLoc,
     Symbol, SymbolData, SymbolKind,
@@ -100,8 +101,7 @@ fn for_each_reference(module: &Module, symbol: Symbol, mut visit: impl FnMut(Sym
 
 /// Refuses what only the analyses and the clean-up passes accept.
 pub(crate) fn refuse_unsupported(module: &mut Module, _: &Options) -> Result<(), Error> {
-    let is_foreign =
-        |triple: &&str| !["amdgcn", "amdgpu"].iter().any(|ours| triple.starts_with(ours));
+    let is_foreign = |triple: &&str| !Triple::parse(triple).is_for_amd();
     if let Some(triple) =
         module.attributes.get("triple").filter(|t| !t.is_empty()).filter(is_foreign)
     {

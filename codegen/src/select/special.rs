@@ -37,7 +37,6 @@ impl Selector<'_> {
             DsConsume => return self.count_lanes_in_lds(Op::DS_CONSUME),
             _ => return self.dot_product(intrinsic),
         };
-        op.exists(self.out.target).then_some(())?;
         self.fits_signature(op)?;
         Some(self.on_own_sources(op))
     }

@@ -3,85 +3,16 @@
 //! The crate `llvm-bitcode` does not serve here. It reserves memory for whatever length a damaged
 //! file states, gives no offsets for messages, and cannot come back to a block that it skipped.
 
+use super::bits::Bits;
 use crate::{Result, malformed};
-use rustc_hash::FxHashMap;
-use std::rc::Rc;
+use smallvec::SmallVec;
+use std::ops::Range;
 use wavelift_mir::SourceLoc;
 
 /// Fields that take no bits would otherwise make reading quadratic. LLVM's longest has 23.
 const MAX_ABBREVIATED_FIELDS: u64 = 64;
+const CHAR6: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
 const BLOCK_INFO: u64 = 0;
-
-#[derive(Clone, Copy)]
-pub(super) struct Bits<'a> {
-    bytes: &'a [u8],
-    at: usize,
-}
-
-impl<'a> Bits<'a> {
-    pub fn new(bytes: &'a [u8]) -> Self {
-        Self { bytes, at: 0 }
-    }
-
-    fn loc(&self) -> SourceLoc {
-        SourceLoc::at(self.at / 8)
-    }
-
-    fn left(&self) -> usize {
-        (8 * self.bytes.len()).saturating_sub(self.at)
-    }
-
-    fn ends_early<T>(&self) -> Result<T> {
-        malformed(self.loc(), "the bitcode ends early")
-    }
-
-    /// At most 32 bits.
-    #[inline]
-    fn fixed(&mut self, width: u32) -> Result<u64> {
-        if self.left() < width as usize {
-            return self.ends_early();
-        }
-        let rest = self.bytes.get(self.at / 8..).unwrap_or_default();
-        let word = match rest.first_chunk() {
-            Some(&word) => u64::from_le_bytes(word),
-            None => rest.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)),
-        };
-        let value = word >> (self.at % 8) & ((1 << width) - 1);
-        self.at += width as usize;
-        Ok(value)
-    }
-
-    /// A number in chunks, each of which says in its top bit whether another follows.
-    #[inline]
-    pub fn variable(&mut self, width: u32) -> Result<u64> {
-        let (more, mut value) = (1 << (width - 1), 0);
-        for shift in (0..64).step_by(width as usize - 1) {
-            let chunk = self.fixed(width)?;
-            value |= (chunk & !more) << shift;
-            if chunk & more == 0 {
-                return Ok(value);
-            }
-        }
-        malformed(self.loc(), "a number has more than 64 bits")
-    }
-
-    /// The length of a list whose items take a bit or more.
-    fn length(&mut self) -> Result<usize> {
-        let length = self.variable(6)?;
-        if length > self.left() as u64 { self.ends_early() } else { Ok(length as usize) }
-    }
-
-    fn align(&mut self) {
-        self.at = self.at.next_multiple_of(32);
-    }
-
-    /// Takes so many bytes, from an aligned position. The result keeps their offsets.
-    fn take(&mut self, count: usize) -> Result<Self> {
-        let end = (self.at / 8).saturating_add(count);
-        let Some(bytes) = self.bytes.get(..end) else { return self.ends_early() };
-        Ok(Self { bytes, at: std::mem::replace(&mut self.at, 8 * end) })
-    }
-}
 
 #[derive(Clone, Copy)]
 enum Field {
@@ -94,22 +25,55 @@ enum Field {
     Blob,
 }
 
-type Abbreviation = Rc<[Field]>;
+/// The fields of abbreviations end to end, and where those of each are.
+#[derive(Default)]
+struct Abbreviations {
+    fields: Vec<Field>,
+    ranges: SmallVec<[Range<usize>; 8]>,
+}
 
 /// A block that has not been entered.
 #[derive(Clone, Copy)]
-pub(super) struct Span<'a> {
+pub(super) struct Span {
     pub id: u64,
     width: u32,
-    bits: Bits<'a>,
+    start: usize,
+    end: usize,
 }
 
-#[derive(Clone, Default)]
-pub(super) struct Record<'a> {
+impl Span {
+    pub fn bits(&self) -> usize {
+        self.end - self.start
+    }
+}
+
+/// A record, whose fields are in a [`Pool`].
+#[derive(Clone, Copy)]
+pub(super) struct Record {
     pub code: u64,
-    pub fields: Vec<u64>,
-    pub blob: &'a [u8],
     pub loc: SourceLoc,
+    start: usize,
+    end: usize,
+}
+
+/// The fields of records, end to end.
+#[derive(Default)]
+pub(super) struct Pool(Vec<u64>);
+
+impl Pool {
+    pub fn with_capacity(fields: usize) -> Self {
+        Self(Vec::with_capacity(fields))
+    }
+
+    #[inline]
+    pub fn fields(&self, record: &Record) -> Fields<'_> {
+        Fields { rest: &self.0[record.start..record.end], loc: record.loc }
+    }
+
+    /// Drops the fields of the last record that was read.
+    pub fn forget(&mut self, record: &Record) {
+        self.0.truncate(record.start);
+    }
 }
 
 /// The fields of a record that have not been read.
@@ -119,31 +83,40 @@ pub(super) struct Fields<'r> {
     pub loc: SourceLoc,
 }
 
-impl Record<'_> {
-    pub fn read(&self) -> Fields<'_> {
-        Fields { rest: &self.fields, loc: self.loc }
-    }
-
-    /// A field that older writers leave out when it would be zero.
-    pub fn field(&self, index: usize) -> u64 {
-        self.fields.get(index).copied().unwrap_or(0)
-    }
-}
-
 impl<'r> Fields<'r> {
-    pub fn take(&mut self) -> Result<u64> {
-        self.take_array().map(|[field]| field)
+    /// A field that older writers leave out when it would be zero.
+    #[inline]
+    pub fn get(&self, index: usize) -> u64 {
+        self.rest.get(index).copied().unwrap_or(0)
     }
 
+    /// The rest, as the characters of a string.
+    pub fn bytes(&self) -> Vec<u8> {
+        bytes_of(self.rest)
+    }
+
+    #[inline]
+    pub fn take(&mut self) -> Result<u64> {
+        self.rest.split_off_first().map_or_else(|| self.too_few(), |&field| Ok(field))
+    }
+
+    #[inline]
     pub fn take_array<const N: usize>(&mut self) -> Result<[u64; N]> {
-        self.take_many(N as u64).map(|fields| std::array::from_fn(|index| fields[index]))
+        let Some((&taken, rest)) = self.rest.split_first_chunk() else { return self.too_few() };
+        self.rest = rest;
+        Ok(taken)
+    }
+
+    fn too_few<T>(&self) -> Result<T> {
+        malformed(self.loc, "a record has too few fields")
     }
 
     pub fn take_many(&mut self, count: u64) -> Result<&'r [u64]> {
         let taken = usize::try_from(count).ok().and_then(|count| self.rest.split_off(..count));
-        taken.map_or_else(|| malformed(self.loc, "a record has too few fields"), Ok)
+        taken.map_or_else(|| self.too_few(), Ok)
     }
 
+    #[inline]
     pub fn optional(&mut self) -> u64 {
         self.rest.split_off_first().copied().unwrap_or(0)
     }
@@ -159,13 +132,15 @@ impl<'r> Fields<'r> {
     }
 
     /// The row of `table` that the next field numbers.
-    pub fn choice<T: Copy>(&mut self, table: &[T], what: &str) -> Result<T> {
+    #[inline]
+    pub fn choice<'t, T>(&mut self, table: &'t [T], what: &str) -> Result<&'t T> {
         let number = self.take()?;
-        item(table, number, what, self.loc).copied()
+        item(table, number, what, self.loc)
     }
 }
 
 /// An item of a table that the bitcode refers to by number.
+#[inline]
 pub(super) fn item<'t, T>(
     table: &'t [T],
     number: u64,
@@ -191,172 +166,262 @@ pub(super) fn signed(field: u64) -> i64 {
     }
 }
 
-pub(super) enum Entry<'a> {
-    Block(Span<'a>),
-    Record,
+pub(super) enum Entry {
+    Block(Span),
+    Record(Record),
 }
 
-/// The abbreviations that all blocks of a kind share.
-#[derive(Default)]
-pub(super) struct Shared(FxHashMap<u64, Vec<Abbreviation>>);
-
-pub(super) struct Block<'a> {
-    span: Span<'a>,
-    abbreviations: Vec<Abbreviation>,
-    /// The last record read.
-    pub record: Record<'a>,
+/// A file, with the abbreviations that all its blocks of a kind share.
+pub(super) struct Stream<'a> {
+    pub bytes: std::borrow::Cow<'a, [u8]>,
+    shared: Abbreviations,
+    /// The kind of block that each of those is for, ascending.
+    shared_kinds: Vec<u64>,
 }
 
-impl Shared {
-    /// The blocks of a file whose magic number ends at byte `start`.
-    pub fn top_level<'a>(&self, bytes: &'a [u8], start: usize) -> Result<Vec<Span<'a>>> {
+pub(super) struct Block<'s> {
+    bits: Bits<'s>,
+    width: u32,
+    shared_fields: &'s [Field],
+    shared: &'s [Range<usize>],
+    own: Abbreviations,
+    /// Where the bytes of the last record's blob are in the file.
+    pub blob: Range<usize>,
+}
+
+impl<'a> Stream<'a> {
+    pub fn new(bytes: std::borrow::Cow<'a, [u8]>) -> Self {
+        Self { bytes, shared: Abbreviations::default(), shared_kinds: Vec::new() }
+    }
+
+    /// The outermost blocks among these bytes, which follow the magic number.
+    pub fn top_level(&self, bytes: Range<usize>) -> Result<Vec<Span>> {
         const SHORTEST_BLOCK: usize = 96;
-        let mut top =
-            self.enter(Span { id: u64::MAX, width: 2, bits: Bits { bytes, at: 8 * start } });
-        let mut spans = Vec::new();
-        while top.span.bits.left() >= SHORTEST_BLOCK
-            && let Some(Entry::Block(span)) = top.advance()?
+        let (start, end) = (8 * bytes.start, 8 * bytes.end);
+        let (mut top, mut spans) =
+            (self.enter(Span { id: u64::MAX, width: 2, start, end }), Vec::new());
+        while top.bits.left() >= SHORTEST_BLOCK
+            && let Some(Entry::Block(span)) = top.advance(&mut Pool::default())?
         {
             spans.push(span);
         }
         Ok(spans)
     }
 
-    pub fn enter<'a>(&self, span: Span<'a>) -> Block<'a> {
-        let abbreviations = self.0.get(&span.id).cloned().unwrap_or_default();
-        Block { span, abbreviations, record: Record::default() }
+    pub fn enter(&self, span: Span) -> Block<'_> {
+        let bits = Bits::within(&self.bytes, span.start..span.end);
+        let start = self.shared_kinds.partition_point(|&kind| kind < span.id);
+        let end = self.shared_kinds.partition_point(|&kind| kind <= span.id);
+        let (shared_fields, shared) = (&self.shared.fields, &self.shared.ranges[start..end]);
+        Block {
+            bits,
+            width: span.width,
+            shared_fields,
+            shared,
+            own: Abbreviations::default(),
+            blob: 0..0,
+        }
     }
 
-    /// Visits the records of a block, and skips the blocks in it.
-    pub fn each_record<'a>(
+    /// Adds the records of a block to a pool and visits them, and skips the blocks in it.
+    pub fn each_record(
         &self,
-        span: Span<'a>,
-        mut visit: impl FnMut(&Record<'a>) -> Result,
+        span: Span,
+        pool: &mut Pool,
+        mut visit: impl FnMut(Record, Fields) -> Result,
     ) -> Result {
         let mut block = self.enter(span);
-        while let Some(entry) = block.advance()? {
-            if let Entry::Record = entry {
-                visit(&block.record)?;
+        while let Some(entry) = block.advance(pool)? {
+            if let Entry::Record(record) = entry {
+                visit(record, pool.fields(&record))?;
             }
         }
         Ok(())
     }
 
-    /// Learns from a block if it is the one that describes the others.
-    pub fn learn(&mut self, span: Span) -> Result {
-        const SET_BLOCK: u64 = 1;
-        let (mut block, mut id, mut more) = (self.enter(span), BLOCK_INFO, span.id == BLOCK_INFO);
-        block.abbreviations.clear();
-        while more {
-            more = block.advance()?.is_some();
-            self.0.entry(id).or_default().append(&mut block.abbreviations);
-            if block.record.code == SET_BLOCK {
-                id = block.record.field(0);
+    /// The same, for records that are not kept.
+    pub fn scan(&self, span: Span, mut visit: impl FnMut(u64, Fields) -> Result) -> Result {
+        let (mut block, mut pool) = (self.enter(span), Pool::with_capacity(64));
+        while let Some(entry) = block.advance(&mut pool)? {
+            if let Entry::Record(record) = entry {
+                visit(record.code, pool.fields(&record))?;
+                pool.forget(&record);
             }
         }
+        Ok(())
+    }
+
+    /// Learns from the block that describes the others, which is among the first of a module.
+    pub fn learn(&mut self, module: Span) -> Result {
+        const SET_BLOCK: u64 = 1;
+        let (mut entries, mut pool) = (self.enter(module), Pool::default());
+        let mut block = loop {
+            match entries.advance(&mut pool)? {
+                Some(Entry::Block(span)) if span.id == BLOCK_INFO => break self.enter(span),
+                Some(_) => {}
+                None => return Ok(()),
+            }
+        };
+        let (mut found, mut id) = (Vec::new(), BLOCK_INFO);
+        loop {
+            let entry = block.advance(&mut pool)?;
+            found.extend(block.own.ranges.drain(..).map(|range| (id, range)));
+            match entry {
+                Some(Entry::Record(record)) if record.code == SET_BLOCK => {
+                    id = pool.fields(&record).get(0)
+                }
+                Some(_) => {}
+                None => break,
+            }
+        }
+        found.sort_by_key(|&(id, _)| id);
+        self.shared.fields = block.own.fields;
+        (self.shared_kinds, self.shared.ranges) = found.into_iter().unzip();
         Ok(())
     }
 }
 
-impl<'a> Block<'a> {
+impl Block<'_> {
     /// The next record or inner block, or `None` at the end.
-    pub fn advance(&mut self) -> Result<Option<Entry<'a>>> {
+    pub fn advance(&mut self, pool: &mut Pool) -> Result<Option<Entry>> {
+        // A copy stays in registers.
+        let mut bits = self.bits;
+        let entry = self.entry(&mut bits, pool);
+        self.bits.catch_up(&bits);
+        entry
+    }
+
+    #[inline(always)]
+    fn entry(&mut self, bits: &mut Bits, pool: &mut Pool) -> Result<Option<Entry>> {
+        let start = pool.0.len();
         loop {
-            let (bits, record) = (&mut self.span.bits, &mut self.record);
-            (record.loc, record.blob) = (bits.loc(), &[]);
-            record.fields.clear();
-            match bits.fixed(self.span.width)? {
-                0 => return Ok(None),
-                1 => return inner_block(bits).map(|span| Some(Entry::Block(span))),
+            let loc = bits.loc();
+            let code = match bits.fixed(self.width) {
+                0 => return bits.check().map(|()| None),
+                1 => return bits.apart(inner_block).map(|span| Some(Entry::Block(span))),
                 2 => {
-                    self.abbreviations.push(abbreviation(bits)?);
+                    bits.apart(|bits| self.own.read(bits))?;
                     continue;
                 }
                 3 => {
-                    record.code = bits.variable(6)?;
-                    for _ in 0..bits.length()? {
-                        record.fields.push(bits.variable(6)?);
-                    }
+                    let code = bits.variable(6);
+                    bits.plain_list(&mut pool.0).map(|()| code)?
                 }
                 number => {
-                    let fields = item(&self.abbreviations, number - 4, "abbreviation", record.loc)?;
-                    abbreviated(bits, fields, record)?;
+                    let index = number as usize - 4;
+                    let own = || {
+                        self.own
+                            .ranges
+                            .get(index - self.shared.len())
+                            .map(|it| &self.own.fields[it.clone()])
+                    };
+                    let shared =
+                        self.shared.get(index).map(|range| &self.shared_fields[range.clone()]);
+                    let Some(fields) = shared.or_else(own) else {
+                        return bits
+                            .check()
+                            .and(malformed(loc, format!("there is no abbreviation {index}")));
+                    };
+                    abbreviated(bits, fields, &mut pool.0, &mut self.blob)?
                 }
-            }
-            return Ok(Some(Entry::Record));
+            };
+            bits.check()?;
+            return Ok(Some(Entry::Record(Record { code, loc, start, end: pool.0.len() })));
         }
     }
 }
 
-fn inner_block<'a>(bits: &mut Bits<'a>) -> Result<Span<'a>> {
-    let (id, width) = (bits.variable(8)?, bits.variable(4)?);
+#[inline(never)]
+fn inner_block(bits: &mut Bits) -> Result<Span> {
+    let (id, width) = (bits.variable(8), bits.variable(4));
+    bits.check()?;
     if !(2..=32).contains(&width) {
         return malformed(bits.loc(), format!("a block cannot have codes of {width} bits"));
     }
     bits.align();
-    let words = bits.fixed(32)? as usize;
-    Ok(Span { id, width: width as u32, bits: bits.take(words.saturating_mul(4))? })
+    let words = bits.fixed(32) as usize;
+    let Range { start, end } = bits.take(words.saturating_mul(4))?;
+    Ok(Span { id, width: width as u32, start, end })
 }
 
-fn abbreviation(bits: &mut Bits) -> Result<Abbreviation> {
-    let (loc, count) = (bits.loc(), bits.variable(5)?);
-    let invalid = || malformed(loc, "an abbreviation is invalid");
-    if !(1..=MAX_ABBREVIATED_FIELDS).contains(&count) {
-        return invalid();
+impl Abbreviations {
+    /// An array can only be last but for its elements, which take a bit or more, and a blob only last.
+    #[inline(never)]
+    fn read(&mut self, bits: &mut Bits) -> Result {
+        let (loc, count) = (bits.loc(), bits.variable(5));
+        let invalid = |bits: &Bits| bits.check().and(malformed(loc, "an abbreviation is invalid"));
+        if !(1..=MAX_ABBREVIATED_FIELDS).contains(&count) {
+            return invalid(bits);
+        }
+        let (start, fields) = (self.fields.len(), &mut self.fields);
+        fields.reserve(MAX_ABBREVIATED_FIELDS as usize);
+        for index in 0..count {
+            let encoding = if bits.fixed(1) == 1 { None } else { Some(bits.fixed(3)) };
+            fields.push(match encoding {
+                None => Field::Literal(bits.variable(8)),
+                Some(encoding @ (1 | 2)) => match (encoding, bits.variable(5)) {
+                    (_, 0) => Field::Literal(0),
+                    (1, width @ ..=32) => Field::Fixed(width as u32),
+                    (2, width @ 2..=32) => Field::Variable(width as u32),
+                    _ => return invalid(bits),
+                },
+                Some(3) if index != 0 && index + 2 == count => Field::Array,
+                Some(4) => Field::Char6,
+                Some(5) if index != 0 && index + 1 == count => Field::Blob,
+                _ => return invalid(bits),
+            });
+        }
+        self.ranges.push(start..fields.len());
+        bits.check()
     }
-    let mut fields = Vec::new();
-    for _ in 0..count {
-        let encoding = if bits.fixed(1)? == 1 { None } else { Some(bits.fixed(3)?) };
-        fields.push(match encoding {
-            None => Field::Literal(bits.variable(8)?),
-            Some(encoding @ (1 | 2)) => match (encoding, bits.variable(5)?) {
-                (_, 0) => Field::Literal(0),
-                (1, width @ ..=32) => Field::Fixed(width as u32),
-                (2, width @ 2..=32) => Field::Variable(width as u32),
-                _ => return invalid(),
-            },
-            Some(3) => Field::Array,
-            Some(4) => Field::Char6,
-            Some(5) => Field::Blob,
-            _ => return invalid(),
-        });
-    }
-    Ok(fields.into())
 }
 
-fn abbreviated<'a>(bits: &mut Bits<'a>, fields: &[Field], record: &mut Record<'a>) -> Result {
-    record.code = scalar(bits, fields[0])?;
-    for index in 1..fields.len() {
-        match fields[index..] {
-            [Field::Array, element] => {
-                let length = bits.length()?;
-                if let Field::Literal(_) = element {
-                    return malformed(record.loc, "an array's elements take no bits");
-                }
-                return (0..length)
-                    .try_for_each(|_| scalar(bits, element).map(|it| record.fields.push(it)));
+/// Appends the fields of a record, and returns its code.
+#[inline(always)]
+fn abbreviated(
+    bits: &mut Bits,
+    fields: &[Field],
+    out: &mut Vec<u64>,
+    blob: &mut Range<usize>,
+) -> Result<u64> {
+    let code = scalar(bits, fields[0]);
+    for &field in &fields[1..] {
+        match field {
+            Field::Array => {
+                match fields[fields.len() - 1] {
+                    Field::Fixed(width) => {
+                        bits.list(out, width, |word| Some((word & ((1 << width) - 1), width)))
+                    }
+                    Field::Char6 => {
+                        bits.list(out, 6, |word| Some((CHAR6[word as usize % 64].into(), 6)))
+                    }
+                    Field::Variable(6) => bits.plain_list(out),
+                    Field::Variable(width) => bits.length().map(|length| {
+                        bits.apart(|bits| out.extend((0..length).map(|_| bits.variable(width))))
+                    }),
+                    _ => malformed(bits.loc(), "an array's elements take no bits"),
+                }?;
+                break;
             }
-            [Field::Blob] => {
+            Field::Blob => {
                 let length = bits.length()?;
                 bits.align();
-                let blob = bits.take(length)?;
-                record.blob = &blob.bytes[blob.at / 8..];
+                *blob = bits.take(length).map(|bits| bits.start / 8..bits.end / 8)?;
                 bits.align();
             }
-            _ => record.fields.push(scalar(bits, fields[index])?),
+            _ => out.push(scalar(bits, field)),
         }
     }
-    Ok(())
+    Ok(code)
 }
 
-#[inline]
-fn scalar(bits: &mut Bits, field: Field) -> Result<u64> {
-    const CHAR6: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
+#[inline(always)]
+fn scalar(bits: &mut Bits, field: Field) -> u64 {
     match field {
-        Field::Literal(value) => Ok(value),
+        Field::Literal(value) => value,
         Field::Fixed(width) => bits.fixed(width),
         Field::Variable(width) => bits.variable(width),
-        Field::Char6 => Ok(CHAR6[bits.fixed(6)? as usize].into()),
-        Field::Array | Field::Blob => malformed(bits.loc(), "an abbreviation is invalid"),
+        Field::Char6 => CHAR6[bits.fixed(6) as usize].into(),
+        Field::Array | Field::Blob => unreachable!("an abbreviation has these only at its end"),
     }
 }

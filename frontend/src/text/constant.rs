@@ -6,7 +6,7 @@ use super::{Global, Reader};
 use crate::translate::{Cast, Constant, ConstantKind, GepFlags, Kind, Operation, TypeId, Unit};
 use crate::{Result, malformed, unsupported};
 use smallvec::SmallVec;
-use wavelift_mir::{Flags, SourceLoc};
+use wavelift_mir::Flags;
 
 /// How many aliases one use of an alias may lead through.
 const MAX_ALIASES: u32 = 64;
@@ -14,12 +14,13 @@ const MAX_ALIASES: u32 = 64;
 type Parts = SmallVec<[Constant; 16]>;
 
 impl Reader<'_> {
+    #[inline]
     pub(super) fn typed_constant(&mut self, unit: &mut Unit) -> Result<Constant> {
         let ty = self.ty(&mut unit.types)?;
         self.constant(unit, ty)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn constant(&mut self, unit: &mut Unit, ty: TypeId) -> Result<Constant> {
         let kind = match (self.input.peek(), &unit.types[ty].kind) {
             (b'0'..=b'9' | b'-', &Kind::Int(bits)) => self.input.integer_literal(bits, unit)?,
@@ -35,7 +36,7 @@ impl Reader<'_> {
         let start = self.input;
         if start.peek() == b'@' {
             let address = self.global_constant(unit)?;
-            expect_type(unit, address.ty, ty, start.loc())?;
+            unit.types.expect(address.ty, ty, start.loc())?;
             return Ok(address.kind);
         }
         Ok(match (self.input.word(), &unit.types[ty].kind) {
@@ -59,7 +60,7 @@ impl Reader<'_> {
             ("splat", &Kind::Vector(element, _)) => {
                 self.input.expect(b'(')?;
                 let value = self.nested(|reader| reader.typed_constant(unit))?;
-                expect_type(unit, value.ty, element, start.loc())?;
+                unit.types.expect(value.ty, element, start.loc())?;
                 self.input.expect(b')')?;
                 ConstantKind::Splat(unit.constants.add_parts(&[value]))
             }
@@ -142,7 +143,7 @@ impl Reader<'_> {
             let part = reader.typed_constant(unit)?;
             let expected = element.or_else(|| Some(unit.types.member(ty, parts.len() as u64)?.ty));
             parts.push(part);
-            expect_type(unit, part.ty, expected.unwrap_or(part.ty), loc)
+            unit.types.expect(part.ty, expected.unwrap_or(part.ty), loc)
         })?;
         if packed {
             self.input.expect(b'>')?;
@@ -165,7 +166,7 @@ impl Reader<'_> {
             return self.input.expected(format_args!("a value of type {}", unit.types.name(ty)));
         }
         let constant = self.untyped_expression(unit)?;
-        expect_type(unit, constant.ty, ty, loc)?;
+        unit.types.expect(constant.ty, ty, loc)?;
         Ok(constant)
     }
 
@@ -241,11 +242,15 @@ impl Reader<'_> {
     }
 
     /// Takes any of the `allowed` flags.
-    #[inline]
+    #[inline(always)]
     pub(super) fn flags(&mut self, allowed: Flags) -> Flags {
         let mut flags = Flags::NONE;
         // No flag starts as the commonest types do.
-        while !matches!(self.input.peek(), b'i' | b'<' | b'p')
+        while !allowed.is_empty()
+            && !matches!(
+                self.input.rest(),
+                [b'i' | b'<' | b'p' | b'h' | b'v', ..] | [b'f', b'l', ..]
+            )
             && let Some(flag) =
                 self.input.keyword(|word| flag_named(word).filter(|&flag| allowed.contains(flag)))
         {
@@ -273,14 +278,4 @@ fn flag_named(word: &str) -> Option<Flags> {
         "fast" => Flags::FAST,
         _ => return None,
     })
-}
-
-fn expect_type(unit: &Unit, found: TypeId, expected: TypeId, loc: SourceLoc) -> Result {
-    if found == expected {
-        return Ok(());
-    }
-    malformed(
-        loc,
-        format!("expected {}, found {}", unit.types.name(expected), unit.types.name(found)),
-    )
 }

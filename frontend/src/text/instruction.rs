@@ -186,31 +186,56 @@ impl BodyReader<'_, '_, '_> {
         Ok((value?, None))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn ty(&mut self) -> Result<TypeId> {
-        self.text.ty(&mut self.body.unit.types)
+        // The commonest types, before something that cannot be part of one.
+        let (ty, length) = match self.text.input.rest().first_chunk::<7>() {
+            Some([b'i', b'3', b'2', b' ', b'%' | b'0'..=b'9', ..]) => (TypeId::I32, 4),
+            Some([b'i', b'6', b'4', b' ', b'%' | b'0'..=b'9', ..]) => (TypeId::I64, 4),
+            Some(b"float %") => (TypeId::FLOAT, 6),
+            _ => return self.text.ty(&mut self.body.unit.types),
+        };
+        self.text.input.seek(self.text.input.position() + length);
+        Ok(ty)
     }
 
-    #[inline]
     pub(super) fn value(&mut self, ty: TypeId) -> Result<Value> {
-        if self.text.input.peek() == b'%' {
-            let name = self.text.input.name()?;
-            return self.locals.value(name, ty, &mut self.body);
+        if self.text.input.peek() != b'%' {
+            return self.constant(ty);
         }
+        let ahead = self.text.input.rest().first_chunk();
+        let Some((value, length)) = ahead.and_then(|ahead| self.locals.known_value(ahead, ty))
+        else {
+            return self.any_local(ty);
+        };
+        self.text.input.advance(length);
+        Ok(value)
+    }
+
+    #[inline(never)]
+    fn any_local(&mut self, ty: TypeId) -> Result<Value> {
+        let name = self.text.input.name()?;
+        self.locals.value(name, ty, &mut self.body)
+    }
+
+    #[inline(never)]
+    fn constant(&mut self, ty: TypeId) -> Result<Value> {
         let constant = self.text.constant(self.body.unit, ty)?;
         self.body.constant(constant)
     }
 
+    #[inline(always)]
     pub(super) fn typed_value(&mut self) -> Result<Value> {
         let ty = self.ty()?;
         self.value(ty)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn comma(&mut self) -> Result {
         self.text.input.expect(b',')
     }
 
+    #[inline(always)]
     fn typed_values<const N: usize>(&mut self) -> Result<[Value; N]> {
         let mut values = [self.typed_value()?; N];
         for value in &mut values[1..] {
@@ -221,6 +246,7 @@ impl BodyReader<'_, '_, '_> {
     }
 
     /// Two values of one type.
+    #[inline(always)]
     fn pair(&mut self) -> Result<[Value; 2]> {
         let first = self.typed_value()?;
         self.comma()?;

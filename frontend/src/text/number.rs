@@ -4,17 +4,33 @@ use super::cursor::Cursor;
 use crate::translate::{ConstantKind, Float, Unit};
 use crate::{Result, malformed};
 
+#[inline]
+fn is_in_literal(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'+' | b'-')
+}
+
 impl<'a> Cursor<'a> {
     /// A literal, with the sign and the sign of its exponent.
     fn literal(&mut self) -> &'a str {
-        let in_literal = |&length: &usize| matches!(self.peek_at(length), b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' | b'.' | b'+' | b'-');
-        let literal = self.slice((0..).take_while(in_literal).count());
+        let length = self.rest().iter().take_while(|&&byte| is_in_literal(byte)).count();
+        let literal = self.slice(length);
         self.advance(literal.len());
         literal
     }
 
     /// As in LLVM, a number that does not fit is cut to the width.
+    #[inline(always)]
     pub fn integer_literal(&mut self, bits: u32, unit: &mut Unit) -> Result<ConstantKind> {
+        let (value, length) = self.digits();
+        if bits > 64 || length == 0 || is_in_literal(self.peek_at(length)) {
+            return self.any_integer(bits, unit);
+        }
+        self.advance(length);
+        Ok(ConstantKind::Bits(value & u64::MAX >> (64 - bits)))
+    }
+
+    #[inline(never)]
+    fn any_integer(&mut self, bits: u32, unit: &mut Unit) -> Result<ConstantKind> {
         let start = *self;
         let literal = self.literal();
         if let (Ok(value), ..=64) = (literal.parse::<i64>(), bits) {
@@ -32,7 +48,7 @@ impl<'a> Cursor<'a> {
         };
         bytes.map_or_else(
             || start.expected(format_args!("a value of type i{bits}")),
-            |bytes| Ok(scalar(bytes, bits, unit)),
+            |bytes| Ok(unit.constants.scalar(bytes, bits)),
         )
     }
 
@@ -49,11 +65,11 @@ impl<'a> Cursor<'a> {
             let bytes = wide_integer(digits, 16, float.bits()).filter(|_| fits);
             return bytes.map_or_else(
                 || start.expected("a float"),
-                |bytes| Ok(scalar(bytes, float.bits(), unit)),
+                |bytes| Ok(unit.constants.scalar(bytes, float.bits())),
             );
         }
         let Some(format) = Format::of(float) else {
-            return Ok(ConstantKind::Unsupported("a float constant of more than 64 bits"));
+            return Ok(ConstantKind::EXTENDED_FLOAT);
         };
         let sign = u64::from(literal.starts_with('-')) << (float.bits() - 1);
         let unsigned = literal.strip_prefix(['-', '+']).unwrap_or(literal);
@@ -120,18 +136,6 @@ fn extend_top_bit(mut bytes: Vec<u8>, digits: &str) -> Vec<u8> {
         bytes[top + 1..].fill(0xff);
     }
     bytes
-}
-
-fn scalar(mut bytes: Vec<u8>, bits: u32, unit: &mut Unit) -> ConstantKind {
-    if let Some(top) = bytes.last_mut() {
-        *top &= 0xff >> (bits.next_multiple_of(8) - bits);
-    }
-    match bits {
-        ..=64 => ConstantKind::Bits(
-            bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)),
-        ),
-        _ => ConstantKind::Bytes(unit.constants.add_bytes(&bytes)),
-    }
 }
 
 /// The widths of the fields of a binary float.

@@ -4,7 +4,7 @@
 
 use crate::{Result, malformed, unsupported};
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 use std::ops::Index;
 use wavelift_mir::{AddressSpace, SourceLoc, Type};
 
@@ -44,6 +44,16 @@ pub(crate) enum Float {
 }
 
 impl Float {
+    pub fn name(self) -> String {
+        match self {
+            Self::Half => "half".into(),
+            Self::Brain => "bfloat".into(),
+            Self::Single => "float".into(),
+            Self::Double => "double".into(),
+            Self::Extended(bits) => format!("fp{bits}"),
+        }
+    }
+
     pub fn bits(self) -> u32 {
         match self {
             Self::Half | Self::Brain => 16,
@@ -195,6 +205,14 @@ impl Types {
         }
     }
 
+    #[inline]
+    pub fn expect(&self, found: TypeId, expected: TypeId, loc: SourceLoc) -> Result {
+        if found == expected {
+            return Ok(());
+        }
+        malformed(loc, format!("expected {}, found {}", self.name(expected), self.name(found)))
+    }
+
     /// The number of members of an array, a vector or a struct.
     pub fn len(&self, ty: TypeId) -> Option<u64> {
         match &self[ty].kind {
@@ -217,7 +235,12 @@ impl Types {
         }
     }
 
+    #[inline]
     pub fn leaves(&self, ty: TypeId, loc: SourceLoc) -> Result<Leaves> {
+        self[ty].reg.map_or_else(|| self.aggregate_leaves(ty, loc), |reg| Ok(smallvec![(reg, 0)]))
+    }
+
+    fn aggregate_leaves(&self, ty: TypeId, loc: SourceLoc) -> Result<Leaves> {
         if !matches!(self[ty].kind, Kind::Void | Kind::Marker(_)) {
             self.size(ty, loc)?;
         }
@@ -256,11 +279,7 @@ impl Types {
         match &self[ty].kind {
             Kind::Void => "void".into(),
             Kind::Int(bits) => format!("i{bits}"),
-            Kind::Float(Float::Half) => "half".into(),
-            Kind::Float(Float::Brain) => "bfloat".into(),
-            Kind::Float(Float::Single) => "float".into(),
-            Kind::Float(Float::Double) => "double".into(),
-            Kind::Float(Float::Extended(bits)) => format!("fp{bits}"),
+            Kind::Float(float) => float.name(),
             Kind::Pointer(AddressSpace::FLAT) => "ptr".into(),
             Kind::Pointer(space) => format!("ptr addrspace({})", space.0),
             Kind::Vector(element, lanes) => format!("<{lanes} x {}>", self.name(*element)),
@@ -361,6 +380,13 @@ impl Types {
             fields: members,
         })
     }
+}
+
+pub(crate) fn address_space(number: u64, loc: SourceLoc) -> Result<AddressSpace> {
+    if number >= 1 << 24 {
+        return malformed(loc, "an address space has at most 24 bits");
+    }
+    Ok(AddressSpace(number as u32))
 }
 
 fn saturate(count: u64) -> u32 {
