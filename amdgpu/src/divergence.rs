@@ -1,6 +1,6 @@
 //! Where divergence starts and stops on AMD GPUs.
 
-use crate::Target;
+use crate::{Constraint, Target};
 use wavelift_analysis::Divergence::{self, Inherited, Never, Source};
 use wavelift_analysis::DivergenceSources;
 use wavelift_mir::{
@@ -54,7 +54,10 @@ impl DivergenceSources for Target {
     #[inline]
     fn divergence(&self, function: &Function, inst: Inst, index: usize) -> Divergence {
         match function.opcode(inst) {
-            Opcode::Load | Opcode::SExtLoad => match function.access(inst).map(|it| it.space) {
+            Opcode::Load | Opcode::SExtLoad | Opcode::GuardedLoad => match function
+                .access(inst)
+                .map(|it| it.space)
+            {
                 Some(AddressSpace::PRIVATE) => Source("a load from each lane's private memory"),
                 Some(AddressSpace::FLAT) => Source("a flat load, which may read private memory"),
                 _ => Inherited,
@@ -64,7 +67,7 @@ impl DivergenceSources for Target {
             Opcode::Intrinsic => {
                 function.intrinsic(inst).map_or(Inherited, |it| self.of_intrinsic(function, it))
             }
-            Opcode::Unsupported => of_unsupported(function, inst, index),
+            Opcode::Unsupported | Opcode::InlineAsm => of_opaque(function, inst, index),
             Opcode::LShr | Opcode::AShr | Opcode::And if self.drops_lane(function, inst) => Never,
             opcode if opcode.is_atomic() || opcode.is_buffer_atomic() => ATOMIC,
             _ => Inherited,
@@ -120,16 +123,20 @@ impl Target {
     }
 }
 
-fn of_unsupported(function: &Function, inst: Inst, index: usize) -> Divergence {
+fn of_opaque(function: &Function, inst: Inst, index: usize) -> Divergence {
     let mut texts = function.sources(inst).iter().filter_map(|operand| match *operand {
         Operand::Text(text) => Some(function.name(text)),
         _ => None,
     });
     let (name, constraints) = (texts.next().unwrap_or_default(), texts.next());
-    if let Some(name) = name.strip_prefix("llvm.amdgcn.") {
+    if let Some(constraints) = constraints {
+        if Constraint::is_scalar_output(constraints, index) {
+            Never
+        } else {
+            Source("inline assembly")
+        }
+    } else if let Some(name) = name.strip_prefix("llvm.amdgcn.") {
         of_uncompiled_intrinsic(name, index)
-    } else if let Some(constraints) = constraints {
-        if has_scalar_output(constraints, index) { Never } else { Source("inline assembly") }
     } else if name.starts_with("llvm.read_") {
         Source("a register read by name")
     } else if name.starts_with("llvm.")
@@ -157,11 +164,4 @@ fn of_uncompiled_intrinsic(name: &str, index: usize) -> Divergence {
     } else {
         Inherited
     }
-}
-
-/// Whether an output of inline assembly is constrained to SGPRs.
-fn has_scalar_output(constraints: &str, index: usize) -> bool {
-    let mut outputs = constraints.split(',').filter_map(|it| it.strip_prefix('='));
-    let register = outputs.nth(index).unwrap_or_default().trim_matches(['&', '{', '}']);
-    ["s", "r", "vcc", "exec", "m0"].iter().any(|scalar| register.starts_with(scalar))
 }

@@ -39,7 +39,7 @@ pub(crate) const PIPELINE: &[Pass] = &[
     at_o2(Generic, "forward-stores", Function(optimize::forward_stores::run)),
     at_o2(Generic, "promote-slots", Function(optimize::promote_slots::run)),
     always(Generic, "drop-assumptions", Function(optimize::dead_code::drop_assumptions)),
-    always(Generic, "eliminate-dead-code", Function(optimize::dead_code::run)),
+    always(Generic, "eliminate-dead-code", Function(optimize::dead_code::run_with_branches)),
     at_o2(Generic, "simplify-cfg", Function(optimize::simplify_cfg::run)),
     at_o2(Generic, "unroll-loops", Function(optimize::loops::run)),
     at_o2(Generic, "promote-indexed-slots", Function(optimize::promote_slots::run_on_indexed)),
@@ -58,7 +58,7 @@ pub(crate) const PIPELINE: &[Pass] = &[
     // Shape atomic operations and addresses for the hardware, and legalise.
     at_o2(Generic, "combine-atomics", Function(optimize::combine_atomics::run)),
     at_o2(Generic, "split-addresses", Function(optimize::split_addresses::run)),
-    always(Generic, "refuse-unsupported", Module(optimize::prepare::refuse_unsupported)),
+    always(Generic, "refuse-unsupported", Module(optimize::refuse::run)),
     always(Generic, "legalize", Function(legalize::run)),
 
     // Tidy what legalising made.

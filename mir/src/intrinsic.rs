@@ -81,6 +81,7 @@ intrinsics! {
     /// `llvm.readsteadycounter`, likewise.
     SteadyCounter "steady.counter" 0 EFFECT;
     GetReg "s.getreg" 1 EFFECT;
+    SetReg "s.setreg" 2 BARRIER;
     GetPc "s.getpc" 0 PURE;
 
     ReadFirstLane "readfirstlane" 1 CONVERGENT;
@@ -230,6 +231,14 @@ intrinsics! {
     CvtPkNormU16 "cvt.pknorm.u16" 2 PURE;
     CvtPkU8 "cvt.pk.u8.f32" 3 PURE;
     CvtOffI4 "cvt.off.f32.i4" 1 PURE;
+    CvtF32Fp8 "cvt.f32.fp8" 2 PURE;
+    CvtF32Bf8 "cvt.f32.bf8" 2 PURE;
+    CvtPkF32Fp8 "cvt.pk.f32.fp8" 2 PURE;
+    CvtPkF32Bf8 "cvt.pk.f32.bf8" 2 PURE;
+    CvtPkFp8 "cvt.pk.fp8.f32" 4 PURE;
+    CvtPkBf8 "cvt.pk.bf8.f32" 4 PURE;
+    CvtSrFp8 "cvt.sr.fp8.f32" 4 PURE;
+    CvtSrBf8 "cvt.sr.bf8.f32" 4 PURE;
     QsadPk "qsad.pk.u16.u8" 3 PURE;
     MqsadPk "mqsad.pk.u16.u8" 3 PURE;
     FDot2 "fdot2" 4 PURE;

@@ -199,6 +199,9 @@ opcodes! {
     Load "G_LOAD" "r<-p" LOADS;
     SExtLoad "G_SEXTLOAD" "r<-p" LOADS;
     Store "G_STORE" "<-rp" STORES;
+    /// A load if the condition holds, and otherwise the last source. `prepare` makes it a branch.
+    GuardedLoad "G_GUARDED_LOAD" "t<-cpt" LOADS;
+    GuardedStore "G_GUARDED_STORE" "<-cpr" STORES;
     /// Takes a destination, a source and a length. The access describes the destination.
     /// The immediate is the source's alignment.
     MemCpy "G_MEMCPY" "<-ppri" LOADS | STORES;
@@ -253,6 +256,8 @@ opcodes! {
     Intrinsic "G_INTRINSIC" "*<-x*" PURE;
     /// A symbol or a register to call, a mask of the arguments that are `inreg`, then arguments.
     Call "G_CALL" "*<-xi*" LOADS | STORES | EFFECT;
+    /// The text and the constraints of inline assembly, then its inputs.
+    InlineAsm "G_INLINE_ASM" "*<-xx*" LOADS | STORES | EFFECT;
     /// Something that analyses can see and code generation refuses: its name, then its operands.
     Unsupported "G_UNSUPPORTED" "*<-x*" LOADS | STORES | EFFECT;
     Assume "G_ASSUME" "<-c" EFFECT;

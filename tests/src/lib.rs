@@ -159,6 +159,8 @@ pub mod rows {
         let args = [Arg::buffer(&[0u32; WORDS]), Arg::buffer(input), Arg::value(N)];
         let mut launch = Launch::new([1; 3], [LANES as u32, 1, 1], args);
         launch.step_limit = 2_000_000;
+        // A wave has one stack pointer, so an allocation counts each time that any lane runs it.
+        launch.stack_bytes = 1 << 16;
         launch
     }
 

@@ -1,8 +1,12 @@
-//! Links the command with glibc's archives, since loading shared libraries is a sixth of a typical
-//! compilation. It stays position-independent, so its addresses are still randomised.
+//! Links the command so that it starts sooner, since starting is half of a typical compilation.
 //!
-//! `-C target-feature=+crt-static` would do the same, but Cargo can only give that to every crate,
-//! and then neither the C library nor the Python module can be built.
+//! - It takes glibc from its archives, and so loads no library. It stays position-independent, so its
+//!   addresses are still randomised. `-C target-feature=+crt-static` would do the same, but Cargo can
+//!   only give that to every crate, and then neither the C library nor the Python module can be built.
+//! - The functions that a compilation runs lie side by side, so fewer pages of code are mapped.
+//!   `cargo xtask hot-functions` lists them. A name that has gone matches nothing.
+//!
+//! A build with another linker, or for another system, is left as it is.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -11,20 +15,33 @@ use std::{env, fs, io};
 /// What rustc asks the linker for.
 const SHARED: [&str; 7] = ["c", "dl", "gcc_s", "m", "pthread", "rt", "util"];
 const ARCHIVES: &str = "GROUP(-l:libc.a -l:libm.a -l:libgcc_eh.a -l:libgcc.a)";
+const HOT_FUNCTIONS: &str = include_str!("hot-functions.txt");
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
     let variable = |name: &str| env::var(name).unwrap_or_default();
-    let is_native_glibc =
-        variable("TARGET").ends_with("-linux-gnu") && variable("TARGET") == variable("HOST");
-    if is_native_glibc && has_archives() {
+    let is_usual = variable("TARGET").ends_with("-linux-gnu")
+        && variable("TARGET") == variable("HOST")
+        && variable("RUSTC_LINKER").is_empty()
+        && !variable("CARGO_ENCODED_RUSTFLAGS").contains("link");
+    let folder = PathBuf::from(variable("OUT_DIR"));
+    if is_usual && has_archives() {
         // The linker finds these scripts before the shared libraries of the same names.
-        let folder = PathBuf::from(variable("OUT_DIR"));
         for name in SHARED {
             fs::write(folder.join(format!("lib{name}.so")), ARCHIVES)?;
         }
         println!("cargo::rustc-link-arg-bins=-L{}", folder.display());
         println!("cargo::rustc-link-arg-bins=-static-pie");
+    }
+    if is_usual && variable("PROFILE") == "release" {
+        let sections: String =
+            HOT_FUNCTIONS.lines().map(|it| format!("*(.text._ZN{it}17h*)\n")).collect();
+        let script = folder.join("hot.ld");
+        fs::write(
+            &script,
+            format!("SECTIONS {{ .text.hot : {{\n{sections}}} }} INSERT BEFORE .text;"),
+        )?;
+        println!("cargo::rustc-link-arg-bins=-T{}", script.display());
     }
     Ok(())
 }

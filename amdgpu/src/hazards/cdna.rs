@@ -263,6 +263,7 @@ fn writes_in_parts(inst: &MachineInst) -> bool {
             false
         }
         Encoding::Vop3p => modifiers.op_sel_hi() & 1 != 0,
+        _ if op.has(Flags::EIGHT_BIT) => modifiers.op_sel() != 0,
         _ => modifiers.op_sel() & 8 != 0,
     }
 }

@@ -62,6 +62,11 @@ impl Wait {
         })
     }
 
+    /// The counters that `op` can wait on.
+    pub(crate) fn counters_of(op: Op, target: &Target) -> impl Iterator<Item = Counter> + use<> {
+        fields_of(op, target).unwrap_or_default().iter().map(|field| field.counter)
+    }
+
     /// The count waited for, if this counter is waited on.
     #[inline]
     pub fn get(self, counter: Counter) -> Option<u8> {

@@ -143,7 +143,7 @@ impl Op {
             .any(|it| is_alone(it) && u32::from(it.sources) & present == 1 << source)
     }
 
-    pub(crate) fn moves_agpr(self) -> bool {
+    pub fn moves_agpr(self) -> bool {
         matches!(
             self,
             Self::V_ACCVGPR_READ_B32 | Self::V_ACCVGPR_WRITE_B32 | Self::V_ACCVGPR_MOV_B32

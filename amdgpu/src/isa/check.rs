@@ -129,7 +129,7 @@ impl MachineInst {
                 0x150.. => target.has(Feature::Dpp8),
                 _ => true,
             };
-            if !known || super::print::dpp_control(control).is_none() {
+            if !known || super::spelling::dpp_control(control).is_none() {
                 return Err(Illegal::Modifier);
             }
         }

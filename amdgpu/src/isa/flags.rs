@@ -59,6 +59,9 @@ flags! {
     WMMA;
     /// A matrix product that reads and writes every lane, whatever exec holds.
     MFMA;
+    /// A conversion of 8-bit floats. SDWA chooses only the part that is read, and `op_sel` only the
+    /// part that is written.
+    EIGHT_BIT;
     /// Some GPUs of a generation number or spell it differently, or have dropped it.
     VARIES;
 }

@@ -1,4 +1,4 @@
-//! The instruction set: one table, and the checker, encoder, decoder and printer that it drives.
+//! The instruction set: one table, and the checker, encoder, decoder, printer and parser that it drives.
 //!
 //! There is one [`Op`] for each instruction, whatever its encoding; [`Modifiers`] hold the form.
 //! An `Op` has the same operands in every form, with VCC and tied operands written out:
@@ -68,10 +68,12 @@ mod mir;
 mod modifiers;
 mod op;
 mod operand;
+mod parse;
 mod print;
 mod register;
 mod samples;
 mod sequencer;
+mod spelling;
 mod table;
 mod timing;
 
@@ -92,6 +94,7 @@ pub use modifiers::{
 };
 pub use op::{Encoding, Op};
 pub use operand::{Kind, Operand, OperandType, SymbolPart, Value};
+pub use parse::{Unparsable, parse, parse_register};
 pub use print::{Assembly, Names};
 pub use register::register_name;
 pub use samples::{dual_samples, samples};

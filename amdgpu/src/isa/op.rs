@@ -272,6 +272,7 @@ impl Op {
             Form::E64 => true,
             Form::E32 => short,
             Form::Dpp if self == Self::V_FMAC_LEGACY_F32 => false,
+            Form::Dpp if self.has(Flags::EIGHT_BIT) && self.defs()[0].dwords > 1 => false,
             Form::Sdwa => short && target.has(Feature::Sdwa) && narrow() && !self.ties_last(),
             Form::Dpp => {
                 short

@@ -3,6 +3,7 @@
 use std::fmt::{self, Formatter, Write};
 
 use super::constant::{FLOAT_CODE, FLOATS, inline_code};
+use super::spelling::{OUTPUT_SCALES, SELECTS, UNUSED, cache_names, dpp_control};
 use super::{
     Cache, Dpp, Encoding, Flags, Form, Kind, Lanes, MachineInst, Op, Operand, OperandType,
     SymbolPart, Value, literal_for, register,
@@ -98,8 +99,7 @@ impl Assembly<'_> {
         let first = self.inst.defs.first().and_then(|def| def.reg());
         out.write_str(" ")?;
         first.map_or(Ok(()), |def| register::print(def, out))?;
-        let types = self.inst.op.sources().iter().take(self.inst.sources.len());
-        for (index, _) in types.enumerate().filter(|(at, ty)| !ty.is_mask() && self.is_written(*at))
+        for index in self.inst.written_sources().filter(|&at| !self.inst.op.sources()[at].is_mask())
         {
             out.write_str(", ")?;
             self.source(index, out)?;
@@ -132,32 +132,17 @@ impl Assembly<'_> {
             _ => {}
         }
         let mut separators = std::iter::once(" ").chain(std::iter::repeat(", "));
-        let implied = inst.op.encoding() == Encoding::Vopc
-            && inst.op.has(Flags::WRITES_EXEC)
-            && self.target.has(Feature::CmpxWritesOnlyExec);
-        for (&def, &ty) in inst.defs.iter().zip(inst.op.defs()).filter(|_| !implied) {
+        for (&def, &ty) in
+            inst.defs.iter().zip(inst.op.defs()).take(inst.written_defs(&self.target))
+        {
             out.write_str(separators.next().unwrap_or_default())?;
             self.operand(def, ty, out)?;
             self.half(def, 3, out)?;
         }
-        let count = inst.sources.len().min(inst.op.sources().len());
-        let reversed = matches!(inst.op, Op::S_SETREG_B32 | Op::S_SETREG_IMM32_B32);
-        for index in (0..count).map(|index| if reversed { count - 1 - index } else { index }) {
-            if self.is_written(index) {
-                out.write_str(separators.next().unwrap_or_default())?;
-                self.source(index, out)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Whether the assembly spells this source out.
-    fn is_written(&self, index: usize) -> bool {
-        let MachineInst { op, modifiers, defs, .. } = self.inst;
-        let tied =
-            op.tied_source(*modifiers) == Some(index) && !defs.is_empty() && !op.has(Flags::WMMA);
-        let implied = index == 3 && op.encoding() == Encoding::Vop3;
-        !(tied || implied || *op == Op::V_SWAP_B32 || op.sources()[index].kind == Kind::Zero)
+        inst.written_sources().try_for_each(|index| {
+            out.write_str(separators.next().unwrap_or_default())?;
+            self.source(index, out)
+        })
     }
 
     fn source(&self, index: usize, out: &mut Formatter<'_>) -> fmt::Result {
@@ -247,13 +232,12 @@ impl Assembly<'_> {
         } else if op.encoding() != Encoding::Smem || sources.last() != Some(&Operand::Off) {
             number(" offset", modifiers.memory().offset, out)?;
         }
-        let cache = modifiers.memory().cache;
-        let returns = op.encoding().is_vmem() && op.has(Flags::ATOMIC) && !defs.is_empty();
-        let scoped = op.encoding().is_vmem() && self.target.has(Feature::ScopeBits);
-        word_if(cache.contains(Cache::GLC) || returns, if scoped { " sc0" } else { " glc" }, out)?;
-        word_if(cache.contains(Cache::SLC), if scoped { " nt" } else { " slc" }, out)?;
-        word_if(cache.contains(Cache::SC1), " sc1", out)?;
-        word_if(cache.contains(Cache::DLC), " dlc", out)
+        let mut cache = modifiers.memory().cache;
+        if op.encoding().is_vmem() && op.has(Flags::ATOMIC) && !defs.is_empty() {
+            cache |= Cache::GLC;
+        }
+        let mut set = cache_names(*op, &self.target).into_iter().filter(|it| cache.contains(it.0));
+        set.try_for_each(|(_, name)| write!(out, " {name}"))
     }
 
     fn vector_modifiers(&self, out: &mut Formatter<'_>) -> fmt::Result {
@@ -279,16 +263,17 @@ impl Assembly<'_> {
             list("op_sel_hi", sources, packed, |index| op_sel_hi >> index & 1 != 0, out)?;
             list("neg_lo", sources, false, |index| packed && modifiers.neg(index), out)?;
             list("neg_hi", sources, false, |index| modifiers.neg_hi(index), out)?;
-        } else if matches!(op, Op::V_PERMLANE16_B32 | Op::V_PERMLANEX16_B32) {
-            list("op_sel", 2, false, |index| op_sel >> index & 1 != 0, out)?;
         } else if !self.inst.is_short() && op != Op::V_CNDMASK_B16 {
             // A tied source is the same half as the def.
-            let op_sel = op_sel | if op.ties_last() { op_sel >> 3 << 2 } else { 0 };
-            let bit = |index| op_sel >> if index == sources { 3 } else { index } & 1 != 0;
-            list("op_sel", sources + 1, false, bit, out)?;
+            let mirrors = op.ties_last() && !op.has(Flags::EIGHT_BIT);
+            let (op_sel, bits) =
+                (op_sel | if mirrors { op_sel >> 3 << 2 } else { 0 }, op.select_bits());
+            list("op_sel", bits.len(), false, |index| op_sel >> bits[index] & 1 != 0, out)?;
         }
         word_if(modifiers.clamp(), " clamp", out)?;
-        out.write_str(["", " mul:2", " mul:4", " div:2"][usize::from(modifiers.omod())])?;
+        if modifiers.omod() != 0 {
+            write!(out, " {}", OUTPUT_SCALES[usize::from(modifiers.omod())])?;
+        }
         match modifiers.dpp() {
             Some(dpp) => dpp_modifiers(dpp, out),
             None if modifiers.form() == Form::Sdwa => self.sdwa_modifiers(out),
@@ -297,15 +282,13 @@ impl Assembly<'_> {
     }
 
     fn sdwa_modifiers(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        const SELECTS: [&str; 7] =
-            ["BYTE_0", "BYTE_1", "BYTE_2", "BYTE_3", "WORD_0", "WORD_1", "DWORD"];
         let (op, modifiers) = (self.inst.op, self.inst.modifiers);
-        if op.encoding() != Encoding::Vopc {
-            let unused = ["PAD", "SEXT", "PRESERVE"][modifiers.sdwa().dst_unused as usize];
+        if op.selects_result() {
+            let (part, rest) = (modifiers.sdwa().dst_sel, modifiers.sdwa().dst_unused);
             write!(
                 out,
-                " dst_sel:{} dst_unused:UNUSED_{unused}",
-                SELECTS[modifiers.sdwa().dst_sel as usize]
+                " dst_sel:{} dst_unused:{}",
+                SELECTS[part as usize], UNUSED[rest as usize]
             )?;
         }
         (0..op.sources().len().min(2)).try_for_each(|source| {
@@ -338,27 +321,6 @@ fn dpp_modifiers(dpp: Dpp, out: &mut Formatter<'_>) -> fmt::Result {
         }
     }
     word_if(dpp.fetch_inactive, " fi:1", out)
-}
-
-/// The name and argument of a `dpp_ctrl` number, if it means anything.
-pub(super) fn dpp_control(control: u16) -> Option<(&'static str, Option<u16>)> {
-    Some(match control {
-        0..=0xff => ("quad_perm", Some(control)),
-        0x101..=0x10f => ("row_shl", Some(control & 15)),
-        0x111..=0x11f => ("row_shr", Some(control & 15)),
-        0x121..=0x12f => ("row_ror", Some(control & 15)),
-        0x130 => ("wave_shl", Some(1)),
-        0x134 => ("wave_rol", Some(1)),
-        0x138 => ("wave_shr", Some(1)),
-        0x13c => ("wave_ror", Some(1)),
-        0x140 => ("row_mirror", None),
-        0x141 => ("row_half_mirror", None),
-        0x142 => ("row_bcast", Some(15)),
-        0x143 => ("row_bcast", Some(31)),
-        0x150..=0x15f => ("row_share", Some(control & 15)),
-        0x160..=0x16f => ("row_xmask", Some(control & 15)),
-        _ => return None,
-    })
 }
 
 fn lower_case(name: &str, out: &mut Formatter<'_>) -> fmt::Result {

@@ -38,6 +38,18 @@ fn special(reg: PhysReg) -> Option<(u32, &'static str, &'static str)> {
     half.or_else(|| WHOLE.iter().find(|row| row.1 == reg).map(|&(code, _, name)| (code, name, "")))
 }
 
+/// The special register with this name. The prefix `src_` may be left out.
+pub(super) fn special_named(name: &str) -> Option<PhysReg> {
+    let half = PAIRS.iter().find_map(|&(_, pair, own)| match name.strip_prefix(own)? {
+        "" => Some(pair),
+        "_lo" => Some(pair.part(0, 1)),
+        "_hi" => Some(pair.part(1, 1)),
+        _ => None,
+    });
+    let is_named = |own: &str| own == name || own.strip_prefix("src_") == Some(name);
+    half.or_else(|| WHOLE.iter().find(|row| is_named(row.2)).map(|row| row.1))
+}
+
 /// The 9-bit operand code of a register, if the target has it and it is aligned.
 pub(super) fn code(reg: PhysReg, target: &Target) -> Option<u32> {
     let (first, dwords) = (u32::from(reg.index()), u32::from(reg.dwords()));

@@ -21,11 +21,11 @@ const DELAYS: &[&str] = &[
 const SKIPS: &[&str] = &["SAME", "NEXT", "SKIP_1", "SKIP_2", "SKIP_3", "SKIP_4"];
 
 /// Each field's name and lowest bit, its mask, and the names of its values. Zero is neutral.
-const DELAY_FIELDS: [(&str, u32, i64, &[&str]); 3] =
+pub(super) const DELAY_FIELDS: [(&str, u32, i64, &[&str]); 3] =
     [("instid0", 0, 15, DELAYS), ("instskip", 4, 7, SKIPS), ("instid1", 7, !0, DELAYS)];
 
 /// Each counter's name, lowest bit and mask. All ones is neutral.
-const COUNTERS: [(&str, u32, i64); 7] = [
+pub(super) const COUNTERS: [(&str, u32, i64); 7] = [
     ("hold_cnt", 7, 1),
     ("sa_sdst", 0, 1),
     ("va_vdst", 12, 15),
@@ -34,7 +34,7 @@ const COUNTERS: [(&str, u32, i64); 7] = [
     ("va_vcc", 1, 1),
     ("vm_vsrc", 2, 7),
 ];
-const COUNTER_BITS: i64 = 0xff9f;
+pub(super) const COUNTER_BITS: i64 = 0xff9f;
 
 /// Writes the operand by its fields, if it has such a spelling.
 pub(super) fn print(op: Op, bits: i64, out: &mut Formatter<'_>) -> Option<fmt::Result> {

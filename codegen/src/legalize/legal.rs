@@ -86,6 +86,10 @@ pub(crate) fn is_legal(function: &Function, inst: Inst, target: &Target) -> bool
                 && defs_are_dwords()
                 && dwords_from(2)
         }
+        InlineAsm => {
+            let regs = function.def_regs(inst).chain(function.source_regs(inst));
+            regs.map(|reg| function.ty(reg)).all(|ty| ty == S32 || is_tuple(ty))
+        }
         Return => dwords_from(0),
         Fence | Trap | Br | BrCond | Unreachable => true,
         _ => false,

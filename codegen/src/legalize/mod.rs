@@ -8,6 +8,7 @@
 //! The modules build on one another: `emit` makes single instructions, `value` and `integer` do
 //! arithmetic at any width, and the rest are written once for every width in terms of those.
 
+mod assembly;
 mod atomic;
 mod bits;
 mod buffer;
@@ -213,6 +214,10 @@ impl<'f> Legalizer<'f> {
             Store => self.split_store(inst)?,
             MemCpy | MemMove | MemSet => self.expand_transfer(inst)?,
             Intrinsic => self.legalize_intrinsic(inst)?,
+            InlineAsm => self.pack_assembly_operands(inst)?,
+            GuardedLoad | GuardedStore => {
+                self.refuse("a guarded access that `prepare` has not seen")?
+            }
             DynStackAlloc => self.allocate_on_stack(inst),
             Unsupported => match self.function().sources(inst) {
                 [Operand::Text(name), ..] => self.refuse(self.function().name(*name))?,

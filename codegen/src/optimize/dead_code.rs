@@ -12,6 +12,11 @@ pub(crate) fn run(function: &mut Function, _: &mut Context) -> PassResult {
     Ok(eliminate(function))
 }
 
+/// First takes the branches that constants decide, which changes the CFG.
+pub(crate) fn run_with_branches(function: &mut Function, context: &mut Context) -> PassResult {
+    Ok(super::dead_branches::remove(function, context).max(eliminate(function)))
+}
+
 /// Leaves behind the table entries of all that earlier passes have replaced, and makes room for what
 /// selection and allocation add.
 pub(crate) fn compact(function: &mut Function, _: &mut Context) -> PassResult {

@@ -3,8 +3,10 @@
 
 pub(crate) mod annotate_memory;
 pub(crate) mod combine_atomics;
+mod dead_branches;
 pub(crate) mod dead_code;
 pub(crate) mod forward_stores;
+mod guards;
 pub(crate) mod hoist_invariants;
 pub(crate) mod infer_address_spaces;
 pub(crate) mod inline;
@@ -13,6 +15,7 @@ pub(crate) mod merge_memory;
 pub(crate) mod number_values;
 pub(crate) mod prepare;
 pub(crate) mod promote_slots;
+pub(crate) mod refuse;
 pub(crate) mod sccp;
 mod simplify;
 pub(crate) mod simplify_cfg;

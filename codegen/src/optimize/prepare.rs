@@ -1,15 +1,14 @@
-//! The first pass, and the last check on what code generation accepts.
+//! The first pass.
 //!
-//! After `prepare`, every block is reachable on the thread CFG, no plain copy is left, and functions
+//! After `prepare`, every block is reachable on the thread CFG, no plain copy or guarded access is left, and functions
 //! and variables that nothing can reach are declarations.
 
 use crate::Options;
 use crate::shared::edges::remove_unreachable_blocks;
 use cranelift_entity::EntityRef;
-use wavelift_amdgpu::Triple;
 use wavelift_mir::{
-    Convention, Error, Flags, Function, Inst, Linkage, Module, Opcode, Operand, Reg, SourceLoc,
-    Symbol, SymbolData, SymbolKind,
+    Error, Flags, Function, Inst, Linkage, Module, Opcode, Operand, Reg, Symbol, SymbolData,
+    SymbolKind,
 };
 
 pub(crate) fn run(module: &mut Module, options: &Options) -> Result<(), Error> {
@@ -17,6 +16,7 @@ pub(crate) fn run(module: &mut Module, options: &Options) -> Result<(), Error> {
         module.functions.values_mut().filter(|it| !it.is_declaration()).collect();
     options.workers.map(&mut bodies, |function| {
         remove_unreachable_blocks(function);
+        super::guards::expand(function);
         fold_copies(function);
         Ok(())
     })?;
@@ -97,61 +97,4 @@ fn for_each_reference(module: &Module, symbol: Symbol, mut visit: impl FnMut(Sym
     if let Some(initializer) = data.variable().and_then(|variable| variable.initializer.as_ref()) {
         initializer.addresses.iter().for_each(|&(_, symbol, _)| visit(symbol));
     }
-}
-
-/// Refuses what only the analyses and the clean-up passes accept.
-pub(crate) fn refuse_unsupported(module: &mut Module, _: &Options) -> Result<(), Error> {
-    let is_foreign = |triple: &&str| !Triple::parse(triple).is_for_amd();
-    if let Some(triple) =
-        module.attributes.get("triple").filter(|t| !t.is_empty()).filter(is_foreign)
-    {
-        return Err(Error::unsupported(SourceLoc::UNKNOWN, format_args!("the target {triple}")));
-    }
-    for (key, feature) in module.attributes.iter() {
-        if let Some(name) = key.strip_prefix("unsupported.") {
-            let symbol = module.symbols.values().find(|symbol| symbol.name == name);
-            return Err(Error::unsupported(symbol.map(|it| it.loc).unwrap_or_default(), feature));
-        }
-    }
-    for function in module.functions.values().filter(|function| !function.is_declaration()) {
-        if function.convention == Convention::Shader {
-            let name = function.attributes.get("calling-convention").unwrap_or("of a shader");
-            let feature = format_args!("the calling convention {name}");
-            return Err(Error::unsupported(function.loc, feature));
-        }
-        check_numbers(function)?;
-        let refused =
-            function.all_insts().find(|&inst| function.opcode(inst) == Opcode::Unsupported);
-        if let Some(inst) = refused {
-            let name = match function.sources(inst) {
-                [Operand::Text(name), ..] => function.name(*name),
-                _ => "this operation",
-            };
-            return Err(Error::unsupported(function[inst].loc, name));
-        }
-    }
-    Ok(())
-}
-
-/// An attribute that cannot be read would count as absent.
-fn check_numbers(function: &Function) -> Result<(), Error> {
-    for (name, value) in function.attributes.iter() {
-        let counts = match name {
-            "amdgpu-num-vgpr" | "amdgpu-num-sgpr" | "amdgpu-implicitarg-num-bytes" => 1..=1,
-            "amdgpu-waves-per-eu" | "amdgpu-lds-size" => 1..=2,
-            "amdgpu-flat-work-group-size" => 2..=2,
-            "amdgpu-max-num-workgroups" | "reqd_work_group_size" => 3..=3,
-            _ => continue,
-        };
-        let mut parts = value.split(',');
-        if !counts.contains(&parts.clone().count())
-            || parts.any(|it| it.trim().parse::<u32>().is_err())
-        {
-            return Err(Error::unsupported(
-                function.loc,
-                format_args!("the value `{value}` of {name}"),
-            ));
-        }
-    }
-    Ok(())
 }

@@ -8,10 +8,11 @@
 use crate::pass::{Context, PassResult};
 use crate::trace::Reason;
 use cranelift_entity::SecondaryMap;
-use wavelift_amdgpu::Target;
+use wavelift_amdgpu::{Constraint, Target};
 use wavelift_analysis::{Changed, Cycles, KnownBits, Uniformity};
 use wavelift_mir::{
-    AddressSpace, Bank, Flags, Function, Inst, Intrinsic, MemAccess, Opcode, Reg, RegDef, Type,
+    AddressSpace, Bank, Flags, Function, Inst, Intrinsic, MemAccess, Opcode, Operand, Reg, RegDef,
+    Type,
 };
 
 /// A phi starts in SGPRs and moves when an input is found in VGPRs, which can move further phis.
@@ -141,6 +142,13 @@ impl<'a> Chooser<'a> {
         }
         if function.intrinsic(inst).is_some_and(always_scalar) {
             return Reason::Scalar;
+        }
+        if let (Opcode::InlineAsm, &[_, Operand::Text(constraints), ..]) =
+            (function.opcode(inst), function.sources(inst))
+        {
+            let index = function.def_regs(inst).take_while(|&def| def != reg).count();
+            let is_scalar = Constraint::is_scalar_output(function.name(constraints), index);
+            return if is_scalar { Reason::Scalar } else { Reason::Divergent };
         }
         if self.uniformity.has_divergent_result(function, inst) {
             return Reason::Divergent;

@@ -10,6 +10,7 @@
 //! sources instead; the final sweep deletes whatever that left unused.
 
 mod address;
+mod assembly;
 mod atomic;
 pub(crate) mod banks;
 mod bitwise;
@@ -20,6 +21,7 @@ mod choice;
 mod compare;
 mod control;
 mod dpp;
+mod eight_bit;
 mod emit;
 mod float;
 mod float_extremum;
@@ -150,6 +152,7 @@ impl<'a> Selector<'a> {
             _ if opcode.is_buffer_access() => self.buffer_access(opcode),
             Intrinsic => self.intrinsic(),
             Call => self.call(),
+            InlineAsm => Some(self.inline_assembly()?),
             DynStackAlloc => self.allocate_on_stack(),
             Br | BrCond | Return | Unreachable | Fence | Trap => self.control(opcode),
             UAddO | USubO | UAddE | USubE if bits == 32 => self.with_carry(opcode),

@@ -5,7 +5,7 @@ use super::Selector;
 use super::value::Value;
 use smallvec::SmallVec;
 use wavelift_amdgpu::isa::{Modifiers, Op};
-use wavelift_mir::{AddressSpace, Intrinsic, MemAccess, Operand};
+use wavelift_mir::{AddressSpace, Bank, Intrinsic, MemAccess, Operand};
 
 /// The trap that a debugger may resume from.
 const DEBUG_TRAP_ID: i64 = 3;
@@ -35,7 +35,7 @@ impl Selector<'_> {
             BitReplicate => Op::S_BITREPLICATE_B64_B32,
             DsAppend => return self.count_lanes_in_lds(Op::DS_APPEND),
             DsConsume => return self.count_lanes_in_lds(Op::DS_CONSUME),
-            _ => return self.dot_product(intrinsic),
+            _ => return self.eight_bit(intrinsic).or_else(|| self.dot_product(intrinsic)),
         };
         self.fits_signature(op)?;
         Some(self.on_own_sources(op))
@@ -88,6 +88,15 @@ impl Selector<'_> {
     pub(super) fn special_effect(&mut self, intrinsic: Intrinsic) -> Option<()> {
         use Intrinsic::*;
         let (op, field) = match intrinsic {
+            SetReg => {
+                let value = self.source_value(2);
+                let (op, source) = match value.constant() {
+                    Some(bits) => (Op::S_SETREG_IMM32_B32, Operand::Imm(bits)),
+                    None => (Op::S_SETREG_B32, self.out.register(value, Bank::Sgpr)),
+                };
+                self.out.raw(op, Modifiers::NONE, &[], &[source, self.field(1)?]);
+                return Some(());
+            }
             DebugTrap => (Op::S_TRAP, Some(Operand::Imm(DEBUG_TRAP_ID))),
             EndProgram => (Op::S_ENDPGM, Some(Operand::Imm(0))),
             SetHalt => (Op::S_SETHALT, Some(self.field(1)?)),

@@ -58,7 +58,7 @@ impl fmt::Display for Name<'_> {
 }
 
 /// Replaces `\\` and `\XX`. Any other backslash stands for itself.
-pub(super) fn unescape(spelling: &str) -> Vec<u8> {
+pub(crate) fn unescape(spelling: &str) -> Vec<u8> {
     let digit = |byte: &u8| char::from(*byte).to_digit(16);
     let (mut rest, mut bytes) = (spelling.as_bytes(), Vec::with_capacity(spelling.len()));
     while let Some(&first) = rest.first() {

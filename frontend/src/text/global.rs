@@ -89,11 +89,8 @@ impl<'a> Reader<'a> {
             None => drop(self.aliasee(unit)?),
             Some(Role::Variable(symbol)) => {
                 let constant = initialized.then(|| self.constant(unit, ty)).transpose()?;
-                let initializer =
-                    constant.map(|constant| unit.initializer(constant, loc)).transpose()?.flatten();
                 let (section, align) = self.variable_properties(unit)?;
-                unit.complete_variable(symbol, initializer, section, align);
-                return Ok(());
+                return unit.complete_variable(symbol, (constant, loc), section, align);
             }
             Some(_) => {
                 let list = self.constant(unit, ty)?;

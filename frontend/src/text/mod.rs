@@ -19,6 +19,8 @@ mod outline;
 mod scan;
 mod types;
 
+pub(crate) use cursor::unescape;
+
 use crate::link::Part;
 use crate::translate::{Binding, Builtin, Constant, Effects, MAX_DEPTH, TypeId, Unit};
 use crate::{Result, malformed, unsupported};

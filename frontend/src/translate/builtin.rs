@@ -1,5 +1,7 @@
 //! The intrinsics by name: a row for each, with its lowering and its [`signature`].
 
+use super::expansion::{self, Expansion};
+use super::masked::Spread;
 use super::{Cast, buffer, legacy, signature};
 use wavelift_mir::{Intrinsic, Opcode, Predicate};
 
@@ -41,6 +43,15 @@ pub(super) enum Lowering {
     Subvector,
     Block(Opcode),
     Trap,
+    Expand(Expansion),
+    Masked {
+        spread: Spread,
+        stores: bool,
+    },
+    /// No rule looks through a freeze.
+    Fence,
+    /// An address that LLVM allows to be unknown.
+    Null,
     FirstArgument,
     IsConstant,
     ObjectSize,
@@ -87,7 +98,28 @@ fn row(stem: &str) -> Option<(Lowering, &'static str)> {
     if let Some(stem) = stem.strip_prefix(CONSTRAINED) {
         return constrained_row(stem);
     }
+    if let Some(expansion) = expansion::fixed_point(stem) {
+        return Some((Expand(expansion), "i:iiW"));
+    }
+    let masked = |spread, stores| Masked { spread, stores };
+    match stem.strip_suffix(['2', '3', '4', '5', '6', '7', '8']) {
+        Some("vector.interleave") => return Some((Expand(Expansion::Interleave), "x:t*")),
+        Some("vector.deinterleave") => return Some((Expand(Expansion::Deinterleave), "x:t")),
+        _ => {}
+    }
     Some(match stem {
+        "clmul" => (Expand(Expansion::CarrylessProduct), "i:ii"),
+        "get.active.lane.mask" => (Expand(Expansion::ActiveLaneMask), "x:ii"),
+        "load.relative" => (Expand(Expansion::LoadRelative), "t:tn"),
+        "vector.splice" => (Expand(Expansion::Splice), "t:ttW"),
+        "masked.load" => (masked(Spread::InOrder, false), "x:*"),
+        "masked.store" => (masked(Spread::InOrder, true), ":*"),
+        "masked.gather" => (masked(Spread::Scattered, false), "x:*"),
+        "masked.scatter" => (masked(Spread::Scattered, true), ":*"),
+        "masked.expandload" => (masked(Spread::Compressed, false), "x:*"),
+        "masked.compressstore" => (masked(Spread::Compressed, true), ":*"),
+        "arithmetic.fence" => (Fence, "f:f"),
+        "returnaddress" | "frameaddress" => (Null, "p:W"),
         "amdgcn.fdiv.fast" => (FastDivide, "s:ss"),
         "debugtrap" => (Target(Intrinsic::DebugTrap), ":"),
         "read_register" | "read_volatile_register" => (ReadRegister, "x:x"),

@@ -224,14 +224,15 @@ impl Body<'_> {
             }
             return Ok(result);
         }
-        let flags = call.effects.flags();
-        let flags =
-            flags.difference(flag_if(asm.has_side_effects, Flags::READ_ONLY | Flags::READ_NONE));
-        // The constraints say which outputs are uniform.
-        let texts = ["inline assembly", asm.constraints].map(|it| self.out.function.add_name(it));
+        let promises = flag_if(asm.has_side_effects, Flags::READ_ONLY | Flags::READ_NONE);
+        // Whatever its attributes say, its instructions may read other lanes.
+        let flags = call.effects.flags().difference(promises) | Flags::CONVERGENT;
+        let texts = [asm.text, asm.constraints].map(|spelling| {
+            self.out.function.add_name(&String::from_utf8_lossy(&crate::text::unescape(spelling)))
+        });
         let mut sources = self.operands(&call.arguments);
         sources.insert_from_slice(0, &texts.map(Operand::Text));
-        self.op_giving(Opcode::Unsupported, flags, call.result, &sources)
+        self.op_giving(Opcode::InlineAsm, flags, call.result, &sources)
     }
 
     fn empty_asm_result(&mut self, asm: &InlineAsm, call: &Call) -> Option<Value> {

@@ -4,8 +4,8 @@ use super::{Constant, ConstantKind, Effects, Kind, Parameter, TypeId, Unit, data
 use crate::{Result, malformed, unsupported};
 use std::borrow::Cow;
 use wavelift_mir::{
-    AddressSpace, Attributes, Convention, FuncId, Function, Initializer, Linkage, SourceLoc,
-    Symbol, SymbolData, SymbolKind, Variable, Visibility,
+    AddressSpace, Attributes, Convention, FuncId, Function, Linkage, SourceLoc, Symbol, SymbolData,
+    SymbolKind, Variable, Visibility,
 };
 
 /// How the name of a global that has only a number starts.
@@ -206,16 +206,21 @@ impl Unit {
     pub fn complete_variable(
         &mut self,
         symbol: Symbol,
-        initializer: Option<Initializer>,
+        (constant, loc): (Option<Constant>, SourceLoc),
         section: Option<String>,
         align: Option<u32>,
-    ) {
+    ) -> Result {
+        // What is in this section is a note for tools, and is never emitted.
+        let is_note = section.as_deref() == Some("llvm.metadata");
+        let constant = constant.filter(|_| !is_note);
+        let initializer = constant.map(|it| self.initializer(it, loc)).transpose()?.flatten();
         let data = &mut self.module.symbols[symbol];
-        data.section = section;
+        (data.section, data.defined) = (section.filter(|_| !is_note), data.defined && !is_note);
         if let SymbolKind::Variable(variable) = &mut data.kind {
             variable.align = align.unwrap_or(variable.align);
             variable.initializer = initializer;
         }
+        Ok(())
     }
 
     /// Gives an alias a symbol if it needs one. A use of an alias is a use of its aliasee, unless a

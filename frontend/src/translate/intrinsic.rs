@@ -104,6 +104,10 @@ impl Body<'_> {
                 Ok(Value::VOID)
             }
             Lowering::Trap => self.direct(Opcode::Trap, Flags::NONE, ty, &[]),
+            Lowering::Expand(expansion) => self.expand(expansion, call),
+            Lowering::Masked { spread, stores } => self.masked_access(spread, stores, call),
+            Lowering::Fence => Ok(self.freeze(arguments[0])),
+            Lowering::Null => self.constant(Constant { ty, kind: ConstantKind::Zero }),
             Lowering::FirstArgument => Ok(arguments[0]),
             Lowering::IsConstant => {
                 let known = self

@@ -11,7 +11,7 @@
 //! | `j`, `c` | an integer or an `i1`, with as many lanes as that type |
 //! | `b`, `y`, `w`, `q` | `i1`, `i8`, `i32`, `i64` |
 //! | `m`, `n` | `i32` or `i64`; any integer |
-//! | `s`, `d`, `h` | `float`, `double`, `<2 x half>` |
+//! | `s`, `d`, `h`, `v` | `float`, `double`, `<2 x half>`, `<2 x float>` |
 //! | `e`, `k`, `z` | any 16-bit scalar, `<2 x i16>`, `<2 x bfloat>` or `<2 x i16>` |
 //! | `p`, a digit | any pointer; one in that address space |
 //! | `r` | a buffer resource, as a pointer or as `<4 x i32>` |
@@ -36,6 +36,7 @@ pub(super) fn of_target_intrinsic(intrinsic: Intrinsic) -> Option<&'static str> 
         SetPrio | Nop => ":N",
         SendMsg => ":Ww",
         GetReg => "w:W",
+        SetReg => ":Ww",
         ReadFirstLane => "t:t",
         ReadLane => "t:tw",
         WriteLane => "t:twt",
@@ -84,6 +85,10 @@ pub(super) fn of_target_intrinsic(intrinsic: Intrinsic) -> Option<&'static str> 
         CvtPkNormI16 | CvtPkNormU16 => "k:ss",
         CvtPkU8 => "w:sww",
         CvtOffI4 => "s:w",
+        CvtF32Fp8 | CvtF32Bf8 => "s:wW",
+        CvtPkF32Fp8 | CvtPkF32Bf8 => "v:wB",
+        CvtPkFp8 | CvtPkBf8 => "w:sswB",
+        CvtSrFp8 | CvtSrBf8 => "w:swwW",
         QsadPk | MqsadPk => "q:qwq",
         FDot2 => "s:hhsB",
         FDot2Half => "e:hhe",
@@ -148,6 +153,7 @@ impl Body<'_> {
             b's' => ty == TypeId::FLOAT,
             b'd' => ty == TypeId::DOUBLE,
             b'h' => data.kind == Kind::Vector(TypeId::HALF, 2),
+            b'v' => data.kind == Kind::Vector(TypeId::FLOAT, 2),
             b'r' => self.is_resource(ty) || data.kind == Kind::Vector(TypeId::I32, 4),
             b'e' => data.reg == Some(Type::S16),
             b'k' => data.kind == Kind::Vector(TypeId::I16, 2),

@@ -190,8 +190,6 @@ fn what_cannot_be_compiled_keeps_its_name() {
     for (instruction, name) in [
         ("call void @llvm.amdgcn.s.barrier.signal(i32 1)", "llvm.amdgcn.s.barrier.signal"),
         ("call bfloat @llvm.amdgcn.rcp.bf16(bfloat 1.0)", "llvm.amdgcn.rcp.bf16"),
-        ("call void asm \"s_nop 0\", \"\"()", "inline assembly"),
-        ("call void asm \"\", \"~{v40}\"()", "inline assembly"),
         ("call void (...) %p(i32 1)", "calling a variadic function"),
         ("va_arg ptr %p, i32", "va_arg"),
         ("fneg fp128 undef", "arithmetic on floats of more than 64 bits"),

@@ -47,7 +47,10 @@ pub(super) fn check(function: &Function, symbols: &Symbols, inst: Inst) -> Check
     let opcode = function.opcode(inst);
     let needs_access = opcode.is_atomic()
         || (opcode.loads() || opcode.stores())
-            && !matches!(opcode, Opcode::Call | Opcode::CallFixed | Opcode::Unsupported);
+            && !matches!(
+                opcode,
+                Opcode::Call | Opcode::CallFixed | Opcode::InlineAsm | Opcode::Unsupported
+            );
     require(!needs_access || function.access(inst).is_some(), "the memory access is missing")?;
     require(
         function.stage >= Stage::Selected || !matches!(opcode, Opcode::Target(_)),
@@ -161,6 +164,15 @@ impl Generic<'_> {
             .and(match &sources[2..] {
                 [arguments @ .., Operand::Text(_)] | arguments => all_regs(arguments),
             }),
+            Opcode::InlineAsm => require(
+                matches!(sources, [Operand::Text(_), Operand::Text(_), ..]),
+                "expected two texts",
+            )
+            .and(all_regs(&sources[2..])),
+            Opcode::GuardedLoad | Opcode::GuardedStore => require(
+                self.source(0) == Type::S1 && self.source(1).is_pointer(),
+                "expected one flag and one pointer",
+            ),
             Opcode::Unsupported => {
                 require(matches!(sources[0], Operand::Text(_)), "expected a name")
             }

@@ -4,6 +4,7 @@ mod atomics;
 mod calls;
 mod denormal_modes;
 mod division;
+mod expansions;
 mod floats;
 mod integers;
 mod memory;

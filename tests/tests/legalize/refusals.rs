@@ -27,3 +27,17 @@ fn each_refusal_names_its_cause_and_line() {
         assert!(message.contains(cause) && message.contains("test.ll:2:"), "{message}");
     }
 }
+
+#[test]
+fn each_construct_that_is_refused_is_named_once() {
+    let source = "@local = thread_local global i32 0
+        define void @f(ptr %p) {
+          call void @llvm.amdgcn.guess()
+          call void (...) %p()
+          call void @llvm.amdgcn.guess()
+          ret void
+        }";
+    let why = wavelift_tests::compile(source, true).unwrap_err().to_string();
+    let all = "a thread-local variable is not supported; nor is calling a variadic function; nor llvm.amdgcn.guess\n";
+    assert!(why.contains(all), "{why}");
+}

@@ -3,6 +3,7 @@
 
 mod buffer;
 mod cdna;
+mod eight_bit;
 mod float;
 mod integer;
 mod lanes;

@@ -5,6 +5,7 @@ mod conformance;
 mod context;
 mod corpus;
 mod fuzz;
+mod hot_functions;
 mod selection;
 
 use std::path::PathBuf;
@@ -45,6 +46,8 @@ enum Task {
     Bench(bench::Options),
     /// Run random kernels on every GPU, and shrink those that fail
     Fuzz(fuzz::Options),
+    /// Renew the list of functions that the linker keeps together. It needs valgrind
+    HotFunctions,
 }
 
 /// Whether the task found everything in order.
@@ -58,6 +61,7 @@ fn run(mut cli: Cli) -> Result<bool> {
     match cli.task {
         Task::Conformance { checks } => Ok(conformance::run(&context(cli.selection)?, &checks)),
         Task::Bench(options) => bench::run(&context(cli.selection)?, &options),
+        Task::HotFunctions => hot_functions::run(&context(cli.selection)?).map(|()| true),
         Task::Fuzz(options) => fuzz::run(&cli.selection, &options),
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{Bits, HIGH_HALVES, Layout, Slot};
 use crate::isa::modifiers::Field;
-use crate::isa::{Encoding, Flags, Op};
+use crate::isa::{Encoding, Flags, Op, Select};
 use crate::{Feature, Target};
 
 impl Layout {
@@ -22,9 +22,24 @@ impl Layout {
             self.modifiers.retain(|(field, _)| field.mask() & selects == 0);
             self.fixed |= HIGH_HALVES;
         }
+        if op.has(Flags::EIGHT_BIT) {
+            self.eight_bit(op);
+        }
         if encoding.is_vmem() && target.has(Feature::ScopeBits) {
             self.modifier_if(op.sources().is_empty(), Field::GLC, 14);
             self.modifiers.push((Field::SC1, if encoding == Encoding::Mubuf { 15 } else { 25 }));
         }
+    }
+
+    fn eight_bit(&mut self, op: Op) {
+        let mut absent = Field::DST_SEL.mask() | Field::DST_UNUSED.mask() | Field::SEXT.mask();
+        // A byte of the def takes two bits to choose, and a half one.
+        let idle = if matches!(op, Op::V_CVT_SR_FP8_F32 | Op::V_CVT_SR_BF8_F32) { 2 } else { 3 };
+        (0..idle).for_each(|bit| absent |= Field::OP_SEL.bit(bit).mask());
+        let is_whole = |(field, _): &&(Field, u32)| field.mask() == Field::DST_SEL.mask();
+        if let Some(&(field, bit)) = self.modifiers.iter().find(is_whole) {
+            self.fixed |= Bits(bit, field.width()).place(Select::Dword as u32);
+        }
+        self.modifiers.retain(|(field, _)| field.mask() & absent != field.mask());
     }
 }

@@ -244,7 +244,8 @@ impl Template {
                 );
                 let [src0_sel, src1_sel] = Field::SRC_SEL;
                 let selects = [Field::DST_SEL, Field::DST_UNUSED, src0_sel, src1_sel];
-                let selects = &selects[2 * usize::from(compares)..2 + op.sources().len().min(2)];
+                let selects =
+                    &selects[2 * usize::from(!op.selects_result())..2 + op.sources().len().min(2)];
                 return self.sources.extend(selects.iter().copied().map(Item::Field));
             }
         };
@@ -334,6 +335,7 @@ impl Template {
 fn has_source_modifiers(op: Op, form: Form, source: usize) -> bool {
     match form {
         Form::E32 => false,
+        Form::E64 if source == 2 && op.has(Flags::EIGHT_BIT) => op.select_bits().contains(&2),
         Form::Sdwa => true,
         Form::Dpp => op.takes_sign_modifiers(0) && source < 2,
         Form::E64 if op.encoding() == Encoding::Vopc => op.takes_sign_modifiers(source),

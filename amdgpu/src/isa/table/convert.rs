@@ -43,4 +43,13 @@ rows! {
     V_CVT_PKNORM_U16_F16        [Gfx9: 0x29a, Gfx11: 0x313 as V_CVT_PK_NORM_U16_F16] Vop3 [VB32] <- [F16, F16] CLAMP OP_SEL;
     V_CVT_PK_I16_F32            [Gfx11: 0x306] Vop3 [VB32] <- [F32, F32] CLAMP;
     V_CVT_PK_U16_F32            [Gfx11: 0x307] Vop3 [VB32] <- [F32, F32] CLAMP;
+
+    V_CVT_F32_FP8               [Gfx9: 0x54, Gfx11: _] Vop1 if Fp8Conversions [VF32] <- [B32] CLAMP OMOD EIGHT_BIT;
+    V_CVT_F32_BF8               [Gfx9: 0x55, Gfx11: _] Vop1 if Fp8Conversions [VF32] <- [B32] CLAMP OMOD EIGHT_BIT;
+    V_CVT_PK_F32_FP8            [Gfx9: 0x56, Gfx11: _] Vop1 if Fp8Conversions [VPKF32] <- [B32] CLAMP OMOD EIGHT_BIT;
+    V_CVT_PK_F32_BF8            [Gfx9: 0x57, Gfx11: _] Vop1 if Fp8Conversions [VPKF32] <- [B32] CLAMP OMOD EIGHT_BIT;
+    V_CVT_PK_FP8_F32            [Gfx9: 0x2a2, Gfx11: _] Vop3 if Fp8Conversions [VB32] <- [F32, F32, VB32.tied()] OP_SEL EIGHT_BIT;
+    V_CVT_PK_BF8_F32            [Gfx9: 0x2a3, Gfx11: _] Vop3 if Fp8Conversions [VB32] <- [F32, F32, VB32.tied()] OP_SEL EIGHT_BIT;
+    V_CVT_SR_FP8_F32            [Gfx9: 0x2a4, Gfx11: _] Vop3 if Fp8Conversions [VB32] <- [F32, B32, VB32.tied()] OP_SEL EIGHT_BIT;
+    V_CVT_SR_BF8_F32            [Gfx9: 0x2a5, Gfx11: _] Vop3 if Fp8Conversions [VB32] <- [F32, B32, VB32.tied()] OP_SEL EIGHT_BIT;
 }

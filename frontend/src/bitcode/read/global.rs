@@ -217,15 +217,8 @@ impl Reader<'_> {
                 Unit::check_variable_attachment(scope.file.metadata_kind(kind)?, loc)?;
             }
         }
-        let initializer =
-            constant.map(|constant| unit.initializer(constant, loc)).transpose()?.flatten();
         let section = scope.file.section(global.section, loc)?;
-        unit.complete_variable(
-            symbol,
-            initializer,
-            section,
-            spelling::alignment(global.alignment.into()),
-        );
-        Ok(())
+        let align = spelling::alignment(global.alignment.into());
+        unit.complete_variable(symbol, (constant, loc), section, align)
     }
 }

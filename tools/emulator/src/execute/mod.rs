@@ -1,6 +1,7 @@
 //! Executing one instruction on one wave.
 
 mod dot;
+mod eight_bit;
 mod lanes;
 mod memory;
 mod mfma;
@@ -50,7 +51,9 @@ impl Action {
     pub(crate) fn of(op: Op) -> Option<Self> {
         let mnemonic = op.to_string();
         let special = scalar::special(&mnemonic).or(lanes::special(&mnemonic));
-        if let Some(special) = special.or(memory::special(&mnemonic)) {
+        if let Some(special) =
+            special.or(memory::special(&mnemonic)).or(eight_bit::special(&mnemonic))
+        {
             return Some(Self::Special(special));
         }
         if let Some(product) = mfma::Product::named(&mnemonic, op) {

@@ -88,7 +88,7 @@ fn source_lines_reach_the_assembly_and_the_errors() {
     let (before_store, _) = text.split_once("global_store").unwrap();
     assert!(before_store.rsplit_once(".loc ").unwrap().1.starts_with("1 14 1\n"), "{text}");
 
-    let unsupported = TEXT.replace("call i32 @square(i32 %i)", "call i32 asm \"v_nop\", \"=v\"()");
+    let unsupported = TEXT.replace("call i32 @square(i32 %i)", "call i32 asm \"v_frob\", \"=v\"()");
     let error = Compiler::new().compile("k.ll", unsupported, Emit::Asm).unwrap_err();
     assert!(error.to_string().contains("this comes from src/sq\"ares.c:12:5"), "{error}");
 }

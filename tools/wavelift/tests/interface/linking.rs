@@ -84,7 +84,7 @@ fn an_error_in_bitcode_quotes_its_instruction() {
     let (_folder, compiler) = libraries();
     for (name, line) in [
         ("__ocml_refused", "fence syncscope(\"galaxy\") acquire"),
-        ("__ocml_assembly", "%second = call i32 asm \"v_nop\", \"=v\"()"),
+        ("__ocml_assembly", "%second = call i32 asm \"v_frob\", \"=v\"()"),
     ] {
         let error = link(&compiler, &[calling(name).as_bytes()]).unwrap_err();
         assert!(

@@ -5,12 +5,22 @@ use super::modes::{COUNT, both_sizes, kernel, stored};
 
 const REDUCTION: &str = include_str!("../../../../examples/reduction.ll");
 
+const ASSEMBLY: &str = r#"define i32 @f(i32 %x, float %y) {
+  %a = call i32 asm "v_not_b32 $0, $1 ; \22\5C\0Av_add_co_u32 $0, vcc, 999, $0", "=v,v"(i32 %x)
+  %b = call i32 @llvm.amdgcn.cvt.sr.fp8.f32(float %y, i32 %x, i32 %a, i32 1)
+  %c = call float @llvm.amdgcn.cvt.f32.bf8(i32 %b, i32 2)
+  %d = call i32 @llvm.amdgcn.cvt.pk.fp8.f32(float %c, float %y, i32 %b, i1 true)
+  ret i32 %d
+}"#;
+
 #[test]
 fn stopped_mir_gives_the_code_of_one_run() {
     let folder = Folder::new();
     folder.write("sum.ll", REDUCTION);
     folder.write("lines.ll", include_str!("files/squares.ll"));
+    folder.write("asm.ll", ASSEMBLY);
     for (input, flags) in [
+        ("asm.ll", "--mcpu gfx942"),
         ("sum.ll", "--mcpu gfx1100 --mattr=+wavefrontsize64,+cumode"),
         ("sum.ll", "--mcpu gfx90a:xnack- --mattr=+precise-memory -O0 --code-object-version 4"),
         ("sum.ll", "--mcpu gfx900 --regalloc regalloc2 --stress divergence"),

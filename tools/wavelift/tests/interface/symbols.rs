@@ -139,3 +139,22 @@ fn a_large_result_lies_in_memory_as_its_type_does() {
         }
     }
 }
+
+#[test]
+fn notes_for_tools_are_not_emitted() {
+    let source = r#"@lds = addrspace(3) global i32 poison
+        @llvm.compiler.used.3 = appending addrspace(1) global [1 x ptr]
+          [ptr addrspacecast (ptr addrspace(3) @lds to ptr)], section "llvm.metadata"
+        @remark = private constant [3 x i8] c"hi\00", section "llvm.metadata"
+        define ptr @f(ptr %p) {
+          %same = call ptr @llvm.ptr.annotation.p0.p0(ptr %p, ptr @remark, ptr null, i32 0, ptr null)
+          ret ptr %same
+        }"#;
+    for level in ["-O0", "-O2"] {
+        let text = Folder::new().pipe(source, &format!("compile - {level}")).success();
+        assert!(
+            text.contains("f:") && !text.contains("llvm.") && !text.contains("remark"),
+            "{text}"
+        );
+    }
+}

@@ -18,11 +18,6 @@ const DIFFERENCES: &[(&str, &str, &[&str])] = &[
     ("uni-exit-constants", "k", &["value %how", "value %scaled"]),
 ];
 
-/// What the tests of exits use and is not compiled: its name in the refusal, how the call starts,
-/// and what can stand in for it.
-const REFUSED_CALLS: &[(&str, &str, &str)] =
-    &[("inline assembly", "call i32 asm ", "load volatile i32, ptr addrspace(1) null")];
-
 /// What is said of each function, one fact in each string.
 type Facts = BTreeMap<String, BTreeSet<String>>;
 
@@ -53,8 +48,7 @@ pub(super) fn uniformity(cx: &Context, report: &mut Report) -> Result {
     Ok(())
 }
 
-/// Each compute function compiles alone under `--verify`, at both levels. One that has a call in
-/// [`REFUSED_CALLS`] is counted as refused, and must compile with a memory access in its place.
+/// Each compute function compiles alone under `--verify`, at both levels.
 pub(super) fn exits(cx: &Context, report: &mut Report) -> Result {
     let mut files = cx.shared_files("llvm-tests/exits", "", ".ll")?;
     files.extend(cx.shared_files("cases", "uni-", ".ll")?);
@@ -63,22 +57,7 @@ pub(super) fn exits(cx: &Context, report: &mut Report) -> Result {
             let case = format!("{} @{name}", stem(&file));
             let mut extract = cx.llvm("llvm-extract");
             let alone = extract.args(["-S", "--recursive", "--func", name]).arg(&file).text()?;
-            let mut outcome = compile(cx, &alone);
-            let message = outcome.as_ref().err().map(ToString::to_string).unwrap_or_default();
-            let refused = |row: &&(&str, &str, &str)| {
-                message.contains(&format!("{} is not supported", row.0))
-            };
-            if let Some((what, call, stand_in)) = REFUSED_CALLS.iter().find(refused) {
-                report.figure(format!(
-                    "{case} is refused for {what}, and is checked with a stand-in"
-                ));
-                let replace = |line: &str| {
-                    line.split_once(call)
-                        .map_or(line.to_owned(), |(start, _)| start.to_owned() + stand_in)
-                };
-                outcome = compile(cx, &alone.lines().map(replace).collect::<Vec<_>>().join("\n"));
-            }
-            report.case(case, outcome);
+            report.case(case, compile(cx, &alone));
         }
     }
     Ok(())

@@ -1,6 +1,6 @@
 //! Every row of the instruction table, in each form and on each GPU, against `llvm-mc`: it must
-//! assemble our text to our bytes, and disassemble our bytes to text that means the same. LLVM 24
-//! fills some fields differently, so what it assembles our text to must decode to the same instruction.
+//! assemble our text to our bytes, and disassemble our bytes to text that means the same, to it and to
+//! our parser. LLVM 24 fills some fields differently, so what it assembles our text to must decode to the same instruction.
 
 use std::process::Command;
 
@@ -51,6 +51,16 @@ fn rows(cx: &Context, target: &Target) -> Result<Vec<(Op, usize, Result)>> {
         let again = new.binary_search(&at).map_or(&assembled[at], |found| &again[found]);
         let meant = Line { text: theirs[at].text.clone(), bytes: again.bytes.clone() };
         agree(&ours[at], &meant, "disassembles")?;
+        for text in [&ours[at].text, &theirs[at].text]
+            .into_iter()
+            .take(2 - usize::from(is_misprinted(&samples[at], target)))
+        {
+            let read = isa::parse(text, target).map_err(|why| format!("{text}: {why}"))?;
+            ensure(
+                byte_list(&read, target)? == ours[at].bytes,
+                format_args!("{text} is read as {read:?}"),
+            )?;
+        }
         let decoded = isa::decode(isa::encode(&samples[at], target)?.bytes(), target)?.0;
         ensure(decoded == samples[at], format_args!("{} decodes to {decoded:?}", ours[at].text))?;
         let decoded = isa::decode(&later[at], target).map(|(inst, _)| inst);

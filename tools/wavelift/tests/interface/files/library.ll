@@ -28,6 +28,6 @@ define linkonce_odr i32 @__ocml_refused(i32 %x) {
 
 define linkonce_odr i32 @__ocml_assembly(i32 %x) {
   %first = add i32 %x, 1
-  %second = call i32 asm "v_nop", "=v"()
+  %second = call i32 asm "v_frob", "=v"()
   ret i32 %second
 }

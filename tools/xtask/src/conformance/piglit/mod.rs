@@ -88,8 +88,8 @@ fn judge_program(cx: &Context, path: &Path, gpu: &str) -> Result<Vec<(String, Ve
             return Ok(Verdict::LeftOut(reason));
         }
         let object = match &*ours {
-            Err(error) if error.to_string().contains("inline assembly is not supported") => {
-                return Ok(Verdict::LeftOut("inline assembly"));
+            Err(error) if error.to_string().contains("without an input there") => {
+                return Ok(Verdict::LeftOut("assembly that keeps a register between statements"));
             }
             built => built.as_ref().map_err(ToString::to_string)?,
         };

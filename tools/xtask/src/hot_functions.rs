@@ -1,0 +1,61 @@
+//! Lists the functions that a compilation runs, so that the linker can put them side by side.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use rayon::prelude::*;
+
+use crate::context::{Context, Result, Run, checkout};
+
+const LIST: &str = "tools/wavelift/hot-functions.txt";
+/// None of these is in the benchmark.
+const CORPORA: [&str; 2] = ["triton", "tinygrad-raw"];
+const GPUS: [&str; 3] = ["gfx900", "gfx942", "gfx1100"];
+/// Functions are ranked in so many steps, by the share of the inputs that run them.
+const RANKS: usize = 4;
+
+pub(crate) fn run(cx: &Context) -> Result {
+    let mut inputs = Vec::new();
+    for gpu in GPUS {
+        let mut files = cx.shared_files("cases", "exec-", ".ll")?;
+        for entry in fs::read_dir(checkout().join("examples"))? {
+            files.extend(Some(entry?.path()).filter(|it| it.extension() == Some("ll".as_ref())));
+        }
+        for folder in CORPORA.map(|corpus| format!("corpus/{corpus}/{gpu}")) {
+            if cx.shared(&folder).exists() {
+                files.extend(cx.shared_files(&folder, "", ".ll")?.into_iter().step_by(3));
+            }
+        }
+        inputs.extend(files.into_iter().map(|file| (gpu, file)));
+    }
+    let command = PathBuf::from(cx.wavelift()?.get_program());
+    let runs = inputs.par_iter().map(|(gpu, file)| functions_run(cx, &command, gpu, file));
+    let mut counts = BTreeMap::<String, usize>::new();
+    for name in runs.collect::<Result<Vec<_>>>()?.into_iter().flatten() {
+        *counts.entry(name).or_default() += 1;
+    }
+    let mut names: Vec<_> = counts.into_iter().collect();
+    names.sort_by_key(|(_, count)| RANKS * (inputs.len() - count) / inputs.len());
+    let lines: String = names.iter().map(|(name, _)| format!("{name}\n")).collect();
+    println!("{} functions from {} compilations are in {LIST}", names.len(), inputs.len());
+    Ok(fs::write(checkout().join(LIST), lines)?)
+}
+
+/// Their mangled names, without the prefix that all have and the hash that changes with the toolchain.
+fn functions_run(cx: &Context, command: &Path, gpu: &str, file: &Path) -> Result<BTreeSet<String>> {
+    let profile = cx.temp("callgrind.out");
+    let mut valgrind = Command::new("valgrind");
+    valgrind.args(["--quiet", "--tool=callgrind", "--demangle=no"]);
+    valgrind.arg(format!("--callgrind-out-file={}", profile.display())).arg(command);
+    valgrind
+        .arg("compile")
+        .arg(file)
+        .args(["--mcpu", gpu, "-j1", "-o"])
+        .arg(cx.temp("hot.o"))
+        .text()?;
+    let profile = fs::read_to_string(profile)?;
+    let names = profile.lines().filter_map(|line| line.split_once(") _ZN")?.1.rsplit_once("17h"));
+    Ok(names.map(|(name, _)| name.to_owned()).collect())
+}
