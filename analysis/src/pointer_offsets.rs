@@ -104,7 +104,8 @@ pub struct PointerOffsets {
 impl PointerOffsets {
     pub fn new(function: &Function, analyses: &mut Analyses) -> Self {
         let spans = vec![(0, 0); function.reg_count()];
-        let mut offsets = Self { spans, pointees: Vec::new(), uses: Vec::new() };
+        let mut offsets =
+            Self { spans, pointees: Vec::with_capacity(64), uses: Vec::with_capacity(64) };
         let cfg = analyses.cfg(function);
         flow::propagate(&mut offsets, function, &cfg, analyses);
         for &block in cfg.reverse_postorder() {

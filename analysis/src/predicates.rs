@@ -97,6 +97,12 @@ impl Predicates {
         self.operands[first as usize + source].expand()
     }
 
+    /// Whether any source of the instruction may have a fact.
+    #[inline]
+    pub fn has_facts(&self, inst: Inst) -> bool {
+        self.first_operand.get(inst.index()).is_some_and(|&first| first != NO_FACTS)
+    }
+
     /// The constraints on a source of an instruction, innermost first.
     pub fn constraints_at(&self, inst: Inst, source: usize) -> impl Iterator<Item = &Constraint> {
         let constraint = |fact: Option<Fact>| fact.map(|fact| self.constraint(fact));

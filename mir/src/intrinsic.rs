@@ -34,6 +34,7 @@ macro_rules! intrinsics {
                 match self { $(Self::$variant => $arguments),* }
             }
 
+            #[inline(always)]
             fn traits(self) -> u8 {
                 match self { $(Self::$variant => $traits),* }
             }

@@ -49,7 +49,7 @@ macro_rules! opcodes {
                 match self { $(Self::$variant => $shape,)* Self::Target(_) => "*<-*" }
             }
 
-            #[inline]
+            #[inline(always)]
             fn traits(self) -> u8 {
                 match self { $(Self::$variant => $traits,)* Self::Target(_) => EFFECT }
             }
@@ -311,6 +311,12 @@ impl Opcode {
 
     pub fn is_buffer_atomic(self) -> bool {
         self.traits() == BUFFER | ATOMIC
+    }
+
+    /// Whether it is pure, whatever its operands are.
+    #[inline(always)]
+    pub(crate) fn only_computes(self) -> bool {
+        self.traits() & !(COMMUTES | TRAPS) == 0 && !matches!(self, Self::Phi | Self::Intrinsic)
     }
 
     pub(crate) fn may_trap(self) -> bool {

@@ -371,14 +371,14 @@ impl CdnaStates {
             causes.extend(read_late.map(|addend| Cause::MatrixReads(op, addend)));
         } else if op.encoding().is_valu() {
             let partial = writes_in_parts(inst);
-            causes.extend(inst.writes().map(|def| Cause::Valu { op, def, partial }));
+            inst.writes().for_each(|def| causes.push(Cause::Valu { op, def, partial }));
         } else if target.has(Feature::WideStoreHazard) {
             causes.extend(wide_store_data(inst).map(|data| match has_offset_register(inst) {
                 true => Cause::StoredWideWithOffsetRegister(data),
                 false => Cause::StoredWide(data),
             }));
         }
-        self.recent.extend(causes.into_iter().map(|cause| (cause, 0, cause.horizon(target))));
+        causes.iter().for_each(|&cause| self.recent.push((cause, 0, cause.horizon(target))));
     }
 
     /// Lets some wait states pass.

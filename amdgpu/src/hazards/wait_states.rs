@@ -145,7 +145,17 @@ impl WaitStates {
     /// The rule that forbids issuing `inst` next, and the wait states that are still missing.
     pub fn missing(&self, inst: &MachineInst) -> Option<(Rule, u8)> {
         let mut worst = None;
+        let (op, is_dpp) = (inst.op, inst.modifiers.form() == Form::Dpp);
+        let only_computes = op.encoding().is_valu()
+            && !is_dpp
+            && !op.has(Flags::CROSS_LANE)
+            && !matches!(op, Op::V_DIV_FMAS_F32 | Op::V_DIV_FMAS_F64);
         for &(cause, since) in &self.recent {
+            match cause {
+                Cause::WroteVgpr(_) if !is_dpp => continue,
+                Cause::ValuWrote(_) if only_computes => continue,
+                _ => {}
+            }
             for &rule in cause.rules() {
                 let missing = rule.wait_states().saturating_sub(since);
                 if missing > worst.map_or(0, |(_, most)| most) && rule.applies(cause, inst) {
@@ -182,10 +192,12 @@ impl WaitStates {
                 self.recent.push((Cause::SaluWroteM0, 0));
             }
         }
-        let set = hardware_register(inst).filter(|_| inst.defs.is_empty());
-        self.recent.extend(set.map(|id| (Cause::SetHardwareRegister(id), 0)));
-        let stored = wide_store_data(inst).filter(|_| !has_offset_register(inst));
-        self.recent.extend(stored.map(|data| (Cause::StoredWide(data), 0)));
+        if let Some(id) = hardware_register(inst).filter(|_| inst.defs.is_empty()) {
+            self.recent.push((Cause::SetHardwareRegister(id), 0));
+        }
+        if let Some(data) = wide_store_data(inst).filter(|_| !has_offset_register(inst)) {
+            self.recent.push((Cause::StoredWide(data), 0));
+        }
     }
 
     /// Lets some wait states pass.

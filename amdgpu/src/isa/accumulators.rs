@@ -64,7 +64,8 @@ impl MachineInst {
         let is_agpr = |operand: &Operand| operand.reg().is_some_and(PhysReg::is_agpr);
         self.op.has(Flags::MFMA)
             || self.op.moves_agpr()
-            || self.defs.iter().chain(&self.sources).any(is_agpr)
+            || self.defs.iter().any(is_agpr)
+            || self.sources.iter().any(is_agpr)
     }
 
     /// The same instruction on VGPRs, and the bits that make them AGPRs again.

@@ -109,7 +109,10 @@ impl MachineInst {
                 return Err(Illegal::EarlyClobber(index));
             }
         }
+        let outside_vgprs =
+            self.sources.iter().filter(|it| !it.reg().is_some_and(PhysReg::is_vgpr));
         if op.encoding().is_valu()
+            && outside_vgprs.count() > 1
             && constant_bus_reads([self]).len() > op.constant_bus_limit(target)
         {
             return Err(Illegal::ConstantBus);

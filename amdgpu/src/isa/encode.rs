@@ -142,6 +142,7 @@ impl Writer<'_> {
         (value >> bits.1 == 0).then_some(())
     }
 
+    #[inline(always)]
     fn register(&self, operand: Operand) -> Option<u32> {
         register::code(operand.reg()?, self.target)
     }
@@ -238,6 +239,11 @@ impl Writer<'_> {
 
     fn modifiers(&mut self, layout: &Layout) -> Result<(), Illegal> {
         let (op, modifiers) = (self.inst.op, self.inst.modifiers);
+        self.word |= layout.returns.map_or(0, |bit| bit.place(self.inst.defs.len() as u32));
+        if modifiers.bits() & !Field::FORM.mask() == 0 {
+            self.word |= layout.neutral;
+            return Ok(());
+        }
         let mut placed = Field::FORM.mask()
             | Field::TAG.mask()
             | layout.implied
@@ -258,7 +264,6 @@ impl Writer<'_> {
             placed |= field.mask();
         }
         self.word |= layout.offset.map_or(0, |bits| bits.place(modifiers.memory().offset as u32));
-        self.word |= layout.returns.map_or(0, |bit| bit.place(self.inst.defs.len() as u32));
         let legal =
             modifiers.bits() & !placed == 0 && modifiers.suits(op) && modifiers.selects_exist();
         if legal { Ok(()) } else { Err(Illegal::Modifier) }

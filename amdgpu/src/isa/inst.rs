@@ -45,7 +45,7 @@ impl MachineInst {
     ///
     /// # Panics
     /// If the opcode has no such source in this form.
-    #[inline]
+    #[inline(always)]
     pub fn source_type(&self, index: usize) -> OperandType {
         let Some(&ty) = self.op.sources().get(index) else { return self.op.defs()[0] };
         let varies =
@@ -130,6 +130,8 @@ impl MachineInst {
         explicit: impl Fn(&'a Self) -> &'a [Operand],
         implicit: &'static [(Flags, PhysReg)],
     ) -> impl Iterator<Item = PhysReg> + 'a {
+        let any = implicit.iter().fold(Flags::empty(), |all, &(flag, _)| all | flag);
+        let implicit = if self.op.has(any) { implicit } else { &[] };
         let implicit = implicit.iter().filter(|(flag, _)| self.op.has(*flag)).map(|&(_, reg)| reg);
         let second = self.partner.as_deref().map_or(&[][..], &explicit);
         let named = explicit(self).iter().chain(second).filter_map(|operand| operand.reg());

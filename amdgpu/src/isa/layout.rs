@@ -161,6 +161,8 @@ pub(super) struct Layout {
     pub sources: SmallVec<[Slot; 4]>,
     /// Modifier fields, each with its lowest bit.
     pub modifiers: SmallVec<[(Field, u32); 16]>,
+    /// Those fields as an instruction without modifiers has them.
+    pub neutral: u128,
     pub offset: Option<Bits>,
     /// The bit that says that an atomic has a def.
     pub returns: Option<Bits>,
@@ -202,6 +204,7 @@ impl Layout {
             defs: SmallVec::new(),
             sources: SmallVec::new(),
             modifiers: SmallVec::new(),
+            neutral: 0,
             offset: None,
             returns: None,
         };
@@ -222,6 +225,9 @@ impl Layout {
             layout.sources.truncate(op.sources().len());
         }
         layout.sources.push(Slot::Def(0));
+        for &(field, bit) in &layout.modifiers {
+            layout.neutral |= Bits(bit, field.width()).place(Modifiers::NONE.get(field));
+        }
         layout
     }
 

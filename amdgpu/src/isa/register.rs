@@ -51,7 +51,14 @@ pub(super) fn special_named(name: &str) -> Option<PhysReg> {
 }
 
 /// The 9-bit operand code of a register, if the target has it and it is aligned.
+#[inline(always)]
 pub(super) fn code(reg: PhysReg, target: &Target) -> Option<u32> {
+    let is_usual =
+        reg.is_vgpr() && reg.dwords() == 1 && u32::from(reg.index()) < target.addressable_vgprs();
+    if is_usual { Some(VGPR_CODE + u32::from(reg.index())) } else { checked_code(reg, target) }
+}
+
+fn checked_code(reg: PhysReg, target: &Target) -> Option<u32> {
     let (first, dwords) = (u32::from(reg.index()), u32::from(reg.dwords()));
     if reg.is_vgpr() {
         let aligned =

@@ -54,7 +54,7 @@ pub(super) fn propagate(
         joins: EntitySet::new(),
         assumed: EntitySet::new(),
         left_apart: EntitySet::new(),
-        waiting_values: VecDeque::new(),
+        waiting_values: VecDeque::with_capacity(function.inst_count()),
         waiting_branches: VecDeque::new(),
     };
     solver.read_function(sources);
@@ -91,6 +91,7 @@ impl Solver<'_> {
         }
     }
 
+    #[inline(always)]
     fn mark(&mut self, reg: Reg, cause: Cause) {
         let known = &mut self.result.values[reg.index()];
         if known.is_none() && !self.values[reg.index()].never_divergent {

@@ -68,6 +68,7 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
     if cfg.reverse_postorder().len() != function.layout.len() {
         remove_unreachable_blocks(function);
     }
+    function.reserve(function.layout.iter().map(|&block| function.insts(block).len()).sum());
     let mut legalizer = Legalizer::new(function, context);
     legalizer.split_signature()?;
     for &block in cfg.reverse_postorder() {
@@ -118,6 +119,7 @@ impl<'f> Legalizer<'f> {
                 function.set_ty(reg, Type::scalar(ty.bits()));
             }
         }
+        let values = Values::new(function.reg_count());
         Self {
             used_sums: native_atomic::used_sums(function, context.target),
             frozen: Vec::new(),
@@ -128,7 +130,7 @@ impl<'f> Legalizer<'f> {
             context,
             known: KnownBits::new(),
             input_types,
-            values: Values::default(),
+            values,
             phis: Vec::new(),
             packed_phis: Vec::new(),
             unpacked_phis: 0,

@@ -1,6 +1,7 @@
 //! Scalars of any width in legal registers, and which of them stand for the input's registers.
 
 use super::{Elements, Legalizer, Regs, S1, S32, S64, legal};
+use crate::shared::tables::sized;
 use cranelift_entity::SecondaryMap;
 use wavelift_mir::{Opcode, Operand, Predicate, Reg, RegDef, Type};
 
@@ -48,8 +49,14 @@ pub(super) struct Values {
     limbs: Vec<Reg>,
     elements: Vec<Value>,
     /// Where in `elements` an input register of an illegal type starts.
-    starts: SecondaryMap<Reg, Option<usize>>,
+    starts: SecondaryMap<Reg, Option<u32>>,
     split: Vec<Reg>,
+}
+
+impl Values {
+    pub fn new(inputs: usize) -> Self {
+        Self { starts: sized(inputs), ..Self::default() }
+    }
 }
 
 pub(super) fn extension(signed: bool) -> Opcode {
@@ -62,7 +69,7 @@ impl Legalizer<'_> {
         let ty = self.ty(input);
         let bits = ty.element().bits();
         if let Some(start) = self.values.starts[input] {
-            return self.values.elements[start + lane.min(ty.lanes() - 1) as usize];
+            return self.values.elements[(start + lane.min(ty.lanes() - 1)) as usize];
         }
         match self.function().def(input) {
             RegDef::Const(value) => self.constant(bits, value),
@@ -91,7 +98,7 @@ impl Legalizer<'_> {
             }
             self.values.elements.push(element);
         }
-        self.values.starts[input] = Some(start);
+        self.values.starts[input] = Some(start as u32);
         self.values.split.push(input);
     }
 

@@ -40,19 +40,26 @@ pub(crate) fn drop_assumptions(function: &mut Function, _: &mut Context) -> Pass
 
 pub(crate) fn eliminate(function: &mut Function) -> Changed {
     let mut live = vec![false; function.inst_count()];
-    let mut work = Vec::new();
+    // Going backwards meets most uses before their definitions. The others wait here.
+    let (mut passed, mut late) = (vec![false; function.inst_count()], Vec::new());
     let (mut total, mut kept) = (0, 0);
-    for root in function.all_insts() {
-        total += 1;
-        if function.has_effect(root) && !std::mem::replace(&mut live[root.index()], true) {
-            work.push(root);
-        }
-        while let Some(inst) = work.pop() {
-            kept += 1;
-            for def in function.source_regs(inst).filter_map(|reg| function.def_inst(reg)) {
-                if !std::mem::replace(&mut live[def.index()], true) {
-                    work.push(def);
+    for &block in function.layout.iter().rev() {
+        total += function.insts(block).len();
+        for &inst in function.insts(block).iter().rev() {
+            passed[inst.index()] = true;
+            live[inst.index()] = live[inst.index()] || function.has_effect(inst);
+            let mut next = live[inst.index()].then_some(inst);
+            while let Some(user) = next {
+                kept += 1;
+                for source in function.sources(user) {
+                    if let Some(def) = source.reg().and_then(|reg| function.def_inst(reg))
+                        && !std::mem::replace(&mut live[def.index()], true)
+                        && passed[def.index()]
+                    {
+                        late.push(def);
+                    }
                 }
+                next = late.pop();
             }
         }
     }

@@ -23,14 +23,14 @@ pub(crate) mod sink;
 pub(crate) mod split_addresses;
 
 use crate::pass::Context;
+use crate::shared::tables::sized;
 use cranelift_entity::SecondaryMap;
 use wavelift_analysis::{Analyses, Changed, Predicates};
 use wavelift_mir::{Block, Function, Inst, Opcode};
 
 /// The block of each instruction.
 fn home_blocks(function: &Function) -> SecondaryMap<Inst, Option<Block>> {
-    let mut homes = SecondaryMap::new();
-    homes.resize(function.inst_count());
+    let mut homes = sized(function.inst_count());
     for &block in &function.layout {
         function.insts(block).iter().for_each(|&inst| homes[inst] = Some(block));
     }

@@ -39,11 +39,14 @@ fn fold_copies(function: &mut Function) {
 }
 
 /// The one other value that a plain copy, or a phi, always gives.
+#[inline(always)]
 pub(super) fn copied_value(function: &Function, inst: Inst) -> Option<Reg> {
     let is_copy = matches!(function.opcode(inst), Opcode::Copy | Opcode::Phi);
-    if !is_copy || function[inst].flags.contains(Flags::TEMPORAL) {
-        return None;
-    }
+    (is_copy && !function[inst].flags.contains(Flags::TEMPORAL))
+        .then(|| only_input(function, inst))?
+}
+
+fn only_input(function: &Function, inst: Inst) -> Option<Reg> {
     let result = function.def_regs(inst).next()?;
     let mut inputs =
         function.source_regs(inst).map(|reg| function.resolve(reg)).filter(|&reg| reg != result);

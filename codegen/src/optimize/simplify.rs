@@ -84,6 +84,7 @@ pub(super) fn simplify_parts(builder: &mut Builder, inst: Inst) -> Option<SmallV
     undone.then(|| function.source_regs(join).collect())
 }
 
+#[inline(always)]
 fn put_constant_last(function: &mut Function, inst: Inst) {
     let first = match function.opcode(inst) {
         Opcode::ICmp | Opcode::FCmp => 1,

@@ -4,6 +4,7 @@
 //! Requires legalised code. Nothing enters or leaves a cycle, and the thread CFG does not change.
 
 use crate::pass::{Context, PassResult};
+use crate::shared::tables::sized;
 use cranelift_entity::SecondaryMap;
 use wavelift_analysis::Changed;
 use wavelift_mir::{AddressSpace, Block, Function, Inst, Intrinsic, Opcode, Reg};
@@ -36,7 +37,7 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
         return Ok(Changed::Nothing);
     }
     let (cfg, cycles) = (context.analyses.cfg(function), context.analyses.cycles(function));
-    let mut users = SecondaryMap::<Reg, Users>::new();
+    let mut users = sized::<Reg, Users>(function.reg_count());
     for &phi in function.layout.iter().flat_map(|&block| function.phis(block)) {
         function.phi_inputs(phi).for_each(|(reg, from)| users[reg].add(from));
     }

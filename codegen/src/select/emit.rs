@@ -5,6 +5,7 @@ use super::dpp::LaneMove;
 use super::moves::Memo;
 use super::value::{Dword, Value};
 use crate::shared::machine::{op_of, tuple_alignment};
+use crate::shared::tables::sized;
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
@@ -60,7 +61,7 @@ impl<'a> Emitter<'a> {
             vcc_is_taken: false,
             parts: FxHashMap::default(),
             lane_moves: FxHashMap::default(),
-            homes: SecondaryMap::with_capacity(function.reg_count() + expected),
+            homes: sized(function.reg_count() + 2 * expected),
             scc_setters: SecondaryMap::new(),
             scc_setter: None,
             function,
@@ -124,7 +125,10 @@ impl<'a> Emitter<'a> {
     }
 
     pub fn value_of(&self, reg: Reg) -> Value {
-        self.dwords_of(reg).collect()
+        match (self.function.bank(reg), self.function.ty(reg)) {
+            (Bank::Vgpr, Type::S32) => Dword::Vgpr(reg, 0).into(),
+            _ => self.dwords_of(reg).collect(),
+        }
     }
 
     /// The operand for a value that is consecutive dwords of one register.
@@ -132,7 +136,18 @@ impl<'a> Emitter<'a> {
         self.dwords_as_register(&value)
     }
 
+    #[inline]
     pub fn dwords_as_register(&self, value: &[Dword]) -> Option<Operand> {
+        match *value {
+            [Dword::Sgpr(reg, 0) | Dword::Vgpr(reg, 0)] if self.function.ty(reg) == Type::S32 => {
+                Some(reg.into())
+            }
+            _ => self.part_of_register(value),
+        }
+    }
+
+    #[inline(never)]
+    fn part_of_register(&self, value: &[Dword]) -> Option<Operand> {
         let (reg, offset) = match *value.first()? {
             Dword::Mask(reg) => return Some(reg.into()),
             Dword::Exec => return Some(self.masks.exec.into()),

@@ -6,6 +6,7 @@
 
 use super::Selector;
 use super::value::Value;
+use crate::shared::tables::sized;
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 use wavelift_amdgpu::isa::{self, Op};
@@ -28,8 +29,7 @@ pub(super) struct Usage {
 }
 
 pub(super) fn survey(function: &Function, cfg: &Cfg, cycles: &Cycles) -> SecondaryMap<Reg, Usage> {
-    let mut usage = SecondaryMap::<Reg, Usage>::new();
-    usage.resize(function.reg_count());
+    let mut usage = sized::<Reg, Usage>(function.reg_count());
     for &block in &function.layout {
         for &inst in function.insts(block) {
             function.def_regs(inst).for_each(|reg| usage[reg].block = block.into());
@@ -66,6 +66,7 @@ fn carries_only_upwards(opcode: Opcode) -> bool {
 
 impl Selector<'_> {
     /// The definition of `reg`, if its sources may be used here.
+    #[inline(always)]
     pub(super) fn definition(&self, reg: Reg) -> Option<(Opcode, Inst)> {
         let inst = self.function().def_inst(reg)?;
         self.is_visible(reg).then(|| (self.function().opcode(inst), inst))
@@ -76,6 +77,7 @@ impl Selector<'_> {
         self.optimize && self.usage[reg].block.expand().is_some_and(is_near)
     }
 
+    #[inline(always)]
     pub(super) fn defined_by(&self, reg: Reg, opcode: Opcode) -> Option<Inst> {
         let inst = self.function().def_inst(reg)?;
         (self.function().opcode(inst) == opcode && self.is_visible(reg)).then_some(inst)

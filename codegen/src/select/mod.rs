@@ -45,6 +45,7 @@ mod wide;
 mod wmma;
 
 use crate::pass::{Context, PassResult};
+use crate::shared::tables::sized;
 use crate::trace::Selected;
 use cranelift_entity::SecondaryMap;
 use emit::Emitter;
@@ -126,7 +127,7 @@ impl<'a> Selector<'a> {
             known: KnownBits::new(),
             uses: context.analyses.uses(function),
             usage: matching::survey(function, &context.analyses.cfg(function), &cycles),
-            places: SecondaryMap::with_capacity(function.reg_count()),
+            places: sized(function.reg_count()),
             dwords,
             inst: function.terminator(function.entry()),
             phis: Vec::new(),
@@ -236,6 +237,7 @@ impl<'a> Selector<'a> {
     fn value(&self, reg: Reg) -> Value {
         match self.function().ty(reg).dwords() {
             1 => self.low(reg),
+            2 => Value::pair(self.dword(reg, 0), self.dword(reg, 1)),
             dwords => (0..dwords).map(|index| self.dword(reg, index)).collect(),
         }
     }

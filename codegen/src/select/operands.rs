@@ -75,8 +75,12 @@ impl Emitter<'_> {
         mut modifiers: Modifiers,
         sources: &[Value],
     ) -> (Op, Modifiers, Operands) {
-        let routes = self.routes(op, modifiers, sources);
         let mut operands = Operands::new();
+        if self.are_in_place(op, modifiers, sources, &mut operands) {
+            return (op, modifiers, operands);
+        }
+        operands.clear();
+        let routes = self.routes(op, modifiers, sources);
         for (index, &source) in sources.iter().enumerate() {
             let ty = op.sources()[index];
             // Equal sources share a register, and so their turn on the bus.
@@ -107,6 +111,29 @@ impl Emitter<'_> {
             operands[3] = Operand::Fixed(mask, self.masks.vcc);
         }
         (op, modifiers, operands)
+    }
+
+    /// The usual case, in which each source is one VGPR or an inline constant.
+    #[inline]
+    fn are_in_place(
+        &self,
+        op: Op,
+        modifiers: Modifiers,
+        sources: &[Value],
+        operands: &mut Operands,
+    ) -> bool {
+        sources.iter().zip(op.sources()).enumerate().all(|(index, (source, &ty))| {
+            let operand = match (&source[..], ty.kind) {
+                ([Dword::Vgpr(..)], Kind::Any | Kind::Vector) => self.dwords_as_register(source),
+                (&[Dword::Imm(small @ 0..=64)], Kind::Any) if ty.value != isa::Value::Tuple => {
+                    let is_refused =
+                        op.refuses_constant(modifiers, index, ty, small.into(), self.target);
+                    (!is_refused).then_some(Operand::Imm(small.into()))
+                }
+                _ => None,
+            };
+            operand.map(|operand| operands.push(operand)).is_some()
+        })
     }
 
     /// How many instructions it would take here to make these sources legal.

@@ -52,7 +52,11 @@ impl Value {
     }
 
     pub fn imm64(bits: u64) -> Self {
-        Self::imm(bits as u32).join(Self::imm((bits >> 32) as u32))
+        Self::pair(Dword::Imm(bits as u32), Dword::Imm((bits >> 32) as u32))
+    }
+
+    pub fn pair(low: Dword, high: Dword) -> Self {
+        Self { dwords: [low, high, Dword::Undef, Dword::Undef], len: 2 }
     }
 
     /// These dwords, then those of `high`.

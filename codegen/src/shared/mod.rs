@@ -14,4 +14,5 @@ pub(crate) mod registers;
 pub(crate) mod repack;
 pub(crate) mod scratch;
 pub(crate) mod ssa;
+pub(crate) mod tables;
 pub(crate) mod widths;

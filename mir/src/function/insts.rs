@@ -64,7 +64,7 @@ impl Function {
         self[inst].opcode
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn defs(&self, inst: Inst) -> &[Operand] {
         &self.operands[self[inst].defs()]
     }
@@ -76,7 +76,7 @@ impl Function {
         &mut self.operands[range]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn sources(&self, inst: Inst) -> &[Operand] {
         &self.operands[self[inst].sources()]
     }
@@ -151,13 +151,14 @@ impl Function {
     }
 
     /// The address of a generic load, store or atomic operation.
-    #[inline]
+    #[inline(always)]
     pub fn address(&self, inst: Inst) -> Option<Reg> {
-        match self.opcode(inst) {
-            Opcode::Store => Some(self.source(inst, 1)),
-            Opcode::Load | Opcode::SExtLoad => Some(self.source(inst, 0)),
-            opcode => opcode.is_atomic().then(|| self.source(inst, 0)),
-        }
+        let index = match self.opcode(inst) {
+            Opcode::Store => 1,
+            Opcode::Load | Opcode::SExtLoad => 0,
+            opcode => opcode.is_atomic().then_some(0)?,
+        };
+        Some(self.source(inst, index))
     }
 
     /// A phi's values, each with the predecessor that it comes from.
@@ -205,7 +206,7 @@ impl Function {
 
     /// Whether the instruction must stay even if its results are unused. True of every target
     /// instruction: only the target's table knows better.
-    #[inline]
+    #[inline(always)]
     pub fn has_effect(&self, inst: Inst) -> bool {
         match self.opcode(inst) {
             Opcode::Intrinsic => self.intrinsic(inst).is_some_and(Intrinsic::has_effect),
@@ -222,8 +223,15 @@ impl Function {
     }
 
     /// Whether the results depend only on the sources, so equal instructions give equal values.
-    #[inline]
+    #[inline(always)]
     pub fn is_pure(&self, inst: Inst) -> bool {
+        let InstData { opcode, flags, .. } = self[inst];
+        let is_plain =
+            opcode.only_computes() && !flags.intersects(Flags::TEMPORAL | Flags::CONVERGENT);
+        is_plain || self.is_pure_by_its_details(inst)
+    }
+
+    fn is_pure_by_its_details(&self, inst: Inst) -> bool {
         let positional =
             self.opcode(inst) == Opcode::Phi || self[inst].flags.contains(Flags::TEMPORAL);
         !(positional

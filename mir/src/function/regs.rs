@@ -168,7 +168,7 @@ impl Function {
     }
 
     /// Brings one instruction's sources up to date with the aliases.
-    #[inline]
+    #[inline(always)]
     pub fn resolve_sources(&mut self, inst: Inst) {
         if self.has_pending_aliases {
             let sources = self[inst].sources();

@@ -53,12 +53,15 @@ fn rewrite(function: &mut Function, solver: &Solver, inst: Inst) -> bool {
     }
     // A constant in place of one input would make a phi of equal values divergent at a divergent
     // join, and a convergent operation also reads lanes where the facts need not hold.
-    let ignores_facts = function.opcode(inst) == Opcode::Phi || function.is_convergent(inst);
+    let has_facts = solver.has_facts(inst)
+        && function.opcode(inst) != Opcode::Phi
+        && !function.is_convergent(inst);
     for index in 0..function.sources(inst).len() {
         let Some(reg) = function.sources(inst)[index].reg() else { continue };
         let range =
-            if ignores_facts { solver.value(reg) } else { solver.source(function, inst, index) };
-        if function.const_bits(reg).is_none()
+            if has_facts { solver.source(function, inst, index) } else { solver.value(reg) };
+        if range.is_some_and(|it| it.as_constant().is_some())
+            && function.const_bits(reg).is_none()
             && let Some(constant) = constant(function, reg, range)
         {
             function.sources_mut(inst)[index] = constant.into();
@@ -79,7 +82,9 @@ fn refine(function: &mut Function, solver: &Solver, inst: Inst) -> Option<Reg> {
         let reg = function.sources(inst).get(index)?.reg()?;
         solver.source(function, inst, index).filter(|_| is_tracked(function.ty(reg)))
     };
-    let a = range(0)?;
+    let may_gain = matches!(opcode, SExt | ZExt | AShr | SDiv | SRem | Add | Sub | Mul | Shl | Abs)
+        || matches!(opcode, And | URem | UMin | UMax | SMin | SMax);
+    let a = may_gain.then(|| range(0))??;
     let (opcode, flags) = match opcode {
         SExt | ZExt if a.is_non_negative() => (ZExt, Flags::NNEG),
         AShr if a.is_non_negative() => (LShr, Flags::NONE),

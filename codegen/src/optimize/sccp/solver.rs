@@ -137,10 +137,14 @@ impl Solver {
     }
 
     /// The range of a source at its instruction.
-    #[inline]
+    #[inline(always)]
     pub fn source(&self, function: &Function, inst: Inst, index: usize) -> Option<Range> {
         let reg = function.sources(inst)[index].reg()?;
         self.cells.get(self.cell_of(reg, self.predicates.fact_at(inst, index)))?.range
+    }
+
+    pub fn has_facts(&self, inst: Inst) -> bool {
+        self.predicates.has_facts(inst)
     }
 
     pub fn is_entered(&self) -> bool {

@@ -2,6 +2,7 @@
 
 use crate::optimize::loops::counter::Counter;
 use crate::optimize::simplify::defined_by;
+use crate::shared::tables::sized;
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 use wavelift_amdgpu::Target;
@@ -76,9 +77,9 @@ impl<'a> Facts<'a> {
     pub fn new(function: &Function, cfg: &Cfg, cycles: &'a Cycles, target: &Target) -> Self {
         let mut facts = Self {
             cycles,
-            homes: SecondaryMap::new(),
-            varying: SecondaryMap::new(),
-            needed: SecondaryMap::new(),
+            homes: sized(function.reg_count()),
+            varying: sized(function.reg_count()),
+            needed: sized(function.reg_count()),
             counter_max: SecondaryMap::new(),
             known: KnownBits::new(),
         };

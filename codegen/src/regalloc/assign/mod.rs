@@ -179,7 +179,7 @@ impl<'a> Assigner<'a> {
     }
 
     /// Where a source starts, if its values are in registers in the way that it needs.
-    #[inline]
+    #[inline(always)]
     fn base_in_place(&self, want: &Want) -> Option<Index> {
         match *self.members(want.group) {
             [only] if only != Value::NONE => {

@@ -7,14 +7,15 @@
 use super::file::Class;
 use super::values::{Input, Value, Values, is_renaming};
 use cranelift_entity::{EntityRef, SecondaryMap};
+use smallvec::SmallVec;
 use wavelift_amdgpu::Target;
 use wavelift_mir::{Block, Cfg, Function, Opcode};
 
-/// Both are sorted.
+/// Both are sorted. Most sets of SGPRs are small, and so are many of VGPRs.
 #[derive(Clone, Default)]
 struct Ends {
-    live_in: Vec<Value>,
-    live_out: Vec<Value>,
+    live_in: SmallVec<[Value; 20]>,
+    live_out: SmallVec<[Value; 20]>,
 }
 
 pub(crate) struct Live {
@@ -84,7 +85,7 @@ impl Live {
 
     /// For each instruction in layout order, the values that are live just after it or defined by it.
     pub fn pressures(&self, function: &Function) -> Vec<u32> {
-        let mut pressures = Vec::new();
+        let mut pressures = Vec::with_capacity(function.inst_count());
         // The block in which each value is known to be needed further down.
         let mut needed_in = vec![None; self.values.len()];
         for &block in &function.layout {

@@ -74,16 +74,17 @@ pub(crate) fn is_renaming(function: &Function, class: Class, inst: Inst) -> bool
 impl Values {
     /// The layout must have each definition before its uses, other than those of phis.
     pub fn new(function: &Function, class: Class, target: &Target) -> Self {
+        let expected = function.layout.iter().map(|&block| function.insts(block).len()).sum();
         let mut values = Self {
-            constants: PrimaryMap::new(),
-            homes: Vec::new(),
+            constants: PrimaryMap::with_capacity(expected),
+            homes: Vec::with_capacity(expected),
             far_uses: Vec::new(),
             groups: vec![Group::default(); function.reg_count()],
-            members: Vec::new(),
+            members: Vec::with_capacity(2 * expected),
             phi_inputs: SecondaryMap::new(),
         };
         // The last block that was found to use each value.
-        let mut users = Vec::new();
+        let mut users = Vec::with_capacity(expected);
         for &block in &function.layout {
             let first_own = Value::new(values.len());
             for &inst in function.insts(block) {
