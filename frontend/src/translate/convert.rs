@@ -93,7 +93,10 @@ impl Body<'_> {
         let result = match (classes[1], opcode) {
             (Class::Float(Float::Brain), Opcode::FpTrunc) => reg,
             (Class::Float(Float::Brain), _) => {
-                // A float that holds the integer exactly, where there is one, avoids rounding twice.
+                // A float that holds the integer exactly avoids rounding twice.
+                let is_long = source.element().bits() > f64::MANTISSA_DIGITS;
+                let reg =
+                    if is_long { self.rounded_to_odd(reg, opcode == Opcode::SiToFp) } else { reg };
                 let exact = if source.element().bits() <= f32::MANTISSA_DIGITS {
                     Type::S32
                 } else {
@@ -105,6 +108,25 @@ impl Body<'_> {
             _ => self.op(opcode, flags, ty, &[reg.into()]),
         };
         Ok(self.narrowed(to, result))
+    }
+
+    /// The integer with its leading 32 bits, and the last of them set if any below it was. That lies
+    /// on the same side of every tie of a narrower float.
+    fn rounded_to_odd(&mut self, value: Reg, signed: bool) -> Reg {
+        use Opcode::*;
+        let ty = self.out.ty(value);
+        let size = if signed { self.out.unary(Abs, value) } else { value };
+        let (zeros, most) =
+            (self.out.unary(Ctlz, size), self.integer(ty, (ty.element().bits() - 32).into()));
+        let (dropped, one) = (self.out.binary(USubSat, most, zeros), self.integer(ty, 1));
+        let last = self.out.binary(Shl, one, dropped);
+        let low = self.out.binary(Sub, last, one);
+        // The sum carries into the last bit unless all that is dropped is zero.
+        let rest = self.out.binary(And, value, low);
+        let sticky = self.out.binary(Add, rest, low);
+        let all = self.out.binary(Or, value, sticky);
+        let kept = self.out.binary(Or, all, low);
+        self.out.binary(Xor, kept, low)
     }
 
     /// Truncates an integer, or widens it with `extension`.

@@ -183,3 +183,34 @@ fn what_the_gpu_lacks_is_no_error_behind_a_constant_branch() {
         store i32 %y, ptr addrspace(1) %dst";
     check(body, |row, out| out[0] = row[1]);
 }
+
+/// Each integer is a tie between two bfloats, or is beside one by less than a double can tell.
+#[test]
+fn a_long_integer_rounds_once_to_a_bfloat() {
+    for (bits, top, operation) in
+        [(64, 62, "sitofp"), (64, 63, "uitofp"), (128, 100, "sitofp"), (57, 56, "uitofp")]
+    {
+        let body = format!(
+            "%step = urem i32 %x, 3
+             %odd = and i32 %y, 1
+             %wide.step = zext i32 %step to i{bits}
+             %wide.odd = zext i32 %odd to i{bits}
+             %last = shl i{bits} %wide.odd, {}
+             %tie = or i{bits} %last, {}
+             %above = add i{bits} %tie, %wide.step
+             %size = sub i{bits} %above, 1
+             %minus = sub i{bits} 0, %size
+             %negative = icmp slt i32 %y, {}
+             %value = select i1 %negative, i{bits} %minus, i{bits} %size
+             %r = {operation} i{bits} %value to bfloat
+             store bfloat %r, ptr addrspace(1) %dst",
+            top - 7,
+            0x101u128 << (top - 8),
+            if operation == "sitofp" { 0 } else { i32::MIN },
+        );
+        check(&body, |row, out| {
+            let (odd, sign) = (row[1] & 1, if operation == "sitofp" { row[1] >> 31 } else { 0 });
+            out[0] = sign << 15 | (((127 + top) << 7) + odd + [0, odd, 1][row[0] as usize % 3]);
+        });
+    }
+}
