@@ -37,10 +37,18 @@ pub(crate) struct Context<'m> {
 /// A function as it was just before its VGPRs were assigned.
 pub(crate) struct Checkpoint {
     pub function: Function,
-    /// The VGPRs that were left for SGPR spills.
+    pub terms: Terms,
+}
+
+/// What the assignment of VGPRs must allow for.
+#[derive(Clone, Copy)]
+pub(crate) struct Terms {
+    /// The VGPRs that are left for SGPR spills.
     pub set_aside: u32,
-    /// The AGPRs that it has been given.
+    /// The AGPRs that the function has been given.
     pub agprs: u32,
+    /// SGPR spills that find no lane go to scratch.
+    pub overflows: bool,
 }
 
 /// What is known of the module's functions while they are being compiled.

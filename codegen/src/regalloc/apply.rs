@@ -1,5 +1,6 @@
 //! Carries out a plan: operands become physical, renamings and phis go, and edits become instructions.
 
+use super::overflow::Overflow;
 use super::plan::{Edit, Place, Plan, Source};
 use crate::shared::machine::{Emit, has_flag, modifiers_of, op_of};
 use crate::shared::registers::bits::Index;
@@ -17,6 +18,8 @@ pub(super) enum SpillArea<'a> {
     Scratch { agprs: Range<u32>, start: u32 },
     /// The lanes of these VGPRs, which nothing else uses.
     Lanes(&'a [PhysReg]),
+    /// The first `in_lanes` slots are the same. The others go on to the frame.
+    Overflow { vgprs: &'a [PhysReg], in_lanes: u32, beyond: Overflow },
 }
 
 /// Where one slot is.
@@ -24,6 +27,7 @@ enum Home {
     Agpr(Operand),
     Frame(u32),
     Lane(Operand, Operand),
+    Beyond(Overflow, u32),
 }
 
 struct Rewriter<'a> {
@@ -229,6 +233,7 @@ impl Rewriter<'_> {
             Home::Lane(vgpr, lane) => {
                 self.builder.emit(Op::V_WRITELANE_B32, &[vgpr], &[reg, lane, vgpr])
             }
+            Home::Beyond(area, slot) => area.spill(&mut self.builder, reg, slot, self.file.target),
         };
     }
 
@@ -237,6 +242,7 @@ impl Rewriter<'_> {
             Home::Agpr(agpr) => self.builder.emit(Op::V_ACCVGPR_READ_B32, &[reg], &[agpr]),
             Home::Frame(offset) => self.scratch().load(&mut self.builder, reg, offset),
             Home::Lane(vgpr, lane) => self.builder.emit(Op::V_READLANE_B32, &[reg], &[vgpr, lane]),
+            Home::Beyond(area, slot) => area.reload(&mut self.builder, reg, slot, self.file.target),
         };
     }
 
@@ -255,7 +261,10 @@ impl Rewriter<'_> {
                 None => Home::Agpr(PhysReg::agpr((agprs.start + slot) as u16, 1).into()),
                 Some(dword) => Home::Frame(start + 4 * dword),
             },
-            SpillArea::Lanes(vgprs) => Home::Lane(
+            &SpillArea::Overflow { in_lanes, beyond, .. } if slot >= in_lanes => {
+                Home::Beyond(beyond, slot - in_lanes)
+            }
+            SpillArea::Lanes(vgprs) | SpillArea::Overflow { vgprs, .. } => Home::Lane(
                 vgprs[(slot / lanes) as usize].into(),
                 Operand::Imm((slot % lanes).into()),
             ),

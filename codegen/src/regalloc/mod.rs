@@ -15,6 +15,7 @@ mod assign;
 mod check;
 mod demand;
 mod liveness;
+mod overflow;
 mod parallel_move;
 mod plan;
 mod problem;
@@ -23,7 +24,7 @@ mod second;
 #[cfg(test)]
 mod tests;
 
-use crate::pass::{Checkpoint, Context, PassResult};
+use crate::pass::{Checkpoint, Context, PassResult, Terms};
 use crate::shared::frame::{self, has_calls};
 use crate::shared::machine::{dwords_of, op_of, operands_of};
 use crate::shared::registers::bits::Index;
@@ -34,6 +35,7 @@ use crate::{Allocator, Stress};
 use apply::SpillArea;
 use demand::Demands;
 use liveness::Liveness;
+use overflow::Overflow;
 use plan::Plan;
 use problem::{Failure, Problem};
 use std::ops::Range;
@@ -48,10 +50,19 @@ pub(crate) fn assign_vgprs(function: &mut Function, context: &mut Context) -> Pa
     }
     let budget = Budget::new(function, context.target, has_calls(function));
     let agprs = accumulators::assign(function, context, &budget)?;
-    assign_vgprs_leaving(function, context, &budget, 0, agprs)
+    assign_vgprs_leaving(
+        function,
+        context,
+        &budget,
+        Terms { set_aside: 0, agprs, overflows: false },
+    )
 }
 
+/// The VGPRs that are set aside for SGPRs once those must spill to scratch anyway.
+const LANES_BESIDE_SCRATCH: u32 = 8;
+
 /// Goes back to before VGPRs were assigned, and leaves at least `needed` of them for spilled SGPRs.
+/// If the budget cannot spare so many, the rest will go to scratch.
 pub(crate) fn assign_vgprs_again(
     function: &mut Function,
     context: &mut Context,
@@ -61,22 +72,19 @@ pub(crate) fn assign_vgprs_again(
     *function = earlier.function;
     context.invalidate(Changed::Cfg);
     let budget = Budget::new(function, context.target, has_calls(function));
-    assign_vgprs_leaving(
-        function,
-        context,
-        &budget,
-        needed.max(earlier.set_aside + 1),
-        earlier.agprs,
-    )
+    let mut terms = Terms { set_aside: needed.max(earlier.terms.set_aside + 1), ..earlier.terms };
+    if !terms.overflows && File::vector(&budget, terms.set_aside, terms.agprs).is_none() {
+        frame::request_scratch(function, context.target);
+        terms = Terms { set_aside: LANES_BESIDE_SCRATCH, overflows: true, ..terms };
+    }
+    assign_vgprs_leaving(function, context, &budget, terms)
 }
 
-/// Leaves `set_aside` VGPRs of the budget for SGPR spills. The function has `agprs` already.
 fn assign_vgprs_leaving(
     function: &mut Function,
     context: &mut Context,
     budget: &Budget,
-    set_aside: u32,
-    agprs: u32,
+    terms @ Terms { set_aside, agprs, .. }: Terms,
 ) -> PassResult {
     let (cfg, live) = (context.analyses.cfg(function), context.live_vgprs(function));
     let file = File::vector(budget, set_aside, agprs)
@@ -90,7 +98,7 @@ fn assign_vgprs_leaving(
         || frame::vgprs_left_above(function, context, budget, plan.reach..file.limit.into())
             < most_vgprs_for_sgprs(function, context);
     context.before_vgprs =
-        may_run_out.then(|| Box::new(Checkpoint { function: function.clone(), set_aside, agprs }));
+        may_run_out.then(|| Box::new(Checkpoint { function: function.clone(), terms }));
     apply_with_scratch(function, &file, &live, &plan, spare);
     context.invalidate(Changed::Instructions);
     function.stage = Stage::VgprsAssigned;
@@ -128,14 +136,34 @@ pub(crate) fn assign_sgprs(
     let live = Live::new(function, &cfg, Class::Scalar, target);
     let (file, plan) =
         allocate(function, context, &cfg, File::scalar(function, &budget), &live, |_| false)?;
-    let saved = frame::most_saved_sgprs(function, target, plan.reach);
-    let needed = (plan.slots + saved).div_ceil(target.wave_size());
-    let Some(vgprs) = frame::untouched_vgprs(function, context, needed) else {
-        return Ok(Err(needed));
+    let fixed = if function.is_kernel() { 0 } else { end_of_fixed(function, &file) };
+    let saved = frame::most_saved_sgprs(function, target, plan.reach.max(fixed.into()));
+    let lanes = target.wave_size();
+    let needed = (plan.slots + saved).div_ceil(lanes);
+    let least = Overflow::VGPRS + saved.div_ceil(lanes);
+    let overflows = match &context.before_vgprs {
+        Some(checkpoint) => checkpoint.terms.overflows,
+        None => frame::has_scratch(function),
     };
-    function.frame.sgpr_spills = plan.spilled_values;
-    function.frame.lanes_used = plan.slots;
-    apply::apply(function, &file, &live.values, &plan, &SpillArea::Lanes(&vgprs));
+    let fewer = (least..needed.min(2 * LANES_BESIDE_SCRATCH)).rev().filter(|_| overflows);
+    let mut counts = std::iter::once(needed).chain(fewer);
+    let Some(vgprs) = counts.find_map(|count| frame::untouched_vgprs(function, context, count))
+    else {
+        return Ok(Err(if overflows { least } else { needed }));
+    };
+    let frame = &mut function.frame;
+    (frame.sgpr_spills, frame.lanes_used) = (plan.spilled_values, plan.slots);
+    let area = match vgprs[..] {
+        [passage, address, ref vgprs @ ..] if Overflow::VGPRS + (vgprs.len() as u32) < needed => {
+            let in_lanes = vgprs.len() as u32 * lanes - saved;
+            let beyond = Overflow { passage, address, start: frame.bytes };
+            frame.bytes += 4 * (plan.slots - in_lanes).div_ceil(lanes);
+            frame.lanes_used = Overflow::VGPRS * lanes + in_lanes;
+            SpillArea::Overflow { vgprs, in_lanes, beyond }
+        }
+        _ => SpillArea::Lanes(&vgprs),
+    };
+    apply::apply(function, &file, &live.values, &plan, &area);
     function.frame.whole_wave_vgprs = vgprs;
     context.before_vgprs = None;
     function.stage = Stage::SgprsAssigned;

@@ -52,3 +52,13 @@ pub(super) struct Plan {
     pub slots: u32,
     pub spilled_values: u32,
 }
+
+impl Plan {
+    /// Sets `reach`, from the registers that hold values and those that the edits borrow.
+    pub fn measure_reach(&mut self, holding: Bits, vcc: Bits) {
+        let edge_edits = self.edge_edits.iter().flat_map(|(.., edits)| edits);
+        let edits = self.edits.iter().map(|(_, edit)| edit).chain(edge_edits);
+        let written = edits.fold(holding, |regs, edit| regs | edit.written());
+        self.reach = (written & !vcc).iter().last().map_or(0, |reg| u32::from(reg) + 1);
+    }
+}

@@ -34,7 +34,7 @@ pub(crate) fn reserved_sgprs(
     uses.into_iter().filter_map(|(reg, used)| used.then_some(reg))
 }
 
-fn has_scratch(function: &Function) -> bool {
+pub(crate) fn has_scratch(function: &Function) -> bool {
     function.frame.uses_scratch || !function.is_kernel()
 }
 

@@ -30,7 +30,7 @@ impl Assigner<'_> {
         if !spilled.is_empty() {
             self.pack_slots(&spilled);
         }
-        self.plan.reach = self.usable.iter().last().map_or(0, |reg| u32::from(reg) + 1);
+        self.plan.measure_reach(self.usable, self.problem.file.vcc());
         self.plan
     }
 

@@ -41,11 +41,7 @@ pub(super) fn lift(
     }
     let mut plan = lifter.plan;
     plan.edits.sort_by_key(|&(position, _)| position);
-    let edge_edits = plan.edge_edits.iter().flat_map(|(.., edits)| edits);
-    let edits = plan.edits.iter().map(|(_, edit)| edit).chain(edge_edits);
-    let written = edits.fold(partition.taken(), |regs, edit| regs | edit.written());
-    let highest = (written & !problem.file.vcc()).iter().last();
-    plan.reach = highest.map_or(0, |reg| u32::from(reg) + 1);
+    plan.measure_reach(partition.taken(), problem.file.vcc());
     plan.slots = output.num_spillslots as u32;
     plan.spilled_values = plan.slots;
     Ok(plan)
