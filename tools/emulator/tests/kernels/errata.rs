@@ -54,6 +54,13 @@ fn a_wide_shift_cannot_take_its_amount_from_the_last_vgpr() {
 }
 
 #[test]
+fn an_eight_bit_float_is_widened_by_sdwa() {
+    let widen = |modifiers| Code::on("gfx942").with(Op::V_CVT_F32_FP8, modifiers, &[RESULT], &[ID]);
+    widen(NONE.with_form(Form::E32)).faults(FaultKind::Hazard);
+    widen(NONE.with_sdwa(isa::Sdwa::WHOLE)).runs();
+}
+
+#[test]
 fn a_wide_multiply_add_cannot_work_in_place_on_early_rdna_3() {
     let mad = |gpu, addend| {
         Code::on(gpu).op(Op::V_MAD_U64_U32, &[v(4, 2), s(12, 2)], &[ID, ID, v(addend, 2)])
