@@ -66,8 +66,6 @@ pub(super) fn run(arguments: &Arguments) -> Result {
     if let Some(timings) = timings {
         report_times(timings.into_rows());
     }
-    // The process ends next, which frees it all at once.
-    std::mem::forget(program);
     Ok(())
 }
 
