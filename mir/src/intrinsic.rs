@@ -74,6 +74,7 @@ intrinsics! {
     SetPrio "s.setprio" 1 EFFECT;
     Nop "s.nop" 1 EFFECT;
     SendMsg "s.sendmsg" 2 BARRIER;
+    SendMsgHalt "s.sendmsghalt" 2 BARRIER;
     MemTime "s.memtime" 0 EFFECT;
     MemRealTime "s.memrealtime" 0 EFFECT;
     SendMsgRtn "s.sendmsg.rtn" 1 EFFECT;

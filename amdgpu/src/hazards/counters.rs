@@ -59,8 +59,11 @@ impl Event {
             Encoding::Flat => Some(if returns { Self::FlatLoad } else { Self::FlatStore }),
             Encoding::Ds => Some(Self::Lds),
             Encoding::Smem => Some(Self::ScalarMemory),
-            _ => matches!(op, Op::S_SENDMSG | Op::S_SENDMSG_RTN_B32 | Op::S_SENDMSG_RTN_B64)
-                .then_some(Self::Message),
+            _ => matches!(
+                op,
+                Op::S_SENDMSG | Op::S_SENDMSGHALT | Op::S_SENDMSG_RTN_B32 | Op::S_SENDMSG_RTN_B64
+            )
+            .then_some(Self::Message),
         }
     }
 

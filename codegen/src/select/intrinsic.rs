@@ -100,9 +100,10 @@ impl Selector<'_> {
             Intrinsic::Sleep => (Op::S_SLEEP, self.field(1)?),
             Intrinsic::SetPrio => (Op::S_SETPRIO, self.field(1)?),
             Intrinsic::Nop => (Op::S_NOP, self.field(1)?),
-            Intrinsic::SendMsg => {
+            Intrinsic::SendMsg | Intrinsic::SendMsgHalt => {
                 self.out.set_m0(self.source_value(2).low());
-                (Op::S_SENDMSG, self.field(1)?)
+                let halts = intrinsic == Intrinsic::SendMsgHalt;
+                (if halts { Op::S_SENDMSGHALT } else { Op::S_SENDMSG }, self.field(1)?)
             }
             _ => return self.special_effect(intrinsic),
         };

@@ -34,7 +34,7 @@ pub(super) fn of_target_intrinsic(intrinsic: Intrinsic) -> Option<&'static str> 
         Barrier | WaveBarrier => ":",
         SchedBarrier | Waitcnt | Sleep => ":W",
         SetPrio | Nop => ":N",
-        SendMsg => ":Ww",
+        SendMsg | SendMsgHalt => ":Ww",
         GetReg => "w:W",
         SetReg => ":Ww",
         ReadFirstLane => "t:t",

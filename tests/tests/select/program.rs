@@ -22,6 +22,7 @@ fn each_is_its_instruction() {
         ("%r = call i32 @llvm.amdgcn.ds.append(ptr addrspace(3) null, i1 false); store i32 %r, ptr addrspace(1) %out", &["s_mov_b32 m0", "ds_append"]),
         ("call void @llvm.trap()", &["s_trap 2"][..]),
         ("call void @llvm.amdgcn.s.sendmsg(i32 1, i32 %n)", &["s_mov_b32 m0", "s_sendmsg"]),
+        ("call void @llvm.amdgcn.s.sendmsghalt(i32 1, i32 %n)", &["s_mov_b32 m0", "s_sendmsghalt"]),
         ("%r = call i32 @llvm.amdgcn.s.getreg(i32 6148); store i32 %r, ptr addrspace(1) %out", &["s_getreg_b32"]),
         ("%r = call i64 @llvm.amdgcn.s.memrealtime(); store i64 %r, ptr addrspace(1) %out", &["s_memrealtime"]),
         ("%r = call double @llvm.amdgcn.trig.preop.f64(double 3.0, i32 %n); store double %r, ptr addrspace(1) %out", &["v_trig_preop_f64"]),

@@ -34,6 +34,7 @@ rows! {
     S_SLEEP                     [Gfx9: 0x0e, Gfx11: 0x03] Sopp [] <- [UIMM16] SIDE_EFFECTS;
     S_SETPRIO                   [Gfx9: 0x0f, Gfx11: 0x35] Sopp [] <- [UIMM16] SIDE_EFFECTS;
     S_SENDMSG                   [Gfx9: 0x10, Gfx11: 0x36] Sopp [] <- [UIMM16] SIDE_EFFECTS READS_M0 READS_EXEC;
+    S_SENDMSGHALT               [Gfx9: 0x11, Gfx11: 0x37] Sopp [] <- [UIMM16] SIDE_EFFECTS READS_M0 READS_EXEC;
     S_TRAP                      [Gfx9: 0x12, Gfx11: 0x10] Sopp [] <- [UIMM16] SIDE_EFFECTS;
     S_ICACHE_INV                [Gfx9: 0x13, Gfx11: 0x3c] Sopp [] <- [ZERO] SIDE_EFFECTS;
     S_INCPERFLEVEL              [Gfx9: 0x14, Gfx11: 0x38] Sopp [] <- [UIMM16] SIDE_EFFECTS;
