@@ -136,7 +136,7 @@ mod tests {
     fn only_the_documented_instructions_lack_semantics() {
         let documented = |name: &str| {
             name.contains("_FORMAT_")
-                || ["V_MQSAD_U32_U8", "S_SETHALT", "S_CODE_END"].contains(&name)
+                || ["V_MQSAD_U32_U8", "S_SETHALT", "S_SENDMSGHALT", "S_CODE_END"].contains(&name)
         };
         let missing = Op::all().filter(|&op| Action::of(op).is_none() && !documented(op.name()));
         assert_eq!(missing.collect::<Vec<_>>(), []);

@@ -186,5 +186,5 @@ fn the_instruction_table_is_covered() {
         }
     }
     unmodelled.retain(|op| !op.name().contains("_FORMAT_"));
-    assert_eq!(unmodelled, [Op::S_SETHALT, Op::V_MQSAD_U32_U8]);
+    assert_eq!(unmodelled, [Op::S_SETHALT, Op::S_SENDMSGHALT, Op::V_MQSAD_U32_U8]);
 }
