@@ -69,6 +69,9 @@ impl DivergenceSources for Target {
             }
             Opcode::Unsupported | Opcode::InlineAsm => of_opaque(function, inst, index),
             Opcode::LShr | Opcode::AShr | Opcode::And if self.drops_lane(function, inst) => Never,
+            Opcode::ImageAtomic => ATOMIC,
+            // Its level comes from the lanes beside it.
+            Opcode::ImageLoad if function.is_convergent(inst) => PER_LANE,
             opcode if opcode.is_atomic() || opcode.is_buffer_atomic() => ATOMIC,
             _ => Inherited,
         }
@@ -82,10 +85,10 @@ impl Target {
             WorkitemIdX => self.of_workitem_id(function, 0),
             WorkitemIdY => self.of_workitem_id(function, 1),
             WorkitemIdZ => self.of_workitem_id(function, 2),
-            ReadFirstLane | ReadLane | Ballot | ICmp | FCmp | GetReg => Never,
+            ReadFirstLane | ReadLane | Ballot | ICmp | FCmp | GetReg | EnterWholeWave => Never,
             WaveAdd | WaveSub | WaveAnd | WaveOr | WaveXor | WaveMin | WaveMax | WaveUMin
             | WaveUMax | WaveFAdd | WaveFSub | WaveFMin | WaveFMax => Never,
-            Dead => PER_LANE,
+            Dead | SetInactive | StackSave => PER_LANE,
             WriteLane | InverseBallot | MbcntLo | MbcntHi | DsPermute | DsSwizzle | MovDpp
             | UpdateDpp | MovDpp8 | Permlane16 | PermlaneX16 => PER_LANE,
             _ if intrinsic.is_wmma() || intrinsic.is_mfma() => PER_LANE,

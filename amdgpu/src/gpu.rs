@@ -78,6 +78,7 @@ const GFX900: Gpu = {
         caches: GFX9.caches,
         timings: GFX9.timings,
         features: features(&[Xnack, MadMacF32, MadMix, Cube, Sdwa, Dpp])
+            | features(&[Images, ExtendedImages])
             | features(&[DppShiftBug, NegativeScratchOffsetBug]),
         wave_size: 64,
         simds_per_cu: 4,

@@ -30,8 +30,10 @@ const fn at(moment: Moment, pass: Pass) -> Pass {
 pub(crate) const PIPELINE: &[Pass] = &[
     // Inline and clean up.
     always(Generic, "prepare", Module(optimize::prepare::run)),
+    always(Generic, "add-constructor-kernels", Module(abi::constructors::run)),
     always(Generic, "lower-tail-calls", Module(abi::tail_calls::run)),
     always(Generic, "inline", Module(optimize::inline::run)),
+    always(Generic, "pin-float-operations", Module(optimize::float_mode::run)),
     at(Moment::Inlined, at_o2(Generic, "promote-slots", Function(optimize::promote_slots::run))),
     at_o2(Generic, "sccp", Module(optimize::sccp::run)),
     at_o2(Generic, "infer-address-spaces", Function(optimize::infer_address_spaces::run)),
@@ -62,6 +64,7 @@ pub(crate) const PIPELINE: &[Pass] = &[
     always(Generic, "legalize", Function(legalize::run)),
 
     // Tidy what legalising made.
+    always(Legalized, "split-assembly", Function(control_flow::split_assembly::run)),
     at_o2(Legalized, "number-values", Function(optimize::number_values::run)),
     always(Legalized, "eliminate-dead-code", Function(optimize::dead_code::run)),
     at_o2(Legalized, "compact-tables", Function(optimize::dead_code::compact)),
@@ -80,6 +83,7 @@ pub(crate) const PIPELINE: &[Pass] = &[
     always(Legalized, "close-cycles", Function(control_flow::close_cycles::run)),
 
     // Choose banks and select instructions.
+    always(Legalized, "gather-whole-wave", Function(control_flow::whole_wave::run)),
     always(Legalized, "choose-banks", Function(select::banks::run)),
     always(Legalized, "select", Function(select::run)),
     at_o2(Selected, "pair-lds", Function(select::pair_lds::run)),

@@ -14,6 +14,8 @@ pub struct BufferOperands {
     pub scalar_offset: Reg,
     /// The cache bits, as the intrinsics' `aux` argument has them.
     pub policy: u32,
+    /// The format of a typed access, which takes the place of the resource's. MIR keeps it above the policy.
+    pub format: Option<u8>,
     /// What is stored or applied. A compare-and-swap has the new value, then the expected one.
     pub data: SmallVec<[Reg; 2]>,
 }
@@ -35,6 +37,7 @@ impl BufferOperands {
             offset: offset.reg()?,
             scalar_offset: scalar_offset.reg()?,
             policy: policy.imm()? as u32,
+            format: ((policy.imm()? >> 32) as u8).checked_sub(1),
             data: data.iter().map(|operand| operand.reg()).collect::<Option<_>>()?,
         })
     }
@@ -44,7 +47,9 @@ impl BufferOperands {
             self.index.map_or(Operand::Off, Operand::Reg),
             self.offset.into(),
             self.scalar_offset.into(),
-            Operand::Imm(self.policy.into()),
+            Operand::Imm(
+                i64::from(self.policy) | self.format.map_or(0, |it| i64::from(it) + 1) << 32,
+            ),
         ];
         let data = self.data.iter().copied().map(Operand::Reg);
         self.resource.map(Operand::Reg).into_iter().chain(address).chain(data).collect()

@@ -36,12 +36,14 @@ pub struct Error {
     pub loc: SourceLoc,
     /// The cause, in lower case and without a full stop.
     pub message: String,
+    /// Where the fault is in the text of the inline assembly that `loc` calls, in bytes.
+    pub in_assembly: Option<u32>,
 }
 
 impl Error {
     #[cold]
     pub fn new(loc: SourceLoc, message: impl Into<String>) -> Self {
-        Self { loc, message: message.into() }
+        Self { loc, message: message.into(), in_assembly: None }
     }
 
     /// Refuses a feature by name.

@@ -21,6 +21,8 @@ macro_rules! intrinsics {
         pub enum Intrinsic { $($(#[$doc])* $variant),* }
 
         impl Intrinsic {
+            pub(crate) const COUNT: usize = [$($name),*].len();
+
             /// The name after `llvm.amdgcn.`, without type suffixes.
             pub fn name(self) -> &'static str {
                 match self { $(Self::$variant => $name),* }
@@ -85,6 +87,14 @@ intrinsics! {
     GetReg "s.getreg" 1 EFFECT;
     SetReg "s.setreg" 2 BARRIER;
     GetPc "s.getpc" 0 PURE;
+    /// Its argument, which passes cannot see through. What uses it stays after the effects before
+    /// it, and what it is given stays before those after it.
+    Pin "pin" 1 EFFECT;
+    /// `llvm.fptrunc.round`. It takes a rounding mode as MODE has them.
+    TruncateRounding "fptrunc.round" 2 PURE;
+    /// `llvm.stacksave` and `llvm.stackrestore`, on private pointers.
+    StackSave "stack.save" 0 EFFECT;
+    StackRestore "stack.restore" 1 BARRIER;
 
     ReadFirstLane "readfirstlane" 1 CONVERGENT;
     ReadLane "readlane" 2 CONVERGENT;
@@ -104,6 +114,13 @@ intrinsics! {
     Permlane16 "permlane16" 6 CONVERGENT;
     PermlaneX16 "permlanex16" 6 CONVERGENT;
     Permlane64 "permlane64" 1 CONVERGENT;
+    WaveShuffle "wave.shuffle" 2 CONVERGENT;
+    SetInactive "set.inactive" 2 CONVERGENT;
+    WholeWave "strict.wwm" 1 CONVERGENT;
+    /// Turns every lane on, and gives the mask of those that were. Only the compiler makes it.
+    EnterWholeWave "enter.whole.wave" 0 CONVERGENT | EFFECT;
+    /// Takes that mask, and the one value that outlives the mode.
+    LeaveWholeWave "leave.whole.wave" 2 CONVERGENT | EFFECT;
 
     WmmaF32F16 "wmma.f32.16x16x16.f16" 3 WMMA;
     WmmaF32Bf16 "wmma.f32.16x16x16.bf16" 3 WMMA;
@@ -153,6 +170,20 @@ intrinsics! {
     MfmaF32x32x32x16Bf8Fp8 "mfma.f32.32x32x16.bf8.fp8" 6 MFMA;
     MfmaF32x32x32x16Fp8Bf8 "mfma.f32.32x32x16.fp8.bf8" 6 MFMA;
     MfmaF32x32x32x16Fp8Fp8 "mfma.f32.32x32x16.fp8.fp8" 6 MFMA;
+    SmfmacF32x16x16x32F16 "smfmac.f32.16x16x32.f16" 6 MFMA;
+    SmfmacF32x32x32x16F16 "smfmac.f32.32x32x16.f16" 6 MFMA;
+    SmfmacF32x16x16x32Bf16 "smfmac.f32.16x16x32.bf16" 6 MFMA;
+    SmfmacF32x32x32x16Bf16 "smfmac.f32.32x32x16.bf16" 6 MFMA;
+    SmfmacI32x16x16x64I8 "smfmac.i32.16x16x64.i8" 6 MFMA;
+    SmfmacI32x32x32x32I8 "smfmac.i32.32x32x32.i8" 6 MFMA;
+    SmfmacF32x16x16x64Bf8Bf8 "smfmac.f32.16x16x64.bf8.bf8" 6 MFMA;
+    SmfmacF32x16x16x64Bf8Fp8 "smfmac.f32.16x16x64.bf8.fp8" 6 MFMA;
+    SmfmacF32x16x16x64Fp8Bf8 "smfmac.f32.16x16x64.fp8.bf8" 6 MFMA;
+    SmfmacF32x16x16x64Fp8Fp8 "smfmac.f32.16x16x64.fp8.fp8" 6 MFMA;
+    SmfmacF32x32x32x32Bf8Bf8 "smfmac.f32.32x32x32.bf8.bf8" 6 MFMA;
+    SmfmacF32x32x32x32Bf8Fp8 "smfmac.f32.32x32x32.bf8.fp8" 6 MFMA;
+    SmfmacF32x32x32x32Fp8Bf8 "smfmac.f32.32x32x32.fp8.bf8" 6 MFMA;
+    SmfmacF32x32x32x32Fp8Fp8 "smfmac.f32.32x32x32.fp8.fp8" 6 MFMA;
 
     Rcp "rcp" 1 PURE;
     Rsq "rsq" 1 PURE;
@@ -303,7 +334,7 @@ impl Intrinsic {
             Dead => return None,
             DivScale => 2,
             MemTime | MemRealTime | SendMsgRtn | CycleCounter | SteadyCounter | GetReg
-            | DsAppend | DsConsume => 1,
+            | DsAppend | DsConsume | Pin | StackSave | EnterWholeWave | LeaveWholeWave => 1,
             _ => usize::from(!self.has_effect()),
         })
     }

@@ -17,9 +17,11 @@ mod dominators;
 mod entities;
 mod error;
 mod function;
+mod image;
 mod instruction;
 mod intrinsic;
 mod memory;
+pub mod mode;
 mod module;
 mod opcode;
 mod phys;
@@ -41,6 +43,7 @@ pub use function::{
     Bank, Convention, DenormalMode, Denormals, Frame, Function, Param, RegDef, SlotData, SlotKind,
     Stage,
 };
+pub use image::{ImageOperands, ImageShape};
 pub use instruction::{Flags, InstData, Operand, Reloc};
 pub use intrinsic::Intrinsic;
 pub use memory::{AddressSpace, MemAccess, Ordering, Scope};

@@ -26,6 +26,16 @@ impl AddressSpace {
         }
     }
 
+    /// Its pointers are a buffer resource above a 32-bit offset, and perhaps an index between.
+    pub const fn is_fat(self) -> bool {
+        matches!(self, Self::BUFFER_FAT_POINTER | Self::BUFFER_STRIDED_POINTER)
+    }
+
+    /// The width of what is added to its pointers.
+    pub const fn offset_bits(self) -> u32 {
+        if self.is_fat() { 32 } else { self.pointer_bits() }
+    }
+
     /// Whether an access in one space can touch bytes that the other can name.
     pub fn may_alias(self, other: Self) -> bool {
         let own = |space: Self| matches!(space, Self::REGION | Self::LOCAL | Self::PRIVATE);

@@ -22,6 +22,7 @@ const STORES: u8 = 8;
 const EFFECT: u8 = 16;
 const ENDS: u8 = 32;
 const BUFFER: u8 = 64;
+const IMAGE: u8 = 128;
 const ATOMIC: u8 = LOADS | STORES;
 
 macro_rules! opcodes {
@@ -207,6 +208,11 @@ opcodes! {
     MemCpy "G_MEMCPY" "<-ppri" LOADS | STORES;
     MemMove "G_MEMMOVE" "<-ppri" LOADS | STORES;
     MemSet "G_MEMSET" "<-prr" STORES;
+    /// Takes a destination, a value, how often to store it, and the bytes from one to the next.
+    MemSetPattern "G_MEMSET_PATTERN" "<-prri" STORES;
+    /// Takes a global address, an address of LDS for the wave, and cache bits. Each lane's bytes go
+    /// to its own dword from there. The access is in the flat space, which overlaps both.
+    LoadToLds "G_LOAD_TO_LDS" "<-pri" LOADS | STORES | EFFECT;
     /// Takes the address, the expected value and the new one, and gives the old one.
     AtomicCmpXchg "G_ATOMIC_CMPXCHG" "t<-ptt" ATOMIC;
     AtomicXchg "G_ATOMICRMW_XCHG" "t<-pt" ATOMIC;
@@ -249,6 +255,17 @@ opcodes! {
     BufferFAdd "G_BUFFER_ATOMIC_FADD" "t<-uuuuxuuit" BUFFER | ATOMIC;
     BufferFMin "G_BUFFER_ATOMIC_FMIN" "t<-uuuuxuuit" BUFFER | ATOMIC;
     BufferFMax "G_BUFFER_ATOMIC_FMAX" "t<-uuuuxuuit" BUFFER | ATOMIC;
+    /// As [`Self::LoadToLds`]. The data is the address of LDS.
+    BufferLoadToLds "G_BUFFER_LOAD_TO_LDS" "<-uuuuxuuir" BUFFER | LOADS | STORES | EFFECT;
+    /// These two convert the channels of an element, which the access counts as dwords or, with
+    /// [`crate::Flags::PAIR`], as halves. Each result, and each piece of data, is an `s32`.
+    BufferLoadFormat "G_BUFFER_LOAD_FORMAT" "*<-uuuuxuui" BUFFER | LOADS;
+    BufferStoreFormat "G_BUFFER_STORE_FORMAT" "<-uuuuxuui*" BUFFER | STORES;
+
+    /// These three take [`crate::ImageOperands`], and give `s32`s. A load may sample, or ask for the size.
+    ImageLoad "G_IMAGE_LOAD" "*<-xiiiii*" IMAGE | LOADS;
+    ImageStore "G_IMAGE_STORE" "<-xiiiii*" IMAGE | STORES;
+    ImageAtomic "G_IMAGE_ATOMIC" "*<-xiiiii*" IMAGE | ATOMIC;
     /// Its access gives the ordering and scope. It stays until the memory model replaces it.
     Fence "G_FENCE" "<-" LOADS | STORES | EFFECT;
 
@@ -307,6 +324,16 @@ impl Opcode {
     /// A load, store or atomic operation through a buffer resource. It has no pointer.
     pub fn is_buffer_access(self) -> bool {
         self.traits() & BUFFER != 0
+    }
+
+    pub fn is_image_access(self) -> bool {
+        self.traits() & IMAGE != 0
+    }
+
+    /// It reads memory through a pointer or a resource, and does nothing else.
+    #[inline(always)]
+    pub fn is_load(self) -> bool {
+        self.traits() & !(BUFFER | IMAGE) == LOADS
     }
 
     pub fn is_buffer_atomic(self) -> bool {

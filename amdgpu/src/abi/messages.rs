@@ -22,11 +22,3 @@ pub const GET_REALTIME: u32 = 0x83;
 
 /// The `s_getreg_b32` field of RDNA's cycle counter: all 20 bits of hardware register 29.
 pub const SHADER_CYCLES: u32 = 29 | (20 - 1) << 11;
-
-/// The operand of `s_setreg` for `MODE.FP16_OVFL`: register 1, bit 23, one bit wide.
-pub const FP16_OVERFLOW_FIELD: i64 = 1 | 23 << 6;
-
-/// Whether an operand of `s_setreg` names some field of MODE.
-pub const fn is_mode_register(field: i64) -> bool {
-    field & 0x3f == 1
-}

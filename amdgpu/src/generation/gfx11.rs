@@ -31,6 +31,7 @@ pub(crate) const GFX11: Generation = Generation {
             (Op::S_WAITCNT_VSCNT, &[WaitField { counter: Vs, bits: 0x003f }]),
         ],
         vector_load: Tracking::queued(&[Vm], 0).writing_in_order(),
+        sample: Tracking::queued(&[Vm], 0),
         vector_store: Tracking::queued(&[Vs], 2),
         flat_load: Tracking::unordered(&[Vm, Lgkm]),
         flat_store: Tracking::unordered(&[Vs, Lgkm]),

@@ -28,6 +28,7 @@ pub(crate) const GFX9: Generation = Generation {
             ],
         )],
         vector_load: Tracking::queued(&[Vm], 0).writing_in_order(),
+        sample: Tracking::queued(&[Vm], 0),
         vector_store: Tracking::queued(&[Vm], 0),
         flat_load: Tracking::unordered(&[Vm, Lgkm]),
         flat_store: Tracking::unordered(&[Vm, Lgkm]),

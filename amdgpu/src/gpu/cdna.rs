@@ -24,8 +24,8 @@ pub(super) const GFX908: Gpu = Gpu {
 pub(super) const GFX90A: Gpu = Gpu {
     name: "gfx90a",
     elf_mach: 0x3f,
-    features: GFX908.features
-        | features(&[UnifiedVgprFile, AlignedVgprTuples, MfmaF64, FmacF64, PackedF32])
+    features: GFX908.features & !features(&[ExtendedImages])
+        | features(&[WideDpp, UnifiedVgprFile, AlignedVgprTuples, MfmaF64, FmacF64, PackedF32])
         | features(&[AtomicAddF32Returns, AtomicF64, WriteBackL2, BackOffBarrier])
         | features(&[PackedWorkItemIds, KernargPreload, WorkgroupSplit])
         | features(&[Shift64LastVgprBug, DeepPrefetch]),
@@ -40,11 +40,12 @@ pub(super) const GFX90A: Gpu = Gpu {
 pub(super) const GFX942: Gpu = Gpu {
     name: "gfx942",
     elf_mach: 0x4c,
-    features: GFX90A.features & !features(&[Cube, MadMacF32, MfmaFirstShapes, MemoryOperandHazard])
+    features: GFX90A.features
+        & !features(&[Cube, Images, MadMacF32, MfmaFirstShapes, MemoryOperandHazard])
         | features(&[MfmaRenumbered, MfmaSingleUnit, MfmaDoubleRate, MfmaNegatesDoubles])
         | features(&[LateAddendHazard, WideStoreHazard, DotWithoutSelects])
         | features(&[MfmaFp8, FmaLiteralF32, Vector64, Fp8Conversions, ForwardingHazards])
-        | features(&[AtomicDenormals, FineGrainedAtomics])
+        | features(&[AtomicDenormals, FineGrainedAtomics, LdsLoadOpcodes, SparseMfma])
         | features(&[FlatAtomicAddF32, AtomicPacked16, ScopeBits, ArchitectedFlatScratch]),
     caches: &GFX942_CACHES,
     ..GFX90A

@@ -95,6 +95,22 @@ pub enum Feature {
     DppShiftBug,
     /// A scratch instruction with an SGPR address faults if its immediate offset is negative.
     NegativeScratchOffsetBug,
+    /// Image instructions.
+    Images,
+    /// Samples with a level or gradients, and gathers.
+    ExtendedImages,
+    /// An image instruction names the image's shape, and not only whether it has layers.
+    ImageShapes,
+    /// The parts of an image's address may be in any VGPRs.
+    ScatteredImageAddresses,
+    /// One number gives both the sizes and the kind of the channels of an element.
+    UnifiedFormats,
+    /// DPP has `row_newbcast`, which is the one control that 64-bit operands can take.
+    WideDpp,
+    /// Global loads to LDS have opcodes of their own.
+    LdsLoadOpcodes,
+    /// The `v_smfmac_*` instructions.
+    SparseMfma,
     /// Kernel arguments can arrive in SGPRs.
     KernargPreload,
     /// `v_fma_f32` runs at full rate.

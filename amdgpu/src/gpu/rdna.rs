@@ -29,7 +29,8 @@ const fn gfx11(name: &'static str, elf_mach: u32, large: bool, more: &[Feature])
         | features(&[FmaLiteralF32, DotAccumulate, PackedFmacSplatsConstants, PermuteWithinHalves]);
     let atomics = features(&[AtomicAddF32, AtomicAddF32Returns, FlatAtomicAddF32])
         | features(&[AtomicDenormals, AtomicMinMaxF32]);
-    let memory = atomics | features(&[BufferRangeModes]);
+    let images = features(&[Images, ExtendedImages, ImageShapes, ScatteredImageAddresses]);
+    let memory = atomics | images | features(&[BufferRangeModes, UnifiedFormats]);
     let operands = features(&[Dpp, Dpp8, Vop3Dpp, Vop3Literal, NullRegister, CmpxWritesOnlyExec]);
     let launch =
         features(&[Wave32, WorkgroupProcessors, PackedWorkItemIds, ArchitectedFlatScratch]);

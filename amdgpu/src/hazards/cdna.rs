@@ -223,7 +223,7 @@ impl Next<'_> {
 
     fn matrix_after_matrix(&self, first: Op, def: PhysReg) -> u8 {
         let unified = self.target.has(Feature::UnifiedVgprFile);
-        if self.source(0, def) || self.source(1, def) {
+        if self.source(0, def) || self.source(1, def) || self.source(3, def) {
             return if unified { self.result_latency(first) } else { 4 };
         }
         let (unit, passes) = (first.matrix_unit(self.target), first.matrix_passes(self.target));

@@ -1,7 +1,7 @@
 //! The operations that finish after they are issued, and how a generation counts them.
 
 use crate::Target;
-use crate::isa::{Encoding, MachineInst, Op};
+use crate::isa::{Encoding, Flags, MachineInst, Op};
 
 /// A counter of some generation. Passes speak of [`Event`]s, and leave these to its record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,8 +34,10 @@ impl Counter {
 /// A kind of operation that finishes after it is issued.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Event {
-    /// A buffer, global or scratch access that has a result.
+    /// A buffer, image, global or scratch access that has a result, perhaps in LDS.
     VectorLoad,
+    /// One that goes through a sampler.
+    Sample,
     /// One that has none, or the write-back of L2.
     VectorStore,
     /// These two go to LDS or to memory, lane by lane.
@@ -50,10 +52,11 @@ impl Event {
     /// What `inst` leaves outstanding. A cache invalidate takes effect at once and leaves nothing.
     #[inline]
     pub fn of(inst: &MachineInst) -> Option<Self> {
-        let (op, returns) = (inst.op, !inst.defs.is_empty());
+        let (op, returns) = (inst.op, !inst.defs.is_empty() || inst.op.has(Flags::TO_LDS));
         match op.encoding() {
             Encoding::Mubuf if op.sources().is_empty() && op != Op::BUFFER_WBL2 => None,
-            Encoding::Mubuf | Encoding::Global | Encoding::Scratch => {
+            Encoding::Mimg if op.has(Flags::SAMPLES) => Some(Self::Sample),
+            Encoding::Mubuf | Encoding::Mimg | Encoding::Global | Encoding::Scratch => {
                 Some(Self::of_vector_memory(returns))
             }
             Encoding::Flat => Some(if returns { Self::FlatLoad } else { Self::FlatStore }),
@@ -76,6 +79,7 @@ impl Event {
         let counters = &target.generation().counters;
         match self {
             Self::VectorLoad => &counters.vector_load,
+            Self::Sample => &counters.sample,
             Self::VectorStore => &counters.vector_store,
             Self::FlatLoad => &counters.flat_load,
             Self::FlatStore => &counters.flat_store,
@@ -116,6 +120,7 @@ pub(crate) struct Counters {
     /// Each instruction that waits, with the fields of its operand.
     pub waits: &'static [(Op, &'static [WaitField])],
     pub vector_load: Tracking,
+    pub sample: Tracking,
     pub vector_store: Tracking,
     pub flat_load: Tracking,
     pub flat_store: Tracking,

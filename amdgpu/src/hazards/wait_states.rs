@@ -54,6 +54,7 @@ impl Rule {
             }
             (Self::SaluM0ThenIndexOrMessage, Cause::SaluWroteM0) => {
                 op.encoding().is_salu() && op.has(Flags::READS_M0) && !op.has(Flags::WRITES_M0)
+                    || op.has(Flags::TO_LDS)
             }
             (Self::SetregThenHardwareRegister, Cause::SetHardwareRegister(id)) => {
                 hardware_register(inst) == Some(id)
@@ -74,7 +75,9 @@ impl fmt::Display for Rule {
             Self::WideStoreThenValuOverwrite => {
                 "the data of a store of over 64 bits is overwritten"
             }
-            Self::SaluM0ThenIndexOrMessage => "s_movrel or s_sendmsg reads m0 after it was written",
+            Self::SaluM0ThenIndexOrMessage => {
+                "s_movrel, s_sendmsg or a load to LDS reads m0 after it was written"
+            }
             Self::SetregThenHardwareRegister => "a hardware register is used after s_setreg",
         })
     }

@@ -37,6 +37,7 @@ fn groups(op: Op, target: &Target) -> SmallVec<[Group; 3]> {
         }
         _ if !unified || op.defs().is_empty() && op.sources().is_empty() => smallvec![],
         Encoding::Ds => smallvec![chosen(true, 0b110, 25)],
+        Encoding::Mimg => smallvec![chosen(true, data(0, 1), 16)],
         Encoding::Mubuf => smallvec![chosen(true, data(0, 1), 55)],
         encoding if encoding.is_vmem() => smallvec![chosen(true, data(1, 1), 55)],
         _ => smallvec![],

@@ -83,8 +83,8 @@ impl MachineInst {
         if !no_result && op.never_returns(target) {
             return Err(Illegal::Def(0));
         }
-        for (index, (&def, &ty)) in self.defs.iter().zip(op.defs()).enumerate() {
-            if def.reg().is_none() || !suits(def, ty.on(target)) {
+        for (index, &def) in self.defs.iter().enumerate() {
+            if def.reg().is_none() || !suits(def, self.def_type(index).on(target)) {
                 return Err(Illegal::Def(index));
             }
         }
@@ -122,17 +122,24 @@ impl MachineInst {
         {
             return Err(Illegal::Offset(offset_range(op, target)));
         }
+        if op.encoding() == Encoding::Mimg {
+            return self.check_image(target);
+        }
         self.modifiers.dpp().map_or(Ok(()), |dpp| self.check_dpp(dpp, target))
     }
 
     fn check_dpp(&self, dpp: Dpp, target: &Target) -> Result<(), Illegal> {
         if let Lanes::Rows(Rows { control, .. }) = dpp.lanes {
+            let mut operands = self.op.defs().iter().chain(self.op.sources());
+            let is_wide = operands.any(|ty| ty.dwords > 1 && !ty.is_mask());
             let known = match control {
+                0x150..=0x15f if target.has(Feature::WideDpp) => true,
+                _ if is_wide => false,
                 0x130..=0x13f | 0x142 | 0x143 => !target.has(Feature::Dpp8),
                 0x150.. => target.has(Feature::Dpp8),
                 _ => true,
             };
-            if !known || super::spelling::dpp_control(control).is_none() {
+            if !known || super::spelling::dpp_control(control, target).is_none() {
                 return Err(Illegal::Modifier);
             }
         }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::constant::{inline_value, literal_value};
-use super::layout::{self, Bits, FORMATS, Format, Layout, Slot};
+use super::layout::{self, Bits, Format, Layout, Slot};
 use super::modifiers::Field;
 use super::register::{self, VGPR_CODE};
 use super::table::{ROWS, variants};
@@ -18,7 +18,7 @@ pub enum Undecodable {
     Truncated,
     /// The first dword of an instruction that the table does not have.
     Unknown(u32),
-    /// An operand code or a modifier bit (`gds`, `lds`, `tfe`) that has no meaning here.
+    /// An operand code or a modifier bit (`gds`, `tfe`, `a16`) that has no meaning here.
     Field(Op),
     Illegal(Op, Illegal),
 }
@@ -42,13 +42,13 @@ const RUN: usize = 256;
 /// One generation's rows by encoding and opcode. Its GPUs may use a number differently, so the rows
 /// that share one are chained.
 struct Index {
-    first: [[u16; RUN]; FORMATS.len()],
+    first: [[u16; RUN]; Encoding::COUNT],
     next: [u16; Op::COUNT],
 }
 
 static BY_OPCODE: [Index; Column::COUNT] = {
     const EMPTY: Index =
-        Index { first: [[u16::MAX; RUN]; FORMATS.len()], next: [u16::MAX; Op::COUNT] };
+        Index { first: [[u16::MAX; RUN]; Encoding::COUNT], next: [u16::MAX; Op::COUNT] };
     let mut table = [EMPTY; Column::COUNT];
     let mut entry = 0;
     while entry < ROWS.len() * Column::COUNT {
@@ -176,8 +176,8 @@ impl Reader<'_> {
             self.inst.modifiers = self.inst.modifiers.set(Field::OFFSET, offset as u32);
         }
         let returns = layout.returns.is_none_or(|bit| self.take(bit) != 0);
-        for (&ty, &slot) in op.defs().iter().zip(&layout.defs).filter(|_| returns) {
-            let def = self.operand(slot, ty.on(self.target))?;
+        for (index, &slot) in (0..op.defs().len()).zip(&layout.defs).filter(|_| returns) {
+            let def = self.operand(slot, self.inst.def_type(index).on(self.target))?;
             self.inst.defs.push(def);
         }
         let has_saddr = op.encoding() == Encoding::Global
@@ -264,6 +264,21 @@ impl Reader<'_> {
                 return self.operand(Slot::Vgpr(32), ty);
             }
             Slot::BufferAddress => return Some(Operand::Off),
+            Slot::ImageAddress(0) => {
+                // The further parts are where a literal would be.
+                self.has_literal = self.take(layout::SCATTERED) != 0;
+                return self
+                    .operand(Slot::Vgpr(32), if self.has_literal { ty.wide(1) } else { ty });
+            }
+            Slot::ImageAddress(part) => {
+                let (_, dwords) = self.inst.op.image_address(modifiers.memory().image().shape);
+                if !self.has_literal || part >= dwords {
+                    return Some(Operand::Off);
+                }
+                let number = self.next_dword?.to_le_bytes()[usize::from(part) - 1];
+                return self
+                    .code(VGPR_CODE + u32::from(number), if part < 4 { ty.wide(1) } else { ty });
+            }
             Slot::Field(bits) if matches!(ty.kind, Kind::SignedField | Kind::Label) => {
                 return Some(Operand::Imm(self.take_signed(bits).into()));
             }

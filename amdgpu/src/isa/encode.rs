@@ -99,7 +99,13 @@ fn write(
     agpr_bits: u128,
     target: &Target,
 ) -> Result<Encoded, Illegal> {
-    let mut writer = Writer { inst, target, word: layout.fixed | agpr_bits, literal: None };
+    let mut writer = Writer {
+        inst,
+        target,
+        word: layout.fixed | agpr_bits,
+        literal: None,
+        has_more_address: false,
+    };
     for (index, (&def, &slot)) in inst.defs.iter().zip(&layout.defs).enumerate() {
         writer.operand(slot, def, inst.op.defs()[index]).ok_or(match slot {
             Slot::Vcc => Illegal::DefNotVcc(index),
@@ -125,7 +131,7 @@ fn write(
     writer.modifiers(layout)?;
     let literal = writer.literal.map(|literal| literal.imm().unwrap_or(0) as u128);
     let word = writer.word | literal.unwrap_or(0) << (32 * layout.dwords);
-    Ok(Encoded::new(word, layout.dwords + u8::from(literal.is_some())))
+    Ok(Encoded::new(word, layout.dwords + u8::from(literal.is_some() || writer.has_more_address)))
 }
 
 struct Writer<'a> {
@@ -134,6 +140,7 @@ struct Writer<'a> {
     word: u128,
     /// The literal dword, or the symbol that stands for it.
     literal: Option<Operand>,
+    has_more_address: bool,
 }
 
 impl Writer<'_> {
@@ -210,6 +217,13 @@ impl Writer<'_> {
                 self.operand(Slot::Vgpr(32), operand, ty)
             }
             Slot::BufferAddress => (operand == Operand::Off).then_some(()),
+            Slot::ImageAddress(0) => self.operand(Slot::Vgpr(32), operand, ty),
+            Slot::ImageAddress(_) if operand == Operand::Off => Some(()),
+            Slot::ImageAddress(part) => {
+                self.has_more_address = true;
+                self.put(layout::SCATTERED, 1)?;
+                self.operand(Slot::Vgpr(56 + 8 * u32::from(part)), operand, ty)
+            }
             Slot::Field(bits) => match operand {
                 Operand::Wait(wait) => {
                     self.put(bits, wait.encode(self.inst.op, self.target)?.into())

@@ -62,6 +62,12 @@ flags! {
     /// A conversion of 8-bit floats. SDWA chooses only the part that is read, and `op_sel` only the
     /// part that is written.
     EIGHT_BIT;
+    /// A load whose data goes to LDS: to the address in M0, plus the offset, plus 4 for each lane.
+    TO_LDS;
+    /// A buffer access whose last source is the format.
+    TYPED;
+    /// An image access with a sampler.
+    SAMPLES;
     /// Some GPUs of a generation number or spell it differently, or have dropped it.
     VARIES;
 }

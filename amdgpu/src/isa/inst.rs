@@ -48,14 +48,23 @@ impl MachineInst {
     #[inline(always)]
     pub fn source_type(&self, index: usize) -> OperandType {
         let Some(&ty) = self.op.sources().get(index) else { return self.op.defs()[0] };
-        let varies =
-            matches!(self.op.encoding(), Encoding::Global | Encoding::Mubuf | Encoding::Vop3p);
+        let varies = matches!(
+            self.op.encoding(),
+            Encoding::Global | Encoding::Mubuf | Encoding::Mimg | Encoding::Vop3p
+        );
         if varies { self.refined(index, ty) } else { ty }
+    }
+
+    #[inline(always)]
+    pub fn def_type(&self, index: usize) -> OperandType {
+        let ty = self.op.defs()[index];
+        if self.op.encoding() == Encoding::Mimg { self.image_data_type(ty) } else { ty }
     }
 
     #[inline(never)]
     fn refined(&self, index: usize, ty: OperandType) -> OperandType {
         match self.op.encoding() {
+            Encoding::Mimg => self.image_source_type(index, ty),
             Encoding::Global if index == 0 && self.scalar_base().is_some() => {
                 OperandType { value: Value::Int32, dwords: 1, ..ty }
             }

@@ -2,12 +2,14 @@
 //! follow this, so a field is placed once, and what has no place here is not legal.
 
 mod cdna;
+mod image;
 mod rdna;
 
 use std::ops::{Range, RangeInclusive};
 
 use smallvec::SmallVec;
 
+use super::Image;
 use super::modifiers::Field;
 use super::register::NULL_CODE;
 use super::{Encoding, Flags, Form, Kind, Modifiers, Op, Value};
@@ -45,7 +47,7 @@ const fn row(encoding: Encoding, tag_mask: u32, tag: u32, opcode: Bits, dwords: 
 }
 
 /// Where tags overlap, the longer one comes first.
-pub(super) const FORMATS: [Format; 16] = [
+pub(super) const FORMATS: [Format; 20] = [
     row(Encoding::Sop1, 0xff80_0000, 0xbe80_0000, Bits(8, 8), 1),
     row(Encoding::Sopc, 0xff80_0000, 0xbf00_0000, Bits(16, 7), 1),
     row(Encoding::Sopp, 0xff80_0000, 0xbf80_0000, Bits(16, 7), 1),
@@ -58,6 +60,10 @@ pub(super) const FORMATS: [Format; 16] = [
     row(Encoding::Vop3p, 0xff80_0000, 0xd380_0000, Bits(16, 7), 2),
     row(Encoding::Vop3, 0xfc00_0000, 0xd000_0000, Bits(16, 10), 2),
     row(Encoding::Ds, 0xfc00_0000, 0xd800_0000, Bits(17, 8), 2),
+    row(Encoding::Mimg, 0xfc00_0000, 0xf000_0000, Bits(18, 7), 2),
+    row(Encoding::Mtbuf, 0xfc00_0000, 0xe800_0000, Bits(15, 4), 2),
+    row(Encoding::MubufToLds, 0xfc01_0000, 0xe001_0000, Bits(18, 7), 2),
+    row(Encoding::GlobalToLds, 0xfc00_e000, 0xdc00_a000, Bits(18, 7), 2),
     row(Encoding::Mubuf, 0xfc00_0000, 0xe000_0000, Bits(18, 7), 2),
     row(Encoding::Flat, 0xfc00_c000, 0xdc00_0000, Bits(18, 7), 2),
     row(Encoding::Global, 0xfc00_c000, 0xdc00_8000, Bits(18, 7), 2),
@@ -108,6 +114,8 @@ pub(super) const DPP8_CODES: [u32; 2] = [0xe9, 0xea];
 /// In a short encoding, this bit of a 16-bit operand's VGPR number picks the high half.
 pub(super) const HIGH_HALF: u32 = 0x80;
 pub(super) const SADDR: Bits = Bits(48, 7);
+/// An image's address goes on in a third dword.
+pub(super) const SCATTERED: Bits = Bits(0, 1);
 pub(super) const SDWA_SDST: Bits = Bits(40, 7);
 pub(super) const SDWA_HAS_SDST: Bits = Bits(47, 1);
 pub(super) const SMEM_HAS_IMMEDIATE: Bits = Bits(17, 1);
@@ -141,6 +149,8 @@ pub(super) enum Slot {
     SmemOffset,
     /// A VGPR if `offen` or `idxen` is set.
     BufferAddress,
+    /// This part of an image's address. The first has a field, and the others a last dword.
+    ImageAddress(u8),
     /// An immediate or a label.
     Field(Bits),
     Literal,
@@ -173,6 +183,7 @@ pub fn offset_range(op: Op, target: &Target) -> RangeInclusive<i32> {
     let offsets = &target.generation().offsets;
     match op.encoding() {
         _ if op.sources().is_empty() && !op.has(Flags::ATOMIC) => &(0..=0),
+        Encoding::Mimg => &(0..=Image::LAST),
         Encoding::Smem if op.sources()[0].dwords == 2 => &offsets.scalar,
         Encoding::Smem => &offsets.scalar_buffer,
         Encoding::Ds => &offsets.lds,
@@ -209,7 +220,7 @@ impl Layout {
             returns: None,
         };
         match encoding {
-            _ if op.has(Flags::MFMA) => layout.matrix(),
+            _ if op.has(Flags::MFMA) => layout.matrix(op),
             Encoding::Vop3 | Encoding::Vop3p => layout.long_vector(op),
             _ if encoding.is_valu() => layout.short_vector(op, modifiers),
             _ if encoding.is_salu() => layout.scalar(op),
@@ -394,11 +405,13 @@ impl Layout {
                 self.modifier_if(op.has(Flags::MAY_LOAD), Field::GLC, 16);
             }
             _ if op.sources().is_empty() => {}
+            Encoding::Mimg => self.gfx9_image(op),
             Encoding::Mubuf => {
                 let rest =
                     [Slot::BufferAddress, Slot::Aligned(Bits(48, 5), 2), Slot::Code(Bits(56, 8))];
                 self.operands(&[data], &[data][..usize::from(stores)]);
                 self.operands(&[], &rest);
+                self.sources.extend(op.has(Flags::TYPED).then_some(Slot::Field(Bits(19, 7))));
                 self.modifiers.extend([(Field::OFFEN, 12), (Field::IDXEN, 13)]);
                 self.vector_memory(op, Bits(0, 12), 14);
             }
@@ -422,7 +435,7 @@ impl Layout {
 
     fn vector_memory(&mut self, op: Op, offset: Bits, glc: u32) {
         self.offset = Some(offset);
-        self.modifiers.push((Field::SLC, 17));
+        self.modifiers.push((Field::SLC, if op.has(Flags::TYPED) { 54 } else { 17 }));
         self.modifier_if(!op.has(Flags::ATOMIC), Field::GLC, glc);
         self.returns = op.has(Flags::ATOMIC).then_some(Bits(glc, 1));
     }

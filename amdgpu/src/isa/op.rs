@@ -29,9 +29,16 @@ pub enum Encoding {
     Flat,
     Global,
     Scratch,
+    Mimg,
+    /// Only opcodes are in these three. The instructions count as `Mubuf` or `Global`.
+    Mtbuf,
+    MubufToLds,
+    GlobalToLds,
 }
 
 impl Encoding {
+    pub(super) const COUNT: usize = Self::GlobalToLds as usize + 1;
+
     /// Scalar arithmetic and program control.
     pub const fn is_salu(self) -> bool {
         matches!(self, Self::Sop1 | Self::Sop2 | Self::Sopk | Self::Sopc | Self::Sopp)
@@ -43,7 +50,7 @@ impl Encoding {
 
     /// Memory instructions that go through the vector cache.
     pub const fn is_vmem(self) -> bool {
-        matches!(self, Self::Mubuf | Self::Flat | Self::Global | Self::Scratch)
+        matches!(self, Self::Mubuf | Self::Flat | Self::Global | Self::Scratch | Self::Mimg)
     }
 
     pub const fn is_memory(self) -> bool {
@@ -277,7 +284,7 @@ impl Op {
             Form::Dpp => {
                 short
                     && target.has(Feature::Dpp)
-                    && narrow()
+                    && (narrow() || target.has(Feature::WideDpp))
                     && (encoding != Encoding::Vopc || target.has(Feature::Vop3Dpp))
             }
         }

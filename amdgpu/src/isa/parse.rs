@@ -79,6 +79,8 @@ struct Statement {
     shapes: Option<&'static [Shape]>,
     is_dual: bool,
     operands: Vec<Written>,
+    /// The parts of an image's address after the first, if it is written as a list.
+    further: Vec<Written>,
     stated: Stated,
 }
 
@@ -91,13 +93,33 @@ impl Statement {
         let alone = stem.strip_prefix("v_dual_").map(|rest| format!("v_{rest}"));
         let op = find(alone.as_deref().unwrap_or(stem), target).or_else(|why| fault(at, why))?;
         let (shapes, is_dual) = (suffix.map(|suffix| suffix.1), alone.is_some());
-        let mut statement =
-            Self { at, op, shapes, is_dual, operands: Vec::new(), stated: Stated::default() };
+        let mut statement = Self {
+            at,
+            op,
+            shapes,
+            is_dual,
+            operands: Vec::new(),
+            further: Vec::new(),
+            stated: Stated::default(),
+        };
         while !cursor.is_done() && !cursor.starts_with("::") {
-            if !statement.stated.read(cursor, op, target)? {
+            if op.encoding() == super::Encoding::Mimg
+                && statement.further.is_empty()
+                && cursor.eat("[")
+            {
+                statement.operands.push(Written::read(cursor, op, target)?);
+                while cursor.eat(",") {
+                    statement.further.push(Written::read(cursor, op, target)?);
+                }
+                cursor.expect("]")?;
+            } else if !statement.stated.read(cursor, op, target)? {
                 statement.operands.push(Written::read(cursor, op, target)?);
             }
             cursor.eat(",");
+        }
+        if statement.stated.to_lds {
+            let own = Op::from_name(&format!("{}_LDS", op.name())).filter(|it| it.says_lds(target));
+            statement.op = own.map_or_else(|| fault(at, super::Illegal::Modifier), Ok)?;
         }
         Ok(statement)
     }
@@ -152,6 +174,17 @@ impl Statement {
         }
         for (&index, written) in sources.iter().zip(written_sources) {
             written.place_source(&mut inst, index)?;
+        }
+        let mut places = op.image_address_sources().skip(1);
+        for written in &self.further {
+            let index =
+                places.next().map_or_else(|| fault(self.at, super::Illegal::OperandCount), Ok)?;
+            written.place_source(&mut inst, index)?;
+        }
+        if let Some(last) = inst.sources.last_mut().filter(|_| op.has(Flags::TYPED)) {
+            *last = Operand::Imm(
+                self.stated.format.unwrap_or(super::formats::Format::DEFAULT_CODE).into(),
+            );
         }
         inst.tie_sources();
         inst.check(target).or_else(|why| fault(self.at, why))?;

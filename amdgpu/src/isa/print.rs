@@ -3,7 +3,9 @@
 use std::fmt::{self, Formatter, Write};
 
 use super::constant::{FLOAT_CODE, FLOATS, inline_code};
-use super::spelling::{OUTPUT_SCALES, SELECTS, UNUSED, cache_names, dpp_control};
+use super::spelling::{
+    OUTPUT_SCALES, SELECTS, SHAPE_PREFIX, SHAPES, UNUSED, cache_names, dpp_control,
+};
 use super::{
     Cache, Dpp, Encoding, Flags, Form, Kind, Lanes, MachineInst, Op, Operand, OperandType,
     SymbolPart, Value, literal_for, register,
@@ -151,6 +153,13 @@ impl Assembly<'_> {
         if op.encoding() == Encoding::Smem && source == Operand::Off {
             return signed_hex(modifiers.memory().offset, out);
         }
+        if op.encoding() == Encoding::Mimg && index == usize::from(op.has(Flags::MAY_STORE)) {
+            let parts = op.image_address_sources().filter_map(|it| sources.get(it)?.reg());
+            let parts: Vec<String> = parts.map(super::register_name).collect();
+            if parts.len() > 1 {
+                return write!(out, "[{}]", parts.join(", "));
+            }
+        }
         let packed = op.encoding() == Encoding::Vop3p && !op.has(Flags::MIX);
         let neg = modifiers.neg(index) && !packed;
         // A minus sign before a constant would become part of the constant.
@@ -224,9 +233,21 @@ impl Assembly<'_> {
 
     fn memory_modifiers(&self, out: &mut Formatter<'_>) -> fmt::Result {
         let MachineInst { op, modifiers, defs, sources, .. } = self.inst;
+        if let Some(format) =
+            sources.last().and_then(|it| it.imm()).filter(|_| op.has(Flags::TYPED))
+        {
+            super::formats::print(format as u8, &self.target, out)?;
+        }
         word_if(modifiers.memory().idxen, " idxen", out)?;
         word_if(modifiers.memory().offen, " offen", out)?;
-        if op.has(Flags::TWO_OFFSETS) {
+        let image = (op.encoding() == Encoding::Mimg).then(|| modifiers.memory().image());
+        if let Some(image) = image {
+            write!(out, " dmask:{:#x}", image.channels)?;
+            if self.target.has(Feature::ImageShapes) {
+                write!(out, " dim:{SHAPE_PREFIX}{}", SHAPES[image.shape as usize])?;
+            }
+            word_if(image.unnormalized, " unorm", out)?;
+        } else if op.has(Flags::TWO_OFFSETS) {
             number(" offset0", modifiers.memory().two_offsets()[0].into(), out)?;
             number(" offset1", modifiers.memory().two_offsets()[1].into(), out)?;
         } else if op.encoding() != Encoding::Smem || sources.last() != Some(&Operand::Off) {
@@ -237,7 +258,10 @@ impl Assembly<'_> {
             cache |= Cache::GLC;
         }
         let mut set = cache_names(*op, &self.target).into_iter().filter(|it| cache.contains(it.0));
-        set.try_for_each(|(_, name)| write!(out, " {name}"))
+        set.try_for_each(|(_, name)| write!(out, " {name}"))?;
+        word_if(image.is_some_and(|it| it.layered), " da", out)?;
+        word_if(image.is_some_and(|it| it.halves), " d16", out)?;
+        word_if(op.says_lds(&self.target), " lds", out)
     }
 
     fn vector_modifiers(&self, out: &mut Formatter<'_>) -> fmt::Result {
@@ -275,7 +299,7 @@ impl Assembly<'_> {
             write!(out, " {}", OUTPUT_SCALES[usize::from(modifiers.omod())])?;
         }
         match modifiers.dpp() {
-            Some(dpp) => dpp_modifiers(dpp, out),
+            Some(dpp) => dpp_modifiers(dpp, &self.target, out),
             None if modifiers.form() == Form::Sdwa => self.sdwa_modifiers(out),
             None => Ok(()),
         }
@@ -297,7 +321,7 @@ impl Assembly<'_> {
     }
 }
 
-fn dpp_modifiers(dpp: Dpp, out: &mut Formatter<'_>) -> fmt::Result {
+fn dpp_modifiers(dpp: Dpp, target: &Target, out: &mut Formatter<'_>) -> fmt::Result {
     match dpp.lanes {
         Lanes::Eight(lanes) => {
             for lane in 0..8 {
@@ -307,7 +331,7 @@ fn dpp_modifiers(dpp: Dpp, out: &mut Formatter<'_>) -> fmt::Result {
             out.write_str("]")?;
         }
         Lanes::Rows(rows) => {
-            match dpp_control(rows.control) {
+            match dpp_control(rows.control, target) {
                 Some(("quad_perm", Some(lanes))) => {
                     let [a, b, c, d] = [0, 2, 4, 6].map(|bit| lanes >> bit & 3);
                     write!(out, " quad_perm:[{a},{b},{c},{d}]")?;

@@ -2,6 +2,7 @@
 
 use wavelift_mir::PhysReg;
 
+use super::Image;
 use super::constant::inline_value;
 use super::dual::short_form;
 use super::layout::Layout;
@@ -11,14 +12,21 @@ use super::{
     offset_range,
 };
 use crate::{Feature, Target};
+use wavelift_mir::ImageShape;
 
 /// Legal instances of `op` in each of its forms: a plain one, and that one with each modifier set
 /// and with each kind of operand in each place.
 #[doc(hidden)]
 pub fn samples(op: Op, target: &Target) -> Vec<MachineInst> {
+    if op.encoding() == Encoding::Mimg {
+        return image_samples(op, target);
+    }
     let mut all = Vec::new();
     for plain in layouts().filter(|&plain| op.has_layout(plain, target)) {
         let form = plain.form();
+        let is_wide = op.defs().iter().chain(op.sources()).any(|ty| ty.dwords > 1 && !ty.is_mask());
+        let plain =
+            if form == Form::Dpp && is_wide { plain.set(Field::DPP_CTRL, 0x153) } else { plain };
         let mut variants = vec![plain, plain.with_op_sel(1)];
         variants.extend(
             plain.dpp().filter(|dpp| dpp.is_dpp8()).map(|_| plain.set(Field::FETCH_INACTIVE, 1)),
@@ -52,7 +60,9 @@ pub fn samples(op: Op, target: &Target) -> Vec<MachineInst> {
                 .then(|| Modifiers::from(Memory { offen: true, idxen: true, ..Memory::NONE })),
         );
         if form == Form::Dpp && op == Op::V_MOV_B32 {
-            variants.extend((0x130..0x144).map(|control| plain.set(Field::DPP_CTRL, control)));
+            variants.extend(
+                (0x130..0x144).chain([0x151]).map(|control| plain.set(Field::DPP_CTRL, control)),
+            );
         }
         variants.sort_by_key(|modifiers| modifiers.untagged());
         variants.dedup();
@@ -65,6 +75,42 @@ pub fn samples(op: Op, target: &Target) -> Vec<MachineInst> {
     if !matches!(op, Op::GLOBAL_ATOMIC_ADD_F32 | Op::GLOBAL_ATOMIC_PK_ADD_F16) {
         all.extend(in_agprs);
     }
+    all.retain(|inst| inst.check(target).is_ok());
+    all
+}
+
+fn image_samples(op: Op, target: &Target) -> Vec<MachineInst> {
+    let mut all = Vec::new();
+    let shapes = if target.has(Feature::ImageShapes) {
+        &ImageShape::ALL[..6]
+    } else {
+        &ImageShape::ALL[..1]
+    };
+    for (&shape, channels) in shapes.iter().flat_map(|shape| [1, 3, 4, 7, 15].map(|it| (shape, it)))
+    {
+        let plain = Modifiers::from(Memory::from(Image::new(channels, shape, target)));
+        let fields = op.exists(target).then(|| Layout::of(op, Modifiers::NONE, target).modifiers);
+        let flags = fields
+            .into_iter()
+            .flatten()
+            .filter(|it| it.0.width() == 1)
+            .map(|it| plain.set(it.0, 1));
+        for modifiers in flags.chain([plain]) {
+            let mut inst = with_registers(op, modifiers, target);
+            let (_, dwords) = op.image_address(shape);
+            let first = usize::from(op.has(Flags::MAY_STORE));
+            inst.sources[first] = PhysReg::vgpr(100, dwords).into();
+            all.extend([MachineInst { defs: Default::default(), ..inst.clone() }, inst.clone()]);
+            all.extend(inst.agpr_variants(target));
+            for (part, index) in (0..dwords).zip(op.image_address_sources()).filter(|_| dwords > 1)
+            {
+                let size = if part < 4 { 1 } else { dwords - part };
+                inst.sources[index] = PhysReg::vgpr(90 - 10 * u16::from(part), size).into();
+            }
+            all.push(inst);
+        }
+    }
+    all.dedup();
     all.retain(|inst| inst.check(target).is_ok());
     all
 }
@@ -124,7 +170,8 @@ fn register(ty: OperandType, position: usize, target: &Target) -> Operand {
 
 fn with_registers(op: Op, modifiers: Modifiers, target: &Target) -> MachineInst {
     let mut inst = MachineInst::new(op, modifiers, &[], &[]);
-    inst.defs.extend(op.defs().iter().enumerate().map(|(index, &ty)| register(ty, index, target)));
+    inst.defs =
+        (0..op.defs().len()).map(|index| register(inst.def_type(index), index, target)).collect();
     if op.encoding() == Encoding::Vopc
         && op.has(Flags::WRITES_EXEC)
         && target.has(Feature::CmpxWritesOnlyExec)

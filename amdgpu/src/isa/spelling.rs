@@ -8,6 +8,10 @@ pub(super) const SELECTS: [&str; 7] =
     ["BYTE_0", "BYTE_1", "BYTE_2", "BYTE_3", "WORD_0", "WORD_1", "DWORD"];
 pub(super) const UNUSED: [&str; 3] = ["UNUSED_PAD", "UNUSED_SEXT", "UNUSED_PRESERVE"];
 pub(super) const OUTPUT_SCALES: [&str; 4] = ["mul:1", "mul:2", "mul:4", "div:2"];
+/// In the order of [`wavelift_mir::ImageShape::ALL`], each after [`SHAPE_PREFIX`].
+pub(super) const SHAPES: [&str; 8] =
+    ["1D", "2D", "3D", "CUBE", "1D_ARRAY", "2D_ARRAY", "2D_MSAA", "2D_MSAA_ARRAY"];
+pub(super) const SHAPE_PREFIX: &str = "SQ_RSRC_IMG_";
 
 pub(super) fn cache_names(op: Op, target: &Target) -> [(Cache, &'static str); 4] {
     let scoped = op.encoding().is_vmem() && target.has(Feature::ScopeBits);
@@ -16,7 +20,7 @@ pub(super) fn cache_names(op: Op, target: &Target) -> [(Cache, &'static str); 4]
 }
 
 /// The name and argument of a `dpp_ctrl` number, if it means anything.
-pub(super) fn dpp_control(control: u16) -> Option<(&'static str, Option<u16>)> {
+pub(super) fn dpp_control(control: u16, target: &Target) -> Option<(&'static str, Option<u16>)> {
     Some(match control {
         0..=0xff => ("quad_perm", Some(control)),
         0x101..=0x10f => ("row_shl", Some(control & 15)),
@@ -30,6 +34,7 @@ pub(super) fn dpp_control(control: u16) -> Option<(&'static str, Option<u16>)> {
         0x141 => ("row_half_mirror", None),
         0x142 => ("row_bcast", Some(15)),
         0x143 => ("row_bcast", Some(31)),
+        0x150..=0x15f if target.has(Feature::WideDpp) => ("row_newbcast", Some(control & 15)),
         0x150..=0x15f => ("row_share", Some(control & 15)),
         0x160..=0x16f => ("row_xmask", Some(control & 15)),
         _ => return None,
@@ -46,6 +51,11 @@ impl Op {
             _ if self.encoding() == Encoding::Vop3p => &[0, 1, 2][..sources],
             _ => [&[3][..], &[0, 3], &[0, 1, 3], &[0, 1, 2, 3]][sources],
         }
+    }
+
+    /// Whether it is spelled as a plain load, with `lds` at the end.
+    pub(super) fn says_lds(self, target: &Target) -> bool {
+        matches!(self.opcode(target), Some((Encoding::MubufToLds | Encoding::GlobalToLds, _)))
     }
 
     /// Whether its SDWA form chooses a part of the def.
@@ -73,7 +83,10 @@ impl MachineInst {
             let tied = op.tied_source(*modifiers) == Some(index)
                 && !defs.is_empty()
                 && !op.has(Flags::WMMA);
-            let implied = index == 3 && op.encoding() == Encoding::Vop3;
+            // A format is written as a modifier, and an image's address as one operand.
+            let implied = index == 3 && op.encoding() == Encoding::Vop3
+                || op.has(Flags::TYPED) && index == count - 1
+                || op.encoding() == Encoding::Mimg && op.sources()[index].optional;
             !(tied || implied || *op == Op::V_SWAP_B32 || op.sources()[index].kind == Kind::Zero)
         })
     }

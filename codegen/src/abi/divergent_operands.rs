@@ -2,7 +2,7 @@
 //!
 //! Requires legalised code with reducible cycles, and walks the thread CFG. Afterwards every callee
 //! is uniform, as a wave's one program counter demands, and so is every `inreg` argument, buffer
-//! resource and scalar offset. Each new cycle has one preheader and one latch.
+//! or image resource, sampler and scalar offset. Each new cycle has one preheader and one latch.
 //!
 //! Each trip takes the first waiting lane's operands and serves all the lanes that share them. The
 //! instruction is inside the loop: after it, lanes would have rejoined with their operands mixed again.
@@ -10,8 +10,8 @@
 use smallvec::SmallVec;
 use wavelift_analysis::Changed;
 use wavelift_mir::{
-    Block, BufferOperands, Builder, Function, Inst, Intrinsic, Opcode, Operand, Predicate, Reg,
-    RegDef, Type,
+    Block, BufferOperands, Builder, Function, ImageOperands, Inst, Intrinsic, Opcode, Operand,
+    Predicate, Reg, RegDef, Type,
 };
 
 use crate::pass::{Context, PassResult};
@@ -58,6 +58,7 @@ fn scalar_operands(function: &Function, inst: Inst) -> impl Iterator<Item = (usi
     // A bit for each source. A call's arguments follow its callee and their own mask.
     let mut mask = match opcode {
         Opcode::Call => (sources[1].imm().unwrap_or(0) as u64) << 2 | 1,
+        _ if opcode.is_image_access() => ImageOperands::SCALAR.map(|it| 1 << it).sum(),
         _ if opcode.is_buffer_access() => BufferOperands::SCALAR.iter().map(|it| 1 << it).sum(),
         _ => 0,
     };

@@ -20,6 +20,7 @@ pub(crate) fn run(module: &mut Module, options: &Options) -> Result<(), Error> {
 }
 
 fn lower(function: &mut Function, options: &Options) -> Result<(), Error> {
+    super::stack_marks::lower(function);
     let by_value = function.params.iter().filter(|param| param.attributes.has("byval"));
     if by_value.flat_map(|param| &param.parts).any(|&(reg, _)| function.ty(reg) != PRIVATE) {
         return Err(Error::unsupported(function.loc, "a byval pointer outside address space 5"));

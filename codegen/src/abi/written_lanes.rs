@@ -35,7 +35,7 @@ struct Record {
 }
 
 pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
-    if !function.all_insts().any(|inst| function.intrinsic(inst) == Some(Intrinsic::WriteLane)) {
+    if !function.may_use(Intrinsic::WriteLane) {
         return Ok(Changed::Nothing);
     }
     let tracked = tracked_values(function);

@@ -7,5 +7,7 @@ pub(crate) mod lower_branches;
 pub(crate) mod normal_form;
 pub(crate) mod normalize_cycles;
 pub(crate) mod order_blocks;
+pub(crate) mod split_assembly;
 pub(crate) mod split_edges;
 pub(crate) mod unify_exits;
+pub(crate) mod whole_wave;

@@ -11,15 +11,10 @@ pub(super) fn define(
     variable: &Variable,
 ) -> Result<Definition, Error> {
     let section = symbol.section.as_deref().unwrap_or_default();
-    let runs_at_load = matches!(&*symbol.name, "llvm.global_ctors" | "llvm.global_dtors")
-        || [".init_array", ".fini_array"].iter().any(|list| section.starts_with(list));
-    if runs_at_load && symbol.defined && variable.size != 0 {
-        return Err(Error::unsupported(symbol.loc, "a global constructor or destructor"));
-    }
     if let Some((aliasee, offset)) = symbol.alias {
         return Ok(Definition::Alias { symbol: aliasee.index(), offset });
     }
-    if !symbol.defined || runs_at_load || section == "llvm.metadata" || !is_in_object(variable) {
+    if !symbol.defined || section == "llvm.metadata" || !is_in_object(variable) {
         return Ok(Definition::Undefined);
     }
     let mut data = Data {

@@ -77,7 +77,9 @@ fn should_release_vgprs(code: &Code, function: &Function, target: &Target) -> bo
 fn clause_length(code: &Code, function: &Function, ids: &[Id]) -> usize {
     let kind = |item: &Item| {
         let op = item.inst().op;
-        let clauses = op.encoding().is_vmem() || op.encoding() == Encoding::Smem;
+        // A clause may not mix the kinds of image access.
+        let clauses = op.encoding().is_vmem() && op.encoding() != Encoding::Mimg
+            || op.encoding() == Encoding::Smem;
         (clauses && op.has(Flags::MAY_LOAD) != op.has(Flags::MAY_STORE))
             .then(|| (op.encoding(), op.has(Flags::MAY_LOAD)))
     };

@@ -16,7 +16,7 @@ use wavelift_mir::{AddressSpace, Function, MemAccess, Ordering, Scope};
 use crate::pass::{Context, PassResult};
 use crate::shared::code::Code;
 
-const VECTOR_MEMORY: &[Event] = &[Event::VectorLoad, Event::VectorStore];
+const VECTOR_MEMORY: &[Event] = &[Event::VectorLoad, Event::Sample, Event::VectorStore];
 
 pub(crate) fn run(code: &mut Code, function: &mut Function, context: &mut Context) -> PassResult {
     let (target, caches) = (context.target, context.target.caches());

@@ -25,7 +25,7 @@
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 use wavelift_amdgpu::hazards::{Counter, Event, Tracking, Wait};
-use wavelift_amdgpu::isa::{Flags, MachineInst, Op, Operand};
+use wavelift_amdgpu::isa::{Encoding, Flags, MachineInst, Op, Operand};
 use wavelift_amdgpu::{Feature, Mode, Target};
 use wavelift_analysis::Changed;
 use wavelift_mir::{AddressSpace, Block, Cfg, Function, MemAccess, PhysReg, PhysSet, SourceLoc};
@@ -37,6 +37,9 @@ use crate::shared::code::Code;
 /// A wait joins one that is at most this many instructions earlier. That gives up a few cycles of
 /// overlap at worst, and always saves issuing it.
 const JOINING_DISTANCE: usize = 4;
+
+/// Stands for all of LDS among the registers that loads have yet to write. No load writes the real one.
+const LDS: PhysReg = PhysReg::SHARED_LIMIT;
 
 pub(crate) fn run(code: &mut Code, function: &mut Function, context: &mut Context) -> PassResult {
     let (cfg, target) = (context.analyses.cfg(function), context.target);
@@ -113,6 +116,10 @@ impl Planner<'_> {
             {
                 let is_soft = inst.modifiers.soft();
                 wait = wait.join(if is_soft { self.outstanding.trim(given) } else { given });
+                // A fence that orders LDS covers the loads into it.
+                if is_soft && given.join(Wait::for_all(&[Event::Lds], target)) == given {
+                    wait = wait.join(self.outstanding.needed_for_any(&[LDS].into_iter().collect()));
+                }
                 self.plan.push((index, Change::Remove));
                 continue;
             }
@@ -167,6 +174,8 @@ struct Load {
     counter: Counter,
     /// The fewest operations that have been issued on the counter since.
     later: u8,
+    /// A later load of its queue writes after it.
+    writes_in_order: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -236,7 +245,9 @@ impl Outstanding {
             let Some(reg) = operand.reg().filter(|&reg| self.awaited.overlaps(reg)) else { return };
             let own = Event::of(inst).filter(|_| is_def).map(|event| event.tracking(target));
             for load in self.loads.iter().filter(|load| load.reg.overlaps(reg)) {
-                if !own.is_some_and(|own| self.can_follow(own, load.counter)) {
+                if !(load.writes_in_order
+                    && own.is_some_and(|own| self.can_follow(own, load.counter)))
+                {
                     let count = if self.in_order(load.counter) { load.later } else { 0 };
                     wait = wait.and(load.counter, count.into());
                 }
@@ -244,6 +255,10 @@ impl Outstanding {
         };
         inst.sources.iter().for_each(|source| need(source, false));
         inst.defs.iter().for_each(|def| need(def, true));
+        // Another wave may read it after a barrier.
+        if matches!(inst.op.encoding(), Encoding::Ds | Encoding::Flat) || inst.op == Op::S_BARRIER {
+            need(&LDS.into(), false);
+        }
         wait
     }
 
@@ -294,7 +309,7 @@ impl Outstanding {
             self.follow_other_code(target);
         }
         let Some(event) = Event::of(inst) else { return };
-        let Tracking { counters, queue, .. } = *event.tracking(target);
+        let Tracking { counters, queue, writes_in_order } = *event.tracking(target);
         for &counter in counters {
             let split = counters.len() > 1 && !counter.is_open_across_calls(target);
             self.counters[counter as usize].include(CounterState { busy: true, queue, split });
@@ -302,8 +317,9 @@ impl Outstanding {
             for load in self.loads.iter_mut().filter(|load| load.counter == counter) {
                 load.later = (load.later + 1).min(limit);
             }
-            for reg in inst.defs.iter().filter_map(|def| def.reg()) {
-                self.add(Load { reg, counter, later: 0 });
+            let lds = inst.op.has(Flags::TO_LDS).then_some(LDS);
+            for reg in inst.defs.iter().filter_map(|def| def.reg()).chain(lds) {
+                self.add(Load { reg, counter, later: 0, writes_in_order });
             }
         }
         if event == Event::ScalarMemory
@@ -316,7 +332,8 @@ impl Outstanding {
 
     /// Returns whether that was news.
     fn add(&mut self, load: Load) -> bool {
-        let same = |known: &&mut Load| (known.reg, known.counter) == (load.reg, load.counter);
+        let key = |load: &Load| (load.reg, load.counter, load.writes_in_order);
+        let same = |known: &&mut Load| key(known) == key(&load);
         match self.loads.iter_mut().find(same) {
             Some(known) if known.later <= load.later => return false,
             Some(known) => known.later = load.later,

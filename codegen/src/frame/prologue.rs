@@ -4,7 +4,7 @@
 //! Requires physical registers. Afterwards `Function::frame` is final. It walks no CFG.
 
 use crate::pass::{Context, PassResult};
-use crate::shared::frame::{calls, clobbers_of_call, has_calls};
+use crate::shared::frame::{calls, clobbers_of_call, has_calls, reserved_vgprs};
 use crate::shared::launch::initial_state;
 use crate::shared::machine::Emit;
 use crate::shared::scratch::{OFFSET_SPAN, Scratch, pointer_shift};
@@ -72,6 +72,8 @@ fn plan_saves(function: &mut Function, context: &Context) -> Result<Saves, Error
     let lanes = context.target.wave_size();
     let holders = function.frame.whole_wave_vgprs.clone();
     holders.iter().for_each(|&reg| written.remove(reg));
+    let reserved: Vec<PhysReg> = reserved_vgprs(function).map(|it| PhysReg::vgpr(it, 1)).collect();
+    reserved.iter().for_each(|&reg| written.remove(reg));
     let mut saves = Saves::default();
     let frame = &mut function.frame;
     let mut next_dword = || {
@@ -93,7 +95,7 @@ fn plan_saves(function: &mut Function, context: &Context) -> Result<Saves, Error
         lanes_used += 1;
     }
     let holders = holders.iter().take(lanes_used.div_ceil(lanes) as usize);
-    saves.whole_wave.extend(holders.map(|&reg| (reg, next_dword())));
+    saves.whole_wave.extend(holders.chain(&reserved).map(|&reg| (reg, next_dword())));
     frame.lanes_used = lanes_used;
     calls(function).for_each(|call| written.union_with(&clobbers_of_call(function, context, call)));
     written.insert(PhysReg::VCC);

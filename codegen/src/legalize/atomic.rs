@@ -92,7 +92,10 @@ impl Legalizer<'_> {
             let mut access = plain(location.access);
             access.space = AddressSpace::PRIVATE;
             let address = this.low_half(location.address);
-            Regs::from_elem(this.update_private(atomic, Location { address, access }), 1)
+            Regs::from_elem(
+                this.update_private(atomic, Location { address, access, ..location }),
+                1,
+            )
         };
         let shared = |this: &mut Self| Regs::from_elem(this.update_shared(atomic, location), 1);
         self.either(is_private, private, shared)[0]
@@ -101,7 +104,10 @@ impl Legalizer<'_> {
     fn update_shared(&mut self, atomic: Atomic, location: Location) -> Reg {
         let Atomic { opcode, operand, flags, .. } = atomic;
         match opcode {
-            _ if self.is_one_instruction(atomic, &location.access) => {
+            // Buffers have no sum of bfloats.
+            _ if self.is_one_instruction(atomic, &location.access)
+                && !(location.buffer.is_some() && flags.contains(Flags::BFLOAT)) =>
+            {
                 let expected = atomic.expected.map(Value::reg);
                 self.flagged(flags & (Flags::PAIR | Flags::BFLOAT), |this| {
                     this.atomic_instruction(opcode, location, expected, operand.reg())
@@ -145,10 +151,11 @@ impl Legalizer<'_> {
                 if is_global { location.address } else { this.low_half(location.address) };
             let access = in_space(location.access, space);
             let old = match space {
-                AddressSpace::PRIVATE => {
-                    this.update_private(atomic, Location { address, access: plain(access) })
-                }
-                _ => this.update_shared(atomic, Location { address, access }),
+                AddressSpace::PRIVATE => this.update_private(
+                    atomic,
+                    Location { address, access: plain(access), ..location },
+                ),
+                _ => this.update_shared(atomic, Location { address, access, ..location }),
             };
             Regs::from_elem(old, 1)
         };
@@ -168,6 +175,11 @@ impl Legalizer<'_> {
         expected: Option<Reg>,
         operand: Reg,
     ) -> Reg {
+        if let Some(resource) = location.buffer {
+            let data: Regs = [operand].into_iter().chain(expected).collect();
+            let opcode = super::buffer::buffer_form(opcode);
+            return self.through(resource, opcode, location.address, &data, location.access)[0];
+        }
         let regs = [Some(location.address), expected, Some(operand)].into_iter().flatten();
         let sources: SmallVec<[Operand; 3]> = regs.map(Operand::Reg).collect();
         let old = self.builder.function.new_reg(self.ty(operand));
@@ -182,8 +194,7 @@ impl Legalizer<'_> {
         location: Location,
         update: impl FnOnce(&mut Self, Reg) -> Reg,
     ) -> Reg {
-        let ty = Type::scalar(8 * location.access.bytes);
-        let guess = self.builder.load(ty, location.address, plain(location.access));
+        let guess = self.load_piece(Location { access: plain(location.access), ..location });
         self.repeat(&[guess], |this, guess| {
             let new = update(this, guess[0]);
             let found = this.atomic_instruction(AtomicCmpXchg, location, Some(guess[0]), new);
@@ -192,7 +203,7 @@ impl Legalizer<'_> {
     }
 
     fn update_within_dword(&mut self, atomic: Atomic, location: Location) -> Reg {
-        let Location { mut address, mut access } = location;
+        let Location { mut address, mut access, .. } = location;
         let mut shift = self.imm32(0);
         if access.align < 4 {
             let low = self.dword(AnyExt, Value::new(self.ty(address).bits(), address));
@@ -202,14 +213,15 @@ impl Legalizer<'_> {
         }
         // The dword may hold the end of one object and the start of another.
         (access.bytes, access.align, access.object) = (4, 4, 0);
-        let found = self.swap_until_unchanged(Location { address, access }, |this, dword| {
-            let old = Value::new(atomic.ty.bits(), this.op(LShr, dword, shift));
-            let new = this.updated(atomic, old);
-            let changes = this.arithmetic(Xor, old, new);
-            let changes = this.dword(ZExt, changes);
-            let changes = this.op(Shl, changes, shift);
-            this.op(Xor, dword, changes)
-        });
+        let found =
+            self.swap_until_unchanged(Location { address, access, ..location }, |this, dword| {
+                let old = Value::new(atomic.ty.bits(), this.op(LShr, dword, shift));
+                let new = this.updated(atomic, old);
+                let changes = this.arithmetic(Xor, old, new);
+                let changes = this.dword(ZExt, changes);
+                let changes = this.op(Shl, changes, shift);
+                this.op(Xor, dword, changes)
+            });
         self.op(LShr, found, shift)
     }
 

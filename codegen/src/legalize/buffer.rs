@@ -2,8 +2,37 @@
 
 use super::value::Value;
 use super::{Legalizer, Regs};
-use smallvec::SmallVec;
 use wavelift_mir::{BufferOperands, Error, Flags, Inst, MemAccess, Opcode, Operand, Reg, Type};
+
+/// What a fat pointer has besides its offset.
+#[derive(Clone, Copy)]
+pub(super) struct Resource {
+    pub dwords: [Reg; 4],
+    index: Option<Reg>,
+}
+
+impl Resource {
+    pub fn of_pointer(dwords: &[Reg]) -> Self {
+        let (below, &resource) = dwords.split_last_chunk().expect("a fat pointer has a resource");
+        Self { dwords: resource, index: below.get(1).copied() }
+    }
+}
+
+/// The form of an atomic operation that goes through a resource.
+#[rustfmt::skip]
+pub(super) fn buffer_form(atomic: Opcode) -> Opcode {
+    use Opcode::*;
+    match atomic {
+        AtomicCmpXchg => BufferCmpSwap, AtomicXchg => BufferSwap,
+        AtomicAdd => BufferAdd,         AtomicSub => BufferSub,
+        AtomicAnd => BufferAnd,         AtomicOr => BufferOr,       AtomicXor => BufferXor,
+        AtomicMin => BufferSMin,        AtomicMax => BufferSMax,
+        AtomicUMin => BufferUMin,       AtomicUMax => BufferUMax,
+        AtomicIncWrap => BufferInc,     AtomicDecWrap => BufferDec,
+        AtomicFAdd => BufferFAdd,       AtomicFMin => BufferFMin,   AtomicFMax => BufferFMax,
+        _ => unreachable!("{atomic:?} is never one instruction"),
+    }
+}
 
 impl Legalizer<'_> {
     pub(super) fn split_buffer_access(&mut self, inst: Inst) -> Result<(), Error> {
@@ -41,6 +70,58 @@ impl Legalizer<'_> {
         Ok(())
     }
 
+    /// One access through a fat pointer. Gives its result, if it has one.
+    pub(super) fn through(
+        &mut self,
+        resource: Resource,
+        opcode: Opcode,
+        offset: Reg,
+        data: &[Reg],
+        access: MemAccess,
+    ) -> Regs {
+        let operands = BufferOperands {
+            resource: resource.dwords,
+            index: resource.index,
+            offset,
+            scalar_offset: self.imm32(0),
+            policy: 0,
+            format: None,
+            data: data.into(),
+        };
+        self.buffer_instruction(opcode, &operands, access).1
+    }
+
+    fn buffer_instruction(
+        &mut self,
+        opcode: Opcode,
+        operands: &BufferOperands,
+        access: MemAccess,
+    ) -> (Inst, Regs) {
+        let ty = Type::of_dwords(access.bytes.div_ceil(4));
+        let result: Option<Reg> =
+            (opcode != Opcode::BufferStore).then(|| self.builder.function.new_reg(ty));
+        let inst =
+            self.builder.inst(opcode, result.map(Operand::Reg).as_slice(), &operands.sources());
+        self.builder.function.set_access(inst, access);
+        (inst, result.into_iter().collect())
+    }
+
+    /// Only its pointers have to become integers.
+    pub(super) fn keep_load_to_lds(&mut self, inst: Inst) -> Result<(), Error> {
+        let bytes = self.access_of(inst).bytes;
+        if !matches!(bytes, 1 | 2 | 4) {
+            return self.refuse(format_args!("a load to LDS of {bytes} bytes"));
+        }
+        for index in 0..self.function().sources(inst).len() {
+            if let Some(source) = self.function().sources(inst)[index].reg() {
+                self.builder.function.sources_mut(inst)[index] =
+                    self.element(source, 0).reg().into();
+            }
+        }
+        self.builder.keep(inst);
+        Ok(())
+    }
+
     fn has_buffer_atomic(&self, inst: Inst, result: Reg) -> bool {
         let (data, ty) = (self.function()[inst], self.ty(result));
         let is_pair = ty == Type::S16.with_lanes(2) && !data.flags.contains(Flags::BFLOAT);
@@ -62,15 +143,11 @@ impl Legalizer<'_> {
         let offset = self.imm32(offset);
         let operands =
             BufferOperands { offset: self.advance(operands.offset, offset), ..operands.clone() };
-        let (data, ty) = (self.function()[like], Type::of_dwords(access.bytes.div_ceil(4)));
-        let result: Option<Reg> =
-            (data.opcode != Opcode::BufferStore).then(|| self.builder.function.new_reg(ty));
-        let defs: SmallVec<[Operand; 1]> = result.map(Operand::Reg).into_iter().collect();
-        let inst = self.builder.inst(data.opcode, &defs, &operands.sources());
-        self.builder.function.set_access(inst, access);
-        if data.opcode == Opcode::BufferFAdd && self.ty(self.function().result(like)).is_vector() {
+        let opcode = self.function().opcode(like);
+        let (inst, result) = self.buffer_instruction(opcode, &operands, access);
+        if opcode == Opcode::BufferFAdd && self.ty(self.function().result(like)).is_vector() {
             self.builder.function[inst].flags = Flags::PAIR;
         }
-        result.into_iter().collect()
+        result
     }
 }

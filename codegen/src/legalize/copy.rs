@@ -1,4 +1,4 @@
-//! `memcpy`, `memmove` and `memset`: straight code when short, and loops otherwise.
+//! `memcpy`, `memmove` and the two `memset`s: straight code when short, and loops otherwise.
 
 use super::memory::Location;
 use super::value::Value;
@@ -52,7 +52,7 @@ impl Legalizer<'_> {
         if let (MemMove, Source::Memory(from)) = (self.function().opcode(inst), from)
             && from.access.space.may_alias(to.access.space)
         {
-            transfer.backwards = self.is_above(to, from)?;
+            transfer.backwards = self.is_above(to, from);
             transfer.granule = unit;
         }
         let round = if known.is_some() { LONG_ROUND } else { SHORT_ROUND };
@@ -80,13 +80,40 @@ impl Legalizer<'_> {
         self.locate(source, access).map(Source::Memory)
     }
 
-    fn is_above(&mut self, a: Location, b: Location) -> Result<Reg, Error> {
+    fn is_above(&mut self, a: Location, b: Location) -> Reg {
         let common =
             if a.access.space == b.access.space { a.access.space } else { AddressSpace::FLAT };
-        let a = self.convert_address(a.address, a.access.space, common)?;
-        let b = self.convert_address(b.address, b.access.space, common)?;
+        let [a, b] = [a, b].map(|it| match it.buffer {
+            Some(buffer) => {
+                let high = self.op_imm(And, buffer.dwords[1], 0xffff);
+                let base = self.join(&[buffer.dwords[0], high]);
+                self.advance(base, it.address)
+            }
+            None => self.convert_address(it.address, it.access.space, common),
+        });
         let bits = self.ty(a).bits();
-        Ok(self.icmp(Predicate::Ugt, Value::new(bits, a), Value::new(bits, b)))
+        self.icmp(Predicate::Ugt, Value::new(bits, a), Value::new(bits, b))
+    }
+
+    pub(super) fn expand_pattern(&mut self, inst: Inst) -> Result<(), Error> {
+        let to = self.locate(self.function().source(inst, 0), self.access_of(inst))?;
+        let (pattern, count) = (self.function().source(inst, 1), self.operand(inst, 2));
+        let stride = self.function().sources(inst)[3].imm().unwrap_or(0) as u32;
+        let (dwords, access) =
+            (self.stored_dwords(pattern), to.access.part(stride, self.ty(pattern).bytes()));
+        let count = self.resize(ZExt, count, if count.bits > 32 { 64 } else { 32 }).reg();
+        let any = self.compare_imm(Predicate::Ne, count, 0);
+        let stores = |this: &mut Self| {
+            this.repeat(&[to.address, count], |this, state| {
+                this.store_dwords(Location { address: state[0], access, ..to }, &dwords);
+                let (stride, left) = (this.imm32(stride), this.op_imm(Sub, state[1], 1));
+                let next = Regs::from_slice(&[this.advance(state[0], stride), left]);
+                (next, this.compare_imm(Predicate::Ne, left, 0))
+            });
+            Regs::new()
+        };
+        self.either(any, stores, |_| Regs::new());
+        Ok(())
     }
 
     /// Takes the count of bytes moved from `start` to `end`, in rounds of `bytes`.
@@ -116,6 +143,7 @@ impl Legalizer<'_> {
         let part = |this: &mut Self, whole: Location| Location {
             address: this.advance(whole.address, offset),
             access: whole.access.part(like, bytes),
+            ..whole
         };
         let dwords = match transfer.from {
             Source::Pattern(dword) => Regs::from_elem(dword, bytes.div_ceil(4) as usize),

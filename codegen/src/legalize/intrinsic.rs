@@ -3,9 +3,11 @@
 use super::value::{Value, extension};
 use super::{Elements, Legalizer, Regs, S1, S32, S64};
 use smallvec::SmallVec;
+use wavelift_amdgpu::Feature;
 use wavelift_amdgpu::abi::messages::{GET_REALTIME, SHADER_CYCLES};
 use wavelift_amdgpu::isa::Op;
 use wavelift_mir::Intrinsic::{self, *};
+use wavelift_mir::Predicate;
 use wavelift_mir::{Error, Inst, Opcode, Operand, Reg, Type};
 
 /// The numbers that `llvm.amdgcn.icmp` gives the signed predicates.
@@ -22,6 +24,10 @@ impl Legalizer<'_> {
                 return self.pack_tiles(inst, intrinsic, &inputs, result);
             }
             (CycleCounter | SteadyCounter, _) => self.read_clock(inst, intrinsic),
+            (WaveShuffle, &[result]) => {
+                self.shuffle_lanes(&inputs, result);
+                return Ok(());
+            }
             (_, &[result]) if moves_across_lanes(intrinsic) => {
                 return self.move_dwords_across_lanes(inst, intrinsic, &inputs, result);
             }
@@ -59,6 +65,37 @@ impl Legalizer<'_> {
             }
             _ => self.refuse_types(intrinsic),
         }
+    }
+
+    /// Where a permute stays in its half of the wave, the other half comes over first. The lane that
+    /// it comes to may not be active.
+    fn shuffle_lanes(&mut self, inputs: &[Reg], result: Reg) {
+        let (elements, lane) = (self.elements(inputs[0]), self.element(inputs[1], 0).reg());
+        let (mut dwords, address) = (self.pack(&elements), self.op_imm(Opcode::Shl, lane, 2));
+        let target = self.context.target;
+        let has_halves = target.wave_size() == 64 && target.has(Feature::PermuteWithinHalves);
+        let crosses = has_halves.then(|| {
+            let [lanes, zero] = [u32::MAX, 0].map(|bits| self.imm32(bits));
+            let low = self.builder.intrinsic(MbcntLo, S32, &[lanes, zero]);
+            let own = self.builder.intrinsic(MbcntHi, S32, &[lanes, low]);
+            let difference = self.op(Opcode::Xor, own, lane);
+            let half = self.op_imm(Opcode::And, difference, 32);
+            self.compare_imm(Predicate::Ne, half, 0)
+        });
+        for dword in &mut dwords {
+            let own = *dword;
+            *dword = self.builder.intrinsic(DsBpermute, S32, &[address, own]);
+            if let Some(crosses) = crosses {
+                let zero = self.imm32(0);
+                let all = self.builder.intrinsic(SetInactive, S32, &[own, zero]);
+                let swapped = self.builder.intrinsic(Permlane64, S32, &[all]);
+                let other = self.builder.intrinsic(DsBpermute, S32, &[address, swapped]);
+                let other = self.builder.intrinsic(WholeWave, S32, &[other]);
+                *dword = self.select(crosses, other, *dword);
+            }
+        }
+        let elements = self.unpack(&dwords, 0, self.ty(result));
+        self.define(result, &elements);
     }
 
     fn finite_rsq(&mut self, input: Reg) -> Result<Value, Error> {
@@ -200,7 +237,7 @@ impl Legalizer<'_> {
         let is_data = |index| {
             matches!(
                 (intrinsic, index),
-                (_, 0) | (UpdateDpp | Permlane16 | PermlaneX16, 1) | (WriteLane, 2)
+                (_, 0) | (UpdateDpp | Permlane16 | PermlaneX16 | SetInactive, 1) | (WriteLane, 2)
             )
         };
         let mut columns = SmallVec::<[Regs; 6]>::new();
@@ -228,10 +265,13 @@ impl Legalizer<'_> {
     }
 }
 
-/// Whether the intrinsic moves bits of any type between lanes.
+/// Whether the intrinsic moves bits of any type between lanes, or hands them on.
 pub(super) fn moves_across_lanes(intrinsic: Intrinsic) -> bool {
     matches!(intrinsic, ReadFirstLane | ReadLane | WriteLane | MovDpp | UpdateDpp | MovDpp8)
-        || matches!(intrinsic, Permlane16 | PermlaneX16 | Permlane64)
+        || matches!(
+            intrinsic,
+            Permlane16 | PermlaneX16 | Permlane64 | SetInactive | WholeWave | Pin
+        )
 }
 
 fn takes_pairs(intrinsic: Intrinsic) -> bool {

@@ -78,6 +78,9 @@ pub(crate) fn is_legal(function: &Function, inst: Inst, target: &Target) -> bool
                 && access.bytes == result().bytes()
                 && has_atomic(opcode, function[inst].flags, access, target)
         }),
+        LoadToLds => source(0) == S64 && source(1) == S32,
+        BufferLoadToLds => dwords_from(0),
+        BufferLoadFormat | BufferStoreFormat | ImageLoad | ImageStore | ImageAtomic => true,
         opcode if opcode.is_buffer_access() => is_legal_buffer_access(function, inst, target),
 
         Opcode::Intrinsic => is_legal_intrinsic(function, inst, target),
@@ -209,7 +212,7 @@ fn is_legal_intrinsic(function: &Function, inst: Inst, target: &Target) -> bool 
             None
             | Some(
                 IsShared | IsPrivate | WavefrontSize | Dead | RsqClamp | CycleCounter
-                | SteadyCounter,
+                | SteadyCounter | WaveShuffle | TruncateRounding | StackSave | StackRestore,
             ) => false,
             Some(Ballot | FCmp) => result() == Some(mask),
             Some(ICmp) => result() == Some(mask) && argument().is_some_and(is_integer),

@@ -1,10 +1,11 @@
 //! Loads and stores of any type, cut into the widest accesses that their space and alignment allow.
 
+use super::buffer::Resource;
 use super::value::{Value, extension};
 use super::{Elements, Legalizer, Regs, S32, legal};
 use crate::shared::widths::has_access;
 use wavelift_amdgpu::Target;
-use wavelift_mir::Opcode::*;
+use wavelift_mir::Opcode::{self, *};
 use wavelift_mir::{AddressSpace, Error, Inst, MemAccess, Ordering, Reg, Type};
 
 /// Bytes of memory, in a space that instructions can reach.
@@ -12,6 +13,8 @@ use wavelift_mir::{AddressSpace, Error, Inst, MemAccess, Ordering, Reg, Type};
 pub(super) struct Location {
     pub address: Reg,
     pub access: MemAccess,
+    /// For a fat pointer, whose address is then an offset and whose space counts as global.
+    pub buffer: Option<Resource>,
 }
 
 /// The legal accesses that make up one, each with its offset. None crosses a dword of the value
@@ -44,8 +47,16 @@ impl Legalizer<'_> {
         if space == AddressSpace::CONSTANT_32 {
             access.space = AddressSpace::CONSTANT;
         }
-        let address = self.element(pointer, 0);
-        if legal::address_type(access.space).is_none() || address.bits != space.pointer_bits() {
+        let (mut address, mut buffer) = (self.element(pointer, 0), None);
+        if space.is_fat() && address.bits == space.pointer_bits() {
+            let dwords = self.limbs(address);
+            (address, buffer) = (Value::new(32, dwords[0]), Some(Resource::of_pointer(&dwords)));
+            // The scalar cache checks the range in another way.
+            (access.space, access.invariant, access.no_clobber) =
+                (AddressSpace::GLOBAL, false, false);
+        } else if legal::address_type(access.space).is_none()
+            || address.bits != space.pointer_bits()
+        {
             return self.refuse(format_args!("access to address space {}", space.0));
         }
         // No other thread can see scratch.
@@ -57,7 +68,11 @@ impl Legalizer<'_> {
             return self
                 .refuse(format_args!("an atomic access to {bytes} bytes aligned to {align}"));
         }
-        Ok(Location { address: self.convert_address(address.reg(), space, access.space)?, access })
+        let address = match buffer {
+            Some(_) => address.reg(),
+            None => self.convert_address(address.reg(), space, access.space),
+        };
+        Ok(Location { address, access, buffer })
     }
 
     fn piece_address(&mut self, location: Location, offset: u32) -> Reg {
@@ -65,18 +80,29 @@ impl Legalizer<'_> {
         self.advance(location.address, offset)
     }
 
+    /// One instruction's worth.
+    pub(super) fn load_piece(&mut self, Location { address, access, buffer }: Location) -> Reg {
+        match buffer {
+            Some(it) => self.through(it, Opcode::BufferLoad, address, &[], access)[0],
+            None => self.builder.load(Type::of_dwords(access.bytes.div_ceil(4)), address, access),
+        }
+    }
+
     /// The bits above the last byte are zero.
     pub(super) fn load_dwords(&mut self, location: Location) -> Regs {
         self.gather(location.access, |this, offset, piece| {
             let address = this.piece_address(location, offset);
-            this.builder.load(Type::of_dwords(piece.bytes.div_ceil(4)), address, piece)
+            this.load_piece(Location { address, access: piece, ..location })
         })
     }
 
     pub(super) fn store_dwords(&mut self, location: Location, dwords: &[Reg]) {
         self.scatter(location.access, dwords, |this, data, offset, piece| {
             let address = this.piece_address(location, offset);
-            this.builder.store(data, address, piece);
+            match location.buffer {
+                Some(it) => _ = this.through(it, Opcode::BufferStore, address, &[data], piece),
+                None => _ = this.builder.store(data, address, piece),
+            }
         });
     }
 

@@ -194,7 +194,8 @@ impl<'f> Legalizer<'f> {
                 self.builder.function[inst].opcode = Fma;
                 true
             }
-            Call | Freeze => false,
+            Call | Freeze | LoadToLds => false,
+            BufferLoadFormat | BufferStoreFormat => true,
             opcode if opcode.is_atomic() || opcode.is_buffer_access() => false,
             _ => legal::is_legal(function, inst, self.context.target),
         }
@@ -215,6 +216,8 @@ impl<'f> Legalizer<'f> {
             Load | SExtLoad => self.split_load(inst)?,
             Store => self.split_store(inst)?,
             MemCpy | MemMove | MemSet => self.expand_transfer(inst)?,
+            MemSetPattern => self.expand_pattern(inst)?,
+            LoadToLds | BufferLoadToLds => self.keep_load_to_lds(inst)?,
             Intrinsic => self.legalize_intrinsic(inst)?,
             InlineAsm => self.pack_assembly_operands(inst)?,
             GuardedLoad | GuardedStore => {

@@ -32,8 +32,14 @@ impl Legalizer<'_> {
         pointer: Value,
         operand: Value,
     ) -> Result<Value, Error> {
-        if pointer.bits > 64 {
-            return self.refuse("arithmetic on buffer pointers");
+        if pointer.bits == AddressSpace::BUFFER_RESOURCE.pointer_bits() {
+            return self.refuse("arithmetic on a buffer resource");
+        } else if pointer.bits > 64 {
+            let mut dwords = self.limbs(pointer);
+            dwords[0] = self
+                .pointer_arithmetic(opcode, Flags::NONE, Value::new(32, dwords[0]), operand)?
+                .reg();
+            return Ok(self.assemble(pointer.bits, &dwords));
         }
         let operand = self.resize(SExt, operand, pointer.bits);
         let (opcode, kept) = match opcode {
@@ -64,7 +70,7 @@ impl Legalizer<'_> {
         let address = match self.function().opcode(inst) {
             FrameIndex => {
                 let slot = self.builder.value(FrameIndex, S32, &[object]);
-                self.convert_address(slot, AddressSpace::PRIVATE, space)?
+                self.convert_address(slot, AddressSpace::PRIVATE, space)
             }
             _ if space == AddressSpace::CONSTANT_32 => {
                 let address = self.builder.value(GlobalValue, S64, &[object]);
@@ -78,11 +84,11 @@ impl Legalizer<'_> {
 
     pub(super) fn cast_address_space(&mut self, inst: Inst, value: Value) -> Result<Value, Error> {
         let (result, source) = (self.function().result(inst), self.function().source(inst, 0));
-        if value.bits > 64 {
+        if value.bits.max(self.space_of(result).pointer_bits()) > 64 {
             return self.refuse("a cast of a buffer pointer");
         }
         let address =
-            self.convert_address(value.reg(), self.space_of(source), self.space_of(result))?;
+            self.convert_address(value.reg(), self.space_of(source), self.space_of(result));
         Ok(Value::new(self.ty(address).bits(), address))
     }
 
@@ -91,18 +97,18 @@ impl Legalizer<'_> {
         address: Reg,
         from: AddressSpace,
         to: AddressSpace,
-    ) -> Result<Reg, Error> {
+    ) -> Reg {
         let is_flat = |space| legal::address_type(space) == Some(S64);
         if from == to || (is_flat(from) && is_flat(to)) {
-            return Ok(address);
+            return address;
         }
         let (converted, old_null, new_null) = match (from, to) {
             (AddressSpace::CONSTANT_32, _) if is_flat(to) => {
                 let high = self.function().attributes.get("amdgpu-32bit-address-high-bits");
                 let high = self.imm32(high.and_then(parse_number).unwrap_or(0));
-                return Ok(self.join(&[address, high]));
+                return self.join(&[address, high]);
             }
-            (_, AddressSpace::CONSTANT_32) if is_flat(from) => return Ok(self.low_half(address)),
+            (_, AddressSpace::CONSTANT_32) if is_flat(from) => return self.low_half(address),
             (_, AddressSpace::FLAT) if let Some(aperture) = aperture(from) => {
                 let high = self.builder.intrinsic(aperture, S32, &[]);
                 (self.join(&[address, high]), SEGMENT_NULL, 0)
@@ -110,17 +116,15 @@ impl Legalizer<'_> {
             (AddressSpace::FLAT, _) if aperture(to).is_some() => {
                 (self.low_half(address), 0, SEGMENT_NULL)
             }
-            _ => {
-                return self
-                    .refuse(format_args!("a cast from address space {} to {}", from.0, to.0));
-            }
+            // The two spaces share no memory, so the result is poison.
+            _ => return self.builder.function.undef(wavelift_mir::Type::scalar(to.pointer_bits())),
         };
         if self.is_not_null(address, old_null) {
-            return Ok(converted);
+            return converted;
         }
         let is_valid = self.compare_imm(Predicate::Ne, address, old_null);
         let null = self.builder.constant(self.ty(converted), new_null);
-        Ok(self.select(is_valid, converted, null))
+        self.select(is_valid, converted, null)
     }
 
     fn is_not_null(&mut self, mut address: Reg, null: u64) -> bool {

@@ -135,7 +135,8 @@ impl<'m> Objects<'m> {
         use Opcode::*;
         let (opcode, access) = (function.opcode(inst), function.access(inst));
         let mut written = match opcode {
-            Load | SExtLoad | BufferLoad | Fence | Intrinsic => 0,
+            Fence | Intrinsic | LoadToLds | BufferLoadToLds => 0,
+            _ if opcode.is_load() => 0,
             MemCpy | MemMove | MemSet => self.reached(function, function.source(inst, 0)),
             _ => function.address(inst).map_or(1 << COMMON, |it| self.reached(function, it)),
         };

@@ -5,6 +5,7 @@ pub(crate) mod annotate_memory;
 pub(crate) mod combine_atomics;
 mod dead_branches;
 pub(crate) mod dead_code;
+pub(crate) mod float_mode;
 pub(crate) mod forward_stores;
 mod guards;
 pub(crate) mod hoist_invariants;

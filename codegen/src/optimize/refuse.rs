@@ -2,10 +2,7 @@
 
 use crate::Options;
 use wavelift_amdgpu::Triple;
-use wavelift_amdgpu::abi::messages::{FP16_OVERFLOW_FIELD, is_mode_register};
-use wavelift_mir::{
-    Convention, Error, Function, Inst, Intrinsic, Module, Opcode, Operand, SourceLoc,
-};
+use wavelift_mir::{Convention, Error, Function, Module, Opcode, Operand, SourceLoc};
 
 /// Each construct, with the place where it first is.
 #[derive(Default)]
@@ -33,6 +30,19 @@ pub(crate) fn run(module: &mut Module, _: &Options) -> Result<(), Error> {
     for function in module.functions.values().filter(|function| !function.is_declaration()) {
         check_header(function, &mut refusals);
         check_body(function, &mut refusals);
+    }
+    // No runtime has this function: clang turns its calls into writes to a buffer.
+    if module.attributes.has("opencl.ocl.version")
+        && let Some(printf) = module.find_function("printf").map(|id| &module.functions[id])
+        && printf.is_declaration()
+    {
+        for function in module.functions.values() {
+            let calls =
+                function.all_insts().filter(|&it| function.named_symbol(it) == Some(printf.symbol));
+            calls.for_each(|call| {
+                refusals.add(function[call].loc, "OpenCL's printf before clang has lowered it")
+            });
+        }
     }
     let Some((loc, first)) = refusals.0.first() else { return Ok(()) };
     let mut others: Vec<&str> =
@@ -70,7 +80,6 @@ fn check_header(function: &Function, refusals: &mut Refusals) {
 }
 
 fn check_body(function: &Function, refusals: &mut Refusals) {
-    let mut opening = None;
     for inst in function.all_insts() {
         let loc = function[inst].loc;
         match (function.opcode(inst), function.sources(inst)) {
@@ -78,37 +87,7 @@ fn check_body(function: &Function, refusals: &mut Refusals) {
                 refusals.add(loc, function.name(*name))
             }
             (Opcode::Unsupported, _) => refusals.add(loc, "this operation"),
-            (_, &[Operand::Intrinsic(Intrinsic::SetReg), Operand::Reg(field), _]) => {
-                let field = function.const_bits(field).unwrap_or(0) as i64;
-                if is_mode_register(field) && field != FP16_OVERFLOW_FIELD {
-                    refusals.add(loc, "writing any field of MODE but FP16_OVFL");
-                } else if is_mode_register(field)
-                    && !opening.get_or_insert_with(|| opening_of(function)).contains(&inst)
-                {
-                    refusals.add(loc, "writing MODE after a kernel has begun to compute halves");
-                }
-            }
             _ => {}
         }
     }
-}
-
-/// A kernel's entry block, up to the first instruction that `FP16_OVFL` could change. No pass moves
-/// one of those up past a write there.
-fn opening_of(function: &Function) -> &[Inst] {
-    let insts = if function.is_kernel() { function.insts(function.entry()) } else { &[] };
-    let is_indifferent = |&&inst: &&Inst| match function.opcode(inst) {
-        Opcode::Call | Opcode::InlineAsm => false,
-        Opcode::Intrinsic => function.intrinsic(inst).is_some_and(|it| {
-            it.is_input()
-                || matches!(
-                    it,
-                    Intrinsic::SetReg | Intrinsic::PreloadedArgument | Intrinsic::ReadFirstLane
-                )
-        }),
-        Opcode::Load | Opcode::Trunc | Opcode::Bitcast => true,
-        opcode if opcode.is_atomic() || opcode.is_buffer_atomic() => false,
-        _ => function.def_regs(inst).all(|reg| function.ty(reg).element().bits() != 16),
-    };
-    &insts[..insts.iter().take_while(is_indifferent).count()]
 }

@@ -211,7 +211,8 @@ fn allocate<'t>(
     let problem = Problem { function, context, cfg, file: &whole, values, demands, liveness };
     let mut file = whole;
     if context.options.stresses(Stress::Spills) {
-        file = whole.ending_at(end_of_fixed(function, &whole).max(4));
+        let reserved = frame::reserved_vgprs(function).end;
+        file = whole.ending_at(end_of_fixed(function, &whole).max(reserved).max(4));
     }
     let (file, plan) = loop {
         match plan_in(problem, file, &needs_address) {

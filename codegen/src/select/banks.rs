@@ -181,7 +181,7 @@ fn always_scalar(intrinsic: Intrinsic) -> bool {
     match intrinsic {
         WorkitemIdX | WorkitemIdY | WorkitemIdZ => false,
         ReadFirstLane | ReadLane | Ballot | ICmp | FCmp | MemTime | MemRealTime | GetReg
-        | GetPc | SendMsgRtn | SharedAperture | PrivateAperture => true,
+        | GetPc | SendMsgRtn | EnterWholeWave | SharedAperture | PrivateAperture => true,
         _ => intrinsic.is_input() || intrinsic == Intrinsic::PreloadedArgument,
     }
 }
@@ -206,8 +206,8 @@ fn obstacle(
         | UAddE | USubE | ICmp | Trunc | ZExt | SExt | AnyExt | SExtInReg | GlobalValue
         | FrameIndex | Merge | Unmerge | FNeg | FAbs | FCopySign => true,
         Opcode::Intrinsic => {
-            use wavelift_mir::Intrinsic::{PackHalves, SFfbh};
-            matches!(function.intrinsic(inst), Some(SFfbh | PackHalves))
+            use wavelift_mir::Intrinsic::{LeaveWholeWave, PackHalves, Pin, SFfbh};
+            matches!(function.intrinsic(inst), Some(SFfbh | PackHalves | Pin | LeaveWholeWave))
         }
         _ => super::scalar_float::instruction(function, inst, target).is_some(),
     };

@@ -1,6 +1,7 @@
 //! Loads, stores and atomic operations through a buffer resource.
 
 use super::Selector;
+use super::address::Address;
 use super::memory::{loads, stores};
 use super::moves::Derived;
 use super::operands::Operands;
@@ -35,6 +36,15 @@ fn atomics(opcode: Opcode) -> &'static [Op] {
         _ => &[],
     }
 }
+
+/// By the number of channels: the loads and the stores of dwords, and then those of halves.
+#[rustfmt::skip]
+const FORMATTED: [[Op; 4]; 4] = [
+    [Op::BUFFER_LOAD_FORMAT_X, Op::BUFFER_STORE_FORMAT_X, Op::BUFFER_LOAD_FORMAT_D16_X, Op::BUFFER_STORE_FORMAT_D16_X],
+    [Op::BUFFER_LOAD_FORMAT_XY, Op::BUFFER_STORE_FORMAT_XY, Op::BUFFER_LOAD_FORMAT_D16_XY, Op::BUFFER_STORE_FORMAT_D16_XY],
+    [Op::BUFFER_LOAD_FORMAT_XYZ, Op::BUFFER_STORE_FORMAT_XYZ, Op::BUFFER_LOAD_FORMAT_D16_XYZ, Op::BUFFER_STORE_FORMAT_D16_XYZ],
+    [Op::BUFFER_LOAD_FORMAT_XYZW, Op::BUFFER_STORE_FORMAT_XYZW, Op::BUFFER_LOAD_FORMAT_D16_XYZW, Op::BUFFER_STORE_FORMAT_D16_XYZW],
+];
 
 /// Whether the scalar cache may serve a load whose address is uniform.
 pub(super) fn may_be_scalar(access: &MemAccess) -> bool {
@@ -78,6 +88,60 @@ impl Selector<'_> {
             let dwords = access.bytes.div_ceil(4) as usize;
             self.define_result(self.out.dwords_of(def).take(dwords).collect());
         }
+        Some(())
+    }
+
+    pub(super) fn formatted_access(&mut self, opcode: Opcode) -> Option<()> {
+        let operands = BufferOperands::of(self.function(), self.inst)?;
+        let access = *self.function().access(self.inst)?;
+        let halves = usize::from(self.function()[self.inst].flags.contains(Flags::PAIR));
+        let family = FORMATTED.get((access.bytes as usize / (4 >> halves)).checked_sub(1)?)?;
+        let op = family[2 * halves + usize::from(opcode == Opcode::BufferStoreFormat)];
+        let op =
+            if operands.format.is_some() { Op::from_name(&format!("T{}", op.name()))? } else { op };
+        let data: Value = operands.data.iter().map(|&reg| self.dword(reg, 0)).collect();
+        let mut sources = Operands::new();
+        sources.extend((!data.is_empty()).then(|| self.out.register(data, Bank::Vgpr)));
+        let modifiers = self.buffer_address(op, &operands, &mut sources);
+        sources.extend(operands.format.map(|format| Operand::Imm(format.into())));
+        let loaded =
+            self.out.access(op, self.with_policy(modifiers, op, operands.policy), &sources, access);
+        self.define_dwords(loaded);
+        Some(())
+    }
+
+    /// Gives each `s32` result its dword of a register.
+    pub(super) fn define_dwords(&mut self, whole: Option<Reg>) {
+        let results: Vec<Reg> = self.function().def_regs(self.inst).collect();
+        let dwords: Vec<_> = whole.into_iter().flat_map(|it| self.out.dwords_of(it)).collect();
+        results.into_iter().zip(dwords).for_each(|(result, dword)| self.define(result, &[dword]));
+    }
+
+    /// The instruction's offset would count in LDS too, so it stays zero. It gets no access, since
+    /// none describes both memories, and so nothing is moved past it.
+    pub(super) fn load_to_lds(&mut self, opcode: Opcode) -> Option<()> {
+        let ops = match opcode {
+            Opcode::LoadToLds => {
+                [Op::GLOBAL_LOAD_UBYTE_LDS, Op::GLOBAL_LOAD_USHORT_LDS, Op::GLOBAL_LOAD_DWORD_LDS]
+            }
+            _ => [Op::BUFFER_LOAD_UBYTE_LDS, Op::BUFFER_LOAD_USHORT_LDS, Op::BUFFER_LOAD_DWORD_LDS],
+        };
+        let op = *ops.get(self.function().access(self.inst)?.bytes.checked_ilog2()? as usize)?;
+        let mut sources = Operands::new();
+        let (modifiers, lds, policy) = match BufferOperands::of(self.function(), self.inst) {
+            Some(it) => (self.buffer_address(op, &it, &mut sources), *it.data.first()?, it.policy),
+            None => {
+                let mode = self.global_mode(op, Address { base: Some(self.source(0)), offset: 0 });
+                sources.extend([mode.vector, mode.scalar]);
+                (
+                    Modifiers::NONE,
+                    self.source(1),
+                    self.function().sources(self.inst)[2].imm()? as u32,
+                )
+            }
+        };
+        self.out.set_m0(self.value(lds));
+        self.out.raw(op, self.with_policy(modifiers, op, policy), &[], &sources);
         Some(())
     }
 
@@ -127,7 +191,10 @@ impl Selector<'_> {
         operands: &BufferOperands,
         sources: &mut Operands,
     ) -> Modifiers {
-        let (base, constant) = self.unwrapped_sum(operands.offset);
+        let (base, constant) = match op.has(isa::Flags::TO_LDS) {
+            true => (self.value(operands.offset), 0),
+            false => self.unwrapped_sum(operands.offset),
+        };
         let range = 0..=*isa::offset_range(op, self.out.target).end();
         let (base, immediate) = self.fit(base, constant.into(), range);
         let offset = Some(base).filter(|&base| base != Value::ZERO);
@@ -160,7 +227,7 @@ impl Selector<'_> {
     }
 
     /// Sets the cache bits that the GPU has. An atomic's `glc` only says whether it has a result.
-    fn with_policy(&self, modifiers: Modifiers, op: Op, policy: u32) -> Modifiers {
+    pub(super) fn with_policy(&self, modifiers: Modifiers, op: Op, policy: u32) -> Modifiers {
         let mut cache = Cache::from_bits_truncate(policy as u8) & self.out.target.caches().bits;
         if op.has(isa::Flags::ATOMIC) {
             cache.remove(Cache::GLC);

@@ -42,6 +42,10 @@ impl Selector<'_> {
                 let message = self.field(1).filter(|field| field.imm() < Some(1 << 8))?;
                 self.out.raw_value(op, Modifiers::NONE, &[message])
             }
+            // Outside the mode, no inactive lane is seen.
+            Pin | SetInactive => self.source_value(1),
+            EnterWholeWave => self.enter_whole_wave(),
+            LeaveWholeWave => self.leave_whole_wave()?,
             MbcntHi if self.out.target.wave_size() == 32 => self.source_value(2),
             GetPc => self.out.raw_value(Op::S_GETPC_B64, Modifiers::NONE, &[]),
             GetReg => self.out.raw_value(Op::S_GETREG_B32, Modifiers::NONE, &[self.field(1)?]),

@@ -26,6 +26,7 @@ mod emit;
 mod float;
 mod float_extremum;
 mod float_intrinsic;
+mod image;
 mod integer;
 mod intrinsic;
 mod lanes;
@@ -41,6 +42,7 @@ mod scalar_float;
 mod special;
 mod sweep;
 mod value;
+mod whole_wave;
 mod wide;
 mod wmma;
 
@@ -79,7 +81,7 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
     selector.connect_phis()?;
     let selected: Vec<_> =
         reasons.into_iter().map(|(reg, reason)| (reg, selector.traced(reg, reason))).collect();
-    selector.finish();
+    selector.finish()?;
     if let Some(trace) = &mut context.trace {
         trace.get_mut().selected.extend(selected);
     }
@@ -108,6 +110,7 @@ struct Selector<'a> {
     phis: Vec<control::OpenPhi>,
     /// The last user of the mask that is tied to VCC.
     frees_vcc: Option<Inst>,
+    whole_wave: whole_wave::Regions,
 }
 
 impl<'a> Selector<'a> {
@@ -132,6 +135,7 @@ impl<'a> Selector<'a> {
             inst: function.terminator(function.entry()),
             phis: Vec::new(),
             frees_vcc: None,
+            whole_wave: Default::default(),
             out: Emitter::new(function, context.target, cycles, dominators),
         }
     }
@@ -150,6 +154,9 @@ impl<'a> Selector<'a> {
             Load | SExtLoad => self.load(),
             Store => self.store(),
             _ if opcode.is_atomic() => self.atomic(opcode),
+            LoadToLds | BufferLoadToLds => self.load_to_lds(opcode),
+            BufferLoadFormat | BufferStoreFormat => self.formatted_access(opcode),
+            _ if opcode.is_image_access() => self.image_access(),
             _ if opcode.is_buffer_access() => self.buffer_access(opcode),
             Intrinsic => self.intrinsic(),
             Call => self.call(),
@@ -196,6 +203,9 @@ impl<'a> Selector<'a> {
         let function = self.function();
         let name = match function.intrinsic(self.inst) {
             Some(intrinsic) => format!("llvm.amdgcn.{}", intrinsic.name()),
+            None if let Some(op) = self.out.absent.filter(|op| op.encoding().is_vmem()) => {
+                op.to_string()
+            }
             None => function.opcode(self.inst).name().to_owned(),
         };
         if self.out.absent.is_some() {
@@ -327,8 +337,9 @@ impl<'a> Selector<'a> {
     }
 
     /// Sweeps, and lets reports follow each named generic register to the one that replaced it.
-    fn finish(mut self) {
+    fn finish(mut self) -> Result<(), Error> {
         self.out.sweep();
+        self.out.assign_whole_wave(&self.whole_wave)?;
         for reg in self.places.keys() {
             if self.places[reg] != 0
                 && self.function().reg_name(reg).is_some()
@@ -340,5 +351,6 @@ impl<'a> Selector<'a> {
             }
         }
         self.out.function.stage = Stage::Selected;
+        Ok(())
     }
 }

@@ -46,6 +46,13 @@ pub(super) struct Memo {
     made: FxHashMap<(Value, Derived), Made>,
     /// The SGPRs and VGPRs hoisted in each nest of cycles, by the outermost header.
     hoisted: SecondaryMap<Block, [usize; 2]>,
+    stays_in_place: bool,
+}
+
+impl Memo {
+    pub fn without_hoisting() -> Self {
+        Self { stays_in_place: true, ..Self::default() }
+    }
 }
 
 impl Emitter<'_> {
@@ -105,7 +112,7 @@ impl Emitter<'_> {
     /// The outermost cycle in which `value` does not change, and its preheader.
     fn hoisting_place(&self, value: Value, bank: Bank) -> Option<(Cycle, Block)> {
         // A VGPR may be uniform only among the lanes that come this far.
-        (bank == Bank::Vgpr || value.is_scalar()).then_some(())?;
+        ((bank == Bank::Vgpr || value.is_scalar()) && !self.memo.stays_in_place).then_some(())?;
         let changes_in = |cycle| {
             let mut homes = value.iter().filter_map(|dword| self.homes[dword.reg()?].expand());
             homes.any(|home| self.cycles.contains(cycle, home))

@@ -34,6 +34,19 @@ pub(crate) fn reserved_sgprs(
     uses.into_iter().filter_map(|(reg, used)| used.then_some(reg))
 }
 
+/// The attribute with the first of the VGPRs that only whole-wave code uses, and their number.
+const WHOLE_WAVE_VGPRS: &str = "whole-wave-vgprs";
+
+pub(crate) fn reserve_for_whole_wave(function: &mut Function, first: u16, count: u16) {
+    function.attributes.set(WHOLE_WAVE_VGPRS, &format!("{first},{count}"));
+}
+
+pub(crate) fn reserved_vgprs(function: &Function) -> Range<u16> {
+    let reserved =
+        function.attributes.numbers(WHOLE_WAVE_VGPRS).filter(|it| it.iter().all(|&it| it <= 64));
+    reserved.map_or(0..0, |[first, count]| first as u16..(first + count) as u16)
+}
+
 pub(crate) fn has_scratch(function: &Function) -> bool {
     function.frame.uses_scratch || !function.is_kernel()
 }

@@ -1,6 +1,7 @@
 //! The floor below the stages. A stage uses this and its own modules, and never another stage; only
 //! the pipeline, above them, names them all. `codegen/tests/layers.rs` holds them to that.
 
+pub(crate) mod assembly;
 pub(crate) mod code;
 pub(crate) mod edges;
 pub(crate) mod fold;

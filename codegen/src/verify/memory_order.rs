@@ -9,7 +9,7 @@ use crate::shared::overlap::{Extent, may_overlap};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use wavelift_amdgpu::isa::{Flags, Op};
 use wavelift_analysis::Changed;
-use wavelift_mir::{AddressSpace, Block, Cfg, Error, Function, Inst, MemAccess, Opcode, Stage};
+use wavelift_mir::{AddressSpace, Block, Cfg, Error, Function, Inst, MemAccess, Stage};
 
 /// An instruction that touches memory, or orders accesses to it.
 struct Event {
@@ -25,11 +25,14 @@ impl Event {
         let opcode = function.opcode(inst);
         let (is_access, writes) = match op_of(function, inst) {
             Some(op) => {
-                let writes = op.has(Flags::MAY_STORE) || op == Op::S_BARRIER;
+                let writes = op.has(Flags::MAY_STORE | Flags::TO_LDS) || op == Op::S_BARRIER;
                 (writes || function.access(inst).is_some()).then_some((true, writes))?
             }
-            None if function.address(inst).is_some() || opcode.is_buffer_access() => {
-                (true, !matches!(opcode, Opcode::Load | Opcode::SExtLoad | Opcode::BufferLoad))
+            None if function.address(inst).is_some()
+                || opcode.is_buffer_access()
+                || opcode.is_image_access() =>
+            {
+                (true, !opcode.is_load())
             }
             None if function.writes_memory(inst) => (false, true),
             None => function.reads_memory(inst).then_some((false, false))?,
@@ -182,7 +185,10 @@ mod tests {
     }
 
     fn lift_load(function: &mut Function) {
-        let load = function.all_insts().find(|&it| function.opcode(it) == Opcode::Load).unwrap();
+        let load = function
+            .all_insts()
+            .find(|&it| function.opcode(it) == wavelift_mir::Opcode::Load)
+            .unwrap();
         for block in function.layout.clone() {
             function.insts_mut(block).retain(|&inst| inst != load);
         }

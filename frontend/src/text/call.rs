@@ -1,4 +1,4 @@
-//! The syntax of calls, and of the instructions that only analyses accept.
+//! The syntax of calls, of `va_arg`, and of the instructions that only analyses accept.
 
 use super::Global;
 use super::cursor::Cursor;
@@ -28,9 +28,8 @@ impl<'a> BodyReader<'_, 'a, '_> {
         }
         let mut call = Call::new(self.ty()?, flags);
         call.must_tail = must_tail;
-        if let Kind::Function { result, variadic } = self.body.unit.types[call.result].kind {
-            call.result = result;
-            call.note_variadic(variadic);
+        if let Kind::Function { result, fixed } = self.body.unit.types[call.result].kind {
+            (call.result, call.fixed) = (result, fixed);
         }
         call.note_convention(convention.as_deref());
 
@@ -96,9 +95,16 @@ impl<'a> BodyReader<'_, 'a, '_> {
         while more && !self.text.input.eat_word("...") {
             let (position, ty) = (call.arguments.len(), self.ty()?);
             while let Some(attribute) = self.text.attribute(&mut self.body.unit.types)? {
-                attribute.add_to_argument(call);
+                attribute.add_to_argument(call, attribute.pointee);
             }
             call.arguments.push(match self.body.unit.types[ty].kind {
+                Kind::Marker("metadata")
+                    if self.text.input.peek() == b'!' && self.text.input.peek_at(1) == b'"' =>
+                {
+                    self.text.input.expect(b'!')?;
+                    call.words.push(self.text.input.text_string()?.into_owned());
+                    Value::empty(ty)
+                }
                 Kind::Marker("metadata") if position == 0 && self.text.input.peek() == b'!' => {
                     call.named =
                         self.text.first_text(self.body.unit, self.text.input.position())?;
@@ -112,9 +118,9 @@ impl<'a> BodyReader<'_, 'a, '_> {
         self.text.input.expect(b')')
     }
 
-    /// Reads the rest of an instruction that code generation refuses, or fails on a word that is none.
+    /// Reads the rest of a rare instruction, or fails on a word that is none.
     #[cold]
-    pub(super) fn unsupported_instruction(
+    pub(super) fn rare_instruction(
         &mut self,
         word: &str,
         start: Cursor,
@@ -137,7 +143,7 @@ impl<'a> BodyReader<'_, 'a, '_> {
                 let list = self.typed_value()?;
                 self.comma()?;
                 let ty = self.ty()?;
-                self.body.unsupported(word, ty, &[list], Flags::NONE)?
+                self.body.next_variadic(list, ty)?
             }
             "landingpad" => {
                 let ty = self.ty()?;

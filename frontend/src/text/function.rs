@@ -114,10 +114,15 @@ impl<'a> Reader<'a> {
         }
         self.input.expect(b'(')?;
         self.list(b')', |reader| {
-            if reader.input.eat_word("...") {
-                return Ok(());
-            }
             let loc = reader.input.loc();
+            if reader.input.eat_word("...") {
+                parameters.push(Parameter::variadic(loc));
+                return if reader.input.peek() == b')' {
+                    Ok(())
+                } else {
+                    reader.input.expected("`)`")
+                };
+            }
             let ty = reader.ty(&mut unit.types)?;
             let mut parameter =
                 Parameter { ty, pointee: None, attributes: Attributes::default(), loc };

@@ -179,7 +179,7 @@ impl BodyReader<'_, '_, '_> {
                 } else if let Some((cast, allowed)) = cast_named(word) {
                     self.cast(cast, allowed)
                 } else {
-                    return self.unsupported_instruction(word, start);
+                    return self.rare_instruction(word, start);
                 }
             }
         };

@@ -150,14 +150,15 @@ impl<'a> Reader<'a> {
         loop {
             let loc = self.input.loc();
             if self.input.eat(b'(') {
-                let mut variadic = false;
+                let (mut variadic, mut named) = (false, 0);
                 self.nested(|reader| {
                     reader.list(b')', |reader| {
                         variadic = reader.input.eat_word("...");
-                        if variadic { Ok(()) } else { reader.ty(types).map(drop) }
+                        if variadic { Ok(()) } else { reader.ty(types).map(|_| named += 1) }
                     })
                 })?;
-                ty = types.intern(Kind::Function { result: ty, variadic }, loc)?;
+                ty = types
+                    .intern(Kind::Function { result: ty, fixed: variadic.then_some(named) }, loc)?;
             } else if let Some(space) = self.input.address_space()? {
                 self.input.expect(b'*')?;
                 ty = types.pointer(space, loc)?;

@@ -3,7 +3,7 @@
 use super::{Body, Class, Kind, TypeId, Types, Value};
 use crate::{Result, malformed, unsupported};
 use smallvec::SmallVec;
-use wavelift_mir::{AddressSpace, Cfg, Flags, Opcode, Operand, Reg, SourceLoc, Type};
+use wavelift_mir::{AddressSpace, Cfg, Flags, Intrinsic, Opcode, Operand, Reg, SourceLoc, Type};
 
 const PRIVATE: Type = Type::pointer(AddressSpace::PRIVATE);
 
@@ -68,7 +68,8 @@ impl Body<'_> {
         let mut address = self.reg_if(base, self.class(base) == Class::Pointer, "a pointer")?;
         let result = self.gep_type(base, indices)?;
         let lanes = self.unit.types.lanes(result).unwrap_or(1);
-        let offset_type = Type::scalar(self.out.ty(address).element().bits()).with_lanes(lanes);
+        let space = self.out.ty(address).address_space().unwrap_or(AddressSpace::FLAT);
+        let offset_type = Type::scalar(space.offset_bits()).with_lanes(lanes);
 
         let mut terms = SmallVec::<[(Reg, u64); 4]>::new();
         let (mut ty, mut constant, mut reordered) = (source, 0u64, false);
@@ -93,14 +94,13 @@ impl Body<'_> {
         let sum_flags = unsigned | flag_if(in_bounds, Flags::IN_BOUNDS);
         let scale_flags = unsigned | flag_if(flags.in_bounds || flags.no_signed_wrap, Flags::NSW);
         address = self.splat(address, lanes);
-        let pointer = self.out.ty(address);
         for (index, stride) in terms {
             let offset = self.scaled(index, stride, offset_type, scale_flags);
-            address = self.op(Opcode::PtrAdd, sum_flags, pointer, &[address.into(), offset.into()]);
+            address = self.advanced(address, offset, sum_flags);
         }
         if constant != 0 {
             let offset = self.integer(offset_type, constant as i64);
-            address = self.op(Opcode::PtrAdd, sum_flags, pointer, &[address.into(), offset.into()]);
+            address = self.advanced(address, offset, sum_flags);
         }
         Ok(Value::single(result, address))
     }
@@ -183,6 +183,24 @@ impl Body<'_> {
             address
         };
         self.private_address_in(space, address)
+    }
+
+    pub(super) fn save_stack(&mut self, ty: TypeId) -> Result<Value> {
+        let mark = self.out.intrinsic(Intrinsic::StackSave, PRIVATE, &[]);
+        self.private_address_in(
+            self.leaf_types(ty)?[0].0.address_space().unwrap_or(AddressSpace::FLAT),
+            mark,
+        )
+    }
+
+    pub(super) fn restore_stack(&mut self, mark: Value) -> Result<Value> {
+        let mark = match self.pointer(mark)? {
+            (mark, AddressSpace::PRIVATE) => mark,
+            (mark, AddressSpace::FLAT) => self.out.cast(Opcode::AddrSpaceCast, PRIVATE, mark),
+            _ => return self.wrong_type(mark, "a private or a flat pointer"),
+        };
+        self.out.inst(Opcode::Intrinsic, &[], &[Intrinsic::StackRestore.into(), mark.into()]);
+        Ok(Value::VOID)
     }
 
     pub(super) fn stack_slot(&mut self, bytes: u32, align: u32) -> Reg {

@@ -35,12 +35,12 @@ impl<'a> Attribute<'a> {
 
     /// It belongs to the argument that the call is given next.
     #[inline]
-    pub fn add_to_argument(&self, call: &mut Call) {
+    pub fn add_to_argument(&self, call: &mut Call, pointee: Option<TypeId>) {
         let position = call.arguments.len();
         match (&*self.name, call.aligns.get_mut(position)) {
             ("inreg", _) => call.in_registers.push(position),
             ("signext", _) => call.sign_extended.push(position),
-            ("byval", _) => call.note_byval(),
+            ("byval", _) => call.note_byval(pointee),
             ("align", Some(align)) => *align = self.value.parse().ok(),
             _ => {}
         }

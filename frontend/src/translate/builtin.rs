@@ -2,7 +2,9 @@
 
 use super::expansion::{self, Expansion};
 use super::masked::Spread;
-use super::{Cast, buffer, legacy, signature};
+use super::rounding::{self, Environment};
+use super::variadic::ListOperation;
+use super::{Cast, buffer, image, legacy, signature};
 use wavelift_mir::{Intrinsic, Opcode, Predicate};
 
 pub(super) const CONSTRAINED: &str = "experimental.constrained.";
@@ -15,6 +17,13 @@ pub(crate) struct Builtin(pub(super) Option<(Lowering, &'static str)>);
 pub(super) enum Lowering {
     Target(Intrinsic),
     Buffer(buffer::Buffer),
+    Image(image::Image),
+    LoadToLds,
+    Environment(Environment),
+    List(ListOperation),
+    StackSave,
+    StackRestore,
+    Pattern,
     MakeResource,
     LegacyAtomic(Opcode),
     ReadRegister,
@@ -64,6 +73,10 @@ impl Builtin {
     /// Looks up a name that starts with `llvm.`.
     pub fn named(name: &str) -> Self {
         let mut stem = name.strip_prefix("llvm.").unwrap_or(name);
+        // Its type may be a struct, whose name can be anything.
+        if stem.starts_with("amdgcn.dead.") {
+            stem = "amdgcn.dead";
+        }
         loop {
             match (row(stem), stem.rsplit_once('.')) {
                 (None, Some((shorter, suffix))) if is_type_suffix(suffix) => stem = shorter,
@@ -91,6 +104,9 @@ fn row(stem: &str) -> Option<(Lowering, &'static str)> {
     }
     if let Some((buffer, signature)) = stem.strip_prefix("amdgcn.").and_then(buffer::row) {
         return Some((Buffer(buffer), signature));
+    }
+    if let Some((image, signature)) = stem.strip_prefix("amdgcn.image.").and_then(image::row) {
+        return Some((Image(image), signature));
     }
     if let Some(opcode) = stem.strip_prefix("amdgcn.").and_then(legacy::atomic_opcode) {
         return Some((LegacyAtomic(opcode), "t:pt*"));
@@ -120,6 +136,20 @@ fn row(stem: &str) -> Option<(Lowering, &'static str)> {
         "masked.compressstore" => (masked(Spread::Compressed, true), ":*"),
         "arithmetic.fence" => (Fence, "f:f"),
         "returnaddress" | "frameaddress" => (Null, "p:W"),
+        "stacksave" => (StackSave, "p:"),
+        "stackrestore" => (StackRestore, ":p"),
+        "va_start" => (List(ListOperation::Start), ":p"),
+        "va_copy" => (List(ListOperation::Copy), ":pp"),
+        "get.rounding" => (Environment(self::Environment::GetRounding), "w:"),
+        "set.rounding" => (Environment(self::Environment::SetRounding), ":w"),
+        "get.fpenv" => (Environment(self::Environment::Get(rounding::FPENV)), "q:"),
+        "set.fpenv" => (Environment(self::Environment::Set(rounding::FPENV)), ":q"),
+        "get.fpmode" => (Environment(self::Environment::Get(rounding::FPMODE)), "m:"),
+        "set.fpmode" => (Environment(self::Environment::Set(rounding::FPMODE)), ":m"),
+        "fptrunc.round" => (Environment(self::Environment::Truncate), "x:fx"),
+        "amdgcn.wwm" => (Target(Intrinsic::WholeWave), "t:t"),
+        "amdgcn.global.load.lds" | "amdgcn.load.to.lds" => (LoadToLds, ":p3WWW"),
+        "experimental.memset.pattern" => (Pattern, ":ptnB"),
         "amdgcn.fdiv.fast" => (FastDivide, "s:ss"),
         "debugtrap" => (Target(Intrinsic::DebugTrap), ":"),
         "read_register" | "read_volatile_register" => (ReadRegister, "x:x"),
@@ -238,6 +268,7 @@ fn row(stem: &str) -> Option<(Lowering, &'static str)> {
         | "dbg.label"
         | "dbg.addr"
         | "donothing"
+        | "va_end"
         | "amdgcn.unreachable"
         | "sideeffect"
         | "prefetch"
@@ -263,6 +294,7 @@ fn constrained_row(stem: &str) -> Option<(Lowering, &'static str)> {
         "fmul" => (Float(Opcode::FMul), "f:ff"),
         "fdiv" => (Float(Opcode::FDiv), "f:ff"),
         "frem" => (Float(Opcode::FRem), "f:ff"),
+        "fcmp" | "fcmps" => (Lowering::Environment(Environment::Compare), "c:ff"),
         "fpext" => (Convert(Cast::FpExt), "x:f"),
         "fptrunc" => (Convert(Cast::FpTrunc), "x:f"),
         "fptosi" => (Convert(Cast::FloatToInt(Opcode::FpToSi)), "j:f"),

@@ -89,7 +89,12 @@ pub(crate) struct Call {
     refusal: Option<&'static str>,
     /// The text in the node that is the first argument, if that is metadata.
     pub named: Option<String>,
-    has_byval: bool,
+    /// The arguments that are metadata strings.
+    pub words: Vec<String>,
+    /// If the callee is variadic, how many parameters it names.
+    pub fixed: Option<usize>,
+    /// The positions of the `byval` arguments, with the types of those that are variadic.
+    pub(super) by_value: Vec<(usize, Option<TypeId>)>,
 }
 
 impl Call {
@@ -106,12 +111,15 @@ impl Call {
             must_tail: false,
             refusal,
             named,
-            has_byval: false,
+            words: Vec::new(),
+            fixed: None,
+            by_value: Vec::new(),
         }
     }
 
-    pub fn note_variadic(&mut self, variadic: bool) {
-        self.refusal = self.refusal.or(variadic.then_some("calling a variadic function"));
+    /// Whether the metadata strings of a call of this intrinsic mean anything.
+    pub fn takes_words(name: &str) -> bool {
+        is_constrained(name) || name.starts_with("llvm.fptrunc.round")
     }
 
     pub fn note_convention(&mut self, name: Option<&str>) {
@@ -127,29 +135,31 @@ impl Call {
         }
     }
 
-    pub(super) fn note_byval(&mut self) {
+    pub(super) fn note_byval(&mut self, pointee: Option<TypeId>) {
         self.effects.reads_arguments = true;
-        self.has_byval = true;
+        self.by_value.push((self.arguments.len(), pointee));
     }
+}
+
+fn is_constrained(name: &str) -> bool {
+    name.strip_prefix("llvm.").is_some_and(|it| it.starts_with(super::builtin::CONSTRAINED))
 }
 
 impl Body<'_> {
     pub fn call(&mut self, callee: Callee, call: &mut Call) -> Result<Value> {
+        if !matches!(callee, Callee::Intrinsic(..) | Callee::Asm(_)) {
+            self.pack_variadic_arguments(call)?;
+        }
         let target = match callee {
-            Callee::Intrinsic(name, builtin) => {
-                if name
-                    .strip_prefix("llvm.")
-                    .is_some_and(|it| it.starts_with(super::builtin::CONSTRAINED))
-                {
-                    self.drop_constraints(call);
-                }
-                return self.intrinsic(name, builtin, call);
+            Callee::Intrinsic(name, builtin) if is_constrained(name) => {
+                return self.constrained(name, builtin, call);
             }
+            Callee::Intrinsic(name, builtin) => return self.intrinsic(name, builtin, call),
             Callee::Asm(asm) => return self.inline_asm(&asm, call),
             Callee::Pointer(pointer) => self.reg(pointer)?.into(),
             Callee::Constant(constant) => self.constant_callee(constant, call)?,
         };
-        if call.has_byval && target.reg().is_some() {
+        if !call.by_value.is_empty() && target.reg().is_some() {
             call.refusal = Some("a byval argument in an indirect call");
         }
         // A known callee's own parameters say how it wants them extended.

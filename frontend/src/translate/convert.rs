@@ -34,6 +34,9 @@ impl Body<'_> {
             Cast::ZExt => self.op(Opcode::ZExt, flags, ty, &[reg.into()]),
             Cast::SExt => self.out.cast(Opcode::SExt, ty, reg),
             Cast::Bitcast => self.out.cast(Opcode::Bitcast, ty, reg),
+            Cast::AddrSpace if ty.element().bits().max(self.out.ty(reg).element().bits()) > 64 => {
+                self.cast_buffer_pointer(reg, ty)
+            }
             Cast::AddrSpace => self.out.cast(Opcode::AddrSpaceCast, ty, reg),
             Cast::PtrToInt => {
                 let bits = self.out.cast(Opcode::PtrToInt, address(self.out.ty(reg)), reg);

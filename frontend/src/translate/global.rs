@@ -168,6 +168,10 @@ impl Unit {
         }
         if function.is_kernel() && result != TypeId::VOID {
             return malformed(loc, "a kernel cannot return a value");
+        } else if function.is_kernel()
+            && function.params.iter().any(|it| it.attributes.has("variadic"))
+        {
+            return unsupported(loc, "a variadic kernel");
         }
         if let Some(offsets) = self.types.result_offsets(result, loc)? {
             attributes.set(Function::RESULT_OFFSETS, &offsets);
@@ -196,8 +200,14 @@ impl Unit {
         if heading.binding.thread_local {
             self.refuse_symbol(name, "a thread-local variable");
         } else if runs_code {
-            data.used = true;
-            self.refuse_symbol(name, "a global constructor or destructor");
+            // Each input keeps its own list, until `add-constructor-kernels` reads them all.
+            (data.used, data.linkage) = (true, Linkage::Internal);
+            if Some(size) != self.types.len(ty).map(|entries| 24 * entries) {
+                return malformed(
+                    heading.loc,
+                    format!("@{name} is an array of {{ i32, ptr, ptr }}"),
+                );
+            }
         }
         Ok(Role::Variable(self.module.symbols.push(data)))
     }

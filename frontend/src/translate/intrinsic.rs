@@ -15,7 +15,9 @@ impl Body<'_> {
         let known = builtin.0.filter(|&(lowering, signature)| {
             classes.clone().all(|class| match (class, lowering) {
                 (Class::Float(Float::Extended(_)), _) => false,
-                (_, Lowering::MakeResource) => self.is_resource(call.result),
+                (_, Lowering::MakeResource) => self.unit.types[call.result]
+                    .reg
+                    .is_some_and(|it| it.is_pointer() && it.bits() > 64),
                 // The hardware's 16-bit arithmetic is on half floats.
                 (Class::Float(Float::Brain), Lowering::Target(_)) => {
                     signature.starts_with(['t', 'x']) || signature.contains('z')
@@ -45,6 +47,17 @@ impl Body<'_> {
                 self.op_giving(Opcode::Intrinsic, flags, ty, &sources)
             }
             Lowering::Buffer(buffer) => self.buffer_access(buffer, call),
+            Lowering::Image(image) => self.image_access(image, call),
+            Lowering::LoadToLds => self.load_to_lds(call),
+            Lowering::Environment(operation) => self.environment(operation, call),
+            Lowering::List(operation) => self.set_list(operation, arguments),
+            Lowering::StackSave => self.save_stack(ty),
+            Lowering::StackRestore => self.restore_stack(arguments[0]),
+            Lowering::Pattern => {
+                let volatile = self.immediate(arguments[3])? != 0;
+                let access = Access { volatile, align: call.aligns[0], ..Access::default() };
+                self.fill(&arguments[..3], access).map(|()| Value::VOID)
+            }
             Lowering::MakeResource => self.make_resource(call),
             Lowering::LegacyAtomic(opcode) => self.legacy_atomic(opcode, call),
             Lowering::ReadRegister => self.read_register(call),
@@ -147,6 +160,12 @@ impl Body<'_> {
             let (pointer, mask) = (element()?, self.out.ty(self.reg(arguments[1])?).element());
             if !pointer.is_pointer() {
                 return self.wrong_type(arguments[0], "a pointer");
+            } else if pointer.address_space().is_some_and(|it| it.is_fat()) && mask == Type::S32 {
+                let [pointer, mask] = [self.reg(arguments[0])?, self.reg(arguments[1])?];
+                return Ok(Value::single(
+                    ty,
+                    self.with_offsets(Opcode::And, Flags::NONE, pointer, mask),
+                ));
             } else if pointer.bits() != mask.bits() {
                 return self.unsupported("llvm.ptrmask on part of a pointer", ty, arguments, flags);
             }

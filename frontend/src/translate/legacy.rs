@@ -1,5 +1,5 @@
 //! Intrinsics that are other spellings of ordinary operations: those that LLVM has since replaced
-//! by `atomicrmw`, constrained floating point, and registers read by name.
+//! by `atomicrmw`, and registers read by name.
 
 use super::{Access, Annotation, Body, Call, Kind, TypeId, Value};
 use crate::Result;
@@ -46,14 +46,6 @@ impl Body<'_> {
         };
         self.annotate(Annotation::Atomic(Flags::COARSE_GRAINED | Flags::IGNORES_DENORMALS));
         Ok(old)
-    }
-
-    /// Nothing here can change the rounding mode or trap on an exception, so what a constrained
-    /// operation says about them can be dropped.
-    pub(super) fn drop_constraints(&self, call: &mut Call) {
-        let is_metadata =
-            |value: &mut Value| self.unit.types[value.ty].kind == Kind::Marker("metadata");
-        call.arguments.retain(|argument| !is_metadata(argument));
     }
 
     /// Only the mask of active lanes means the same whoever allocates the registers.

@@ -53,19 +53,19 @@ impl Body<'_> {
             MemAccess::new(space, 0, stated.or(call.aligns[usize::from(stores)]).unwrap_or(usual));
         let (values, flags, pointers) =
             (self.elements(vector), self.elements(flags), self.elements(pointers));
-        let (offsets, bytes) = (Type::scalar(space.pointer_bits()), ty.bytes());
+        let (offsets, bytes) = (Type::scalar(space.offset_bits()), ty.bytes());
         let (mut loaded, mut next) = (Regs::new(), pointers[0]);
         for (lane, (value, flag)) in (0..).zip(values.into_iter().zip(flags)) {
             let (address, offset) = match spread {
                 Spread::InOrder => {
                     let offset = self.integer(offsets, (lane * bytes).into());
-                    (self.out.binary(Opcode::PtrAdd, next, offset), lane * bytes)
+                    (self.advanced(next, offset, Flags::NONE), lane * bytes)
                 }
                 Spread::Scattered => (pointers[lane as usize], 0),
                 Spread::Compressed => {
                     let [size, none] = [bytes, 0].map(|it| self.integer(offsets, it.into()));
                     let step = self.out.select(flag, size, none);
-                    let after = self.out.binary(Opcode::PtrAdd, next, step);
+                    let after = self.advanced(next, step, Flags::NONE);
                     (std::mem::replace(&mut next, after), bytes)
                 }
             };

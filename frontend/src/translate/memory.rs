@@ -62,7 +62,7 @@ pub(crate) enum Annotation {
 
 impl Body<'_> {
     #[inline]
-    fn pointer(&self, value: Value) -> Result<(Reg, AddressSpace)> {
+    pub(super) fn pointer(&self, value: Value) -> Result<(Reg, AddressSpace)> {
         match self.unit.types[value.ty].kind {
             Kind::Pointer(space) => Ok((self.reg(value)?, space)),
             _ => self.wrong_type(value, "a pointer"),
@@ -90,14 +90,8 @@ impl Body<'_> {
         for (index, (leaf, offset)) in self.leaf_types(ty)?.into_iter().enumerate() {
             let mut address = base;
             if offset != 0 {
-                let offset = self.integer(Type::scalar(space.pointer_bits()), offset as i64);
-                let sources = [base.into(), offset.into()];
-                address = self.op(
-                    Opcode::PtrAdd,
-                    Flags::IN_BOUNDS | Flags::NUW,
-                    self.out.ty(base),
-                    &sources,
-                );
+                let offset = self.integer(Type::scalar(space.offset_bits()), offset as i64);
+                address = self.advanced(base, offset, Flags::IN_BOUNDS | Flags::NUW);
             }
             access_leaf(self, index, leaf, address, whole.part(offset as u32, leaf.bytes()));
         }
@@ -230,6 +224,17 @@ impl Body<'_> {
         let inst = self.out.inst(opcode, &[], &sources);
         let bytes = length.and_then(|length| u32::try_from(length).ok()).unwrap_or(0);
         self.out.function.set_access(inst, access.describe(space, bytes, 1));
+        Ok(())
+    }
+
+    /// `memset.pattern`: stores a value so many times over.
+    pub(super) fn fill(&mut self, operands: &[Value], access: Access) -> Result {
+        let ((_, space), stride) =
+            (self.pointer(operands[0])?, self.unit.types.size(operands[1].ty, self.out.loc)?);
+        let mut sources = self.operands(operands);
+        sources.push(Operand::Imm(stride as i64));
+        let inst = self.out.inst(Opcode::MemSetPattern, &[], &sources);
+        self.out.function.set_access(inst, access.describe(space, 0, 1));
         Ok(())
     }
 

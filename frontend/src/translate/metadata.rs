@@ -48,7 +48,7 @@ impl Item<'_> {
         }
     }
 
-    fn text(&self) -> Option<Cow<'_, str>> {
+    pub fn text(&self) -> Option<Cow<'_, str>> {
         match self {
             Item::Text(text) => Some(Cow::Borrowed(text)),
             Item::Integer(number) => Some(number.to_string().into()),

@@ -79,7 +79,8 @@ pub(crate) enum Kind {
     /// A call's arguments carry their own types, so those of the parameters are not kept.
     Function {
         result: TypeId,
-        variadic: bool,
+        /// If it is variadic, how many parameters it names.
+        fixed: Option<usize>,
     },
     /// A struct without a body.
     Opaque,

@@ -50,7 +50,24 @@ impl Function {
             def.reg().inspect(|&reg| self.set_def(reg, RegDef::Inst(inst)));
         }
         sources.iter().for_each(|&source| self.operands.push(source));
+        match (opcode, sources) {
+            (Opcode::Intrinsic, &[Operand::Intrinsic(it), ..]) => {
+                self.intrinsics[it as usize / 64] |= 1 << (it as usize % 64)
+            }
+            (Opcode::InlineAsm, _) => self.has_had_assembly = true,
+            _ => {}
+        }
         inst
+    }
+
+    /// False if it has never had this intrinsic, which lets a pass skip it without a look.
+    pub fn may_use(&self, intrinsic: Intrinsic) -> bool {
+        self.intrinsics[intrinsic as usize / 64] >> (intrinsic as usize % 64) & 1 != 0
+    }
+
+    /// The same for inline assembly.
+    pub fn may_have_assembly(&self) -> bool {
+        self.has_had_assembly
     }
 
     /// The size for a table with an entry for each instruction.
@@ -197,9 +214,7 @@ impl Function {
     pub fn writes_memory(&self, inst: Inst) -> bool {
         match self.opcode(inst) {
             Opcode::Intrinsic => self.intrinsic(inst).is_some_and(Intrinsic::orders_memory),
-            Opcode::Load | Opcode::SExtLoad | Opcode::BufferLoad => {
-                self.access(inst).is_some_and(|access| !access.is_simple())
-            }
+            opcode if opcode.is_load() => self.access(inst).is_some_and(|it| !it.is_simple()),
             opcode => opcode.stores() && !self[inst].flags.contains(Flags::READ_ONLY),
         }
     }
@@ -210,7 +225,7 @@ impl Function {
     pub fn has_effect(&self, inst: Inst) -> bool {
         match self.opcode(inst) {
             Opcode::Intrinsic => self.intrinsic(inst).is_some_and(Intrinsic::has_effect),
-            Opcode::Load | Opcode::SExtLoad | Opcode::BufferLoad => self.writes_memory(inst),
+            opcode if opcode.is_load() => self.writes_memory(inst),
             opcode => opcode.has_effect() && !self[inst].flags.contains(Flags::READ_ONLY),
         }
     }

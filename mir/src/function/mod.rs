@@ -120,6 +120,9 @@ pub struct Function {
     /// Constants by type and bits, and undefined values by type.
     constants: FxHashMap<(Type, Option<u64>), Reg>,
     has_pending_aliases: bool,
+    /// A bit for each intrinsic that an instruction has been made for.
+    intrinsics: [u64; crate::Intrinsic::COUNT.div_ceil(64)],
+    has_had_assembly: bool,
     text: String,
     /// Where each name ends in `text`.
     name_ends: Vec<usize>,
@@ -149,6 +152,8 @@ impl Function {
             regs: PrimaryMap::new(),
             constants: FxHashMap::default(),
             has_pending_aliases: false,
+            intrinsics: Default::default(),
+            has_had_assembly: false,
             text: String::new(),
             name_ends: Vec::new(),
         }

@@ -62,6 +62,18 @@ pub(super) fn check(function: &Function, symbols: &Symbols, inst: Inst) -> Check
         let mut address = operands.index.into_iter().chain([operands.offset]);
         require(address.all(|reg| function.ty(reg) == Type::S32), "a buffer address is of s32s")?;
     }
+    if opcode.is_image_access() {
+        require(
+            crate::ImageOperands::of(function, inst).is_some(),
+            "expected an image's operands",
+        )?;
+    }
+    if opcode.is_image_access()
+        || matches!(opcode, Opcode::BufferLoadFormat | Opcode::BufferStoreFormat)
+    {
+        let mut regs = function.def_regs(inst).chain(function.source_regs(inst));
+        require(regs.all(|reg| function.ty(reg) == Type::S32), "every register must be an s32")?;
+    }
     if opcode == Opcode::Phi {
         require(
             sources.len() % 2 == 0

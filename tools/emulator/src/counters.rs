@@ -5,7 +5,7 @@
 
 use wavelift_amdgpu::Target;
 use wavelift_amdgpu::hazards::{Counter, Wait};
-use wavelift_amdgpu::isa::MachineInst;
+use wavelift_amdgpu::isa::{Flags, MachineInst};
 use wavelift_mir::PhysReg;
 
 /// One operation's claim on one counter.
@@ -14,7 +14,11 @@ pub(crate) struct InFlight {
     pub(crate) counter: Counter,
     /// It finishes in order with the others of this queue.
     pub(crate) queue: Option<u8>,
+    /// It goes through a sampler, and may write its result out of turn.
+    pub(crate) samples: bool,
     pub(crate) result: Option<PhysReg>,
+    /// For a load into LDS, the address of the first lane's dword and the lanes that load.
+    pub(crate) fills: Option<(u32, u64)>,
     /// The address of the instruction.
     pub(crate) pc: u64,
     /// The estimated cycle at which it finishes.
@@ -25,6 +29,7 @@ pub(crate) struct InFlight {
 pub(crate) struct Counters {
     /// Oldest first.
     in_flight: Vec<InFlight>,
+    has_filled_lds: bool,
 }
 
 impl Counters {
@@ -35,6 +40,7 @@ impl Counters {
                 old.pc != new.pc || old.counter != new.counter || old.queue.is_some()
             });
         }
+        self.has_filled_lds |= new.fills.is_some();
         self.in_flight.push(new);
         // A wave stalls rather than count past the limit.
         let limit = new.counter.limit(target).into();
@@ -46,6 +52,15 @@ impl Counters {
     /// The addresses of the instructions that a counter may still count.
     pub(crate) fn outstanding(&self, counter: Counter) -> impl Iterator<Item = u64> {
         self.in_flight.iter().filter(move |op| op.counter == counter).map(|op| op.pc)
+    }
+
+    /// Whether a load may yet write one of these bytes of LDS.
+    pub(crate) fn is_filling(&self, address: u32, size: usize) -> bool {
+        let covers = |(start, lanes): (u32, u64)| {
+            let lane = |byte: u32| address.wrapping_add(byte).wrapping_sub(start) / 4;
+            (0..size as u32).any(|byte| lanes.checked_shr(lane(byte)).is_some_and(|it| it & 1 != 0))
+        };
+        self.has_filled_lds && self.in_flight.iter().filter_map(|op| op.fills).any(covers)
     }
 
     /// Executes an `s_waitcnt`, and returns the cycle until which it stalls.
@@ -88,7 +103,10 @@ impl Counters {
     ) -> Option<(PhysReg, InFlight)> {
         self.in_flight.iter().find_map(|&op| {
             let result = op.result?;
-            let reg = if op.queue.is_some() && op.queue == follows {
+            let reg = if op.queue.is_some()
+                && op.queue == follows
+                && op.samples == inst.op.has(Flags::SAMPLES)
+            {
                 // The half of its destination that a d16 load keeps is not a source.
                 let kept = inst.op.tied_source(inst.modifiers).filter(|&index| index > 0);
                 let sources = inst.sources.iter().enumerate().filter(|(i, _)| Some(*i) != kept);

@@ -34,6 +34,9 @@ pub enum Arg {
     Buffer(Vec<u8>),
     /// A pointer to this many bytes of LDS.
     Lds(u32),
+    /// An image with these texels, row after row. They come back as a buffer does.
+    Image(crate::Image, Vec<u8>),
+    Sampler(crate::Sampler),
 }
 
 impl Arg {

@@ -133,6 +133,11 @@ impl Memory {
         }
     }
 
+    /// The caches start each dispatch empty.
+    pub(crate) fn end_dispatch(&mut self) {
+        self.regions.iter_mut().for_each(|region| region.stored.clear());
+    }
+
     /// Takes the bytes out of the region at `address`.
     pub(crate) fn take(&mut self, address: u64) -> Vec<u8> {
         let region = self.regions.iter_mut().find(|region| region.base == address);

@@ -25,16 +25,24 @@ fn refuse<T>(cause: String) -> Result<T, Error> {
     Err(Error::Launch(cause))
 }
 
+/// The runtime itself launches those of the kinds `init` and `fini`, around all `normal` ones.
+pub(crate) fn of_kind<'a>(
+    object: &'a CodeObject,
+    kind: &str,
+) -> impl Iterator<Item = &'a LoadedKernel> {
+    object.kernels.iter().filter(move |it| it.metadata.kind.as_deref().unwrap_or("normal") == kind)
+}
+
 /// The kernel that a launch names.
 pub(crate) fn choose_kernel<'a>(
     object: &'a CodeObject,
     launch: &Launch,
 ) -> Result<&'a LoadedKernel, Error> {
-    let names: Vec<&str> = object.kernels.iter().map(|kernel| &*kernel.metadata.name).collect();
-    let names = names.join(", ");
-    match (&launch.kernel, &object.kernels[..]) {
+    let kernels: Vec<_> = of_kind(object, "normal").collect();
+    let names = kernels.iter().map(|kernel| &*kernel.metadata.name).collect::<Vec<_>>().join(", ");
+    match (&launch.kernel, &kernels[..]) {
         (_, []) => refuse("the code object has no kernel".into()),
-        (None, [only]) => Ok(only),
+        (None, &[only]) => Ok(only),
         (None, _) => refuse(format!("name the kernel to run: one of {names}")),
         (Some(name), _) => object
             .kernel(name)
@@ -243,6 +251,29 @@ impl<'a> Dispatch<'a> {
                 self.buffers[index] = memory.map(Storage::new(label, bytes.clone()));
                 Ok(self.buffers[index].to_le_bytes().into())
             }
+            Arg::Image(image, texels) if image.bytes() != texels.len() as u128 => refuse(format!(
+                "{label} is an image of {} bytes, but has {}",
+                image.bytes(),
+                texels.len()
+            )),
+            Arg::Image(image, texels) if size == 8 && declared.kind != ArgKind::Sampler => {
+                self.buffers[index] = memory.map(Storage::new(&label, texels.clone()));
+                let object = image.object(
+                    self.buffers[index],
+                    declared.type_name.as_deref().unwrap_or(""),
+                    &self.target,
+                );
+                let object = object.or_else(|cause| refuse(format!("{label} {cause}")))?;
+                Ok(memory
+                    .map_constant(Storage::new(format!("the descriptor of {label}"), object))
+                    .to_le_bytes()
+                    .into())
+            }
+            Arg::Sampler(sampler) if size == 8 && declared.kind != ArgKind::Image => {
+                Ok(memory.map_constant(Storage::new(label, sampler.object())).to_le_bytes().into())
+            }
+            _ if declared.kind == ArgKind::Image => refuse(format!("{label} must be an image")),
+            _ if declared.kind == ArgKind::Sampler => refuse(format!("{label} must be a sampler")),
             _ if declared.kind == ArgKind::GlobalBuffer => {
                 refuse(format!("{label} must be a buffer"))
             }

@@ -93,6 +93,14 @@ impl FromStr for Arg {
             return parse_buffer(element.parse()?, count, values).map(Self::Buffer);
         }
         match (head, values) {
+            ("sampler", Some(words)) => words.parse().map(Self::Sampler),
+            ("image", Some(rest)) => {
+                let (image, texels) = crate::Image::split(rest)?;
+                match texels.parse()? {
+                    Self::Buffer(texels) => Ok(Self::Image(image, texels)),
+                    _ => Err(wrong("the texels of an image are a buffer")),
+                }
+            }
             ("bytes", Some(digits)) => parse_hex(digits).map(Self::Value),
             ("lds", Some(size)) => {
                 size.parse().map(Self::Lds).map_err(|_| wrong(format!("`{size}` is not a size")))

@@ -170,7 +170,7 @@ fn data_sources(inst: &MachineInst) -> Range<usize> {
     match inst.op.encoding() {
         _ if !inst.op.has(Flags::MAY_STORE) => 0..0,
         Encoding::Ds => 1..3,
-        Encoding::Mubuf => 0..1,
+        Encoding::Mubuf | Encoding::Mimg => 0..1,
         _ => 1..2,
     }
 }
@@ -179,6 +179,11 @@ fn data_sources(inst: &MachineInst) -> Range<usize> {
 fn check_access(wave: &mut Wave, inst: &MachineInst, action: &Action, spilling: u64) -> Checked {
     let (lanes, stored_bits) = match action {
         Action::Transfer(transfer) => (wave.exec(), transfer.stored_bits()),
+        Action::ToLds(_) => (wave.exec(), 0),
+        Action::Formatted(access) => (wave.exec(), access.stored_bits()),
+        Action::Image(_) => {
+            (wave.exec(), if inst.modifiers.memory().image().halves { 0xffff } else { u32::MAX })
+        }
         _ if inst.op.encoding() == Encoding::Smem => (1, 0),
         // The LDS instructions that only move data between lanes.
         _ => return Ok(()),

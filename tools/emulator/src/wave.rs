@@ -42,6 +42,8 @@ pub(crate) struct Wave {
     /// The address of the next instruction.
     pub(crate) pc: u64,
     pub(crate) mode: Mode,
+    /// What was written to TRAPSTS. No instruction raises a flag.
+    pub(crate) trap_status: u32,
     /// SGPRs and special registers, by unit.
     scalars: [u32; SCALAR_UNITS],
     /// VGPRs, then AGPRs.
@@ -87,6 +89,7 @@ impl Wave {
             status: Status::Running,
             pc: 0,
             mode: Mode::default(),
+            trap_status: 0,
             scalars: std::array::from_fn(|unit| junk(unit, 0)),
             vectors: (0..(vgprs + agprs) as usize).map(vector).collect(),
             first_agpr: vgprs as usize,
@@ -182,6 +185,13 @@ impl Wave {
         self.set_dword(reg, 0, lane, value as u32);
         if reg.dwords() > 1 {
             self.set_dword(reg, 1, lane, (value >> 32) as u32);
+        }
+    }
+
+    /// Writes a register of up to four dwords.
+    pub(crate) fn set_tuple(&mut self, reg: PhysReg, lane: usize, value: u128) {
+        for index in 0..reg.dwords().into() {
+            self.set_dword(reg, index, lane, (value >> (32 * index)) as u32);
         }
     }
 

@@ -6,9 +6,14 @@ use crate::isa::{Encoding, Flags, Op, Select};
 use crate::{Feature, Target};
 
 impl Layout {
-    pub(super) fn matrix(&mut self) {
+    pub(super) fn matrix(&mut self, op: Op) {
         self.operands(&[Slot::Vgpr(0)], &[32, 41, 50].map(|bit| Slot::Code(Bits(bit, 9))));
-        self.modifiers.extend([(Field::CBSZ, 8), (Field::ABID, 11), (Field::BLGP, 61)]);
+        self.modifiers.extend([(Field::CBSZ, 8), (Field::ABID, 11)]);
+        if op.sources().len() == 4 {
+            // A sparse product adds to its def, and has its indices in the addend's field.
+            return self.sources.insert(2, Slot::Def(0));
+        }
+        self.modifiers.push((Field::BLGP, 61));
         self.implied |= Field::IN_PLACE.mask();
     }
 
@@ -27,7 +32,9 @@ impl Layout {
         }
         if encoding.is_vmem() && target.has(Feature::ScopeBits) {
             self.modifier_if(op.sources().is_empty(), Field::GLC, 14);
-            self.modifiers.push((Field::SC1, if encoding == Encoding::Mubuf { 15 } else { 25 }));
+            let buffer = if op.has(Flags::TYPED) { 53 } else { 15 };
+            self.modifiers
+                .push((Field::SC1, if encoding == Encoding::Mubuf { buffer } else { 25 }));
         }
     }
 

@@ -8,7 +8,7 @@ use crate::isa::modifiers::Field;
 use crate::isa::register::{EXEC_CODE, NULL_CODE};
 use crate::isa::{Dpp, Encoding, Flags, Modifiers, Op};
 
-pub(super) const FORMATS: [Format; 16] = [
+pub(super) const FORMATS: [Format; 18] = [
     row(Encoding::Sop1, 0xff80_0000, 0xbe80_0000, Bits(8, 8), 1),
     row(Encoding::Sopc, 0xff80_0000, 0xbf00_0000, Bits(16, 7), 1),
     row(Encoding::Sopp, 0xff80_0000, 0xbf80_0000, Bits(16, 7), 1),
@@ -21,6 +21,8 @@ pub(super) const FORMATS: [Format; 16] = [
     row(Encoding::Vop3p, 0xff80_0000, 0xcc00_0000, Bits(16, 7), 2),
     row(Encoding::Vop3, 0xfc00_0000, 0xd400_0000, Bits(16, 10), 2),
     row(Encoding::Ds, 0xfc00_0000, 0xd800_0000, Bits(18, 8), 2),
+    row(Encoding::Mimg, 0xfc00_0000, 0xf000_0000, Bits(18, 8), 2),
+    row(Encoding::Mtbuf, 0xfc00_0000, 0xe800_0000, Bits(15, 4), 2),
     row(Encoding::Mubuf, 0xfc00_0000, 0xe000_0000, Bits(18, 8), 2),
     row(Encoding::Flat, 0xfc03_0000, 0xdc00_0000, Bits(18, 7), 2),
     row(Encoding::Global, 0xfc03_0000, 0xdc02_0000, Bits(18, 7), 2),
@@ -104,6 +106,7 @@ impl Layout {
         match op.encoding() {
             Encoding::Ds => self.memory(op),
             _ if op.sources().is_empty() => {}
+            Encoding::Mimg => self.gfx11_image(op),
             Encoding::Smem => {
                 let sources = [Slot::Aligned(Bits(0, 6), 1), Slot::Saddr(SMEM_SOFFSET)];
                 self.operands(&[Slot::Code(Bits(6, 7))], &sources);

@@ -88,6 +88,9 @@ pub(super) fn spell_one(
     mut sources: &[Operand],
     rdna: Option<u32>,
 ) -> Spelling {
+    if !Template::exists(op, modifiers) {
+        return verbatim(op, modifiers, defs, sources);
+    }
     let variant = Variant { rdna, ..variant_of(op, modifiers, defs, sources) };
     let template = Template::of(op, variant);
     let operand = |item: &Item| match *item {
@@ -204,9 +207,10 @@ impl Template {
 }
 
 fn find(name: &str) -> Option<(Op, Variant, Template)> {
-    let mut candidates = Op::all().filter(|&op| {
-        name.starts_with(stem(op)) || rdna::stem(op).is_some_and(|stem| name.starts_with(stem))
-    });
+    let mut candidates =
+        Op::all().filter(|&op| Template::exists(op, Modifiers::NONE)).filter(|&op| {
+            name.starts_with(stem(op)) || rdna::stem(op).is_some_and(|stem| name.starts_with(stem))
+        });
     candidates.find_map(|op| {
         let mut templates = Variant::all().map(|variant| (op, variant, Template::of(op, variant)));
         templates.find(|found| found.2.name == name)

@@ -68,6 +68,12 @@ impl Field {
     pub const OFFSET: Self = field(Memory, 21, 32);
     pub const OFFSET0: Self = field(Memory, 21, 8);
     pub const OFFSET1: Self = field(Memory, 29, 8);
+    // An image access has these in the place of an offset.
+    pub const CHANNELS: Self = field(Memory, 21, 4);
+    pub const SHAPE: Self = field(Memory, 25, 3);
+    pub const LAYERED: Self = field(Memory, 28, 1);
+    pub const UNNORMALIZED: Self = field(Memory, 29, 1);
+    pub const HALVES: Self = field(Memory, 30, 1);
     pub const GLC: Self = field(Memory, 53, 1);
     pub const SLC: Self = field(Memory, 54, 1);
     pub const OFFEN: Self = field(Memory, 55, 1);

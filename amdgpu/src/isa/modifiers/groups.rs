@@ -32,7 +32,7 @@ impl Cache {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Memory {
-    /// In bytes; or the pattern of `ds_swizzle_b32`; or [`Memory::two_offsets`].
+    /// In bytes; or the pattern of `ds_swizzle_b32`; or [`Memory::two_offsets`]; or [`Memory::image`].
     pub offset: i32,
     /// A buffer access has an offset, or an index, in its VGPR.
     pub offen: bool,

@@ -4,10 +4,12 @@ use super::cursor::Cursor;
 use super::{Result, Shape, fault, fields};
 use crate::Target;
 use crate::isa::spelling::{OUTPUT_SCALES, SELECTS, UNUSED, cache_names, dpp_control};
+use crate::isa::spelling::{SHAPE_PREFIX, SHAPES};
 use crate::isa::{
     Cache, Dpp, Encoding, Flags, Form, Illegal, Lanes, Matrix, Memory, Modifiers, Op, Rows, Sdwa,
     Select, Unused,
 };
+use crate::isa::{Image, formats};
 
 /// The numbers that `dpp_ctrl` can have.
 const DPP_CONTROLS: std::ops::Range<u16> = 0x100..0x170;
@@ -25,6 +27,9 @@ pub(super) struct Stated {
     fetch_inactive: bool,
     /// An atomic operation is to give the old value.
     pub returns: bool,
+    pub format: Option<u8>,
+    pub to_lds: bool,
+    image: Option<Image>,
 }
 
 const DEFAULT_SDWA: Sdwa = Sdwa { dst_unused: Unused::Preserve, ..Sdwa::WHOLE };
@@ -43,7 +48,7 @@ impl Stated {
         let (at, mut after) = (cursor.at(), cursor.clone());
         let Some(name) = after.word() else { return Ok(false) };
         if !after.starts_with("::") && after.eat(":") {
-            self.valued(name, &mut after, op)?
+            self.valued(name, &mut after, op, target)?
                 .map_or_else(|| fault(at, format_args!("there is no modifier {name}")), Ok)?;
         } else if !self.flag(name, op, target) {
             return Ok(false);
@@ -61,14 +66,24 @@ impl Stated {
             (_, Some(bit)) => self.memory.get_or_insert_default().cache |= bit,
             ("offen", _) => self.memory.get_or_insert_default().offen = true,
             ("idxen", _) => self.memory.get_or_insert_default().idxen = true,
+            ("lds", _) => self.to_lds = true,
+            ("unorm", _) => self.image.get_or_insert_default().unnormalized = true,
+            ("da", _) => self.image.get_or_insert_default().layered = true,
+            ("d16", _) => self.image.get_or_insert_default().halves = true,
             ("clamp", _) => self.common = self.common.with_clamp(true),
-            _ => return self.control(name, None).is_some(),
+            _ => return self.control(name, None, target).is_some(),
         }
         true
     }
 
     /// `None` if there is no such modifier.
-    fn valued(&mut self, name: &str, cursor: &mut Cursor, op: Op) -> Result<Option<()>> {
+    fn valued(
+        &mut self,
+        name: &str,
+        cursor: &mut Cursor,
+        op: Op,
+        target: &Target,
+    ) -> Result<Option<()>> {
         let common = self.common;
         let each = |bits: u32, set: fn(Modifiers, usize, bool) -> Modifiers| {
             (0..3).fold(common, |all, index| set(all, index, bits >> index & 1 != 0))
@@ -76,7 +91,20 @@ impl Stated {
         let select =
             |cursor: &mut Cursor| cursor.one_of(&SELECTS, "a select").map(|at| Select::ALL[at]);
         match name {
-            "offset" if op.has(Flags::TWO_OFFSETS) => return Ok(None),
+            "offset" if op.has(Flags::TWO_OFFSETS) || op.encoding() == Encoding::Mimg => {
+                return Ok(None);
+            }
+            "dmask" => {
+                self.image.get_or_insert_default().channels = cursor.integer_in(0..=15)? as u8
+            }
+            "dim" => {
+                cursor.eat(&SHAPE_PREFIX.to_ascii_lowercase());
+                // The longest names come last.
+                let shape = SHAPES.iter().rposition(|name| cursor.eat(&name.to_ascii_lowercase()));
+                let Some(shape) = shape else { return cursor.expected("the shape of an image") };
+                self.image.get_or_insert_default().shape = wavelift_mir::ImageShape::ALL[shape];
+            }
+            "format" if op.has(Flags::TYPED) => self.format = Some(format(cursor, target)?),
             "offset" => {
                 let offset = fields::swizzle(cursor)?;
                 let offset = offset.map_or_else(|| cursor.integer_in(-1 << 30..=1 << 30), Ok)?;
@@ -126,7 +154,7 @@ impl Stated {
             "quad_perm" => self.lanes = Some(Lanes::Rows(Rows::all(whole_list(cursor, 2)? as u16))),
             "dpp8" => self.lanes = Some(Lanes::Eight(whole_list(cursor, 3)?)),
             _ if name.starts_with("row_") || name.starts_with("wave_") => {
-                return Ok(self.control(name, Some(cursor.integer_in(0..=31)? as u16)));
+                return Ok(self.control(name, Some(cursor.integer_in(0..=31)? as u16), target));
             }
             _ => return Ok(None),
         }
@@ -137,8 +165,9 @@ impl Stated {
         self.rows.get_or_insert(Rows::all(0))
     }
 
-    fn control(&mut self, name: &str, amount: Option<u16>) -> Option<()> {
-        let control = DPP_CONTROLS.clone().find(|&it| dpp_control(it) == Some((name, amount)))?;
+    fn control(&mut self, name: &str, amount: Option<u16>, target: &Target) -> Option<()> {
+        let control =
+            DPP_CONTROLS.clone().find(|&it| dpp_control(it, target) == Some((name, amount)))?;
         self.lanes = Some(Lanes::Rows(Rows::all(control)));
         Some(())
     }
@@ -146,6 +175,7 @@ impl Stated {
     pub fn in_shape(&self, op: Op, (form, long): Shape) -> std::result::Result<Modifiers, Illegal> {
         let has_rows = self.rows.is_some();
         let misplaced = self.memory.is_some() && !op.encoding().is_memory()
+            || self.image.is_some() && op.encoding() != Encoding::Mimg
             || self.matrix.is_some() && !op.has(Flags::MFMA)
             || self.is_sdwa() && form != Form::Sdwa
             || (self.is_dpp() || has_rows || self.fetch_inactive) && form != Form::Dpp;
@@ -173,6 +203,10 @@ impl Stated {
             _ if op.has(Flags::MFMA) => {
                 Modifiers::NONE.with_matrix(self.matrix.unwrap_or_default())
             }
+            _ if let Some(image) = self.image => {
+                Memory { offset: Memory::from(image).offset, ..self.memory.unwrap_or_default() }
+                    .into()
+            }
             _ => self.memory.map_or(Modifiers::NONE.with_form(form), Modifiers::from),
         };
         let is_mixed =
@@ -189,5 +223,21 @@ fn whole_list(cursor: &mut Cursor, bits: u32) -> Result<u32> {
         Ok(packed)
     } else {
         fault(at, format_args!("expected {} lanes", 1 << bits))
+    }
+}
+
+fn format(cursor: &mut Cursor, target: &Target) -> Result<u8> {
+    if !cursor.eat("[") {
+        return Ok(cursor.integer_in(0..=127)? as u8);
+    }
+    let mut code = formats::Format::DEFAULT_CODE;
+    loop {
+        let Some(next) = formats::with_word(code, cursor.peek_word(), target) else {
+            return cursor.expected("a format");
+        };
+        (code, _) = (next, cursor.word());
+        if !cursor.eat(",") {
+            return cursor.expect("]").map(|()| code);
+        }
     }
 }

@@ -54,4 +54,18 @@ rows! {
     V_MFMA_F32_32X32X16_BF8_FP8 [Gfx9: 0x75, Gfx11: _] Vop3p if MfmaFp8 [V512.early().all_lanes()] <- [VB64, VB64, F32X16] @ Mfma(32, 16, Narrow);
     V_MFMA_F32_32X32X16_FP8_BF8 [Gfx9: 0x76, Gfx11: _] Vop3p if MfmaFp8 [V512.early().all_lanes()] <- [VB64, VB64, F32X16] @ Mfma(32, 16, Narrow);
     V_MFMA_F32_32X32X16_FP8_FP8 [Gfx9: 0x77, Gfx11: _] Vop3p if MfmaFp8 [V512.early().all_lanes()] <- [VB64, VB64, F32X16] @ Mfma(32, 16, Narrow);
+    V_SMFMAC_F32_16X16X32_F16   [Gfx9: 0x62, Gfx11: _] Vop3p if SparseMfma [V128.all_lanes()] <- [VB64, V128, V128.tied(), VB32] @ Mfma(16, 32, Narrow);
+    V_SMFMAC_F32_32X32X16_F16   [Gfx9: 0x64, Gfx11: _] Vop3p if SparseMfma [V512.early().all_lanes()] <- [VB64, V128, V512.tied(), VB32] @ Mfma(32, 16, Narrow);
+    V_SMFMAC_F32_16X16X32_BF16  [Gfx9: 0x66, Gfx11: _] Vop3p if SparseMfma [V128.all_lanes()] <- [VB64, V128, V128.tied(), VB32] @ Mfma(16, 32, Narrow);
+    V_SMFMAC_F32_32X32X16_BF16  [Gfx9: 0x68, Gfx11: _] Vop3p if SparseMfma [V512.early().all_lanes()] <- [VB64, V128, V512.tied(), VB32] @ Mfma(32, 16, Narrow);
+    V_SMFMAC_I32_16X16X64_I8    [Gfx9: 0x6a, Gfx11: _] Vop3p if SparseMfma [V128.all_lanes()] <- [VB64, V128, V128.tied(), VB32] @ Mfma(16, 64, Narrow);
+    V_SMFMAC_I32_32X32X32_I8    [Gfx9: 0x6c, Gfx11: _] Vop3p if SparseMfma [V512.early().all_lanes()] <- [VB64, V128, V512.tied(), VB32] @ Mfma(32, 32, Narrow);
+    V_SMFMAC_F32_16X16X64_BF8_BF8 [Gfx9: 0x78, Gfx11: _] Vop3p if SparseMfma [V128.all_lanes()] <- [VB64, V128, V128.tied(), VB32] @ Mfma(16, 64, Narrow);
+    V_SMFMAC_F32_16X16X64_BF8_FP8 [Gfx9: 0x79, Gfx11: _] Vop3p if SparseMfma [V128.all_lanes()] <- [VB64, V128, V128.tied(), VB32] @ Mfma(16, 64, Narrow);
+    V_SMFMAC_F32_16X16X64_FP8_BF8 [Gfx9: 0x7a, Gfx11: _] Vop3p if SparseMfma [V128.all_lanes()] <- [VB64, V128, V128.tied(), VB32] @ Mfma(16, 64, Narrow);
+    V_SMFMAC_F32_16X16X64_FP8_FP8 [Gfx9: 0x7b, Gfx11: _] Vop3p if SparseMfma [V128.all_lanes()] <- [VB64, V128, V128.tied(), VB32] @ Mfma(16, 64, Narrow);
+    V_SMFMAC_F32_32X32X32_BF8_BF8 [Gfx9: 0x7c, Gfx11: _] Vop3p if SparseMfma [V512.early().all_lanes()] <- [VB64, V128, V512.tied(), VB32] @ Mfma(32, 32, Narrow);
+    V_SMFMAC_F32_32X32X32_BF8_FP8 [Gfx9: 0x7d, Gfx11: _] Vop3p if SparseMfma [V512.early().all_lanes()] <- [VB64, V128, V512.tied(), VB32] @ Mfma(32, 32, Narrow);
+    V_SMFMAC_F32_32X32X32_FP8_BF8 [Gfx9: 0x7e, Gfx11: _] Vop3p if SparseMfma [V512.early().all_lanes()] <- [VB64, V128, V512.tied(), VB32] @ Mfma(32, 32, Narrow);
+    V_SMFMAC_F32_32X32X32_FP8_FP8 [Gfx9: 0x7f, Gfx11: _] Vop3p if SparseMfma [V512.early().all_lanes()] <- [VB64, V128, V512.tied(), VB32] @ Mfma(32, 32, Narrow);
 }

@@ -88,6 +88,7 @@ mod control;
 mod convert;
 mod flat;
 mod float;
+mod image;
 mod integer;
 mod lanes;
 mod lds;
@@ -117,8 +118,9 @@ const SUBJECTS: &[&[build::Spec]] = &[
     lds::SPECS,
     buffer::SPECS,
     flat::SPECS,
+    image::SPECS,
 ];
-pub(super) const COUNT: usize = flat::END as usize;
+pub(super) const COUNT: usize = image::END as usize;
 pub(super) const MATRIX_ROWS: std::ops::Range<u16> = lanes::END..matrix::END;
 
 /// A part of [`NAMES`] or of [`OPERANDS`].

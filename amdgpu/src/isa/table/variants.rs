@@ -25,11 +25,25 @@ const fn matrix(op: Op, opcode: u16, mnemonic: &'static str) -> Variant {
     }
 }
 
+const fn to_lds(op: Op, opcode: u16, mnemonic: &'static str) -> Variant {
+    Variant {
+        op,
+        feature: LdsLoadOpcodes,
+        opcode: Some((Encoding::Global, opcode)),
+        mnemonic: Some(mnemonic),
+    }
+}
+
 static VARIANTS: &[Variant] = &[
     Variant { opcode: Some((Encoding::Vop3, 0x2a1)), ..dropped(Op::V_MUL_LEGACY_F32, FmacF64) },
     dropped(Op::BUFFER_WBINVL1, ScopeBits),
     dropped(Op::BUFFER_WBINVL1_VOL, ScopeBits),
     dropped(Op::BUFFER_INVL2, ScopeBits),
+    to_lds(Op::GLOBAL_LOAD_UBYTE_LDS, 0x26, "GLOBAL_LOAD_LDS_UBYTE"),
+    to_lds(Op::GLOBAL_LOAD_SBYTE_LDS, 0x27, "GLOBAL_LOAD_LDS_SBYTE"),
+    to_lds(Op::GLOBAL_LOAD_USHORT_LDS, 0x28, "GLOBAL_LOAD_LDS_USHORT"),
+    to_lds(Op::GLOBAL_LOAD_SSHORT_LDS, 0x29, "GLOBAL_LOAD_LDS_SSHORT"),
+    to_lds(Op::GLOBAL_LOAD_DWORD_LDS, 0x2a, "GLOBAL_LOAD_LDS_DWORD"),
     matrix(Op::V_MFMA_F32_32X32X1F32, 0x40, "V_MFMA_F32_32X32X1_2B_F32"),
     matrix(Op::V_MFMA_F32_16X16X1F32, 0x41, "V_MFMA_F32_16X16X1_4B_F32"),
     matrix(Op::V_MFMA_F32_4X4X1F32, 0x42, "V_MFMA_F32_4X4X1_16B_F32"),

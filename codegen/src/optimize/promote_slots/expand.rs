@@ -75,7 +75,8 @@ fn advance(builder: &mut Builder, pointer: Reg, offset: u32) -> Reg {
     if offset == 0 {
         return pointer;
     }
-    let step = builder.constant(Type::scalar(builder.ty(pointer).bits().min(64)), offset.into());
+    let bits = builder.ty(pointer).address_space().map_or(64, |space| space.offset_bits().min(64));
+    let step = builder.constant(Type::scalar(bits), offset.into());
     builder.binary(Opcode::PtrAdd, pointer, step)
 }
 

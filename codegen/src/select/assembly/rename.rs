@@ -3,10 +3,10 @@
 use super::Dwords;
 use crate::select::emit::Emitter;
 use crate::select::value::{Dword, Value};
+use crate::shared::assembly::{Statement, is_renamed};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use wavelift_amdgpu::Feature;
-use wavelift_amdgpu::abi::messages::is_mode_register;
 use wavelift_amdgpu::isa::{self, Flags, Form, MachineInst, Modifiers, Op, Timing, register_name};
 use wavelift_mir::{Bank, Operand, PhysReg, PhysSet, Reg};
 
@@ -32,11 +32,6 @@ enum Scc {
 
 fn bank_of(reg: PhysReg) -> Bank {
     if reg.is_scalar() { Bank::Sgpr } else { Bank::Vgpr }
-}
-
-/// Whether the register is only a place to keep a value.
-fn is_renamed(reg: PhysReg) -> bool {
-    reg.is_sgpr() || !reg.is_scalar() || reg.overlaps(PhysReg::VCC) || reg == PhysReg::M0
 }
 
 impl<'e, 'a> Renamer<'e, 'a> {
@@ -69,16 +64,18 @@ impl<'e, 'a> Renamer<'e, 'a> {
         self.held.extend(place.units().zip(dwords));
     }
 
-    pub fn follow(&mut self, inst: &MachineInst, later: &[MachineInst]) -> Result<(), Refusal> {
-        inst.halves().try_for_each(check)?;
+    pub fn follow(&mut self, inst: &MachineInst, later: &[Statement]) -> Result<(), Refusal> {
+        if inst.op.has(Flags::BRANCH) {
+            return Err("`split-assembly` has not seen".into());
+        }
         // Both halves read before either writes.
         let results: Vec<_> =
             inst.halves().map(|half| self.emit(half)).collect::<Result<_, _>>()?;
         results.into_iter().flatten().for_each(|(place, dwords)| self.write(place, dwords));
         if inst.op.has(Flags::WRITES_SCC) {
-            let ends = later.iter().position(|it| it.op.has(Flags::WRITES_SCC));
+            let ends = later.iter().position(|it| it.inst.op.has(Flags::WRITES_SCC));
             let reached = &later[..ends.map_or(later.len(), |at| at + 1)];
-            let is_read_later = reached.iter().skip(1).any(|it| it.op.has(Flags::READS_SCC));
+            let is_read_later = reached.iter().skip(1).any(|it| it.inst.op.has(Flags::READS_SCC));
             self.scc =
                 if is_read_later { Scc::Saved(self.out.flag_of_scc(true)) } else { Scc::JustSet };
         }
@@ -123,7 +120,9 @@ impl<'e, 'a> Renamer<'e, 'a> {
         let mut defs: SmallVec<[Operand; 2]> =
             news.iter().map(|new| new.map_or(PhysReg::NULL.into(), Operand::Reg)).collect();
         self.fix_masks(inst, &mut defs, &mut sources);
-        let accumulates = inst.op.has(Flags::MFMA | Flags::WMMA) && inst.sources[2] == inst.defs[0];
+        let accumulates = inst.op.has(Flags::MFMA | Flags::WMMA)
+            && inst.sources.len() == 3
+            && inst.sources[2] == inst.defs[0];
         let modifiers =
             if accumulates { inst.modifiers.accumulating_in_place(true) } else { inst.modifiers };
         self.out.raw(inst.op, modifiers, &defs, &sources);
@@ -206,28 +205,4 @@ impl<'e, 'a> Renamer<'e, 'a> {
             _ => dwords,
         }
     }
-}
-
-/// Refuses what means something only with real registers, or at a real place in the code.
-fn check(inst: &MachineInst) -> Result<(), Refusal> {
-    let op = inst.op;
-    let is_special = |reg: &PhysReg| !is_renamed(*reg) && *reg != PhysReg::NULL;
-    let sets_mode = match op {
-        Op::S_SETREG_B32 | Op::S_SETREG_IMM32_B32 => {
-            inst.sources[1].imm().is_some_and(is_mode_register)
-        }
-        _ => matches!(op, Op::S_ROUND_MODE | Op::S_DENORM_MODE),
-    };
-    Err(match inst.defs.iter().filter_map(|def| def.reg()).find(is_special) {
-        _ if op.has(Flags::WRITES_EXEC) => "writes exec".into(),
-        Some(reg) => format!("writes {}", register_name(reg)),
-        None if op.has(Flags::BRANCH | Flags::CALL) || op == Op::S_CODE_END => "branches".into(),
-        None if op.name().contains("MOVREL") || op.name().contains("GPR_IDX") => {
-            "indexes registers".into()
-        }
-        None if op.writes_all_lanes() && !op.has(Flags::MFMA) => "writes another lane".into(),
-        None if op.encoding() == isa::Encoding::Scratch => "addresses scratch".into(),
-        None if sets_mode => "writes MODE".into(),
-        None => return Ok(()),
-    })
 }

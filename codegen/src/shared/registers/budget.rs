@@ -27,6 +27,8 @@ pub(crate) struct Budget<'t> {
     /// What `amdgpu-num-vgpr` allows. It allows as many AGPRs again, and in a unified file those are
     /// the same registers.
     vectors_asked: u32,
+    /// The start and the end of the VGPRs that hold no values.
+    pub reserved: [u16; 2],
 }
 
 fn asked(function: &Function, attribute: &str) -> u32 {
@@ -41,6 +43,7 @@ impl<'t> Budget<'t> {
         let waves = waves.and_then(|range| range.split(',').next()?.parse().ok());
         let launch_waves = target.min_waves(largest);
         let lds = launch::static_lds_bytes(function);
+        let reserved = frame::reserved_vgprs(function);
         let halves = if target.has(Feature::UnifiedVgprFile) { 2 } else { 1 };
         Self {
             target,
@@ -55,6 +58,7 @@ impl<'t> Budget<'t> {
                 true => target.occupancy(1, 1, lds, smallest..=largest).max(1),
                 false => target.max_waves(),
             },
+            reserved: [reserved.start, reserved.end],
             vectors_asked: asked(function, "amdgpu-num-vgpr").saturating_mul(halves),
         }
     }
@@ -69,7 +73,8 @@ impl<'t> Budget<'t> {
     }
 
     fn least_limit(&self) -> u32 {
-        if self.follows_convention() { LEAST_LIMIT_WITH_CALLS } else { LEAST_LIMIT }
+        let least = if self.follows_convention() { LEAST_LIMIT_WITH_CALLS } else { LEAST_LIMIT };
+        least + u32::from(self.reserved[1] - self.reserved[0])
     }
 
     /// The fewest VGPRs that are left for values when spilled SGPRs take the rest.
@@ -98,7 +103,7 @@ impl<'t> Budget<'t> {
     /// budget too small for both those and one instruction gives way.
     pub fn vgprs_with_lanes(&self, for_lanes: u32, agprs: u32) -> u32 {
         // Only the registers above the least limit survive a call.
-        let below = if self.has_calls { LEAST_LIMIT_WITH_CALLS } else { self.least_beside_lanes() };
+        let below = if self.has_calls { self.least_limit() } else { self.least_beside_lanes() };
         let launches =
             if self.is_kernel { self.vgprs_at(self.launch_waves, agprs) } else { ALWAYS_LAUNCHES };
         let asked =

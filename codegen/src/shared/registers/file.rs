@@ -66,8 +66,9 @@ impl<'t> File<'t> {
     /// `set_aside` registers of the budget are left for SGPR spills.
     pub fn vector(budget: &Budget<'t>, set_aside: u32, agprs: u32) -> Option<Self> {
         let limit = budget.vgprs_with_lanes(set_aside, agprs).checked_sub(set_aside)?;
-        (limit >= budget.least_beside_lanes())
-            .then(|| Self::new(budget, Class::Vector, limit, agprs))
+        let mut file = Self::new(budget, Class::Vector, limit, agprs);
+        file.exclude(Bits::range(budget.reserved[0]..budget.reserved[1]));
+        (limit >= budget.least_beside_lanes()).then_some(file)
     }
 
     /// For a function that would like so many VGPRs, and has AGPR tuples of up to `widest` dwords.

@@ -159,7 +159,7 @@ impl Reader<'_> {
         if global.has_data {
             return unsupported(loc, "prefix or prologue data");
         }
-        let (result, params, _) = scope.tables.types.signature(ty, loc)?;
+        let (result, params, variadic) = scope.tables.types.signature(ty, loc)?;
         let (list, mut attributes) =
             (scope.attributes(global.attributes.into(), loc)?, Attributes::default());
         list.members(RESULT)?
@@ -183,6 +183,7 @@ impl Reader<'_> {
             }
             parameters.push(parameter);
         }
+        parameters.extend(variadic.then(|| Parameter::variadic(loc)));
         let convention = spelling::calling_convention(global.convention.into());
         let header = FunctionHeader {
             convention: convention.as_deref(),

@@ -28,6 +28,11 @@ impl<'r> Tuples<'r> for Reader<'r> {
 }
 
 impl<'r> Reader<'r> {
+    /// The node's text, if it is a string.
+    pub(super) fn text(&mut self, unit: &mut Unit, node: usize) -> Result<Option<String>> {
+        Ok(self.item(unit, node as u64)?.text().map(std::borrow::Cow::into_owned))
+    }
+
     fn item(&mut self, unit: &mut Unit, node: u64) -> Result<Item<'r>> {
         let file = self.scope.file;
         let value = match *self.scope.node(node, self.loc)?.0 {

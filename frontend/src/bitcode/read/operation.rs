@@ -11,7 +11,7 @@ use crate::bitcode::types::{Shape, Type};
 use crate::translate::{Access, Call, Callee, Class, InlineAsm, Kind, Tuples, TypeId, Value};
 use crate::{Result, malformed, unsupported};
 use smallvec::SmallVec;
-use wavelift_mir::{Flags, Opcode};
+use wavelift_mir::Opcode;
 
 impl BodyReader<'_, '_, '_> {
     /// Returns the result, which is void if there is none.
@@ -110,7 +110,7 @@ impl BodyReader<'_, '_, '_> {
             Instruction::Call(call) => self.call(&call, decoder),
             Instruction::VaArg(list, ty) => {
                 let (list, ty) = (self.operand(list)?, self.ty(ty)?);
-                self.body.unsupported("va_arg", ty, &[list], Flags::NONE)
+                self.body.next_variadic(list, ty)
             }
             Instruction::Return(value) => {
                 let value = value.map_or(Ok(Value::VOID), |value| self.operand(value))?;
@@ -187,7 +187,7 @@ impl BodyReader<'_, '_, '_> {
         let (result, params, variadic) = scope.tables.types.signature(stated.signature, loc)?;
         let mut call = Call::new(self.ty(result)?, stated.flags);
         call.must_tail = stated.must_tail;
-        call.note_variadic(variadic);
+        call.fixed = variadic.then_some(params.len());
         call.note_convention(spelling::calling_convention(stated.convention).as_deref());
 
         let (number, name, strings) = (stated.callee.number, &mut None, &mut None);
@@ -221,12 +221,19 @@ impl BodyReader<'_, '_, '_> {
             let position = call.arguments.len();
             let attributes = list.members(FIRST_PARAMETER + position as u64)?;
             self.reader.spend(attributes.len())?;
-            attributes.iter().for_each(|(attribute, _)| attribute.add_to_argument(&mut call));
+            for (attribute, pointee) in attributes {
+                let is_copied = position >= params.len() && attribute.name == "byval";
+                let pointee = pointee.filter(|_| is_copied).map(|ty| self.ty(ty)).transpose()?;
+                attribute.add_to_argument(&mut call, pointee);
+            }
             let argument = match params.get(position).map(|&ty| self.ty(ty)).transpose()? {
                 Some(ty) if self.body.unit.types[ty].kind == Kind::Marker("metadata") => {
                     let node = decoder.number()? as usize;
                     if position == 0 {
                         call.named = self.reader.first_text(self.body.unit, node)?;
+                    } else if matches!(callee, Callee::Intrinsic(name, _) if Call::takes_words(name))
+                    {
+                        call.words.extend(self.reader.text(self.body.unit, node)?);
                     }
                     Value::empty(ty)
                 }

@@ -32,9 +32,10 @@ impl Reader<'_> {
                 fields: fields.iter().map(|&it| inner(self, it)).collect::<Result<_>>()?,
                 packed,
             },
-            Shape::Function { result, variadic, .. } => {
-                Kind::Function { result: inner(self, result)?, variadic }
-            }
+            Shape::Function { result, ref params, variadic } => Kind::Function {
+                result: inner(self, result)?,
+                fixed: variadic.then_some(params.len()),
+            },
         };
         Ok(*self.known.types[ty].insert(types.intern(kind, self.loc)?))
     }

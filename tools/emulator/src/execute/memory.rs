@@ -15,7 +15,7 @@ use crate::wave::{LANES, Wave, lanes_of};
 
 /// Where one lane's access goes.
 #[derive(Clone, Copy)]
-enum Place {
+pub(super) enum Place {
     Global(u64),
     Lds(u32),
     /// An offset in the lane's memory, from the address of a frame of the wave.
@@ -48,24 +48,27 @@ fn admitted(size: usize, in_range: u64) -> usize {
 impl Machine<'_> {
     /// Notes that this instruction is in flight.
     pub(super) fn track(&mut self, event: Event, result: Option<PhysReg>, class: Timing) {
-        self.track_in(event.tracking(&self.wave.target).queue, event, result, class);
+        self.track_in(event.tracking(&self.wave.target).queue, event, (result, None), class);
     }
 
     fn track_in(
         &mut self,
         queue: Option<u8>,
         event: Event,
-        result: Option<PhysReg>,
+        (result, fills): (Option<PhysReg>, Option<(u32, u64)>),
         class: Timing,
     ) {
+        let samples = event == Event::Sample;
         let (pc, target) = (self.pc, &self.wave.target);
         let ready = self.wave.clock + u64::from(target.timings().latency(class));
         for &counter in event.tracking(target).counters {
-            self.wave.counters.issue(InFlight { counter, queue, result, pc, ready }, target);
+            self.wave
+                .counters
+                .issue(InFlight { counter, queue, samples, result, fills, pc, ready }, target);
         }
     }
 
-    fn load(&mut self, place: Place, lane: usize, size: usize) -> Checked<u128> {
+    pub(super) fn load(&mut self, place: Place, lane: usize, size: usize) -> Checked<u128> {
         let mut bytes = [0; 16];
         match place {
             Place::Global(address) => self.memory.read(address, &mut bytes[..size])?,
@@ -82,7 +85,7 @@ impl Machine<'_> {
         Ok(u128::from_le_bytes(bytes))
     }
 
-    fn store(&mut self, place: Place, lane: usize, size: usize, value: u128) -> Checked {
+    pub(super) fn store(&mut self, place: Place, lane: usize, size: usize, value: u128) -> Checked {
         let bytes = &value.to_le_bytes()[..size];
         match place {
             Place::Global(address) => self.memory.write(address, bytes),
@@ -108,7 +111,7 @@ impl Machine<'_> {
     }
 
     /// Makes one access, and returns what was read.
-    fn access(
+    pub(super) fn access(
         &mut self,
         transfer: &Transfer,
         place: Place,
@@ -116,6 +119,10 @@ impl Machine<'_> {
         data: [u128; 2],
     ) -> Checked<u128> {
         let size = transfer.bytes;
+        if matches!(place, Place::Lds(offset) if self.wave.counters.is_filling(offset, size)) {
+            let cause = "LDS is accessed before s_waitcnt vmcnt for a load into it";
+            return Err(FaultKind::MissingWait.because(cause));
+        }
         match transfer.direction {
             Direction::Load { signed: false } => self.load(place, lane, size),
             Direction::Load { signed: true } => {
@@ -159,7 +166,7 @@ impl Wave {
 }
 
 /// Up to four dwords of an operand.
-fn read_tuple(wave: &Wave, operand: Operand, lane: usize) -> u128 {
+pub(super) fn read_tuple(wave: &Wave, operand: Operand, lane: usize) -> u128 {
     let Some(reg) = operand.reg() else { return 0 };
     let dwords = (0..reg.dwords().into()).rev();
     dwords.fold(0, |value, index| value << 32 | u128::from(wave.dword(reg, index, lane)))
@@ -200,7 +207,12 @@ fn place(
 }
 
 /// `first` is the number of the `vaddr` source, which the resource and `soffset` follow.
-fn buffer_place(wave: &Wave, inst: &MachineInst, first: usize, lane: usize) -> Checked<Place> {
+pub(super) fn buffer_place(
+    wave: &Wave,
+    inst: &MachineInst,
+    first: usize,
+    lane: usize,
+) -> Checked<Place> {
     let modifiers = inst.modifiers;
     let resource = Resource(read_tuple(wave, source(inst, first + 1), 0));
     let base = resource.base() + u64::from(wave.read(source(inst, first + 2), 0) as u32);
@@ -286,10 +298,27 @@ pub(super) fn per_lane(m: &mut Machine<'_>, inst: &MachineInst, transfer: &Trans
         m.track_in(
             event.tracking(&m.wave.target).queue.filter(|_| !is_split),
             event,
-            result,
+            (result, None),
             class,
         );
     }
+    Ok(())
+}
+
+/// Each lane loads into a dword of its own, after the address in M0. The offset counts on both sides.
+pub(super) fn to_lds(m: &mut Machine<'_>, inst: &MachineInst, transfer: &Transfer) -> Checked {
+    let (offset, exec) = (inst.modifiers.memory().offset, m.wave.exec());
+    let start = u32::from(m.wave.scalar(PhysReg::M0) as u16).wrapping_add_signed(offset);
+    for lane in lanes_of(exec) {
+        let mut fill = || {
+            let value =
+                m.access(transfer, place(m.wave, inst, false, lane, offset)?, lane, [0; 2])?;
+            m.store(Place::Lds(start.wrapping_add(4 * lane as u32)), lane, 4, value)
+        };
+        fill().map_err(|violation| violation.in_lane(lane))?;
+    }
+    let queue = Event::VectorLoad.tracking(&m.wave.target).queue;
+    m.track_in(queue, Event::VectorLoad, (None, Some((start, exec))), Timing::VectorMemory);
     Ok(())
 }
 

@@ -55,6 +55,8 @@ pub(crate) struct Product {
     blocks: usize,
     factors: [Factor; 2],
     sum: Type,
+    /// Of each four elements in a row of A, two are given, and a further source says which.
+    is_sparse: bool,
 }
 
 /// A lane, and the number of an element among those that the operand has in each lane.
@@ -63,7 +65,8 @@ type Place = (usize, usize);
 impl Product {
     /// Reads a name such as `v_mfma_f32_32x32x8f16` or `v_mfma_f32_16x16x32_fp8_bf8`.
     pub(super) fn named(name: &str, op: Op) -> Option<Self> {
-        let (sum, shape) = name.strip_prefix("v_mfma_")?.split_once('_')?;
+        let sparse = name.strip_prefix("v_smfmac_");
+        let (sum, shape) = sparse.or(name.strip_prefix("v_mfma_"))?.split_once('_')?;
         let (sum, mut sizes) = (Type::parse(sum)?, shape.splitn(3, 'x'));
         let (side, rest): (usize, _) = (sizes.next()?.parse().ok()?, sizes.nth(1)?);
         let (depth, types) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?);
@@ -71,13 +74,35 @@ impl Product {
         let first = types.next()?;
         let elements = LANES * 32 * usize::from(op.defs()[0].dwords) / sum.bits() as usize;
         let (blocks, factors) = (elements / (side * side), [first, types.next().unwrap_or(first)]);
-        Some(Self { side, depth: depth.parse().ok()?, blocks, factors, sum })
+        Some(Self {
+            side,
+            depth: depth.parse().ok()?,
+            blocks,
+            factors,
+            sum,
+            is_sparse: sparse.is_some(),
+        })
     }
 
     /// Where element `k` of a row of A, or of a column of B, is.
     fn factor_place(&self, block: usize, line: usize, k: usize) -> Place {
         let per_lane = self.depth * self.side * self.blocks / LANES;
         (line + self.side * (block + self.blocks * (k / per_lane)), k % per_lane)
+    }
+
+    /// The given elements of a sparse A that stand for the one at a place in the dense matrix.
+    fn given_at(
+        &self,
+        wave: &Wave,
+        inst: &MachineInst,
+        (lane, item): Place,
+    ) -> impl Iterator<Item = Place> {
+        let (matrix, set_bits) = (inst.modifiers.matrix(), self.depth * self.side / LANES);
+        let set = if matrix.cbsz & 3 == 0 { usize::from(matrix.abid) } else { 0 };
+        let indices = wave.read(source(inst, 3), lane) as usize >> (set * set_bits % 32);
+        let pair = item / 4 * 2..item / 4 * 2 + 2;
+        pair.filter(move |given| indices >> (2 * given) & 3 == item % 4)
+            .map(move |given| (lane, given))
     }
 
     fn sum_place(&self, block: usize, row: usize, column: usize) -> Place {
@@ -109,9 +134,13 @@ impl Product {
         for block in 0..self.blocks {
             let shared = block & !group | usize::from(modifiers.matrix().abid) & group;
             let lines = || (0..self.side * self.depth).map(|at| (at / self.depth, at % self.depth));
-            let a: Vec<f64> = lines()
-                .map(|(row, k)| sign(0) * factor(0, self.factor_place(shared, row, k)))
-                .collect();
+            let a = lines().map(|(row, k)| self.factor_place(shared, row, k));
+            let a: Vec<f64> = match self.is_sparse {
+                true => a
+                    .map(|at| self.given_at(wave, inst, at).map(|it| factor(0, it)).sum())
+                    .collect(),
+                false => a.map(|place| sign(0) * factor(0, place)).collect(),
+            };
             let b = lines().map(|(column, k)| self.factor_place(block, column, k));
             let b: Vec<f64> = b
                 .map(|(lane, item)| sign(1) * factor(1, (rearranged(lane, pattern), item)))

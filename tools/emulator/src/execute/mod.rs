@@ -2,6 +2,8 @@
 
 mod dot;
 mod eight_bit;
+mod formatted;
+mod image;
 mod lanes;
 mod memory;
 mod mfma;
@@ -39,6 +41,10 @@ pub(crate) enum Action {
     Dot(dot::Dot),
     Wmma(wmma::Wmma),
     Transfer(Transfer),
+    /// A load whose result goes to LDS.
+    ToLds(Transfer),
+    Formatted(formatted::Access),
+    Image(image::Access),
     Mfma(mfma::Product),
     /// An instruction that is one of a kind.
     Special(Special),
@@ -64,6 +70,11 @@ impl Action {
             Encoding::Smem => {
                 name.contains("load_dword").then_some(Self::Special(memory::scalar_load))
             }
+            Encoding::Mimg => image::Access::named(name).map(Self::Image),
+            _ if op.has(Flags::TO_LDS) => {
+                Transfer::named(name.trim_end_matches("_lds")).map(Self::ToLds)
+            }
+            _ if name.contains("_format_") => Some(Self::Formatted(formatted::Access::named(name))),
             encoding if encoding.is_salu() => match scalar::Float::named(name) {
                 Some(float) => Some(Self::ScalarFloat(float)),
                 None => scalar::Action::named(name).map(Self::Scalar),
@@ -83,6 +94,9 @@ impl Action {
             Self::Dot(dot) => return dot.execute(machine.wave, inst),
             Self::Wmma(wmma) => return wmma.execute(machine.wave, inst),
             Self::Transfer(transfer) => return memory::per_lane(machine, inst, transfer),
+            Self::ToLds(transfer) => return memory::to_lds(machine, inst, transfer),
+            Self::Formatted(access) => return access.execute(machine, inst),
+            Self::Image(access) => return access.execute(machine, inst),
             Self::Mfma(product) => return product.execute(machine.wave, inst),
             Self::Special(special) => return special(machine, inst),
         }
@@ -119,7 +133,7 @@ fn def(inst: &MachineInst, index: usize) -> Operand {
 /// Refuses an instruction that `rounds` a float in any mode but the default.
 fn require_nearest(wave: &Wave, rounds: bool) -> Checked {
     if rounds && wave.mode.has(Mode::ROUNDING) {
-        return Err(unsupported("rounding modes other than to nearest"));
+        return Err(unsupported("this instruction in rounding modes other than to nearest"));
     }
     Ok(())
 }
@@ -135,8 +149,7 @@ mod tests {
     #[test]
     fn only_the_documented_instructions_lack_semantics() {
         let documented = |name: &str| {
-            name.contains("_FORMAT_")
-                || ["V_MQSAD_U32_U8", "S_SETHALT", "S_SENDMSGHALT", "S_CODE_END"].contains(&name)
+            ["V_MQSAD_U32_U8", "S_SETHALT", "S_SENDMSGHALT", "S_CODE_END"].contains(&name)
         };
         let missing = Op::all().filter(|&op| Action::of(op).is_none() && !documented(op.name()));
         assert_eq!(missing.collect::<Vec<_>>(), []);

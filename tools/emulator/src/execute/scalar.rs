@@ -2,7 +2,7 @@
 
 use wavelift_amdgpu::abi::messages::GET_REALTIME;
 use wavelift_amdgpu::hazards::{Event, Wait};
-use wavelift_amdgpu::isa::{MachineInst, Op, Operand, Timing};
+use wavelift_amdgpu::isa::{Encoding, MachineInst, Op, Operand, Timing};
 use wavelift_mir::PhysReg;
 
 use super::{Machine, Special, def, require_nearest, source, unsupported};
@@ -68,7 +68,7 @@ impl Float {
     }
 
     pub(super) fn execute(&self, wave: &mut Wave, inst: &MachineInst) -> Checked {
-        require_nearest(wave, self.operation.result.format().is_some())?;
+        require_nearest(wave, self.operation.needs_nearest())?;
         let read = |index| wave.read(source(inst, index), 0) >> (16 * u32::from(self.high));
         let sources = [0, 1, 2].map(|at| self.operation.sources[at].wrap(read(at).into()));
         let controls = vector::Controls { mode: wave.mode, ..Default::default() };
@@ -179,6 +179,7 @@ fn ask(m: &mut Machine<'_>, inst: &MachineInst) -> Checked {
 }
 
 const MODE_REGISTER: u64 = 1;
+const TRAP_STATUS_REGISTER: u64 = 3;
 const MEMORY_BASES_REGISTER: u64 = 15;
 const CYCLES_REGISTER: u64 = 29;
 
@@ -191,6 +192,7 @@ fn get_register(m: &mut Machine<'_>, inst: &MachineInst) -> Checked {
     let (register, first, mask) = hardware_field(m.wave.read(source(inst, 0), 0));
     let whole = match register {
         MODE_REGISTER => m.wave.mode.0,
+        TRAP_STATUS_REGISTER => m.wave.trap_status,
         MEMORY_BASES_REGISTER => SHARED_APERTURE | PRIVATE_APERTURE >> 16,
         CYCLES_REGISTER => m.wave.clock as u32 & 0xf_ffff,
         _ => return Err(unsupported(format_args!("hardware register {register}"))),
@@ -200,11 +202,15 @@ fn get_register(m: &mut Machine<'_>, inst: &MachineInst) -> Checked {
 
 fn set_register(m: &mut Machine<'_>, inst: &MachineInst) -> Checked {
     let (register, first, mask) = hardware_field(m.wave.read(source(inst, 1), 0));
-    if register != MODE_REGISTER {
+    let value = m.wave.read(source(inst, 0), 0) as u32;
+    let written = |old: u32| old & !(mask << first) | (value & mask) << first;
+    if register == TRAP_STATUS_REGISTER {
+        m.wave.trap_status = written(m.wave.trap_status);
+        return Ok(());
+    } else if register != MODE_REGISTER {
         return Err(unsupported(format_args!("writing hardware register {register}")));
     }
-    let value = m.wave.read(source(inst, 0), 0) as u32;
-    let mode = m.wave.mode.0 & !(mask << first) | (value & mask) << first;
+    let mode = written(m.wave.mode.0);
     let indexing = if Op::S_SET_GPR_IDX_ON.exists(&m.wave.target) { Mode::GPR_INDEXING } else { 0 };
     let unknown = mode & !(Mode::ARITHMETIC | indexing);
     if unknown != 0 {
@@ -214,12 +220,15 @@ fn set_register(m: &mut Machine<'_>, inst: &MachineInst) -> Checked {
     Ok(())
 }
 
-/// The instruction with the registers that it really uses, if M0 displaces any of them.
+/// The instruction with the registers that it really uses, if M0 or an image's shape decides them.
 pub(crate) fn indexed(wave: &Wave, inst: &MachineInst) -> Checked<Option<MachineInst>> {
     const DESTINATION: u64 = 1 << 3;
     let m0 = wave.scalar(PhysReg::M0);
     let valu = inst.op.encoding().is_valu();
     let (operands, distance) = match inst.op {
+        op if op.encoding() == Encoding::Mimg => {
+            return super::image::with_whole_address(wave, inst);
+        }
         Op::S_MOVRELS_B32 | Op::S_MOVRELS_B64 | Op::V_MOVRELS_B32 => (1, m0),
         Op::S_MOVRELD_B32 | Op::S_MOVRELD_B64 | Op::V_MOVRELD_B32 => (DESTINATION, m0),
         Op::V_MOVRELSD_B32 => (1 | DESTINATION, m0),

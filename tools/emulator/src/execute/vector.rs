@@ -47,7 +47,7 @@ impl Action {
     }
 
     pub(super) fn execute(&self, wave: &mut Wave, inst: &MachineInst) -> Checked {
-        require_nearest(wave, self.operation.result.format().is_some())?;
+        require_nearest(wave, self.operation.needs_nearest())?;
         let (sources, active) = gather(wave, inst)?;
         let halves = if wave.target.has(Feature::True16) { inst.op.half_operands() } else { 0 };
         let modifiers = with_tied_half(inst, halves);

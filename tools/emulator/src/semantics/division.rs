@@ -37,6 +37,11 @@ pub(crate) fn scale(x: &Lane) -> (f64, bool) {
     }
 }
 
+/// The power of two by which [`fmas`] multiplies.
+pub(super) fn final_scale(x: &Lane) -> i32 {
+    i32::from(x.flag) * scale_exponent(x.format) * if x.c.abs() >= 2.0 { 1 } else { -1 }
+}
+
 /// `v_div_fmas`: a fused multiply-add that undoes the quotient's scale before it rounds. The size
 /// of the quotient `c` tells which way it was scaled.
 pub(super) fn fmas(x: &Lane) -> f64 {

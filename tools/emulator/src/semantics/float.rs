@@ -9,6 +9,7 @@ use std::f64::consts::TAU;
 
 use super::division;
 use super::number::{Format, Type, is_signalling, quiet, split_types, to_half_precision};
+use super::rounding::Rounds;
 use super::vector::{Denormals, Formula, Operation};
 
 /// The inputs of one lane.
@@ -122,7 +123,7 @@ pub(super) fn operation(name: &str) -> Option<Operation> {
         _ => {}
     }
     let operation = Operation::new(Formula::Float(formula), result, sources, source);
-    Some(Operation { denormals: denormals(stem, source), ..operation })
+    Some(Operation { denormals: denormals(stem, source), rounds: Rounds::of(stem), ..operation })
 }
 
 fn denormals(stem: &str, source: Type) -> Denormals {
@@ -219,7 +220,7 @@ fn unorm(value: f64) -> u16 {
     (value * 65535.0).round_ties_even() as u16
 }
 
-fn half_toward_zero(value: f64) -> u16 {
+pub(super) fn half_toward_zero(value: f64) -> u16 {
     let largest = half::f16::MAX.to_f64();
     let rounded = match value {
         nan if nan.is_nan() => quiet(nan),

@@ -10,7 +10,9 @@ mod float;
 mod integer;
 pub(crate) mod number;
 pub(crate) mod products;
+mod rounding;
 pub(crate) mod scalar;
 #[cfg(test)]
 mod tests;
+pub(crate) mod texel;
 pub(crate) mod vector;

@@ -4,6 +4,7 @@
 use std::cmp::Ordering;
 
 use super::number::{Format, Mode, Type, quiet, split_types};
+use super::rounding::Rounds;
 use super::{division, float, integer};
 
 #[derive(Clone, Copy)]
@@ -76,11 +77,24 @@ pub(crate) struct Operation {
     /// The last type in the mnemonic.
     pub(super) named: Type,
     pub(super) denormals: Denormals,
+    pub(super) rounds: Rounds,
 }
 
 impl Operation {
     pub(super) fn new(formula: Formula, result: Type, sources: [Type; 3], named: Type) -> Self {
-        Self { formula, result, sources, named, denormals: Denormals::ByMode }
+        Self {
+            formula,
+            result,
+            sources,
+            named,
+            denormals: Denormals::ByMode,
+            rounds: Rounds::Never,
+        }
+    }
+
+    /// Whether it is modelled only for rounding to nearest.
+    pub(crate) fn needs_nearest(&self) -> bool {
+        matches!(self.rounds, Rounds::Unmodelled)
     }
 
     /// Whether it takes denormals of any width as zero, whatever the mode.
@@ -97,7 +111,8 @@ impl Operation {
         if let Some(result) = name.strip_prefix("fma_mix") {
             let result = if result == "_f32" { Type::F32 } else { Type::F16 };
             let formula = Formula::Float(|x| x.format.round(x.format.fused(x.a, x.b, x.c)));
-            return Some(Self::new(formula, result, [Type::F32; 3], Type::F32));
+            let rounds = Rounds::of(if result == Type::F32 { "fma" } else { "mad" });
+            return Some(Self { rounds, ..Self::new(formula, result, [Type::F32; 3], Type::F32) });
         }
         let Some((stem, result, source)) = split_types(name) else { return float::operation(name) };
         let new = |formula, result, second| {
@@ -203,7 +218,14 @@ impl Operation {
             // Which NaN the host's arithmetic makes differs between hosts.
             [x.a, x.b, x.c].into_iter().find(|source| source.is_nan()).map_or(f64::NAN, quiet)
         } else {
-            format.round(how.mode.limit(format, exact))
+            let nearest = format.round(how.mode.limit(format, exact));
+            let is_single = format == Format::Single && x.format == Format::Single;
+            match (self.rounds, how.mode.0 >> if is_single { 0 } else { 2 } & 3) {
+                (Rounds::Once(exact), direction @ 1..) => {
+                    exact(x).round(nearest, format, direction)
+                }
+                _ => nearest,
+            }
         };
         let keeps_denormals = how.mode.keeps_denormal_results(format);
         // Hardware ignores the output multiplier in IEEE mode and when denormals are kept.

@@ -74,7 +74,9 @@ impl Source<'_> {
         };
         match (self.locate(error.loc), error.loc.offset()) {
             (Some((index, offset)), _) => {
-                Error::in_file(&file.name, self.text(index), Some(offset), error)
+                let text = self.text(index);
+                let inside = error.in_assembly.and_then(|at| in_assembly(text.get(offset..)?, at));
+                Error::in_file(&file.name, text, Some(offset + inside.unwrap_or(0)), error)
             }
             (None, Some(offset)) => bitcode_error(
                 &file.name,
@@ -83,4 +85,18 @@ impl Source<'_> {
             (None, None) => Error::in_file(&file.name, "", None, error),
         }
     }
+}
+
+/// Where a byte of the assembly that `call` starts with is spelled.
+fn in_assembly(call: &str, byte: u32) -> Option<usize> {
+    let keyword = call.find(" asm ")?;
+    let start = keyword + call[keyword..].find('"')? + 1;
+    (0..byte).try_fold(start, |at, _| match call.as_bytes().get(at..)? {
+        [b'\\', b'\\', ..] => Some(at + 2),
+        [b'\\', high, low, ..] if high.is_ascii_hexdigit() && low.is_ascii_hexdigit() => {
+            Some(at + 3)
+        }
+        [b'"', ..] => None,
+        _ => Some(at + 1),
+    })
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use wavelift_emulator::{Arg, Element};
+use wavelift_emulator::{Arg, Element, Image};
 
 use super::npy::{self, Layout};
 use crate::commands::input;
@@ -21,6 +21,8 @@ pub(super) struct Argument {
     /// The type of a buffer's elements, if the spelling names one.
     element: Option<Element>,
     destination: Option<PathBuf>,
+    /// The image whose texels the buffer holds.
+    image: Option<Image>,
 }
 
 impl Argument {
@@ -29,11 +31,23 @@ impl Argument {
             origin: Origin::File(source.into()),
             element: None,
             destination,
+            image: None,
         };
         let (kind, rest) = text.split_once(':').unwrap_or_default();
         match (kind, rest.split_once(':').filter(|(a, b)| !a.is_empty() && !b.is_empty())) {
             ("inout" | "out", Some((_, destination))) if ends_in(destination.as_ref(), ".npz") => {
                 Err("a buffer is one array, not a NumPy archive; end its name in .npy".into())
+            }
+            ("image", _) => {
+                let (image, texels) = Image::split(rest).map_err(|error| error.to_string())?;
+                match Self::parse(texels)? {
+                    buffer @ Self {
+                        origin: Origin::File(_) | Origin::Spelled(Arg::Buffer(_)),
+                        image: None,
+                        ..
+                    } => Ok(Self { image: Some(image), ..buffer }),
+                    _ => Err("the texels of an image are a buffer".into()),
+                }
             }
             ("in", _) if !rest.is_empty() => Ok(file(rest, None)),
             ("inout", Some((source, destination))) => Ok(file(source, Some(destination.into()))),
@@ -51,11 +65,20 @@ impl Argument {
     fn spelled(text: &str) -> std::result::Result<Self, String> {
         let arg = text.parse::<Arg>().map_err(|error| error.to_string())?;
         let element = text.split_once('[').and_then(|(element, _)| element.parse().ok());
-        Ok(Self { origin: Origin::Spelled(arg), element, destination: None })
+        Ok(Self { origin: Origin::Spelled(arg), element, destination: None, image: None })
     }
 
     /// The argument, and its layout if it comes from a NumPy array.
     pub(super) fn load(&self) -> Result<(Arg, Option<Layout>)> {
+        Ok(match (self.contents()?, &self.image) {
+            ((Arg::Buffer(texels), layout), Some(image)) => {
+                (Arg::Image(image.clone(), texels), layout)
+            }
+            (plain, _) => plain,
+        })
+    }
+
+    fn contents(&self) -> Result<(Arg, Option<Layout>)> {
         let path = match &self.origin {
             Origin::Spelled(arg) => return Ok((arg.clone(), None)),
             Origin::File(path) => path,

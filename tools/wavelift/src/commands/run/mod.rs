@@ -26,6 +26,8 @@ Spellings of ARG:
   in:FILE                     a buffer from a file: a NumPy array, or else raw bytes
   out:BYTES:FILE              a zeroed buffer, written to a file; out:f32[64]:FILE gives it a type
   inout:SRC:DST               a buffer from one file, written to another
+  image:8x8:rgba:f32:BUFFER   an image, whose texels are any of those buffers
+  sampler:linear,repeat       a sampler
 
 Example:
   wavelift run scale.ll --grid 1 --block 3 --arg 'f32[]:1,2,3' --arg f32:0.5";

@@ -1,0 +1,77 @@
+//! Loads, samples, stores and atomic operations on images.
+
+use super::Selector;
+use super::operands::Operands;
+use super::value::{Dword, Value};
+use smallvec::SmallVec;
+use wavelift_amdgpu::Feature;
+use wavelift_amdgpu::isa::{self, Image, Memory, Modifiers, Op};
+use wavelift_mir::{Bank, Flags, ImageOperands, Operand, Reg};
+
+type Dwords = SmallVec<[Dword; 8]>;
+
+impl Selector<'_> {
+    pub(super) fn image_access(&mut self) -> Option<()> {
+        let (function, target) = (self.function(), self.out.target);
+        let (operands, access) =
+            (ImageOperands::of(function, self.inst)?, *function.access(self.inst)?);
+        let name = function.name(operands.operation).replace("getresinfo", "get_resinfo");
+        let op = Op::from_name(&format!("IMAGE_{}", name.replace('.', "_").to_ascii_uppercase()))?;
+        let halves = function[self.inst].flags.contains(Flags::PAIR);
+        let is_used = function.def_regs(self.inst).any(|result| self.uses.count(result) > 0);
+        let image = Image::new(operands.channels, operands.shape, target);
+        let image = Image { unnormalized: operands.unnormalized, halves, ..image };
+
+        let mut sources = Operands::new();
+        if !operands.data.is_empty() {
+            sources.push(self.out.tuple(&self.dwords_in(&operands.data), Bank::Vgpr));
+        }
+        let mut address = self.dwords_in(&operands.address);
+        if address.len() == 1 && target.has(Feature::AlignedVgprTuples) {
+            // Even a lone coordinate must be in an even register. A second one is not read.
+            address.push(Dword::Undef);
+        }
+        let further = op.sources().iter().filter(|ty| ty.optional).count();
+        let is_scattered = target.has(Feature::ScatteredImageAddresses)
+            && address.len() <= 1 + further
+            && self.out.dwords_as_register(&address).is_none();
+        let mut parts: Operands = address
+            .chunks(if is_scattered { 1 } else { address.len() })
+            .map(|part| self.address_part(part))
+            .collect();
+        sources.extend([parts.remove(0), self.descriptor(&operands.resource)]);
+        sources.extend(operands.sampler.map(|sampler| self.descriptor(&sampler)));
+        parts.resize(further, Operand::Off);
+        sources.extend(parts);
+
+        let modifiers = self.with_policy(Modifiers::from(Memory::from(image)), op, operands.policy);
+        let gives = op.defs().first().is_some_and(|ty| is_used || !ty.optional);
+        let def = gives.then(|| self.out.new_reg(Bank::Vgpr, image.data_dwords(op).into()));
+        let inst = self.out.raw(op, modifiers, def.map(Operand::Reg).as_slice(), &sources);
+        if op.has(isa::Flags::MAY_LOAD | isa::Flags::MAY_STORE) {
+            self.out.function.set_access(inst, access);
+        }
+        self.define_dwords(def);
+        Some(())
+    }
+
+    fn dwords_in(&self, regs: &[Reg]) -> Dwords {
+        regs.iter().map(|&reg| self.dword(reg, 0)).collect()
+    }
+
+    fn address_part(&mut self, dwords: &[Dword]) -> Operand {
+        match *dwords {
+            [only] => self.out.register(only.into(), Bank::Vgpr),
+            _ => self.out.tuple(dwords, Bank::Vgpr),
+        }
+    }
+
+    /// A dword that is in a VGPR is read from it once, for all the accesses that share it.
+    fn descriptor(&mut self, regs: &[Reg]) -> Operand {
+        let mut dwords = self.dwords_in(regs);
+        for dword in dwords.iter_mut().filter(|dword| !matches!(dword, Dword::Sgpr(..))) {
+            *dword = self.out.sgpr(Value::from(*dword))[0];
+        }
+        self.out.tuple(&dwords, Bank::Sgpr)
+    }
+}
