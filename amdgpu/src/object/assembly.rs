@@ -163,6 +163,8 @@ fn print_section(out: &mut String, (name, kind): (&str, SectionKind)) {
         SectionKind::Text => "\"ax\",@progbits",
         SectionKind::Note | SectionKind::ReadOnly => "\"a\",@progbits",
         SectionKind::RelocatedReadOnly | SectionKind::Data => "\"aw\",@progbits",
+        SectionKind::Constructors => "\"aw\",@init_array",
+        SectionKind::Destructors => "\"aw\",@fini_array",
         SectionKind::Zero => "\"aw\",@nobits",
     };
     _ = writeln!(out, "\n\t.section {},{attributes}", AsmName(name));

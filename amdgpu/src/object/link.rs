@@ -140,6 +140,7 @@ impl Linker {
 
         self.segment_starts.push(self.file.sections.len());
         self.add_contents(SectionKind::RelocatedReadOnly);
+        SectionKind::ARRAYS.into_iter().for_each(|kind| self.add_contents(kind));
         self.made.dynamic =
             self.add(".dynamic", elf::SHT_DYNAMIC, WRITE, 8, self.dynamic_section());
         if !self.got.is_empty() {
@@ -373,8 +374,18 @@ impl Linker {
             (elf::DT_STRSZ, section(self.made.dynstr).size),
             (elf::DT_GNU_HASH, section(self.made.gnu_hash).address),
             (elf::DT_HASH, section(self.made.hash).address),
-            (elf::DT_NULL, 0),
         ]);
+        let tags = [
+            (elf::DT_INIT_ARRAY, elf::DT_INIT_ARRAYSZ),
+            (elf::DT_FINI_ARRAY, elf::DT_FINI_ARRAYSZ),
+        ];
+        for (kind, (start, size)) in SectionKind::ARRAYS.into_iter().zip(tags) {
+            let index = self.indices[self.layout.standard(kind)];
+            if index != 0 {
+                entries.extend([(start, section(index).address), (size, section(index).size)]);
+            }
+        }
+        entries.push((elf::DT_NULL, 0));
         Payload::Dynamic(entries)
     }
 }

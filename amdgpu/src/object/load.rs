@@ -9,7 +9,8 @@ use object::read::elf::{FileHeader, ProgramHeader, SectionHeader, SectionTable, 
 use object::{LittleEndian as Le, SectionIndex, SymbolIndex};
 use rustc_hash::FxHashMap;
 
-use super::placement::bounded_section;
+use super::placement::{bounded_section, priority};
+use super::sections::SectionKind;
 use super::{
     DESCRIPTOR_SUFFIX, ELFOSABI_AMDGPU_HSA, NOTE_NAME, NT_AMDGPU_METADATA, PAGE_BYTES,
     RelocationKind,
@@ -150,6 +151,8 @@ struct Loader<'a> {
     linked: bool,
     /// For an unlinked object, where each loaded section starts in the image.
     starts: Vec<Option<u64>>,
+    /// For an unlinked object, where each of [`SectionKind::ARRAYS`] is in the image.
+    arrays: [Range<u64>; 2],
     /// For an unlinked object, the address of the GOT slot made for each target address.
     got: FxHashMap<u64, u64>,
 }
@@ -158,8 +161,8 @@ impl<'a> Loader<'a> {
     fn load(object: CodeObject, header: &'a Elf, file: &'a [u8]) -> Fallible<CodeObject> {
         let sections = header.sections(Le, file)?;
         let linked = header.e_type(Le) != elf::ET_REL;
-        let mut loader =
-            Self { object, file, sections, linked, starts: Vec::new(), got: FxHashMap::default() };
+        let (starts, arrays, got) = Default::default();
+        let mut loader = Self { object, file, sections, linked, starts, arrays, got };
         if linked { loader.map_segments(header) } else { loader.map_sections() }?;
         loader.relocate()?;
         loader.read_symbols()?;
@@ -205,17 +208,37 @@ impl<'a> Loader<'a> {
         Ok(())
     }
 
-    /// Gives each section pages of its own.
+    /// Gives each section pages of its own, but joins the parts of an array of functions.
     fn map_sections(&mut self) -> Fallible {
-        for section in self.sections.iter() {
-            let flag = |flag: u32| section.sh_flags(Le) & u64::from(flag) != 0;
-            let align = section.sh_addralign(Le).clamp(PAGE_BYTES, MAX_IMAGE_BYTES);
+        let flag =
+            |section: &SectionHeader64<Le>, flag| section.sh_flags(Le) & u64::from(flag) != 0;
+        let mut loaded = Vec::new();
+        for (index, section) in self.sections.enumerate().filter(|it| flag(it.1, elf::SHF_ALLOC)) {
+            let name = String::from_utf8_lossy(self.sections.section_name(Le, section)?);
+            let array =
+                SectionKind::ARRAYS.iter().position(|it| it.header().1 == section.sh_type(Le));
+            loaded.push((array.map(|array| (array, priority(&name))), index, section));
+        }
+        loaded.sort_by_key(|it| it.0);
+        self.starts = vec![None; self.sections.len()];
+        for (rank, index, section) in loaded {
+            let array = rank.map(|(array, _)| &mut self.arrays[array]);
+            let follows = array.as_ref().is_some_and(|array| !array.is_empty());
+            let least = if follows { 1 } else { PAGE_BYTES };
+            let align = section.sh_addralign(Le).clamp(least, MAX_IMAGE_BYTES);
             let start = (self.object.image.len() as u64).next_multiple_of(align);
-            self.starts.push(flag(elf::SHF_ALLOC).then_some(start));
-            if flag(elf::SHF_ALLOC) {
-                let (size, bytes) = (section.sh_size(Le), section.data(Le, self.file)?);
-                self.map(start, size, bytes, flag(elf::SHF_WRITE), flag(elf::SHF_EXECINSTR))?;
+            let (size, bytes) = (section.sh_size(Le), section.data(Le, self.file)?);
+            if let Some(array) = array {
+                *array = if follows { array.start } else { start }..start.saturating_add(size);
             }
+            self.starts[index.0] = Some(start);
+            self.map(
+                start,
+                size,
+                bytes,
+                flag(section, elf::SHF_WRITE),
+                flag(section, elf::SHF_EXECINSTR),
+            )?;
         }
         Ok(())
     }
@@ -293,6 +316,10 @@ impl<'a> Loader<'a> {
     /// The address that a linker would give the symbol for the start or the end of a section.
     fn section_bound(&self, symbol: &str) -> Option<u64> {
         let (name, is_end) = bounded_section(symbol).filter(|_| !self.linked)?;
+        if let Some(at) = SectionKind::ARRAYS.iter().position(|kind| kind.header().0 == name) {
+            let Range { start, end } = self.arrays[at];
+            return Some(self.object.base + if is_end { end } else { start });
+        }
         let (index, section) = self.sections.section_by_name(Le, name.as_bytes())?;
         Some(self.object.base + self.origin(index)? + if is_end { section.sh_size(Le) } else { 0 })
     }

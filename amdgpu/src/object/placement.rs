@@ -7,7 +7,7 @@ use super::{Contents, Definition, Symbol};
 
 /// Sections that ELF, the linker or our own tables give a meaning, with those that extend their names.
 const RESERVED: &str = ".bss.rel.ro .comment .ctors .dtors .dynamic .dynstr .dynsym .eh_frame .fini \
-    .fini_array .gcc_except_table .gnu .got .hash .init .init_array .interp .jcr .lbss .ldata \
+    .gcc_except_table .gnu .got .hash .init .interp .jcr .lbss .ldata \
     .lrodata .preinit_array .rel .rela .relro_padding .sbss .sdata .shstrtab .srodata .strtab \
     .symtab .tbss .tdata";
 
@@ -30,9 +30,21 @@ pub(super) fn standard_kind(name: &str) -> Option<SectionKind> {
     SectionKind::ALL.into_iter().find(|kind| extends(name, kind.header().0))
 }
 
-/// The section that `__start_NAME` or `__stop_NAME` bounds, and whether the symbol is its end.
-/// A linker defines these where the name is an identifier in C.
+/// Where `.init_array.N` or `.fini_array.N` goes in its array, lowest first. One without a number is last.
+pub(super) fn priority(name: &str) -> u32 {
+    const LAST: u32 = 1 << 16;
+    name.rsplit('.').next().and_then(|number| number.parse().ok()).unwrap_or(LAST)
+}
+
+/// The section that a symbol bounds, and whether the symbol is its end. A linker defines the bounds of
+/// the arrays of functions, and `__start_NAME` and `__stop_NAME` where the name is an identifier in C.
 pub(super) fn bounded_section(symbol: &str) -> Option<(&str, bool)> {
+    for name in SectionKind::ARRAYS.map(|kind| kind.header().0) {
+        let bound = symbol.strip_prefix("__").and_then(|rest| rest.strip_prefix(&name[1..]));
+        if let Some(bound @ ("_start" | "_end")) = bound {
+            return Some((name, bound == "_end"));
+        }
+    }
     let start = symbol.strip_prefix("__start_").map(|name| (name, false));
     let (name, is_end) = start.or(symbol.strip_prefix("__stop_").map(|name| (name, true)))?;
     let is_word = name.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'_');
@@ -61,6 +73,7 @@ fn request(symbol: &Symbol) -> Result<Option<(&str, SectionKind)>, String> {
         (None, _) => Some(Data),
         (Some(kind @ (Data | RelocatedReadOnly)), ReadOnly) => Some(kind),
         (Some(Data), RelocatedReadOnly | Zero) => Some(Data),
+        (Some(kind @ (Constructors | Destructors)), _) => (own != Text).then_some(kind),
         (Some(Zero), _) => is_zero.then_some(Zero),
         (Some(kind), _) => (kind == own).then_some(kind),
     };

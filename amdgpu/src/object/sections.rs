@@ -5,7 +5,7 @@ use std::mem::take;
 
 use object::elf;
 
-use super::placement::{Placement, bounded_section, standard_kind};
+use super::placement::{Placement, bounded_section, priority, standard_kind};
 use super::{
     Binding, CodeEnd, Contents, Data, Definition, NOTE_NAME, NT_AMDGPU_METADATA, Relocation,
     RelocationKind, Visibility,
@@ -20,13 +20,25 @@ pub(super) enum SectionKind {
     Text,
     /// Constant once the loader has relocated it.
     RelocatedReadOnly,
+    /// The addresses of the functions that run before any kernel.
+    Constructors,
+    Destructors,
     Data,
     Zero,
 }
 
 impl SectionKind {
-    pub const ALL: [Self; 6] =
-        [Self::Note, Self::ReadOnly, Self::Text, Self::RelocatedReadOnly, Self::Data, Self::Zero];
+    pub const ALL: [Self; 8] = [
+        Self::Note,
+        Self::ReadOnly,
+        Self::Text,
+        Self::RelocatedReadOnly,
+        Self::Constructors,
+        Self::Destructors,
+        Self::Data,
+        Self::Zero,
+    ];
+    pub const ARRAYS: [Self; 2] = [Self::Constructors, Self::Destructors];
 
     pub fn of(data: &Data) -> Self {
         match (data.writable, data.relocations.is_empty()) {
@@ -45,6 +57,8 @@ impl SectionKind {
             Self::ReadOnly => (".rodata", elf::SHT_PROGBITS, elf::SHF_ALLOC),
             Self::Text => (".text", elf::SHT_PROGBITS, elf::SHF_ALLOC | elf::SHF_EXECINSTR),
             Self::RelocatedReadOnly => (".data.rel.ro", elf::SHT_PROGBITS, WRITABLE),
+            Self::Constructors => (".init_array", elf::SHT_INIT_ARRAY, WRITABLE),
+            Self::Destructors => (".fini_array", elf::SHT_FINI_ARRAY, WRITABLE),
             Self::Data => (".data", elf::SHT_PROGBITS, WRITABLE),
             Self::Zero => (".bss", elf::SHT_NOBITS, WRITABLE),
         }
@@ -100,6 +114,23 @@ impl Section {
         let moved = relocations.iter().map(|r| Relocation { offset: start + r.offset, ..*r });
         self.relocations.extend(moved);
         start
+    }
+
+    /// Leaves the section as if nothing had been put in it.
+    fn take_contents(&mut self) -> Self {
+        let (bytes, relocations) = (take(&mut self.bytes), take(&mut self.relocations));
+        let (size, align) = (take(&mut self.size), take(&mut self.align));
+        Self { name: Cow::default(), kind: self.kind, bytes, size, align, relocations }
+    }
+
+    /// Appends another section as a linker does, which pads even code with zeros, and returns its offset.
+    fn join(&mut self, part: Self) -> u64 {
+        if self.align == 0 && self.kind == part.kind {
+            *self = Self { name: take(&mut self.name), ..part };
+            return 0;
+        }
+        self.append(1, &[], self.size.next_multiple_of(part.align) - self.size, &[]);
+        self.append(part.align, &part.bytes, part.size, &part.relocations)
     }
 }
 
@@ -182,32 +213,34 @@ impl Layout {
     /// The layout as a linker changes it: a section that extends a standard one's name becomes part
     /// of that, and the symbols for the bounds of a section are defined.
     pub fn joined(mut self) -> Self {
-        let mut moves = Vec::new();
-        for index in 0..self.sections.len() {
-            let whole =
-                standard_kind(&self.sections[index].name).map_or(index, |it| self.standard(it));
-            let Ok([joined, part]) = self.sections.get_disjoint_mut([whole, index]) else {
-                moves.push((index, 0));
-                continue;
-            };
-            let (bytes, relocations) = (take(&mut part.bytes), take(&mut part.relocations));
-            // Unlike the assembler, the linker pads code with zeros.
-            let gap = joined.size.next_multiple_of(part.align) - joined.size;
-            joined.append(1, &[], gap, &[]);
-            moves.push((
-                whole,
-                joined.append(take(&mut part.align), &bytes, part.size, &relocations),
-            ));
+        let mut parts = Vec::new();
+        for (index, section) in self.sections.iter_mut().enumerate() {
+            if let Some(kind) = standard_kind(&section.name).filter(|_| section.align != 0) {
+                let rank = SectionKind::ARRAYS.contains(&kind).then(|| priority(&section.name));
+                parts.push((rank, index, kind, section.take_contents()));
+            }
         }
+        parts.sort_by_key(|part| part.0);
+        let mut moves: Vec<(usize, u64)> = (0..self.sections.len()).map(|it| (it, 0)).collect();
+        for (_, index, kind, part) in parts {
+            let whole = self.standard(kind);
+            moves[index] = (whole, self.sections[whole].join(part));
+        }
+        let text = self.standard(SectionKind::Text);
         for symbol in &mut self.symbols {
             if let Some((whole, start)) = symbol.section.map(|index| moves[index]) {
                 (symbol.section, symbol.offset) = (Some(whole), start.wrapping_add(symbol.offset));
             } else if let Some((name, is_end)) = bounded_section(&symbol.name)
                 && let Some(index) = self.sections.iter().position(|section| section.name == name)
             {
-                (symbol.section, symbol.binding) = (Some(index), Binding::Global);
-                symbol.offset = if is_end { self.sections[index].size } else { 0 };
-                if symbol.visibility == Visibility::Default {
+                let section = &self.sections[index];
+                // The bounds of an array that is not there only have to be equal.
+                symbol.section = Some(if section.align == 0 { text } else { index });
+                symbol.offset = if is_end { section.size } else { 0 };
+                symbol.binding = Binding::Global;
+                if SectionKind::ARRAYS.contains(&section.kind) {
+                    symbol.visibility = Visibility::Hidden;
+                } else if symbol.visibility == Visibility::Default {
                     symbol.visibility = Visibility::Protected;
                 }
             }

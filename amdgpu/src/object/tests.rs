@@ -92,6 +92,48 @@ fn both_forms_load_with_every_reference_resolved() {
 }
 
 #[test]
+fn arrays_of_functions_are_joined_by_priority() {
+    let mut contents = module();
+    let address =
+        |offset, symbol, addend| Relocation { offset, kind: RelocationKind::Abs64, symbol, addend };
+    let data = |section: Option<&str>, relocations: Vec<Relocation>| {
+        let (size, section) = (8 * relocations.len() as u64, section.map(String::from));
+        Definition::Data(Data {
+            size,
+            align: 8,
+            writable: true,
+            section,
+            relocations,
+            bytes: vec![],
+        })
+    };
+    let first = contents.symbols.len();
+    for name in ["init_array_start", "init_array_end", "fini_array_start", "fini_array_end"] {
+        let bound = symbol(&format!("__{name}"), Binding::Global, Definition::Undefined);
+        contents.symbols.push(Symbol { visibility: Visibility::Hidden, ..bound });
+    }
+    let bounds = (0..4).map(|index| address(8 * index as u64, first + index, 0)).collect();
+    contents.symbols.push(symbol("bounds", Binding::Global, data(None, bounds)));
+    for (section, addend) in
+        [(".init_array", 3), (".init_array.101", 2), (".fini_array.5", 4), (".init_array.7", 1)]
+    {
+        let entry = data(Some(section), vec![address(0, 1, addend)]);
+        contents.symbols.push(symbol(&format!("entry{addend}"), Binding::Local, entry));
+    }
+    assert!(contents.to_assembly().unwrap().contains(".section .init_array.7,\"aw\",@init_array"));
+    for file in both_forms(&contents) {
+        let object = CodeObject::load(&file, BASE).unwrap();
+        let address = |name| object.symbol(name).unwrap().address;
+        let quad = |at| u64::from_le_bytes(object.bytes(at, 8).unwrap().try_into().unwrap());
+        let array = |at| -> Vec<u64> {
+            (quad(at)..quad(at + 8)).step_by(8).map(|it| quad(it) - address("table")).collect()
+        };
+        assert_eq!(array(address("bounds")), [1, 2, 3]);
+        assert_eq!(array(address("bounds") + 16), [4]);
+    }
+}
+
+#[test]
 fn a_damaged_file_is_an_error_or_an_object() {
     for mut file in both_forms(&module()) {
         let mut errors = 0;
