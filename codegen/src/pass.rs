@@ -146,6 +146,8 @@ pub(crate) struct Pass {
     pub stage: Stage,
     /// Whether it runs at `-O0` too.
     pub required: bool,
+    /// Whether a module may have anything for it to do. If not, it need not have its turn.
+    pub concerns: fn(&Module) -> bool,
     pub run: Run,
     /// The moment at which it starts, if that has a name.
     pub starts_at: Option<Moment>,

@@ -15,11 +15,15 @@ use wavelift_analysis::Changed;
 use wavelift_mir::Stage::{self, *};
 
 const fn always(stage: Stage, name: &'static str, run: Run) -> Pass {
-    Pass { name, stage, required: true, run, starts_at: None }
+    Pass { name, stage, required: true, concerns: |_| true, run, starts_at: None }
 }
 
 const fn at_o2(stage: Stage, name: &'static str, run: Run) -> Pass {
-    Pass { name, stage, required: false, run, starts_at: None }
+    Pass { required: false, ..always(stage, name, run) }
+}
+
+const fn only_if(concerns: fn(&wavelift_mir::Module) -> bool, pass: Pass) -> Pass {
+    Pass { concerns, ..pass }
 }
 
 const fn at(moment: Moment, pass: Pass) -> Pass {
@@ -30,10 +34,10 @@ const fn at(moment: Moment, pass: Pass) -> Pass {
 pub(crate) const PIPELINE: &[Pass] = &[
     // Inline and clean up.
     always(Generic, "prepare", Module(optimize::prepare::run)),
-    always(Generic, "add-constructor-kernels", Module(abi::constructors::run)),
+    only_if(abi::constructors::concerns, always(Generic, "add-constructor-kernels", Module(abi::constructors::run))),
     always(Generic, "lower-tail-calls", Module(abi::tail_calls::run)),
     always(Generic, "inline", Module(optimize::inline::run)),
-    always(Generic, "pin-float-operations", Module(optimize::float_mode::run)),
+    only_if(optimize::float_mode::concerns, always(Generic, "pin-float-operations", Module(optimize::float_mode::run))),
     at(Moment::Inlined, at_o2(Generic, "promote-slots", Function(optimize::promote_slots::run))),
     at_o2(Generic, "sccp", Module(optimize::sccp::run)),
     at_o2(Generic, "infer-address-spaces", Function(optimize::infer_address_spaces::run)),
@@ -64,7 +68,7 @@ pub(crate) const PIPELINE: &[Pass] = &[
     always(Generic, "legalize", Function(legalize::run)),
 
     // Tidy what legalising made.
-    always(Legalized, "split-assembly", Function(control_flow::split_assembly::run)),
+    only_if(control_flow::split_assembly::concerns, always(Legalized, "split-assembly", Function(control_flow::split_assembly::run))),
     at_o2(Legalized, "number-values", Function(optimize::number_values::run)),
     always(Legalized, "eliminate-dead-code", Function(optimize::dead_code::run)),
     at_o2(Legalized, "compact-tables", Function(optimize::dead_code::compact)),
@@ -83,7 +87,7 @@ pub(crate) const PIPELINE: &[Pass] = &[
     always(Legalized, "close-cycles", Function(control_flow::close_cycles::run)),
 
     // Choose banks and select instructions.
-    always(Legalized, "gather-whole-wave", Function(control_flow::whole_wave::run)),
+    only_if(control_flow::whole_wave::concerns, always(Legalized, "gather-whole-wave", Function(control_flow::whole_wave::run))),
     always(Legalized, "choose-banks", Function(select::banks::run)),
     always(Legalized, "select", Function(select::run)),
     at_o2(Selected, "pair-lds", Function(select::pair_lds::run)),

@@ -94,7 +94,8 @@ pub(crate) fn note_request(module: &mut Module, pass: &Pass) {
     let Ok(next) = next(module) else {
         return mark_out_of_order(module, "passes have run on it out of their turn");
     };
-    let required = (next..PIPELINE.len()).find(|&index| PIPELINE[index].required);
+    let required = (next..PIPELINE.len())
+        .find(|&index| PIPELINE[index].required && (PIPELINE[index].concerns)(module));
     let is_due = |&run: &usize| run >= next && required.is_none_or(|required| run <= required);
     let own_runs = || runs_of(pass.name).filter(|&run| PIPELINE[run].stage == pass.stage);
     if let Some(run) = own_runs().find(is_due) {

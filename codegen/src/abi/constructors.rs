@@ -15,6 +15,10 @@ use wavelift_mir::{
 const ENTRY_BYTES: u64 = 24;
 const DEFAULT_PRIORITY: u32 = 65535;
 
+pub(crate) fn concerns(module: &Module) -> bool {
+    module.symbols.values().any(|it| it.defined && it.name.starts_with("llvm.global_"))
+}
+
 pub(crate) fn run(module: &mut Module, _: &Options) -> Result<(), Error> {
     for (list, kind) in [("llvm.global_ctors", "init"), ("llvm.global_dtors", "fini")] {
         // Linking gives the lists of later inputs a suffix.

@@ -24,6 +24,10 @@ use wavelift_mir::{
     Type,
 };
 
+pub(crate) fn concerns(module: &wavelift_mir::Module) -> bool {
+    module.functions.values().any(Function::may_have_assembly)
+}
+
 pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
     if !function.may_have_assembly() {
         return Ok(Changed::Nothing);

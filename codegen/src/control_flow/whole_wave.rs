@@ -22,6 +22,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use wavelift_analysis::{Changed, Uniformity};
 use wavelift_mir::{Block, Builder, Error, Function, Inst, Intrinsic, Opcode, Operand, Reg, Type};
 
+pub(crate) fn concerns(module: &wavelift_mir::Module) -> bool {
+    module.functions.values().any(|it| it.may_use(Intrinsic::WholeWave))
+}
+
 pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
     if !function.may_use(Intrinsic::WholeWave) {
         return Ok(Changed::Nothing);

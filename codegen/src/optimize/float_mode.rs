@@ -17,6 +17,11 @@ use wavelift_mir::{
     mode,
 };
 
+pub(crate) fn concerns(module: &Module) -> bool {
+    let own = [Intrinsic::Pin, Intrinsic::TruncateRounding];
+    module.functions.values().any(|it| writes_mode(it) || own.iter().any(|&used| it.may_use(used)))
+}
+
 pub(crate) fn run(module: &mut Module, _: &Options) -> Result<(), Error> {
     let writers = mode_writers(module);
     for (id, function) in module.functions.iter_mut() {

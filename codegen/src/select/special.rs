@@ -103,14 +103,17 @@ impl Selector<'_> {
             IncPerfLevel => (Op::S_INCPERFLEVEL, Some(self.field(1)?)),
             DecPerfLevel => (Op::S_DECPERFLEVEL, Some(self.field(1)?)),
             DcacheInv => (Op::S_DCACHE_INV, None),
-            DcacheInvVol => (Op::S_DCACHE_INV_VOL, None),
+            DcacheInvVol if Op::S_DCACHE_INV_VOL.exists(self.out.target) => {
+                (Op::S_DCACHE_INV_VOL, None)
+            }
+            // The volatile lines go with all the others.
+            DcacheInvVol => (Op::S_DCACHE_INV, None),
             DcacheWb => (Op::S_DCACHE_WB, None),
             DcacheWbVol => (Op::S_DCACHE_WB_VOL, None),
             WbInvL1 => (Op::BUFFER_WBINVL1, None),
             WbInvL1Vol => (Op::BUFFER_WBINVL1_VOL, None),
             _ => return None,
         };
-        op.exists(self.out.target).then_some(())?;
         self.out.raw(op, Modifiers::NONE, &[], field.as_slice());
         Some(())
     }

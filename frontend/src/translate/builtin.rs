@@ -1,5 +1,6 @@
 //! The intrinsics by name: a row for each, with its lowering and its [`signature`].
 
+use super::elementwise::Elementwise;
 use super::expansion::{self, Expansion};
 use super::masked::Spread;
 use super::rounding::{self, Environment};
@@ -53,13 +54,14 @@ pub(super) enum Lowering {
     Block(Opcode),
     Trap,
     Expand(Expansion),
+    Elements(Elementwise),
     Masked {
         spread: Spread,
         stores: bool,
     },
     /// No rule looks through a freeze.
     Fence,
-    /// An address that LLVM allows to be unknown.
+    /// Zero, which is also an address that LLVM allows to be unknown.
     Null,
     FirstArgument,
     IsConstant,
@@ -128,6 +130,13 @@ fn row(stem: &str) -> Option<(Lowering, &'static str)> {
         "get.active.lane.mask" => (Expand(Expansion::ActiveLaneMask), "x:ii"),
         "load.relative" => (Expand(Expansion::LoadRelative), "t:tn"),
         "vector.splice" => (Expand(Expansion::Splice), "t:ttW"),
+        "vector.splice.left" => (Elements(Elementwise::Splice { left: true }), "t:ttw"),
+        "vector.splice.right" => (Elements(Elementwise::Splice { left: false }), "t:ttw"),
+        "vector.partial.reduce.add" => (Elements(Elementwise::PartialSum), "i:ix"),
+        "vector.partial.reduce.fadd" => (Elements(Elementwise::PartialSum), "f:fx"),
+        "experimental.cttz.elts" => (Elements(Elementwise::LeadingZeros), "n:iB"),
+        "experimental.vector.compress" => (Elements(Elementwise::Compress), "t:tct"),
+        "experimental.get.vector.length" => (Elements(Elementwise::Length), "w:nWB"),
         "masked.load" => (masked(Spread::InOrder, false), "x:*"),
         "masked.store" => (masked(Spread::InOrder, true), ":*"),
         "masked.gather" => (masked(Spread::Scattered, false), "x:*"),
@@ -136,6 +145,7 @@ fn row(stem: &str) -> Option<(Lowering, &'static str)> {
         "masked.compressstore" => (masked(Spread::Compressed, true), ":*"),
         "arithmetic.fence" => (Fence, "f:f"),
         "returnaddress" | "frameaddress" => (Null, "p:W"),
+        "get.dynamic.area.offset" => (Null, "n:"),
         "stacksave" => (StackSave, "p:"),
         "stackrestore" => (StackRestore, ":p"),
         "va_start" => (List(ListOperation::Start), ":p"),
@@ -258,7 +268,9 @@ fn row(stem: &str) -> Option<(Lowering, &'static str)> {
         | "strip.invariant.group" => (FirstArgument, "t:t*"),
         "is.constant" => (IsConstant, "b:x"),
         "objectsize" => (ObjectSize, "n:pB*"),
-        "allow.runtime.check" | "allow.ubsan.check" => (True, "b:*"),
+        "allow.runtime.check" | "allow.ubsan.check" | "experimental.widenable.condition" => {
+            (True, "b:*")
+        }
         "lifetime.start"
         | "lifetime.end"
         | "invariant.end"
@@ -273,6 +285,7 @@ fn row(stem: &str) -> Option<(Lowering, &'static str)> {
         | "sideeffect"
         | "prefetch"
         | "var.annotation"
+        | "codeview.annotation"
         | "fake.use"
         | "pseudoprobe"
         | "amdgcn.sched.group.barrier"

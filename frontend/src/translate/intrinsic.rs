@@ -88,10 +88,17 @@ impl Body<'_> {
             }
             Lowering::FromHalfBits => {
                 let half = self.cast(Cast::Bitcast, Flags::NONE, arguments[0], TypeId::HALF)?;
-                self.cast(Cast::FpExt, Flags::NONE, half, ty)
+                if ty == TypeId::HALF {
+                    Ok(half)
+                } else {
+                    self.cast(Cast::FpExt, Flags::NONE, half, ty)
+                }
             }
             Lowering::ToHalfBits => {
-                let half = self.cast(Cast::FpTrunc, Flags::NONE, arguments[0], TypeId::HALF)?;
+                let half = match arguments[0].ty {
+                    TypeId::HALF => arguments[0],
+                    _ => self.cast(Cast::FpTrunc, Flags::NONE, arguments[0], TypeId::HALF)?,
+                };
                 self.cast(Cast::Bitcast, Flags::NONE, half, ty)
             }
             Lowering::Order(less) => self.three_way(less, arguments, ty),
@@ -118,6 +125,7 @@ impl Body<'_> {
             }
             Lowering::Trap => self.direct(Opcode::Trap, Flags::NONE, ty, &[]),
             Lowering::Expand(expansion) => self.expand(expansion, call),
+            Lowering::Elements(operation) => self.elementwise(operation, call),
             Lowering::Masked { spread, stores } => self.masked_access(spread, stores, call),
             Lowering::Fence => Ok(self.freeze(arguments[0])),
             Lowering::Null => self.constant(Constant { ty, kind: ConstantKind::Zero }),

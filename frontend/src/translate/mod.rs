@@ -15,6 +15,7 @@ mod control;
 mod convert;
 mod data_layout;
 mod dominance;
+mod elementwise;
 mod expansion;
 mod fat_pointer;
 mod global;

@@ -188,10 +188,8 @@ fn a_call_marks_each_inreg_leaf_and_is_direct_only_if_the_types_match() {
 #[test]
 fn what_cannot_be_compiled_keeps_its_name() {
     for (instruction, name) in [
-        ("call void @llvm.amdgcn.s.barrier.signal(i32 1)", "llvm.amdgcn.s.barrier.signal"),
+        ("call void @llvm.amdgcn.kill(i1 true)", "llvm.amdgcn.kill"),
         ("call bfloat @llvm.amdgcn.rcp.bf16(bfloat 1.0)", "llvm.amdgcn.rcp.bf16"),
-        ("call void (...) %p(i32 1)", "calling a variadic function"),
-        ("va_arg ptr %p, i32", "va_arg"),
         ("fneg fp128 undef", "arithmetic on floats of more than 64 bits"),
     ] {
         let f = function("ptr %p", instruction);

@@ -89,6 +89,37 @@ fn accumulators_may_be_asked_for_in_agprs() {
 }
 
 #[test]
+fn the_text_may_loop_and_skip() {
+    let text = "v_mov_b32 $0, $1; s_mov_b32 s9, $2; again${:uid}:; s_bitcmp1_b32 s9, 0; s_cbranch_scc0 even${:uid}; \
+        v_xor_b32 $0, s9, $0; even${:uid}:; v_lshlrev_b32 $0, 1, $0; s_sub_u32 s9, s9, 1; s_cmp_lg_u32 s9, 0; s_cbranch_scc1 again${:uid}";
+    let body = format!(
+        r#"%r = call i32 asm "{}", "=&v,v,s,~{{s9}},~{{scc}}"(i32 %x, i32 %n)"#,
+        text.replace("; ", "\\0A")
+    );
+    check(&Machine::ALL, &body, |at, x, _| {
+        (1..=rows::N).rev().fold(x[at], |all, n| (all ^ (n * (n & 1))) << 1)
+    });
+}
+
+#[test]
+fn a_register_lasts_from_one_statement_to_the_next() {
+    let body = r#"call void asm sideeffect "v_not_b32 v40, $0", "v,~{v40}"(i32 %x)
+        %between = mul i32 %y, 3
+        %r = call i32 asm sideeffect "v_xor_b32 $0, v40, $1", "=v,v"(i32 %between)"#;
+    check(&Machine::ALL, body, |at, x, y| !x[at] ^ y[at].wrapping_mul(3));
+}
+
+#[test]
+fn the_text_may_set_the_rounding_mode() {
+    let body = r#"%nearest = uitofp i32 %x to float
+        call void asm sideeffect "s_setreg_imm32_b32 hwreg(HW_REG_MODE, 0, 2), 3", ""()
+        %down = uitofp i32 %x to float
+        %differs = fcmp one float %nearest, %down
+        %r = zext i1 %differs to i32"#;
+    check(&Machine::ALL, body, |at, x, _| (f64::from(x[at] as f32) > x[at].into()).into());
+}
+
+#[test]
 fn what_cannot_be_followed_is_named() {
     for (text, constraints, message) in [
         (
@@ -105,10 +136,8 @@ fn what_cannot_be_followed_is_named() {
         ("s_cselect_b32 $0, 1, 0", "=s,v", "reads SCC before it sets it"),
         ("s_mov_b64 exec, -1", "=v,v", "assembly that writes exec"),
         ("v_cmpx_eq_u32 vcc, 0, $1", "=v,v", "assembly that writes exec"),
-        ("s_branch 0", "=v,v", "assembly that branches"),
-        ("again: s_cbranch_vccz again", "=v,v", "assembly that branches"),
+        ("s_branch 0", "=v,v", "branch"),
         ("v_writelane_b32 $0, 0, 1", "=v,v", "writes another lane"),
-        ("s_setreg_imm32_b32 hwreg(HW_REG_MODE, 0, 2), 1", "=v,v", "writes MODE"),
         (".word 0", "=v,v", "a directive in inline assembly"),
     ] {
         let source = kernel(&format!(r#"%r = call i32 asm "{text}", "{constraints}"(i32 %x)"#));

@@ -12,10 +12,6 @@ fn each_refusal_names_its_cause_and_line() {
         ("%r = atomicrmw add ptr %p, i128 1 monotonic", "an atomic access to 16 bytes"),
         ("store atomic i32 1, ptr %p monotonic, align 2", "4 bytes aligned to 2"),
         ("store i32 1, ptr addrspace(2) %region", "access to address space 2"),
-        (
-            "%r = addrspacecast ptr addrspace(2) %region to ptr\nstore ptr %r, ptr %p",
-            "from address space 2 to 0",
-        ),
     ];
     for (code, cause) in rows {
         let source = format!(
@@ -33,11 +29,11 @@ fn each_construct_that_is_refused_is_named_once() {
     let source = "@local = thread_local global i32 0
         define void @f(ptr %p) {
           call void @llvm.amdgcn.guess()
-          call void (...) %p()
+          call void @llvm.amdgcn.kill(i1 true)
           call void @llvm.amdgcn.guess()
           ret void
         }";
     let why = wavelift_tests::compile(source, true).unwrap_err().to_string();
-    let all = "a thread-local variable is not supported; nor is calling a variadic function; nor llvm.amdgcn.guess\n";
+    let all = "a thread-local variable is not supported; nor is llvm.amdgcn.guess; nor llvm.amdgcn.kill\n";
     assert!(why.contains(all), "{why}");
 }

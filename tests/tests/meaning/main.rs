@@ -2,9 +2,14 @@
 //! Each kernel runs on every kind of machine, and is compared with a Rust function of the lane.
 
 mod calls;
+mod fat_pointers;
 mod lanes;
 mod memory;
 mod poison;
+mod rounding;
+mod stack;
+mod vectors;
+mod whole_wave;
 
 use wavelift_tests::{Build, Machine, rows};
 

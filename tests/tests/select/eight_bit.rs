@@ -125,23 +125,12 @@ fn stochastic_rounding_is_fair_in_each_byte() {
 }
 
 #[test]
-fn a_write_of_the_mode_is_refused_where_arithmetic_could_cross_it() {
-    for (field, before, message) in [
-        (
-            1473,
-            "%early = fptrunc float %x to half\nstore half %early, ptr addrspace(1) null",
-            "has begun",
-        ),
-        (2049, "", "any field of MODE but FP16_OVFL"),
-    ] {
-        let source = format!(
-            "define amdgpu_kernel void @k(float %x) {{
-               {before}
-               call void @llvm.amdgcn.s.setreg(i32 {field}, i32 1)
-               ret void
-             }}"
-        );
-        let why = Machine::GFX942.compile(&source, true).unwrap_err().to_string();
-        assert!(why.contains(message), "{why}");
-    }
+fn a_half_that_overflows_has_the_mode_of_its_place() {
+    let body = "%early = fptrunc float %f to half
+        call void @llvm.amdgcn.s.setreg(i32 1473, i32 1)
+        %late = fptrunc float %f to half
+        %first = insertelement <2 x half> poison, half %early, i32 0
+        %both = insertelement <2 x half> %first, half %late, i32 1
+        %r = bitcast <2 x half> %both to i32";
+    assert_eq!(map("", body, &[1e6f32.to_bits()]), [0x7bff_7c00]);
 }

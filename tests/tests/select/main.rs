@@ -5,6 +5,7 @@ mod buffer;
 mod cdna;
 mod eight_bit;
 mod float;
+mod images;
 mod integer;
 mod lanes;
 mod memory;
@@ -15,6 +16,7 @@ mod program;
 mod random;
 mod rdna;
 mod special;
+mod to_lds;
 mod wide;
 mod wmma;
 

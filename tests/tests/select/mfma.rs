@@ -3,7 +3,7 @@
 use crate::{assembly, run_on};
 use half::{bf16, f16};
 use wavelift_amdgpu::Target;
-use wavelift_amdgpu::isa::{Flags, Op};
+use wavelift_amdgpu::isa::Op;
 use wavelift_emulator::{Arg, Launch};
 use wavelift_tests::Machine;
 
@@ -52,7 +52,8 @@ struct Shape {
 impl Shape {
     fn of(op: Op) -> Self {
         let intrinsic = op.name()[2..].to_lowercase().replace('_', ".");
-        let (sum, sizes) = (intrinsic[5..8].to_owned(), &intrinsic[9..]);
+        let rest = intrinsic.split_once('.').unwrap().1;
+        let (sum, sizes) = (rest[..3].to_owned(), &rest[4..]);
         let [side, _, rest] = sizes.splitn(3, 'x').collect::<Vec<_>>()[..] else { panic!("{op}") };
         let (depth, types) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit()).unwrap());
         let types: Vec<&str> = types.split('.').filter(|word| !["", "1k"].contains(word)).collect();
@@ -170,7 +171,7 @@ fn every_shape_multiplies() {
     for (machine, count) in CDNA.into_iter().zip([20, 27, 32]) {
         let target = Target::parse(machine.gpu, "").unwrap();
         let ops: Vec<Op> =
-            Op::all().filter(|op| op.has(Flags::MFMA) && op.exists(&target)).collect();
+            Op::all().filter(|op| op.name().starts_with("V_MFMA") && op.exists(&target)).collect();
         assert_eq!(ops.len(), count);
         for shape in ops.into_iter().map(Shape::of) {
             let expected = shape.sums(|block, row, column| {
@@ -179,6 +180,69 @@ fn every_shape_multiplies() {
             let got = shape.run(machine, &shape.kernel([0; 3], LOOP));
             assert!(got == expected, "{} on {}", shape.intrinsic, machine.gpu);
         }
+    }
+}
+
+/// Which two of each four columns of a sparse A are given.
+fn given(row: u32, group: u32) -> [u32; 2] {
+    [[0, 1], [0, 2], [0, 3], [1, 2], [1, 3], [2, 3]][(row * 5 + group * group) as usize % 6]
+}
+
+#[test]
+fn every_sparse_shape_multiplies_with_its_last_set_of_indices() {
+    let ops: Vec<Op> = Op::all().filter(|op| op.name().starts_with("V_SMFMAC")).collect();
+    assert_eq!(ops.len(), 14);
+    for shape in ops.into_iter().map(Shape::of) {
+        let run = shape.depth * shape.side / 64;
+        let columns = |lane: u32| {
+            (0..run / 2).map(move |item| (lane / shape.side * run / 4 + item / 2, item % 2))
+        };
+        let columns = |lane: u32| {
+            columns(lane).map(move |(group, which)| {
+                4 * group + given(lane % shape.side, group)[which as usize]
+            })
+        };
+        let stored =
+            (0..64).flat_map(|lane| columns(lane).map(move |k| a(0, lane % shape.side, k)));
+        let indices: Vec<u32> = (0..64)
+            .map(|lane| columns(lane).rfold(0, |all, k| (all << 2) | (k % 4)) << (32 - run))
+            .collect();
+        let [of_a, of_b] = match shape.factors[0].as_str() {
+            "f16" => ["<4 x half>", "<8 x half>"],
+            "bf16" => ["<4 x i16>", "<8 x i16>"],
+            _ => ["<2 x i32>", "<4 x i32>"],
+        };
+        let sum =
+            format!("<{} x {}>", shape.items, if shape.sum == "i32" { "i32" } else { "float" });
+        let loads = [("a", of_a), ("b", of_b), ("c", &sum), ("i", "i32")].map(|(name, ty)| {
+            format!("%p{name} = getelementptr {ty}, ptr addrspace(1) %{name}s, i32 %id\n%{name} = load {ty}, ptr addrspace(1) %p{name}\n")
+        });
+        let source = format!(
+            "define amdgpu_kernel void @k(ptr addrspace(1) %as, ptr addrspace(1) %bs, ptr addrspace(1) %cs, ptr addrspace(1) %is) {{
+               %id = call i32 @llvm.amdgcn.workitem.id.x()
+               {}
+               %d = call {sum} @llvm.amdgcn.{}({of_a} %a, {of_b} %b, {sum} %c, i32 %i, i32 0, i32 {})
+               store {sum} %d, ptr addrspace(1) %pc
+               ret void
+             }}",
+            loads.concat(), shape.intrinsic, 32 / run - 1
+        );
+        let stored = stored.flat_map(|value| encode(&shape.factors[0], value)).collect();
+        let args = [
+            Arg::Buffer(stored),
+            Arg::Buffer(shape.factor(1, b)),
+            Arg::Buffer(shape.sums(c)),
+            Arg::buffer(&indices),
+        ];
+        let expected = shape.sums(|_, row, column| {
+            let present = (0..shape.depth).filter(|k| given(row, k / 4).contains(&(k % 4)));
+            c(0, row, column) + present.map(|k| a(0, row, k) * b(0, column, k)).sum::<i32>()
+        });
+        assert!(
+            run_on(Machine::GFX942, &source, [1, 64], &args).buffers[2] == expected,
+            "{}",
+            shape.intrinsic
+        );
     }
 }
 

@@ -82,11 +82,11 @@ fn bits_of_mode_that_are_not_modelled_stop_the_launch() {
 }
 
 #[test]
-fn other_rounding_modes_stop_what_would_round() {
+fn other_rounding_modes_stop_what_is_not_modelled_for_them() {
     let upward = wave(32).set_mode(0);
     upward.clone().op(Op::V_ADD_U32, &[RESULT], &[ID, ID]).runs();
     upward.clone().op(Op::DS_ADD_U32, &[], &[OFFSET, ID]).runs();
-    upward.clone().op(Op::V_ADD_F32, &[RESULT], &[ID, ID]).faults(Unsupported);
+    upward.clone().op(Op::V_ADD_F32, &[RESULT], &[ID, ID]).runs();
     upward.clone().op(Op::DS_ADD_F32, &[], &[OFFSET, ID]).faults(Unsupported);
     upward.op(Op::V_DOT2_F16_F16, &[RESULT], &[ID; 3]).faults(Unsupported);
 }

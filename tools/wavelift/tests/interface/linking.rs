@@ -82,15 +82,12 @@ fn an_input_outranks_a_library() {
 #[test]
 fn an_error_in_bitcode_quotes_its_instruction() {
     let (_folder, compiler) = libraries();
-    for (name, line) in [
-        ("__ocml_refused", "fence syncscope(\"galaxy\") acquire"),
-        ("__ocml_assembly", "%second = call i32 asm \"v_frob\", \"=v\"()"),
+    for (name, place, line) in [
+        ("__ocml_refused", "ocml.bc:5:3", "fence syncscope(\"galaxy\") acquire"),
+        ("__ocml_assembly", "ocml.bc:5:27", "%second = call i32 asm \"v_frob\", \"=v\"()"),
     ] {
         let error = link(&compiler, &[calling(name).as_bytes()]).unwrap_err();
-        assert!(
-            error.to_string().contains("ocml.bc:5:3") && error.to_string().contains(line),
-            "{error}"
-        );
+        assert!(error.to_string().contains(place) && error.to_string().contains(line), "{error}");
     }
 }
 

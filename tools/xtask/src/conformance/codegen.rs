@@ -13,7 +13,7 @@ use super::Report;
 use crate::context::{Context, Result, Run, ensure, stem};
 
 /// Each GPU, with how many of the files must compile for it.
-const FLOORS: [(&str, usize); 2] = [("gfx900", 881), ("gfx1100", 879)];
+const FLOORS: [(&str, usize); 2] = [("gfx900", 894), ("gfx1100", 893)];
 const REFUSALS_SHOWN: usize = 10;
 
 /// What the compiler made of a file.

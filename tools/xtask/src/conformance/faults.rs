@@ -1,10 +1,11 @@
-//! Inputs that were once compiled or run wrongly give what their headers state, at both levels.
+//! Inputs that were once refused, or compiled or run wrongly, give what their headers state, at both levels.
 //!
 //! | line | meaning |
 //! | --- | --- |
 //! | `GPUS:` | the GPUs that the case is for |
 //! | `RUN:`, `EXPECT:` | the arguments of `wavelift run`, and each line that it must print |
 //! | none, in `exec-*` | it gives what `lli` gives lane by lane, as in [`cases`](super::cases) |
+//! | none, in `compile-*` | it compiles |
 //! | `OR-REFUSED:` | a refusal with this word is right too |
 
 use std::fs;
@@ -20,7 +21,10 @@ const INPUTS: u64 = 2;
 
 pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
     let mut builds = Vec::new();
-    for path in cx.shared_files("faults/wrong", "", "")? {
+    for path in
+        [cx.shared_files("faults/wrong", "", "")?, cx.shared_files("faults/refused", "", "")?]
+            .concat()
+    {
         let text = fs::read_to_string(&path)?;
         let mut gpus: Vec<&str> = header(&text, "GPUS").flat_map(str::split_whitespace).collect();
         if gpus.is_empty() {
@@ -57,8 +61,17 @@ fn judge(cx: &Context, path: &Path, gpu: &str, level: &str) -> Result {
             .bytes()?
     } else {
         let mut wavelift = cx.wavelift()?;
-        wavelift.args(["compile", "-", &target, level, "--verify", "--emit=hsaco"]);
-        let output = wavelift.feed(&text)?.output()?;
+        wavelift.arg("compile").arg(path).args([
+            &target,
+            level,
+            "--verify",
+            "--emit=hsaco",
+            "-o",
+            "-",
+        ]);
+        let output = wavelift
+            .args(path.extension().filter(|&it| it == "cl").map(|_| "--clang-flag=-nogpulib"))
+            .output()?;
         let message = String::from_utf8_lossy(&output.stderr);
         // The lines after the first quote the input.
         let cause = message.lines().next().unwrap_or("");
@@ -79,7 +92,7 @@ fn judge(cx: &Context, path: &Path, gpu: &str, level: &str) -> Result {
             cx.wavelift()?.args(["run", "-"]).args(strict).args(arguments).feed(&object)?.text()?;
         ensure(printed.lines().eq(header(&text, "EXPECT")), format_args!("it prints {printed:?}"))?;
     }
-    if runs.is_empty() {
+    if runs.is_empty() && !stem(path).starts_with("compile-") {
         ensure(stem(path).starts_with("exec-"), "it states no result")?;
         for input in (0..INPUTS).map(rows::input) {
             rows::check_object(&object, &input, &cases::run_on_host(cx, &text, &input)?)?;

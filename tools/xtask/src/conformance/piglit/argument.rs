@@ -1,6 +1,7 @@
 //! An `arg_in` or `arg_out` line: `INDEX [buffer] TYPE[LENGTH] VALUES [tolerance N [ulp]]`.
+//! An image has `image TYPE VALUES` and a sampler only its word, and then come pairs of a key and a value.
 
-use wavelift_emulator::Arg;
+use wavelift_emulator::{Arg, Image, Sampler};
 
 use crate::context::Result;
 use crate::corpus::Number;
@@ -20,10 +21,55 @@ const TYPES: [(&str, &str); 11] = [
     ("double", "f64"),
 ];
 
+/// piglit's words for images and samplers, with the emulator's.
+const WORDS: [(&str, &str); 14] = [
+    ("R", "r"),
+    ("RG", "rg"),
+    ("RGBA", "rgba"),
+    ("FLOAT", "f32"),
+    ("SIGNED_INT8", "i8"),
+    ("UNSIGNED_INT8", "u8"),
+    ("0", "nearest"),
+    ("1", "normalized"),
+    ("NONE", "edge"),
+    ("CLAMP_TO_EDGE", "edge"),
+    ("CLAMP", "border"),
+    ("REPEAT", "repeat"),
+    ("NEAREST", "nearest"),
+    ("LINEAR", "linear"),
+];
+
+enum Kind {
+    Value,
+    Buffer,
+    /// A buffer that is `NULL`, which stands for so much LDS.
+    Local,
+    Image(Image),
+    Sampler(Sampler),
+}
+
+fn setting<'a>(line: &'a str, key: &str) -> Result<&'a str> {
+    Ok(line
+        .split_whitespace()
+        .skip_while(|&it| it != key)
+        .nth(1)
+        .ok_or_else(|| format!("`{key}` is missing"))?)
+}
+
+fn translated<const N: usize>(line: &str, keys: [&str; N], between: &str) -> Result<String> {
+    let word = |key| {
+        let theirs = setting(line, key)?;
+        Ok(WORDS
+            .iter()
+            .find(|it| it.0 == theirs)
+            .ok_or_else(|| format!("`{theirs}` is not known"))?
+            .1)
+    };
+    Ok(keys.into_iter().map(word).collect::<Result<Vec<_>>>()?.join(between))
+}
+
 pub(super) struct Argument {
-    is_buffer: bool,
-    /// It is `NULL`, which stands for so much LDS.
-    is_local: bool,
+    kind: Kind,
     number: Number,
     /// The scalars of a vector.
     lanes: usize,
@@ -40,6 +86,28 @@ fn stride(lanes: usize) -> usize {
 impl Argument {
     /// Also gives the argument's number.
     pub(super) fn parse(line: &str) -> Result<(usize, Self)> {
+        let (plain, kind) = match line.split_whitespace().collect::<Vec<_>>()[..] {
+            [index, "sampler", ..] => {
+                let words =
+                    translated(line, ["normalized_coords", "addressing_mode", "filter_mode"], ",")?;
+                (format!("{index} int"), Kind::Sampler(words.parse()?))
+            }
+            [index, "image", ty, ref rest @ ..] => {
+                let [width, height] = ["image_width", "image_height"].map(|key| setting(line, key));
+                let (width, height): (usize, usize) = (width?.parse()?, height?.parse()?);
+                let format =
+                    translated(line, ["image_channel_order", "image_channel_data_type"], ":")?;
+                let values: Vec<&str> =
+                    rest.iter().copied().take_while(|it| !it.starts_with("image_")).collect();
+                let plain = format!("{index} {ty}[{}] {}", width * height, values.join(" "));
+                (plain, Kind::Image(format!("{width}x{height}:{format}").parse()?))
+            }
+            _ => return Self::parse_numbers(line),
+        };
+        Self::parse_numbers(&plain).map(|(index, numbers)| (index, Self { kind, ..numbers }))
+    }
+
+    fn parse_numbers(line: &str) -> Result<(usize, Self)> {
         let (line, tolerance) = line.split_once("tolerance").unwrap_or((line, "0"));
         let mut words = line.split_whitespace().filter(|&word| word != "repeat").peekable();
         let index = words.next().unwrap_or("").parse()?;
@@ -50,7 +118,11 @@ impl Argument {
         let number = TYPES.iter().find(|row| row.0 == scalar).and_then(|row| Number::parse(row.1));
         let number = number.ok_or_else(|| format!("`{ty}` is not a type"))?;
         let lanes = if ty == scalar { 1 } else { ty[scalar.len()..].parse()? };
-        let is_local = words.next_if_eq(&"NULL").is_some();
+        let kind = match words.next_if_eq(&"NULL") {
+            Some(_) => Kind::Local,
+            None if is_buffer => Kind::Buffer,
+            None => Kind::Value,
+        };
         let values = words.map(|word| encode(number, word)).collect::<Result<Vec<_>>>()?;
         let mut bytes = vec![0; length.parse::<usize>()? * stride(lanes) * number.bytes()];
         let vectors = bytes.chunks_mut(stride(lanes) * number.bytes());
@@ -59,22 +131,26 @@ impl Argument {
             scalar.copy_from_slice(&value[..number.bytes()]);
         }
         let tolerance = tolerance.trim().trim_end_matches("ulp").trim().parse()?;
-        Ok((index, Self { is_buffer, is_local, number, lanes, bytes, tolerance }))
+        Ok((index, Self { kind, number, lanes, bytes, tolerance }))
     }
 
     pub(super) fn as_input(&self, spare: usize) -> Arg {
-        match self {
-            Self { is_local: true, .. } => Arg::Lds(self.bytes.len() as u32),
-            Self { is_buffer: true, .. } => {
-                Arg::Buffer([self.bytes.clone(), vec![0; spare]].concat())
-            }
-            _ => Arg::Value(self.bytes.clone()),
-        }
+        self.holding(self.bytes.clone(), spare)
     }
 
     /// Junk shows a store of zero that is missing.
     pub(super) fn as_output(&self, spare: usize) -> Arg {
-        Arg::Buffer([vec![0xa5; self.bytes.len()], vec![0; spare]].concat())
+        self.holding(vec![0xa5; self.bytes.len()], spare)
+    }
+
+    fn holding(&self, bytes: Vec<u8>, spare: usize) -> Arg {
+        match &self.kind {
+            Kind::Value => Arg::Value(bytes),
+            Kind::Buffer => Arg::Buffer([bytes, vec![0; spare]].concat()),
+            Kind::Local => Arg::Lds(bytes.len() as u32),
+            Kind::Image(image) => Arg::Image(image.clone(), bytes),
+            Kind::Sampler(sampler) => Arg::Sampler(*sampler),
+        }
     }
 
     /// Names the first scalar of `result` that is not the one stated.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
+use wavelift_amdgpu::{Feature, Target};
 use wavelift_emulator::Launch;
 
 use super::argument::Argument;
@@ -63,10 +64,11 @@ pub(super) struct Test {
 
 impl Test {
     /// Why it cannot be run, if so.
-    pub(super) fn obstacle(&self) -> Result<Option<&'static str>> {
+    pub(super) fn obstacle(&self, gpu: &str) -> Result<Option<&'static str>> {
         let (items, block) = self.shape()?;
-        Ok(if last(&self.lines, "need_image_support").is_some() {
-            Some("images and samplers")
+        let has_images = Target::parse(gpu, "")?.has(Feature::Images);
+        Ok(if last(&self.lines, "need_image_support").is_some() && !has_images {
+            Some("the GPU has no image instructions")
         } else if Flaw::OtherLibrary.is_in(&self.name) {
             Some("ROCm's vstorea_half3 stores four values")
         } else if block.into_iter().fold(1, u32::saturating_mul) > LARGEST_WORKGROUP {

@@ -84,15 +84,10 @@ fn judge_program(cx: &Context, path: &Path, gpu: &str) -> Result<Vec<(String, Ve
             .ok()
     });
     let judge = |test: &Test| -> Result<Verdict> {
-        if let Some(reason) = test.obstacle()? {
+        if let Some(reason) = test.obstacle(gpu)? {
             return Ok(Verdict::LeftOut(reason));
         }
-        let object = match &*ours {
-            Err(error) if error.to_string().contains("without an input there") => {
-                return Ok(Verdict::LeftOut("assembly that keeps a register between statements"));
-            }
-            built => built.as_ref().map_err(ToString::to_string)?,
-        };
+        let object = ours.as_ref().map_err(ToString::to_string)?;
         let launch = test.launch()?;
         let outcome = run(test, object, &launch.clone().strict()).map_err(|error| {
             // If llc's code fails too, suspect the test, the library or the emulator.
