@@ -4,13 +4,17 @@
 //! have no order, so a new one takes no path that was meant for another.
 
 mod caches;
+mod gfx10;
 mod gfx11;
+mod gfx12;
 mod gfx9;
 mod timings;
 
 pub use caches::{Caches, Control, Reach};
 pub(crate) use gfx9::{GFX9, GFX90A_CACHES, GFX942_CACHES};
+pub(crate) use gfx10::GFX10;
 pub(crate) use gfx11::GFX11;
+pub(crate) use gfx12::GFX12;
 pub use timings::Timings;
 
 use crate::hazards::{Counters, Hazards};
@@ -21,14 +25,16 @@ use std::ops::RangeInclusive;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Column {
     Gfx9,
+    Gfx10,
     Gfx11,
+    Gfx12,
 }
 
 impl Column {
     pub const COUNT: usize = ALL.len();
 }
 
-pub(crate) const ALL: [&Generation; 2] = [&GFX9, &GFX11];
+pub(crate) const ALL: [&Generation; 4] = [&GFX9, &GFX10, &GFX11, &GFX12];
 
 pub struct Generation {
     pub(crate) column: Column,

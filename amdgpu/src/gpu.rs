@@ -99,17 +99,36 @@ static GPUS: &[Gpu] = &[
     cdna::GFX908,
     cdna::GFX90A,
     cdna::GFX942,
+    cdna::GFX950,
+    rdna::GFX1030,
+    rdna::GFX1031,
+    rdna::GFX1032,
+    rdna::GFX1033,
+    rdna::GFX1034,
+    rdna::GFX1035,
+    rdna::GFX1036,
     rdna::GFX1100,
     rdna::GFX1101,
     rdna::GFX1102,
     rdna::GFX1103,
     rdna::GFX1150,
     rdna::GFX1151,
+    rdna::GFX1152,
+    rdna::GFX1153,
+    rdna::GFX1200,
+    rdna::GFX1201,
+    cdna::GFX9_GENERIC,
+    cdna::GFX9_4_GENERIC,
+    rdna::GFX10_3_GENERIC,
+    rdna::GFX11_GENERIC,
+    rdna::GFX12_GENERIC,
 ];
 
 const ELF_MACH_MASK: u32 = 0xff;
 const ELF_XNACK_SHIFT: u32 = 8;
 const ELF_SRAMECC_SHIFT: u32 = 10;
+/// The version of a generic target. It rises when a GPU joins that older code would not run on.
+const ELF_GENERIC_VERSION: u32 = 1 << 24;
 
 /// A GPU together with the settings that change the code for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -200,6 +219,7 @@ impl Target {
         self.gpu.elf_mach
             | (self.xnack as u32) << ELF_XNACK_SHIFT
             | (self.sramecc as u32) << ELF_SRAMECC_SHIFT
+            | if self.has(Feature::Generic) { ELF_GENERIC_VERSION } else { 0 }
     }
 
     pub fn elf_mach(&self) -> u32 {
@@ -340,6 +360,7 @@ mod tests {
             ("gfx900:xnack-", 0x22c),
             ("gfx900:xnack+", 0x32c),
             ("gfx90a", 0x53f),
+            ("gfx10-3-generic", 0x100_0053),
             ("gfx942:sramecc+:xnack-", 0xe4c),
         ] {
             let target = Target::parse(id, "+dpp").unwrap();

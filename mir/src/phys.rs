@@ -24,6 +24,9 @@ impl PhysReg {
     pub const VCC: Self = Self::from_unit(106, 2);
     pub const VCC_LO: Self = Self::VCC.part(0, 1);
     pub const VCC_HI: Self = Self::VCC.part(1, 1);
+    /// The trap registers in which some GPUs give the workgroup ids: y and z in halves, and x.
+    pub const TTMP7: Self = Self::from_unit(115, 1);
+    pub const TTMP9: Self = Self::from_unit(117, 1);
     pub const M0: Self = Self::from_unit(124, 1);
     pub const NULL: Self = Self::from_unit(125, 1);
     pub const EXEC: Self = Self::from_unit(126, 2);
@@ -41,10 +44,12 @@ impl PhysReg {
     pub const NULL64: Self = Self::from_unit(142, 2);
 
     /// The special registers under the names that MIR text gives them.
-    const NAMED: [(&'static str, Self); 21] = [
+    const NAMED: [(&'static str, Self); 23] = [
         ("vcc", Self::VCC),
         ("vcc_lo", Self::VCC_LO),
         ("vcc_hi", Self::VCC_HI),
+        ("ttmp7", Self::TTMP7),
+        ("ttmp9", Self::TTMP9),
         ("m0", Self::M0),
         ("sgpr_null", Self::NULL),
         ("sgpr_null64", Self::NULL64),

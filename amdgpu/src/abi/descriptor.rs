@@ -51,6 +51,10 @@ fn has_wave32(target: &Target, _: CodeObjectVersion) -> bool {
     target.has(Feature::Wave32)
 }
 
+fn has_nan_modes(target: &Target, _: CodeObjectVersion) -> bool {
+    !target.has(Feature::FixedNanModes)
+}
+
 fn asks_for_order(target: &Target, _: CodeObjectVersion) -> bool {
     target.generation().launch.asks_for_order
 }
@@ -102,7 +106,7 @@ fields! {
     /// Waves take turns, where the oldest would otherwise always go first.
     ForwardProgress: RSRC1 + 31, 1, If(asks_for_order, "forward_progress");
     /// The blocks of 128 bytes of code that are fetched before a wave starts.
-    InstPrefetchSize: RSRC3 + 4, 6, If(prefetches, "inst_pref_size");
+    InstPrefetchSize: RSRC3 + 4, 8, If(prefetches, "inst_pref_size");
     /// Granules of VGPRs, less one.
     VgprBlocks: RSRC1, 6, Never;
     /// Granules of SGPRs, less one.
@@ -113,8 +117,8 @@ fields! {
     /// Bit 0 keeps denormal sources, bit 1 denormal results.
     FloatDenormMode32: RSRC1 + 16, 2, Always("float_denorm_mode_32");
     FloatDenormMode16And64: RSRC1 + 18, 2, Always("float_denorm_mode_16_64");
-    Dx10Clamp: RSRC1 + 21, 1, Always("dx10_clamp");
-    IeeeMode: RSRC1 + 23, 1, Always("ieee_mode");
+    Dx10Clamp: RSRC1 + 21, 1, If(has_nan_modes, "dx10_clamp");
+    IeeeMode: RSRC1 + 23, 1, If(has_nan_modes, "ieee_mode");
     Fp16Overflow: RSRC1 + 26, 1, Always("fp16_overflow");
     Privileged: RSRC1 + 20, 1, Never;
     /// The wave traps after each instruction.
@@ -359,7 +363,14 @@ impl KernelDescriptor {
                 next = self.get(Field::UserSgprCount);
             }
             let dwords = self.get(field) * dwords;
-            if dwords != 0 && !(architected && value == InitialSgpr::PrivateSegmentWaveOffset) {
+            let is_elsewhere = match value {
+                InitialSgpr::PrivateSegmentWaveOffset => architected,
+                InitialSgpr::WorkgroupIdX
+                | InitialSgpr::WorkgroupIdY
+                | InitialSgpr::WorkgroupIdZ => target.has(Feature::IdsInTrapRegisters),
+                _ => false,
+            };
+            if dwords != 0 && !is_elsewhere {
                 values.push((value, PhysReg::sgpr(next as u16, dwords as u8)));
                 next += dwords;
             }

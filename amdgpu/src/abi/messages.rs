@@ -22,3 +22,11 @@ pub const GET_REALTIME: u32 = 0x83;
 
 /// The `s_getreg_b32` field of RDNA's cycle counter: all 20 bits of hardware register 29.
 pub const SHADER_CYCLES: u32 = 29 | (20 - 1) << 11;
+/// The two halves of the counter, where it has 64 bits.
+pub const CYCLE_HALVES: [u32; 2] = [29 | (32 - 1) << 11, 30 | (32 - 1) << 11];
+
+/// The `s_setreg_b32` fields of the halves of the flat scratch base, where that is not in SGPRs.
+pub const FLAT_SCRATCH_HALVES: [u32; 2] = [20 | (32 - 1) << 11, 21 | (32 - 1) << 11];
+
+/// The number of the workgroup's own barrier, where signalling one and waiting at it are apart.
+pub const WORKGROUP_BARRIER: i64 = -1;

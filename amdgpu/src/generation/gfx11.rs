@@ -30,6 +30,7 @@ pub(crate) const GFX11: Generation = Generation {
             ),
             (Op::S_WAITCNT_VSCNT, &[WaitField { counter: Vs, bits: 0x003f }]),
         ],
+        joint_waits: &[],
         vector_load: Tracking::queued(&[Vm], 0).writing_in_order(),
         sample: Tracking::queued(&[Vm], 0),
         vector_store: Tracking::queued(&[Vs], 2),
@@ -62,7 +63,7 @@ pub(crate) const GFX11: Generation = Generation {
 
 /// Each compute unit has an L0, and a shader array an L1. Both write through, and `dlc` keeps a
 /// line out of the last-level cache.
-const CACHES: Caches = Caches {
+pub(super) const CACHES: Caches = Caches {
     bits: Cache::GLC.union(Cache::SLC).union(Cache::DLC),
     volatile: [Cache::GLC.union(Cache::DLC), Cache::DLC],
     nontemporal: [Cache::SLC.union(Cache::DLC), Cache::GLC.union(Cache::SLC).union(Cache::DLC)],

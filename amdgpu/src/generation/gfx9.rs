@@ -27,6 +27,7 @@ pub(crate) const GFX9: Generation = Generation {
                 WaitField { counter: Lgkm, bits: 0x0f00 },
             ],
         )],
+        joint_waits: &[],
         vector_load: Tracking::queued(&[Vm], 0).writing_in_order(),
         sample: Tracking::queued(&[Vm], 0),
         vector_store: Tracking::queued(&[Vm], 0),

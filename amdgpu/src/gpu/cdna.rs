@@ -26,7 +26,7 @@ pub(super) const GFX90A: Gpu = Gpu {
     elf_mach: 0x3f,
     features: GFX908.features & !features(&[ExtendedImages])
         | features(&[WideDpp, UnifiedVgprFile, AlignedVgprTuples, MfmaF64, FmacF64, PackedF32])
-        | features(&[AtomicAddF32Returns, AtomicF64, WriteBackL2, BackOffBarrier])
+        | features(&[AtomicAddF32Returns, AtomicF64, AtomicMinMaxF64, WriteBackL2, BackOffBarrier])
         | features(&[PackedWorkItemIds, KernargPreload, WorkgroupSplit])
         | features(&[Shift64LastVgprBug, DeepPrefetch]),
     caches: &GFX90A_CACHES,
@@ -44,9 +44,44 @@ pub(super) const GFX942: Gpu = Gpu {
         & !features(&[Cube, Images, MadMacF32, MfmaFirstShapes, MemoryOperandHazard])
         | features(&[MfmaRenumbered, MfmaSingleUnit, MfmaDoubleRate, MfmaNegatesDoubles])
         | features(&[LateAddendHazard, WideStoreHazard, DotWithoutSelects])
-        | features(&[MfmaFp8, FmaLiteralF32, Vector64, Fp8Conversions, ForwardingHazards])
+        | features(&[
+            MfmaFp8,
+            MfmaXf32,
+            FmaLiteralF32,
+            Vector64,
+            Fp8Conversions,
+            ForwardingHazards,
+        ])
         | features(&[AtomicDenormals, FineGrainedAtomics, LdsLoadOpcodes, SparseMfma])
         | features(&[FlatAtomicAddF32, AtomicPacked16, ScopeBits, ArchitectedFlatScratch]),
     caches: &GFX942_CACHES,
     ..GFX90A
+};
+
+pub(super) const GFX950: Gpu = Gpu {
+    name: "gfx950",
+    elf_mach: 0x4f,
+    features: GFX942.features & !features(&[MfmaXf32])
+        | features(&[MfmaDeepShapes, LongMatrixHazards, ScaledFloats, OcpFloats, Bf16Conversions])
+        | features(&[StochasticRounding, DotBf16, Bitop3, ShiftAndPack, Minimum3, PermlaneSwap])
+        | features(&[TransposingLds, WideLdsLoads, BufferAtomicBf16]),
+    lds_bytes: 160 << 10,
+    ..GFX942
+};
+
+/// gfx900 to gfx90c, but for the CDNA GPUs.
+pub(super) const GFX9_GENERIC: Gpu = Gpu {
+    name: "gfx9-generic",
+    elf_mach: 0x51,
+    features: GFX900.features & !features(&[MadMix]) | features(&[Generic]),
+    ..GFX900
+};
+
+/// gfx942 and gfx950, whose 8-bit floats differ.
+pub(super) const GFX9_4_GENERIC: Gpu = Gpu {
+    name: "gfx9-4-generic",
+    elf_mach: 0x5f,
+    features: GFX942.features & !features(&[MfmaXf32, MfmaFp8, Fp8Conversions])
+        | features(&[LongMatrixHazards, Generic]),
+    ..GFX942
 };

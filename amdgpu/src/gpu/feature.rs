@@ -43,13 +43,43 @@ pub enum Feature {
     MfmaFirstShapes,
     /// The matrix instructions on `f64`, and on four `bf16`.
     MfmaF64,
-    /// The matrix instructions on `xf32`, 8-bit floats and eight `i8`.
+    /// The matrix instructions on 8-bit floats.
     MfmaFp8,
+    /// The matrix instructions on `xf32`.
+    MfmaXf32,
+    /// The matrix instructions with twice the columns in A.
+    MfmaDeepShapes,
+    /// Matrix results take a wait state more, and a large product of `f64` twice the passes.
+    LongMatrixHazards,
+    /// Floats of 4, 6 and 8 bits with a shared exponent, in conversions and in matrix instructions.
+    ScaledFloats,
+    /// The 8-bit floats are those of the Open Compute Project, which have a negative zero.
+    OcpFloats,
+    /// Conversions between `f32` and `bf16`, and to pairs of either 16-bit float.
+    Bf16Conversions,
+    /// `v_prng_b32`, and rounding to 16 bits at random.
+    StochasticRounding,
+    /// Dot products of `bf16`.
+    DotBf16,
+    /// `v_bitop3_*`.
+    Bitop3,
+    /// `v_ashr_pk_*`.
+    ShiftAndPack,
+    /// `v_minimum3_f32` and `v_maximum3_f32`.
+    Minimum3,
+    /// `v_permlane16_swap_b32` and `v_permlane32_swap_b32`.
+    PermlaneSwap,
+    /// The `ds_read_*_tr_*` instructions.
+    TransposingLds,
+    /// Loads of 12 and of 16 bytes into LDS.
+    WideLdsLoads,
+    /// `buffer_atomic_pk_add_bf16`.
+    BufferAtomicBf16,
     /// Matrix instructions have mnemonics that count their blocks, and some have new numbers.
     MfmaRenumbered,
     /// Products of `f32` have a pipeline of their own.
     MfmaSingleUnit,
-    /// A product of one block of narrow factors takes half the passes.
+    /// A product of one block of narrow factors takes half the passes, and may have eight `i8`.
     MfmaDoubleRate,
     /// In a product of `f64`, `blgp` negates the sources.
     MfmaNegatesDoubles,
@@ -69,8 +99,10 @@ pub enum Feature {
     AtomicAddF32Returns,
     /// `flat_atomic_add_f32`.
     FlatAtomicAddF32,
-    /// Atomic sum, minimum and maximum of `f64` in global memory, and its sum in LDS.
+    /// Atomic sums of `f64`.
     AtomicF64,
+    /// Atomic minimum and maximum of `f64` in memory.
+    AtomicMinMaxF64,
     /// Atomic sums of pairs of `f16` and of `bf16` in flat, global and local memory.
     AtomicPacked16,
     /// Global and buffer atomic sums of pairs of `f16`.
@@ -169,4 +201,44 @@ pub enum Feature {
     UserSgprInit16Bug,
     /// `s_trap 2` does nothing in a wave that runs with privilege.
     PrivilegedTrapBug,
+    /// `null` has the code that is otherwise M0's, and M0 the next.
+    NullBeforeM0,
+    /// Every 16-bit result leaves the other half of its register as it was.
+    KeepsOtherHalf,
+    /// Assembly names the halves of VGPRs. Without that, only a few instructions can choose one.
+    NamedHalves,
+    /// The packed formats of 10 and 11 bits come with every kind of number.
+    AllPackedFormats,
+    /// Each part of an image's address has a field of its own.
+    ImageAddressFields,
+    /// An image's resource has 16 bits for each side.
+    WideImageResources,
+    /// A hardware register counts cycles, in 20 bits.
+    CycleRegister,
+    /// Two hardware registers count cycles, in 64 bits.
+    CycleRegisterPair,
+    /// `s_denorm_mode` changes a float atomic that was issued just before it.
+    AtomicModeHazard,
+    /// In wave64, results are forwarded and masks are read half a wave at a time.
+    HalfWaveHazards,
+    /// Once the vector ALU has read a pair of SGPRs, each write of them must be waited for.
+    SgprReadHazard,
+    /// The cache bits are a temporal hint and a scope.
+    HintsAndScopes,
+    /// A store of system scope may overtake earlier accesses.
+    SystemStoreHazard,
+    /// The scalar offset of a buffer access cannot be a constant.
+    RegisterBufferOffsets,
+    /// The registers of a scratch address are signed.
+    SignedScratchAddresses,
+    /// Workgroup ids arrive in trap registers.
+    IdsInTrapRegisters,
+    /// `s_getpc_b64` leaves the top 16 bits zero, where an address has its sign.
+    ZeroExtendedPc,
+    /// MODE has no `IEEE` and no `DX10_CLAMP`: any NaN loses a minimum, and is clamped to zero.
+    FixedNanModes,
+    /// A dual-issue pair of moves may read one bank.
+    DualMovesShareBanks,
+    /// It stands for several GPUs, and needs code object version 6.
+    Generic,
 }

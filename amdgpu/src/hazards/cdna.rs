@@ -53,6 +53,13 @@ impl fmt::Display for CdnaRule {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Product {
+    op: Op,
+    unit: MatrixUnit,
+    passes: u8,
+}
+
 /// What an earlier instruction did.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Cause {
@@ -62,8 +69,8 @@ enum Cause {
         def: PhysReg,
         partial: bool,
     },
-    MatrixWrites(Op, PhysReg),
-    MatrixReads(Op, PhysReg),
+    MatrixWrites(Product, PhysReg),
+    MatrixReads(Product, PhysReg),
     StoredWide(PhysReg),
     StoredWideWithOffsetRegister(PhysReg),
 }
@@ -76,9 +83,11 @@ impl Cause {
             Self::Valu { op, .. } if op.moves_agpr() || op.has(Flags::DOT) => 3,
             Self::Valu { .. } | Self::StoredWide(_) => 2,
             Self::StoredWideWithOffsetRegister(_) => 1,
-            Self::MatrixWrites(op, _) if op.matrix_unit(target) == MatrixUnit::Double => 18,
-            Self::MatrixWrites(op, _) => op.matrix_passes(target) + 3,
-            Self::MatrixReads(op, _) => op.matrix_passes(target) - 1,
+            Self::MatrixWrites(it, _) if it.unit == MatrixUnit::Double => 18.max(it.passes + 3),
+            Self::MatrixWrites(it, _) => {
+                it.passes + 3 + u8::from(target.has(Feature::LongMatrixHazards))
+            }
+            Self::MatrixReads(it, _) => it.passes - 1,
         }
     }
 }
@@ -148,16 +157,15 @@ impl Next<'_> {
                     false => self.other_after_matrix(first, def),
                 };
                 when(true, CdnaRule::MatrixResult, states);
-                if self.is_matrix && op != first && self.adds_to(def) {
+                if self.is_matrix && op != first.op && self.adds_to(def) {
                     when(true, CdnaRule::MixedMatrixChain, self.unforwarded(first));
                 }
                 let fused = matches!(op, Op::V_FMA_F64 | Op::V_FMAC_F64);
-                let shares_unit = fused && first.matrix_unit(self.target) == MatrixUnit::Double;
+                let shares_unit = fused && first.unit == MatrixUnit::Double;
                 when(shares_unit, CdnaRule::DoubleMatrixNearby, 2);
             }
             Cause::MatrixReads(first, addend) => {
-                let states =
-                    first.matrix_passes(self.target).saturating_sub(if unified { 1 } else { 3 });
+                let states = first.passes.saturating_sub(if unified { 1 } else { 3 });
                 when(
                     !self.is_matrix && self.writes(addend),
                     CdnaRule::MatrixAddendOverwritten,
@@ -185,9 +193,10 @@ impl Next<'_> {
     fn forwarding(&self, first: Op, def: PhysReg, partial: bool) -> u8 {
         let op = self.inst.op;
         let reads_lane = matches!(op, Op::V_READLANE_B32 | Op::V_READFIRSTLANE_B32);
-        if def.overlaps(PhysReg::EXEC) && (reads_lane || op == Op::V_WRITELANE_B32) {
+        let swaps_rows = op.swaps() && op.has(Flags::CROSS_LANE);
+        if def.overlaps(PhysReg::EXEC) && (reads_lane || swaps_rows || op == Op::V_WRITELANE_B32) {
             4
-        } else if def.is_scalar() {
+        } else if def.is_scalar() || swaps_rows {
             2 * u8::from(self.reads(def))
         } else {
             let slow = first.has(Flags::TRANSCENDENTAL) && !op.has(Flags::TRANSCENDENTAL);
@@ -197,9 +206,9 @@ impl Next<'_> {
         }
     }
 
-    fn other_after_matrix(&self, first: Op, def: PhysReg) -> u8 {
-        let (reads, passes) = (self.reads(def), first.matrix_passes(self.target));
-        match first.matrix_unit(self.target) {
+    fn other_after_matrix(&self, first: Product, def: PhysReg) -> u8 {
+        let (reads, passes) = (self.reads(def), first.passes);
+        match first.unit {
             _ if !reads && !self.writes(def) => 0,
             _ if !self.target.has(Feature::UnifiedVgprFile) => {
                 if reads {
@@ -208,25 +217,31 @@ impl Next<'_> {
                     passes - 1
                 }
             }
-            MatrixUnit::Double if reads && self.is_memory => 9 * passes / 4,
+            MatrixUnit::Double if reads && self.is_memory => 9 * passes.min(8) / 4,
+            MatrixUnit::Double if !reads => self.result_latency(first).min(11),
             _ => self.result_latency(first),
         }
     }
 
+    fn longer(&self) -> u8 {
+        self.target.has(Feature::LongMatrixHazards).into()
+    }
+
     /// The wait states after which a result can be an ordinary operand.
-    fn result_latency(&self, first: Op) -> u8 {
-        match (first.matrix_unit(self.target), first.matrix_passes(self.target)) {
+    fn result_latency(&self, first: Product) -> u8 {
+        match (first.unit, first.passes) {
             (MatrixUnit::Single, passes) | (MatrixUnit::Double, passes @ 4) => passes + 2,
+            (MatrixUnit::Xdl, passes @ 4..) => passes + 3 + self.longer(),
             (_, passes) => passes + 3,
         }
     }
 
-    fn matrix_after_matrix(&self, first: Op, def: PhysReg) -> u8 {
+    fn matrix_after_matrix(&self, first: Product, def: PhysReg) -> u8 {
         let unified = self.target.has(Feature::UnifiedVgprFile);
-        if self.source(0, def) || self.source(1, def) || self.source(3, def) {
+        if [0, 1, 3, 4].into_iter().any(|index| self.source(index, def)) {
             return if unified { self.result_latency(first) } else { 4 };
         }
-        let (unit, passes) = (first.matrix_unit(self.target), first.matrix_passes(self.target));
+        let (unit, passes) = (first.unit, first.passes);
         let chained = self.adds_to(def);
         let own_unit = self.inst.op.matrix_unit(self.target);
         match unit {
@@ -240,14 +255,18 @@ impl Next<'_> {
 
     /// The wait states after which a result can be an addend without being forwarded. It is
     /// forwarded only whole, and only to the same instruction.
-    fn unforwarded(&self, first: Op) -> u8 {
-        let passes = first.matrix_passes(self.target);
-        match first.matrix_unit(self.target) {
+    fn unforwarded(&self, first: Product) -> u8 {
+        let passes = first.passes;
+        match first.unit {
             _ if !self.target.has(Feature::UnifiedVgprFile) => 2,
-            MatrixUnit::Double => passes + u8::from(passes == 8),
+            MatrixUnit::Double => passes + u8::from(passes >= 8),
             MatrixUnit::Single => passes,
             MatrixUnit::Xdl => {
-                passes + u8::from(self.target.has(Feature::LateAddendHazard) || self.is_double())
+                let is_longer =
+                    passes > 2 || self.inst.op.matrix_unit(self.target) != MatrixUnit::Xdl;
+                passes
+                    + u8::from(self.target.has(Feature::LateAddendHazard) || self.is_double())
+                    + self.longer() * u8::from(is_longer)
             }
         }
     }
@@ -263,7 +282,9 @@ fn writes_in_parts(inst: &MachineInst) -> bool {
             false
         }
         Encoding::Vop3p => modifiers.op_sel_hi() & 1 != 0,
-        _ if op.has(Flags::EIGHT_BIT) => modifiers.op_sel() != 0,
+        // A pair of 4-bit floats is late even in the first byte.
+        _ if op.has(Flags::DEF_BYTE) && op.name().contains("PK_FP4") => true,
+        _ if op.has(Flags::EIGHT_BIT) => modifiers.op_sel() >> 2 != 0,
         _ => modifiers.op_sel() & 8 != 0,
     }
 }
@@ -327,7 +348,7 @@ impl CdnaStates {
                 {
                     Some(CdnaRule::AgprMove)
                 }
-                Cause::MatrixWrites(op, _) if op.matrix_unit(target) == MatrixUnit::Double => {
+                Cause::MatrixWrites(it, _) if it.unit == MatrixUnit::Double => {
                     Some(CdnaRule::DoubleMatrixNearby)
                 }
                 _ => None,
@@ -361,14 +382,16 @@ impl CdnaStates {
         self.idle(states_of(inst));
         let mut causes = SmallVec::<[Cause; 3]>::new();
         if op.has(Flags::MFMA) {
+            let product =
+                Product { op, unit: op.matrix_unit(target), passes: inst.matrix_passes(target) };
             for def in inst.writes() {
                 // Results are written in order, so the last one is the one to wait for.
                 self.recent.retain(|it| !matches!(it.0, Cause::MatrixWrites(_, old) if old == def));
-                causes.push(Cause::MatrixWrites(op, def));
+                causes.push(Cause::MatrixWrites(product, def));
             }
             let addend = inst.sources.get(2).and_then(|addend| addend.reg());
             let read_late = addend.filter(|_| op.matrix_unit(target) == MatrixUnit::Xdl);
-            causes.extend(read_late.map(|addend| Cause::MatrixReads(op, addend)));
+            causes.extend(read_late.map(|addend| Cause::MatrixReads(product, addend)));
         } else if op.encoding().is_valu() {
             let partial = writes_in_parts(inst);
             inst.writes().for_each(|def| causes.push(Cause::Valu { op, def, partial }));

@@ -6,17 +6,32 @@ use crate::isa::{Encoding, Flags, MachineInst, Op};
 /// A counter of some generation. Passes speak of [`Event`]s, and leave these to its record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Counter {
+    /// Vector memory, or what of it has no other counter.
     Vm,
     Exp,
+    /// LDS, and scalar memory and messages unless they have [`Self::Km`].
     Lgkm,
     Vs,
+    Sample,
+    Km,
+    Bvh,
 }
 
 impl Counter {
-    pub const ALL: [Self; 4] = [Self::Vm, Self::Exp, Self::Lgkm, Self::Vs];
+    pub const ALL: [Self; 7] =
+        [Self::Vm, Self::Exp, Self::Lgkm, Self::Vs, Self::Sample, Self::Km, Self::Bvh];
 
     pub const fn name(self) -> &'static str {
-        ["vmcnt", "expcnt", "lgkmcnt", "vscnt"][self as usize]
+        ["vmcnt", "expcnt", "lgkmcnt", "vscnt", "samplecnt", "kmcnt", "bvhcnt"][self as usize]
+    }
+
+    /// How a wait on it is written, for messages.
+    pub fn wait_name(self, target: &Target) -> String {
+        let mut waits = target.generation().counters.waits.iter();
+        match waits.find(|wait| wait.1.iter().any(|field| field.counter == self)) {
+            Some((op, [_])) if op.sources().len() == 1 => op.to_string(),
+            _ => format!("s_waitcnt {}", self.name()),
+        }
     }
 
     /// The largest count that a wait can name. It means not to wait.
@@ -49,12 +64,13 @@ pub enum Event {
 }
 
 impl Event {
-    /// What `inst` leaves outstanding. A cache invalidate takes effect at once and leaves nothing.
+    /// What `inst` leaves outstanding. A buffer instruction that invalidates a cache leaves nothing.
     #[inline]
     pub fn of(inst: &MachineInst) -> Option<Self> {
         let (op, returns) = (inst.op, !inst.defs.is_empty() || inst.op.has(Flags::TO_LDS));
         match op.encoding() {
             Encoding::Mubuf if op.sources().is_empty() && op != Op::BUFFER_WBL2 => None,
+            Encoding::Global if op == Op::GLOBAL_INV => Some(Self::VectorLoad),
             Encoding::Mimg if op.has(Flags::SAMPLES) => Some(Self::Sample),
             Encoding::Mubuf | Encoding::Mimg | Encoding::Global | Encoding::Scratch => {
                 Some(Self::of_vector_memory(returns))
@@ -119,6 +135,8 @@ impl Tracking {
 pub(crate) struct Counters {
     /// Each instruction that waits, with the fields of its operand.
     pub waits: &'static [(Op, &'static [WaitField])],
+    /// Those that stand for two of them.
+    pub joint_waits: &'static [(Op, &'static [WaitField])],
     pub vector_load: Tracking,
     pub sample: Tracking,
     pub vector_store: Tracking,

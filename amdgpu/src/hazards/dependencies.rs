@@ -1,4 +1,4 @@
-//! The hazards of RDNA 3. It interlocks nearly everything, and idling cures none of the rest: each
+//! The hazards of RDNA 3 and 4. They interlock nearly everything, and idling cures none of the rest: each
 //! needs an `s_waitcnt_depctr`, or a vector instruction in between.
 
 use std::fmt;
@@ -29,7 +29,7 @@ pub enum Dependency {
     TransUse,
     /// In wave64.
     PartialForwarding,
-    /// In wave64. The fields of `s_waitcnt_depctr` that end it.
+    /// With the fields of `s_waitcnt_depctr` that end it.
     MaskWrite(u16),
     CmpxThenPermlane,
     WmmaThenWmma,
@@ -64,7 +64,9 @@ impl fmt::Display for Dependency {
             Self::PartialForwarding => {
                 "the vector ALU reads VGPRs that were written just before and just after exec was"
             }
-            Self::MaskWrite(_) => "an SGPR that was a lane mask is read just after it is rewritten",
+            Self::MaskWrite(_) => {
+                "an SGPR that the vector ALU once read is read just after it is rewritten"
+            }
             Self::CmpxThenPermlane => "a permlane is the first vector instruction after v_cmpx",
             Self::WmmaThenWmma => "a WMMA multiplies the result of the one just before it",
         })
@@ -108,13 +110,31 @@ fn reads_bits_of(inst: &MachineInst, write: &Write) -> bool {
     })
 }
 
+fn works_in_halves(target: &Target) -> bool {
+    target.wave_size() == 64 && target.has(Feature::HalfWaveHazards)
+}
+
+fn watches_sgprs(target: &Target) -> bool {
+    works_in_halves(target) || target.has(Feature::SgprReadHazard)
+}
+
+/// All of VCC for a part of it, and nothing for the other special registers.
+fn as_watched(reg: PhysReg) -> Option<PhysReg> {
+    if reg.overlaps(PhysReg::VCC) {
+        Some(PhysReg::VCC)
+    } else {
+        Some(reg).filter(|it| it.is_sgpr())
+    }
+}
+
 /// What the instructions issued so far could still hold against the next one.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Dependencies {
     writes: SmallVec<[Write; 8]>,
     /// `writes` come from more than one path, so the youngest of them proves nothing.
     joined: bool,
-    /// The SGPRs that were read as lane masks, and not written since.
+    /// The SGPRs that were read as lane masks, and not written since. With
+    /// [`Feature::SgprReadHazard`], the pairs that the vector ALU has ever read.
     masks: PhysSet,
     /// Former masks whose write by the scalar ALU, or by the vector ALU, has not been waited for.
     scalar_rewrites: PhysSet,
@@ -128,7 +148,7 @@ impl Dependencies {
     pub fn after_other_code(target: &Target) -> Self {
         let all = [PhysReg::sgpr(0, target.addressable_sgprs() as u8), PhysReg::VCC];
         Self {
-            masks: all.into_iter().filter(|_| target.wave_size() == 64).collect(),
+            masks: all.into_iter().filter(|_| watches_sgprs(target)).collect(),
             ..Self::default()
         }
     }
@@ -136,7 +156,7 @@ impl Dependencies {
     /// A hazard that forbids issuing `inst` next.
     pub fn missing(&self, inst: &MachineInst, target: &Target) -> Option<Dependency> {
         let encoding = inst.op.encoding();
-        if target.wave_size() == 64 && (encoding.is_salu() || encoding.is_valu()) {
+        if watches_sgprs(target) && (encoding.is_salu() || encoding.is_valu()) {
             let fields = inst.reads().fold(0, |all, reg| all | self.rewrite_of(reg, encoding));
             if fields != 0 {
                 return Some(Dependency::MaskWrite(fields));
@@ -145,9 +165,9 @@ impl Dependencies {
         if !encoding.is_valu() {
             return None;
         }
-        let permutes =
-            matches!(inst.op, Op::V_PERMLANE16_B32 | Op::V_PERMLANEX16_B32 | Op::V_PERMLANE64_B32);
-        let mut factors = inst.sources.iter().take(2).filter_map(|source| source.reg());
+        let permutes = inst.op.permutes_rows() || inst.op == Op::V_PERMLANE64_B32;
+        // The indices of a sparse product count as a factor.
+        let mut factors = [0, 1, 3].into_iter().filter_map(|index| inst.sources.get(index)?.reg());
         let read =
             || self.writes.iter().filter(|write| inst.reads().any(|reg| reg.overlaps(write.reg)));
         if self.after_cmpx && permutes {
@@ -227,11 +247,40 @@ impl Dependencies {
         } else if encoding.is_per_lane() {
             // Memory instructions wait for the vector ALU's results.
             self.wait(!VA_VDST);
-        } else if target.wave_size() == 64 && inst.writes().any(|reg| reg.overlaps(PhysReg::EXEC)) {
+        } else if works_in_halves(target) && inst.writes().any(|reg| reg.overlaps(PhysReg::EXEC)) {
             self.writes.iter_mut().for_each(|write| _ = write.exec_age.get_or_insert(0));
         }
-        if target.wave_size() == 64 && (encoding.is_salu() || encoding.is_valu()) {
+        if target.has(Feature::SgprReadHazard) {
+            self.track_pairs(inst);
+        } else if works_in_halves(target) && (encoding.is_salu() || encoding.is_valu()) {
             self.track_masks(inst);
+        }
+    }
+
+    fn track_pairs(&mut self, inst: &MachineInst) {
+        let encoding = inst.op.encoding();
+        if matches!(encoding, Encoding::Smem | Encoding::Mubuf | Encoding::Mimg) {
+            // These wait for every write of an SGPR.
+            return self.wait(!(VA_SDST | VA_VCC | SA_SDST));
+        } else if encoding.is_memory() {
+            return;
+        }
+        for reg in inst.reads().filter_map(as_watched) {
+            match encoding.is_valu() {
+                true => self.masks.insert(PhysReg::from_unit(reg.unit() & !1, 2)),
+                // The scalar ALU waits for the vector ALU's writes.
+                false => self.wait(if reg == PhysReg::VCC { !VA_VCC } else { !VA_SDST }),
+            }
+        }
+        for reg in inst.writes().filter_map(as_watched).filter(|&reg| self.masks.overlaps(reg)) {
+            let (own, other) = match encoding.is_valu() {
+                true => (&mut self.vector_rewrites, &mut self.scalar_rewrites),
+                false => (&mut self.scalar_rewrites, &mut self.vector_rewrites),
+            };
+            own.insert(reg);
+            if reg == PhysReg::VCC {
+                other.remove(reg);
+            }
         }
     }
 
@@ -253,7 +302,7 @@ impl Dependencies {
 
     fn issue_vector(&mut self, inst: &MachineInst, target: &Target) {
         let trans = inst.op.has(Flags::TRANSCENDENTAL);
-        let forwards = target.wave_size() == 64;
+        let forwards = works_in_halves(target);
         let half = half_of(inst, RESULT);
         self.writes.retain(|write| {
             write.age += 1;

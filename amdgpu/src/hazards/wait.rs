@@ -15,7 +15,8 @@ pub struct Wait([u8; Counter::ALL.len()]);
 /// The fields of the operand of `op`, if it is a wait on counters.
 #[inline]
 fn fields_of(op: Op, target: &Target) -> Option<&'static [WaitField]> {
-    target.generation().counters.waits.iter().find(|wait| wait.0 == op).map(|wait| wait.1)
+    let counters = &target.generation().counters;
+    counters.waits.iter().chain(counters.joint_waits).find(|wait| wait.0 == op).map(|wait| wait.1)
 }
 
 impl Op {
@@ -53,12 +54,27 @@ impl Wait {
     }
 
     /// The instructions that do this wait.
-    pub fn instructions(self, target: &Target) -> impl Iterator<Item = MachineInst> + use<> {
-        target.generation().counters.waits.iter().filter_map(move |&(op, fields)| {
-            let own = self.only(|counter| fields.iter().any(|field| field.counter == counter));
+    pub fn instructions(mut self, target: &Target) -> impl Iterator<Item = MachineInst> + use<> {
+        let counters = &target.generation().counters;
+        let joint = counters.joint_waits.iter().map(|wait| (wait, true));
+        let all = joint.chain(counters.waits.iter().map(|wait| (wait, false)));
+        all.filter_map(move |(&(op, fields), is_joint)| {
+            let mut counts =
+                fields.iter().filter_map(|it| Some((it.counter, self.get(it.counter)?)));
+            if counts.clone().count() < if is_joint { fields.len() } else { 1 } {
+                return None;
+            }
+            let own = counts
+                .by_ref()
+                .fold(Self::NONE, |own, (counter, count)| own.and(counter, count.into()));
+            self = self.only(|counter| own.get(counter).is_none());
             let sources = [PhysReg::NULL.into(), Operand::Wait(own)];
-            let sources = &sources[sources.len() - op.sources().len()..];
-            (own != Self::NONE).then(|| MachineInst::new(op, Modifiers::NONE, &[], sources))
+            Some(MachineInst::new(
+                op,
+                Modifiers::NONE,
+                &[],
+                &sources[sources.len() - op.sources().len()..],
+            ))
         })
     }
 
@@ -167,6 +183,7 @@ mod tests {
         for (gpu, expected) in [
             ("gfx900", &["s_waitcnt vmcnt(0)"][..]),
             ("gfx1100", &["s_waitcnt vmcnt(0)", "s_waitcnt_vscnt null, 0x0"]),
+            ("gfx1201", &["s_wait_loadcnt 0", "s_wait_storecnt 0"]),
         ] {
             let target = Target::parse(gpu, "").unwrap();
             let wait = Wait::for_all(&[Event::VectorLoad, Event::VectorStore], &target);

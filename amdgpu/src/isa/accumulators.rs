@@ -32,8 +32,9 @@ fn groups(op: Op, target: &Target) -> SmallVec<[Group; 3]> {
         _ if op == Op::V_ACCVGPR_WRITE_B32 => smallvec![always(true, 0)],
         _ if op == Op::V_ACCVGPR_MOV_B32 => smallvec![always(true, 1)],
         _ if op.has(Flags::MFMA) => {
-            let sum = if unified { chosen(true, 4, 15) } else { always(true, 4) };
-            smallvec![sum, chosen(false, 1, 59), chosen(false, 2, 60)]
+            let start = 64 * u32::from(op.is_scaled());
+            let sum = if unified { chosen(true, 4, start + 15) } else { always(true, 4) };
+            smallvec![sum, chosen(false, 1, start + 59), chosen(false, 2, start + 60)]
         }
         _ if !unified || op.defs().is_empty() && op.sources().is_empty() => smallvec![],
         Encoding::Ds => smallvec![chosen(true, 0b110, 25)],
@@ -109,7 +110,11 @@ impl MachineInst {
         ) else {
             return Ok(());
         };
+        let matrix = self.modifiers.matrix();
         match *addend {
+            _ if self.op.has(Flags::FORMAT_FIELDS) && matrix.cbsz.max(matrix.blgp) > 4 => {
+                Err(Illegal::Modifier)
+            }
             Operand::Reg(addend) if addend.is_scalar() => Err(Illegal::Source(2)),
             // A large result is written while the rest of the addend is still being read.
             Operand::Reg(addend) if def.dwords() > 4 && addend != def && addend.overlaps(def) => {

@@ -7,8 +7,8 @@ use smallvec::SmallVec;
 use wavelift_mir::PhysReg;
 
 use super::{
-    Dpp, Encoding, Flags, Form, Kind, Lanes, MachineInst, Op, Operand, OperandType, Rows, encode,
-    is_inline_constant, literal_for, offset_range,
+    Cache, Dpp, Encoding, Flags, Form, Kind, Lanes, MachineInst, Op, Operand, OperandType, Rows,
+    encode, is_inline_constant, literal_for, offset_range,
 };
 use crate::{Feature, Target};
 
@@ -101,9 +101,10 @@ impl MachineInst {
             }
             // llc lets an addend overlap where that half of it is undefined.
             let accumulates = || {
-                index == 2
-                    && (!op.defs()[0].early_clobber
-                        || op.has(Flags::WMMA) && clobbered == Some(&source))
+                op.tied_source(self.modifiers) == Some(index)
+                    || index == 2
+                        && (!op.defs()[0].early_clobber
+                            || op.has(Flags::WMMA) && clobbered == Some(&source))
             };
             if pair.is_some_and(|(def, source)| def.overlaps(source)) && !accumulates() {
                 return Err(Illegal::EarlyClobber(index));
@@ -121,6 +122,17 @@ impl MachineInst {
             && !offset_range(op, target).contains(&self.modifiers.memory().offset)
         {
             return Err(Illegal::Offset(offset_range(op, target)));
+        }
+        if target.has(Feature::HintsAndScopes) && op.encoding().is_memory() {
+            let returns = op.has(Flags::ATOMIC) && op.encoding().is_vmem() && !self.defs.is_empty();
+            let cache = self.modifiers.memory().cache | Cache::from_bits_truncate(returns.into());
+            if cache.bits() & 7 > 3 && super::spelling::hint_name(op, cache).is_none() {
+                return Err(Illegal::Modifier);
+            }
+        }
+        if op.is_sparse() && op.has(Flags::WMMA) && self.modifiers.op_sel() >= op.index_sets(target)
+        {
+            return Err(Illegal::Modifier);
         }
         if op.encoding() == Encoding::Mimg {
             return self.check_image(target);
@@ -178,6 +190,7 @@ pub(super) fn constant_bus_reads<const N: usize>(
                 Operand::Reg(PhysReg::M0) if inst.op == Op::V_WRITELANE_B32 && index == 1 => {
                     continue;
                 }
+                _ if ty.kind == Kind::UnsignedField => continue,
                 Operand::Reg(reg) if !reg.is_scalar() || reg == PhysReg::NULL => continue,
                 Operand::Imm(bits) if ty.kind != Kind::Literal && is_inline_constant(bits, ty) => {
                     continue;

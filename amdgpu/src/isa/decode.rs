@@ -83,7 +83,8 @@ pub fn decode(bytes: &[u8], target: &Target) -> Result<(MachineInst, usize), Und
         return dual::decode_pair(bytes, target);
     }
     let (op, form, format) =
-        identify(first, dword(1).unwrap_or(0), target).ok_or(Undecodable::Unknown(first))?;
+        identify((0..4).map(|at| u128::from(dword(at).unwrap_or(0)) << (32 * at)).sum(), target)
+            .ok_or(Undecodable::Unknown(first))?;
     let layout = Layout::of(op, form, target);
     let mut word = 0;
     for index in 0..usize::from(layout.dwords) {
@@ -97,7 +98,7 @@ pub fn decode(bytes: &[u8], target: &Target) -> Result<(MachineInst, usize), Und
         has_literal: false,
     };
     let read = reader.read(&layout);
-    if matches!(format.encoding, Encoding::Vop3 | Encoding::Vop3p) {
+    if matches!(format.encoding, Encoding::Vop3 | Encoding::Vop3p | Encoding::ScaledMfma) {
         reader.skip_unused_sources();
     }
     reader.inst.restore_agprs(&mut reader.unread, target);
@@ -116,10 +117,11 @@ pub fn decode(bytes: &[u8], target: &Target) -> Result<(MachineInst, usize), Und
 }
 
 /// The opcode, and the modifiers that choose its layout.
-fn identify(first: u32, second: u32, target: &Target) -> Option<(Op, Modifiers, &'static Format)> {
+fn identify(word: u128, target: &Target) -> Option<(Op, Modifiers, &'static Format)> {
+    let (first, second) = (word as u32, (word >> 32) as u32);
     let encodings = &target.generation().encodings;
     let format = encodings.formats.iter().find(|format| first & format.tag_mask == format.tag)?;
-    let (mut encoding, mut opcode) = (format.encoding, format.opcode.get(first.into()) as u16);
+    let (mut encoding, mut opcode) = (format.encoding, format.opcode_of(word));
     if encoding == Encoding::Vop3
         && let Some((short, opcodes)) =
             encodings.promoted.iter().find(|row| row.1.contains(&opcode))
@@ -127,7 +129,7 @@ fn identify(first: u32, second: u32, target: &Target) -> Option<(Op, Modifiers, 
         (encoding, opcode) = (*short, opcode - opcodes.start);
     }
     let op = find(encoding, opcode, target)?;
-    let long = format.dwords == 2;
+    let long = format.dwords >= 2;
     let plain = |form| Modifiers::NONE.with_form(form);
     let dpp = plain(Form::Dpp).set(Field::LONG_DPP, long.into());
     let modifiers = match layout::SRC0.get(if long { second } else { first }.into()) {
@@ -180,8 +182,8 @@ impl Reader<'_> {
             let def = self.operand(slot, self.inst.def_type(index).on(self.target))?;
             self.inst.defs.push(def);
         }
-        let has_saddr = op.encoding() == Encoding::Global
-            && layout::SADDR.get(self.unread) != layout::no_saddr(self.target);
+        let is_present = |slot: &Slot| matches!(slot, Slot::Saddr(bits) if bits.get(self.unread) != layout::no_saddr(self.target));
+        let has_saddr = op.encoding() == Encoding::Global && layout.sources.iter().any(is_present);
         let count = op.sources().len() + usize::from(op.takes_old_value(self.inst.modifiers));
         for (index, &slot) in layout.sources.iter().enumerate().take(count) {
             let mut ty = self.inst.source_type(index).on(self.target);
@@ -260,13 +262,27 @@ impl Reader<'_> {
                 }
                 self.take(layout::SMEM_SOFFSET)
             }
-            Slot::BufferAddress if modifiers.memory().offen || modifiers.memory().idxen => {
-                return self.operand(Slot::Vgpr(32), ty);
+            Slot::BufferAddress(bit) if modifiers.memory().offen || modifiers.memory().idxen => {
+                return self.operand(Slot::Vgpr(bit), ty);
             }
-            Slot::BufferAddress => return Some(Operand::Off),
+            Slot::AddressField(part, bit) => {
+                let parts = self
+                    .inst
+                    .op
+                    .image_address_parts(modifiers.memory().image().shape, self.target)?;
+                return match parts[usize::from(part)] {
+                    0 => Some(Operand::Off),
+                    dwords => self.operand(Slot::Vgpr(bit), ty.wide(dwords)),
+                };
+            }
+            Slot::TruthTable => {
+                let [low, middle, high] = layout::TRUTH_TABLE.map(|bits| self.take(bits));
+                return Some(Operand::Imm((low | middle << 3 | high << 6).into()));
+            }
+            Slot::BufferAddress(_) => return Some(Operand::Off),
             Slot::ImageAddress(0) => {
                 // The further parts are where a literal would be.
-                self.has_literal = self.take(layout::SCATTERED) != 0;
+                self.has_literal = self.take(self.target.generation().encodings.scattered) != 0;
                 return self
                     .operand(Slot::Vgpr(32), if self.has_literal { ty.wide(1) } else { ty });
             }
@@ -298,8 +314,15 @@ mod tests {
     #[test]
     fn every_row_round_trips_in_each_form() {
         // The `encodings` check does the same on every GPU and wave size.
-        let kinds = [("gfx900", ""), ("gfx1100", "+wavefrontsize64"), ("gfx1150", "")]
-            .map(|(gpu, features)| Target::parse(gpu, features).unwrap());
+        let kinds = [
+            ("gfx900", ""),
+            ("gfx1100", "+wavefrontsize64"),
+            ("gfx1150", ""),
+            ("gfx950", ""),
+            ("gfx1030", ""),
+            ("gfx1201", ""),
+        ]
+        .map(|(gpu, features)| Target::parse(gpu, features).unwrap());
         for (target, op) in
             kinds.into_iter().flat_map(|target| Op::all().map(move |op| (target, op)))
         {

@@ -66,10 +66,12 @@ impl MachineInst {
             vgpr(a).zip(vgpr(b)).is_some_and(|(a, b)| a.index() % banks == b.index() % banks)
         };
         let mut sources = self.sources.iter().zip(&y.sources).zip(BANKS);
+        let shares_banks =
+            [self.op, y.op] == [Op::V_MOV_B32; 2] && target.has(Feature::DualMovesShareBanks);
         if !y.may_be_dual(target)
             || self.dual_opcode().is_none_or(|opcode| opcode >> OPCODES[0].1 != 0)
             || self.defs.iter().zip(&y.defs).any(|(a, b)| collide(a, b, 2))
-            || sources.any(|((a, b), banks)| collide(a, b, banks))
+            || sources.any(|((a, b), banks)| collide(a, b, banks)) && !shares_banks
         {
             return false;
         }
@@ -117,7 +119,8 @@ pub(super) fn decode_pair(
     let x_def = DEFS[0].get(word);
     let half = |index: usize, def: u32| {
         let found = HALVES.iter().find(|row| row.1 == OPCODES[index].get(word));
-        let &(op, _) = found.ok_or(Undecodable::Unknown(word as u32))?;
+        let &(op, _) =
+            found.filter(|row| row.0.exists(target)).ok_or(Undecodable::Unknown(word as u32))?;
         let sources = SOURCES[index].get(word) & source_mask(op);
         let fixed = Layout::of(op, short_form(op), target).fixed;
         let short = (fixed | SHORT_DEF.place(def)) as u32 | sources;

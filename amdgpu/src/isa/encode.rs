@@ -130,7 +130,7 @@ fn write(
     }
     writer.modifiers(layout)?;
     let literal = writer.literal.map(|literal| literal.imm().unwrap_or(0) as u128);
-    let word = writer.word | literal.unwrap_or(0) << (32 * layout.dwords);
+    let word = writer.word | literal.map_or(0, |literal| literal << (32 * layout.dwords));
     Ok(Encoded::new(word, layout.dwords + u8::from(literal.is_some() || writer.has_more_address)))
 }
 
@@ -213,15 +213,24 @@ impl Writer<'_> {
                 self.put(bits, self.register(operand).filter(|&code| code != off)?)
             }
             Slot::SmemOffset => self.smem_offset(operand),
-            Slot::BufferAddress if modifiers.memory().offen || modifiers.memory().idxen => {
-                self.operand(Slot::Vgpr(32), operand, ty)
+            Slot::BufferAddress(bit) if modifiers.memory().offen || modifiers.memory().idxen => {
+                self.operand(Slot::Vgpr(bit), operand, ty)
             }
-            Slot::BufferAddress => (operand == Operand::Off).then_some(()),
+            Slot::AddressField(..) if operand == Operand::Off => Some(()),
+            Slot::AddressField(_, bit) => self.operand(Slot::Vgpr(bit), operand, ty),
+            Slot::TruthTable => {
+                let table = u8::try_from(operand.imm()?).ok()?;
+                (0..)
+                    .step_by(3)
+                    .zip(layout::TRUTH_TABLE)
+                    .try_for_each(|(low, bits)| self.put(bits, u32::from(table) >> low & 7))
+            }
+            Slot::BufferAddress(_) => (operand == Operand::Off).then_some(()),
             Slot::ImageAddress(0) => self.operand(Slot::Vgpr(32), operand, ty),
             Slot::ImageAddress(_) if operand == Operand::Off => Some(()),
             Slot::ImageAddress(part) => {
                 self.has_more_address = true;
-                self.put(layout::SCATTERED, 1)?;
+                self.put(self.target.generation().encodings.scattered, 1)?;
                 self.operand(Slot::Vgpr(56 + 8 * u32::from(part)), operand, ty)
             }
             Slot::Field(bits) => match operand {

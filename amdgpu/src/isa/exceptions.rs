@@ -20,7 +20,11 @@ impl MachineInst {
             return !source.reg().is_some_and(PhysReg::is_vgpr);
         }
         let Operand::Imm(bits) = source else {
-            return op == Op::S_WAITCNT_VSCNT && index == 0 && source != PhysReg::NULL.into();
+            return match (op, index) {
+                (Op::S_WAITCNT_VSCNT, 0) => source != PhysReg::NULL.into(),
+                (Op::S_BARRIER_SIGNAL, _) => source != PhysReg::M0.into(),
+                _ => false,
+            };
         };
         op.refuses_constant(self.modifiers, index, self.source_type(index), bits, target)
     }
@@ -39,8 +43,9 @@ impl Op {
         let inline = || inline_code(bits, ty.value);
         match (self, index) {
             (Op::V_READLANE_B32 | Op::V_WRITELANE_B32, 1) => inline().is_none(),
+            (Op::S_BARRIER_SIGNAL, _) => !(-16..=64).contains(&bits),
             // The amount is a 16-bit operand.
-            (Op::V_ALIGNBIT_B32 | Op::V_ALIGNBYTE_B32, 2) if target.has(Feature::True16) => {
+            (Op::V_ALIGNBIT_B32 | Op::V_ALIGNBYTE_B32, 2) if target.has(Feature::NamedHalves) => {
                 !(-16..=0xffff).contains(&(bits as i32))
             }
             (Op::V_PK_FMAC_F16, _) if target.has(Feature::PackedFmacSplatsConstants) => {

@@ -59,9 +59,20 @@ flags! {
     WMMA;
     /// A matrix product that reads and writes every lane, whatever exec holds.
     MFMA;
-    /// A conversion of 8-bit floats. SDWA chooses only the part that is read, and `op_sel` only the
-    /// part that is written.
+    /// A conversion of small floats, whose `op_sel` means only what the next four flags say.
     EIGHT_BIT;
+    /// The low bits of `op_sel` choose a byte, or a word, of the first source. With SDWA, that does.
+    SOURCE_BYTE;
+    SOURCE_WORD;
+    /// The high bits choose the byte, or the word, of the def that is written.
+    DEF_BYTE;
+    DEF_WORD;
+    /// The last source is the truth table of the other three.
+    TRUTH_TABLE;
+    /// `cbsz` and `blgp` name the formats of A and B, which decide their sizes.
+    FORMAT_FIELDS;
+    /// MIR text has it with our own operands, and not as LLVM does.
+    OWN_SPELLING;
     /// A load whose data goes to LDS: to the address in M0, plus the offset, plus 4 for each lane.
     TO_LDS;
     /// A buffer access whose last source is the format.

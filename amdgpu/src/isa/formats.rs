@@ -47,7 +47,16 @@ impl Format {
     pub(super) const DEFAULT_CODE: u8 = 1;
 
     fn all() -> impl Iterator<Item = Self> {
-        (1..).zip(LAYOUTS).flat_map(|(layout, (_, numbers))| {
+        Self::among(false)
+    }
+
+    fn on(target: &Target) -> impl Iterator<Item = Self> + use<> {
+        Self::among(target.has(Feature::AllPackedFormats))
+    }
+
+    fn among(has_all_packed: bool) -> impl Iterator<Item = Self> {
+        (1..).zip(LAYOUTS).flat_map(move |(layout, (name, numbers))| {
+            let numbers = numbers | if has_all_packed && name.contains("10") { 0x3f } else { 0 };
             let numbers = NUMBERS.into_iter().filter(move |it| numbers >> it.0 as u8 & 1 != 0);
             numbers.map(move |(number, _)| Self { layout, number })
         })
@@ -61,12 +70,12 @@ impl Format {
 
     /// The format that a typed access or a buffer's resource names with these bits.
     pub fn from_code(code: u8, target: &Target) -> Option<Self> {
-        Self::all().find(|format| format.code(target) == code)
+        Self::on(target).find(|format| format.code(target) == code)
     }
 
     pub fn code(self, target: &Target) -> u8 {
         match target.has(Feature::UnifiedFormats) {
-            true => 1 + Self::all().take_while(|&it| it != self).count() as u8,
+            true => 1 + Self::on(target).take_while(|&it| it != self).count() as u8,
             false => self.layout | (self.number as u8) << 4,
         }
     }
@@ -109,7 +118,7 @@ pub(super) fn with_word(code: u8, word: &str, target: &Target) -> Option<u8> {
     if target.has(Feature::UnifiedFormats) {
         let (sizes, kind) = word.strip_prefix("BUF_FMT_")?.rsplit_once('_')?;
         let format = Format { layout: layout(sizes)?, number: number(kind)? };
-        Format::all().any(|it| it == format).then(|| format.code(target))
+        Format::on(target).any(|it| it == format).then(|| format.code(target))
     } else if let Some(sizes) = word.strip_prefix("BUF_DATA_FORMAT_") {
         Some(code & !15 | layout(sizes)?)
     } else {

@@ -80,6 +80,24 @@ impl Op {
         (gradients, if self == Self::IMAGE_GET_RESINFO { 1 } else { all })
     }
 
+    /// The dwords in each part of a scattered address, if the target can scatter it.
+    pub fn image_address_parts(self, shape: ImageShape, target: &Target) -> Option<[u8; 5]> {
+        let (wanted, has_fields) =
+            (self.image_address(shape).1, target.has(Feature::ImageAddressFields));
+        // Only the last field can name several registers, and only where halves are registers too.
+        let last = if has_fields && self.has(Flags::SAMPLES) { 3 } else { 4 };
+        let most = |part: u8| {
+            if part == last && target.has(Feature::True16) {
+                u8::MAX
+            } else {
+                u8::from(part <= last)
+            }
+        };
+        let parts = [0, 1, 2, 3, 4].map(|part| wanted.saturating_sub(part).min(most(part)));
+        (target.has(Feature::ScatteredImageAddresses) && parts.iter().sum::<u8>() == wanted)
+            .then_some(parts)
+    }
+
     /// The sources that are parts of the address, in order.
     pub fn image_address_sources(self) -> impl Iterator<Item = usize> {
         let further =
@@ -129,14 +147,12 @@ impl MachineInst {
             .map(|it| self.sources[it].reg().map_or(0, |reg| reg.dwords()))
             .collect();
         let (total, wanted) = (sizes.iter().sum::<u8>(), op.image_address(image.shape).1);
-        let is_scattered = total != sizes[0];
-        // Only the last field can name several registers.
-        let parts =
-            (0..).map(|part| wanted.saturating_sub(part).min(if part < 4 { 1 } else { u8::MAX }));
-        let fits = match is_scattered {
+        let fits = match total != sizes[0] || target.has(Feature::ImageAddressFields) {
             true => {
-                target.has(Feature::ScatteredImageAddresses)
-                    && sizes.iter().copied().eq(parts.take(sizes.len()))
+                total == wanted
+                    && op
+                        .image_address_parts(image.shape, target)
+                        .is_some_and(|parts| parts.starts_with(&sizes))
             }
             false if has_shapes => total == wanted,
             false => (wanted..=op.image_address(ImageShape::Volume).1.max(4)).contains(&total),

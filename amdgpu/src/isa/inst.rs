@@ -75,6 +75,9 @@ impl MachineInst {
             {
                 OperandType { value: Value::Int64, dwords: 2, ..ty }
             }
+            Encoding::Vop3p if index < 2 && self.op.has(Flags::FORMAT_FIELDS) => {
+                ty.wide(self.factor_bits(index))
+            }
             Encoding::Vop3p
                 if self.op.has(Flags::MIX) && self.modifiers.op_sel_hi() >> index & 1 != 0 =>
             {

@@ -2,6 +2,8 @@
 //! follow this, so a field is placed once, and what has no place here is not legal.
 
 mod cdna;
+mod gfx10;
+mod gfx12;
 mod image;
 mod rdna;
 
@@ -11,11 +13,11 @@ use smallvec::SmallVec;
 
 use super::Image;
 use super::modifiers::Field;
-use super::register::NULL_CODE;
+use super::register::null_code;
 use super::{Encoding, Flags, Form, Kind, Modifiers, Op, Value};
 use crate::{Feature, Target};
 
-/// A run of bits in the first three dwords: the lowest one, and how many.
+/// A run of bits in an instruction: the lowest one, and how many.
 #[derive(Clone, Copy)]
 pub(super) struct Bits(pub u32, pub u32);
 
@@ -38,16 +40,30 @@ pub(super) struct Format {
     pub encoding: Encoding,
     pub tag_mask: u32,
     pub tag: u32,
-    pub opcode: Bits,
+    opcode: Bits,
+    /// Further bits of the opcode, which lie elsewhere.
+    top: Bits,
     pub dwords: u8,
 }
 
+impl Format {
+    pub fn opcode_of(&self, word: u128) -> u16 {
+        (self.opcode.get(word) | self.top.get(word) << self.opcode.1) as u16
+    }
+
+    fn word_of(&self, opcode: u16) -> u128 {
+        u128::from(self.tag)
+            | self.opcode.place(opcode.into())
+            | self.top.place(u32::from(opcode) >> self.opcode.1)
+    }
+}
+
 const fn row(encoding: Encoding, tag_mask: u32, tag: u32, opcode: Bits, dwords: u8) -> Format {
-    Format { encoding, tag_mask, tag, opcode, dwords }
+    Format { encoding, tag_mask, tag, opcode, top: Bits(0, 0), dwords }
 }
 
 /// Where tags overlap, the longer one comes first.
-pub(super) const FORMATS: [Format; 20] = [
+pub(super) const FORMATS: [Format; 21] = [
     row(Encoding::Sop1, 0xff80_0000, 0xbe80_0000, Bits(8, 8), 1),
     row(Encoding::Sopc, 0xff80_0000, 0xbf00_0000, Bits(16, 7), 1),
     row(Encoding::Sopp, 0xff80_0000, 0xbf80_0000, Bits(16, 7), 1),
@@ -57,6 +73,7 @@ pub(super) const FORMATS: [Format; 20] = [
     row(Encoding::Vop1, 0xfe00_0000, 0x7e00_0000, Bits(9, 8), 1),
     row(Encoding::Vopc, 0xfe00_0000, 0x7c00_0000, Bits(17, 8), 1),
     row(Encoding::Vop2, 0x8000_0000, 0x0000_0000, Bits(25, 6), 1),
+    row(Encoding::ScaledMfma, 0xffff_0000, 0xd3ac_0000, Bits(80, 7), 4),
     row(Encoding::Vop3p, 0xff80_0000, 0xd380_0000, Bits(16, 7), 2),
     row(Encoding::Vop3, 0xfc00_0000, 0xd000_0000, Bits(16, 10), 2),
     row(Encoding::Ds, 0xfc00_0000, 0xd800_0000, Bits(17, 8), 2),
@@ -78,6 +95,8 @@ const PROMOTED: [(Encoding, Range<u16>); 3] =
 pub(crate) struct Encodings {
     pub(super) formats: &'static [Format],
     pub(super) promoted: &'static [(Encoding, Range<u16>)],
+    /// The bit that says that an image's address goes on in a third dword.
+    pub(super) scattered: Bits,
     memory: fn(&mut Layout, Op),
     /// Amends what all generations' vector ALU instructions have in common.
     vector: fn(&mut Layout, Op, Encoding, Modifiers),
@@ -87,20 +106,31 @@ impl Encodings {
     pub const GFX9: Self = Self {
         formats: &FORMATS,
         promoted: &PROMOTED,
+        scattered: Bits(0, 0),
         memory: Layout::memory,
         vector: |_, _, _, _| {},
     };
     pub const GFX11: Self = Self {
         formats: &rdna::FORMATS,
         promoted: &rdna::PROMOTED,
+        scattered: Bits(0, 1),
         memory: Layout::rdna_memory,
         vector: Layout::rdna_vector,
     };
+    pub const GFX10: Self = Self {
+        formats: &gfx10::FORMATS,
+        promoted: &rdna::PROMOTED,
+        scattered: Bits(1, 1),
+        memory: Layout::gfx10_memory,
+        vector: Layout::gfx10_vector,
+    };
+    pub const GFX12: Self =
+        Self { formats: &gfx12::FORMATS, memory: Layout::gfx12_memory, ..Self::GFX11 };
 }
 
 /// The code of a `saddr` that is off.
 pub(super) fn no_saddr(target: &Target) -> u32 {
-    if target.has(Feature::NullRegister) { NULL_CODE } else { 0x7f }
+    if target.has(Feature::NullRegister) { null_code(target) } else { 0x7f }
 }
 
 pub(super) const SRC0: Bits = Bits(0, 9);
@@ -113,9 +143,9 @@ pub(super) const LONG_SOURCES: [Bits; 3] = [LONG_SRC0, Bits(41, 9), Bits(50, 9)]
 pub(super) const DPP8_CODES: [u32; 2] = [0xe9, 0xea];
 /// In a short encoding, this bit of a 16-bit operand's VGPR number picks the high half.
 pub(super) const HIGH_HALF: u32 = 0x80;
-pub(super) const SADDR: Bits = Bits(48, 7);
-/// An image's address goes on in a third dword.
-pub(super) const SCATTERED: Bits = Bits(0, 1);
+/// A truth table, from its lowest bits up, takes the places of `neg`, `abs` and `omod`.
+pub(super) const TRUTH_TABLE: [Bits; 3] = [Bits(61, 3), Bits(8, 3), Bits(59, 2)];
+const SADDR: Bits = Bits(48, 7);
 pub(super) const SDWA_SDST: Bits = Bits(40, 7);
 pub(super) const SDWA_HAS_SDST: Bits = Bits(47, 1);
 pub(super) const SMEM_HAS_IMMEDIATE: Bits = Bits(17, 1);
@@ -147,10 +177,13 @@ pub(super) enum Slot {
     Saddr(Bits),
     /// Shares a field with the immediate offset when that is zero.
     SmemOffset,
-    /// A VGPR if `offen` or `idxen` is set.
-    BufferAddress,
+    /// A VGPR at this bit, if `offen` or `idxen` is set.
+    BufferAddress(u32),
     /// This part of an image's address. The first has a field, and the others a last dword.
     ImageAddress(u8),
+    /// This part of an image's address, at this bit. The last field takes all that is left.
+    AddressField(u8, u32),
+    TruthTable,
     /// An immediate or a label.
     Field(Bits),
     Literal,
@@ -209,7 +242,7 @@ impl Layout {
         let format = encodings.formats.iter().find(|format| format.encoding == encoding);
         let format = format.expect("every encoding has a format");
         let mut layout = Self {
-            fixed: u128::from(format.tag) | format.opcode.place(opcode.into()),
+            fixed: format.word_of(opcode),
             implied: 0,
             dwords: format.dwords,
             defs: SmallVec::new(),
@@ -229,7 +262,7 @@ impl Layout {
         if encoding.is_valu() {
             (encodings.vector)(&mut layout, op, encoding, modifiers);
         }
-        layout.cdna(op, target);
+        layout.cdna(op, encoding, target);
         if op.ties_last() {
             layout.sources.truncate(op.sources().len() - 1);
         } else {
@@ -284,7 +317,7 @@ impl Layout {
             |index: usize| op.sources().get(index).is_some_and(|ty| ty.kind == Kind::Literal);
         let (src0, vsrc1) = (Slot::Code(SRC0), Slot::Vgpr(9));
         match form {
-            _ if op == Op::V_SWAP_B32 => self.operands(&[def, src0], &[Slot::Def(1), Slot::Def(0)]),
+            _ if op.swaps() => self.operands(&[def, src0], &[Slot::Def(1), Slot::Def(0)]),
             _ if is_literal(1) => self.operands(&[def], &[src0, Slot::Literal, vsrc1]),
             _ if is_literal(2) => self.operands(&[def], &[src0, vsrc1, Slot::Literal]),
             Form::E32 | Form::E64 => self.operands(&[def, Slot::Vcc], &[src0, vsrc1, Slot::Vcc]),
@@ -354,7 +387,8 @@ impl Layout {
         let def =
             if op.defs()[0].kind == Kind::Vector { Slot::Vgpr(0) } else { Slot::Code(Bits(0, 7)) };
         let [a, b, c] = LONG_SOURCES.map(Slot::Code);
-        self.operands(&[def, Slot::Code(Bits(8, 7))], &[a, b, c, Slot::Vcc]);
+        self.operands(&[def, Slot::Code(Bits(8, 7))], &[a, b, c]);
+        self.sources.push(if op.has(Flags::TRUTH_TABLE) { Slot::TruthTable } else { Slot::Vcc });
         self.modifier_if(op.has(Flags::CLAMP), Field::CLAMP, 15);
         self.modifier_if(op.has(Flags::OMOD), Field::OMOD, 59);
         let vop3p = op.encoding() == Encoding::Vop3p;
@@ -387,6 +421,13 @@ impl Layout {
         self.modifier_if(op.has(Flags::SIGN_MODIFIERS), Field::NEG.bit(0), 61);
         self.modifier_if(op.has(Flags::SIGN_MODIFIERS), Field::NEG.bit(1), 62);
         self.implied |= if op.has(Flags::WMMA) { Field::IN_PLACE.mask() } else { 0 };
+        if op.takes_sign_modifiers(2) {
+            self.modifiers.extend([(Field::NEG.bit(2), 63), (Field::NEG_HI.bit(2), 10)]);
+        } else if op.is_sparse() {
+            // It adds to its def, has its indices in the addend's field, and chooses a set of them.
+            self.sources.insert(2, Slot::Def(0));
+            self.modifiers.extend([0, 1].map(|bit| (Field::OP_SEL.bit(bit), 11 + bit as u32)));
+        }
     }
 
     fn memory(&mut self, op: Op) {
@@ -407,8 +448,11 @@ impl Layout {
             _ if op.sources().is_empty() => {}
             Encoding::Mimg => self.gfx9_image(op),
             Encoding::Mubuf => {
-                let rest =
-                    [Slot::BufferAddress, Slot::Aligned(Bits(48, 5), 2), Slot::Code(Bits(56, 8))];
+                let rest = [
+                    Slot::BufferAddress(32),
+                    Slot::Aligned(Bits(48, 5), 2),
+                    Slot::Code(Bits(56, 8)),
+                ];
                 self.operands(&[data], &[data][..usize::from(stores)]);
                 self.operands(&[], &rest);
                 self.sources.extend(op.has(Flags::TYPED).then_some(Slot::Field(Bits(19, 7))));

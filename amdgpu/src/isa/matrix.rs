@@ -1,7 +1,7 @@
 //! The shapes of the MFMA instructions, which compute `D = A * B + C` across a wave.
 
 use super::table::MATRIX_ROWS;
-use super::{Flags, Op, Timing};
+use super::{Flags, MachineInst, Op, Timing};
 use crate::{Feature, Target};
 
 /// The kind of number in the factors.
@@ -37,7 +37,7 @@ impl Op {
     pub fn from_matrix_intrinsic(name: &str) -> Option<Self> {
         let spelled =
             name.bytes().map(|byte| if byte == b'.' { b'_' } else { byte.to_ascii_uppercase() });
-        let mut matrix = MATRIX_ROWS.map(Self).filter(|op| op.has(Flags::MFMA));
+        let mut matrix = MATRIX_ROWS.map(Self).filter(|op| op.has(Flags::MFMA | Flags::WMMA));
         matrix.find(|op| op.name().bytes().skip("V_".len()).eq(spelled.clone()))
     }
 
@@ -56,6 +56,25 @@ impl Op {
         }
     }
 
+    /// Whether A has only two of each four columns, and a last source says which.
+    pub fn is_sparse(self) -> bool {
+        self.has(Flags::MFMA | Flags::WMMA) && self.sources().len() == 4
+    }
+
+    /// How many sets of indices the last source of a sparse WMMA holds.
+    pub fn index_sets(self, target: &Target) -> u8 {
+        match self {
+            Self::V_SWMMAC_I32_16X16X32_IU4 => 2,
+            Self::V_SWMMAC_I32_16X16X64_IU4 => target.mask_dwords(),
+            _ => 2 * target.mask_dwords(),
+        }
+    }
+
+    /// Whether its last two sources hold the exponents that A and B are scaled by.
+    pub fn is_scaled(self) -> bool {
+        self.has(Flags::MFMA) && self.sources().len() == 5
+    }
+
     /// Whether the bits of `blgp` negate A, B and C, in place of rearranging B.
     pub fn blgp_negates(self, target: &Target) -> bool {
         self.shape().factors == Factors::F64 && target.has(Feature::MfmaNegatesDoubles)
@@ -67,9 +86,29 @@ impl Op {
         let is_one_block = u32::from(self.defs()[0].dwords) * 64 == u32::from(side).pow(2);
         match factors {
             Factors::F64 if side == 4 => 4,
+            Factors::F64 if target.has(Feature::LongMatrixHazards) => 16,
             Factors::F64 => 8,
             Factors::Narrow if is_one_block && target.has(Feature::MfmaDoubleRate) => side / 4,
             _ => side / 2,
         }
+    }
+}
+
+impl MachineInst {
+    /// With [`Flags::FORMAT_FIELDS`], the bits of an element of A or B. A lane has 32 of them.
+    pub fn factor_bits(&self, index: usize) -> u8 {
+        let matrix = self.modifiers.matrix();
+        match [matrix.cbsz, matrix.blgp][index] {
+            2 | 3 => 6,
+            4 => 4,
+            _ => 8,
+        }
+    }
+
+    /// [`Op::matrix_passes`], which are doubled by a factor whose format field names 8 bits.
+    pub fn matrix_passes(&self, target: &Target) -> u8 {
+        let is_slow =
+            self.op.has(Flags::FORMAT_FIELDS) && (0..2).any(|it| self.factor_bits(it) == 8);
+        self.op.matrix_passes(target) << u8::from(is_slow)
     }
 }

@@ -30,7 +30,9 @@ pub enum Encoding {
     Global,
     Scratch,
     Mimg,
-    /// Only opcodes are in these three. The instructions count as `Mubuf` or `Global`.
+    /// Only opcodes are in these. The instructions count as `Mimg`, `Vop3p`, `Mubuf` or `Global`.
+    Sample,
+    ScaledMfma,
     Mtbuf,
     MubufToLds,
     GlobalToLds,
@@ -200,6 +202,33 @@ impl Op {
         row.defs.len == 1 && row.tied.is_some_and(|source| source + 1 == row.sources.len)
     }
 
+    /// Whether it exchanges parts of two registers, each of which is a def and a source.
+    pub fn swaps(self) -> bool {
+        self.sources().first().is_some_and(|ty| ty.tied_to == Some(1))
+    }
+
+    /// Whether it reads lanes of a row of 16. Its `op_sel` then stands for `fi` and `bound_ctrl`.
+    pub fn permutes_rows(self) -> bool {
+        matches!(
+            self,
+            Self::V_PERMLANE16_B32
+                | Self::V_PERMLANEX16_B32
+                | Self::V_PERMLANE16_VAR_B32
+                | Self::V_PERMLANEX16_VAR_B32
+        )
+    }
+
+    /// With [`Flags::EIGHT_BIT`], the bits of `op_sel` that choose a part of the source, and of the def.
+    pub fn part_selects(self) -> [u8; 2] {
+        let bits = |byte, word, both: u8, one: u8| {
+            (both * u8::from(self.has(byte))) | (one * u8::from(self.has(word)))
+        };
+        [
+            bits(Flags::SOURCE_BYTE, Flags::SOURCE_WORD, 3, 1),
+            bits(Flags::DEF_BYTE, Flags::DEF_WORD, 12, 8),
+        ]
+    }
+
     /// Whether this form writes only part of its def, and so has the old value as an extra source.
     #[inline]
     pub fn takes_old_value(self, modifiers: Modifiers) -> bool {
@@ -259,6 +288,7 @@ impl Op {
         );
         let packed = self.encoding() == Encoding::Vop3p
             && !(self.has(Flags::MIX) || self == Self::V_DOT2_F32_F16);
+        let slow = slow || self.defs().first().is_some_and(|ty| ty.kind == Kind::Scalar);
         let mut operands = self.defs().iter().chain(self.sources());
         target.has(Feature::Vop3Dpp)
             && self.exists(target)
@@ -278,7 +308,7 @@ impl Op {
         match form {
             Form::E64 => true,
             Form::E32 => short,
-            Form::Dpp if self == Self::V_FMAC_LEGACY_F32 => false,
+            Form::Dpp if self == Self::V_FMAC_LEGACY_F32 && target.has(Feature::Vop3Dpp) => false,
             Form::Dpp if self.has(Flags::EIGHT_BIT) && self.defs()[0].dwords > 1 => false,
             Form::Sdwa => short && target.has(Feature::Sdwa) && narrow() && !self.ties_last(),
             Form::Dpp => {

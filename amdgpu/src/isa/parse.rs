@@ -186,6 +186,9 @@ impl Statement {
                 self.stated.format.unwrap_or(super::formats::Format::DEFAULT_CODE).into(),
             );
         }
+        if let Some(last) = inst.sources.last_mut().filter(|_| op.has(Flags::TRUTH_TABLE)) {
+            *last = Operand::Imm(self.stated.format.unwrap_or(0).into());
+        }
         inst.tie_sources();
         inst.check(target).or_else(|why| fault(self.at, why))?;
         Ok(inst)

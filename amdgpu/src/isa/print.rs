@@ -4,7 +4,8 @@ use std::fmt::{self, Formatter, Write};
 
 use super::constant::{FLOAT_CODE, FLOATS, inline_code};
 use super::spelling::{
-    OUTPUT_SCALES, SELECTS, SHAPE_PREFIX, SHAPES, UNUSED, cache_names, dpp_control,
+    OUTPUT_SCALES, SCOPES, SELECTS, SHAPE_PREFIX, SHAPES, UNUSED, cache_names, dpp_control,
+    hint_name,
 };
 use super::{
     Cache, Dpp, Encoding, Flags, Form, Kind, Lanes, MachineInst, Op, Operand, OperandType,
@@ -90,6 +91,7 @@ impl Assembly<'_> {
             _ if op.has(Flags::E32_ONLY) && op.ties_last() && self.target.has(Feature::Mfma) => {
                 "_e32"
             }
+            _ if op.swaps() && op.has(Flags::CROSS_LANE) => "_e32",
             _ if !short || op.has(Flags::E32_ONLY) => "",
             form => ["_e64", "_e32", "_sdwa", "_dpp"][form as usize],
         }
@@ -111,7 +113,8 @@ impl Assembly<'_> {
 
     /// Names the half of a VGPR that this bit of `op_sel` picks, where halves have names.
     fn half(&self, operand: Operand, bit: usize, out: &mut Formatter<'_>) -> fmt::Result {
-        let named = self.target.has(Feature::True16)
+        let named = (self.target.has(Feature::NamedHalves)
+            || self.target.has(Feature::True16) && self.inst.needs_half_names())
             && self.inst.op.half_operands() >> bit & 1 != 0
             && operand.reg().is_some_and(|reg| reg.is_vgpr());
         word_if(named, [".l", ".h"][usize::from(self.inst.modifiers.op_sel() >> bit & 1)], out)
@@ -257,18 +260,44 @@ impl Assembly<'_> {
         if op.encoding().is_vmem() && op.has(Flags::ATOMIC) && !defs.is_empty() {
             cache |= Cache::GLC;
         }
-        let mut set = cache_names(*op, &self.target).into_iter().filter(|it| cache.contains(it.0));
-        set.try_for_each(|(_, name)| write!(out, " {name}"))?;
+        self.cache_policy(cache, out)?;
         word_if(image.is_some_and(|it| it.layered), " da", out)?;
         word_if(image.is_some_and(|it| it.halves), " d16", out)?;
         word_if(op.says_lds(&self.target), " lds", out)
+    }
+
+    fn cache_policy(&self, cache: Cache, out: &mut Formatter<'_>) -> fmt::Result {
+        if !self.target.has(Feature::HintsAndScopes) {
+            let mut set = cache_names(self.inst.op, &self.target)
+                .into_iter()
+                .filter(|it| cache.contains(it.0));
+            return set.try_for_each(|(_, name)| write!(out, " {name}"));
+        }
+        let (hint, scope) = (cache.bits() & 7, cache.bits() >> 3);
+        if hint != 0 {
+            write!(
+                out,
+                " th:{}",
+                hint_name(self.inst.op, cache).unwrap_or_else(|| hint.to_string())
+            )?;
+        }
+        if scope == 0 { Ok(()) } else { write!(out, " scope:{}", SCOPES[usize::from(scope)]) }
     }
 
     fn vector_modifiers(&self, out: &mut Formatter<'_>) -> fmt::Result {
         let (op, modifiers) = (self.inst.op, self.inst.modifiers);
         let sources = op.sources().len().min(3);
         let (op_sel, op_sel_hi) = (modifiers.op_sel(), modifiers.op_sel_hi());
+        if let Some(table) =
+            self.inst.sources.last().and_then(|it| it.imm()).filter(|_| op.has(Flags::TRUTH_TABLE))
+        {
+            write!(out, " bitop3:{table:#x}")?;
+        }
         if op.has(Flags::MFMA) {
+            if op.is_scaled() {
+                list("op_sel", 3, false, |index| op_sel >> index & 1 != 0, out)?;
+                write!(out, " op_sel_hi:[{},{},0]", op_sel_hi & 1, op_sel_hi >> 1 & 1)?;
+            }
             number(" cbsz", modifiers.matrix().cbsz.into(), out)?;
             number(" abid", modifiers.matrix().abid.into(), out)?;
             if op.blgp_negates(&self.target) {
@@ -283,13 +312,18 @@ impl Assembly<'_> {
             return number(" blgp", modifiers.matrix().blgp.into(), out);
         } else if op.encoding() == Encoding::Vop3p {
             let packed = !op.has(Flags::MIX);
-            list("op_sel", sources, false, |index| op_sel >> index & 1 != 0, out)?;
+            match op.is_sparse() {
+                true => number(" index_key", op_sel.into(), out)?,
+                false => list("op_sel", sources, false, |index| op_sel >> index & 1 != 0, out)?,
+            }
             list("op_sel_hi", sources, packed, |index| op_sel_hi >> index & 1 != 0, out)?;
             list("neg_lo", sources, false, |index| packed && modifiers.neg(index), out)?;
             list("neg_hi", sources, false, |index| modifiers.neg_hi(index), out)?;
+        } else if let Some(low) = op.byte_select(&self.target) {
+            number(" byte_sel", (op_sel >> low).into(), out)?;
         } else if !self.inst.is_short() && op != Op::V_CNDMASK_B16 {
             // A tied source is the same half as the def.
-            let mirrors = op.ties_last() && !op.has(Flags::EIGHT_BIT);
+            let mirrors = op.ties_last() && !op.has(Flags::EIGHT_BIT) && !op.permutes_rows();
             let (op_sel, bits) =
                 (op_sel | if mirrors { op_sel >> 3 << 2 } else { 0 }, op.select_bits());
             list("op_sel", bits.len(), false, |index| op_sel >> bits[index] & 1 != 0, out)?;

@@ -8,8 +8,11 @@ use crate::{Feature, Target};
 
 pub(super) const VGPR_CODE: u32 = 256;
 pub(super) const EXEC_CODE: u32 = 126;
-/// Where there is a `null`, it has the code that is otherwise M0's, and M0 the next.
-pub(super) const NULL_CODE: u32 = 124;
+const M0_CODE: u32 = 124;
+
+pub(super) fn null_code(target: &Target) -> u32 {
+    swap_null(M0_CODE + 1, target)
+}
 
 /// Pairs whose halves can also be named alone.
 const PAIRS: [(u32, PhysReg, &str); 4] = [
@@ -19,9 +22,11 @@ const PAIRS: [(u32, PhysReg, &str); 4] = [
     (EXEC_CODE, PhysReg::EXEC, "exec"),
 ];
 
-const WHOLE: [(u32, PhysReg, &str); 7] = [
-    (NULL_CODE, PhysReg::M0, "m0"),
-    (NULL_CODE + 1, PhysReg::NULL, "null"),
+const WHOLE: [(u32, PhysReg, &str); 9] = [
+    (115, PhysReg::TTMP7, "ttmp7"),
+    (117, PhysReg::TTMP9, "ttmp9"),
+    (M0_CODE, PhysReg::M0, "m0"),
+    (M0_CODE + 1, PhysReg::NULL, "null"),
     (235, PhysReg::SHARED_BASE, "src_shared_base"),
     (236, PhysReg::SHARED_LIMIT, "src_shared_limit"),
     (237, PhysReg::PRIVATE_BASE, "src_private_base"),
@@ -77,7 +82,7 @@ fn checked_code(reg: PhysReg, target: &Target) -> Option<u32> {
 
 /// Between the codes of `WHOLE` and the target's, in either direction.
 fn swap_null(code: u32, target: &Target) -> u32 {
-    code ^ u32::from(code & !1 == NULL_CODE && target.has(Feature::NullRegister))
+    code ^ u32::from(code & !1 == M0_CODE && target.has(Feature::NullBeforeM0))
 }
 
 pub(super) fn from_code(code: u32, dwords: u8, target: &Target) -> Option<PhysReg> {

@@ -8,8 +8,8 @@ use super::dual::short_form;
 use super::layout::Layout;
 use super::modifiers::Field;
 use super::{
-    Encoding, Flags, Form, Kind, MachineInst, Memory, Modifiers, Op, Operand, OperandType, Value,
-    offset_range,
+    Cache, Encoding, Flags, Form, Kind, MachineInst, Memory, Modifiers, Op, Operand, OperandType,
+    Value, offset_range,
 };
 use crate::{Feature, Target};
 use wavelift_mir::ImageShape;
@@ -64,6 +64,11 @@ pub fn samples(op: Op, target: &Target) -> Vec<MachineInst> {
                 (0x130..0x144).chain([0x151]).map(|control| plain.set(Field::DPP_CTRL, control)),
             );
         }
+        if op.encoding().is_memory() && target.has(Feature::HintsAndScopes) {
+            variants.extend(
+                [3, 6, 20, 27].map(|bits| Modifiers::from(Cache::from_bits_truncate(bits))),
+            );
+        }
         variants.sort_by_key(|modifiers| modifiers.untagged());
         variants.dedup();
         all.extend(variants.into_iter().map(|modifiers| with_registers(op, modifiers, target)));
@@ -102,11 +107,15 @@ fn image_samples(op: Op, target: &Target) -> Vec<MachineInst> {
             inst.sources[first] = PhysReg::vgpr(100, dwords).into();
             all.extend([MachineInst { defs: Default::default(), ..inst.clone() }, inst.clone()]);
             all.extend(inst.agpr_variants(target));
-            for (part, index) in (0..dwords).zip(op.image_address_sources()).filter(|_| dwords > 1)
-            {
-                let size = if part < 4 { 1 } else { dwords - part };
-                inst.sources[index] = PhysReg::vgpr(90 - 10 * u16::from(part), size).into();
+            let sizes = op
+                .image_address_parts(shape, target)
+                .into_iter()
+                .flatten()
+                .filter(|&size| size != 0);
+            for ((part, index), size) in (0..).zip(op.image_address_sources()).zip(sizes) {
+                inst.sources[index] = PhysReg::vgpr(90 - 10 * part, size).into();
             }
+            all.push(MachineInst { defs: Default::default(), ..inst.clone() });
             all.push(inst);
         }
     }
@@ -187,7 +196,12 @@ fn with_registers(op: Op, modifiers: Modifiers, target: &Target) -> MachineInst 
         inst.sources.push(match ty {
             _ if op.tied_source(modifiers) == Some(index) => inst.defs[0],
             _ if op == Op::S_WAITCNT_VSCNT && index == 0 => PhysReg::NULL.into(),
-            _ if op == Op::V_SWAP_B32 => inst.defs[1],
+            _ if op.swaps() => inst.defs[1],
+            _ if op == Op::S_BARRIER_SIGNAL => Operand::Imm(-1),
+            _ if index == 3 && op.has(Flags::TRUTH_TABLE) => Operand::Imm(0xa6),
+            _ if op.encoding() == Encoding::Mubuf && ty.kind == Kind::Scalar && ty.dwords == 1 => {
+                register(ty, 4, target)
+            }
             _ if op == Op::V_WRITELANE_B32 && index == 1 => PhysReg::M0.into(),
             _ if ty.optional && !addressed => Operand::Off,
             _ => register(ty, index + 2, target),

@@ -19,6 +19,25 @@ pub(super) fn cache_names(op: Op, target: &Target) -> [(Cache, &'static str); 4]
     [(Cache::GLC, glc), (Cache::SLC, slc), (Cache::SC1, "sc1"), (Cache::DLC, "dlc")]
 }
 
+pub(super) const SCOPES: [&str; 4] = ["SCOPE_CU", "SCOPE_SE", "SCOPE_DEV", "SCOPE_SYS"];
+
+/// The name of the temporal hint in these cache bits, if they make one for `op`.
+pub(super) fn hint_name(op: Op, cache: Cache) -> Option<String> {
+    let (kind, names) = match (op.has(Flags::ATOMIC), op.has(Flags::MAY_STORE)) {
+        _ if cache.bits() & 7 == 3 && cache.contains(Cache::SYSTEM) && !op.has(Flags::ATOMIC) => {
+            (if op.has(Flags::MAY_STORE) { "STORE" } else { "LOAD" }, "   BYPASS")
+        }
+        (true, _) if cache.contains(Cache::DEVICE) => {
+            ("ATOMIC", "RT RETURN NT NT_RETURN CASCADE_RT  CASCADE_NT")
+        }
+        (true, _) => ("ATOMIC", "RT RETURN NT NT_RETURN"),
+        (_, true) => ("STORE", "RT NT HT WB NT_RT RT_NT NT_HT NT_WB"),
+        _ => ("LOAD", "RT NT HT LU NT_RT RT_NT NT_HT"),
+    };
+    let name = names.split(' ').nth(usize::from(cache.bits() & 7)).filter(|it| !it.is_empty())?;
+    Some(format!("TH_{kind}_{name}"))
+}
+
 /// The name and argument of a `dpp_ctrl` number, if it means anything.
 pub(super) fn dpp_control(control: u16, target: &Target) -> Option<(&'static str, Option<u16>)> {
     Some(match control {
@@ -44,13 +63,20 @@ pub(super) fn dpp_control(control: u16, target: &Target) -> Option<(&'static str
 impl Op {
     /// The bit of `op_sel` that each element of its list stands for.
     pub(super) fn select_bits(self) -> &'static [u8] {
-        let sources = self.sources().len().min(3);
+        let kept = self.has(Flags::EIGHT_BIT) && self.ties_last();
+        let sources = (self.sources().len() - usize::from(kept)).min(3);
         match self {
-            Self::V_PERMLANE16_B32 | Self::V_PERMLANEX16_B32 => &[0, 1],
-            Self::V_CVT_PK_FP8_F32 | Self::V_CVT_PK_BF8_F32 => &[0, 1, 3],
+            _ if self.permutes_rows() => &[0, 1],
+            _ if self.has(Flags::DEF_BYTE) => &[0, 1, 2, 3],
             _ if self.encoding() == Encoding::Vop3p => &[0, 1, 2][..sources],
             _ => [&[3][..], &[0, 3], &[0, 1, 3], &[0, 1, 2, 3]][sources],
         }
+    }
+
+    /// The lowest bit of `op_sel`, if that is written as `byte_sel`.
+    pub(super) fn byte_select(self, target: &Target) -> Option<u8> {
+        let chooses = self.has(Flags::SOURCE_BYTE | Flags::DEF_BYTE) && !target.has(Feature::Sdwa);
+        chooses.then(|| 2 * u8::from(self.has(Flags::DEF_BYTE)))
     }
 
     /// Whether it is spelled as a plain load, with `lds` at the end.
@@ -65,6 +91,15 @@ impl Op {
 }
 
 impl MachineInst {
+    /// Whether it uses the upper half of a VGPR, in a form for which only the half's name says so.
+    pub fn needs_half_names(&self) -> bool {
+        let has_op_sel =
+            self.op.has(Flags::OP_SEL) || matches!(self.op, Op::V_ADD_U16 | Op::V_SUB_U16);
+        let halves =
+            self.op.half_operands() | u8::from(self.op.has(Flags::SOURCE_WORD) && self.is_short());
+        self.op == Op::V_MOV_B16 || !has_op_sel && halves & self.modifiers.op_sel() != 0
+    }
+
     /// How many defs the text names. They are the first.
     pub(super) fn written_defs(&self, target: &Target) -> usize {
         let implied = self.op.encoding() == Encoding::Vopc
@@ -82,12 +117,12 @@ impl MachineInst {
         order.filter(move |&index| {
             let tied = op.tied_source(*modifiers) == Some(index)
                 && !defs.is_empty()
-                && !op.has(Flags::WMMA);
+                && (!op.has(Flags::WMMA | Flags::MFMA) || op.is_sparse());
             // A format is written as a modifier, and an image's address as one operand.
             let implied = index == 3 && op.encoding() == Encoding::Vop3
                 || op.has(Flags::TYPED) && index == count - 1
                 || op.encoding() == Encoding::Mimg && op.sources()[index].optional;
-            !(tied || implied || *op == Op::V_SWAP_B32 || op.sources()[index].kind == Kind::Zero)
+            !(tied || implied || op.swaps() || op.sources()[index].kind == Kind::Zero)
         })
     }
 }

@@ -7,17 +7,30 @@ use crate::{Feature, Target};
 
 impl Layout {
     pub(super) fn matrix(&mut self, op: Op) {
-        self.operands(&[Slot::Vgpr(0)], &[32, 41, 50].map(|bit| Slot::Code(Bits(bit, 9))));
-        self.modifiers.extend([(Field::CBSZ, 8), (Field::ABID, 11)]);
-        if op.sources().len() == 4 {
+        let start = 64 * u32::from(op.is_scaled());
+        self.operands(
+            &[Slot::Vgpr(start)],
+            &[32, 41, 50].map(|bit| Slot::Code(Bits(start + bit, 9))),
+        );
+        self.modifiers.push((Field::CBSZ, start + 8));
+        self.modifier_if(!op.has(Flags::FORMAT_FIELDS), Field::ABID, 11);
+        if op.is_scaled() {
+            // Two dwords that load the scales come first. A bit of `abid` says that they count.
+            self.fixed |= (0xd380_0000 | 1 << 11) << start;
+            self.sources.extend([32, 41].map(|bit| Slot::Code(Bits(bit, 9))));
+            for source in 0..2 {
+                self.modifiers.push((Field::OP_SEL.bit(source), 11 + source as u32));
+                self.modifiers.push((Field::OP_SEL_HI.bit(source), 59 + source as u32));
+            }
+        } else if op.is_sparse() {
             // A sparse product adds to its def, and has its indices in the addend's field.
             return self.sources.insert(2, Slot::Def(0));
         }
-        self.modifiers.push((Field::BLGP, 61));
+        self.modifiers.push((Field::BLGP, start + 61));
         self.implied |= Field::IN_PLACE.mask();
     }
 
-    pub(super) fn cdna(&mut self, op: Op, target: &Target) {
+    pub(super) fn cdna(&mut self, op: Op, own: Encoding, target: &Target) {
         let encoding = op.encoding();
         if encoding == Encoding::Vop3p
             && target.has(Feature::DotWithoutSelects)
@@ -28,7 +41,7 @@ impl Layout {
             self.fixed |= HIGH_HALVES;
         }
         if op.has(Flags::EIGHT_BIT) {
-            self.eight_bit(op);
+            self.eight_bit(op, own, target);
         }
         if encoding.is_vmem() && target.has(Feature::ScopeBits) {
             self.modifier_if(op.sources().is_empty(), Field::GLC, 14);
@@ -38,15 +51,28 @@ impl Layout {
         }
     }
 
-    fn eight_bit(&mut self, op: Op) {
-        let mut absent = Field::DST_SEL.mask() | Field::DST_UNUSED.mask() | Field::SEXT.mask();
-        // A byte of the def takes two bits to choose, and a half one.
-        let idle = if matches!(op, Op::V_CVT_SR_FP8_F32 | Op::V_CVT_SR_BF8_F32) { 2 } else { 3 };
-        (0..idle).for_each(|bit| absent |= Field::OP_SEL.bit(bit).mask());
+    fn eight_bit(&mut self, op: Op, encoding: Encoding, target: &Target) {
+        let mut absent = Field::DST_SEL.mask()
+            | Field::DST_UNUSED.mask()
+            | Field::SEXT.mask()
+            | Field::OP_SEL.mask();
+        if !target.has(Feature::Sdwa) {
+            absent |= Field::CLAMP.mask() | Field::OMOD.mask();
+        }
         let is_whole = |(field, _): &&(Field, u32)| field.mask() == Field::DST_SEL.mask();
         if let Some(&(field, bit)) = self.modifiers.iter().find(is_whole) {
             self.fixed |= Bits(bit, field.width()).place(Select::Dword as u32);
         }
         self.modifiers.retain(|(field, _)| field.mask() & absent != field.mask());
+        if encoding == Encoding::Vop3
+            && !(op.encoding() == Encoding::Vop1 && target.has(Feature::Sdwa))
+        {
+            let [source, def] = op.part_selects();
+            let first =
+                if op.encoding() == Encoding::Vop1 && source == 3 { [12, 11] } else { [11, 12] };
+            for (bit, place) in first.into_iter().chain([13, 14]).enumerate() {
+                self.modifier_if((source | def) >> bit & 1 != 0, Field::OP_SEL.bit(bit), place);
+            }
+        }
     }
 }

@@ -10,6 +10,28 @@ impl Layout {
         self.modifiers.extend([(Field::UNNORMALIZED, 12), (Field::LAYERED, 14), (Field::SLC, 25)]);
     }
 
+    pub(super) fn gfx10_image(&mut self, op: Op) {
+        self.image(op, 53, 13, 63);
+        self.modifiers.extend([
+            (Field::SHAPE, 3),
+            (Field::DLC, 7),
+            (Field::UNNORMALIZED, 12),
+            (Field::SLC, 25),
+        ]);
+    }
+
+    pub(super) fn gfx12_image(&mut self, op: Op) {
+        let (data, samples) = (Slot::Vgpr(32), op.has(Flags::SAMPLES));
+        self.operands(&[data], &[data][..usize::from(op.has(Flags::MAY_STORE))]);
+        self.sources.extend([Slot::AddressField(0, 64), super::gfx12::RESOURCE]);
+        self.sources.extend(samples.then_some(Slot::Code(Bits(55, 9))));
+        self.sources
+            .extend((1..).zip([72, 80, 88, 56]).map(|(part, bit)| Slot::AddressField(part, bit)));
+        self.modifiers.extend([(Field::SHAPE, 0), (Field::CHANNELS, 22)]);
+        self.modifier_if(!op.has(Flags::ATOMIC) && op != Op::IMAGE_GET_RESINFO, Field::HALVES, 5);
+        self.modifier_if(samples, Field::UNNORMALIZED, 13);
+    }
+
     pub(super) fn gfx11_image(&mut self, op: Op) {
         self.image(op, 58, 14, 17);
         self.modifiers.extend([

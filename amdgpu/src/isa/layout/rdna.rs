@@ -5,8 +5,10 @@ use std::ops::Range;
 use super::{Bits, DPP_CODE, DPP8_CODES, Format, LONG_SRC0, Layout, SADDR, SMEM_OFFSET};
 use super::{SMEM_SOFFSET, Slot, row};
 use crate::isa::modifiers::Field;
-use crate::isa::register::{EXEC_CODE, NULL_CODE};
+use crate::isa::register::EXEC_CODE;
 use crate::isa::{Dpp, Encoding, Flags, Modifiers, Op};
+
+pub(super) const NULL_CODE: u32 = 124;
 
 pub(super) const FORMATS: [Format; 18] = [
     row(Encoding::Sop1, 0xff80_0000, 0xbe80_0000, Bits(8, 8), 1),
@@ -35,6 +37,16 @@ pub(super) const PROMOTED: [(Encoding, Range<u16>); 3] =
 impl Layout {
     /// Amends the layout that gfx9 would give a vector ALU instruction in this encoding.
     pub(super) fn rdna_vector(&mut self, op: Op, encoding: Encoding, modifiers: Modifiers) {
+        self.lanes_and_exec(op, encoding, modifiers);
+        match encoding {
+            Encoding::Vop3p => {}
+            Encoding::Vop3 => self.long_halves(op),
+            _ => self.short_halves(op),
+        }
+    }
+
+    /// What every RDNA has of that.
+    pub(super) fn lanes_and_exec(&mut self, op: Op, encoding: Encoding, modifiers: Modifiers) {
         let long = matches!(encoding, Encoding::Vop3 | Encoding::Vop3p);
         if let Some(dpp) = modifiers.dpp() {
             if long {
@@ -46,11 +58,6 @@ impl Layout {
         if op.has(Flags::WRITES_EXEC) {
             self.defs[0] = Slot::Exec;
             self.fixed |= if long { EXEC_CODE.into() } else { 0 };
-        }
-        match encoding {
-            Encoding::Vop3p => {}
-            Encoding::Vop3 => self.long_halves(op),
-            _ => self.short_halves(op),
         }
     }
 
@@ -71,10 +78,9 @@ impl Layout {
     }
 
     /// Each 16-bit operand has its bit of `op_sel`, and no other has.
-    fn long_halves(&mut self, op: Op) {
+    pub(super) fn long_halves(&mut self, op: Op) {
         self.modifiers.retain(|(field, _)| field.mask() & Field::OP_SEL.mask() == 0);
-        let permutes = matches!(op, Op::V_PERMLANE16_B32 | Op::V_PERMLANEX16_B32);
-        let present = if permutes { 0b11 } else { op.half_operands() };
+        let present = if op.permutes_rows() { 0b11 } else { op.half_operands() };
         for index in 0..4 {
             self.modifier_if(
                 present >> index & 1 != 0,
@@ -86,10 +92,11 @@ impl Layout {
 
     /// The top bit of a 16-bit operand's VGPR number picks the half.
     fn short_halves(&mut self, op: Op) {
+        let halves = op.half_operands() | u8::from(op.has(Flags::SOURCE_WORD));
         let sources = self.sources.iter_mut().enumerate().take(3);
         for (index, slot) in sources.chain(self.defs.first_mut().map(|def| (3, def))) {
             match *slot {
-                _ if op.half_operands() >> index & 1 == 0 => {}
+                _ if halves >> index & 1 == 0 => {}
                 Slot::Vgpr(bit) => {
                     *slot = Slot::LowVgpr(bit);
                     self.modifiers.push((Field::OP_SEL.bit(index), bit + 7));

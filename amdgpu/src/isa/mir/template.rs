@@ -158,13 +158,12 @@ impl Variant {
 impl Template {
     /// Whether the instruction is written as LLVM writes it, and not with our own operands.
     pub fn exists(op: Op, modifiers: Modifiers) -> bool {
-        let is_sparse = op.has(Flags::MFMA) && op.sources().len() == 4;
         let mut operands = op.defs().iter().chain(op.sources());
         let is_wide_dpp =
             modifiers.form() == Form::Dpp && operands.any(|ty| ty.dwords > 1 && !ty.is_mask());
         !(op.encoding() == Encoding::Mimg
-            || op.has(Flags::TYPED | Flags::TO_LDS)
-            || is_sparse
+            || op.has(Flags::TYPED | Flags::TO_LDS | Flags::OWN_SPELLING)
+            || op.is_sparse()
             || is_wide_dpp)
     }
 

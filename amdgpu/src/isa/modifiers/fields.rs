@@ -78,6 +78,7 @@ impl Field {
     pub const SLC: Self = field(Memory, 54, 1);
     pub const OFFEN: Self = field(Memory, 55, 1);
     pub const IDXEN: Self = field(Memory, 56, 1);
+    pub const ENGINE: Self = field(Memory, 57, 1);
     pub const SC1: Self = field(Memory, 58, 1);
     pub const DLC: Self = field(Memory, 62, 1);
 

@@ -13,6 +13,8 @@ bitflags::bitflags! {
         const GLC = 1;
         const SLC = 1 << 1;
         const DLC = 1 << 2;
+        /// The low bit of a scope. By itself it is the shader engine, which holds a workgroup.
+        const ENGINE = 1 << 3;
         const SC1 = 1 << 4;
     }
 }
@@ -22,10 +24,16 @@ impl Cache {
     pub const SC0: Self = Self::GLC;
     pub const NT: Self = Self::SLC;
 
-    const FIELDS: [(Self, Field); 4] = [
+    /// With [`crate::Feature::HintsAndScopes`], three bits are a temporal hint and two a scope.
+    pub const NONTEMPORAL: Self = Self::GLC;
+    pub const DEVICE: Self = Self::SC1;
+    pub const SYSTEM: Self = Self::DEVICE.union(Self::ENGINE);
+
+    const FIELDS: [(Self, Field); 5] = [
         (Self::GLC, Field::GLC),
         (Self::SLC, Field::SLC),
         (Self::DLC, Field::DLC),
+        (Self::ENGINE, Field::ENGINE),
         (Self::SC1, Field::SC1),
     ];
 }

@@ -2,14 +2,14 @@
 
 use super::cursor::Cursor;
 use super::{Result, Shape, fault, fields};
-use crate::Target;
 use crate::isa::spelling::{OUTPUT_SCALES, SELECTS, UNUSED, cache_names, dpp_control};
-use crate::isa::spelling::{SHAPE_PREFIX, SHAPES};
+use crate::isa::spelling::{SCOPES, SHAPE_PREFIX, SHAPES, hint_name};
 use crate::isa::{
     Cache, Dpp, Encoding, Flags, Form, Illegal, Lanes, Matrix, Memory, Modifiers, Op, Rows, Sdwa,
     Select, Unused,
 };
 use crate::isa::{Image, formats};
+use crate::{Feature, Target};
 
 /// The numbers that `dpp_ctrl` can have.
 const DPP_CONTROLS: std::ops::Range<u16> = 0x100..0x170;
@@ -27,6 +27,7 @@ pub(super) struct Stated {
     fetch_inactive: bool,
     /// An atomic operation is to give the old value.
     pub returns: bool,
+    /// A format, or a truth table.
     pub format: Option<u8>,
     pub to_lds: bool,
     image: Option<Image>,
@@ -59,6 +60,7 @@ impl Stated {
 
     fn flag(&mut self, name: &str, op: Op, target: &Target) -> bool {
         let bit = cache_names(op, target).into_iter().find(|it| it.1 == name).map(|it| it.0);
+        let bit = bit.filter(|_| !target.has(Feature::HintsAndScopes));
         match (name, bit) {
             (_, Some(Cache::GLC)) if op.has(Flags::ATOMIC) && op.encoding().is_vmem() => {
                 self.returns = true;
@@ -93,6 +95,35 @@ impl Stated {
         match name {
             "offset" if op.has(Flags::TWO_OFFSETS) || op.encoding() == Encoding::Mimg => {
                 return Ok(None);
+            }
+            "th" if target.has(Feature::HintsAndScopes) => {
+                let named = |cache: &Cache| {
+                    hint_name(op, *cache)
+                        .is_some_and(|it| it.eq_ignore_ascii_case(cursor.peek_word()))
+                };
+                let Some(cache) = (0..32).map(Cache::from_bits_truncate).find(named) else {
+                    return cursor.expected("a temporal hint");
+                };
+                let mut hint = cache - Cache::SYSTEM;
+                if op.has(Flags::ATOMIC) {
+                    self.returns = hint.contains(Cache::GLC);
+                    hint.remove(Cache::GLC);
+                }
+                self.memory.get_or_insert_default().cache |= hint;
+                cursor.word();
+            }
+            "scope" if target.has(Feature::HintsAndScopes) => {
+                let scope = cursor.one_of(&SCOPES, "a scope")? as u8;
+                self.memory.get_or_insert_default().cache |= Cache::from_bits_truncate(scope << 3);
+            }
+            "bitop3" if op.has(Flags::TRUTH_TABLE) => {
+                self.format = Some(cursor.integer_in(0..=255)? as u8)
+            }
+            "index_key" if op.is_sparse() => {
+                self.common = common.with_op_sel(cursor.integer_in(0..=3)? as u8)
+            }
+            "byte_sel" if let Some(low) = op.byte_select(target) => {
+                self.common = common.with_op_sel((cursor.integer_in(0..=3)? as u8) << low);
             }
             "dmask" => {
                 self.image.get_or_insert_default().channels = cursor.integer_in(0..=15)? as u8
@@ -129,7 +160,8 @@ impl Stated {
             }
             "op_sel_hi" => {
                 let listed = cursor.packed_list(1, 3)?.0 as u8;
-                let absent = 0b111 << op.sources().len().min(3) & 0b111;
+                let absent =
+                    0b111 << if op.is_scaled() { 2 } else { op.sources().len().min(3) } & 0b111;
                 (self.common, self.has_op_sel_hi) = (common.with_op_sel_hi(listed | absent), true);
             }
             "mul" | "div" => {
@@ -211,7 +243,11 @@ impl Stated {
         };
         let is_mixed =
             op.encoding() == Encoding::Vop3p && op.has(Flags::MIX) && !self.has_op_sel_hi;
-        let common = if is_mixed { self.common.with_op_sel_hi(0) } else { self.common };
+        let common = match self.common {
+            common if is_mixed => common.with_op_sel_hi(0),
+            common if op.is_scaled() && !self.has_op_sel_hi => common.with_op_sel_hi(0b100),
+            common => common,
+        };
         Ok(Modifiers::from_bits(group.bits() | common.bits()))
     }
 }

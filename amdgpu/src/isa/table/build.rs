@@ -161,7 +161,7 @@ impl Spec {
 }
 
 const fn is_half(ty: OperandType) -> bool {
-    ty.value.bits() == 16 && !matches!(ty.kind, Kind::Literal)
+    ty.value.bits() == 16 && matches!(ty.kind, Kind::Any | Kind::Vector)
 }
 
 const fn has_value(types: &[OperandType], value: Value) -> bool {

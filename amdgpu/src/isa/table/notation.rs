@@ -15,6 +15,7 @@ types! {
     S32 = Scalar Int32 1;
     S64 = Scalar Int64 2;
     SI64 = Scalar Signed64 2;
+    S96 = Scalar Tuple 3;
     S128 = Scalar Tuple 4;
     S256 = Scalar Tuple 8;
     S512 = Scalar Tuple 16;
@@ -45,6 +46,7 @@ types! {
     VBF16 = Vector Bf16 1;
     V96 = Vector Tuple 3;
     V128 = Vector Tuple 4;
+    V192 = Vector Tuple 6;
     V256 = Vector Tuple 8;
 
     K32 = Literal Int32 1;
@@ -58,6 +60,8 @@ types! {
 
 pub(super) const SREG32: OperandType = S32.in_register();
 pub(super) const SREG64: OperandType = S64.in_register();
+/// The number of a barrier: an inline constant, or M0.
+pub(super) const BARRIER: OperandType = S32;
 pub(super) const OPT_S32: OperandType = S32.or_off();
 pub(super) const OPT_S64: OperandType = S64.or_off();
 pub(super) const OPT_VB32: OperandType = VB32.or_off();

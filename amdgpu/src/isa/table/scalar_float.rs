@@ -7,8 +7,8 @@ rows! {
 
     S_ADD_F32                   [Gfx11: 0x40] Sop2 if ScalarFloat [SF32] <- [SF32, SF32] COMMUTABLE;
     S_SUB_F32                   [Gfx11: 0x41] Sop2 if ScalarFloat [SF32] <- [SF32, SF32];
-    S_MIN_F32                   [Gfx11: 0x42] Sop2 if ScalarFloat [SF32] <- [SF32, SF32] COMMUTABLE;
-    S_MAX_F32                   [Gfx11: 0x43] Sop2 if ScalarFloat [SF32] <- [SF32, SF32] COMMUTABLE;
+    S_MIN_F32                   [Gfx11: 0x42, Gfx12: 0x42 as S_MIN_NUM_F32] Sop2 if ScalarFloat [SF32] <- [SF32, SF32] COMMUTABLE;
+    S_MAX_F32                   [Gfx11: 0x43, Gfx12: 0x43 as S_MAX_NUM_F32] Sop2 if ScalarFloat [SF32] <- [SF32, SF32] COMMUTABLE;
     S_MUL_F32                   [Gfx11: 0x44] Sop2 if ScalarFloat [SF32] <- [SF32, SF32] COMMUTABLE;
     S_FMAAK_F32                 [Gfx11: 0x45] Sop2 if ScalarFloat [SF32] <- [SF32, SF32, KF32] COMMUTABLE;
     S_FMAMK_F32                 [Gfx11: 0x46] Sop2 if ScalarFloat [SF32] <- [SF32, KF32, SF32];
@@ -16,8 +16,8 @@ rows! {
     S_CVT_PK_RTZ_F16_F32        [Gfx11: 0x48] Sop2 if ScalarFloat [S32] <- [SF32, SF32];
     S_ADD_F16                   [Gfx11: 0x49] Sop2 if ScalarFloat [SF16] <- [SF16, SF16] COMMUTABLE;
     S_SUB_F16                   [Gfx11: 0x4a] Sop2 if ScalarFloat [SF16] <- [SF16, SF16];
-    S_MIN_F16                   [Gfx11: 0x4b] Sop2 if ScalarFloat [SF16] <- [SF16, SF16] COMMUTABLE;
-    S_MAX_F16                   [Gfx11: 0x4c] Sop2 if ScalarFloat [SF16] <- [SF16, SF16] COMMUTABLE;
+    S_MIN_F16                   [Gfx11: 0x4b, Gfx12: 0x4b as S_MIN_NUM_F16] Sop2 if ScalarFloat [SF16] <- [SF16, SF16] COMMUTABLE;
+    S_MAX_F16                   [Gfx11: 0x4c, Gfx12: 0x4c as S_MAX_NUM_F16] Sop2 if ScalarFloat [SF16] <- [SF16, SF16] COMMUTABLE;
     S_MUL_F16                   [Gfx11: 0x4d] Sop2 if ScalarFloat [SF16] <- [SF16, SF16] COMMUTABLE;
     S_FMAC_F16                  [Gfx11: 0x4e] Sop2 if ScalarFloat [SF16] <- [SF16, SF16, SF16.tied()] COMMUTABLE;
 
@@ -65,4 +65,9 @@ rows! {
     S_CMP_NLE_F16               [Gfx11: 0x5c] Sopc if ScalarFloat [] <- [SF16, SF16] WRITES_SCC => S_CMP_NGE_F16;
     S_CMP_NEQ_F16               [Gfx11: 0x5d] Sopc if ScalarFloat [] <- [SF16, SF16] COMMUTABLE WRITES_SCC;
     S_CMP_NLT_F16               [Gfx11: 0x5e] Sopc if ScalarFloat [] <- [SF16, SF16] WRITES_SCC => S_CMP_NGT_F16;
+
+    S_MINIMUM_F32               [Gfx12: 0x4f] Sop2 [SF32] <- [SF32, SF32] COMMUTABLE OWN_SPELLING;
+    S_MAXIMUM_F32               [Gfx12: 0x50] Sop2 [SF32] <- [SF32, SF32] COMMUTABLE OWN_SPELLING;
+    S_MINIMUM_F16               [Gfx12: 0x51] Sop2 [SF16] <- [SF16, SF16] COMMUTABLE OWN_SPELLING;
+    S_MAXIMUM_F16               [Gfx12: 0x52] Sop2 [SF16] <- [SF16, SF16] COMMUTABLE OWN_SPELLING;
 }
