@@ -106,7 +106,16 @@ pub(super) fn with_word(code: u8, word: &str, target: &Target) -> Option<u8> {
     let word = word.to_ascii_uppercase();
     let layout = |name: &str| (1..).zip(LAYOUTS).find(|it| it.1.0 == name).map(|it| it.0);
     let number = |name: &str| NUMBERS.iter().find(|it| it.1 == name).map(|it| it.0);
-    if target.has(Feature::UnifiedFormats) {
+    let is_unified = target.has(Feature::UnifiedFormats);
+    // LLVM also has names for the codes that mean nothing.
+    match (word.as_str(), is_unified) {
+        ("BUF_FMT_INVALID", true) => return Some(0),
+        ("BUF_DATA_FORMAT_INVALID", false) => return Some(code & !15),
+        ("BUF_DATA_FORMAT_RESERVED_15", false) => return Some(code | 15),
+        ("BUF_NUM_FORMAT_RESERVED_6", false) => return Some(code & 15 | 6 << 4),
+        _ => {}
+    }
+    if is_unified {
         let (sizes, kind) = word.strip_prefix("BUF_FMT_")?.rsplit_once('_')?;
         let format = Format { layout: layout(sizes)?, number: number(kind)? };
         Format::all().any(|it| it == format).then(|| format.code(target))

@@ -139,7 +139,8 @@ impl MachineInst {
                     && sizes.iter().copied().eq(parts.take(sizes.len()))
             }
             false if has_shapes => total == wanted,
-            false => (wanted..=op.image_address(ImageShape::Volume).1.max(4)).contains(&total),
+            // The encoding does not hold the length, so disassemblers print the least that they know.
+            false => (1..=op.image_address(ImageShape::Volume).1.max(4)).contains(&total),
         };
         let first = usize::from(op.has(Flags::MAY_STORE));
         let is_odd = |source: Operand| source.reg().is_some_and(|reg| reg.index() % 2 != 0);

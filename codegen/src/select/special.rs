@@ -108,6 +108,8 @@ impl Selector<'_> {
             }
             // The volatile lines go with all the others.
             DcacheInvVol => (Op::S_DCACHE_INV, None),
+            // Without scalar stores there is nothing to write back.
+            DcacheWb | DcacheWbVol if !Op::S_DCACHE_WB.exists(self.out.target) => return Some(()),
             DcacheWb => (Op::S_DCACHE_WB, None),
             DcacheWbVol => (Op::S_DCACHE_WB_VOL, None),
             WbInvL1 => (Op::BUFFER_WBINVL1, None),

@@ -79,6 +79,12 @@ fn each_shape_is_loaded_and_is_zero_outside() {
 }
 
 #[test]
+fn an_address_of_four_registers_is_sampled() {
+    let body = "%r = call <4 x float> @.image.sample.l.3d(i32 15, float %u, float %v, float %w, float 0.0, SAMPLER)";
+    check_floats(body, "4x3x2", "nearest", |[x, y, z]| texel(x, y, z));
+}
+
+#[test]
 fn chosen_channels_come_side_by_side_as_floats_or_halves() {
     for (ty, widen) in [("float", "bitcast"), ("half", "fpext")] {
         let body = format!(

@@ -78,12 +78,14 @@ fn verify_branches(function: &Function) -> Result<(), Error> {
 struct StandIns<'a> {
     function: &'a Function,
     target: &'a Target,
-    seen: SmallVec<[Reg; 6]>,
+    seen: SmallVec<[(Reg, u16); 6]>,
+    /// The first free SGPR and VGPR.
+    next: [u16; 2],
 }
 
 impl<'a> StandIns<'a> {
     fn new(function: &'a Function, target: &'a Target) -> Self {
-        Self { function, target, seen: SmallVec::new() }
+        Self { function, target, seen: SmallVec::new(), next: [0; 2] }
     }
 
     fn lower(mut self, inst: Inst, op: Op) -> Option<MachineInst> {
@@ -129,11 +131,6 @@ impl<'a> StandIns<'a> {
             mir::Operand::Reg(reg) => (reg, 0, u8::try_from(self.function.ty(reg).dwords()).ok()?),
             _ => return physical(operand),
         };
-        let number = self.seen.iter().position(|&seen| seen == reg).unwrap_or_else(|| {
-            self.seen.push(reg);
-            self.seen.len() - 1
-        });
-        let number = u16::from(u8::try_from(number).ok()?);
         let vector = match self.function.bank(reg) {
             Bank::None if self.function.is_undef(reg) => {
                 matches!(ty.kind, Kind::Vector | Kind::Any)
@@ -141,10 +138,15 @@ impl<'a> StandIns<'a> {
             Bank::None => return None,
             bank => bank == Bank::Vgpr,
         };
-        let first = if vector { 40 } else { 16 } * number + u16::from(offset);
-        Some(
-            if vector { PhysReg::vgpr(32 + first, dwords) } else { PhysReg::sgpr(first, dwords) }
-                .into(),
-        )
+        // Each register stands behind the last one of its file, aligned as any tuple needs it.
+        let whole = self.seen.iter().find(|it| it.0 == reg).map(|it| it.1).unwrap_or_else(|| {
+            let size = self.function.ty(reg).dwords().max(2).next_multiple_of(4) as u16;
+            let next = &mut self.next[usize::from(vector)];
+            let first = std::mem::replace(next, *next + size);
+            self.seen.push((reg, first));
+            first
+        });
+        let place = if vector { PhysReg::vgpr } else { PhysReg::sgpr };
+        Some(place(whole + u16::from(offset), dwords).into())
     }
 }
