@@ -91,7 +91,8 @@ impl Target {
             Dead | SetInactive | StackSave => PER_LANE,
             WriteLane | InverseBallot | MbcntLo | MbcntHi | DsPermute | DsSwizzle | MovDpp
             | UpdateDpp | MovDpp8 | Permlane16 | PermlaneX16 => PER_LANE,
-            _ if intrinsic.is_wmma() || intrinsic.is_mfma() => PER_LANE,
+            Permlane16Var | PermlaneX16Var | Permlane16Swap | Permlane32Swap => PER_LANE,
+            _ if intrinsic.is_wmma() || intrinsic.is_mfma() || intrinsic.transposes() => PER_LANE,
             _ => Inherited,
         }
     }

@@ -47,6 +47,10 @@ impl Options {
 
     pub(crate) fn version(&self) -> Result<CodeObjectVersion, Error> {
         let number = self.code_object_version;
+        if number < 6 && self.target.has(wavelift_amdgpu::Feature::Generic) {
+            let what = format!("code object version {number} for a generic target, which needs 6,");
+            return Err(Error::unsupported(SourceLoc::UNKNOWN, what));
+        }
         CodeObjectVersion::from_number(number.into()).ok_or_else(|| {
             Error::unsupported(SourceLoc::UNKNOWN, format!("code object version {number}"))
         })

@@ -9,6 +9,10 @@ const CONVERGENT: u8 = 2;
 const EFFECT: u8 = 4;
 /// No memory access may move across it.
 const BARRIER: u8 = 8 | EFFECT;
+/// Is the instruction of its own name. Operands of any type are whole dwords, or tuples of them.
+const NAMESAKE: u8 = 16;
+/// Loads a tile, and hands its elements to other lanes than their addresses came from.
+const TRANSPOSES: u8 = 32 | CONVERGENT | BARRIER;
 /// Multiplies tiles that are spread over a wave.
 const WMMA: u8 = 64 | CONVERGENT;
 const MFMA: u8 = 128 | CONVERGENT;
@@ -72,6 +76,18 @@ intrinsics! {
     WaveBarrier "wave.barrier" 0 CONVERGENT | BARRIER;
     SchedBarrier "sched.barrier" 1 CONVERGENT | BARRIER;
     Waitcnt "s.waitcnt" 1 BARRIER;
+    BarrierSignal "s.barrier.signal" 1 CONVERGENT | BARRIER;
+    BarrierWait "s.barrier.wait" 1 CONVERGENT | BARRIER;
+    WaitLoads "s.wait.loadcnt" 1 BARRIER;
+    WaitStores "s.wait.storecnt" 1 BARRIER;
+    WaitLds "s.wait.dscnt" 1 BARRIER;
+    WaitSamples "s.wait.samplecnt" 1 BARRIER;
+    WaitRays "s.wait.bvhcnt" 1 BARRIER;
+    WaitExports "s.wait.expcnt" 1 BARRIER;
+    WaitScalars "s.wait.kmcnt" 1 BARRIER;
+    AsyncMark "asyncmark" 0 BARRIER;
+    WaitAsyncMark "wait.asyncmark" 1 BARRIER;
+    SleepVar "s.sleep.var" 1 EFFECT;
     Sleep "s.sleep" 1 EFFECT;
     SetPrio "s.setprio" 1 EFFECT;
     Nop "s.nop" 1 EFFECT;
@@ -114,6 +130,10 @@ intrinsics! {
     Permlane16 "permlane16" 6 CONVERGENT;
     PermlaneX16 "permlanex16" 6 CONVERGENT;
     Permlane64 "permlane64" 1 CONVERGENT;
+    Permlane16Var "permlane16.var" 5 CONVERGENT;
+    PermlaneX16Var "permlanex16.var" 5 CONVERGENT;
+    Permlane16Swap "permlane16.swap" 4 CONVERGENT;
+    Permlane32Swap "permlane32.swap" 4 CONVERGENT;
     WaveShuffle "wave.shuffle" 2 CONVERGENT;
     SetInactive "set.inactive" 2 CONVERGENT;
     WholeWave "strict.wwm" 1 CONVERGENT;
@@ -130,6 +150,22 @@ intrinsics! {
     WmmaBf16Tied "wmma.bf16.16x16x16.bf16.tied" 4 WMMA;
     WmmaIu8 "wmma.i32.16x16x16.iu8" 6 WMMA;
     WmmaIu4 "wmma.i32.16x16x16.iu4" 6 WMMA;
+    WmmaF32x16x16x16Fp8Fp8 "wmma.f32.16x16x16.fp8.fp8" 3 WMMA;
+    WmmaF32x16x16x16Fp8Bf8 "wmma.f32.16x16x16.fp8.bf8" 3 WMMA;
+    WmmaF32x16x16x16Bf8Fp8 "wmma.f32.16x16x16.bf8.fp8" 3 WMMA;
+    WmmaF32x16x16x16Bf8Bf8 "wmma.f32.16x16x16.bf8.bf8" 3 WMMA;
+    WmmaI32x16x16x32Iu4 "wmma.i32.16x16x32.iu4" 6 WMMA;
+    SwmmacF32x16x16x32F16 "swmmac.f32.16x16x32.f16" 4 WMMA;
+    SwmmacF32x16x16x32Bf16 "swmmac.f32.16x16x32.bf16" 4 WMMA;
+    SwmmacF16x16x16x32F16 "swmmac.f16.16x16x32.f16" 4 WMMA;
+    SwmmacBf16x16x16x32Bf16 "swmmac.bf16.16x16x32.bf16" 4 WMMA;
+    SwmmacF32x16x16x32Fp8Fp8 "swmmac.f32.16x16x32.fp8.fp8" 4 WMMA;
+    SwmmacF32x16x16x32Fp8Bf8 "swmmac.f32.16x16x32.fp8.bf8" 4 WMMA;
+    SwmmacF32x16x16x32Bf8Fp8 "swmmac.f32.16x16x32.bf8.fp8" 4 WMMA;
+    SwmmacF32x16x16x32Bf8Bf8 "swmmac.f32.16x16x32.bf8.bf8" 4 WMMA;
+    SwmmacI32x16x16x32Iu8 "swmmac.i32.16x16x32.iu8" 7 WMMA;
+    SwmmacI32x16x16x32Iu4 "swmmac.i32.16x16x32.iu4" 7 WMMA;
+    SwmmacI32x16x16x64Iu4 "swmmac.i32.16x16x64.iu4" 7 WMMA;
 
     MfmaF32x32x32x1F32 "mfma.f32.32x32x1f32" 6 MFMA;
     MfmaF32x16x16x1F32 "mfma.f32.16x16x1f32" 6 MFMA;
@@ -184,6 +220,94 @@ intrinsics! {
     SmfmacF32x32x32x32Bf8Fp8 "smfmac.f32.32x32x32.bf8.fp8" 6 MFMA;
     SmfmacF32x32x32x32Fp8Bf8 "smfmac.f32.32x32x32.fp8.bf8" 6 MFMA;
     SmfmacF32x32x32x32Fp8Fp8 "smfmac.f32.32x32x32.fp8.fp8" 6 MFMA;
+    MfmaF32x16x16x32F16 "mfma.f32.16x16x32.f16" 6 MFMA;
+    MfmaF32x32x32x16F16 "mfma.f32.32x32x16.f16" 6 MFMA;
+    MfmaF32x16x16x32Bf16 "mfma.f32.16x16x32.bf16" 6 MFMA;
+    MfmaF32x32x32x16Bf16 "mfma.f32.32x32x16.bf16" 6 MFMA;
+    MfmaI32x16x16x64I8 "mfma.i32.16x16x64.i8" 6 MFMA;
+    MfmaI32x32x32x32I8 "mfma.i32.32x32x32.i8" 6 MFMA;
+    MfmaScaleF32x16x16x128F8f6f4 "mfma.scale.f32.16x16x128.f8f6f4" 9 MFMA;
+    MfmaScaleF32x32x32x64F8f6f4 "mfma.scale.f32.32x32x64.f8f6f4" 9 MFMA;
+    SmfmacF32x16x16x64F16 "smfmac.f32.16x16x64.f16" 6 MFMA;
+    SmfmacF32x32x32x32F16 "smfmac.f32.32x32x32.f16" 6 MFMA;
+    SmfmacF32x16x16x64Bf16 "smfmac.f32.16x16x64.bf16" 6 MFMA;
+    SmfmacF32x32x32x32Bf16 "smfmac.f32.32x32x32.bf16" 6 MFMA;
+    SmfmacI32x16x16x128I8 "smfmac.i32.16x16x128.i8" 6 MFMA;
+    SmfmacI32x32x32x64I8 "smfmac.i32.32x32x64.i8" 6 MFMA;
+    SmfmacF32x16x16x128Fp8Fp8 "smfmac.f32.16x16x128.fp8.fp8" 6 MFMA;
+    SmfmacF32x16x16x128Fp8Bf8 "smfmac.f32.16x16x128.fp8.bf8" 6 MFMA;
+    SmfmacF32x16x16x128Bf8Fp8 "smfmac.f32.16x16x128.bf8.fp8" 6 MFMA;
+    SmfmacF32x16x16x128Bf8Bf8 "smfmac.f32.16x16x128.bf8.bf8" 6 MFMA;
+    SmfmacF32x32x32x64Fp8Fp8 "smfmac.f32.32x32x64.fp8.fp8" 6 MFMA;
+    SmfmacF32x32x32x64Fp8Bf8 "smfmac.f32.32x32x64.fp8.bf8" 6 MFMA;
+    SmfmacF32x32x32x64Bf8Fp8 "smfmac.f32.32x32x64.bf8.fp8" 6 MFMA;
+    SmfmacF32x32x32x64Bf8Bf8 "smfmac.f32.32x32x64.bf8.bf8" 6 MFMA;
+
+    DsReadTr4B64 "ds.read.tr4.b64" 1 TRANSPOSES;
+    DsReadTr6B96 "ds.read.tr6.b96" 1 TRANSPOSES;
+    DsReadTr8B64 "ds.read.tr8.b64" 1 TRANSPOSES;
+    DsReadTr16B64 "ds.read.tr16.b64" 1 TRANSPOSES;
+    GlobalLoadTrB64 "global.load.tr.b64" 1 TRANSPOSES;
+    GlobalLoadTrB128 "global.load.tr.b128" 1 TRANSPOSES;
+
+    CvtScalef32PkFp8F32 "cvt.scalef32.pk.fp8.f32" 5 NAMESAKE;
+    CvtScalef32PkBf8F32 "cvt.scalef32.pk.bf8.f32" 5 NAMESAKE;
+    CvtScalef32SrFp8F32 "cvt.scalef32.sr.fp8.f32" 5 NAMESAKE;
+    CvtScalef32SrBf8F32 "cvt.scalef32.sr.bf8.f32" 5 NAMESAKE;
+    CvtScalef32PkF32Fp8 "cvt.scalef32.pk.f32.fp8" 3 NAMESAKE;
+    CvtScalef32PkF32Bf8 "cvt.scalef32.pk.f32.bf8" 3 NAMESAKE;
+    CvtScalef32F32Fp8 "cvt.scalef32.f32.fp8" 3 NAMESAKE;
+    CvtScalef32F32Bf8 "cvt.scalef32.f32.bf8" 3 NAMESAKE;
+    CvtScalef32PkFp4F32 "cvt.scalef32.pk.fp4.f32" 5 NAMESAKE;
+    CvtScalef32SrPkFp4F32 "cvt.scalef32.sr.pk.fp4.f32" 5 NAMESAKE;
+    CvtScalef32PkF32Fp4 "cvt.scalef32.pk.f32.fp4" 3 NAMESAKE;
+    CvtScalef32PkFp8F16 "cvt.scalef32.pk.fp8.f16" 4 NAMESAKE;
+    CvtScalef32PkBf8F16 "cvt.scalef32.pk.bf8.f16" 4 NAMESAKE;
+    CvtScalef32SrFp8F16 "cvt.scalef32.sr.fp8.f16" 5 NAMESAKE;
+    CvtScalef32SrBf8F16 "cvt.scalef32.sr.bf8.f16" 5 NAMESAKE;
+    CvtScalef32PkFp8Bf16 "cvt.scalef32.pk.fp8.bf16" 4 NAMESAKE;
+    CvtScalef32PkBf8Bf16 "cvt.scalef32.pk.bf8.bf16" 4 NAMESAKE;
+    CvtScalef32SrFp8Bf16 "cvt.scalef32.sr.fp8.bf16" 5 NAMESAKE;
+    CvtScalef32SrBf8Bf16 "cvt.scalef32.sr.bf8.bf16" 5 NAMESAKE;
+    CvtScalef32PkF16Fp8 "cvt.scalef32.pk.f16.fp8" 3 NAMESAKE;
+    CvtScalef32PkF16Bf8 "cvt.scalef32.pk.f16.bf8" 3 NAMESAKE;
+    CvtScalef32F16Fp8 "cvt.scalef32.f16.fp8" 5 NAMESAKE;
+    CvtScalef32F16Bf8 "cvt.scalef32.f16.bf8" 5 NAMESAKE;
+    CvtScalef32PkFp4F16 "cvt.scalef32.pk.fp4.f16" 4 NAMESAKE;
+    CvtScalef32PkFp4Bf16 "cvt.scalef32.pk.fp4.bf16" 4 NAMESAKE;
+    CvtScalef32SrPkFp4F16 "cvt.scalef32.sr.pk.fp4.f16" 5 NAMESAKE;
+    CvtScalef32SrPkFp4Bf16 "cvt.scalef32.sr.pk.fp4.bf16" 5 NAMESAKE;
+    CvtScalef32PkF16Fp4 "cvt.scalef32.pk.f16.fp4" 3 NAMESAKE;
+    CvtScalef32PkBf16Fp4 "cvt.scalef32.pk.bf16.fp4" 3 NAMESAKE;
+    CvtScalef32x2xpk16Fp6F32 "cvt.scalef32.2xpk16.fp6.f32" 3 NAMESAKE;
+    CvtScalef32x2xpk16Bf6F32 "cvt.scalef32.2xpk16.bf6.f32" 3 NAMESAKE;
+    CvtScalef32SrPk32Fp6F32 "cvt.scalef32.sr.pk32.fp6.f32" 3 NAMESAKE;
+    CvtScalef32SrPk32Bf6F32 "cvt.scalef32.sr.pk32.bf6.f32" 3 NAMESAKE;
+    CvtScalef32Pk32F32Fp6 "cvt.scalef32.pk32.f32.fp6" 2 NAMESAKE;
+    CvtScalef32Pk32F32Bf6 "cvt.scalef32.pk32.f32.bf6" 2 NAMESAKE;
+    CvtScalef32Pk32Fp6F16 "cvt.scalef32.pk32.fp6.f16" 2 NAMESAKE;
+    CvtScalef32Pk32Fp6Bf16 "cvt.scalef32.pk32.fp6.bf16" 2 NAMESAKE;
+    CvtScalef32Pk32Bf6F16 "cvt.scalef32.pk32.bf6.f16" 2 NAMESAKE;
+    CvtScalef32Pk32Bf6Bf16 "cvt.scalef32.pk32.bf6.bf16" 2 NAMESAKE;
+    CvtScalef32SrPk32Fp6F16 "cvt.scalef32.sr.pk32.fp6.f16" 3 NAMESAKE;
+    CvtScalef32SrPk32Fp6Bf16 "cvt.scalef32.sr.pk32.fp6.bf16" 3 NAMESAKE;
+    CvtScalef32SrPk32Bf6F16 "cvt.scalef32.sr.pk32.bf6.f16" 3 NAMESAKE;
+    CvtScalef32SrPk32Bf6Bf16 "cvt.scalef32.sr.pk32.bf6.bf16" 3 NAMESAKE;
+    CvtScalef32Pk32F16Fp6 "cvt.scalef32.pk32.f16.fp6" 2 NAMESAKE;
+    CvtScalef32Pk32Bf16Fp6 "cvt.scalef32.pk32.bf16.fp6" 2 NAMESAKE;
+    CvtScalef32Pk32F16Bf6 "cvt.scalef32.pk32.f16.bf6" 2 NAMESAKE;
+    CvtScalef32Pk32Bf16Bf6 "cvt.scalef32.pk32.bf16.bf6" 2 NAMESAKE;
+    CvtScalef32PkBf16Fp8 "cvt.scalef32.pk.bf16.fp8" 3 NAMESAKE;
+    CvtScalef32PkBf16Bf8 "cvt.scalef32.pk.bf16.bf8" 3 NAMESAKE;
+    CvtSrF16F32 "cvt.sr.f16.f32" 4 NAMESAKE;
+    CvtSrBf16F32 "cvt.sr.bf16.f32" 4 NAMESAKE;
+    PrngB32 "prng.b32" 1 NAMESAKE;
+    AshrPkI8I32 "ashr.pk.i8.i32" 3 NAMESAKE;
+    AshrPkU8I32 "ashr.pk.u8.i32" 3 NAMESAKE;
+    Dot4F32Fp8Fp8 "dot4.f32.fp8.fp8" 3 NAMESAKE;
+    Dot4F32Fp8Bf8 "dot4.f32.fp8.bf8" 3 NAMESAKE;
+    Dot4F32Bf8Fp8 "dot4.f32.bf8.fp8" 3 NAMESAKE;
+    Dot4F32Bf8Bf8 "dot4.f32.bf8.bf8" 3 NAMESAKE;
 
     Rcp "rcp" 1 PURE;
     Rsq "rsq" 1 PURE;
@@ -209,6 +333,7 @@ intrinsics! {
     SBfe "sbfe" 3 PURE;
     SFfbh "sffbh" 1 PURE;
     Perm "perm" 3 PURE;
+    Bitop3 "bitop3" 4 PURE;
     AlignByte "alignbyte" 3 PURE;
     MulU24 "mul.u24" 2 PURE;
     MulI24 "mul.i24" 2 PURE;
@@ -290,7 +415,8 @@ intrinsics! {
     /// The low halves of two dwords as one. Only the legaliser makes it and those below, which
     /// work on each half of a dword.
     PackHalves "pack.halves" 2 PURE;
-    PkFAdd "pk.add.f16" 2 PURE;
+        CvtPkBf16 "cvt.pk.bf16.f32" 2 NAMESAKE;
+PkFAdd "pk.add.f16" 2 PURE;
     PkFMul "pk.mul.f16" 2 PURE;
     PkFma "pk.fma.f16" 3 PURE;
     PkFMin "pk.min.f16" 2 PURE;
@@ -327,12 +453,28 @@ impl Intrinsic {
         self.traits() & MFMA == MFMA
     }
 
+    /// The instruction of its name does it, with the value that it keeps a part of last.
+    pub fn is_namesake(self) -> bool {
+        self.traits() & NAMESAKE != 0
+    }
+
+    /// A load that hands the elements to other lanes.
+    pub fn transposes(self) -> bool {
+        self.traits() & TRANSPOSES == TRANSPOSES
+    }
+
+    /// Whether a legal one has each vector as a tuple of dwords.
+    pub fn takes_tuples(self) -> bool {
+        self.is_wmma() || self.is_mfma() || self.is_namesake() || self.transposes()
+    }
+
     /// `None` if it gives any aggregate.
     pub(crate) fn results(self) -> Option<usize> {
         use Intrinsic::*;
         Some(match self {
             Dead => return None,
-            DivScale => 2,
+            DivScale | Permlane16Swap | Permlane32Swap => 2,
+            _ if self.transposes() => 1,
             MemTime | MemRealTime | SendMsgRtn | CycleCounter | SteadyCounter | GetReg
             | DsAppend | DsConsume | Pin | StackSave | EnterWholeWave | LeaveWholeWave => 1,
             _ => usize::from(!self.has_effect()),

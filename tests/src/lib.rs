@@ -49,8 +49,13 @@ impl Machine {
     pub const GFX942: Self = Self { gpu: "gfx942", features: "" };
     pub const GFX1100: Self = Self { gpu: "gfx1100", features: "" };
     pub const GFX1100_WAVE64: Self = Self { gpu: "gfx1100", features: "+wavefrontsize64" };
+    pub const GFX950: Self = Self { gpu: "gfx950", features: "" };
+    pub const GFX1030: Self = Self { gpu: "gfx1030", features: "" };
+    pub const GFX1030_WAVE64: Self = Self { gpu: "gfx1030", features: "+wavefrontsize64" };
+    pub const GFX1201: Self = Self { gpu: "gfx1201", features: "" };
+    pub const GFX1201_WAVE64: Self = Self { gpu: "gfx1201", features: "+wavefrontsize64" };
     /// One of each kind that code differs much between.
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 10] = [
         Self::GFX900,
         Self::GFX906,
         Self::GFX908,
@@ -58,6 +63,9 @@ impl Machine {
         Self::GFX942,
         Self::GFX1100,
         Self::GFX1100_WAVE64,
+        Self::GFX950,
+        Self::GFX1030,
+        Self::GFX1201,
     ];
 
     /// Compiles LLVM IR to a code object, with every check on.

@@ -239,6 +239,10 @@ pub enum Feature {
     FixedNanModes,
     /// A dual-issue pair of moves may read one bank.
     DualMovesShareBanks,
+    /// The flat scratch base is in hardware registers, which the kernel sets.
+    FlatScratchRegisters,
+    /// A clause may be of stores.
+    StoreClauses,
     /// It stands for several GPUs, and needs code object version 6.
     Generic,
 }

@@ -54,9 +54,16 @@ const COMMON: u128 = features(&[FmacF32, FastFmaF32, FmaMix, Cube, Xnor, Dot, Fm
     | features(&[Wave32, WorkgroupProcessors, BackOffBarrier]);
 
 /// What RDNA 3 brought, and RDNA 4 keeps.
-const LATER: u128 = features(&[True16, DualIssue, PackedFmacSplatsConstants, DotBf16])
-    | features(&[AtomicAddF32, AtomicAddF32Returns, FlatAtomicAddF32, AtomicDenormals])
-    | features(&[Vop3Dpp, NullBeforeM0, PackedWorkItemIds, ArchitectedFlatScratch, ReleasesVgprs]);
+const LATER: u128 =
+    features(&[True16, DualIssue, PackedFmacSplatsConstants, DotBf16, StoreClauses])
+        | features(&[AtomicAddF32, AtomicAddF32Returns, FlatAtomicAddF32, AtomicDenormals])
+        | features(&[
+            Vop3Dpp,
+            NullBeforeM0,
+            PackedWorkItemIds,
+            ArchitectedFlatScratch,
+            ReleasesVgprs,
+        ]);
 
 /// RDNA 2.
 const fn gfx10(name: &'static str, elf_mach: u32, more: &[Feature]) -> Gpu {
@@ -67,6 +74,7 @@ const fn gfx10(name: &'static str, elf_mach: u32, more: &[Feature]) -> Gpu {
         AllPackedFormats,
         CycleRegister,
         AtomicModeHazard,
+        FlatScratchRegisters,
     ]);
     rdna(name, elf_mach, &GFX10, false, own | features(more))
 }

@@ -44,8 +44,11 @@ impl Op {
         match (self, index) {
             (Op::V_READLANE_B32 | Op::V_WRITELANE_B32, 1) => inline().is_none(),
             (Op::S_BARRIER_SIGNAL, _) => !(-16..=64).contains(&bits),
-            // The amount is a 16-bit operand.
-            (Op::V_ALIGNBIT_B32 | Op::V_ALIGNBYTE_B32, 2) if target.has(Feature::NamedHalves) => {
+            // These are 16-bit operands.
+            (Op::V_ALIGNBIT_B32 | Op::V_ALIGNBYTE_B32, 2)
+            | (Op::V_CVT_PK_F32_FP8 | Op::V_CVT_PK_F32_BF8, 0)
+                if target.has(Feature::True16) =>
+            {
                 !(-16..=0xffff).contains(&(bits as i32))
             }
             (Op::V_PK_FMAC_F16, _) if target.has(Feature::PackedFmacSplatsConstants) => {

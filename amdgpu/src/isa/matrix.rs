@@ -1,7 +1,7 @@
 //! The shapes of the MFMA instructions, which compute `D = A * B + C` across a wave.
 
 use super::table::MATRIX_ROWS;
-use super::{Flags, MachineInst, Op, Timing};
+use super::{Flags, MachineInst, Matrix, Op, Timing};
 use crate::{Feature, Target};
 
 /// The kind of number in the factors.
@@ -94,15 +94,21 @@ impl Op {
     }
 }
 
-impl MachineInst {
+impl Matrix {
     /// With [`Flags::FORMAT_FIELDS`], the bits of an element of A or B. A lane has 32 of them.
-    pub fn factor_bits(&self, index: usize) -> u8 {
-        let matrix = self.modifiers.matrix();
-        match [matrix.cbsz, matrix.blgp][index] {
+    pub fn factor_bits(self, index: usize) -> u8 {
+        match [self.cbsz, self.blgp][index] {
             2 | 3 => 6,
             4 => 4,
             _ => 8,
         }
+    }
+}
+
+impl MachineInst {
+    /// See [`Matrix::factor_bits`].
+    pub fn factor_bits(&self, index: usize) -> u8 {
+        self.modifiers.matrix().factor_bits(index)
     }
 
     /// [`Op::matrix_passes`], which are doubled by a factor whose format field names 8 bits.

@@ -202,6 +202,11 @@ impl Op {
         row.defs.len == 1 && row.tied.is_some_and(|source| source + 1 == row.sources.len)
     }
 
+    /// Whether the waves of a workgroup meet at it, or it is one half of that.
+    pub fn is_barrier(self) -> bool {
+        matches!(self, Self::S_BARRIER | Self::S_BARRIER_SIGNAL | Self::S_BARRIER_WAIT)
+    }
+
     /// Whether it exchanges parts of two registers, each of which is a def and a source.
     pub fn swaps(self) -> bool {
         self.sources().first().is_some_and(|ty| ty.tied_to == Some(1))
@@ -308,7 +313,7 @@ impl Op {
         match form {
             Form::E64 => true,
             Form::E32 => short,
-            Form::Dpp if self == Self::V_FMAC_LEGACY_F32 && target.has(Feature::Vop3Dpp) => false,
+            Form::Dpp if self == Self::V_FMAC_LEGACY_F32 => false,
             Form::Dpp if self.has(Flags::EIGHT_BIT) && self.defs()[0].dwords > 1 => false,
             Form::Sdwa => short && target.has(Feature::Sdwa) && narrow() && !self.ties_last(),
             Form::Dpp => {

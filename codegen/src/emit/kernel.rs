@@ -84,16 +84,19 @@ pub(super) fn describe(
     descriptor.set(Field::KernargSize, metadata.kernarg_segment_size);
     descriptor.set(Field::UsesDynamicStack, (metadata.uses_dynamic_stack == Some(true)).into());
     descriptor.set_registers(target, registers);
-    set_float_mode(&mut descriptor, function);
+    set_float_mode(&mut descriptor, function, target);
     Ok(Kernel { descriptor, registers, metadata })
 }
 
-fn set_float_mode(descriptor: &mut KernelDescriptor, function: &Function) {
+fn set_float_mode(descriptor: &mut KernelDescriptor, function: &Function, target: &Target) {
     let attributes = &function.attributes;
     for (field, bits) in [(Field::FloatDenormMode32, 32), (Field::FloatDenormMode16And64, 64)] {
         let mode = function.denormal_mode(bits);
         let keeps = |side| u32::from(side != Denormals::Flushed);
         descriptor.set(field, keeps(mode.results) << 1 | keeps(mode.sources));
+    }
+    if target.has(Feature::FixedNanModes) {
+        return;
     }
     descriptor.set(Field::IeeeMode, (attributes.get("amdgpu-ieee") != Some("false")).into());
     descriptor.set(Field::Dx10Clamp, (attributes.get("amdgpu-dx10-clamp") != Some("false")).into());

@@ -4,9 +4,9 @@
 //! Requires the final instructions in their final order, since hazards are measured in those. Walks
 //! the wave CFG. No hazard is left open across a call or a return.
 
-use wavelift_amdgpu::Target;
 use wavelift_amdgpu::hazards::{CdnaStates, Dependencies, Hazards, SoftClause, WaitStates};
 use wavelift_amdgpu::isa::{Flags, MachineInst, Op, Operand};
+use wavelift_amdgpu::{Feature, Target};
 use wavelift_analysis::Changed;
 use wavelift_mir::{Block, Function};
 
@@ -94,6 +94,8 @@ impl Recent {
                 open.max(self.matrix.missing_before_other_code())
                     .saturating_sub(1 + u8::from(inst.op.has(Flags::CALL)))
             }
+            // Only assembly has it, so it is not worth looking for the atomic operation.
+            _ if inst.op == Op::S_DENORM_MODE && target.has(Feature::AtomicModeHazard) => 3,
             Some((_, missing)) => missing,
             None => u8::from(self.clause.must_end_before(inst, target)),
         };
@@ -131,6 +133,7 @@ fn correct_addends(code: &mut Code, block: Block) {
         added = match (code[id].inst().op, added) {
             (Op::S_GETPC_B64, _) => Some(0),
             (Op::S_WAITCNT_DEPCTR, Some(bytes)) => Some(bytes + 4),
+            (Op::S_SEXT_I32_I16, _) => added,
             (op @ (Op::S_ADD_U32 | Op::S_ADDC_U32), Some(bytes)) => {
                 for source in &mut code[id].inst_mut().sources {
                     if let Operand::Symbol { addend, .. } = source {

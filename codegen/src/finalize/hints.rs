@@ -33,7 +33,10 @@ pub(crate) fn run(code: &mut Code, function: &mut Function, context: &mut Contex
         for (index, &id) in old.iter().enumerate() {
             let loc = code[id].loc;
             if has_clauses && index >= clause_end {
-                let length = clause_length(code, function, &old[index..]);
+                let may_join =
+                    target.has(Feature::StoreClauses) || !code[id].inst().op.has(Flags::MAY_STORE);
+                let length =
+                    if may_join { clause_length(code, function, &old[index..]) } else { 1 };
                 clause_end = index + length;
                 if length > 1 {
                     new.push(code.add(control(Op::S_CLAUSE, length as u16 - 1), loc));

@@ -89,8 +89,8 @@ fn cut(code: &mut Code, function: &mut Function) -> Vec<Vec<Block>> {
 fn binds(inst: &MachineInst) -> i64 {
     match (inst.op, &inst.sources[..]) {
         (Op::S_CLAUSE, &[Operand::Imm(length)]) => (length & 63) + 1,
-        // Two additions, and a wait before each.
-        (Op::S_GETPC_B64, _) => 4,
+        // An extension, two additions, and a wait before each.
+        (Op::S_GETPC_B64, _) => 6,
         _ => 0,
     }
 }

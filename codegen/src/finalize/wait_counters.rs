@@ -25,7 +25,7 @@
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 use wavelift_amdgpu::hazards::{Counter, Event, Tracking, Wait};
-use wavelift_amdgpu::isa::{Encoding, Flags, MachineInst, Op, Operand};
+use wavelift_amdgpu::isa::{Cache, Encoding, Flags, MachineInst, Op, Operand};
 use wavelift_amdgpu::{Feature, Mode, Target};
 use wavelift_analysis::Changed;
 use wavelift_mir::{AddressSpace, Block, Cfg, Function, MemAccess, PhysReg, PhysSet, SourceLoc};
@@ -40,6 +40,9 @@ const JOINING_DISTANCE: usize = 4;
 
 /// Stands for all of LDS among the registers that loads have yet to write. No load writes the real one.
 const LDS: PhysReg = PhysReg::SHARED_LIMIT;
+
+const OVERTAKEN_BY_SYSTEM_STORES: &[Event] =
+    &[Event::VectorLoad, Event::Sample, Event::VectorStore, Event::ScalarMemory];
 
 pub(crate) fn run(code: &mut Code, function: &mut Function, context: &mut Context) -> PassResult {
     let (cfg, target) = (context.analyses.cfg(function), context.target);
@@ -112,7 +115,7 @@ impl Planner<'_> {
         for (index, item) in code.of(block).enumerate() {
             let (inst, op) = (item.inst(), item.inst().op);
             if op.has(Flags::SIDE_EFFECTS)
-                && let Some(given) = Wait::of(inst, target).filter(|_| op != Op::S_WAIT_IDLE)
+                && let Some(given) = Wait::of(inst, target).filter(|_| op.is_counter_wait(target))
             {
                 let is_soft = inst.modifiers.soft();
                 wait = wait.join(if is_soft { self.outstanding.trim(given) } else { given });
@@ -165,6 +168,13 @@ impl Planner<'_> {
         }
         self.outstanding.apply(wait);
     }
+}
+
+fn is_plain_system_store(inst: &MachineInst, access: Option<&MemAccess>) -> bool {
+    inst.op.has(Flags::MAY_STORE)
+        && inst.op.encoding().is_vmem()
+        && inst.modifiers.memory().cache.contains(Cache::SYSTEM)
+        && access.is_none_or(|access| !access.is_atomic())
 }
 
 /// A register that a load has yet to write.
@@ -238,6 +248,9 @@ impl Outstanding {
         if self.overtakes_scalar_load(inst, access) {
             wait = Wait::for_all(&[Event::ScalarMemory], target);
         }
+        if target.has(Feature::SystemStoreHazard) && is_plain_system_store(inst, access) {
+            wait = wait.join(self.trim(Wait::for_all(OVERTAKEN_BY_SYSTEM_STORES, target)));
+        }
         if self.loads.is_empty() {
             return wait;
         }
@@ -256,7 +269,7 @@ impl Outstanding {
         inst.sources.iter().for_each(|source| need(source, false));
         inst.defs.iter().for_each(|def| need(def, true));
         // Another wave may read it after a barrier.
-        if matches!(inst.op.encoding(), Encoding::Ds | Encoding::Flat) || inst.op == Op::S_BARRIER {
+        if matches!(inst.op.encoding(), Encoding::Ds | Encoding::Flat) || inst.op.is_barrier() {
             need(&LDS.into(), false);
         }
         wait

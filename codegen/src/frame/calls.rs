@@ -250,6 +250,9 @@ impl Lowering<'_> {
                 .is_some_and(|need| theirs.contains(need) && own.contains(need))
         };
         for (input, place) in SCALAR_INPUTS.into_iter().filter(|&(input, _)| is_wanted(input)) {
+            if self.inputs.is_everywhere(input) {
+                continue;
+            }
             sources.extend(
                 self.inputs
                     .read(&mut self.builder, input)

@@ -5,10 +5,10 @@ use crate::shared::launch::{initial_state, lds_kernel_id};
 use crate::shared::machine::Emit;
 use crate::shared::machine::move_to_vgpr;
 use crate::shared::preload;
-use wavelift_amdgpu::Target;
 use wavelift_amdgpu::abi::InitialSgpr;
 use wavelift_amdgpu::abi::convention::{SCALAR_INPUTS, WORKITEM_ID_BITS, WORKITEM_IDS};
 use wavelift_amdgpu::isa::Op;
+use wavelift_amdgpu::{Feature, Target};
 use wavelift_mir::{Bank, Builder, Function, Intrinsic, Opcode, Operand, PhysReg, Reg, Type};
 
 pub(super) const WORKITEM_ID_INTRINSICS: [Intrinsic; 3] =
@@ -28,6 +28,7 @@ pub(super) struct Inputs {
     /// Where each input that the function is given arrives, and at which bit.
     places: Vec<(Intrinsic, PhysReg, u32)>,
     preloaded: Option<PhysReg>,
+    has_trap_ids: bool,
     /// The defs of `LIVE_INS`.
     live_ins: Vec<Operand>,
 }
@@ -53,7 +54,12 @@ impl Inputs {
                 .collect()
         };
         let preloaded = preload::registers(function, target).map(|(_, arguments)| arguments);
-        Self { places, preloaded, live_ins: Vec::new() }
+        Self {
+            places,
+            preloaded,
+            has_trap_ids: target.has(Feature::IdsInTrapRegisters),
+            live_ins: Vec::new(),
+        }
     }
 
     /// The value that arrives in `place`.
@@ -90,6 +96,11 @@ impl Inputs {
                 .read(builder, Intrinsic::KernargSegmentPtr)
                 .map(|base| add_offset(builder, base, offset as i64));
         }
+        if self.has_trap_ids
+            && let Some((op, sources)) = id_in_trap_register(input)
+        {
+            return Some(builder.emit_scalar(op, sources));
+        }
         let &(_, place, bit) = self.places.iter().find(|row| row.0 == input)?;
         let whole = self.arriving_in(builder.function, place);
         if self.places.iter().filter(|row| row.1 == place).count() == 1 {
@@ -102,6 +113,11 @@ impl Inputs {
             &[whole.into(), Operand::Imm(bit.into()), Operand::Imm(WORKITEM_ID_BITS.into())],
         );
         Some(id)
+    }
+
+    /// Whether a callee finds an input by itself.
+    pub fn is_everywhere(&self, input: Intrinsic) -> bool {
+        self.has_trap_ids && id_in_trap_register(input).is_some()
     }
 
     /// The work-item ids as a callee takes them. Only those of the `wanted` dimensions are right.
@@ -140,6 +156,17 @@ impl Inputs {
         let live_ins = function.new_inst(Opcode::LiveIns, &self.live_ins, &[], function.loc);
         function.insts_mut(function.entry()).insert(0, live_ins);
     }
+}
+
+/// What reads a workgroup id from the trap registers, and leaves SCC alone.
+fn id_in_trap_register(input: Intrinsic) -> Option<(Op, &'static [Operand])> {
+    const HALVES: &[Operand] = &[Operand::Phys(PhysReg::TTMP7), Operand::Imm(0)];
+    Some(match input {
+        Intrinsic::WorkgroupIdX => (Op::S_MOV_B32, &[Operand::Phys(PhysReg::TTMP9)]),
+        Intrinsic::WorkgroupIdY => (Op::S_PACK_LL_B32_B16, HALVES),
+        Intrinsic::WorkgroupIdZ => (Op::S_PACK_HH_B32_B16, HALVES),
+        _ => return None,
+    })
 }
 
 fn add_offset(builder: &mut Builder, base: Reg, offset: i64) -> Reg {

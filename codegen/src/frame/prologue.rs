@@ -8,12 +8,13 @@ use crate::shared::frame::{calls, clobbers_of_call, has_calls, reserved_vgprs};
 use crate::shared::launch::initial_state;
 use crate::shared::machine::Emit;
 use crate::shared::scratch::{OFFSET_SPAN, Scratch, pointer_shift};
-use wavelift_amdgpu::Target;
 use wavelift_amdgpu::abi::InitialSgpr;
 use wavelift_amdgpu::abi::convention::{
     self, FRAME_POINTER, RETURN_ADDRESS, SCRATCH_RESOURCE, STACK_ALIGN, STACK_POINTER,
 };
+use wavelift_amdgpu::abi::messages::FLAT_SCRATCH_HALVES;
 use wavelift_amdgpu::isa::Op;
+use wavelift_amdgpu::{Feature, Target};
 use wavelift_analysis::Changed;
 use wavelift_mir::{
     Builder, Error, Flags, Function, Inst, Opcode, Operand, PhysReg, PhysSet, Reloc,
@@ -165,8 +166,16 @@ impl Writer<'_> {
             |wanted| initial.iter().find(|&&(sgpr, _)| sgpr == wanted).map(|&(_, place)| place);
         let Some(wave_offset) = place_of(InitialSgpr::PrivateSegmentWaveOffset) else { return };
         let addends = [wave_offset.into(), Operand::Imm(0)];
-        if let Some(base) = place_of(InitialSgpr::FlatScratchInit) {
-            self.add_wide(PhysReg::FLAT_SCRATCH, base, addends);
+        match place_of(InitialSgpr::FlatScratchInit) {
+            Some(base) if self.target.has(Feature::FlatScratchRegisters) => {
+                self.add_wide(base, base, addends);
+                for (half, field) in (0..).zip(FLAT_SCRATCH_HALVES) {
+                    let sources = [base.part(half, 1).into(), Operand::Imm(field.into())];
+                    self.builder.emit(Op::S_SETREG_B32, &[], &sources);
+                }
+            }
+            Some(base) => self.add_wide(PhysReg::FLAT_SCRATCH, base, addends),
+            None => {}
         }
         self.add_wide(SCRATCH_RESOURCE, SCRATCH_RESOURCE, addends);
     }
@@ -264,7 +273,7 @@ impl Writer<'_> {
     }
 
     /// A relocation is relative to its own literal, and the program counter read is that of the
-    /// first addition. The addends make up the difference.
+    /// next instruction. The addends make up the difference.
     fn pc_relative(&mut self, inst: Inst) {
         let function = &*self.builder.function;
         let (&[Operand::Phys(to)], &[Operand::Symbol { symbol, reloc, offset }]) =
@@ -273,12 +282,16 @@ impl Writer<'_> {
             return self.builder.keep(inst);
         };
         let high = if reloc == Reloc::GotPcRel32Lo { Reloc::GotPcRel32Hi } else { Reloc::Rel32Hi };
-        let addends = [(reloc, 4), (high, 12)].map(|(reloc, distance)| Operand::Symbol {
-            symbol,
-            reloc,
-            offset: offset.wrapping_add(distance),
+        let extends = self.target.has(Feature::ZeroExtendedPc);
+        let first = if extends { 8 } else { 4 };
+        let addends = [(reloc, first), (high, first + 8)].map(|(reloc, distance)| {
+            Operand::Symbol { symbol, reloc, offset: offset.wrapping_add(distance) }
         });
         self.builder.emit(Op::S_GETPC_B64, &[to.into()], &[]);
+        if extends {
+            let high = [to.part(1, 1).into()];
+            self.builder.emit(Op::S_SEXT_I32_I16, &high, &high);
+        }
         self.add_wide(to, to, addends);
     }
 }

@@ -109,7 +109,7 @@ impl Legalizer<'_> {
     /// Only its pointers have to become integers.
     pub(super) fn keep_load_to_lds(&mut self, inst: Inst) -> Result<(), Error> {
         let bytes = self.access_of(inst).bytes;
-        if !matches!(bytes, 1 | 2 | 4) {
+        if !matches!(bytes, 1 | 2 | 4 | 12 | 16) {
             return self.refuse(format_args!("a load to LDS of {bytes} bytes"));
         }
         for index in 0..self.function().sources(inst).len() {
@@ -124,7 +124,9 @@ impl Legalizer<'_> {
 
     fn has_buffer_atomic(&self, inst: Inst, result: Reg) -> bool {
         let (data, ty) = (self.function()[inst], self.ty(result));
-        let is_pair = ty == Type::S16.with_lanes(2) && !data.flags.contains(Flags::BFLOAT);
+        let has_format = !data.flags.contains(Flags::BFLOAT)
+            || self.context.target.has(wavelift_amdgpu::Feature::BufferAtomicBf16);
+        let is_pair = ty == Type::S16.with_lanes(2) && has_format;
         match data.opcode {
             Opcode::BufferSwap | Opcode::BufferCmpSwap => true,
             Opcode::BufferFAdd => (is_pair || !ty.is_vector()) && !self.lacks_result(result),

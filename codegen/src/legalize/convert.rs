@@ -56,6 +56,14 @@ impl Legalizer<'_> {
     }
 
     fn round_to_bfloat(&mut self, flags: Flags, single: Reg) -> Reg {
+        if self.context.target.has(wavelift_amdgpu::Feature::Bf16Conversions) {
+            let zero = self.imm32(0);
+            return self.builder.intrinsic(
+                wavelift_mir::Intrinsic::CvtPkBf16,
+                S32,
+                &[single, zero],
+            );
+        }
         let kept = self.op_imm(LShr, single, 16);
         let odd = self.op_imm(And, kept, 1);
         let sum = self.op(Add, single, odd);

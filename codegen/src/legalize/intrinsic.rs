@@ -4,7 +4,7 @@ use super::value::{Value, extension};
 use super::{Elements, Legalizer, Regs, S1, S32, S64};
 use smallvec::SmallVec;
 use wavelift_amdgpu::Feature;
-use wavelift_amdgpu::abi::messages::{GET_REALTIME, SHADER_CYCLES};
+use wavelift_amdgpu::abi::messages::{CYCLE_HALVES, GET_REALTIME, SHADER_CYCLES};
 use wavelift_amdgpu::isa::Op;
 use wavelift_mir::Intrinsic::{self, *};
 use wavelift_mir::Predicate;
@@ -20,7 +20,7 @@ impl Legalizer<'_> {
         let results: Regs = self.function().def_regs(inst).collect();
         let mask = Type::scalar(self.context.target.wave_size());
         let value = match (intrinsic, &results[..]) {
-            (_, &[result]) if intrinsic.is_wmma() || intrinsic.is_mfma() => {
+            (_, &[result]) if intrinsic.takes_tuples() => {
                 return self.pack_tiles(inst, intrinsic, &inputs, result);
             }
             (CycleCounter | SteadyCounter, _) => self.read_clock(inst, intrinsic),
@@ -74,6 +74,11 @@ impl Legalizer<'_> {
         let (mut dwords, address) = (self.pack(&elements), self.op_imm(Opcode::Shl, lane, 2));
         let target = self.context.target;
         let has_halves = target.wave_size() == 64 && target.has(Feature::PermuteWithinHalves);
+        if has_halves && !Op::V_PERMLANE64_B32.exists(target) {
+            let dwords: Regs = dwords.iter().map(|&dword| self.pick_lane(dword, lane)).collect();
+            let elements = self.unpack(&dwords, 0, self.ty(result));
+            return self.define(result, &elements);
+        }
         let crosses = has_halves.then(|| {
             let [lanes, zero] = [u32::MAX, 0].map(|bits| self.imm32(bits));
             let low = self.builder.intrinsic(MbcntLo, S32, &[lanes, zero]);
@@ -96,6 +101,17 @@ impl Legalizer<'_> {
         }
         let elements = self.unpack(&dwords, 0, self.ty(result));
         self.define(result, &elements);
+    }
+
+    /// Where nothing else crosses between the halves of a wave, each lane is read in turn.
+    fn pick_lane(&mut self, dword: Reg, lane: Reg) -> Reg {
+        let lane = self.op_imm(Opcode::And, lane, 63);
+        (0..64).fold(dword, |picked, number| {
+            let place = self.imm32(number);
+            let read = self.builder.intrinsic(ReadLane, S32, &[dword, place]);
+            let is_wanted = self.compare(Predicate::Eq, lane, place);
+            self.select(is_wanted, read, picked)
+        })
     }
 
     fn finite_rsq(&mut self, input: Reg) -> Result<Value, Error> {
@@ -182,8 +198,18 @@ impl Legalizer<'_> {
         Ok(())
     }
 
-    /// RDNA 3 counts cycles in a hardware register of 20 bits, and tells the time by message.
+    /// Without the scalar loads of clocks, hardware registers count cycles and a message tells the time.
     fn read_clock(&mut self, inst: Inst, clock: Intrinsic) -> Value {
+        if clock == CycleCounter && self.context.target.has(Feature::CycleRegisterPair) {
+            let [before, low, high] = [1, 0, 1].map(|half| {
+                let field = self.imm32(CYCLE_HALVES[half]);
+                self.like(inst, GetReg, &[S32], &[field])[0]
+            });
+            // If the low half has wrapped between the reads, it was zero at some time between them.
+            let (is_steady, zero) = (self.compare(Predicate::Eq, before, high), self.imm32(0));
+            let low = self.select(is_steady, low, zero);
+            return Value::new(64, self.join(&[low, high]));
+        }
         let (intrinsic, ty, argument) = match (clock, Op::S_MEMTIME.exists(self.context.target)) {
             (CycleCounter, true) => (MemTime, S64, None),
             (_, true) => (MemRealTime, S64, None),
@@ -202,7 +228,7 @@ impl Legalizer<'_> {
         inputs: &[Reg],
         result: Reg,
     ) -> Result<(), Error> {
-        let is_tile = |ty: Type| ty.bits().is_multiple_of(32) && (1..=32).contains(&ty.dwords());
+        let is_tile = |ty: Type| (1..=32).contains(&ty.dwords());
         let mut arguments = Regs::new();
         for &input in inputs {
             let elements: Elements = self.elements(input);

@@ -191,7 +191,8 @@ fn float_atomic_needs(opcode: Opcode, flags: Flags, access: &MemAccess) -> Optio
         }
         _ if flags.contains(Flags::PAIR) => Feature::AtomicPacked16,
         (AddressSpace::LOCAL, bytes) if bytes == 4 || !is_sum => return None,
-        (_, 8) => Feature::AtomicF64,
+        (_, 8) if is_sum => Feature::AtomicF64,
+        (_, 8) => Feature::AtomicMinMaxF64,
         _ if !is_sum => Feature::AtomicMinMaxF32,
         _ if is_global => Feature::AtomicAddF32,
         _ => Feature::FlatAtomicAddF32,
@@ -205,8 +206,8 @@ fn is_legal_intrinsic(function: &Function, inst: Inst, target: &Target) -> bool 
     let argument = || function.source_regs(inst).next().map(|reg| function.ty(reg));
     let mut types =
         function.def_regs(inst).chain(function.source_regs(inst)).map(|reg| function.ty(reg));
-    let takes_tuples = function.intrinsic(inst).is_some_and(|it| it.is_wmma() || it.is_mfma());
-    types.all(|ty| is_plain(ty) || ty == S16 || takes_tuples && is_tuple(ty))
+    let takes_tuples = function.intrinsic(inst).is_some_and(Intrinsic::takes_tuples);
+    types.all(|ty| is_plain(ty) || if takes_tuples { is_tuple(ty) } else { ty == S16 })
         && match function.intrinsic(inst) {
             Some(intrinsic) if super::reduce::combiner(intrinsic).is_some() => false,
             None

@@ -2,7 +2,7 @@
 
 use crate::shared::machine::op_of;
 use crate::shared::overlap::{Extent, may_overlap};
-use wavelift_amdgpu::isa::{Flags, Op};
+use wavelift_amdgpu::isa::Flags;
 use wavelift_mir::{AddressSpace, Function, Inst, Opcode};
 
 pub(super) fn bars(function: &Function, earlier: Inst, load: Inst) -> bool {
@@ -43,9 +43,7 @@ pub(super) fn bars_delay(function: &Function, load: Inst, later: Inst) -> bool {
 /// Whether arithmetic is free to pass an instruction that has an effect.
 pub(super) fn only_concerns_memory(function: &Function, inst: Inst) -> bool {
     match op_of(function, inst) {
-        Some(op) => {
-            op == Op::S_BARRIER || op.encoding().is_memory() && function.access(inst).is_some()
-        }
+        Some(op) => op.is_barrier() || op.encoding().is_memory() && function.access(inst).is_some(),
         None => function.opcode(inst) == Opcode::Fence,
     }
 }

@@ -6,8 +6,9 @@ use super::memory::{loads, stores};
 use super::moves::Derived;
 use super::operands::Operands;
 use super::value::Value;
+use wavelift_amdgpu::Feature;
 use wavelift_amdgpu::isa::{self, Cache, Memory, Modifiers, Op};
-use wavelift_mir::{Bank, BufferOperands, Flags, MemAccess, Opcode, Operand, Reg};
+use wavelift_mir::{Bank, BufferOperands, Flags, MemAccess, Opcode, Operand, PhysReg, Reg};
 
 /// The place of the buffer instruction in a family of loads or stores.
 const BUFFER: usize = 3;
@@ -68,6 +69,9 @@ impl Selector<'_> {
                 data = upper.unwrap_or(data);
                 stores(access.bytes, upper.is_some())?[BUFFER]
             }
+            _ if self.function()[self.inst].flags.contains(Flags::BFLOAT) => {
+                Op::BUFFER_ATOMIC_PK_ADD_BF16
+            }
             _ if self.function()[self.inst].flags.contains(Flags::PAIR) => {
                 Op::BUFFER_ATOMIC_PK_ADD_F16
             }
@@ -120,13 +124,15 @@ impl Selector<'_> {
     /// The instruction's offset would count in LDS too, so it stays zero. It gets no access, since
     /// none describes both memories, and so nothing is moved past it.
     pub(super) fn load_to_lds(&mut self, opcode: Opcode) -> Option<()> {
-        let ops = match opcode {
-            Opcode::LoadToLds => {
-                [Op::GLOBAL_LOAD_UBYTE_LDS, Op::GLOBAL_LOAD_USHORT_LDS, Op::GLOBAL_LOAD_DWORD_LDS]
-            }
-            _ => [Op::BUFFER_LOAD_UBYTE_LDS, Op::BUFFER_LOAD_USHORT_LDS, Op::BUFFER_LOAD_DWORD_LDS],
+        let ops = match self.function().access(self.inst)?.bytes {
+            1 => [Op::GLOBAL_LOAD_UBYTE_LDS, Op::BUFFER_LOAD_UBYTE_LDS],
+            2 => [Op::GLOBAL_LOAD_USHORT_LDS, Op::BUFFER_LOAD_USHORT_LDS],
+            4 => [Op::GLOBAL_LOAD_DWORD_LDS, Op::BUFFER_LOAD_DWORD_LDS],
+            12 => [Op::GLOBAL_LOAD_DWORDX3_LDS, Op::BUFFER_LOAD_DWORDX3_LDS],
+            16 => [Op::GLOBAL_LOAD_DWORDX4_LDS, Op::BUFFER_LOAD_DWORDX4_LDS],
+            _ => return None,
         };
-        let op = *ops.get(self.function().access(self.inst)?.bytes.checked_ilog2()? as usize)?;
+        let op = ops[usize::from(opcode == Opcode::BufferLoadToLds)];
         let mut sources = Operands::new();
         let (modifiers, lds, policy) = match BufferOperands::of(self.function(), self.inst) {
             Some(it) => (self.buffer_address(op, &it, &mut sources), *it.data.first()?, it.policy),
@@ -203,8 +209,10 @@ impl Selector<'_> {
         sources.push(vector.map_or(Operand::Off, |vector| self.out.register(vector, Bank::Vgpr)));
         sources.push(self.resource(operands));
         let scalar = self.value(operands.scalar_offset);
+        let takes_constants = !self.out.target.has(Feature::RegisterBufferOffsets);
         sources.push(match scalar.constant() {
-            Some(small @ 0..=64) => Operand::Imm(small),
+            Some(small @ 0..=64) if takes_constants => Operand::Imm(small),
+            Some(0) => PhysReg::NULL.into(),
             _ => self.out.register(scalar, Bank::Sgpr),
         });
         Memory { offen: offset.is_some(), idxen: index.is_some(), ..Memory::at(immediate) }.into()
@@ -230,7 +238,9 @@ impl Selector<'_> {
     pub(super) fn with_policy(&self, modifiers: Modifiers, op: Op, policy: u32) -> Modifiers {
         let mut cache = Cache::from_bits_truncate(policy as u8) & self.out.target.caches().bits;
         if op.has(isa::Flags::ATOMIC) {
-            cache.remove(Cache::GLC);
+            // It passes the caches by without the bits that an atomic load needs for that.
+            let bypasses = self.out.target.caches().atomic_load.iter();
+            cache -= bypasses.fold(Cache::GLC, |all, it| all | it.1 & Cache::DLC);
         }
         Memory { cache, ..modifiers.memory() }.into()
     }

@@ -103,6 +103,8 @@ impl Emitter<'_> {
         sources: &[Value],
     ) -> Option<(Modifiers, SmallVec<[Value; 2]>)> {
         let has_op_sel = op.encoding() != Encoding::Vop3p && !op.has(Flags::E32_ONLY);
+        let has_op_sel =
+            has_op_sel && (op.has(Flags::OP_SEL) || self.target.has(Feature::NamedHalves));
         (has_op_sel && modifiers.op_sel() == 0).then_some(())?;
         let mut sources = SmallVec::<[Value; 2]>::from_slice(sources);
         for (index, (source, ty)) in sources.iter_mut().zip(op.sources()).enumerate() {

@@ -29,7 +29,6 @@ fn integer_compares(predicate: Predicate) -> Option<[Op; 3]> {
 /// The compares of halves, floats and doubles.
 fn float_compares(predicate: Predicate) -> Option<[Op; 3]> {
     Some(match predicate {
-        Predicate::FFalse => [Op::V_CMP_F_F16, Op::V_CMP_F_F32, Op::V_CMP_F_F64],
         Predicate::FOeq => [Op::V_CMP_EQ_F16, Op::V_CMP_EQ_F32, Op::V_CMP_EQ_F64],
         Predicate::FOgt => [Op::V_CMP_GT_F16, Op::V_CMP_GT_F32, Op::V_CMP_GT_F64],
         Predicate::FOge => [Op::V_CMP_GE_F16, Op::V_CMP_GE_F32, Op::V_CMP_GE_F64],
@@ -44,7 +43,7 @@ fn float_compares(predicate: Predicate) -> Option<[Op; 3]> {
         Predicate::FUlt => [Op::V_CMP_NGE_F16, Op::V_CMP_NGE_F32, Op::V_CMP_NGE_F64],
         Predicate::FUle => [Op::V_CMP_NGT_F16, Op::V_CMP_NGT_F32, Op::V_CMP_NGT_F64],
         Predicate::FUne => [Op::V_CMP_NEQ_F16, Op::V_CMP_NEQ_F32, Op::V_CMP_NEQ_F64],
-        Predicate::FTrue => [Op::V_CMP_TRU_F16, Op::V_CMP_TRU_F32, Op::V_CMP_TRU_F64],
+
         _ => return None,
     })
 }
@@ -127,7 +126,10 @@ impl Selector<'_> {
 
     pub(super) fn compare_lanes(&mut self, predicate: Predicate, regs: [Reg; 2]) -> Option<Value> {
         let ty = self.function().ty(regs[0]);
-        if let Some(ops) = float_compares(predicate) {
+        if let Predicate::FFalse | Predicate::FTrue = predicate {
+            let other = Value::imm((predicate == Predicate::FFalse).into());
+            return Some(self.out.op(Op::V_CMP_EQ_U32, [Value::ZERO, other]));
+        } else if let Some(ops) = float_compares(predicate) {
             return Some(self.float_op(ops[Width::of(ty)? as usize], &regs)[0]);
         }
         matches!(ty, Type::S32 | Type::S64).then_some(())?;

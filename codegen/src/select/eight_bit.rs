@@ -1,7 +1,8 @@
-//! Conversions between `f32` and CDNA 3's 8-bit floats.
+//! Conversions between `f32` and 8-bit floats.
 
 use super::Selector;
 use super::value::Value;
+use wavelift_amdgpu::Feature;
 use wavelift_amdgpu::isa::{Modifiers, Op, Sdwa, Select};
 use wavelift_mir::Intrinsic;
 
@@ -25,6 +26,7 @@ impl Selector<'_> {
         let modifiers = match (op.ties_last(), parts, part) {
             (true, ..) => Modifiers::NONE.with_op_sel((16 / parts * part) as u8),
             (false, 2, 0) => Modifiers::NONE,
+            _ if !self.out.target.has(Feature::Sdwa) => Modifiers::NONE.with_op_sel(part as u8),
             // Even for byte 0: without SDWA, the conversion of one byte has an erratum.
             _ => {
                 let select = Select::ALL[(part + if parts == 2 { 4 } else { 0 }) as usize];

@@ -32,13 +32,16 @@ impl Selector<'_> {
             address.push(Dword::Undef);
         }
         let further = op.sources().iter().filter(|ty| ty.optional).count();
-        let is_scattered = target.has(Feature::ScatteredImageAddresses)
-            && address.len() <= 1 + further
-            && self.out.dwords_as_register(&address).is_none();
-        let mut parts: Operands = address
-            .chunks(if is_scattered { 1 } else { address.len() })
-            .map(|part| self.address_part(part))
-            .collect();
+        let must_scatter = target.has(Feature::ImageAddressFields);
+        let sizes = op.image_address_parts(operands.shape, target);
+        let sizes =
+            sizes.filter(|_| must_scatter || self.out.dwords_as_register(&address).is_none());
+        let (mut parts, mut rest) = (Operands::new(), &address[..]);
+        for size in
+            sizes.unwrap_or([address.len() as u8, 0, 0, 0, 0]).into_iter().filter(|&it| it > 0)
+        {
+            parts.push(self.address_part(rest.split_off(..size.into())?));
+        }
         sources.extend([parts.remove(0), self.descriptor(&operands.resource)]);
         sources.extend(operands.sampler.map(|sampler| self.descriptor(&sampler)));
         parts.resize(further, Operand::Off);

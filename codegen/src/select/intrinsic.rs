@@ -3,8 +3,12 @@
 use super::Selector;
 use super::bitwise::Field;
 use super::value::Value;
+use wavelift_amdgpu::Feature;
+use wavelift_amdgpu::abi::messages::WORKGROUP_BARRIER;
 use wavelift_amdgpu::isa::{Modifiers, Op};
 use wavelift_mir::{Bank, Intrinsic, Opcode, Operand, PhysReg, Type};
+
+const OWN_BARRIER: Operand = Operand::Imm(WORKGROUP_BARRIER);
 
 impl Selector<'_> {
     pub(super) fn intrinsic(&mut self) -> Option<()> {
@@ -15,6 +19,10 @@ impl Selector<'_> {
             return self.wmma(intrinsic);
         } else if intrinsic.is_mfma() {
             return self.mfma(intrinsic);
+        } else if intrinsic.is_namesake() {
+            return self.namesake(intrinsic);
+        } else if intrinsic.transposes() {
+            return self.transposing_load(intrinsic);
         }
         let regs = function.def_regs(self.inst).chain(function.source_regs(self.inst));
         (regs.map(|reg| function.ty(reg).dwords()).max() <= Some(2)).then_some(())?;
@@ -22,6 +30,7 @@ impl Selector<'_> {
         match function.defs(self.inst).len() {
             0 => return self.effect(intrinsic),
             2 if intrinsic == DivScale => return self.div_scale(),
+            2 => return self.swap_lanes(intrinsic),
             1 => {}
             _ => return None,
         }
@@ -47,11 +56,21 @@ impl Selector<'_> {
             EnterWholeWave => self.enter_whole_wave(),
             LeaveWholeWave => self.leave_whole_wave()?,
             MbcntHi if self.out.target.wave_size() == 32 => self.source_value(2),
-            GetPc => self.out.raw_value(Op::S_GETPC_B64, Modifiers::NONE, &[]),
+            GetPc => self.program_counter(),
             GetReg => self.out.raw_value(Op::S_GETREG_B32, Modifiers::NONE, &[self.field(1)?]),
             ReadFirstLane | ReadLane | WriteLane | Ballot | InverseBallot | ICmp | FCmp
             | DsBpermute | DsPermute | DsSwizzle | MovDpp | UpdateDpp | MovDpp8 | Permlane16
-            | PermlaneX16 | Permlane64 => self.cross_lane(intrinsic)?,
+            | PermlaneX16 | Permlane64 | Permlane16Var | PermlaneX16Var => {
+                self.cross_lane(intrinsic)?
+            }
+            Bitop3 => {
+                let table = self.function().const_bits(self.source(4))? as u8;
+                let sources = [1, 2, 3].map(|index| self.source_value(index));
+                sources
+                    .iter()
+                    .all(|it| it.len() == 1)
+                    .then(|| self.out.truth_table(table, sources))?
+            }
             Class => self.class(self.source(1), self.source_value(2).low())?,
             _ if intrinsic.arguments() == 0 => return None,
             _ if let Some(value) = self.packed(intrinsic).or_else(|| self.special(intrinsic)) => {
@@ -84,10 +103,24 @@ impl Selector<'_> {
         Some(Operand::Imm((self.function().const_bits(self.source(index))? & 0xffff) as i64))
     }
 
+    fn program_counter(&mut self) -> Value {
+        let counter = self.out.raw_value(Op::S_GETPC_B64, Modifiers::NONE, &[]);
+        match self.out.target.has(Feature::ZeroExtendedPc) {
+            true => counter.low().join(self.out.op(Op::S_SEXT_I32_I16, [counter.high()])),
+            false => counter,
+        }
+    }
+
     fn effect(&mut self, intrinsic: Intrinsic) -> Option<()> {
+        let target = self.out.target;
         let (op, field) = match intrinsic {
             Intrinsic::WaveBarrier => {
                 self.keep();
+                return Some(());
+            }
+            // Every load into LDS is waited for where it could be seen, which leaves these nothing to do.
+            Intrinsic::AsyncMark | Intrinsic::WaitAsyncMark => {
+                self.out.pseudo(Opcode::Intrinsic, &[], &[Intrinsic::WaveBarrier.into()]);
                 return Some(());
             }
             Intrinsic::SchedBarrier => {
@@ -99,8 +132,29 @@ impl Selector<'_> {
                 self.out.pseudo(Opcode::Intrinsic, &[], &[Intrinsic::WaveBarrier.into()]);
                 return Some(());
             }
-            Intrinsic::Barrier => (Op::S_BARRIER, Operand::Imm(0)),
-            Intrinsic::Waitcnt => (Op::S_WAITCNT, self.field(1)?),
+            Intrinsic::Barrier if Op::S_BARRIER.exists(target) => (Op::S_BARRIER, Operand::Imm(0)),
+            Intrinsic::Barrier => {
+                self.out.raw(Op::S_BARRIER_SIGNAL, Modifiers::NONE, &[], &[OWN_BARRIER]);
+                (Op::S_BARRIER_WAIT, OWN_BARRIER)
+            }
+            Intrinsic::BarrierSignal | Intrinsic::BarrierWait => {
+                self.field(1).filter(|&it| it == Operand::Imm(WORKGROUP_BARRIER & 0xffff))?;
+                let signals = intrinsic == Intrinsic::BarrierSignal;
+                (if signals { Op::S_BARRIER_SIGNAL } else { Op::S_BARRIER_WAIT }, OWN_BARRIER)
+            }
+            Intrinsic::Waitcnt if Op::S_WAITCNT.exists(target) => (Op::S_WAITCNT, self.field(1)?),
+            // Its counts are for other counters.
+            Intrinsic::Waitcnt => (Op::S_WAIT_IDLE, Operand::Imm(0)),
+            Intrinsic::WaitLoads => (Op::S_WAIT_LOADCNT, self.field(1)?),
+            Intrinsic::WaitStores => (Op::S_WAIT_STORECNT, self.field(1)?),
+            Intrinsic::WaitLds => (Op::S_WAIT_DSCNT, self.field(1)?),
+            Intrinsic::WaitSamples => (Op::S_WAIT_SAMPLECNT, self.field(1)?),
+            Intrinsic::WaitRays => (Op::S_WAIT_BVHCNT, self.field(1)?),
+            Intrinsic::WaitExports => (Op::S_WAIT_EXPCNT, self.field(1)?),
+            Intrinsic::WaitScalars => (Op::S_WAIT_KMCNT, self.field(1)?),
+            Intrinsic::SleepVar => {
+                (Op::S_SLEEP_VAR, self.out.register(self.source_value(1), Bank::Sgpr))
+            }
             Intrinsic::Sleep => (Op::S_SLEEP, self.field(1)?),
             Intrinsic::SetPrio => (Op::S_SETPRIO, self.field(1)?),
             Intrinsic::Nop => (Op::S_NOP, self.field(1)?),

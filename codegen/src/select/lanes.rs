@@ -3,7 +3,7 @@
 use super::Selector;
 use super::operands::Operands;
 use super::value::{Dword, Value};
-use wavelift_amdgpu::isa::{Memory, Modifiers, Op};
+use wavelift_amdgpu::isa::{Form, Memory, Modifiers, Op};
 use wavelift_mir::{Bank, Intrinsic, Opcode, Predicate, Reg, Type};
 
 /// The number that LLVM gives its first integer predicate. The float ones start at zero.
@@ -59,6 +59,8 @@ impl Selector<'_> {
             Intrinsic::MovDpp8 => self.dpp8(),
             Intrinsic::Permlane16 => self.permute_rows(Op::V_PERMLANE16_B32),
             Intrinsic::PermlaneX16 => self.permute_rows(Op::V_PERMLANEX16_B32),
+            Intrinsic::Permlane16Var => self.permute_rows(Op::V_PERMLANE16_VAR_B32),
+            Intrinsic::PermlaneX16Var => self.permute_rows(Op::V_PERMLANEX16_VAR_B32),
             // A wave of 32 lanes has no other half.
             Intrinsic::Permlane64 if self.out.target.wave_size() == 32 => Some(first),
             Intrinsic::Permlane64 => Some(self.out.op(Op::V_PERMLANE64_B32, [first])),
@@ -105,19 +107,46 @@ impl Selector<'_> {
         self.out.op(Op::V_CNDMASK_B32, [self.source_value(3).low(), value, mask])
     }
 
-    /// The arguments are the old value, the source, two dwords of selects, `fi` and `bound_ctrl`.
+    /// The arguments are the old value, the source, the selects, `fi` and `bound_ctrl`. The selects
+    /// are two scalar dwords, or one for each lane.
     fn permute_rows(&mut self, op: Op) -> Option<Value> {
+        let last = op.sources().len() + 2;
         let [fetch_inactive, bound] =
-            [5, 6].map(|index| self.function().const_bits(self.source(index)));
+            [last - 1, last].map(|index| self.function().const_bits(self.source(index)));
         let flags = (fetch_inactive? | bound? << 1) as u8;
         // With either flag, every active lane is written.
         let old = if flags == 0 { self.source_value(1) } else { Value::UNDEF };
         let mut sources =
             Operands::from_slice(&[self.out.register(self.source_value(2), Bank::Vgpr)]);
-        // Like a scalar instruction, it takes one literal.
-        let selects = [3, 4].map(|index| self.source_value(index).low());
-        sources.extend(self.out.scalar_operands(Op::S_OR_B32, &selects));
+        if op.sources().len() == 3 {
+            sources.push(self.out.register(self.source_value(3), Bank::Vgpr));
+        } else {
+            // Like a scalar instruction, it takes one literal.
+            let selects = [3, 4].map(|index| self.source_value(index).low());
+            sources.extend(self.out.scalar_operands(Op::S_OR_B32, &selects));
+        }
         sources.push(self.out.old_value(old));
         Some(self.out.raw_value(op, Modifiers::NONE.with_op_sel(flags), &sources))
+    }
+
+    /// Exchanges rows, or halves of the wave, between two values. `fi` and `bound_ctrl` must be clear.
+    pub(super) fn swap_lanes(&mut self, intrinsic: Intrinsic) -> Option<()> {
+        let op = match intrinsic {
+            Intrinsic::Permlane16Swap => Op::V_PERMLANE16_SWAP_B32,
+            Intrinsic::Permlane32Swap => Op::V_PERMLANE32_SWAP_B32,
+            _ => return None,
+        };
+        [3, 4]
+            .iter()
+            .all(|&at| self.function().const_bits(self.source(at)) == Some(0))
+            .then_some(())?;
+        let sources = [2, 1].map(|at| self.out.register(self.source_value(at), Bank::Vgpr));
+        let defs = [0, 1].map(|_| self.out.new_reg(Bank::Vgpr, 1));
+        self.out.raw(op, Modifiers::NONE.with_form(Form::E32), &defs.map(Into::into), &sources);
+        let results: Vec<Reg> = self.function().def_regs(self.inst).collect();
+        for (result, def) in results.into_iter().zip(defs) {
+            self.define(result, &self.out.value_of(def));
+        }
+        Some(())
     }
 }

@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 use wavelift_amdgpu::abi::convention::SCRATCH_RESOURCE;
 use wavelift_amdgpu::isa::{Encoding, Memory, Modifiers, Op};
 use wavelift_amdgpu::{Feature, Target};
-use wavelift_mir::{AddressSpace, Bank, MemAccess, Opcode, Operand, Reg};
+use wavelift_mir::{AddressSpace, Bank, Intrinsic, MemAccess, Opcode, Operand, Reg};
 
 /// One operation's global, flat, LDS, buffer and scratch instructions.
 type Family = [Op; 5];
@@ -171,6 +171,28 @@ impl Selector<'_> {
                 dwords.extend(self.out.dwords_of(loaded));
             }
         }
+        self.define(result, &dwords);
+        Some(())
+    }
+
+    /// Each lane reads at its own address, as in a plain load, before the elements change lanes.
+    pub(super) fn transposing_load(&mut self, intrinsic: Intrinsic) -> Option<()> {
+        let (op, space) = match intrinsic {
+            Intrinsic::DsReadTr4B64 => (Op::DS_READ_B64_TR_B4, AddressSpace::LOCAL),
+            Intrinsic::DsReadTr6B96 => (Op::DS_READ_B96_TR_B6, AddressSpace::LOCAL),
+            Intrinsic::DsReadTr8B64 => (Op::DS_READ_B64_TR_B8, AddressSpace::LOCAL),
+            Intrinsic::DsReadTr16B64 => (Op::DS_READ_B64_TR_B16, AddressSpace::LOCAL),
+            Intrinsic::GlobalLoadTrB64 => (Op::GLOBAL_LOAD_TR_B64, AddressSpace::GLOBAL),
+            _ => (Op::GLOBAL_LOAD_TR_B128, AddressSpace::GLOBAL),
+        };
+        let (pointer, result) = (self.source(1), self.result());
+        let dwords = u32::from(op.defs()[0].on(self.out.target).dwords);
+        let bits = [pointer, result].map(|reg| self.function().ty(reg).bits());
+        (bits == [space.pointer_bits(), 32 * dwords]).then_some(())?;
+        let (modifiers, sources) = self.memory_operands(op, space, (pointer, 0), &[]);
+        let loaded =
+            self.out.access(op, modifiers, &sources, MemAccess::new(space, 4 * dwords, 1))?;
+        let dwords: SmallVec<[Dword; 4]> = self.out.dwords_of(loaded).collect();
         self.define(result, &dwords);
         Some(())
     }

@@ -34,6 +34,7 @@ mod matching;
 mod memory;
 mod mfma;
 mod moves;
+mod namesake;
 mod operands;
 mod packed;
 pub(crate) mod pair_lds;
@@ -126,7 +127,8 @@ impl<'a> Selector<'a> {
             optimize: context.options.optimize,
             forces_banks: context.options.stresses(crate::Stress::Divergence),
             flushes_f32: function.flushes_denormals(32),
-            clamps_nans: function.attributes.get("amdgpu-dx10-clamp") != Some("false"),
+            clamps_nans: function.attributes.get("amdgpu-dx10-clamp") != Some("false")
+                || context.target.has(wavelift_amdgpu::Feature::FixedNanModes),
             known: KnownBits::new(),
             uses: context.analyses.uses(function),
             usage: matching::survey(function, &context.analyses.cfg(function), &cycles),

@@ -54,6 +54,13 @@ impl Emitter<'_> {
         results
     }
 
+    /// Any function of three bits. Each row of `table` has the first source as its highest bit.
+    pub fn truth_table(&mut self, table: u8, sources: [Value; 3]) -> Value {
+        let (.., mut operands) = self.vector_operands(Op::V_BFI_B32, Modifiers::NONE, &sources);
+        operands.push(Operand::Imm(table.into()));
+        self.raw_value(Op::V_BITOP3_B32, Modifiers::NONE, &operands)
+    }
+
     pub fn scalar_operands(&mut self, op: Op, sources: &[Value]) -> Operands {
         let mut literal = None;
         let mut operands = Operands::new();

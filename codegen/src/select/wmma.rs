@@ -3,28 +3,24 @@
 use super::Selector;
 use super::value::Dword;
 use smallvec::SmallVec;
+use wavelift_amdgpu::Target;
 use wavelift_amdgpu::isa::{self, Modifiers, Op};
 use wavelift_mir::{Bank, Intrinsic, Opcode, Operand, Reg, Type};
 
 /// The bit of `op_sel` that puts 16-bit sums in the high halves.
 const HIGH_HALVES: u8 = 1 << 2;
 
-fn instruction(intrinsic: Intrinsic) -> Option<Op> {
-    use Intrinsic::*;
-    Some(match intrinsic {
-        WmmaF32F16 => Op::V_WMMA_F32_16X16X16_F16,
-        WmmaF32Bf16 => Op::V_WMMA_F32_16X16X16_BF16,
-        WmmaF16 | WmmaF16Tied => Op::V_WMMA_F16_16X16X16_F16,
-        WmmaBf16 | WmmaBf16Tied => Op::V_WMMA_BF16_16X16X16_BF16,
-        WmmaIu8 => Op::V_WMMA_I32_16X16X16_IU8,
-        WmmaIu4 => Op::V_WMMA_I32_16X16X16_IU4,
-        _ => return None,
-    })
+/// Where the target has none, the one to name in the refusal.
+fn instruction(intrinsic: Intrinsic, target: &Target) -> Option<Op> {
+    let name = intrinsic.name();
+    let spread =
+        Op::from_matrix_intrinsic(&format!("{name}.spread")).filter(|op| op.exists(target));
+    spread.or_else(|| Op::from_matrix_intrinsic(name.trim_end_matches(".tied")))
 }
 
 impl Selector<'_> {
     pub(super) fn wmma(&mut self, intrinsic: Intrinsic) -> Option<()> {
-        let op = instruction(intrinsic)?;
+        let op = instruction(intrinsic, self.out.target)?;
         if !op.exists(self.out.target) {
             self.out.absent = Some(op);
             return None;
@@ -35,8 +31,8 @@ impl Selector<'_> {
         let flags: Option<SmallVec<[bool; 4]>> =
             flags.iter().map(|&flag| Some(function.const_bits(flag)? != 0)).collect();
         let modifiers = match flags?[..] {
-            [] => Modifiers::NONE,
-            [high] => Modifiers::NONE.with_op_sel(if high { HIGH_HALVES } else { 0 }),
+            [] | [false] => Modifiers::NONE,
+            [true] if op.has(isa::Flags::OP_SEL) => Modifiers::NONE.with_op_sel(HIGH_HALVES),
             [a_is_signed, b_is_signed, clamp] => {
                 Modifiers::NONE.with_neg(0, a_is_signed).with_neg(1, b_is_signed).with_clamp(clamp)
             }
@@ -52,18 +48,22 @@ impl Selector<'_> {
         let [a, b] = [tiles[0], tiles[1]].map(|tile| self.tile(tile));
         // Only an instruction that works in place keeps the halves that it does not write.
         let must_tie = matches!(intrinsic, Intrinsic::WmmaF16Tied | Intrinsic::WmmaBf16Tied);
-        let (c, tied) = match self.inline_splat(op, tiles[2]).filter(|_| !must_tie) {
-            Some(constant) => (constant, false),
-            None => (self.tile(tiles[2]), must_tie || self.is_last_use_of_tile(tiles[2])),
-        };
+        let (c, tied) =
+            match self.inline_splat(op, tiles[2]).filter(|_| !must_tie && !op.is_sparse()) {
+                Some(constant) => (constant, false),
+                None if op.is_sparse() => (self.tile(tiles[2]), false),
+                None => (self.tile(tiles[2]), must_tie || self.is_last_use_of_tile(tiles[2])),
+            };
         let d = self.out.new_def(op.defs()[0]);
-        self.out.raw(op, modifiers.accumulating_in_place(tied), &[d.into()], &[a, b, c]);
+        let indices = tiles.get(3).map(|&indices| self.tile(indices));
+        let sources: SmallVec<[_; 4]> = [a, b, c].into_iter().chain(indices).collect();
+        self.out.raw(op, modifiers.accumulating_in_place(tied), &[d.into()], &sources);
         let dwords: SmallVec<[Dword; 8]> = self.out.dwords_of(d).collect();
         self.define(self.result(), &dwords);
         Some(())
     }
 
-    fn dwords_of_tile(&self, tile: Reg) -> SmallVec<[Dword; 8]> {
+    pub(super) fn dwords_of_tile(&self, tile: Reg) -> SmallVec<[Dword; 8]> {
         (0..self.function().ty(tile).dwords()).map(|index| self.dword(tile, index)).collect()
     }
 

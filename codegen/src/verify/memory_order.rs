@@ -7,7 +7,7 @@
 use crate::shared::machine::op_of;
 use crate::shared::overlap::{Extent, may_overlap};
 use cranelift_entity::{EntitySet, SecondaryMap};
-use wavelift_amdgpu::isa::{Flags, Op};
+use wavelift_amdgpu::isa::Flags;
 use wavelift_analysis::Changed;
 use wavelift_mir::{AddressSpace, Block, Cfg, Error, Function, Inst, MemAccess, Stage};
 
@@ -25,7 +25,7 @@ impl Event {
         let opcode = function.opcode(inst);
         let (is_access, writes) = match op_of(function, inst) {
             Some(op) => {
-                let writes = op.has(Flags::MAY_STORE | Flags::TO_LDS) || op == Op::S_BARRIER;
+                let writes = op.has(Flags::MAY_STORE | Flags::TO_LDS) || op.is_barrier();
                 (writes || function.access(inst).is_some()).then_some((true, writes))?
             }
             None if function.address(inst).is_some()

@@ -46,7 +46,7 @@ pub(super) fn row(stem: &str) -> Option<(Buffer, &'static str)> {
         "buffer.store" => BufferStore,
         "buffer.load.format" | "tbuffer.load" => BufferLoadFormat,
         "buffer.store.format" | "tbuffer.store" => BufferStoreFormat,
-        "buffer.load.lds" => BufferLoadToLds,
+        "buffer.load.lds" | "buffer.load.async.lds" => BufferLoadToLds,
         _ => match rest.strip_prefix("buffer.atomic.")? {
             "swap" => BufferSwap,
             "cmpswap" => BufferCmpSwap,

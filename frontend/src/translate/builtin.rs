@@ -158,7 +158,10 @@ fn row(stem: &str) -> Option<(Lowering, &'static str)> {
         "set.fpmode" => (Environment(self::Environment::Set(rounding::FPMODE)), ":m"),
         "fptrunc.round" => (Environment(self::Environment::Truncate), "x:fx"),
         "amdgcn.wwm" => (Target(Intrinsic::WholeWave), "t:t"),
-        "amdgcn.global.load.lds" | "amdgcn.load.to.lds" => (LoadToLds, ":p3WWW"),
+        "amdgcn.global.load.lds"
+        | "amdgcn.load.to.lds"
+        | "amdgcn.global.load.async.lds"
+        | "amdgcn.load.async.to.lds" => (LoadToLds, ":p3WWW"),
         "experimental.memset.pattern" => (Pattern, ":ptnB"),
         "amdgcn.fdiv.fast" => (FastDivide, "s:ss"),
         "debugtrap" => (Target(Intrinsic::DebugTrap), ":"),
@@ -284,6 +287,8 @@ fn row(stem: &str) -> Option<(Lowering, &'static str)> {
         | "amdgcn.unreachable"
         | "sideeffect"
         | "prefetch"
+        | "amdgcn.s.prefetch.data"
+        | "amdgcn.s.buffer.prefetch.data"
         | "var.annotation"
         | "codeview.annotation"
         | "fake.use"

@@ -15,7 +15,7 @@
 //! | `e`, `k`, `z` | any 16-bit scalar, `<2 x i16>`, `<2 x bfloat>` or `<2 x i16>` |
 //! | `p`, a digit | any pointer; one in that address space |
 //! | `r` | a buffer resource, as a pointer or as `<4 x i32>` |
-//! | `x` | anything |
+//! | `u`, `x` | any scalar or vector; anything |
 
 use super::{Body, Call, Class, Float, Kind, TypeId};
 use wavelift_mir::{AddressSpace, Intrinsic, Type};
@@ -31,9 +31,13 @@ pub(super) fn of_target_intrinsic(intrinsic: Intrinsic) -> Option<&'static str> 
         DispatchPtr | QueuePtr | KernargSegmentPtr | ImplicitArgPtr => "4:",
         DispatchId | MemTime | MemRealTime | GetPc => "q:",
         IsShared | IsPrivate => "b:0",
-        Barrier | WaveBarrier => ":",
-        SchedBarrier | Waitcnt | Sleep => ":W",
-        SetPrio | Nop => ":N",
+        Barrier | WaveBarrier | AsyncMark => ":",
+        SchedBarrier | Waitcnt | Sleep | BarrierSignal => ":W",
+        SetPrio | Nop | BarrierWait | WaitAsyncMark => ":N",
+        WaitLoads | WaitStores | WaitLds | WaitSamples | WaitRays | WaitExports | WaitScalars => {
+            ":N"
+        }
+        SleepVar => ":w",
         SendMsg | SendMsgHalt => ":Ww",
         GetReg => "w:W",
         SetReg => ":Ww",
@@ -50,12 +54,23 @@ pub(super) fn of_target_intrinsic(intrinsic: Intrinsic) -> Option<&'static str> 
         UpdateDpp => "t:ttWWWB",
         MovDpp8 => "t:tW",
         Permlane16 | PermlaneX16 => "t:ttwwBB",
+        Permlane16Var | PermlaneX16Var => "w:wwwBB",
+        Permlane16Swap | Permlane32Swap => "ww:wwBB",
+        Bitop3 => "i:iiiW",
         Permlane64 | WholeWave => "t:t",
         SetInactive => "t:tt",
         WaveShuffle => "t:tw",
-        WmmaF32F16 | WmmaF32Bf16 => "t:xxt",
-        WmmaF16 | WmmaBf16 | WmmaF16Tied | WmmaBf16Tied => "t:xxtB",
-        WmmaIu8 | WmmaIu4 => "t:BxBxtB",
+        _ if intrinsic.name().starts_with("swmmac.i32") => "t:BxBxtnB",
+        _ if intrinsic.name().starts_with("swmmac") => "t:xxtn",
+        _ if intrinsic.name().starts_with("wmma.f32") => "t:xxt",
+        _ if intrinsic.name().starts_with("wmma.i32") => "t:BxBxtB",
+        _ if intrinsic.is_wmma() => "t:xxtB",
+        _ if intrinsic.name().starts_with("mfma.scale") => "t:xxtWWWwWw",
+        GlobalLoadTrB64 | GlobalLoadTrB128 => "t:1",
+        _ if intrinsic.transposes() => "t:3",
+        CvtPkBf16 => return None,
+        // The selector holds their sizes against the instruction's.
+        _ if intrinsic.is_namesake() => &"t:uuuuu"[..2 + intrinsic.arguments()],
         _ if intrinsic.name().starts_with("smfmac") => "t:xxtwWW",
         _ if intrinsic.is_mfma() => "t:xxtWWW",
         SendMsgRtn => "m:W",
@@ -139,6 +154,7 @@ impl Body<'_> {
         let mut same = || *overload.get_or_insert(ty) == ty;
         match letter {
             b't' => data.reg.is_some() && same(),
+            b'u' => data.reg.is_some(),
             b'i' => data.class == Class::Int && same(),
             b'f' => matches!(data.class, Class::Float(_)) && same(),
             b'g' => matches!(ty, TypeId::HALF | TypeId::FLOAT | TypeId::DOUBLE) && same(),

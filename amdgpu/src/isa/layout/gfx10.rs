@@ -54,7 +54,8 @@ impl Layout {
             Encoding::Mubuf => {
                 self.memory(op);
                 self.modifiers.retain(|(field, _)| field.mask() != Field::SLC.mask());
-                self.modifiers.extend([(Field::SLC, 54), (Field::DLC, 15)]);
+                self.modifiers.push((Field::SLC, 54));
+                self.modifier_if(!op.has(Flags::ATOMIC), Field::DLC, 15);
             }
             encoding => {
                 self.memory(op);

@@ -21,6 +21,18 @@ const HARDWARE_REGISTERS: &[(&str, i64)] = &[
     ("hw_reg_hw_id2", 24),
     ("hw_reg_ib_sts2", 28),
     ("hw_reg_shader_cycles", 29),
+    ("hw_reg_flat_scr_lo", 20),
+    ("hw_reg_flat_scr_hi", 21),
+    ("hw_reg_wave_mode", 1),
+    ("hw_reg_wave_status", 2),
+    ("hw_reg_wave_state_priv", 4),
+    ("hw_reg_wave_gpr_alloc", 5),
+    ("hw_reg_wave_lds_alloc", 6),
+    ("hw_reg_wave_hw_id1", 23),
+    ("hw_reg_wave_hw_id2", 24),
+    ("hw_reg_wave_sched_mode", 26),
+    ("hw_reg_shader_cycles_lo", 29),
+    ("hw_reg_shader_cycles_hi", 30),
 ];
 
 const MESSAGES: &[(&str, i64)] = &[

@@ -191,7 +191,7 @@ impl<'e, 'a> Renamer<'e, 'a> {
     fn result(&mut self, inst: &MachineInst, place: PhysReg, new: Reg) -> Dwords {
         let (op, dwords) = (inst.op, self.out.dwords_of(new).collect::<Dwords>());
         let is_half = op.has(Flags::OP_SEL) && op.defs()[0].value.bits() == 16
-            || self.out.target.has(Feature::True16) && op.half_operands() & 8 != 0;
+            || self.out.target.has(Feature::KeepsOtherHalf) && op.half_operands() & 8 != 0;
         let is_tied = op.tied_source(inst.modifiers).is_some();
         match self.held.get(&usize::from(place.unit())) {
             Some(&old) if is_half && !is_tied && !place.is_scalar() => {

@@ -33,11 +33,21 @@ pub(super) fn samples(target: &Target) -> impl Iterator<Item = MachineInst> {
 
 /// Each row that the target has, with the number of its instances and what became of them.
 fn rows(cx: &Context, target: &Target) -> Result<Vec<(Op, usize, Result)>> {
-    let samples: Vec<_> = samples(target).collect();
-    let mut ours = Vec::new();
-    for inst in &samples {
-        ours.push(Line { text: inst.text(target).to_string(), bytes: byte_list(inst, target)? });
+    // LLVM 22 has no names for halves on some GPUs that have halves.
+    let has_text = |inst: &MachineInst| {
+        !inst.needs_half_names() || target.has(Feature::NamedHalves) || !target.has(Feature::True16)
+    };
+    let (samples, unnamed): (Vec<_>, Vec<_>) = samples(target).partition(has_text);
+    let named = llvm_24(target, ",+real-true16", &lines(&unnamed, target)?)?;
+    for (inst, bytes) in unnamed.iter().zip(named) {
+        let decoded = isa::decode(&bytes, target).map(|(inst, _)| inst);
+        let text = inst.text(target);
+        ensure(
+            decoded.as_ref() == Ok(inst),
+            format_args!("LLVM 24 assembles {text} to {bytes:02x?}"),
+        )?;
     }
+    let ours = lines(&samples, target)?;
     let assembled = llvm_mc(cx, target, "-assemble", ours.iter().map(|line| &line.text))?;
     let theirs = llvm_mc(cx, target, "-disassemble", ours.iter().map(|line| &line.bytes))?;
     // Text that is ours has been assembled already.
@@ -45,7 +55,8 @@ fn rows(cx: &Context, target: &Target) -> Result<Vec<(Op, usize, Result)>> {
         |&at: &usize| theirs[at].text != ours[at].text && !is_misprinted(&samples[at], target);
     let new: Vec<_> = (0..ours.len()).filter(is_new).collect();
     let again = llvm_mc(cx, target, "-assemble", new.iter().map(|&at| &theirs[at].text))?;
-    let later = llvm_24(target, &ours)?;
+    let has_plain_names = target.has(Feature::True16) && !target.has(Feature::NamedHalves);
+    let later = llvm_24(target, if has_plain_names { ",-real-true16" } else { "" }, &ours)?;
     let instance = |at: usize| {
         agree(&ours[at], &assembled[at], "assembles")?;
         let again = new.binary_search(&at).map_or(&assembled[at], |found| &again[found]);
@@ -74,7 +85,7 @@ fn rows(cx: &Context, target: &Target) -> Result<Vec<(Op, usize, Result)>> {
     let row = |op| {
         let start = end;
         end += samples[start..].iter().take_while(|inst| inst.op == op).count();
-        let outcome = if start == end {
+        let outcome = if start == end && unnamed.iter().all(|inst| inst.op != op) {
             Err("it has no instance".into())
         } else {
             (start..end).try_for_each(instance)
@@ -89,8 +100,12 @@ fn rows(cx: &Context, target: &Target) -> Result<Vec<(Op, usize, Result)>> {
 fn is_misprinted(inst: &MachineInst, target: &Target) -> bool {
     let MachineInst { op, modifiers, sources, .. } = inst;
     let mut constants = sources.iter().enumerate().filter_map(|(at, it)| Some((at, it.imm()?)));
-    target.has(Feature::True16)
-        && (*op == Op::V_FMAC_F16 && !inst.is_short() && modifiers.op_sel() >> 3 != 0
+    target.has(Feature::Vop3Literal)
+        && (*op == Op::V_CNDMASK_B32
+            && target.has(Feature::HintsAndScopes)
+            && inst.is_short()
+            && modifiers.abs(1)
+            || *op == Op::V_FMAC_F16 && !inst.is_short() && modifiers.op_sel() >> 3 != 0
             || constants.any(|(index, bits)| {
                 let ty = inst.source_type(index);
                 let inline = isa::is_inline_constant(bits, ty);
@@ -115,6 +130,13 @@ pub(super) fn byte_list(inst: &MachineInst, target: &Target) -> Result<String> {
 struct Line {
     text: String,
     bytes: String,
+}
+
+fn lines(insts: &[MachineInst], target: &Target) -> Result<Vec<Line>> {
+    let line = |inst: &MachineInst| {
+        Ok(Line { text: inst.text(target).to_string(), bytes: byte_list(inst, target)? })
+    };
+    insts.iter().map(line).collect()
 }
 
 fn agree(ours: &Line, theirs: &Line, verb: &str) -> Result {
@@ -156,12 +178,15 @@ fn llvm_mc<'a>(
 }
 
 /// The bytes that the LLVM 24 inside Triton assembles each line to, with padding after them.
-fn llvm_24(target: &Target, lines: &[Line]) -> Result<Vec<[u8; 16]>> {
+fn llvm_24(target: &Target, features: &str, lines: &[Line]) -> Result<Vec<[u8; 16]>> {
+    if lines.is_empty() {
+        return Ok(Vec::new());
+    }
     const ASSEMBLE: &str = "import sys; from triton.backends.amd.compiler import assemble_amdgcn; \
                             sys.stdout.buffer.write(assemble_amdgcn(sys.stdin.read(), *sys.argv[1:]))";
     let text: String = lines.iter().map(|line| format!("{}\n.p2align 4\n", line.text)).collect();
     let mut python = Command::new(installed("venv/bin/python")?);
-    python.args(["-c", ASSEMBLE, target.name()]).arg(target.mode_features());
+    python.args(["-c", ASSEMBLE, target.name()]).arg(target.mode_features().to_string() + features);
     let file = python.feed(text)?.bytes()?;
     let code =
         object::File::parse(&file[..])?.section_by_name(".text").ok_or("no code")?.data()?.to_vec();
