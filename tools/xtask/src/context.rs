@@ -167,6 +167,19 @@ pub(crate) fn ensure(holds: bool, message: impl std::fmt::Display) -> Result {
     if holds { Ok(()) } else { Err(message.to_string().into()) }
 }
 
+/// Whether the text is the pattern, in which `*` stands for any text.
+pub(crate) fn matches(pattern: &str, text: &str) -> bool {
+    let Some((start, rest)) = pattern.split_once('*') else { return pattern == text };
+    text.strip_prefix(start).is_some_and(|text| {
+        (0..=text.len()).any(|skipped| text.get(skipped..).is_some_and(|text| matches(rest, text)))
+    })
+}
+
+/// The same for several patterns, with spaces between them.
+pub(crate) fn matches_any(patterns: &str, text: &str) -> bool {
+    patterns.split(' ').any(|pattern| matches(pattern, text))
+}
+
 pub(crate) fn cargo() -> Command {
     Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
 }

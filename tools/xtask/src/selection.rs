@@ -14,13 +14,13 @@ pub(crate) struct Selection {
     #[arg(long = "gpu", global = true, value_name = "GPU", value_delimiter = ',')]
     #[arg(value_parser = PossibleValuesParser::new(Target::known_gpus().chain(["all"])))]
     gpus: Vec<String>,
-    /// Only these folders of the corpus, such as `triton`
+    /// Only these folders of the corpus, such as `triton`, or these projects of `real`
     #[arg(long = "corpus", global = true, value_name = "NAME", value_delimiter = ',')]
-    corpora: Vec<String>,
+    pub(crate) corpora: Vec<String>,
     /// Only the kernels whose names contain one of these
     #[arg(long = "kernel", global = true, value_name = "TEXT", value_delimiter = ',')]
     pub(crate) kernels: Vec<String>,
-    /// Give piglit, csmith, rocr and llvm-24 all their inputs, and not a slice
+    /// Give piglit, csmith, rocr, llvm-24 and real all their inputs, and not a slice
     #[arg(long, global = true)]
     whole: bool,
 }

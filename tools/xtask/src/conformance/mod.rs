@@ -23,6 +23,8 @@ mod emulator_operations;
 mod encodings;
 mod faults;
 mod features;
+mod front_ends;
+mod intrinsics;
 mod linking;
 mod literals;
 mod llc_reads_mir;
@@ -36,6 +38,7 @@ mod piglit;
 mod pointer_offsets;
 mod predicates;
 mod random;
+mod real;
 mod reports;
 mod rocr;
 mod sources;
@@ -43,6 +46,7 @@ mod tinygrad_loader;
 
 use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
 use std::time::Instant;
 
 use clap::builder::PossibleValuesParser;
@@ -82,10 +86,13 @@ const CHECKS: &[(&str, Check)] = &[
     ("atomic-choices", atomic_choices::check),
     ("codegen", codegen::check),
     ("codegen-runs", codegen_runs::check),
+    ("intrinsics", intrinsics::check),
     ("bitcode", bitcode::check),
     ("sources", sources::check),
+    ("front-ends", front_ends::check),
     ("piglit", piglit::check),
     ("csmith", csmith::check),
+    ("real", real::check),
     ("debug-lines", debug_lines::check),
     ("comgr", comgr::check),
     ("rocr", rocr::check),
@@ -166,7 +173,15 @@ pub(crate) fn run(cx: &Context, wanted: &[String]) -> bool {
     failed == 0
 }
 
-fn run_one(cx: &Context, check: Check) -> Report {
+/// Runs `real` on all its modules, and returns whether every case passed.
+pub(crate) fn run_real(cx: &Context, modules: Option<PathBuf>) -> bool {
+    let start = Instant::now();
+    let report = run_one(cx, |cx, report| real::check_all(cx, report, modules));
+    print("real", &report, start.elapsed().as_secs_f64());
+    report.passed > 0 && report.failures.is_empty()
+}
+
+fn run_one(cx: &Context, check: impl FnOnce(&Context, &mut Report) -> Result) -> Report {
     let mut report = Report::default();
     let outcome = catch_unwind(AssertUnwindSafe(|| check(cx, &mut report)));
     if let Err(error) = outcome.unwrap_or_else(|_| Err("it panicked".into())) {

@@ -22,7 +22,7 @@ const LATITUDE: [&str; 13] = [
 
 /// How far a float may be from the expected one.
 #[derive(Clone, Copy)]
-pub(super) enum Tolerance {
+pub(crate) enum Tolerance {
     Exact,
     /// A few roundings of the result, or of the terms that cancelled to make it.
     Rounding,
@@ -37,7 +37,7 @@ pub(super) type Buffers = Vec<Vec<u8>>;
 
 impl Tolerance {
     /// What two correct compilations of this IR may differ by.
-    pub(super) fn allowed_by(source: &str) -> Self {
+    pub(crate) fn allowed_by(source: &str) -> Self {
         if LATITUDE.iter().any(|word| source.contains(word)) { Self::Rounding } else { Self::Exact }
     }
 
@@ -56,7 +56,7 @@ impl Tolerance {
     /// A result that cancels keeps the absolute error of its terms. Their size is measured: `shaken`
     /// gives the judge's results with the input changed by [`SHAKE`], and a result then moves by that
     /// part of its terms. One that is small without cancelling moves little, and gets no allowance.
-    pub(super) fn compare(
+    pub(crate) fn compare(
         self,
         compared: &[(usize, Number)],
         [actual, expected]: [&[Vec<u8>]; 2],

@@ -8,17 +8,17 @@ use super::number::Number;
 use crate::context::Result;
 
 /// A launch, and how to read its buffers.
-pub(super) struct Setup {
-    pub(super) launch: Launch,
+pub(crate) struct Setup {
+    pub(crate) launch: Launch,
     /// For each argument, its type or that of its elements.
-    pub(super) types: Vec<Number>,
+    pub(crate) types: Vec<Number>,
     /// The buffers whose contents do not depend on the order of lanes, by argument number.
-    pub(super) compared: Vec<(usize, Number)>,
+    pub(crate) compared: Vec<(usize, Number)>,
 }
 
 impl Setup {
     /// The launch with each float in its buffers made larger or smaller by [`SHAKE`] of itself.
-    pub(super) fn shaken(&self, seed: u64) -> Launch {
+    pub(crate) fn shaken(&self, seed: u64) -> Launch {
         let (mut launch, mut random) = (self.launch.clone(), fastrand::Rng::with_seed(seed));
         for (arg, &number) in launch.args.iter_mut().zip(&self.types) {
             let (Arg::Buffer(bytes), Some(_)) = (arg, number.epsilon()) else { continue };

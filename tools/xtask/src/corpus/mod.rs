@@ -13,9 +13,9 @@ use std::{fmt, fs};
 use wavelift_emulator::Outcome;
 
 use crate::context::{Context, Result, Run, stem};
-use compare::Tolerance;
+pub(crate) use compare::Tolerance;
 use host::Reference;
-use launch::Setup;
+pub(crate) use launch::Setup;
 pub(crate) use number::Number;
 
 /// The GPU of the checks that need only one.

@@ -1,0 +1,56 @@
+"""Has Triton write a kernel's IR, and beside it Triton's own code object and the shape of the launch."""
+
+import ast
+import fnmatch
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import triton
+import triton.language as tl
+from triton.backends.compiler import GPUTarget
+
+from triton_projects import OPTIONS, Kernel, Project
+from triton_sources import Sources
+
+
+def specialise(sources: Sources, project: Project, kernel: Kernel) -> tuple[Any, dict[str, Any]]:
+    """The source and the options, as the JIT makes them for aligned tensors of under 2 GiB."""
+    module, name = kernel.function.split(":")
+    function = sources.get(f"{project.package}.{module}", name)
+    words = [word.split("=") for word in kernel.arguments.split()]
+    rules = [(pattern, value) for patterns, value in words for pattern in patterns.split(",")]
+    signature: dict[str, str] = {}
+    constants: dict[str, Any] = {}
+    hints: dict[tuple[int], list[list[Any]]] = {}
+    for index, parameter in enumerate(function.params):
+        value = next(
+            (value for pattern, value in rules if fnmatch.fnmatchcase(parameter.name, pattern)), None
+        )
+        if value is None and not parameter.is_constexpr and not parameter.has_default:
+            signature[parameter.name] = parameter.annotation_type or "i32"
+            hints[index,] = [["tt.divisibility", 16]]
+        elif value is not None and re.fullmatch(r"\*\w+|fp32|i32|i64", value):
+            signature[parameter.name] = value
+            if value not in ("fp32", "i32"):
+                hints[index,] = [["tt.divisibility", 16]] + [["tt.pointer_range", 32]] * value.startswith("*")
+        else:
+            signature[parameter.name] = "constexpr"
+            default = parameter.default if parameter.has_default else False
+            constants[parameter.name] = default if value is None else eval(value, {"tl": tl})
+    options = {option: ast.literal_eval(value) for option, value in rules if option in OPTIONS}
+    return triton.compiler.ASTSource(function, signature, constants, hints), options
+
+
+def build(sources: Sources, project: Project, kernel: Kernel, gpu: str, out: Path) -> None:
+    source, options = specialise(sources, project, kernel)
+    # A workgroup has as many work-items on each GPU, so that a tile takes as many registers of each.
+    block, wave = options.get("num_warps", 4) * 64, 64 if gpu.startswith("gfx9") else 32
+    options["num_warps"] = block // wave
+    compiled = triton.compile(source, target=GPUTarget("hip", gpu, wave), options=options)
+    parameters = {name: kind for name, kind in source.signature.items() if kind != "constexpr"}
+    shape = {"block": block, "lds": compiled.metadata.shared, "parameters": parameters}
+    out.with_suffix(".json").write_text(json.dumps(shape))
+    out.with_suffix(".hsaco").write_bytes(compiled.asm["hsaco"])
+    out.write_text(re.sub(r'directory: "[^"]*"', 'directory: "."', compiled.asm["llir"]))
