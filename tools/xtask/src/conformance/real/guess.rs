@@ -87,6 +87,9 @@ fn add_arguments(
         let parameter = signature.parameters.get(index).ok_or("a parameter is not in the IR")?;
         match arg.kind {
             ArgKind::DynamicSharedPointer => trial.add_value(Arg::Lds(8 << 10)),
+            _ if signature.declared.get(index) == Some(&"image2d_t") => {
+                trial.add_image(repeat_with(|| f64::from(random.u8(1..=16)) / 16.0))?;
+            }
             ArgKind::ByValue => {
                 let size = arg.size as usize;
                 let flag = [seed & 1];

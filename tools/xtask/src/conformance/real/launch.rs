@@ -2,6 +2,7 @@
 
 use wavelift_emulator::{Arg, Launch};
 
+use crate::context::Result;
 use crate::corpus::{Number, Setup};
 
 pub(super) const WORD: Number = Number::Integer { bytes: 4, signed: false };
@@ -25,15 +26,29 @@ impl Trial {
     }
 
     pub(super) fn add_buffer(&mut self, number: Number, values: impl Iterator<Item = f64>) {
+        self.add_compared(Arg::Buffer(encode(number, values)), number);
+    }
+
+    /// An image of 64 by 64 texels, each of four floats.
+    pub(super) fn add_image(&mut self, values: impl Iterator<Item = f64>) -> Result {
+        let mut image: Arg = "image:64x64:rgba:f32:f32[16384]".parse()?;
+        if let Arg::Image(_, texels) = &mut image {
+            *texels = encode(Number::Single, values.take(texels.len() / 4));
+        }
+        self.add_compared(image, Number::Single);
+        Ok(())
+    }
+
+    fn add_compared(&mut self, arg: Arg, number: Number) {
         self.setup.compared.push((self.setup.types.len(), number));
-        self.setup.launch.args.push(Arg::Buffer(encode(number, values)));
+        self.setup.launch.args.push(arg);
         self.setup.types.push(number);
     }
 
     /// The buffers of a launch that writes nothing.
     pub(super) fn before(&self) -> Vec<&[u8]> {
         let args = self.setup.launch.args.iter();
-        args.map(|arg| if let Arg::Buffer(bytes) = arg { &bytes[..] } else { &[] }).collect()
+        args.map(|arg| if let Arg::Buffer(bytes) | Arg::Image(_, bytes) = arg { &bytes[..] } else { &[] }).collect()
     }
 }
 
