@@ -91,12 +91,14 @@ static uint32_t complex_numbers(const uint32_t *words) {
 extern "C" void run_on_host(uint32_t *out, const uint32_t *in) {
 #pragma omp target teams distribute parallel for is_device_ptr(out, in)
   for (int id = 0; id < LANES; id++) {
+    // The kernel's parameters are in the order of their first use.
+    uint32_t *results = out + id;
     const uint32_t *words = in + 16 * id;
-    out[id] = table.entries[words[0] % 16];
-    out[LANES + id] = variadics(words);
-    out[2 * LANES + id] = objects(words);
-    out[3 * LANES + id] = arrays(words);
-    out[4 * LANES + id] = complex_numbers(words);
+    results[0] = table.entries[words[0] % 16];
+    results[LANES] = variadics(words);
+    results[2 * LANES] = objects(words);
+    results[3 * LANES] = arrays(words);
+    results[4 * LANES] = complex_numbers(words);
 #pragma omp atomic
     out[5 * LANES + words[1] % 8] += words[2];
   }

@@ -21,7 +21,10 @@ impl Setup {
     pub(crate) fn shaken(&self, seed: u64) -> Launch {
         let (mut launch, mut random) = (self.launch.clone(), fastrand::Rng::with_seed(seed));
         for (arg, &number) in launch.args.iter_mut().zip(&self.types) {
-            let (Arg::Buffer(bytes) | Arg::Image(_, bytes), Some(_)) = (arg, number.epsilon()) else { continue };
+            let (Arg::Buffer(bytes) | Arg::Image(_, bytes), Some(_)) = (arg, number.epsilon())
+            else {
+                continue;
+            };
             for element in bytes.chunks_exact_mut(number.bytes()) {
                 let factor = if random.bool() { 1.0 + SHAKE } else { 1.0 - SHAKE };
                 element.copy_from_slice(

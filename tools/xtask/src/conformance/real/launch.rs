@@ -48,7 +48,12 @@ impl Trial {
     /// The buffers of a launch that writes nothing.
     pub(super) fn before(&self) -> Vec<&[u8]> {
         let args = self.setup.launch.args.iter();
-        args.map(|arg| if let Arg::Buffer(bytes) | Arg::Image(_, bytes) = arg { &bytes[..] } else { &[] }).collect()
+        args.map(
+            |arg| {
+                if let Arg::Buffer(bytes) | Arg::Image(_, bytes) = arg { &bytes[..] } else { &[] }
+            },
+        )
+        .collect()
     }
 }
 

@@ -30,7 +30,7 @@ const SLICE: [&str; 14] = [
     "fla/gfx942/kkt",
     "fla/gfx1100/conv1d",
     "ggml/gfx942/cumsum",
-    "hashcat/gfx942/m00100_a1-optimized-asm",
+    "hashcat/gfx942/m00500-optimized-asm",
     "hashcat/gfx1100/m14000_a1-pure-asm",
     "liger/gfx942/rms_norm",
     "liger/gfx1100/moe_scatter",
