@@ -1,8 +1,8 @@
 //! The kernels whose guessed launch has no defined result, so that two correct compilers may differ.
 
-use crate::context::matches;
+use crate::context::{matches, matches_any};
 
-/// In a name, `*` stands for any text.
+/// In a name, `*` stands for any text. Several kernels have spaces between them.
 #[derive(PartialEq)]
 pub(super) struct Row {
     pub(super) module: &'static str,
@@ -18,11 +18,11 @@ pub(super) const ROWS: &[Row] = &[
     },
     Row {
         module: "ggml/*/topk-moe",
-        kernel: "*topk_moe_cudaILi32E*",
-        reason: "it picks 64 experts of 32, so two waves store to the same ids",
+        kernel: "*topk_moe_cudaILi4E* *topk_moe_cudaILi32E*",
+        reason: "it picks 64 experts of fewer, so two waves store to the same ids",
     },
 ];
 
 pub(super) fn row_for(module: &str, kernel: &str) -> Option<&'static Row> {
-    ROWS.iter().find(|row| matches(row.module, module) && matches(row.kernel, kernel))
+    ROWS.iter().find(|row| matches(row.module, module) && matches_any(row.kernel, kernel))
 }

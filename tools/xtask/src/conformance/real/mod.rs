@@ -128,7 +128,8 @@ fn judge(cx: &Context, report: &mut Report, mut modules: Vec<Module>, is_all: bo
         ratios.len()
     ));
     if !never_run.is_empty() {
-        report.figure(format!("no kernel runs of {}", never_run.join(" ")));
+        let count = never_run.len();
+        report.figure(format!("no kernel runs of {count} modules: {}", never_run.join(" ")));
     }
     if !ratios.is_empty() {
         let mean =

@@ -12,7 +12,9 @@ use super::{guess, triton};
 use crate::context::{Context, Error, Result, Run, ensure};
 use crate::corpus::{Number, Tolerance};
 
+/// Kernels of a module are tried until so many have run.
 const KERNELS_RUN: usize = 3;
+const KERNELS_TRIED: usize = 12;
 /// The floats that a buffer of no declared type may hold, if the module has them.
 const READINGS: [(&str, Number); 4] = [
     ("float", Number::Single),
@@ -52,23 +54,28 @@ impl Module {
         Ok(Self { name: format!("{project}/{gpu}/{name}"), gpu: gpu.into(), path: path.into() })
     }
 
-    /// How many kernels it has, and the verdict on each that is picked to run.
+    /// How many kernels it has, and the verdict on each that is tried.
     pub(super) fn compare(&self, cx: &Context) -> Result<(usize, Vec<(String, Verdict)>)> {
         let compiled = self.compile(cx)?;
         let (ours, mut kernels) = (kernels(&compiled.ours)?, kernels(&compiled.theirs)?);
         let is_same = ours.iter().map(|it| &it.name).eq(kernels.iter().map(|it| &it.name));
         ensure(is_same, "its kernels are not those of LLVM's object")?;
         fastrand::Rng::with_seed(1).shuffle(&mut kernels);
-        let verdict = |kernel: &KernelMetadata| {
+        let (mut verdicts, mut ran) = (Vec::new(), 0);
+        for kernel in kernels.iter().take(KERNELS_TRIED) {
             let verdict = if self.is_from_triton() {
                 let shape = fs::read(self.path.with_extension("json"))?;
-                compiled.judge([triton::trial(&kernel.name, &serde_json::from_slice(&shape)?)])
+                compiled.judge([triton::trial(&kernel.name, &serde_json::from_slice(&shape)?)])?
             } else {
-                compiled.judge(guess::trials(&compiled.source, kernel))
+                compiled.judge(guess::trials(&compiled.source, kernel))?
             };
-            Ok((kernel.name.clone(), verdict?))
-        };
-        Ok((kernels.len(), kernels.iter().take(KERNELS_RUN).map(verdict).collect::<Result<_>>()?))
+            ran += usize::from(!matches!(verdict, Verdict::NoLaunch));
+            verdicts.push((kernel.name.clone(), verdict));
+            if ran == KERNELS_RUN {
+                break;
+            }
+        }
+        Ok((kernels.len(), verdicts))
     }
 
     fn is_from_triton(&self) -> bool {
