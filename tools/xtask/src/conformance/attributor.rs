@@ -44,8 +44,7 @@ const BROKEN_PROMISES: &[(&str, &str)] = &[
 ];
 
 /// What code generation refuses in these files. `attributes` still compares their attributes.
-const REFUSED: &[&str] =
-    &["calling a variadic function", "llvm.debugtrap", "passing arguments on the stack"];
+const REFUSED: &[&str] = &["OpenCL's printf before clang has lowered it"];
 
 /// What the review that `implicitarg-attributes.ll` comes from asks of it.
 const REVIEW: &str = "; NEEDS: kernel_1 hidden_hostcall_buffer hidden_multigrid_sync_arg
