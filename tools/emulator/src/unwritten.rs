@@ -15,7 +15,7 @@ use wavelift_amdgpu::isa::{Encoding, Flags, Form, MachineInst, Op};
 use wavelift_mir::PhysReg;
 
 use crate::error::{Checked, FaultKind, Violation};
-use crate::execute::{Action, Machine, Transfer};
+use crate::execute::{Action, Machine, Transfer, transpose};
 use crate::memory::Scratch;
 use crate::wave::{LANES, Wave, lanes_of};
 
@@ -180,6 +180,7 @@ fn check_access(wave: &mut Wave, inst: &MachineInst, action: &Action, spilling: 
     let (lanes, stored_bits) = match action {
         Action::Transfer(transfer) => (wave.exec(), transfer.stored_bits()),
         Action::ToLds(_) => (wave.exec(), 0),
+        Action::Transposed(_) => (wave.exec() & transpose::Load::reading_lanes(inst), 0),
         Action::Formatted(access) => (wave.exec(), access.stored_bits()),
         Action::Image(_) => {
             (wave.exec(), if inst.modifiers.memory().image().halves { 0xffff } else { u32::MAX })

@@ -1,86 +1,121 @@
-//! CDNA 3's conversions of 8-bit floats. They keep denormals, and ignore `clamp` and `omod`.
+//! Conversions to and from floats of 4, 6 and 8 bits, scaled or not, and rounding to 16 bits at
+//! random. They keep denormals, and ignore the rounding mode, `clamp` and `omod`.
 
-use wavelift_amdgpu::isa::MachineInst;
+use wavelift_amdgpu::isa::{Flags, Form, MachineInst, Op, Operand};
 
-use super::{Machine, Special, def, vector};
+use super::elements::{element, set_element};
+use super::{def, source, unsupported, vector};
 use crate::error::Checked;
-use crate::semantics::number::{Format, Mode, eight_bit_float, low_bits};
-use crate::wave::lanes_of;
+use crate::semantics::minifloat::{rounded_at_random, scale};
+use crate::semantics::number::{Mode, Type, low_bits, quiet};
+use crate::semantics::products::Term;
+use crate::wave::{Wave, lanes_of};
 
-const NAN: u64 = 0x80;
-const LARGEST: u8 = 0x7f;
-
-pub(super) fn special(mnemonic: &str) -> Option<Special> {
-    Some(match mnemonic.strip_prefix("v_cvt_")? {
-        "f32_fp8" | "pk_f32_fp8" => widen::<4>,
-        "f32_bf8" | "pk_f32_bf8" => widen::<5>,
-        "pk_fp8_f32" => narrow_pair::<4>,
-        "pk_bf8_f32" => narrow_pair::<5>,
-        "sr_fp8_f32" => narrow_at_random::<4>,
-        "sr_bf8_f32" => narrow_at_random::<5>,
-        _ => return None,
-    })
+/// The sources are the values, then any noise, then any scale.
+#[derive(Clone, Copy)]
+pub(crate) struct Conversion {
+    from: Term,
+    to: Term,
+    /// The elements in each lane.
+    count: usize,
+    /// The sources that hold the values. Two of them take turns.
+    inputs: usize,
+    is_random: bool,
+    is_scaled: bool,
 }
 
-fn each_lane(
-    machine: &mut Machine<'_>,
-    inst: &MachineInst,
-    of: impl Fn([u64; 3]) -> u64,
-) -> Checked {
-    let (sources, active) = vector::gather(machine.wave, inst)?;
-    for lane in lanes_of(active) {
-        machine.wave.write(def(inst, 0), lane, of(sources.each_ref().map(|source| source[lane])));
+impl Conversion {
+    /// Reads a mnemonic such as `v_cvt_pk_f32_fp8` or `v_cvt_scalef32_sr_pk32_bf6_f16`.
+    pub(super) fn named(mnemonic: &str, op: Op) -> Option<Self> {
+        let name = mnemonic.strip_prefix("v_cvt_").filter(|_| op.has(Flags::EIGHT_BIT))?;
+        let mut words = name.rsplit('_');
+        let (from, to) = (Term::parse(words.next()?)?, Term::parse(words.next()?)?);
+        let has = |word| words.clone().any(|it| it == word);
+        let (count, inputs) = match () {
+            () if has("2xpk16") => (32, 2),
+            () if has("pk32") => (32, 1),
+            () if has("pk") => (2, if from.bits() == 32 && !has("sr") { 2 } else { 1 }),
+            () => (1, 1),
+        };
+        Some(Self { from, to, count, inputs, is_random: has("sr"), is_scaled: has("scalef32") })
     }
-    Ok(())
-}
 
-fn widen<const EXPONENT: u32>(machine: &mut Machine<'_>, inst: &MachineInst) -> Checked {
-    let (first, bits) = inst.modifiers.sdwa().src_sel[0].bit_range();
-    each_lane(machine, inst, |[source, ..]| {
-        let part = source >> first & low_bits(bits);
-        let single = |byte: u64| Format::Single.encode(eight_bit_float(byte as u8, EXPONENT));
-        single(part) | single(part >> 8) << 32
-    })
-}
-
-fn narrow_pair<const EXPONENT: u32>(machine: &mut Machine<'_>, inst: &MachineInst) -> Checked {
-    let (mode, first) = (machine.wave.mode, 16 * u32::from(inst.modifiers.op_sel() >> 3));
-    each_lane(machine, inst, |sources| {
-        let byte = |index| narrow(signed(inst, index, sources[index]), None, EXPONENT, mode);
-        sources[2] & !(0xffff << first) | (byte(0) | byte(1) << 8) << first
-    })
-}
-
-fn narrow_at_random<const EXPONENT: u32>(machine: &mut Machine<'_>, inst: &MachineInst) -> Checked {
-    let (mode, first) = (machine.wave.mode, 8 * u32::from(inst.modifiers.op_sel() >> 2));
-    each_lane(machine, inst, |[value, noise, old]| {
-        let byte = narrow(signed(inst, 0, value), Some(noise as u32), EXPONENT, mode);
-        old & !(0xff << first) | byte << first
-    })
-}
-
-fn signed(inst: &MachineInst, index: usize, bits: u64) -> f32 {
-    let value = f32::from_bits(bits as u32);
-    let value = if inst.modifiers.abs(index) { value.abs() } else { value };
-    if inst.modifiers.neg(index) { -value } else { value }
-}
-
-/// Rounds to nearest even; or adds the top of `noise` to the bits that are dropped, and truncates.
-/// What is beyond the largest number is a NaN, or under `FP16_OVFL` that number.
-fn narrow(value: f32, noise: Option<u32>, exponent_bits: u32, mode: Mode) -> u64 {
-    let size_of = |code: u8| eight_bit_float(code, exponent_bits);
-    let mut size = f64::from(value.abs());
-    if value.is_nan() || size > size_of(LARGEST) && !mode.has(Mode::FP16_OVERFLOW) {
-        return NAN;
+    pub(super) fn execute(&self, wave: &mut Wave, inst: &MachineInst) -> Checked {
+        let result = def(inst, 0).reg().ok_or_else(|| unsupported("a conversion to nowhere"))?;
+        let this = Self { from: self.from.on(&wave.target), to: self.to.on(&wave.target), ..*self };
+        let (sources, active) = vector::gather(wave, inst)?;
+        let (read_from, written_from) = this.first_elements(inst);
+        for lane in lanes_of(active) {
+            let raw = |at: usize| {
+                let (index, item, bits) =
+                    (at % this.inputs, read_from + at / this.inputs, this.from.bits());
+                match source(inst, index) {
+                    wide @ Operand::Reg(reg) if reg.dwords() > 2 => {
+                        element(wave, wide, (lane, item), bits)
+                    }
+                    _ => sources[index][lane] >> (item as u32 * bits) & low_bits(bits),
+                }
+            };
+            let mut values = [0.0; 32];
+            for (at, value) in values[..this.count].iter_mut().enumerate() {
+                let (index, sign) = (at % this.inputs, this.from.bits() - 1);
+                let raw = raw(at) & !(u64::from(inst.modifiers.abs(index)) << sign);
+                *value = this.from.decode(raw, inst.modifiers.neg(index));
+            }
+            let mut rest = sources[this.inputs..].iter().map(|source| source[lane] as u32);
+            let mut noise = if this.is_random { rest.next() } else { None };
+            let factor = rest.next().filter(|_| this.is_scaled).map(|it| scale((it >> 23) as u8));
+            for (at, &value) in values[..this.count].iter().enumerate() {
+                let bits = this.convert(value, factor, noise, wave.mode);
+                set_element(wave, result, (lane, written_from + at), this.to.bits(), bits);
+                noise = noise.map(next_noise);
+            }
+        }
+        Ok(())
     }
-    if let Some(noise) = noise.filter(|_| size < size_of(LARGEST)) {
-        size = f32::from_bits(value.abs().to_bits() + (noise >> (16 - exponent_bits))).into();
+
+    /// The numbers of the first element that is read, and of the first that is written.
+    fn first_elements(&self, inst: &MachineInst) -> (usize, usize) {
+        let (op, op_sel) = (inst.op, u32::from(inst.modifiers.op_sel()));
+        let read = match () {
+            () if inst.modifiers.form() == Form::Sdwa => {
+                inst.modifiers.sdwa().src_sel[0].bit_range().0
+            }
+            () if op.has(Flags::SOURCE_BYTE) => 8 * (op_sel & 3),
+            () if op.has(Flags::SOURCE_WORD) => 16 * (op_sel & 1),
+            () => 0,
+        };
+        let written = match () {
+            () if op.has(Flags::DEF_BYTE) => 8 * (op_sel >> 2),
+            () if op.has(Flags::DEF_WORD) => 16 * (op_sel >> 3),
+            () => 0,
+        };
+        ((read / self.from.bits()) as usize, (written / self.to.bits()) as usize)
     }
-    let below = (0..LARGEST).take_while(|&code| size_of(code + 1) <= size).count() as u8;
-    let rounds_up = noise.is_none() && below < LARGEST && {
-        let middle = (size_of(below) + size_of(below + 1)) / 2.0;
-        size > middle || size == middle && below % 2 == 1
-    };
-    let code = below + u8::from(rounds_up);
-    u64::from(code) | u64::from(value < 0.0 && code != 0) << 7
+
+    /// A scale multiplies what is widened, and divides what is narrowed.
+    fn convert(&self, value: f64, factor: Option<f64>, noise: Option<u32>, mode: Mode) -> u64 {
+        let saturates = mode.has(Mode::FP16_OVERFLOW);
+        match (self.to, factor, noise) {
+            (Term::Small(format), Some(factor), _) => {
+                format.encode((value / factor).copysign(value), noise, saturates)
+            }
+            (Term::Small(format), None, Some(noise)) => {
+                format.encode_single(value, noise, saturates)
+            }
+            (Term::Small(format), None, None) => format.encode(value, None, saturates),
+            (Term::Plain(Type::Float(format)), _, Some(_)) if value.is_nan() => {
+                format.encode(quiet(value))
+            }
+            (Term::Plain(Type::Float(format)), _, Some(noise)) => {
+                self.to.encode(rounded_at_random(value, format, noise), false, mode)
+            }
+            _ => self.to.encode(value * factor.unwrap_or(1.0), false, mode),
+        }
+    }
+}
+
+/// Each element has the noise of the one before, after a step of `v_prng_b32`.
+fn next_noise(noise: u32) -> u32 {
+    noise << 1 ^ if noise >> 31 == 0 { 0 } else { 197 }
 }

@@ -173,7 +173,7 @@ pub(super) fn read_tuple(wave: &Wave, operand: Operand, lane: usize) -> u128 {
 }
 
 /// One lane's address. `offset` is the instruction's immediate, in bytes.
-fn place(
+pub(super) fn place(
     wave: &Wave,
     inst: &MachineInst,
     stores: bool,

@@ -1,12 +1,17 @@
 //! CDNA's matrix instructions: for each of some blocks, `D = A * B + C`, with the elements spread
 //! over all 64 lanes whatever exec holds.
 
-use wavelift_amdgpu::isa::{MachineInst, Op, Operand};
+use wavelift_amdgpu::isa::{Flags, MachineInst, Op};
 
-use super::{def, require_nearest, source};
+use super::elements::{Place, element};
+use super::{def, require_nearest, source, unsupported};
 use crate::error::Checked;
-use crate::semantics::number::{Format, Mode, Type, eight_bit_float, low_bits};
+use crate::semantics::minifloat::{Minifloat, scale};
+use crate::semantics::number::{Format, Mode, Type, low_bits};
 use crate::wave::{LANES, Wave};
+
+/// So many consecutive elements of a row of A, or of a column of B, share a scale.
+const SCALED_RUN: usize = 32;
 
 /// The type of the elements of A or B.
 #[derive(Clone, Copy)]
@@ -14,17 +19,16 @@ enum Factor {
     Plain(Type),
     /// An `f32` of which only ten bits of fraction count.
     Xf32,
-    /// With so many bits of exponent.
-    EightBit(u32),
+    Small(Minifloat),
 }
 
 impl Factor {
     fn parse(word: &str) -> Option<Self> {
         match word {
             "xf32" => Some(Self::Xf32),
-            "fp8" => Some(Self::EightBit(4)),
-            "bf8" => Some(Self::EightBit(5)),
-            _ => Type::parse(word).map(Self::Plain),
+            // The instruction's fields choose.
+            "f8f6f4" => Self::parse("fp8"),
+            _ => Type::parse(word).map(Self::Plain).or(Minifloat::parse(word).map(Self::Small)),
         }
     }
 
@@ -32,7 +36,7 @@ impl Factor {
         match self {
             Self::Plain(ty) => ty.bits(),
             Self::Xf32 => 32,
-            Self::EightBit(_) => 8,
+            Self::Small(format) => format.bits(),
         }
     }
 
@@ -41,7 +45,7 @@ impl Factor {
             Self::Plain(Type::Float(format)) => format.decode(bits),
             Self::Plain(integer) => integer.extend(bits) as f64,
             Self::Xf32 => Format::Single.decode(bits & !low_bits(13)),
-            Self::EightBit(exponent_bits) => eight_bit_float(bits as u8, exponent_bits),
+            Self::Small(format) => format.decode(bits),
         }
     }
 }
@@ -59,14 +63,12 @@ pub(crate) struct Product {
     is_sparse: bool,
 }
 
-/// A lane, and the number of an element among those that the operand has in each lane.
-type Place = (usize, usize);
-
 impl Product {
     /// Reads a name such as `v_mfma_f32_32x32x8f16` or `v_mfma_f32_16x16x32_fp8_bf8`.
     pub(super) fn named(name: &str, op: Op) -> Option<Self> {
         let sparse = name.strip_prefix("v_smfmac_");
-        let (sum, shape) = sparse.or(name.strip_prefix("v_mfma_"))?.split_once('_')?;
+        let dense = name.strip_prefix("v_mfma_scale_").or(name.strip_prefix("v_mfma_"));
+        let (sum, shape) = sparse.or(dense)?.split_once('_')?;
         let (sum, mut sizes) = (Type::parse(sum)?, shape.splitn(3, 'x'));
         let (side, rest): (usize, _) = (sizes.next()?.parse().ok()?, sizes.nth(1)?);
         let (depth, types) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?);
@@ -84,10 +86,26 @@ impl Product {
         })
     }
 
-    /// Where element `k` of a row of A, or of a column of B, is.
-    fn factor_place(&self, block: usize, line: usize, k: usize) -> Place {
+    /// Where element `k` of a row of A, or of a column of B, is. A factor of eight registers is
+    /// laid out as two of four, one for each half of `k`.
+    fn factor_place(&self, index: usize, block: usize, line: usize, k: usize) -> Place {
         let per_lane = self.depth * self.side * self.blocks / LANES;
-        (line + self.side * (block + self.blocks * (k / per_lane)), k % per_lane)
+        let is_compressed = self.is_sparse && index == 0;
+        let is_split = per_lane * self.factors[index].bits() as usize == 256 && !is_compressed;
+        let (run, span) = (per_lane >> u8::from(is_split), self.depth >> u8::from(is_split));
+        (line + self.side * (block + self.blocks * (k % span / run)), k / span * run + k % run)
+    }
+
+    /// What scales element `k` of a row of A, or of a column of B. `op_sel` and `op_sel_hi` choose
+    /// a byte.
+    fn scale(&self, wave: &Wave, inst: &MachineInst, index: usize, line: usize, k: usize) -> f64 {
+        if !inst.op.is_scaled() {
+            return 1.0;
+        }
+        let [low, high] =
+            [inst.modifiers.op_sel(), inst.modifiers.op_sel_hi()].map(|it| it >> index & 1);
+        let place = (line + self.side * (k / SCALED_RUN), usize::from(low + 2 * high));
+        scale(element(wave, source(inst, 3 + index), place, 8) as u8)
     }
 
     /// The given elements of a sparse A that stand for the one at a place in the dense matrix.
@@ -117,13 +135,29 @@ impl Product {
     }
 
     pub(super) fn execute(&self, wave: &mut Wave, inst: &MachineInst) -> Checked {
+        let (matrix, mut factors) = (inst.modifiers.matrix(), self.factors);
+        for (factor, field) in factors.iter_mut().zip([matrix.cbsz, matrix.blgp]) {
+            if inst.op.has(Flags::FORMAT_FIELDS) {
+                let format = Minifloat::ALL.get(usize::from(field));
+                *factor =
+                    Factor::Small(*format.ok_or_else(|| unsupported("this format of factor"))?);
+            } else if let Factor::Small(format) = factor {
+                *format = format.on(&wave.target);
+            }
+        }
+        Self { factors, ..*self }.multiply(wave, inst)
+    }
+
+    fn multiply(&self, wave: &mut Wave, inst: &MachineInst) -> Checked {
         // The others round to nearest in every mode.
         require_nearest(wave, self.sum.bits() == 64)?;
         let saturates = wave.mode.has(Mode::FP16_OVERFLOW) && self.sum.bits() == 32;
         let modifiers = inst.modifiers;
-        let negates = inst.op.blgp_negates(&wave.target);
-        let (pattern, signs) =
-            if negates { (0, modifiers.matrix().blgp) } else { (modifiers.matrix().blgp, 0) };
+        let (pattern, signs) = match modifiers.matrix().blgp {
+            _ if inst.op.has(Flags::FORMAT_FIELDS) => (0, 0),
+            signs if inst.op.blgp_negates(&wave.target) => (0, signs),
+            pattern => (pattern, 0),
+        };
         let sign = |index: usize| if signs >> index & 1 == 0 { 1.0 } else { -1.0 };
         let factor = |index: usize, place| {
             let ty = self.factors[index];
@@ -134,17 +168,19 @@ impl Product {
         for block in 0..self.blocks {
             let shared = block & !group | usize::from(modifiers.matrix().abid) & group;
             let lines = || (0..self.side * self.depth).map(|at| (at / self.depth, at % self.depth));
-            let a = lines().map(|(row, k)| self.factor_place(shared, row, k));
-            let a: Vec<f64> = match self.is_sparse {
-                true => a
-                    .map(|at| self.given_at(wave, inst, at).map(|it| factor(0, it)).sum())
-                    .collect(),
-                false => a.map(|place| sign(0) * factor(0, place)).collect(),
-            };
-            let b = lines().map(|(column, k)| self.factor_place(block, column, k));
-            let b: Vec<f64> = b
-                .map(|(lane, item)| sign(1) * factor(1, (rearranged(lane, pattern), item)))
-                .collect();
+            let a = lines().map(|(row, k)| {
+                let place = self.factor_place(0, shared, row, k);
+                match self.is_sparse {
+                    true => self.given_at(wave, inst, place).map(|it| factor(0, it)).sum(),
+                    false => sign(0) * factor(0, place) * self.scale(wave, inst, 0, row, k),
+                }
+            });
+            let b = lines().map(|(column, k)| {
+                let (lane, item) = self.factor_place(1, block, column, k);
+                let value = factor(1, (rearranged(lane, pattern), item));
+                sign(1) * value * self.scale(wave, inst, 1, column, k)
+            });
+            let (a, b): (Vec<f64>, Vec<f64>) = (a.collect(), b.collect());
             for (row, a) in a.chunks(self.depth).enumerate() {
                 for (column, b) in b.chunks(self.depth).enumerate() {
                     let place = self.sum_place(block, row, column);
@@ -189,16 +225,4 @@ fn rearranged(lane: usize, pattern: u8) -> usize {
         3 => (lane + 16) % LANES,
         quarter => lane % 16 + 16 * (quarter - 4),
     }
-}
-
-/// A constant stands for every element.
-fn element(wave: &Wave, operand: Operand, (lane, item): Place, bits: u32) -> u64 {
-    let first = item as u32 * bits;
-    let value = match operand {
-        Operand::Reg(reg) => {
-            wave.get(reg.part((first / 32) as u8, bits.div_ceil(32) as u8), lane) >> (first % 32)
-        }
-        constant => wave.read(constant, lane),
-    };
-    value & low_bits(bits)
 }

@@ -2,13 +2,16 @@
 
 mod dot;
 mod eight_bit;
+mod elements;
 mod formatted;
 mod image;
 mod lanes;
 mod memory;
 mod mfma;
+mod narrow_pair;
 mod scalar;
 mod transfer;
+pub(crate) mod transpose;
 mod vector;
 mod wmma;
 
@@ -46,6 +49,8 @@ pub(crate) enum Action {
     Formatted(formatted::Access),
     Image(image::Access),
     Mfma(mfma::Product),
+    SmallFloats(eight_bit::Conversion),
+    Transposed(transpose::Load),
     /// An instruction that is one of a kind.
     Special(Special),
 }
@@ -58,12 +63,15 @@ impl Action {
         let mnemonic = op.to_string();
         let special = scalar::special(&mnemonic).or(lanes::special(&mnemonic));
         if let Some(special) =
-            special.or(memory::special(&mnemonic)).or(eight_bit::special(&mnemonic))
+            special.or(memory::special(&mnemonic)).or(narrow_pair::special(&mnemonic))
         {
             return Some(Self::Special(special));
         }
         if let Some(product) = mfma::Product::named(&mnemonic, op) {
             return Some(Self::Mfma(product));
+        }
+        if let Some(conversion) = eight_bit::Conversion::named(&mnemonic, op) {
+            return Some(Self::SmallFloats(conversion));
         }
         let (_, name) = mnemonic.split_once('_')?;
         match op.encoding() {
@@ -79,6 +87,7 @@ impl Action {
                 Some(float) => Some(Self::ScalarFloat(float)),
                 None => scalar::Action::named(name).map(Self::Scalar),
             },
+            _ if name.contains("_tr_") => transpose::Load::named(name).map(Self::Transposed),
             _ if name.starts_with("dot") => dot::Dot::named(name).map(Self::Dot),
             _ if op.has(Flags::WMMA) => wmma::Wmma::named(name).map(Self::Wmma),
             encoding if encoding.is_valu() => vector::Action::named(name).map(Self::Vector),
@@ -98,6 +107,8 @@ impl Action {
             Self::Formatted(access) => return access.execute(machine, inst),
             Self::Image(access) => return access.execute(machine, inst),
             Self::Mfma(product) => return product.execute(machine.wave, inst),
+            Self::SmallFloats(conversion) => return conversion.execute(machine.wave, inst),
+            Self::Transposed(load) => return load.execute(machine, inst),
             Self::Special(special) => return special(machine, inst),
         }
         Ok(())

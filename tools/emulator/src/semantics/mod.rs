@@ -8,6 +8,7 @@ pub(crate) mod atomic;
 mod division;
 mod float;
 mod integer;
+pub(crate) mod minifloat;
 pub(crate) mod number;
 pub(crate) mod products;
 mod rounding;

@@ -135,20 +135,6 @@ pub(crate) fn to_half_precision(value: f64, round: fn(f64) -> f64) -> f64 {
     round(value / spacing) * spacing
 }
 
-/// CDNA 3's 8-bit floats have no infinity, and a NaN in the place of negative zero.
-pub(crate) fn eight_bit_float(bits: u8, exponent_bits: u32) -> f64 {
-    let fraction_bits = 7 - exponent_bits as i32;
-    let exponent = i32::from(bits & 0x7f) >> fraction_bits;
-    let significand =
-        i32::from(bits) & ((1 << fraction_bits) - 1) | exponent.min(1) << fraction_bits;
-    let scale = exponent.max(1) - (1 << (exponent_bits - 1)) - fraction_bits;
-    match (bits, libm::ldexp(significand.into(), scale)) {
-        (0x80, _) => f64::NAN,
-        (0x81.., size) => -size,
-        (_, size) => size,
-    }
-}
-
 /// How an instruction reads an operand or writes its result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Type {

@@ -3,32 +3,45 @@
 //! An `f64` holds each product exactly, and each integer sum. A float sum is rounded to its type
 //! only at the end; AMD does not specify the roundings on the way.
 
+use wavelift_amdgpu::Target;
+
+use super::minifloat::Minifloat;
 use super::number::{Mode, Type, low_bits};
 
 /// The type of a factor, or of a sum.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Term {
     Plain(Type),
+    Small(Minifloat),
     /// An integer of so many bits, which is signed if its operand has the `neg` modifier.
     EitherSign(u32),
 }
 
 impl Term {
-    /// Reads a word of a mnemonic, such as `f16`, `bf16` or `iu8`.
+    /// Reads a word of a mnemonic, such as `f16`, `bf16`, `fp8` or `iu8`.
     pub(crate) fn parse(word: &str) -> Option<Self> {
         match word.strip_prefix("iu") {
             Some(bits) => bits.parse().ok().map(Self::EitherSign),
-            None => Type::parse(word).map(Self::Plain),
+            None => Type::parse(word).map(Self::Plain).or(Minifloat::parse(word).map(Self::Small)),
+        }
+    }
+
+    /// What the word means on a GPU.
+    pub(crate) fn on(self, target: &Target) -> Self {
+        match self {
+            Self::Small(format) => Self::Small(format.on(target)),
+            _ => self,
         }
     }
 
     pub(crate) fn is_float(self) -> bool {
-        matches!(self, Self::Plain(Type::Float(_)))
+        matches!(self, Self::Plain(Type::Float(_)) | Self::Small(_))
     }
 
     pub(crate) fn bits(self) -> u32 {
         match self {
             Self::Plain(ty) => ty.bits(),
+            Self::Small(format) => format.bits(),
             Self::EitherSign(bits) => bits,
         }
     }
@@ -38,6 +51,7 @@ impl Term {
         let raw = raw & low_bits(self.bits());
         let float = match self {
             Self::Plain(Type::Float(format)) => format.decode(raw),
+            Self::Small(format) => format.decode(raw),
             Self::Plain(integer) => return integer.extend(raw) as i64 as f64,
             Self::EitherSign(bits) if neg => return Type::Signed(bits).extend(raw) as i64 as f64,
             Self::EitherSign(_) => return raw as f64,
@@ -62,6 +76,7 @@ impl Term {
         let integer = i128::from(sum as i64);
         match self {
             Self::Plain(Type::Float(format)) => format.encode(mode.limit(format, float)),
+            Self::Small(format) => format.encode(float, None, mode.has(Mode::FP16_OVERFLOW)),
             Self::Plain(ty) => ty.wrap(if clamp { ty.saturate(integer) } else { integer }),
             Self::EitherSign(bits) => Type::Signed(bits).wrap(integer),
         }
