@@ -50,6 +50,7 @@ pub(super) const GFX942: Gpu = Gpu {
             FmaLiteralF32,
             Vector64,
             Fp8Conversions,
+            Fp8Vop1Bug,
             ForwardingHazards,
         ])
         | features(&[AtomicDenormals, FineGrainedAtomics, LdsLoadOpcodes, SparseMfma])
@@ -61,7 +62,7 @@ pub(super) const GFX942: Gpu = Gpu {
 pub(super) const GFX950: Gpu = Gpu {
     name: "gfx950",
     elf_mach: 0x4f,
-    features: GFX942.features & !features(&[MfmaXf32])
+    features: GFX942.features & !features(&[MfmaXf32, Fp8Vop1Bug])
         | features(&[MfmaDeepShapes, LongMatrixHazards, ScaledFloats, OcpFloats, Bf16Conversions])
         | features(&[StochasticRounding, DotBf16, Bitop3, ShiftAndPack, Minimum3, PermlaneSwap])
         | features(&[TransposingLds, WideLdsLoads, BufferAtomicBf16]),
@@ -81,7 +82,7 @@ pub(super) const GFX9_GENERIC: Gpu = Gpu {
 pub(super) const GFX9_4_GENERIC: Gpu = Gpu {
     name: "gfx9-4-generic",
     elf_mach: 0x5f,
-    features: GFX942.features & !features(&[MfmaXf32, MfmaFp8, Fp8Conversions])
+    features: GFX942.features & !features(&[MfmaXf32, MfmaFp8, Fp8Conversions, Fp8Vop1Bug])
         | features(&[LongMatrixHazards, Generic]),
     ..GFX942
 };

@@ -35,6 +35,8 @@ pub enum Feature {
     Vector64,
     /// Conversions between `f32` and the 8-bit floats.
     Fp8Conversions,
+    /// `v_cvt_f32_fp8` and `v_cvt_f32_bf8` are unreliable in their plain VOP1 form.
+    Fp8Vop1Bug,
     /// AGPRs, and the `v_mfma_*` instructions that every CDNA GPU has.
     Mfma,
     /// AGPRs follow VGPRs in one file. Memory and matrix instructions take either kind.

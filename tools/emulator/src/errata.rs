@@ -51,7 +51,10 @@ pub(crate) fn form(
 ) -> Checked {
     use {FaultKind::*, LlvmBug::*};
     let (op, target) = (inst.op, &object.target);
-    if matches!(op, Op::V_CVT_F32_FP8 | Op::V_CVT_F32_BF8) && inst.modifiers.form() == Form::E32 {
+    if matches!(op, Op::V_CVT_F32_FP8 | Op::V_CVT_F32_BF8)
+        && inst.modifiers.form() == Form::E32
+        && target.has(Feature::Fp8Vop1Bug)
+    {
         return Err(Hazard.because("the VOP1 form of this conversion is unreliable; SDWA is not"));
     }
     let field = inst.sources.first().and_then(|field| field.imm());
