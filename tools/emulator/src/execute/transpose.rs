@@ -6,7 +6,7 @@ use wavelift_amdgpu::isa::{Encoding, MachineInst, Timing};
 use super::elements::{Place, set_element, spread};
 use super::transfer::{Direction, Transfer};
 use super::{Machine, def, memory, unsupported};
-use crate::error::Checked;
+use crate::error::{Checked, FaultKind};
 use crate::semantics::number::low_bits;
 use crate::wave::LANES;
 
@@ -50,7 +50,7 @@ impl Load {
         let mut rows = [0; LANES];
         for (lane, row) in rows[..readers].iter_mut().enumerate() {
             *row = memory::place(m.wave, inst, false, lane, inst.modifiers.memory().offset)
-                .and_then(|place| m.access(&transfer, place, lane, [0; 2]))
+                .and_then(|place| m.access(&transfer, aligned(place, bytes)?, lane, [0; 2]))
                 .map_err(|violation| violation.in_lane(lane))?;
         }
         for (lane, row) in rows[..readers].iter().enumerate() {
@@ -76,8 +76,20 @@ impl Load {
         (lane / 16 * 16 + at % 16, at / 16)
     }
 
-    /// Each eight lanes read a quarter of a WMMA's factor, and transpose it.
+    /// Runs of lanes, which read consecutive rows, take turns at the left and the right eight
+    /// columns. The columns arrive as those of a WMMA's factor.
     fn global_place(&self, lanes: usize, (lane, item): Place) -> Place {
-        spread(lanes, (lane & 8) + item, lane / 16 * 8 + lane % 8, 16, self.element_bits)
+        let run = self.element_bits as usize / 2;
+        let (row, column) = (lane / (2 * run) * run + lane % run, lane / run % 2 * 8 + item);
+        spread(lanes, column, row, 16, self.element_bits)
     }
+}
+
+fn aligned(place: memory::Place, bytes: usize) -> Checked<memory::Place> {
+    let alignment = bytes.next_power_of_two() as u32;
+    if matches!(place, memory::Place::Lds(offset) if !offset.is_multiple_of(alignment)) {
+        let cause = format!("a transposing load from LDS is not aligned to {alignment} bytes");
+        return Err(FaultKind::Memory.because(cause));
+    }
+    Ok(place)
 }
