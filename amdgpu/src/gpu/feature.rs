@@ -173,6 +173,8 @@ pub enum Feature {
     ReleasesVgprs,
     /// `ds_permute_b32` and `ds_bpermute_b32` stay within 32 lanes.
     PermuteWithinHalves,
+    /// An `s_clause` may hold as many instructions as it can count.
+    LongClauses,
     /// `v_pk_fmac_f16` has an inline constant in both halves, unlike other packed instructions.
     PackedFmacSplatsConstants,
     /// DPP has `dpp8`, `fi`, `row_share` and `row_xmask`, and no wave shifts or row broadcasts.

@@ -47,7 +47,7 @@ pub(super) const GFX12_GENERIC: Gpu = gfx12("gfx12-generic", 0x59, &[Generic]);
 
 /// What all of them have.
 const COMMON: u128 = features(&[FmacF32, FastFmaF32, FmaMix, Cube, Xnor, Dot, FmaLiteralF32])
-    | features(&[DotAccumulate, PermuteWithinHalves, KeepsOtherHalf, AtomicMinMaxF32])
+    | features(&[DotAccumulate, KeepsOtherHalf, AtomicMinMaxF32])
     | features(&[Images, ExtendedImages, ImageShapes, ScatteredImageAddresses])
     | features(&[BufferRangeModes, UnifiedFormats])
     | features(&[Dpp, Dpp8, Vop3Literal, NullRegister, CmpxWritesOnlyExec])
@@ -67,6 +67,8 @@ const fn gfx10(name: &'static str, elf_mach: u32, more: &[Feature]) -> Gpu {
         AllPackedFormats,
         CycleRegister,
         AtomicModeHazard,
+        PermuteWithinHalves,
+        LongClauses,
     ]);
     rdna(name, elf_mach, &GFX10, false, own | features(more))
 }
@@ -79,7 +81,7 @@ const fn gfx11(name: &'static str, elf_mach: u32, large: bool, more: &[Feature])
         elf_mach,
         &GFX11,
         large,
-        LATER | features(&[NamedHalves, CycleRegister]) | errata | features(more),
+        LATER | features(&[NamedHalves, CycleRegister, PermuteWithinHalves]) | errata | features(more),
     )
 }
 

@@ -7,7 +7,7 @@ use wavelift_mir::PhysReg;
 use crate::isa::{Encoding, MachineInst, Op};
 use crate::{Feature, Target};
 
-/// The most instructions that an `s_clause` may hold together.
+/// The most instructions that an `s_clause` may hold together, without [`Feature::LongClauses`].
 pub const LONGEST_CLAUSE: usize = 32;
 
 /// Whether DPP would move the lanes of the second source of `op`, in place of the first. These
