@@ -16,12 +16,16 @@ const DEALLOC_VGPRS: Operand = Operand::Imm(messages::DEALLOC_VGPRS as i64);
 
 pub(crate) fn waits(object: &CodeObject, wave: &mut Wave, inst: &MachineInst) -> Checked {
     check_drained(wave, inst)?;
-    let follows = Event::of(inst).and_then(|event| event.tracking(&wave.target).queue);
+    let target = &wave.target;
+    let may_overtake =
+        inst.op.encoding().is_vmem() && !Event::VectorLoad.tracking(target).writes_in_order;
+    let follows =
+        Event::of(inst).filter(|_| !may_overtake).and_then(|event| event.tracking(target).queue);
     let Some((reg, load)) = wave.counters.conflict(inst, follows) else { return Ok(()) };
     let verb = if inst.reads().any(|read| read == reg) { "read" } else { "overwritten" };
     Err(FaultKind::MissingWait.because(format!(
-        "{reg} is {verb} before s_waitcnt {} for `{}` at {}",
-        load.counter.name(),
+        "{reg} is {verb} before {} for `{}` at {}",
+        load.counter.wait_name(target),
         program::disassemble(object, load.pc),
         program::place(object, load.pc)
     )))
@@ -36,15 +40,21 @@ fn check_drained(wave: &mut Wave, inst: &MachineInst) -> Checked {
     {
         return Err(FaultKind::MissingWait.because("s_barrier is issued while memory is accessed"));
     }
-    if inst.op == Op::BUFFER_WBL2 {
-        wave.write_back = Some(wave.pc);
+    if matches!(inst.op, Op::BUFFER_WBL2 | Op::GLOBAL_WB | Op::GLOBAL_WBINV) {
+        wave.write_back = Some((inst.op, wave.pc));
     } else if inst.op.encoding().is_vmem()
         && inst.op.has(Flags::MAY_STORE)
-        && let Some(write_back) = wave.write_back.take()
-        && wave.counters.outstanding(Counter::Vm).any(|pc| pc == write_back)
+        && let Some((op, write_back)) = wave.write_back.take()
+        && let &[counter] = Event::VectorStore.tracking(&wave.target).counters
+        && wave.counters.outstanding(counter).any(|pc| pc == write_back)
     {
-        let cause = "a store is issued before s_waitcnt vmcnt for the write-back of L2";
-        wave.tolerated.excuse(LlvmBug::WriteBack, FaultKind::MissingWait.because(cause))?;
+        let wait = counter.wait_name(&wave.target);
+        let violation = FaultKind::MissingWait
+            .because(format!("a store is issued before {wait} for the write-back of L2"));
+        if op != Op::BUFFER_WBL2 {
+            return Err(violation);
+        }
+        wave.tolerated.excuse(LlvmBug::WriteBack, violation)?;
     }
     Ok(())
 }

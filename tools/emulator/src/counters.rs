@@ -1,7 +1,7 @@
 //! The wait counters: which memory operations may still be in flight.
 //!
 //! Memory operations take effect when they are issued. What is modelled here is what the wave can
-//! *know* has finished, from the `s_waitcnt`s that it has executed.
+//! *know* has finished, from the waits that it has executed.
 
 use wavelift_amdgpu::Target;
 use wavelift_amdgpu::hazards::{Counter, Wait};
@@ -17,12 +17,38 @@ pub(crate) struct InFlight {
     /// It goes through a sampler, and may write its result out of turn.
     pub(crate) samples: bool,
     pub(crate) result: Option<PhysReg>,
-    /// For a load into LDS, the address of the first lane's dword and the lanes that load.
-    pub(crate) fills: Option<(u32, u64)>,
+    pub(crate) fills: Option<Fill>,
     /// The address of the instruction.
     pub(crate) pc: u64,
     /// The estimated cycle at which it finishes.
     pub(crate) ready: u64,
+}
+
+/// The bytes that a load into LDS writes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Fill {
+    /// The address of the first lane's data.
+    pub(crate) start: u32,
+    /// For each lane: whole dwords.
+    pub(crate) bytes: u32,
+    pub(crate) lanes: u64,
+}
+
+impl Fill {
+    /// Three dwords are spaced as four are.
+    fn stride(self) -> u32 {
+        self.bytes.next_power_of_two()
+    }
+
+    pub(crate) fn address(self, lane: usize) -> u32 {
+        self.start.wrapping_add(self.stride() * lane as u32)
+    }
+
+    fn covers(self, address: u32) -> bool {
+        let distance = address.wrapping_sub(self.start);
+        distance % self.stride() < self.bytes
+            && self.lanes.checked_shr(distance / self.stride()).is_some_and(|rest| rest & 1 != 0)
+    }
 }
 
 #[derive(Default)]
@@ -56,14 +82,11 @@ impl Counters {
 
     /// Whether a load may yet write one of these bytes of LDS.
     pub(crate) fn is_filling(&self, address: u32, size: usize) -> bool {
-        let covers = |(start, lanes): (u32, u64)| {
-            let lane = |byte: u32| address.wrapping_add(byte).wrapping_sub(start) / 4;
-            (0..size as u32).any(|byte| lanes.checked_shr(lane(byte)).is_some_and(|it| it & 1 != 0))
-        };
+        let covers = |fill: Fill| (0..size as u32).any(|byte| fill.covers(address.wrapping_add(byte)));
         self.has_filled_lds && self.in_flight.iter().filter_map(|op| op.fills).any(covers)
     }
 
-    /// Executes an `s_waitcnt`, and returns the cycle until which it stalls.
+    /// Executes a wait, and returns the cycle until which it stalls.
     pub(crate) fn wait(&mut self, wait: Wait) -> u64 {
         let stall = |counter| Some(self.retire(counter, wait.get(counter)?.into()));
         Counter::ALL.into_iter().filter_map(stall).max().unwrap_or(0)
@@ -94,8 +117,8 @@ impl Counters {
 
     /// A register of `inst` that an operation in flight may yet write, with that operation.
     ///
-    /// An instruction that itself finishes in the queue `follows` may overwrite the
-    /// result of an earlier one that does.
+    /// An instruction that writes its result in the order of the queue `follows` may overwrite the
+    /// result of an earlier one of that queue.
     pub(crate) fn conflict(
         &self,
         inst: &MachineInst,

@@ -30,29 +30,39 @@ impl Field {
 }
 
 const BASE: Field = Field(0, 40);
-const HEIGHT: Field = Field(78, 14);
 const SELECTS: Field = Field(96, 12);
-const LAST_LEVEL: Field = Field(112, 4);
 const TILING: Field = Field(116, 5);
 const TYPE: Field = Field(124, 4);
-const DEPTH: Field = Field(128, 13);
 /// The types count the shapes from here.
 const FIRST_IMAGE_TYPE: u64 = 8;
 
-/// The fields that moved when the two parts of a format became one number.
+/// The fields that differ between generations.
 struct Fields {
     format: Field,
-    width: Field,
+    /// The width, the height and the depth, each less one.
+    size: [Field; 3],
+    last_level: Field,
+    /// Without one, an image that has no depth keeps its pitch there.
     pitch: Option<Field>,
 }
 
 fn fields(target: &Target) -> Fields {
-    match target.has(Feature::UnifiedFormats) {
-        true => Fields { format: Field(52, 8), width: Field(62, 14), pitch: None },
-        false => {
-            Fields { format: Field(52, 10), width: Field(64, 14), pitch: Some(Field(141, 16)) }
-        }
+    let (height, depth, last_level) = (Field(78, 14), Field(128, 13), Field(112, 4));
+    if target.has(Feature::WideImageResources) {
+        let size = [Field(62, 16), Field(78, 16), Field(128, 14)];
+        Fields { format: Field(49, 8), size, last_level: Field(111, 5), pitch: None }
+    } else if target.has(Feature::UnifiedFormats) {
+        let format = Field(52, 8 + extra_format_bits(target));
+        Fields { format, size: [Field(62, 14), height, depth], last_level, pitch: None }
+    } else {
+        let size = [Field(64, 14), height, depth];
+        Fields { format: Field(52, 10), size, last_level, pitch: Some(Field(141, 16)) }
     }
+}
+
+/// With all the packed formats, there are more than 64.
+fn extra_format_bits(target: &Target) -> u32 {
+    target.has(Feature::AllPackedFormats).into()
 }
 
 /// For the format with this code in a typed access.
@@ -65,7 +75,7 @@ pub(crate) fn texel(code: u8, selects: u32, target: &Target) -> Checked<Texel> {
 pub(crate) fn buffer_texel(resource: u128, target: &Target) -> Checked<Texel> {
     let (selects, field) = ((resource >> 96) as u32 & 0xfff, (resource >> 108) as u8);
     let code = if target.has(Feature::UnifiedFormats) {
-        field & 0x3f
+        field & low_bits(6 + extra_format_bits(target)) as u8
     } else {
         field >> 3 & 15 | (field & 7) << 4
     };
@@ -86,7 +96,9 @@ pub(crate) struct Surface {
 
 impl Surface {
     /// The most texels across and down, and the most slices or layers.
-    pub(crate) const LARGEST: [u32; 3] = [1 << 14, 1 << 14, 1 << 13];
+    pub(crate) fn largest(target: &Target) -> [u32; 3] {
+        fields(target).size.map(|field| 1 << field.1)
+    }
 
     pub(crate) fn shape_of(words: &[u32; 8]) -> Checked<ImageShape> {
         let number = TYPE.get(words).checked_sub(FIRST_IMAGE_TYPE);
@@ -101,18 +113,19 @@ impl Surface {
             || shape.coordinates() > shape.axes() + u8::from(shape.is_layered())
         {
             return Err(unsupported("cubes and multisampled images"));
-        } else if LAST_LEVEL.get(words) != 0 || TILING.get(words) != 0 {
+        } else if fields.last_level.get(words) != 0 || TILING.get(words) != 0 {
             return Err(unsupported("images with tiles or with several levels"));
         }
         let [width, height, depth] =
-            [fields.width, HEIGHT, DEPTH].map(|it| it.get(words) as u32 + 1);
+            fields.size.map(|it| it.get(words) as u32 + 1);
         let is_deep = shape == ImageShape::Volume || shape.is_layered();
         let pitch = fields
             .pitch
             .map_or(if is_deep { width } else { depth.max(width) }, |it| it.get(words) as u32 + 1);
         let format = fields.format.get(words);
         let code = if fields.pitch.is_some() { format & 15 | format >> 6 << 4 } else { format };
-        let texel = texel(code as u8, SELECTS.get(words) as u32, target)?;
+        let code = u8::try_from(code).map_err(|_| unsupported(format_args!("format {code}")))?;
+        let texel = texel(code, SELECTS.get(words) as u32, target)?;
         let size = [width, height, if is_deep { depth } else { 1 }];
         Ok(Self { base: BASE.get(words) << 8, shape, size, pitch, texel })
     }
@@ -124,9 +137,9 @@ impl Surface {
         let values = [
             (BASE, self.base >> 8),
             (fields.format, if fields.pitch.is_some() { code & 15 | code >> 4 << 6 } else { code }),
-            (fields.width, width),
-            (HEIGHT, height),
-            (DEPTH, depth),
+            (fields.size[0], width),
+            (fields.size[1], height),
+            (fields.size[2], depth),
             (SELECTS, self.texel.selects.into()),
             (TYPE, FIRST_IMAGE_TYPE + self.shape as u64),
         ];

@@ -8,6 +8,7 @@ use wavelift_amdgpu::isa::{Encoding, Flags, Form, MachineInst, Op, Operand};
 use wavelift_amdgpu::object::{CodeEnd, CodeObject, LoadedKernel};
 
 use crate::error::{Checked, FaultKind};
+use crate::execute::scalar_element;
 use crate::llvm_bugs::LlvmBug;
 use crate::program;
 use crate::semantics::number::Format;
@@ -51,7 +52,10 @@ pub(crate) fn form(
 ) -> Checked {
     use {FaultKind::*, LlvmBug::*};
     let (op, target) = (inst.op, &object.target);
-    if matches!(op, Op::V_CVT_F32_FP8 | Op::V_CVT_F32_BF8) && inst.modifiers.form() == Form::E32 {
+    if matches!(op, Op::V_CVT_F32_FP8 | Op::V_CVT_F32_BF8)
+        && inst.modifiers.form() == Form::E32
+        && target.has(Feature::Sdwa)
+    {
         return Err(Hazard.because("the VOP1 form of this conversion is unreliable; SDWA is not"));
     }
     let field = inst.sources.first().and_then(|field| field.imm());
@@ -64,7 +68,7 @@ pub(crate) fn form(
     });
     let keeps_halves = wave.mode.keeps_denormal_sources(Format::Half)
         || wave.mode.keeps_denormal_results(Format::Half);
-    let is_long = |length: i64| (length & 63) as usize >= errata::LONGEST_CLAUSE;
+    let is_long = |length: i64| (length & 63) as usize >= errata::LONGEST_CLAUSE && !target.has(Feature::LongClauses);
     let is_lone_trap = op == Op::S_TRAP
         && field == Some(messages::TRAP_ID.into())
         && target.has(Feature::PrivilegedTrapBug)
@@ -122,7 +126,8 @@ fn scalar_address(wave: &mut Wave, inst: &MachineInst) -> Checked {
     let parts = [wave.scalar(base.part(0, 1)) as i64, wave.read(offset, 0) as i64, immediate];
     let sum: i64 = parts.iter().sum();
     // A sum that is not aligned is a fault of its own.
-    if sum % 4 == 0 && parts.iter().any(|part| part % 4 != 0) {
+    let unit = i64::from(scalar_element(inst.op).bits() / 8);
+    if sum % unit == 0 && parts.iter().any(|part| part % unit != 0) {
         let cause = "a scalar load ignores the low bits of each part of its address";
         wave.tolerated.excuse(LlvmBug::UnalignedScalarParts, FaultKind::Memory.because(cause))?;
     }

@@ -40,7 +40,7 @@ pub enum FaultKind {
     RegisterRange,
     /// An access is outside every buffer, LDS or scratch, is misaligned, or writes constant memory.
     Memory,
-    /// Waves wait at a barrier that another wave does not reach.
+    /// Waves wait at a barrier that another wave does not reach, or signals and waits do not alternate.
     Barrier,
     /// A workgroup has used up [`Launch::step_limit`](crate::Launch::step_limit).
     StepLimit,

@@ -103,6 +103,7 @@ impl Image {
             (&[width, height], _) => (ImageShape::Plane, [width, height, 1]),
             _ => (ImageShape::Line, [self.size[0], 1, 1]),
         };
+        let largest = Surface::largest(target);
         let axes =
             type_name.strip_prefix("image").and_then(|it| it.get(..1)?.parse::<usize>().ok());
         if let Some(wanted) =
@@ -112,10 +113,9 @@ impl Image {
                 "is an {type_name}, whose size is {}",
                 &"WxHxD"[..(2 * wanted).clamp(2, 6) - 1]
             ));
-        } else if !is_buffer && (0..3).any(|axis| size[axis] > Surface::LARGEST[axis]) {
+        } else if !is_buffer && (0..3).any(|axis| size[axis] > largest[axis]) {
             return Err(format!(
-                "is larger than the {:?} texels that an image can have",
-                Surface::LARGEST
+                "is larger than the {largest:?} texels that an image can have"
             ));
         }
         let surface =

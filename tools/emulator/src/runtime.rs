@@ -141,6 +141,8 @@ impl<'a> Dispatch<'a> {
             refuse(format!("`{}` allows blocks of {most} work-items, not {items}", metadata.name))
         } else if (0..3).any(|axis| grid[axis].checked_mul(block[axis]).is_none()) {
             refuse("the grid has 2^32 work-items or more in one dimension".into())
+        } else if self.target.has(Feature::IdsInTrapRegisters) && grid[1].max(grid[2]) > 1 << 16 {
+            refuse(format!("{} has at most 65536 workgroups along y and z", self.target.name()))
         } else {
             Ok(())
         }
@@ -371,6 +373,9 @@ impl<'a> Dispatch<'a> {
         {
             wave.set_scalar(PhysReg::FLAT_SCRATCH, SCRATCH_BASE + u64::from(offset));
         }
+        if self.target.has(Feature::IdsInTrapRegisters) {
+            self.put_ids_in_trap_registers(&mut wave, workgroup);
+        }
         let live = (self.workgroup_items() - index * lanes).min(lanes);
         wave.set_scalar(PhysReg::EXEC, low_bits(live));
         let [width, height, _] = self.launch.block;
@@ -386,6 +391,16 @@ impl<'a> Dispatch<'a> {
         wave
     }
 
+    /// The register of y and z is written if either is asked for, with zero for a z that is not.
+    fn put_ids_in_trap_registers(&self, wave: &mut Wave, [x, y, z]: [u32; 3]) {
+        let [has_y, has_z] = [Field::WorkgroupIdY, Field::WorkgroupIdZ]
+            .map(|field| self.kernel.descriptor.is_set(field));
+        wave.set_scalar(PhysReg::TTMP9, x.into());
+        if has_y || has_z {
+            wave.set_scalar(PhysReg::TTMP7, (y | if has_z { z << 16 } else { 0 }).into());
+        }
+    }
+
     fn initial_mode(&self) -> Mode {
         let field = |field| self.kernel.descriptor.get(field);
         let rounding = field(Field::FloatRoundMode32) | field(Field::FloatRoundMode16And64) << 2;
@@ -393,7 +408,7 @@ impl<'a> Dispatch<'a> {
         let flags = (field(Field::Dx10Clamp) * Mode::DX10_CLAMP)
             | (field(Field::IeeeMode) * Mode::IEEE)
             | (field(Field::Fp16Overflow) * Mode::FP16_OVERFLOW);
-        Mode(rounding | denormals << Mode::DENORMALS_SHIFT | flags)
+        Mode(rounding | denormals << Mode::DENORMALS_SHIFT | flags).on(&self.target)
     }
 
     fn initial_sgpr(

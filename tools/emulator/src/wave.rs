@@ -2,10 +2,11 @@
 
 use wavelift_amdgpu::Target;
 use wavelift_amdgpu::hazards::{CdnaStates, Dependencies, SoftClause, WaitStates};
-use wavelift_amdgpu::isa::Operand;
+use wavelift_amdgpu::isa::{Op, Operand};
 use wavelift_mir::PhysReg;
 
 use crate::Launch;
+use crate::barrier::Arrival;
 use crate::counters::Counters;
 use crate::llvm_bugs::Tolerated;
 use crate::memory::{PRIVATE_APERTURE, SHARED_APERTURE, Scratch, junk};
@@ -39,6 +40,7 @@ pub(crate) enum Status {
 pub(crate) struct Wave {
     pub(crate) target: Target,
     pub(crate) status: Status,
+    pub(crate) arrival: Arrival,
     /// The address of the next instruction.
     pub(crate) pc: u64,
     pub(crate) mode: Mode,
@@ -59,8 +61,8 @@ pub(crate) struct Wave {
     pub(crate) recent: [u64; CLAUSE_WINDOW],
     pub(crate) dependencies: Dependencies,
     pub(crate) released_vgprs: bool,
-    /// The address of the last `buffer_wbl2`, if nothing has been stored since.
-    pub(crate) write_back: Option<u64>,
+    /// The last write-back of L2 and its address, if nothing has been stored since.
+    pub(crate) write_back: Option<(Op, u64)>,
     /// Estimated cycles since it started.
     pub(crate) clock: u64,
     seed: u64,
@@ -87,6 +89,7 @@ impl Wave {
         let mut wave = Self {
             target,
             status: Status::Running,
+            arrival: Arrival::default(),
             pc: 0,
             mode: Mode::default(),
             trap_status: 0,

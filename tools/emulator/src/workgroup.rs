@@ -1,4 +1,4 @@
-//! Running workgroups: taking turns among waves, barriers, and issuing each instruction.
+//! Running workgroups: taking turns among waves, and issuing each instruction.
 
 use wavelift_amdgpu::isa::Encoding;
 use wavelift_amdgpu::object::CodeObject;
@@ -11,7 +11,7 @@ use crate::memory::{Memory, Storage, junk_bytes};
 use crate::program::{self, Program};
 use crate::runtime::Dispatch;
 use crate::wave::{Status, Wave};
-use crate::{Error, Fault, FaultKind, Stats, Warning, checks, errata, unwritten};
+use crate::{Error, Fault, FaultKind, Stats, Warning, barrier, checks, errata, unwritten};
 
 /// The instructions that a wave issues before the next gets a turn. Long turns let one wave run far
 /// ahead, which shows up a missing barrier; finite ones let a wave wait for another in a loop.
@@ -48,13 +48,9 @@ impl<'a> Gpu<'a> {
         self.waves_started += waves.len() as u64;
         let limit = self.stats.instructions.saturating_add(dispatch.launch.step_limit);
         while waves.iter().any(|wave| wave.status != Status::Ended) {
-            // As on hardware, a barrier does not wait for waves that have ended.
-            let released =
-                waves.iter().all(|wave| matches!(wave.status, Status::AtBarrier | Status::Ended));
-            for wave in &mut waves {
-                if wave.status == Status::Sleeping || released && wave.status == Status::AtBarrier {
-                    wave.status = Status::Running;
-                }
+            barrier::release(&mut waves);
+            for wave in waves.iter_mut().filter(|wave| wave.status == Status::Sleeping) {
+                wave.status = Status::Running;
             }
             for index in 0..waves.len() {
                 self.take_turn(&mut waves[index], &mut lds, limit)

@@ -29,8 +29,12 @@ pub(super) fn special(mnemonic: &str) -> Option<Special> {
             }
             Ok(())
         },
-        "v_permlane16_b32" => |m, inst| m.permute_rows(inst, 0),
-        "v_permlanex16_b32" => |m, inst| m.permute_rows(inst, 16),
+        "v_permlane16_b32" => |m, inst| m.permute_rows(inst, 0, m.shared_selects(inst)),
+        "v_permlanex16_b32" => |m, inst| m.permute_rows(inst, 16, m.shared_selects(inst)),
+        "v_permlane16_var_b32" => |m, inst| m.permute_rows(inst, 0, m.active_values(inst, 1)),
+        "v_permlanex16_var_b32" => |m, inst| m.permute_rows(inst, 16, m.active_values(inst, 1)),
+        "v_permlane16_swap_b32" => |m, inst| m.swap_rows(inst, 16),
+        "v_permlane32_swap_b32" => |m, inst| m.swap_rows(inst, 32),
         // In wave32 it does nothing.
         "v_permlane64_b32" => |m, inst| {
             let data: [u64; LANES] = std::array::from_fn(|lane| m.wave.read(source(inst, 0), lane));
@@ -70,15 +74,32 @@ impl Machine<'_> {
         lane / reach * reach + address as usize / 4 % reach
     }
 
-    /// Each lane reads the one that its four bits of two scalars name, in the row `across` away.
-    fn permute_rows(&mut self, inst: &MachineInst, across: usize) -> Checked {
+    /// Each lane's four bits of two scalars, which serve every row.
+    fn shared_selects(&self, inst: &MachineInst) -> [u64; LANES] {
         let [low, high] = [1, 2].map(|index| self.wave.read(source(inst, index), 0) as u32);
         let selects = u64::from(high) << 32 | u64::from(low);
+        std::array::from_fn(|lane| selects >> (4 * (lane & 15)))
+    }
+
+    /// Exchanges the odd rows of the first register with the even rows of the second, where a row
+    /// has `width` lanes. A lane whose partner is inactive keeps its value.
+    fn swap_rows(&mut self, inst: &MachineInst, width: usize) -> Checked {
+        let (exec, [first, second]) = (self.wave.exec(), [0, 1].map(|index| def(inst, index)));
+        for even in lanes_of(exec & exec >> width).filter(|lane| lane & width == 0) {
+            let (x, y) = (self.wave.read(first, even + width), self.wave.read(second, even));
+            self.wave.write(first, even + width, y);
+            self.wave.write(second, even, x);
+        }
+        Ok(())
+    }
+
+    /// Each lane reads the one that the low four bits of its select name, in the row `across` away.
+    fn permute_rows(&mut self, inst: &MachineInst, across: usize, selects: [u64; LANES]) -> Checked {
         let [fetch_inactive, bound_ctrl] = [1, 2].map(|bit| inst.modifiers.op_sel() & bit != 0);
         let data: [u64; LANES] = std::array::from_fn(|lane| self.wave.read(source(inst, 0), lane));
         let exec = self.wave.exec();
         for lane in lanes_of(exec) {
-            let from = (lane & !15 ^ across) + (selects >> (4 * (lane & 15)) & 15) as usize;
+            let from = (lane & !15 ^ across) + (selects[lane] & 15) as usize;
             if fetch_inactive || exec >> from & 1 != 0 {
                 self.wave.write(def(inst, 0), lane, data[from]);
             } else if bound_ctrl {

@@ -2,15 +2,15 @@
 
 use wavelift_amdgpu::Feature;
 use wavelift_amdgpu::hazards::Event;
-use wavelift_amdgpu::isa::{Encoding, Flags, MachineInst, Operand, Timing};
+use wavelift_amdgpu::isa::{Encoding, Flags, MachineInst, Op, Operand, Timing};
 use wavelift_mir::PhysReg;
 
 use super::transfer::{Direction, Transfer};
 use super::{Machine, Special, def, require_nearest, source, unsupported};
-use crate::counters::InFlight;
+use crate::counters::{Fill, InFlight};
 use crate::error::{Checked, FaultKind};
 use crate::memory::{PRIVATE_APERTURE, Resource, SHARED_APERTURE};
-use crate::semantics::number::{Mode, sign_extend};
+use crate::semantics::number::{Mode, Type, low_bits, sign_extend};
 use crate::wave::{LANES, Wave, lanes_of};
 
 /// Where one lane's access goes.
@@ -55,7 +55,7 @@ impl Machine<'_> {
         &mut self,
         queue: Option<u8>,
         event: Event,
-        (result, fills): (Option<PhysReg>, Option<(u32, u64)>),
+        (result, fills): (Option<PhysReg>, Option<Fill>),
         class: Timing,
     ) {
         let samples = event == Event::Sample;
@@ -131,7 +131,8 @@ impl Machine<'_> {
             Direction::Store => {
                 self.store(place, lane, size, data[0] >> transfer.half.unwrap_or(0)).map(|()| 0)
             }
-            Direction::Atomic(operation) => {
+            Direction::Atomic(mut operation) => {
+                operation.orders_zeros = self.wave.target.has(Feature::FixedNanModes);
                 if !place.low_address().is_multiple_of(size as u32) {
                     let cause = format!("a {size}-byte atomic operation is misaligned");
                     return Err(FaultKind::Memory.because(cause));
@@ -195,8 +196,10 @@ fn place(
             Place::Global(base.wrapping_add(first).wrapping_add_signed(offset.into()))
         }
         Encoding::Scratch => {
-            // Both registers are unsigned, so a negative one does not wrap around.
-            let sum = i64::from(first as u32) + i64::from(operand(1 + usize::from(stores)) as u32);
+            // Where the registers are unsigned, a negative one does not wrap around.
+            let is_signed = wave.target.has(Feature::SignedScratchAddresses);
+            let ty = if is_signed { Type::I32 } else { Type::U32 };
+            let sum = (ty.extend(first) + ty.extend(operand(1 + usize::from(stores)))) as i64;
             let offset = u32::try_from(sum + i64::from(offset)).map_err(|_| {
                 FaultKind::Memory.because(format!("{sum:#x} + {offset} is not a scratch address"))
             })?;
@@ -305,20 +308,23 @@ pub(super) fn per_lane(m: &mut Machine<'_>, inst: &MachineInst, transfer: &Trans
     Ok(())
 }
 
-/// Each lane loads into a dword of its own, after the address in M0. The offset counts on both sides.
+/// Each lane loads into dwords of its own, after the address in M0. The offset counts on both sides.
 pub(super) fn to_lds(m: &mut Machine<'_>, inst: &MachineInst, transfer: &Transfer) -> Checked {
     let (offset, exec) = (inst.modifiers.memory().offset, m.wave.exec());
-    let start = u32::from(m.wave.scalar(PhysReg::M0) as u16).wrapping_add_signed(offset);
+    let address_bits = if m.wave.target.has(Feature::WideLdsLoads) { 18 } else { 16 };
+    let start = (m.wave.scalar(PhysReg::M0) & low_bits(address_bits)) as u32;
+    let bytes = transfer.bytes.max(4);
+    let fill = Fill { start: start.wrapping_add_signed(offset), bytes: bytes as u32, lanes: exec };
     for lane in lanes_of(exec) {
-        let mut fill = || {
+        let mut copy = || {
             let value =
                 m.access(transfer, place(m.wave, inst, false, lane, offset)?, lane, [0; 2])?;
-            m.store(Place::Lds(start.wrapping_add(4 * lane as u32)), lane, 4, value)
+            m.store(Place::Lds(fill.address(lane)), lane, bytes, value)
         };
-        fill().map_err(|violation| violation.in_lane(lane))?;
+        copy().map_err(|violation| violation.in_lane(lane))?;
     }
     let queue = Event::VectorLoad.tracking(&m.wave.target).queue;
-    m.track_in(queue, Event::VectorLoad, (None, Some((start, exec))), Timing::VectorMemory);
+    m.track_in(queue, Event::VectorLoad, (None, Some(fill)), Timing::VectorMemory);
     Ok(())
 }
 
@@ -339,6 +345,17 @@ fn write_results(wave: &mut Wave, reg: PhysReg, transfer: &Transfer, results: &[
     }
 }
 
+/// What a scalar load reads for each register of its result.
+pub(crate) fn scalar_element(op: Op) -> Type {
+    match op {
+        Op::S_LOAD_SBYTE | Op::S_BUFFER_LOAD_SBYTE => Type::Signed(8),
+        Op::S_LOAD_UBYTE | Op::S_BUFFER_LOAD_UBYTE => Type::Unsigned(8),
+        Op::S_LOAD_SSHORT | Op::S_BUFFER_LOAD_SSHORT => Type::Signed(16),
+        Op::S_LOAD_USHORT | Op::S_BUFFER_LOAD_USHORT => Type::Unsigned(16),
+        _ => Type::U32,
+    }
+}
+
 pub(super) fn scalar_load(m: &mut Machine<'_>, inst: &MachineInst) -> Checked {
     let (Some(result), Some(base)) = (def(inst, 0).reg(), source(inst, 0).reg()) else {
         return Err(unsupported("a scalar load without registers"));
@@ -353,17 +370,19 @@ pub(super) fn scalar_load(m: &mut Machine<'_>, inst: &MachineInst) -> Checked {
         (resource.base(), bytes.saturating_sub(offset))
     };
     let address = base.wrapping_add(offset);
-    if !address.is_multiple_of(4) {
+    let element = scalar_element(inst.op);
+    let unit = element.bits() as usize / 8;
+    if !address.is_multiple_of(unit as u64) {
         let cause = format!("a scalar load ignores the low bits of its address {address:#x}");
         return Err(FaultKind::Memory.because(cause));
     }
     let mut bytes = [0; 64];
-    match admitted(4 * usize::from(result.dwords()), in_range) {
+    match admitted(unit * usize::from(result.dwords()), in_range) {
         0 => {}
         size => m.memory.read_scalar(address, &mut bytes[..size])?,
     }
     for (index, &dword) in bytes.as_chunks().0[..result.dwords().into()].iter().enumerate() {
-        m.wave.set_dword(result, index, 0, u32::from_le_bytes(dword));
+        m.wave.set_dword(result, index, 0, element.extend(u32::from_le_bytes(dword).into()) as u32);
     }
     m.track(Event::ScalarMemory, Some(result), Timing::ScalarMemory);
     Ok(())
@@ -375,8 +394,8 @@ pub(super) fn special(mnemonic: &str) -> Option<Special> {
         "buffer_gl0_inv" | "buffer_gl1_inv" | "s_gl1_inv" | "buffer_wbinvl1"
         | "buffer_wbinvl1_vol" | "s_dcache_inv" | "s_dcache_inv_vol" | "s_dcache_wb"
         | "s_dcache_wb_vol" | "buffer_inv" | "buffer_invl2" => |_, _| Ok(()),
-        "buffer_wbl2" => |m, _| {
-            m.track(Event::VectorStore, None, Timing::VectorMemory);
+        "buffer_wbl2" | "global_inv" | "global_wb" | "global_wbinv" => |m, inst| {
+            m.track(Event::of(inst).unwrap_or(Event::VectorStore), None, Timing::VectorMemory);
             Ok(())
         },
         "s_memtime" | "s_memrealtime" => |m, inst| {

@@ -3,6 +3,7 @@
 mod dot;
 mod eight_bit;
 mod formatted;
+mod hardware_registers;
 mod image;
 mod lanes;
 mod memory;
@@ -19,6 +20,7 @@ use crate::memory::{Memory, Storage};
 use crate::semantics::number::Mode;
 use crate::wave::{LANES, Wave};
 
+pub(crate) use memory::scalar_element;
 pub(crate) use scalar::indexed;
 pub(crate) use transfer::Transfer;
 
@@ -36,7 +38,7 @@ pub(crate) struct Machine<'a> {
 pub(crate) enum Action {
     Scalar(scalar::Action),
     Vector(vector::Action),
-    /// A scalar float instruction, which computes what its vector namesake does.
+    /// A float instruction on scalar registers, which computes what its vector namesake does.
     ScalarFloat(scalar::Float),
     Dot(dot::Dot),
     Wmma(wmma::Wmma),
@@ -68,7 +70,7 @@ impl Action {
         let (_, name) = mnemonic.split_once('_')?;
         match op.encoding() {
             Encoding::Smem => {
-                name.contains("load_dword").then_some(Self::Special(memory::scalar_load))
+                name.contains("load_").then_some(Self::Special(memory::scalar_load))
             }
             Encoding::Mimg => image::Access::named(name).map(Self::Image),
             _ if op.has(Flags::TO_LDS) => {
@@ -79,6 +81,9 @@ impl Action {
                 Some(float) => Some(Self::ScalarFloat(float)),
                 None => scalar::Action::named(name).map(Self::Scalar),
             },
+            Encoding::Vop3 if name.starts_with("s_") => {
+                scalar::Float::named(&name[2..]).map(Self::ScalarFloat)
+            }
             _ if name.starts_with("dot") => dot::Dot::named(name).map(Self::Dot),
             _ if op.has(Flags::WMMA) => wmma::Wmma::named(name).map(Self::Wmma),
             encoding if encoding.is_valu() => vector::Action::named(name).map(Self::Vector),

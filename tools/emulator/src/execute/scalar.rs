@@ -1,14 +1,14 @@
 //! Scalar ALU instructions and program control.
 
-use wavelift_amdgpu::abi::messages::GET_REALTIME;
+use wavelift_amdgpu::abi::messages::{GET_REALTIME, WORKGROUP_BARRIER};
 use wavelift_amdgpu::hazards::{Event, Wait};
 use wavelift_amdgpu::isa::{Encoding, MachineInst, Op, Operand, Timing};
 use wavelift_mir::PhysReg;
 
-use super::{Machine, Special, def, require_nearest, source, unsupported};
+use super::vector::controls;
+use super::{Machine, Special, def, hardware_registers, require_nearest, source, unsupported};
 use crate::error::{Checked, FaultKind};
-use crate::memory::{PRIVATE_APERTURE, SHARED_APERTURE};
-use crate::semantics::number::{Mode, low_bits};
+use crate::semantics::number::Mode;
 use crate::semantics::scalar::Operation;
 use crate::semantics::vector;
 use crate::wave::{Status, Wave};
@@ -70,8 +70,11 @@ impl Float {
     pub(super) fn execute(&self, wave: &mut Wave, inst: &MachineInst) -> Checked {
         require_nearest(wave, self.operation.needs_nearest())?;
         let read = |index| wave.read(source(inst, index), 0) >> (16 * u32::from(self.high));
-        let sources = [0, 1, 2].map(|at| self.operation.sources[at].wrap(read(at).into()));
-        let controls = vector::Controls { mode: wave.mode, ..Default::default() };
+        let sources = [0, 1, 2].map(|at| {
+            let (ty, modifiers) = (self.operation.sources[at], inst.modifiers);
+            ty.with_sign(ty.wrap(read(at).into()), modifiers.abs(at), modifiers.neg(at))
+        });
+        let controls = controls(wave, inst);
         let (value, holds) = self.operation.apply(sources, false, 0, controls);
         match def(inst, 0) {
             Operand::Off => wave.set_scc(holds),
@@ -93,10 +96,12 @@ pub(super) fn special(mnemonic: &str) -> Option<Special> {
         "s_denorm_mode" => |m, inst| m.set_mode_field(Mode::DENORMALS_SHIFT, inst),
         "s_sendmsg_rtn_b32" | "s_sendmsg_rtn_b64" => ask,
         "s_endpgm" => |m, _| m.enter(Status::Ended),
-        "s_barrier" => |m, _| m.enter(Status::AtBarrier),
-        "s_sleep" => |m, _| m.enter(Status::Sleeping),
+        "s_barrier" => |m, _| m.wave.signal_barrier().and_then(|()| m.wave.wait_at_barrier()),
+        "s_barrier_signal" => |m, inst| check_barrier(inst).and_then(|()| m.wave.signal_barrier()),
+        "s_barrier_wait" => |m, inst| check_barrier(inst).and_then(|()| m.wave.wait_at_barrier()),
+        "s_sleep" | "s_sleep_var" => |m, _| m.enter(Status::Sleeping),
         "s_trap" => |_, _| Err(FaultKind::Trap.because("it executed a trap")),
-        "s_waitcnt" | "s_waitcnt_vscnt" | "s_wait_idle" => |m, inst| {
+        _ if mnemonic.starts_with("s_wait") => |m, inst| {
             let ready = m.wave.counters.wait(Wait::of(inst, &m.wave.target).unwrap_or(Wait::NONE));
             m.wave.clock = m.wave.clock.max(ready);
             Ok(())
@@ -118,8 +123,8 @@ pub(super) fn special(mnemonic: &str) -> Option<Special> {
         "s_movrels_b32" | "s_movrels_b64" | "s_movreld_b32" | "s_movreld_b64" => {
             |m, inst| m.result(inst, m.wave.read(source(inst, 0), 0))
         }
-        "s_getreg_b32" => get_register,
-        "s_setreg_b32" | "s_setreg_imm32_b32" => set_register,
+        "s_getreg_b32" => hardware_registers::get,
+        "s_setreg_b32" | "s_setreg_imm32_b32" => hardware_registers::set,
         "s_set_gpr_idx_on" => |m, inst| {
             let [index, operands] = [0, 1].map(|at| m.wave.read(source(inst, at), 0));
             let kept = m.wave.scalar(PhysReg::M0) & !0xf0ff;
@@ -168,6 +173,14 @@ impl Machine<'_> {
     }
 }
 
+/// The other barriers are the trap handler's.
+fn check_barrier(inst: &MachineInst) -> Checked {
+    match source(inst, 0).imm() {
+        Some(number) if i64::from(number as i16) == WORKGROUP_BARRIER => Ok(()),
+        _ => Err(unsupported("barriers other than the workgroup's")),
+    }
+}
+
 /// A message that has an answer.
 fn ask(m: &mut Machine<'_>, inst: &MachineInst) -> Checked {
     let message = m.wave.read(source(inst, 0), 0);
@@ -176,48 +189,6 @@ fn ask(m: &mut Machine<'_>, inst: &MachineInst) -> Checked {
     }
     m.track(Event::Message, def(inst, 0).reg(), Timing::ScalarMemory);
     m.result(inst, m.wave.clock)
-}
-
-const MODE_REGISTER: u64 = 1;
-const TRAP_STATUS_REGISTER: u64 = 3;
-const MEMORY_BASES_REGISTER: u64 = 15;
-const CYCLES_REGISTER: u64 = 29;
-
-/// The register's number, and the first bit and mask of the field, that a `hwreg` operand names.
-fn hardware_field(operand: u64) -> (u64, u32, u32) {
-    (operand & 63, operand as u32 >> 6 & 31, low_bits((operand as u32 >> 11 & 31) + 1) as u32)
-}
-
-fn get_register(m: &mut Machine<'_>, inst: &MachineInst) -> Checked {
-    let (register, first, mask) = hardware_field(m.wave.read(source(inst, 0), 0));
-    let whole = match register {
-        MODE_REGISTER => m.wave.mode.0,
-        TRAP_STATUS_REGISTER => m.wave.trap_status,
-        MEMORY_BASES_REGISTER => SHARED_APERTURE | PRIVATE_APERTURE >> 16,
-        CYCLES_REGISTER => m.wave.clock as u32 & 0xf_ffff,
-        _ => return Err(unsupported(format_args!("hardware register {register}"))),
-    };
-    m.result(inst, (whole >> first & mask).into())
-}
-
-fn set_register(m: &mut Machine<'_>, inst: &MachineInst) -> Checked {
-    let (register, first, mask) = hardware_field(m.wave.read(source(inst, 1), 0));
-    let value = m.wave.read(source(inst, 0), 0) as u32;
-    let written = |old: u32| old & !(mask << first) | (value & mask) << first;
-    if register == TRAP_STATUS_REGISTER {
-        m.wave.trap_status = written(m.wave.trap_status);
-        return Ok(());
-    } else if register != MODE_REGISTER {
-        return Err(unsupported(format_args!("writing hardware register {register}")));
-    }
-    let mode = written(m.wave.mode.0);
-    let indexing = if Op::S_SET_GPR_IDX_ON.exists(&m.wave.target) { Mode::GPR_INDEXING } else { 0 };
-    let unknown = mode & !(Mode::ARITHMETIC | indexing);
-    if unknown != 0 {
-        return Err(unsupported(format_args!("bit {} of MODE", unknown.trailing_zeros())));
-    }
-    m.wave.mode.0 = mode;
-    Ok(())
 }
 
 /// The instruction with the registers that it really uses, if M0 or an image's shape decides them.

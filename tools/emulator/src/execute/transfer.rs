@@ -31,6 +31,7 @@ impl Transfer {
         };
         let packed = name.contains("pk_");
         let name = name.replace("_rtn", "").replace("pk_", "");
+        let name = name.replace("cond_sub", "condsub").replace("sub_clamp", "csub");
         let (verb, size) = match name.strip_prefix("atomic_") {
             Some(atomic) => atomic.split_once('_').unwrap_or((atomic, "dword")),
             None => name.split_once('_')?,

@@ -49,12 +49,10 @@ impl Action {
     pub(super) fn execute(&self, wave: &mut Wave, inst: &MachineInst) -> Checked {
         require_nearest(wave, self.operation.needs_nearest())?;
         let (sources, active) = gather(wave, inst)?;
-        let halves = if wave.target.has(Feature::True16) { inst.op.half_operands() } else { 0 };
+        let halves = if wave.target.has(Feature::KeepsOtherHalf) { inst.op.half_operands() } else { 0 };
         let modifiers = with_tied_half(inst, halves);
         let flags = wave.read(source(inst, 3), 0);
-        let scale = [0, 1, 2, -1][usize::from(modifiers.omod())];
-        let controls =
-            Controls { mode: wave.mode, clamp: modifiers.clamp(), scale, accuracy: wave.accuracy };
+        let controls = controls(wave, inst);
         let compares = matches!(self.operation.formula, Formula::Compare(_) | Formula::Class);
         let destination = def(inst, 0);
         let mut mask = 0;
@@ -118,8 +116,7 @@ impl Action {
                 }
             }
         };
-        let sign = self.operation.sources[index].bits() - 1;
-        value & !(u64::from(abs) << sign) ^ u64::from(neg) << sign
+        self.operation.sources[index].with_sign(value, abs, neg)
     }
 
     /// What the destination holds once `value` is put in its part.
@@ -143,6 +140,16 @@ impl Action {
             Unused::SignExtend => Type::Signed(first + bits).extend(part) as u64,
             Unused::Preserve => old & !(low_bits(bits) << first) | part,
         }
+    }
+}
+
+pub(super) fn controls(wave: &Wave, inst: &MachineInst) -> Controls {
+    Controls {
+        mode: wave.mode,
+        clamp: inst.modifiers.clamp(),
+        scale: [0, 1, 2, -1][usize::from(inst.modifiers.omod())],
+        accuracy: wave.accuracy,
+        truth_table: source(inst, 3).imm().unwrap_or(0) as u8,
     }
 }
 

@@ -9,11 +9,16 @@ struct Inputs {
     second: i128,
     ty: Type,
     mode: Mode,
+    orders_zeros: bool,
 }
 
 impl Inputs {
     fn less(&self, a: i128, b: i128) -> bool {
-        if self.ty.format().is_some() { self.float(a) < self.float(b) } else { a < b }
+        if self.ty.format().is_none() {
+            return a < b;
+        }
+        let (a, b) = (self.float(a), self.float(b));
+        a < b || self.orders_zeros && a == b && a.total_cmp(&b).is_lt()
     }
 
     fn equal(&self, a: i128, b: i128) -> bool {
@@ -45,6 +50,8 @@ impl Inputs {
 pub(crate) struct Operation {
     formula: fn(&Inputs) -> i128,
     ty: Type,
+    /// A minimum or maximum takes -0 to be below +0.
+    pub(crate) orders_zeros: bool,
 }
 
 impl Operation {
@@ -54,6 +61,8 @@ impl Operation {
             "add" => Inputs::sum,
             "sub" => |x| x.old - x.data,
             "rsub" => |x| x.data - x.old,
+            "csub" => |x| (x.old - x.data).max(0),
+            "condsub" => |x| if x.old >= x.data { x.old - x.data } else { x.old },
             "inc" => |x| if x.old >= x.data { 0 } else { x.old + 1 },
             "dec" => |x| if x.old == 0 || x.old > x.data { x.data } else { x.old - 1 },
             "min" | "umin" | "smin" => |x| x.replace_if(x.less(x.data, x.old)),
@@ -69,7 +78,7 @@ impl Operation {
             _ => return None,
         };
         let ty = if matches!(stem, "smin" | "smax") { Type::Signed(ty.bits()) } else { ty };
-        Some(Self { formula, ty })
+        Some(Self { formula, ty, orders_zeros: false })
     }
 
     pub(crate) fn is_float(&self) -> bool {
@@ -84,8 +93,8 @@ impl Operation {
     }
 
     fn on_element(&self, old: u64, data: [u64; 2], mode: Mode) -> u64 {
-        let ty = self.ty;
+        let Self { ty, orders_zeros, .. } = *self;
         let [data, second] = data.map(|raw| ty.extend(raw));
-        ty.wrap((self.formula)(&Inputs { old: ty.extend(old), data, second, ty, mode }))
+        ty.wrap((self.formula)(&Inputs { old: ty.extend(old), data, second, ty, mode, orders_zeros }))
     }
 }

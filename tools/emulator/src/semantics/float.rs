@@ -43,6 +43,15 @@ impl Lane {
         self.pick(a, b, true)
     }
 
+    /// As [`Self::min`], but that any NaN wins.
+    fn minimum(&self, a: f64, b: f64) -> f64 {
+        if a.is_nan() || b.is_nan() { f64::NAN } else { self.min(a, b) }
+    }
+
+    fn maximum(&self, a: f64, b: f64) -> f64 {
+        if a.is_nan() || b.is_nan() { f64::NAN } else { self.max(a, b) }
+    }
+
     fn median(&self) -> f64 {
         let Self { a, b, c, .. } = *self;
         if a.is_nan() || b.is_nan() || c.is_nan() {
@@ -158,6 +167,12 @@ pub(super) fn formula(stem: &str) -> Option<fn(&Lane) -> f64> {
         "max3" => |x| x.max(x.max(x.a, x.b), x.c),
         "maxmin" => |x| x.min(x.max(x.a, x.b), x.c),
         "minmax" => |x| x.max(x.min(x.a, x.b), x.c),
+        "minimum" => |x| x.minimum(x.a, x.b),
+        "maximum" => |x| x.maximum(x.a, x.b),
+        "minimum3" => |x| x.minimum(x.minimum(x.a, x.b), x.c),
+        "maximum3" => |x| x.maximum(x.maximum(x.a, x.b), x.c),
+        "maximumminimum" => |x| x.minimum(x.maximum(x.a, x.b), x.c),
+        "minimummaximum" => |x| x.maximum(x.minimum(x.a, x.b), x.c),
         "mullit" => |x| {
             let lowest = f64::from(f32::MIN);
             if x.b > lowest && x.c > 0.0 { x.legacy_product() } else { lowest }

@@ -14,6 +14,7 @@ pub(crate) struct Lane {
     /// The width of the sources.
     pub(crate) bits: u32,
     pub(crate) index: usize,
+    pub(crate) truth_table: u8,
 }
 
 impl Lane {
@@ -26,6 +27,18 @@ impl Lane {
         self.a << 32 | self.b
     }
 
+    /// Each bit is the table's at the number that the sources' bits spell, the first on top.
+    fn looked_up(&self) -> i128 {
+        let matching = |row: u8, bit: u8, source: i128| if row & bit != 0 { source } else { !source };
+        let rows = (0..8).filter(|row| self.truth_table >> row & 1 != 0);
+        rows.map(|row| matching(row, 4, self.a) & matching(row, 2, self.b) & matching(row, 1, self.c))
+            .fold(0, |all, bits| all | bits)
+    }
+
+    fn shifted_pair(&self, ty: Type) -> i128 {
+        pack(ty, self.a >> self.shift(self.c), self.b >> self.shift(self.c))
+    }
+
     fn lanes_below(&self) -> i128 {
         low_bits(self.index as u32).into()
     }
@@ -33,7 +46,10 @@ impl Lane {
 
 pub(super) fn operation(name: &str) -> Option<Operation> {
     let (stem, mut result, source) = split_types(name)?;
-    let formula = formula(stem)?;
+    let formula = match (stem, result) {
+        ("ashr_pk", Type::Signed(_)) => |x: &Lane| x.shifted_pair(Type::Signed(8)),
+        _ => formula(stem)?,
+    };
     let mut sources = [source, source, result];
     match stem {
         "lshlrev" | "lshrrev" | "ashrrev" => sources[0] = Type::U32,
@@ -42,6 +58,7 @@ pub(super) fn operation(name: &str) -> Option<Operation> {
             (result, sources) = (wide, [wide, Type::U32, wide]);
         }
         "cvt_pk" => result = Type::U32,
+        "ashr_pk" => (result, sources) = (Type::Unsigned(16), [source; 3]),
         _ => {}
     }
     let formula = match (stem, source) {
@@ -83,6 +100,10 @@ fn formula(stem: &str) -> Option<fn(&Lane) -> i128> {
         "xor3" => |x| x.a ^ x.b ^ x.c,
         "or3" => |x| x.a | x.b | x.c,
         "and_or" => |x| x.a & x.b | x.c,
+        "bitop3" => Lane::looked_up,
+        // One step of a shift register with linear feedback.
+        "prng" => |x| x.a << 1 ^ if x.a >> 31 != 0 { 197 } else { 0 },
+        "ashr_pk" => |x| x.shifted_pair(Type::Unsigned(8)),
         "xad" => |x| (x.a ^ x.b) + x.c,
         "lshlrev" => |x| x.b << x.shift(x.a),
         "lshrrev" | "ashrrev" => |x| x.b >> x.shift(x.a),

@@ -1,6 +1,8 @@
 //! The types of operands, and their conversion to and from the two domains that vector
 //! instructions are computed in: `i128` for integers and `f64` for floats.
 
+use wavelift_amdgpu::{Feature, Target};
+
 /// A binary floating-point format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Format {
@@ -209,6 +211,12 @@ impl Type {
         }
     }
 
+    /// `raw` after the modifiers of a source.
+    pub(crate) fn with_sign(self, raw: u64, abs: bool, neg: bool) -> u64 {
+        let sign = self.bits() - 1;
+        raw & !(u64::from(abs) << sign) ^ u64::from(neg) << sign
+    }
+
     pub(crate) fn wrap(self, value: i128) -> u64 {
         value as u64 & low_bits(self.bits())
     }
@@ -241,6 +249,18 @@ impl Mode {
         | Self::DX10_CLAMP
         | Self::IEEE
         | Self::FP16_OVERFLOW;
+
+    /// The bits that a GPU's register lacks.
+    pub(crate) fn absent_bits(target: &Target) -> u32 {
+        if target.has(Feature::FixedNanModes) { Self::DX10_CLAMP | Self::IEEE } else { 0 }
+    }
+
+    /// How a GPU behaves with these bits. One that lacks the two about NaNs has only `DX10_CLAMP`'s
+    /// behaviour.
+    pub(crate) fn on(self, target: &Target) -> Self {
+        let absent = Self::absent_bits(target);
+        Self(self.0 & !absent | absent & Self::DX10_CLAMP)
+    }
 
     pub(crate) fn has(self, bits: u32) -> bool {
         self.0 & bits != 0

@@ -68,6 +68,8 @@ impl Operation {
             Some(_) => row("cmp")?,
             None => row(stem)?,
         };
+        // Sums of 64 bits have no carry.
+        let scc = if matches!(scc, Scc::Overflow) && result.bits() == 64 { Scc::Kept } else { scc };
         Some(Self { formula, scc, result, source, relation })
     }
 
@@ -101,7 +103,7 @@ fn row(stem: &str) -> Option<(Formula, Scc)> {
         "lshl2_add" => (|x| (x.a << 2) + x.b, Overflow),
         "lshl3_add" => (|x| (x.a << 3) + x.b, Overflow),
         "lshl4_add" => (|x| (x.a << 4) + x.b, Overflow),
-        "mul" | "mulk" => (|x| x.a * x.b, Kept),
+        "mul" | "mulk" => (|x| x.a.wrapping_mul(x.b), Kept),
         "mul_hi" => (|x| (x.a * x.b) >> 32, Kept),
         "min" => (|x| x.a.min(x.b), Is(|x| x.a < x.b)),
         "max" => (|x| x.a.max(x.b), Is(|x| x.a >= x.b)),

@@ -67,6 +67,8 @@ pub(crate) struct Controls {
     /// The result is multiplied by 2 to this power.
     pub(crate) scale: i32,
     pub(crate) accuracy: Accuracy,
+    /// That of `bitop3`.
+    pub(crate) truth_table: u8,
 }
 
 #[derive(Clone, Copy)]
@@ -148,7 +150,7 @@ impl Operation {
         match self.formula {
             Formula::Integer(formula) => {
                 let (a, b, c, bits) = (int(0), int(1), int(2), self.named.bits());
-                let exact = formula(&integer::Lane { a, b, c, bits, index: lane });
+                let exact = formula(&integer::Lane { a, b, c, bits, index: lane, truth_table: how.truth_table });
                 let nearest = self.result.saturate(exact);
                 (self.result.wrap(if how.clamp { nearest } else { exact }), nearest != exact)
             }
