@@ -189,6 +189,8 @@ flags! {
     IGNORES_DENORMALS "ignoresdenormals";
     /// A legalised atomic sum whose dword is two 16-bit floats.
     PAIR "pair";
+    /// A load to LDS that only `wait.asyncmark` waits for.
+    ASYNC "async";
 }
 
 impl Flags {

@@ -65,6 +65,7 @@ intrinsics! {
     PreloadedArgument "preloaded.argument" 1 PURE;
     GroupStaticSize "groupstaticsize" 0 PURE;
     WavefrontSize "wavefrontsize" 0 PURE;
+    WaveId "wave.id" 0 PURE;
     IsShared "is.shared" 1 PURE;
     IsPrivate "is.private" 1 PURE;
     /// The high dword of flat addresses of LDS. Only the legaliser makes it.

@@ -27,6 +27,10 @@ impl PhysReg {
     /// The trap registers in which some GPUs give the workgroup ids: y and z in halves, and x.
     pub const TTMP7: Self = Self::from_unit(115, 1);
     pub const TTMP9: Self = Self::from_unit(117, 1);
+    /// There, bits 25 to 29 of it number the waves of a workgroup.
+    pub const TTMP8: Self = Self::from_unit(116, 1);
+    /// llc keeps M0 in it while a wave reports a trap.
+    pub const TTMP2: Self = Self::from_unit(110, 1);
     pub const M0: Self = Self::from_unit(124, 1);
     pub const NULL: Self = Self::from_unit(125, 1);
     pub const EXEC: Self = Self::from_unit(126, 2);
@@ -44,11 +48,13 @@ impl PhysReg {
     pub const NULL64: Self = Self::from_unit(142, 2);
 
     /// The special registers under the names that MIR text gives them.
-    const NAMED: [(&'static str, Self); 23] = [
+    const NAMED: [(&'static str, Self); 25] = [
         ("vcc", Self::VCC),
         ("vcc_lo", Self::VCC_LO),
         ("vcc_hi", Self::VCC_HI),
+        ("ttmp2", Self::TTMP2),
         ("ttmp7", Self::TTMP7),
+        ("ttmp8", Self::TTMP8),
         ("ttmp9", Self::TTMP9),
         ("m0", Self::M0),
         ("sgpr_null", Self::NULL),

@@ -22,8 +22,10 @@ const PAIRS: [(u32, PhysReg, &str); 4] = [
     (EXEC_CODE, PhysReg::EXEC, "exec"),
 ];
 
-const WHOLE: [(u32, PhysReg, &str); 9] = [
+const WHOLE: [(u32, PhysReg, &str); 11] = [
+    (110, PhysReg::TTMP2, "ttmp2"),
     (115, PhysReg::TTMP7, "ttmp7"),
+    (116, PhysReg::TTMP8, "ttmp8"),
     (117, PhysReg::TTMP9, "ttmp9"),
     (M0_CODE, PhysReg::M0, "m0"),
     (M0_CODE + 1, PhysReg::NULL, "null"),

@@ -37,8 +37,11 @@ pub(super) fn encode(
         for item in code.of(block) {
             let (inst, at) = (item.inst(), encoded.code.len());
             rows.extend(lines.change(item.loc).map(|line| (at as u64, line)));
-            if item.is_fence {
-                return Err(Error::new(item.loc, "this fence has not been through memory-model"));
+            if item.is_pseudo {
+                return Err(Error::new(
+                    item.loc,
+                    "this has not been through memory-model and wait-counters",
+                ));
             }
             let illegal =
                 |why| Error::new(item.loc, format!("`{}` is illegal: {why}", inst.text(target)));

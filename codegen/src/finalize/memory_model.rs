@@ -24,7 +24,7 @@ pub(crate) fn run(code: &mut Code, function: &mut Function, context: &mut Contex
         let (item, loc) = (&code[id], code[id].loc);
         let needs = item.access(function).and_then(|access| {
             let model = Model { access, target, caches };
-            if item.is_fence { Some(model.fence()) } else { model.access(item.inst()) }
+            if item.is_pseudo { Some(model.fence()) } else { model.access(item.inst()) }
         });
         let Some(needs) = needs else { return list.push(id) };
         let control = |choices: &[(Reach, Control)], scope| {
@@ -38,7 +38,7 @@ pub(crate) fn run(code: &mut Code, function: &mut Function, context: &mut Contex
         let before =
             control(caches.write_back, needs.publishes).into_iter().chain(soft(needs.before));
         list.extend(before.map(|inst| code.add(inst, loc)));
-        if !code[id].is_fence {
+        if !code[id].is_pseudo {
             let modifiers = &mut code[id].inst_mut().modifiers;
             let memory = modifiers.memory();
             *modifiers = Memory { cache: memory.cache | needs.bits, ..memory }.into();

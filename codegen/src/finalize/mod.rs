@@ -4,6 +4,7 @@
 pub(crate) mod dual_issue;
 pub(crate) mod hazards;
 pub(crate) mod hints;
+mod marks;
 pub(crate) mod memory_model;
 pub(crate) mod relax_branches;
 pub(crate) mod shrink;

@@ -20,7 +20,8 @@
 //! v_add v3, s4, v2          v1: 0                   lgkmcnt(0): scalar loads do not
 //! ```
 //!
-//! Where paths meet, a register keeps the smaller of its counts.
+//! Where paths meet, a register keeps the smaller of its counts. The marks that a program sets among
+//! its asynchronous loads into LDS are counted like registers.
 
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
@@ -30,9 +31,10 @@ use wavelift_amdgpu::{Feature, Mode, Target};
 use wavelift_analysis::Changed;
 use wavelift_mir::{AddressSpace, Block, Cfg, Function, MemAccess, PhysReg, PhysSet, SourceLoc};
 
+use super::marks::Marks;
 use super::{Change, Pending, Plan, insert_where_needed};
 use crate::pass::{Context, PassResult};
-use crate::shared::code::Code;
+use crate::shared::code::{Code, concerns_marks};
 
 /// A wait joins one that is at most this many instructions earlier. That gives up a few cycles of
 /// overlap at worst, and always saves issuing it.
@@ -114,6 +116,16 @@ impl Planner<'_> {
         };
         for (index, item) in code.of(block).enumerate() {
             let (inst, op) = (item.inst(), item.inst().op);
+            if let Some(origin) =
+                item.origin.expand().filter(|&it| item.is_pseudo && concerns_marks(function, it))
+            {
+                match function.sources(origin).last().and_then(|newer| newer.imm()) {
+                    Some(newer) => wait = wait.join(self.outstanding.reach_mark(newer as usize)),
+                    None => self.outstanding.marks.add(),
+                }
+                self.plan.push((index, Change::Remove));
+                continue;
+            }
             if op.has(Flags::SIDE_EFFECTS)
                 && let Some(given) = Wait::of(inst, target).filter(|_| op.is_counter_wait(target))
             {
@@ -137,7 +149,11 @@ impl Planner<'_> {
             }
             self.issued += 1;
             if is_memory || op.has(Flags::CALL | Flags::SIDE_EFFECTS) {
-                self.outstanding.issue(inst, access, target);
+                let is_async = item
+                    .origin
+                    .expand()
+                    .is_some_and(|it| function[it].flags.contains(wavelift_mir::Flags::ASYNC));
+                self.outstanding.issue(inst, access, is_async, target);
                 self.joinable.clear();
             }
             if is_memory && target.is_in(Mode::PreciseMemory) {
@@ -215,6 +231,7 @@ struct Outstanding {
     /// The [`MemAccess::object`] that scalar loads are still reading, if a store could change it,
     /// and their counter.
     scalar_reads: Option<(u32, Counter)>,
+    marks: Marks,
 }
 
 impl Outstanding {
@@ -230,6 +247,13 @@ impl Outstanding {
 
     fn has_split(&self) -> bool {
         self.counters.iter().any(|state| state.split)
+    }
+
+    /// The wait after which only the loads behind the `newer` latest marks are outstanding.
+    fn reach_mark(&mut self, newer: usize) -> Wait {
+        let Some(later) = self.marks.take_all_but(newer) else { return Wait::NONE };
+        let count = if self.in_order(Counter::Vm) { later } else { 0 };
+        self.trim(Wait::NONE.and(Counter::Vm, count.into()))
     }
 
     /// Empties each counter that has a load into one of `registers`.
@@ -316,7 +340,13 @@ impl Outstanding {
         }
     }
 
-    fn issue(&mut self, inst: &MachineInst, access: Option<&MemAccess>, target: &Target) {
+    fn issue(
+        &mut self,
+        inst: &MachineInst,
+        access: Option<&MemAccess>,
+        is_async: bool,
+        target: &Target,
+    ) {
         if inst.op.has(Flags::CALL) {
             *self = Self::default();
             self.follow_other_code(target);
@@ -330,7 +360,10 @@ impl Outstanding {
             for load in self.loads.iter_mut().filter(|load| load.counter == counter) {
                 load.later = (load.later + 1).min(limit);
             }
-            let lds = inst.op.has(Flags::TO_LDS).then_some(LDS);
+            if counter == Counter::Vm {
+                self.marks.count_one();
+            }
+            let lds = (inst.op.has(Flags::TO_LDS) && !is_async).then_some(LDS);
             for reg in inst.defs.iter().filter_map(|def| def.reg()).chain(lds) {
                 self.add(Load { reg, counter, later: 0, writes_in_order });
             }
@@ -370,7 +403,8 @@ impl Pending for Outstanding {
             .zip(other.counters)
             .for_each(|(ours, theirs)| ours.include(theirs));
         other.scalar_reads.into_iter().for_each(|read| self.add_scalar_read(read));
-        let mut news = before != (self.counters, self.scalar_reads);
+        let mut news =
+            (before != (self.counters, self.scalar_reads)) | self.marks.merge(&other.marks);
         for &load in &other.loads {
             news |= self.add(load);
         }

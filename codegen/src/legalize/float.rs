@@ -165,6 +165,9 @@ impl Legalizer<'_> {
             let [a, b] = [a, b].map(|operand| self.unary(FCanonicalize, operand));
             return self.op(plain, a, b);
         }
+        if super::legal::has_strict_extrema(self.ty(a), self.context.target) {
+            return self.op(opcode, a, b);
+        }
         let result = self.op(plain, a, b);
         let unordered = self.compare(Predicate::FUno, a, b);
         self.replace_if(unordered, f64::NAN, result)

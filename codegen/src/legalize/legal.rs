@@ -57,6 +57,7 @@ pub(crate) fn is_legal(function: &Function, inst: Inst, target: &Target) -> bool
         Merge => is_tuple(result()) && dwords_from(0),
         Unmerge => is_tuple(source(0)) && defs_are_dwords(),
 
+        FMinimum | FMaximum => has_strict_extrema(source(0), target),
         FAdd | FSub | FMul | Fma | FNeg | FAbs | FCopySign | FCanonicalize | FMinNum | FMaxNum
         | FFloor | FCeil | FTrunc | FRoundEven => is_float(result()),
         FLdexp => is_float(result()) && source(1) == S32,
@@ -197,6 +198,15 @@ fn float_atomic_needs(opcode: Opcode, flags: Flags, access: &MemAccess) -> Optio
         _ if is_global => Feature::AtomicAddF32,
         _ => Feature::FlatAtomicAddF32,
     })
+}
+
+/// Whether an instruction computes `minimum` and `maximum` of this type.
+pub(super) fn has_strict_extrema(ty: Type, target: &Target) -> bool {
+    match ty {
+        S32 => target.has(Feature::Minimum3),
+        S16 | S64 => wavelift_amdgpu::isa::Op::V_MINIMUM_F64.exists(target),
+        _ => false,
+    }
 }
 
 fn is_legal_intrinsic(function: &Function, inst: Inst, target: &Target) -> bool {

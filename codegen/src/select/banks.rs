@@ -196,7 +196,11 @@ fn obstacle(
     use Opcode::*;
     let scalar = match function.opcode(inst) {
         Load | SExtLoad => {
-            return load_obstacle(function.access(inst)?, place_in_dword(function, known, inst));
+            return load_obstacle(
+                function.access(inst)?,
+                place_in_dword(function, known, inst),
+                target,
+            );
         }
         BufferLoad => function.access(inst).is_some_and(super::buffer::may_be_scalar),
         Call => return Some(Reason::CallingConvention),
@@ -206,8 +210,11 @@ fn obstacle(
         | UAddE | USubE | ICmp | Trunc | ZExt | SExt | AnyExt | SExtInReg | GlobalValue
         | FrameIndex | Merge | Unmerge | FNeg | FAbs | FCopySign => true,
         Opcode::Intrinsic => {
-            use wavelift_mir::Intrinsic::{LeaveWholeWave, PackHalves, Pin, SFfbh};
-            matches!(function.intrinsic(inst), Some(SFfbh | PackHalves | Pin | LeaveWholeWave))
+            use wavelift_mir::Intrinsic::{LeaveWholeWave, PackHalves, Pin, SFfbh, WaveId};
+            matches!(
+                function.intrinsic(inst),
+                Some(SFfbh | PackHalves | Pin | LeaveWholeWave | WaveId)
+            )
         }
         _ => super::scalar_float::instruction(function, inst, target).is_some(),
     };
@@ -229,8 +236,15 @@ pub(super) fn place_in_dword(
     (address.max() as u32 % 4 == place && place + access.bytes <= 4).then_some(place)
 }
 
-/// The scalar cache does not see vector stores, and reads only whole dwords.
-pub(super) fn load_obstacle(access: &MemAccess, place: Option<u32>) -> Option<Reason> {
+/// The scalar cache does not see vector stores, and on most GPUs reads only whole dwords.
+pub(super) fn load_obstacle(
+    access: &MemAccess,
+    place: Option<u32>,
+    target: &Target,
+) -> Option<Reason> {
+    let is_own_load = access.bytes < 4
+        && access.align >= access.bytes
+        && wavelift_amdgpu::isa::Op::S_LOAD_UBYTE.exists(target);
     let invariant = access.invariant || access.space == AddressSpace::CONSTANT;
     Some(if !matches!(access.space, AddressSpace::GLOBAL | AddressSpace::CONSTANT) {
         Reason::NotGlobalMemory
@@ -238,7 +252,7 @@ pub(super) fn load_obstacle(access: &MemAccess, place: Option<u32>) -> Option<Re
         Reason::VolatileOrAtomic
     } else if !(invariant || access.no_clobber) {
         Reason::MayBeOverwritten
-    } else if place.is_none() || (access.bytes < 4 && !invariant) {
+    } else if !is_own_load && (place.is_none() || (access.bytes < 4 && !invariant)) {
         Reason::NotWholeDwords
     } else {
         return None;

@@ -120,8 +120,9 @@ impl Selector<'_> {
             _ => {
                 let picked =
                     if opcode == Opcode::Or && self.optimize { self.pick_bytes() } else { None };
-                let fused = picked.or_else(|| {
-                    if is_scalar { self.scalar_logic(opcode) } else { self.vector_logic(opcode) }
+                let fused = picked.or_else(|| match is_scalar {
+                    true => self.scalar_logic(opcode),
+                    false => self.vector_logic(opcode).or_else(|| self.any_logic(opcode)),
                 });
                 fused.unwrap_or_else(|| self.out.logic(opcode, a, b))
             }
@@ -240,6 +241,27 @@ impl Selector<'_> {
             }
             _ => None,
         }
+    }
+
+    /// This operation and the one that makes a source, by their truth table.
+    fn any_logic(&mut self, opcode: Opcode) -> Option<Value> {
+        const ROWS: [u8; 3] = [0xf0, 0xcc, 0xaa];
+        Op::V_BITOP3_B32.exists(self.out.target).then_some(())?;
+        let apply = |opcode, a: u8, b: u8| match opcode {
+            Opcode::And => Some(a & b),
+            Opcode::Or => Some(a | b),
+            Opcode::Xor => Some(a ^ b),
+            _ => None,
+        };
+        both_orders(self.pair(self.inst)).into_iter().find_map(|[x, c]| {
+            let (inner, inst) = self.definition(x).filter(|_| self.can_absorb(x))?;
+            let table = apply(opcode, apply(inner, ROWS[0], ROWS[1])?, ROWS[2])?;
+            let [a, b] = self.pair(inst);
+            let sources = [a, b, c].map(|reg| self.value(reg));
+            (self.out.moves_needed(Op::V_BFI_B32, &sources) == 0).then_some(())?;
+            let value = self.out.truth_table(table, sources);
+            Some(self.mark_fused(value))
+        })
     }
 
     /// `~(a ^ b)`, or `~a ^ b`.

@@ -69,7 +69,7 @@ impl Selector<'_> {
                 data = upper.unwrap_or(data);
                 stores(access.bytes, upper.is_some())?[BUFFER]
             }
-            _ if self.function()[self.inst].flags.contains(Flags::BFLOAT) => {
+            _ if self.function()[self.inst].flags.contains(Flags::PAIR | Flags::BFLOAT) => {
                 Op::BUFFER_ATOMIC_PK_ADD_BF16
             }
             _ if self.function()[self.inst].flags.contains(Flags::PAIR) => {
@@ -147,7 +147,9 @@ impl Selector<'_> {
             }
         };
         self.out.set_m0(self.value(lds));
-        self.out.raw(op, self.with_policy(modifiers, op, policy), &[], &sources);
+        let load = self.out.raw(op, self.with_policy(modifiers, op, policy), &[], &sources);
+        let flags = self.function()[self.inst].flags & Flags::ASYNC;
+        self.out.function[load].flags |= flags;
         Some(())
     }
 

@@ -67,6 +67,7 @@ impl Selector<'_> {
             FAdd | FSub => return Some(self.float_sum(width, opcode == FSub)),
             FNeg | FAbs | FCopySign => return Some(self.sign_operation(opcode, width)),
             FMinNum | FMaxNum => return Some(self.float_extremum(opcode, width)),
+            FMinimum | FMaximum => return Some(self.strict_extremum(opcode, width)),
             FCanonicalize => return Some(self.canonicalize(width)),
             FpExt | FpTrunc | FpToSi | FpToUi | SiToFp | UiToFp => {
                 return self.convert(opcode, width);

@@ -40,6 +40,31 @@ impl Selector<'_> {
         self.float_op(ops[width as usize], &regs)[0]
     }
 
+    /// `minimum` and `maximum`, in which any NaN wins. Some GPUs have them only for three sources.
+    pub(super) fn strict_extremum(&mut self, opcode: Opcode, width: Width) -> Value {
+        let (ops, of_three) = match opcode {
+            Opcode::FMinimum => {
+                ([Op::V_MINIMUM_F16, Op::V_MINIMUM_F32, Op::V_MINIMUM_F64], Op::V_MINIMUM3_F32)
+            }
+            _ => ([Op::V_MAXIMUM_F16, Op::V_MAXIMUM_F32, Op::V_MAXIMUM_F64], Op::V_MAXIMUM3_F32),
+        };
+        let [a, b] = self.pair(self.inst);
+        let three = both_orders([a, b]).into_iter().find_map(|[inner, c]| {
+            let [a, b] = self.binary(inner, opcode).filter(|_| self.can_absorb(inner))?;
+            (width == Width::Single).then_some([a, b, c])
+        });
+        match three {
+            Some(sources) => {
+                let value = self.float_op(of_three, &sources)[0];
+                self.mark_fused(value)
+            }
+            None if ops[width as usize].exists(self.out.target) => {
+                self.float_op(ops[width as usize], &[a, b])[0]
+            }
+            None => self.float_op(of_three, &[a, b, b])[0],
+        }
+    }
+
     /// A select of what was compared, where that is just what a minimum or maximum gives, for NaNs and
     /// for zeros of either sign too.
     pub(super) fn choice_as_extremum(&mut self, condition: Reg, arms: [Reg; 2]) -> Option<Value> {

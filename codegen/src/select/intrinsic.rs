@@ -57,6 +57,10 @@ impl Selector<'_> {
             LeaveWholeWave => self.leave_whole_wave()?,
             MbcntHi if self.out.target.wave_size() == 32 => self.source_value(2),
             GetPc => self.program_counter(),
+            WaveId if self.out.target.has(Feature::IdsInTrapRegisters) => {
+                let sources = [PhysReg::TTMP8.into(), Operand::Imm(5 << 16 | 25)];
+                self.out.raw_value(Op::S_BFE_U32, Modifiers::NONE, &sources)
+            }
             GetReg => self.out.raw_value(Op::S_GETREG_B32, Modifiers::NONE, &[self.field(1)?]),
             ReadFirstLane | ReadLane | WriteLane | Ballot | InverseBallot | ICmp | FCmp
             | DsBpermute | DsPermute | DsSwizzle | MovDpp | UpdateDpp | MovDpp8 | Permlane16
@@ -114,16 +118,11 @@ impl Selector<'_> {
     fn effect(&mut self, intrinsic: Intrinsic) -> Option<()> {
         let target = self.out.target;
         let (op, field) = match intrinsic {
-            Intrinsic::WaveBarrier => {
+            Intrinsic::WaveBarrier | Intrinsic::AsyncMark => {
                 self.keep();
                 return Some(());
             }
-            // Every load into LDS is waited for where it could be seen, which leaves these nothing to do.
-            Intrinsic::AsyncMark | Intrinsic::WaitAsyncMark => {
-                self.out.pseudo(Opcode::Intrinsic, &[], &[Intrinsic::WaveBarrier.into()]);
-                return Some(());
-            }
-            Intrinsic::SchedBarrier => {
+            Intrinsic::SchedBarrier | Intrinsic::WaitAsyncMark => {
                 self.out.pseudo(Opcode::Intrinsic, &[], &[intrinsic.into(), self.field(1)?]);
                 return Some(());
             }

@@ -148,13 +148,16 @@ impl Selector<'_> {
         } else {
             None
         };
-        if let (Some(place), None) = (place, load_obstacle(&access, place)) {
-            if access.bytes < 4 {
-                let dword = self.dword_around(pointer, place, access)?;
-                let field = Field { offset: 8 * place, width: 8 * access.bytes, signed };
-                dwords.push(self.out.extract(dword, field)[0]);
-            } else {
-                self.scalar_load((pointer, 0), access, &mut dwords)?;
+        if is_uniform && load_obstacle(&access, place, self.out.target).is_none() {
+            let is_invariant = access.invariant || access.space == AddressSpace::CONSTANT;
+            match place {
+                _ if access.bytes >= 4 => self.scalar_load((pointer, 0), access, &mut dwords)?,
+                Some(place) if is_invariant => {
+                    let dword = self.dword_around(pointer, place, access)?;
+                    let field = Field { offset: 8 * place, width: 8 * access.bytes, signed };
+                    dwords.push(self.out.extract(dword, field)[0]);
+                }
+                _ => dwords.push(self.narrow_scalar_load(pointer, access, signed)?),
             }
         } else if needs_two_addresses(&access) {
             let op = if access.bytes == 8 { Op::DS_READ2_B32 } else { Op::DS_READ2_B64 };
@@ -195,6 +198,25 @@ impl Selector<'_> {
         let dwords: SmallVec<[Dword; 4]> = self.out.dwords_of(loaded).collect();
         self.define(result, &dwords);
         Some(())
+    }
+
+    /// A short's base and offset must each be even, as their low bits are dropped apart.
+    fn narrow_scalar_load(
+        &mut self,
+        pointer: Reg,
+        access: MemAccess,
+        signed: bool,
+    ) -> Option<Dword> {
+        let ops = [[Op::S_LOAD_UBYTE, Op::S_LOAD_SBYTE], [Op::S_LOAD_USHORT, Op::S_LOAD_SSHORT]];
+        let op = ops[access.bytes as usize / 2][usize::from(signed)];
+        let address = self.address(pointer);
+        let fits =
+            (0..=0xffff).contains(&address.offset) && address.offset % i64::from(access.bytes) == 0;
+        let (base, offset) =
+            if fits { (self.wide_base(address), address.offset) } else { (self.value(pointer), 0) };
+        let sources = [self.out.register(base, Bank::Sgpr), Operand::Off];
+        let loaded = self.out.access(op, Memory::at(offset as i32).into(), &sources, access)?;
+        self.out.dwords_of(loaded).next()
     }
 
     /// The dword that an invariant byte or short lies in, which its neighbours share.

@@ -110,7 +110,7 @@ impl Selector<'_> {
     /// The packing intrinsic and the packed arithmetic that the legaliser makes.
     pub(super) fn packed(&mut self, intrinsic: Intrinsic) -> Option<Value> {
         if intrinsic == Intrinsic::PackHalves {
-            return Some(self.pack_halves());
+            return Some(self.rounded_pair().unwrap_or_else(|| self.pack_halves()));
         }
         let (op, saturates) = packed_op(intrinsic)?;
         let mut regs: SmallVec<[Reg; 3]> = self.function().source_regs(self.inst).collect();
@@ -124,6 +124,16 @@ impl Selector<'_> {
             _ => {}
         }
         Some(self.on_halves(op, Modifiers::NONE.with_clamp(saturates), &regs))
+    }
+
+    /// One instruction rounds two floats to `bfloat` and packs them.
+    fn rounded_pair(&mut self) -> Option<Value> {
+        let [low, high] = [1, 2].map(|index| {
+            let half = self.source(index);
+            let (floats, _) = self.defined_by_pair(half, Intrinsic::CvtPkBf16)?;
+            self.is_only_used_here(half).then(|| self.value(floats[0]))
+        });
+        Some(self.out.op(Op::V_CVT_PK_BF16_F32, [low?, high?]))
     }
 
     fn packed_multiply_add(&mut self, sum: Intrinsic, terms: [Reg; 2]) -> Option<Value> {

@@ -3,6 +3,7 @@
 use super::Selector;
 use super::emit::Emitter;
 use super::matching::both_orders;
+use super::moves::fits_b64;
 use super::value::Value;
 use wavelift_amdgpu::Feature;
 use wavelift_amdgpu::isa::{Modifiers, Op};
@@ -25,11 +26,22 @@ impl Emitter<'_> {
         if self.target.has(Feature::Vector64) && !(a.is_scalar() && b.is_scalar()) {
             return self.op(Op::V_LSHL_ADD_U64, [a, Value::ZERO, b]);
         }
-        self.carry_chain([Op::S_ADD_U32, Op::S_ADDC_U32, Op::V_ADD_CO_U32, Op::V_ADDC_CO_U32], a, b)
+        let halves = [Op::S_ADD_U32, Op::S_ADDC_U32, Op::V_ADD_CO_U32, Op::V_ADDC_CO_U32];
+        self.on_pairs(Op::S_ADD_U64, [a, b]).unwrap_or_else(|| self.carry_chain(halves, a, b))
     }
 
     fn subtract64(&mut self, a: Value, b: Value) -> Value {
-        self.carry_chain([Op::S_SUB_U32, Op::S_SUBB_U32, Op::V_SUB_CO_U32, Op::V_SUBB_CO_U32], a, b)
+        let halves = [Op::S_SUB_U32, Op::S_SUBB_U32, Op::V_SUB_CO_U32, Op::V_SUBB_CO_U32];
+        self.on_pairs(Op::S_SUB_U64, [a, b]).unwrap_or_else(|| self.carry_chain(halves, a, b))
+    }
+
+    /// A scalar instruction on 64 bits, if the GPU has it and no source must be put together first.
+    fn on_pairs(&mut self, op: Op, sources: [Value; 2]) -> Option<Value> {
+        let is_whole = |&source: &Value| {
+            source.is_scalar()
+                && (self.as_register(source).is_some() || source.constant().is_some_and(fits_b64))
+        };
+        (op.exists(self.target) && sources.iter().all(is_whole)).then(|| self.op(op, sources))
     }
 
     fn carry_chain(&mut self, ops: [Op; 4], a: Value, b: Value) -> Value {
@@ -137,7 +149,12 @@ impl Selector<'_> {
             Sub => self.out.subtract64(a, b),
             Mul => {
                 let product = self.product(regs);
-                self.out.multiply_add64(product, Value::imm64(0))
+                let whole = if product.signed {
+                    None
+                } else {
+                    self.out.on_pairs(Op::S_MUL_U64, product.factors)
+                };
+                whole.unwrap_or_else(|| self.out.multiply_add64(product, Value::imm64(0)))
             }
             _ => self.logic64(opcode, a, b),
         })

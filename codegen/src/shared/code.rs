@@ -8,7 +8,7 @@ use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use std::ops::{Index, IndexMut};
 use wavelift_amdgpu::Target;
 use wavelift_amdgpu::isa::{Encoded, Encoder, Illegal, MachineInst, Modifiers, Op, Operand};
-use wavelift_mir::{Block, Error, Function, Inst, MemAccess, Opcode, SourceLoc};
+use wavelift_mir::{Block, Error, Function, Inst, Intrinsic, MemAccess, Opcode, SourceLoc};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Id(u32);
@@ -21,8 +21,8 @@ pub(crate) struct Item {
     pub loc: SourceLoc,
     /// The instruction of MIR that it stands for, which has its memory access.
     pub origin: PackedOption<Inst>,
-    /// It is a `G_FENCE`, which the memory model has yet to replace, and `inst` only holds its place.
-    pub is_fence: bool,
+    /// It is a `G_FENCE` or concerns marks, which a pass has yet to replace. `inst` only holds its place.
+    pub is_pseudo: bool,
 }
 
 impl Item {
@@ -82,6 +82,11 @@ pub(crate) fn control(op: Op, immediate: u16) -> MachineInst {
     MachineInst::new(op, Modifiers::NONE, &[], &[Operand::Imm(immediate.into())])
 }
 
+/// Whether it sets a mark among the asynchronous loads, or waits for one.
+pub(crate) fn concerns_marks(function: &Function, inst: Inst) -> bool {
+    matches!(function.intrinsic(inst), Some(Intrinsic::AsyncMark | Intrinsic::WaitAsyncMark))
+}
+
 impl Code {
     /// Replaces the contents with a function's, and keeps the memory.
     pub fn load(&mut self, function: &Function) -> Result<(), Error> {
@@ -92,17 +97,24 @@ impl Code {
         for &block in &function.layout {
             let first = self.items.len() as u32;
             for &origin in function.insts(block) {
-                let (loc, is_fence) =
-                    (function[origin].loc, function.opcode(origin) == Opcode::Fence);
+                let loc = function[origin].loc;
+                let is_pseudo =
+                    function.opcode(origin) == Opcode::Fence || concerns_marks(function, origin);
                 let inst = match MachineInst::from_mir(function, origin) {
                     Some(inst) => inst,
-                    None if is_fence => control(Op::S_NOP, 0),
+                    None if is_pseudo => control(Op::S_NOP, 0),
                     None => {
                         let message = "this is not a target instruction on physical registers";
                         return Err(Error::new(loc, message));
                     }
                 };
-                self.items.push(Item { inst, encoded: None, loc, origin: origin.into(), is_fence });
+                self.items.push(Item {
+                    inst,
+                    encoded: None,
+                    loc,
+                    origin: origin.into(),
+                    is_pseudo,
+                });
             }
             self.blocks[block] = (first..self.items.len() as u32).map(Id).collect();
         }
@@ -113,7 +125,7 @@ impl Code {
     pub fn store(&self, function: &mut Function, target: &Target) {
         for block in function.layout.clone() {
             let insts = self.of(block).map(|item| match item.origin.expand() {
-                Some(origin) if item.is_fence => origin,
+                Some(origin) if item.is_pseudo => origin,
                 // A call names what it passes, which the hardware's instruction does not.
                 Some(origin)
                     if MachineInst::from_mir(function, origin).as_ref() == Some(&item.inst) =>
@@ -132,7 +144,7 @@ impl Code {
 
     /// A new instruction, which is in no block yet.
     pub fn add(&mut self, inst: MachineInst, loc: SourceLoc) -> Id {
-        self.items.push(Item { inst, encoded: None, loc, origin: None.into(), is_fence: false })
+        self.items.push(Item { inst, encoded: None, loc, origin: None.into(), is_pseudo: false })
     }
 
     pub fn of(&self, block: Block) -> impl DoubleEndedIterator<Item = &Item> {

@@ -17,6 +17,7 @@ pub(super) struct Buffer {
     repeats: bool,
     /// A `tbuffer` access, which names its format.
     is_typed: bool,
+    is_async: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,7 +36,13 @@ pub(super) fn row(stem: &str) -> Option<(Buffer, &'static str)> {
         ("struct", rest) => (Addressing::Struct, rest),
         ("s", "buffer.load") => {
             let addressing = Addressing::Scalar;
-            let buffer = Buffer { opcode: BufferLoad, addressing, repeats: false, is_typed: false };
+            let buffer = Buffer {
+                opcode: BufferLoad,
+                addressing,
+                repeats: false,
+                is_typed: false,
+                is_async: false,
+            };
             return Some((buffer, "t:rwW"));
         }
         _ => return None,
@@ -78,7 +85,8 @@ pub(super) fn row(stem: &str) -> Option<(Buffer, &'static str)> {
         BufferFAdd | BufferFMin | BufferFMax => ["f:frwwW", "f:frwwwW"],
         _ => ["t:trwwW", "t:trwwwW"],
     };
-    let buffer = Buffer { opcode, addressing, repeats: rest.starts_with("atomic"), is_typed };
+    let (repeats, is_async) = (rest.starts_with("atomic"), rest.contains("async"));
+    let buffer = Buffer { opcode, addressing, repeats, is_typed, is_async };
     Some((buffer, signatures[usize::from(addressing == Addressing::Struct)]))
 }
 
@@ -122,7 +130,7 @@ impl Body<'_> {
     }
 
     pub(super) fn buffer_access(&mut self, buffer: Buffer, call: &Call) -> Result<Value> {
-        let Buffer { opcode, addressing, repeats, is_typed } = buffer;
+        let Buffer { opcode, addressing, repeats, is_typed, is_async } = buffer;
         let mut regs: Vec<Reg> =
             call.arguments.iter().map(|&argument| self.reg(argument)).collect::<Result<_>>()?;
         let format = is_typed.then(|| regs.remove(regs.len() - 2));
@@ -150,7 +158,11 @@ impl Body<'_> {
             data: data.into(),
         };
         if let Some([lds, size, offset]) = to_lds {
-            return Ok(self.buffer_to_lds(operands, [lds, size, offset]));
+            return Ok(self.buffer_to_lds(
+                flag_if(is_async, Flags::ASYNC),
+                operands,
+                [lds, size, offset],
+            ));
         } else if matches!(opcode, Opcode::BufferLoadFormat | Opcode::BufferStoreFormat) {
             return self.formatted(opcode, operands, policy & VOLATILE != 0, call);
         }
@@ -198,7 +210,7 @@ impl Body<'_> {
     }
 
     /// `global.load.lds` and `load.to.lds`. The offset counts in both memories.
-    pub(super) fn load_to_lds(&mut self, call: &Call) -> Result<Value> {
+    pub(super) fn load_to_lds(&mut self, flags: Flags, call: &Call) -> Result<Value> {
         let (source, space) = self.pointer(call.arguments[0])?;
         let argument = |index: usize| self.reg(call.arguments[index]);
         let [lds, size, offset, policy] = [argument(1)?, argument(2)?, argument(3)?, argument(4)?];
@@ -214,7 +226,7 @@ impl Body<'_> {
                 format: None,
                 data: Default::default(),
             };
-            return Ok(self.buffer_to_lds(operands, [lds, size, offset]));
+            return Ok(self.buffer_to_lds(flags, operands, [lds, size, offset]));
         } else if space.pointer_bits() != 64 {
             let name = format!("a load to LDS from address space {}", space.0);
             return self.unsupported(&name, call.result, &call.arguments, Flags::NONE);
@@ -224,6 +236,7 @@ impl Body<'_> {
             [(source, wide), (lds, offset)].map(|it| self.advanced(it.0, it.1, Flags::NONE));
         self.transfer_to_lds(
             Opcode::LoadToLds,
+            flags,
             &[source.into(), lds.into(), Operand::Imm(policy.into())],
             size,
         );
@@ -232,19 +245,20 @@ impl Body<'_> {
 
     fn buffer_to_lds(
         &mut self,
+        flags: Flags,
         mut operands: BufferOperands,
         [lds, size, offset]: [Reg; 3],
     ) -> Value {
         operands.offset = self.out.binary(Opcode::Add, operands.offset, offset);
         operands.data.push(self.advanced(lds, offset, Flags::NONE));
-        self.transfer_to_lds(Opcode::BufferLoadToLds, &operands.sources(), size);
+        self.transfer_to_lds(Opcode::BufferLoadToLds, flags, &operands.sources(), size);
         Value::VOID
     }
 
-    fn transfer_to_lds(&mut self, opcode: Opcode, sources: &[Operand], size: Reg) {
+    fn transfer_to_lds(&mut self, opcode: Opcode, flags: Flags, sources: &[Operand], size: Reg) {
         let bytes = self.out.function.const_bits(size).unwrap_or(0) as u32;
         let inst = self.out.inst(opcode, &[], sources);
-        self.out.function[inst].flags = Flags::CONVERGENT;
+        self.out.function[inst].flags = flags | Flags::CONVERGENT;
         self.out.function.set_access(inst, MemAccess::new(AddressSpace::FLAT, bytes, 1));
     }
 }

@@ -19,7 +19,7 @@ pub(super) enum Lowering {
     Target(Intrinsic),
     Buffer(buffer::Buffer),
     Image(image::Image),
-    LoadToLds,
+    LoadToLds(Flags),
     Environment(Environment),
     List(ListOperation),
     StackSave,
@@ -158,10 +158,10 @@ fn row(stem: &str) -> Option<(Lowering, &'static str)> {
         "set.fpmode" => (Environment(self::Environment::Set(rounding::FPMODE)), ":m"),
         "fptrunc.round" => (Environment(self::Environment::Truncate), "x:fx"),
         "amdgcn.wwm" => (Target(Intrinsic::WholeWave), "t:t"),
-        "amdgcn.global.load.lds"
-        | "amdgcn.load.to.lds"
-        | "amdgcn.global.load.async.lds"
-        | "amdgcn.load.async.to.lds" => (LoadToLds, ":p3WWW"),
+        "amdgcn.global.load.lds" | "amdgcn.load.to.lds" => (LoadToLds(Flags::NONE), ":p3WWW"),
+        "amdgcn.global.load.async.lds" | "amdgcn.load.async.to.lds" => {
+            (LoadToLds(Flags::ASYNC), ":p3WWW")
+        }
         "experimental.memset.pattern" => (Pattern, ":ptnB"),
         "amdgcn.fdiv.fast" => (FastDivide, "s:ss"),
         "debugtrap" => (Target(Intrinsic::DebugTrap), ":"),

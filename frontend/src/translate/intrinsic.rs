@@ -48,7 +48,7 @@ impl Body<'_> {
             }
             Lowering::Buffer(buffer) => self.buffer_access(buffer, call),
             Lowering::Image(image) => self.image_access(image, call),
-            Lowering::LoadToLds => self.load_to_lds(call),
+            Lowering::LoadToLds(flags) => self.load_to_lds(flags, call),
             Lowering::Environment(operation) => self.environment(operation, call),
             Lowering::List(operation) => self.set_list(operation, arguments),
             Lowering::StackSave => self.save_stack(ty),

@@ -27,7 +27,7 @@ pub(super) fn of_target_intrinsic(intrinsic: Intrinsic) -> Option<&'static str> 
         WorkitemIdX | WorkitemIdY | WorkitemIdZ | WorkgroupIdX | WorkgroupIdY | WorkgroupIdZ => {
             "w:"
         }
-        LdsKernelId | GroupStaticSize | WavefrontSize => "w:",
+        LdsKernelId | GroupStaticSize | WavefrontSize | WaveId => "w:",
         DispatchPtr | QueuePtr | KernargSegmentPtr | ImplicitArgPtr => "4:",
         DispatchId | MemTime | MemRealTime | GetPc => "q:",
         IsShared | IsPrivate => "b:0",

@@ -375,6 +375,7 @@ impl<'a> Dispatch<'a> {
         }
         if self.target.has(Feature::IdsInTrapRegisters) {
             self.put_ids_in_trap_registers(&mut wave, workgroup);
+            wave.set_scalar(PhysReg::TTMP8, (index << 25).into());
         }
         let live = (self.workgroup_items() - index * lanes).min(lanes);
         wave.set_scalar(PhysReg::EXEC, low_bits(live));

@@ -10,7 +10,7 @@ from tinygrad.renderer.llvmir import AMDLLVMRenderer
 import wavelift
 from wavelift.tinygrad import WaveliftCompiler
 
-GPUS = ["gfx1100", "gfx942"]
+GPUS = ["gfx1100", "gfx942", "gfx950", "gfx1201"]
 
 
 @pytest.fixture(params=GPUS)

@@ -8,6 +8,8 @@ from triton.backends.compiler import GPUTarget
 
 import wavelift
 import wavelift.triton
+TARGETS = [("gfx942", 64), ("gfx950", 64), ("gfx1100", 32), ("gfx1201", 32)]
+
 
 
 @triton.jit
@@ -36,6 +38,23 @@ def matmul(a, b, out, depth):
     tl.store(out + rows[:, None] * 32 + side[None, :], total)
 
 
+@triton.jit
+def attention(q, k, v, out, length):
+    side, rows = tl.arange(0, 32), tl.program_id(0) * 64 + tl.arange(0, 64)
+    tile = rows[:, None] * 32 + side[None, :]
+    query = tl.load(q + tile)
+    peak, total = tl.full([64], -1e30, tl.float32), tl.zeros([64], tl.float32)
+    mixed = tl.zeros([64, 32], tl.float32)
+    for start in range(0, length, 32):
+        at = (start + side[:, None]) * 32 + side[None, :]
+        scores = tl.dot(query, tl.trans(tl.load(k + at)))
+        higher = tl.maximum(peak, tl.max(scores, 1))
+        weights, decay = tl.exp(scores - higher[:, None]), tl.exp(peak - higher)
+        mixed = mixed * decay[:, None] + tl.dot(weights.to(tl.float16), tl.load(v + at))
+        peak, total = higher, total * decay + tl.sum(weights, 1)
+    tl.store(out + tile, mixed / total[:, None])
+
+
 @pytest.fixture(params=[True, False], ids=["wavelift", "llvm"])
 def ours(request, monkeypatch):
     monkeypatch.setattr(triton.knobs.runtime, "add_stages_inspection_hook", None)
@@ -44,7 +63,7 @@ def ours(request, monkeypatch):
     return request.param
 
 
-@pytest.fixture(params=[("gfx942", 64), ("gfx1100", 32)], ids=lambda target: target[0])
+@pytest.fixture(params=TARGETS, ids=lambda target: target[0])
 def launch(request, ours, tmp_path, monkeypatch):
     monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
 
@@ -86,3 +105,10 @@ def test_matmul(launch):
     out = np.zeros((64, 32), np.float32)
     launch(matmul, "*fp16 *fp16 *fp32 i32", 2, a, b, out, np.int32(48))
     np.testing.assert_allclose(out, a.astype(float) @ b, atol=1e-4)
+
+
+def test_attention(launch):
+    (q, k, v), out = random(3, 128, 32, dtype=np.float16), np.zeros((128, 32), np.float32)
+    launch(attention, "*fp16 *fp16 *fp16 *fp32 i32", 2, q, k, v, out, np.int32(128))
+    weights = np.exp(q.astype(float) @ k.T.astype(float))
+    np.testing.assert_allclose(out, weights / weights.sum(1, keepdims=True) @ v, atol=2e-3)

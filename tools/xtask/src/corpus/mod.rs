@@ -3,6 +3,7 @@
 mod compare;
 mod host;
 mod launch;
+mod made;
 mod number;
 mod printed;
 
@@ -60,16 +61,21 @@ pub(crate) struct Peer {
 
 /// The kernels that the command line selects.
 pub(crate) fn kernels(cx: &Context) -> Result<Vec<Kernel>> {
-    let mut kernels = Vec::new();
+    let (mut kernels, made) = (Vec::new(), made::corpora(cx)?);
     for corpus in CORPORA.iter().filter(|corpus| cx.selection.has_corpus(corpus.name)) {
         let folders = cx.shared_files(&format!("corpus/{}", corpus.name), "gfx", "")?;
-        for gpu in folders.iter().map(|it| stem(it)).filter(|gpu| cx.selection.has_gpu(gpu)) {
-            let folder = format!("corpus/{}/{gpu}", corpus.name);
-            let launches = fs::read(cx.shared(&folder).join("launches.json"))?;
+        let shared = folders.iter().map(|it| (stem(it), cx.shared("corpus")));
+        for (gpu, root) in shared.chain(made.iter().cloned()) {
+            let folder = root.join(corpus.name).join(&gpu);
+            if !cx.selection.has_gpu(&gpu) || !folder.exists() {
+                continue;
+            }
+            let folder = folder.to_str().ok_or("the corpus's path is not Unicode")?;
+            let launches = fs::read(cx.shared(folder).join("launches.json"))?;
             let launches: serde_json::Value = serde_json::from_slice(&launches)?;
-            for path in cx.shared_files(&folder, "", ".ll")? {
+            for path in cx.shared_files(folder, "", ".ll")? {
                 let (gpu, name, setup) = (gpu.clone(), stem(&path), OnceLock::new());
-                let peer = cx.shared(&format!("corpus/{}/{gpu}/{name}.ll", corpus.peer));
+                let peer = root.join(format!("{}/{gpu}/{name}.ll", corpus.peer));
                 let entry = launches[&name].clone();
                 kernels.push(Kernel { corpus, gpu, name, path, peer, entry, setup });
             }

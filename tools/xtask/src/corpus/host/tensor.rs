@@ -93,7 +93,7 @@ pub(super) fn tinygrad(gpu: &str, kernel: &str) -> Option<Element> {
         "matmul_f32" => |x, i| x.product([1, 2], 256, 256, i),
         "matmul_f16" | "matmul_bf16" => |x, i| x.product([1, 2], 512, 512, i),
         // Where tinygrad uses no matrix instruction, its IR wraps each product to eight bits.
-        "matmul_i8" if gpu == "gfx942" => |x, i| {
+        "matmul_i8" if gpu != "gfx1100" => |x, i| {
             let product = |k| x.at(1, i / 128 * 128 + k) * x.at(2, k * 128 + i % 128);
             (0..128).map(|k| f64::from(product(k) as i32 as i8)).sum()
         },
