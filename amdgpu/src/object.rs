@@ -1,5 +1,6 @@
-//! Code objects: one description of a module written three ways, and a loader for any compiler's.
+//! Code objects: one description of a module written three ways, an assembler, and a loader for any compiler's.
 
+mod assembler;
 mod assembly;
 mod bundle;
 mod code_end;
@@ -15,6 +16,7 @@ mod sections;
 #[cfg(test)]
 mod tests;
 
+pub use assembler::{Assembled, Wanted, assemble, looks_like_assembly};
 pub use assembly::AsmName;
 pub use bundle::{Bundled, unbundle};
 pub use code_end::CodeEnd;

@@ -94,7 +94,8 @@ void wavelift_compiler_free(struct WaveliftCompiler *compiler);
 
 /**
  * Compiles LLVM IR, as text or bitcode, to the `WAVELIFT_EMIT_*` form. `name` is the file name that
- * messages show. A null compiler has the default options. The result is never null.
+ * messages show. A source that is named `.s` or starts with a directive is assembly, and becomes an
+ * object. A null compiler has the default options. The result is never null.
  *
  * # Safety
  *
@@ -107,7 +108,7 @@ struct WaveliftResult *wavelift_compile(const struct WaveliftCompiler *compiler,
                                         uint32_t emit);
 
 /**
- * Describes the kernels of a code object, or of LLVM IR, as the JSON of `wavelift inspect`.
+ * Describes the kernels of a code object, assembly or LLVM IR, as the JSON of `wavelift inspect`.
  *
  * # Safety
  *

@@ -127,6 +127,23 @@ fields! {
     TgSplit: RSRC3 + 16, 1, If(unified_file, "tg_split");
 }
 
+impl Field {
+    /// The field that `.amdhsa_NAME` sets, if the target has that directive.
+    pub(crate) fn of_directive(name: &str, target: &Target) -> Option<Self> {
+        let row = FIELDS.iter().find(|row| match row.3 {
+            Always(own) => own == name,
+            If(accepted, own) => own == name && accepted(target, CodeObjectVersion::default()),
+            Never => false,
+        });
+        row.map(|row| row.0)
+    }
+
+    /// The largest value that it holds.
+    pub(crate) fn most(self) -> u32 {
+        KernelDescriptor::locate(self).1
+    }
+}
+
 /// A value that a wave can find in SGPRs when it starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum InitialSgpr {
@@ -230,10 +247,14 @@ impl KernelDescriptor {
     pub fn with_initial_sgprs(values: impl IntoIterator<Item = InitialSgpr>) -> Self {
         let mut descriptor = Self::default();
         values.into_iter().for_each(|value| descriptor.set(INITIAL_SGPRS[value as usize].1, 1));
-        let user = &INITIAL_SGPRS[..FIRST_SYSTEM_SGPR];
-        let count = user.iter().map(|&(_, field, dwords)| descriptor.get(field) * dwords).sum();
-        descriptor.set(Field::UserSgprCount, count);
+        descriptor.set(Field::UserSgprCount, descriptor.requested_user_sgprs());
         descriptor
+    }
+
+    /// What the user SGPRs that it asks for add up to.
+    pub(crate) fn requested_user_sgprs(&self) -> u32 {
+        let user = &INITIAL_SGPRS[..FIRST_SYSTEM_SGPR];
+        user.iter().map(|&(_, field, dwords)| self.get(field) * dwords).sum()
     }
 
     /// Sets the wave size and modes of `target`, once the initial SGPRs are chosen.

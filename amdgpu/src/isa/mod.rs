@@ -98,6 +98,7 @@ pub use modifiers::{
 };
 pub use op::{Encoding, Op};
 pub use operand::{Kind, Operand, OperandType, SymbolPart, Value};
+pub(crate) use parse::symbolic;
 pub use parse::{Unparsable, parse, parse_register};
 pub use print::{Assembly, Names};
 pub use register::register_name;

@@ -4,9 +4,11 @@
 //! are then tried in each form that the text allows, shortest first, until one is legal.
 
 mod cursor;
+mod expression;
 mod fields;
 mod modifiers;
 mod operands;
+pub(crate) mod symbolic;
 
 use std::fmt;
 

@@ -166,6 +166,7 @@ fn print_section(out: &mut String, (name, kind): (&str, SectionKind)) {
         SectionKind::Constructors => "\"aw\",@init_array",
         SectionKind::Destructors => "\"aw\",@fini_array",
         SectionKind::Zero => "\"aw\",@nobits",
+        SectionKind::Unloaded => "\"\",@progbits",
     };
     _ = writeln!(out, "\n\t.section {},{attributes}", AsmName(name));
 }

@@ -112,7 +112,7 @@ pub struct Relocation {
 
 /// Code reaches data through 32-bit offsets in practice, and the writers hold it all in memory.
 const MAX_DATA_BYTES: u64 = 1 << 32;
-const MAX_ALIGN: u64 = 1 << 24;
+pub(super) const MAX_ALIGN: u64 = 1 << 24;
 const KERNEL_ALIGN: u64 = 256;
 const INSTRUCTION_ALIGN: u64 = 4;
 

@@ -5,10 +5,8 @@ use gimli::write::{
     RelocateWriter, Relocation, RelocationTarget, Sections,
 };
 use gimli::{Encoding, Format, LineEncoding, LittleEndian, SectionId};
-use object::elf;
 
-use super::elf_file::{ElfSection, Payload};
-use super::sections::Layout;
+use super::sections::{Layout, PlacedSymbol, Section, SectionKind};
 use super::{Contents, Definition, RelocationKind};
 
 /// A section that is not loaded.
@@ -36,38 +34,43 @@ impl RelocateWriter for DebugSection {
     }
 }
 
-pub(super) fn kind_of(relocation: &Relocation) -> RelocationKind {
-    if relocation.size == 8 { RelocationKind::Abs64 } else { RelocationKind::Abs32 }
-}
-
 impl DebugSection {
-    pub fn unrelocated(&self) -> ElfSection {
-        ElfSection::new(
-            self.id.name(),
-            elf::SHT_PROGBITS,
-            0,
-            1,
-            Payload::Bytes(self.bytes.slice().to_vec()),
-        )
+    pub fn new(id: SectionId) -> Self {
+        Self { id, bytes: EndianVec::new(LittleEndian), relocations: Vec::new() }
     }
 
-    /// The section as the only one of its kind in a linked object.
-    pub fn linked(&self, address_of: impl Fn(usize) -> u64) -> ElfSection {
-        let mut section = self.unrelocated();
-        for relocation in &self.relocations {
-            let base = match relocation.target {
-                RelocationTarget::Symbol(symbol) => address_of(symbol),
-                RelocationTarget::Section(_) => 0,
-            };
-            let (field, value) = (
-                &mut section.bytes_mut()[relocation.offset..],
-                base.wrapping_add_signed(relocation.addend),
-            );
-            kind_of(relocation)
-                .apply(field, 0, value)
-                .expect("a relocation lies within its section");
+    /// Its relocations as a layout has them, given the symbol that each target has there.
+    pub fn relocations(
+        &self,
+        symbol: impl Fn(RelocationTarget) -> usize,
+    ) -> Vec<super::Relocation> {
+        let convert = |it: &Relocation| super::Relocation {
+            offset: it.offset as u64,
+            kind: if it.size == 8 { RelocationKind::Abs64 } else { RelocationKind::Abs32 },
+            symbol: symbol(it.target),
+            addend: it.addend,
+        };
+        self.relocations.iter().map(convert).collect()
+    }
+}
+
+impl Layout {
+    pub fn with_debug_sections(mut self, contents: &Contents) -> Result<Self, String> {
+        let (debug, first) = (sections(contents, &self)?, self.symbols.len());
+        for written in &debug {
+            let relocations = written.relocations(|target| match target {
+                RelocationTarget::Symbol(function) => function,
+                RelocationTarget::Section(id) => {
+                    first + debug.iter().position(|it| it.id == id).unwrap_or(0)
+                }
+            });
+            let (mut section, bytes) =
+                (Section::new(written.id.name(), SectionKind::Unloaded), written.bytes.slice());
+            section.append(1, bytes, bytes.len() as u64, &relocations);
+            self.symbols.push(PlacedSymbol::unnamed(self.sections.len()));
+            self.sections.push(section);
         }
-        section
+        Ok(self)
     }
 }
 
@@ -142,11 +145,7 @@ pub(super) fn sections(contents: &Contents, layout: &Layout) -> Result<Vec<Debug
     }
     dwarf.unit.line_program = lines;
 
-    let empty = DebugSection {
-        id: SectionId::DebugInfo,
-        bytes: EndianVec::new(LittleEndian),
-        relocations: Vec::new(),
-    };
+    let empty = DebugSection::new(SectionId::DebugInfo);
     let (mut written, mut sections) = (Sections::new(empty), Vec::new());
     dwarf
         .write(&mut written)

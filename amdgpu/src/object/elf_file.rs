@@ -7,8 +7,8 @@ use object::write::elf::{
 };
 use object::{Endianness, elf};
 
-use super::sections::{PlacedSymbol, Section};
-use super::{Binding, Contents, ELFOSABI_AMDGPU_HSA, RelocationKind};
+use super::sections::{Layout, PlacedSymbol, Section};
+use super::{Binding, ELFOSABI_AMDGPU_HSA, RelocationKind};
 
 pub(super) const CLASS: Class = Class { is_64: true };
 
@@ -117,6 +117,7 @@ pub(super) struct ElfSection {
     /// Relocations of another section have `.symtab` here without saying so.
     pub link: usize,
     pub info: usize,
+    pub entry_bytes: u64,
     pub payload: Payload,
 }
 
@@ -139,6 +140,7 @@ impl ElfSection {
             align,
             link: 0,
             info: 0,
+            entry_bytes: entry_bytes(elf_type) as u64,
             payload,
         }
     }
@@ -147,23 +149,28 @@ impl ElfSection {
     pub fn take(section: &mut Section) -> Option<Self> {
         let (_, elf_type, flags) = section.kind.header();
         let (name, bytes) = (std::mem::take(&mut section.name), std::mem::take(&mut section.bytes));
-        let taken = Self::new(name, elf_type, flags, section.align, Payload::Bytes(bytes));
-        (section.align != 0).then_some(Self { size: section.size, ..taken })
+        let taken =
+            Self::new(name, elf_type, flags | section.hints, section.align, Payload::Bytes(bytes));
+        (section.align != 0).then_some(Self {
+            size: section.size,
+            entry_bytes: section.entry_bytes,
+            ..taken
+        })
     }
 
     /// Empty if the section is one of the tables.
     pub fn bytes_mut(&mut self) -> &mut [u8] {
         if let Payload::Bytes(bytes) = &mut self.payload { bytes } else { &mut [] }
     }
+}
 
-    fn entry_bytes(&self) -> usize {
-        match self.elf_type {
-            elf::SHT_DYNSYM => CLASS.sym_size(),
-            elf::SHT_RELA => CLASS.rel_size(true),
-            elf::SHT_DYNAMIC => CLASS.dyn_size(),
-            elf::SHT_HASH => size_of::<u32>(),
-            _ => 0,
-        }
+fn entry_bytes(elf_type: u32) -> usize {
+    match elf_type {
+        elf::SHT_DYNSYM => CLASS.sym_size(),
+        elf::SHT_RELA => CLASS.rel_size(true),
+        elf::SHT_DYNAMIC => CLASS.dyn_size(),
+        elf::SHT_HASH => size_of::<u32>(),
+        _ => 0,
     }
 }
 
@@ -175,7 +182,8 @@ impl PlacedSymbol {
     /// Its entry in a table of symbols, without its name.
     pub fn entry(&self, section: usize, st_value: u64) -> Sym {
         let st_info = (self.binding as u8) << 4 | self.elf_type;
-        let (st_other, st_shndx) = (self.visibility as u8, section as u16);
+        let (st_other, st_shndx) =
+            (self.visibility as u8, self.special.map_or(section as u16, |it| it as u16));
         Sym { name: None, section: None, st_info, st_other, st_shndx, st_value, st_size: self.size }
     }
 }
@@ -222,7 +230,7 @@ impl ElfFile {
     pub fn write(
         &self,
         mut symbols: SymbolTable,
-        contents: &Contents,
+        layout: &Layout,
         e_type: u16,
     ) -> Result<Vec<u8>, String> {
         let (mut out, sections) = (Vec::new(), &self.sections[1..]);
@@ -246,11 +254,11 @@ impl ElfFile {
 
         let header = FileHeader {
             os_abi: ELFOSABI_AMDGPU_HSA,
-            abi_version: contents.version.elf_abi_version(),
+            abi_version: layout.version.elf_abi_version(),
             e_type,
             e_machine: elf::EM_AMDGPU,
             e_entry: 0,
-            e_flags: contents.target.elf_flags(),
+            e_flags: layout.target.elf_flags(),
         };
         writer
             .write_file_header(&header)
@@ -295,6 +303,6 @@ fn reserve_section<'a>(writer: &mut Writer<'a>, section: &'a ElfSection) -> Sect
         sh_link: section.link as u32,
         sh_info: section.info as u32,
         sh_addralign: section.align,
-        sh_entsize: section.entry_bytes() as u64,
+        sh_entsize: section.entry_bytes,
     }
 }

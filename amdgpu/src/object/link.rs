@@ -9,21 +9,24 @@ use object::{LittleEndian as Le, U16, U32, U64, bytes_of_slice};
 
 use super::elf_file::{CLASS, ElfFile, ElfSection, GnuHash, Payload, SymbolTable, rela};
 use super::sections::{Layout, PlacedSymbol, SectionKind};
-use super::{Binding, Contents, PAGE_BYTES, Relocation, RelocationKind, Visibility, dwarf};
+use super::{Binding, Contents, PAGE_BYTES, Relocation, RelocationKind, Visibility};
 
 impl Contents {
     /// The module as a linked, loadable code object: a `.hsaco` file.
     pub fn to_linked_object(&self) -> Result<Vec<u8>, String> {
-        let mut linker = Linker::new(Layout::new(self)?.joined())?;
+        Layout::new(self)?.with_debug_sections(self)?.into_linked_object()
+    }
+}
+
+impl Layout {
+    pub fn into_linked_object(self) -> Result<Vec<u8>, String> {
+        let mut linker = Linker::new(self.joined())?;
         linker.add_sections();
         linker.assign_addresses();
+        linker.add_contents(SectionKind::Unloaded);
         linker.relocate();
-        for section in dwarf::sections(self, &linker.layout)? {
-            let linked = section.linked(|symbol| linker.place(&linker.layout.symbols[symbol]).1);
-            linker.file.add(linked);
-        }
         linker.fill_tables();
-        linker.file.write(linker.symbol_table(), self, elf::ET_DYN)
+        linker.file.write(linker.symbol_table(), &linker.layout, elf::ET_DYN)
     }
 }
 
@@ -72,10 +75,10 @@ impl Linker {
         let (mut got, mut dynamic) = (Vec::new(), Vec::new());
         for (index, section) in layout.sections.iter().enumerate() {
             for relocation in &section.relocations {
-                check_linkable(relocation, &layout.symbols[relocation.symbol])?;
+                check_linkable(relocation, section.kind, &layout)?;
                 if relocation.kind.uses_got() {
                     got.push(relocation.symbol);
-                } else if relocation.kind.is_absolute() {
+                } else if is_left_to_loader(relocation, section.kind) {
                     dynamic.push((Some(index), *relocation));
                 }
             }
@@ -90,9 +93,9 @@ impl Linker {
         let mut exported: Vec<usize> =
             (0..symbols.len()).filter(|&s| is_exported(&symbols[s])).collect();
         let buckets =
-            GnuHash::buckets(exported.iter().filter(|&&s| symbols[s].section.is_some()).count());
+            GnuHash::buckets(exported.iter().filter(|&&s| symbols[s].is_defined()).count());
         exported.sort_by_cached_key(|&s| {
-            symbols[s].section.map(|_| elf::gnu_hash(symbols[s].name.as_bytes()) % buckets)
+            symbols[s].is_defined().then(|| elf::gnu_hash(symbols[s].name.as_bytes()) % buckets)
         });
         let (file, indices, made, segment_starts) =
             (ElfFile::new(), vec![0; layout.sections.len()], Synthetic::default(), vec![1]);
@@ -118,7 +121,7 @@ impl Linker {
         let exported = self.exported.iter().map(|&symbol| &self.layout.symbols[symbol]);
         let hash =
             Payload::Hash(exported.clone().map(|it| elf::hash(it.name.as_bytes())).collect());
-        let defined = exported.filter(|symbol| symbol.section.is_some());
+        let defined = exported.filter(|symbol| symbol.is_defined());
         let hashes: Vec<u32> = defined.map(|it| elf::gnu_hash(it.name.as_bytes())).collect();
         let first = (1 + self.exported.len() - hashes.len()) as u32;
         let symbols = vec![0; (1 + self.exported.len()) * CLASS.sym_size()];
@@ -181,9 +184,11 @@ impl Linker {
     /// Each segment starts on a new page at the offset within a page that it has in the file, so
     /// the file needs no padding between segments.
     fn assign_addresses(&mut self) {
-        const OTHER_SEGMENTS: usize = 5;
-        let headers =
-            (CLASS.program_header_size() * (self.segment_starts.len() + OTHER_SEGMENTS)) as u64;
+        const OTHER_SEGMENTS: usize = 4;
+        let note =
+            Some(self.indices[self.layout.standard(SectionKind::Note)]).filter(|&it| it != 0);
+        let count = self.segment_starts.len() + OTHER_SEGMENTS + usize::from(note.is_some());
+        let headers = (CLASS.program_header_size() * count) as u64;
         let header = CLASS.file_header_size() as u64;
         let (mut address, mut offset) = (header + headers, header + headers);
         let mut loads = Vec::new();
@@ -210,7 +215,7 @@ impl Linker {
                 offset += section.payload.size();
                 address = section.address + section.size;
             }
-            let flags = match sections[0].flags & !elf::SHF_ALLOC {
+            let flags = match sections[0].flags & (elf::SHF_EXECINSTR | elf::SHF_WRITE) {
                 elf::SHF_EXECINSTR => elf::PF_R | elf::PF_X,
                 elf::SHF_WRITE => elf::PF_R | elf::PF_W,
                 _ => elf::PF_R,
@@ -231,13 +236,8 @@ impl Linker {
             segment(elf::PT_DYNAMIC, read_write, extent(self.made.dynamic), 8),
             segment(elf::PT_GNU_RELRO, elf::PF_R, loads[2].1, 1),
             segment(elf::PT_GNU_STACK, read_write, [0; 4], 0),
-            segment(
-                elf::PT_NOTE,
-                elf::PF_R,
-                extent(self.indices[self.layout.standard(SectionKind::Note)]),
-                4,
-            ),
         ]);
+        segments.extend(note.map(|note| segment(elf::PT_NOTE, elf::PF_R, extent(note), 4)));
         self.file.segments = segments;
     }
 
@@ -250,7 +250,9 @@ impl Linker {
     /// Applies the relocations that do not depend on where the object is loaded.
     fn relocate(&mut self) {
         for (&index, section) in self.indices.iter().zip(&self.layout.sections) {
-            for relocation in section.relocations.iter().filter(|r| !r.kind.is_absolute()) {
+            for relocation in
+                section.relocations.iter().filter(|it| !is_left_to_loader(it, section.kind))
+            {
                 let target = match self.got.binary_search(&relocation.symbol) {
                     Ok(slot) if relocation.kind.uses_got() => {
                         self.file.sections[self.made.got].address + 8 * slot as u64
@@ -393,7 +395,22 @@ impl Linker {
 /// Fills the last page of the segment that becomes read-only after relocation.
 const RELRO_PADDING: &str = ".relro_padding";
 
-fn check_linkable(relocation: &Relocation, symbol: &PlacedSymbol) -> Result<(), String> {
+fn is_left_to_loader(relocation: &Relocation, within: SectionKind) -> bool {
+    relocation.kind.is_absolute() && within != SectionKind::Unloaded
+}
+
+fn check_linkable(
+    relocation: &Relocation,
+    within: SectionKind,
+    layout: &Layout,
+) -> Result<(), String> {
+    let symbol = &layout.symbols[relocation.symbol];
+    if within == SectionKind::Unloaded && !relocation.kind.uses_got() {
+        return Ok(());
+    }
+    if symbol.section.is_some_and(|home| layout.sections[home].kind == SectionKind::Unloaded) {
+        return Err(format!("`{}` has no address, because its section is not loaded", symbol.name));
+    }
     let by_loader = relocation.kind.uses_got() || relocation.kind == RelocationKind::Abs64;
     if symbol.section.is_none() && !(by_loader && is_preemptible(symbol)) {
         return Err(format!(
@@ -403,6 +420,12 @@ fn check_linkable(relocation: &Relocation, symbol: &PlacedSymbol) -> Result<(), 
     }
     if relocation.kind.is_absolute() && !by_loader {
         return Err(format!("the loader cannot put the address of `{}` in 32 bits", symbol.name));
+    }
+    if relocation.kind.is_absolute() && within.header().2 & elf::SHF_WRITE == 0 {
+        return Err(format!(
+            "the loader cannot put the address of `{}` in a read-only section",
+            symbol.name
+        ));
     }
     Ok(())
 }

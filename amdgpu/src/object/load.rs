@@ -153,6 +153,8 @@ struct Loader<'a> {
     starts: Vec<Option<u64>>,
     /// For an unlinked object, where each of [`SectionKind::ARRAYS`] is in the image.
     arrays: [Range<u64>; 2],
+    /// For an unlinked object, where each common symbol starts in the image.
+    commons: FxHashMap<SymbolIndex, u64>,
     /// For an unlinked object, the address of the GOT slot made for each target address.
     got: FxHashMap<u64, u64>,
 }
@@ -161,8 +163,8 @@ impl<'a> Loader<'a> {
     fn load(object: CodeObject, header: &'a Elf, file: &'a [u8]) -> Fallible<CodeObject> {
         let sections = header.sections(Le, file)?;
         let linked = header.e_type(Le) != elf::ET_REL;
-        let (starts, arrays, got) = Default::default();
-        let mut loader = Self { object, file, sections, linked, starts, arrays, got };
+        let (starts, arrays, commons, got) = Default::default();
+        let mut loader = Self { object, file, sections, linked, starts, arrays, commons, got };
         if linked { loader.map_segments(header) } else { loader.map_sections() }?;
         loader.relocate()?;
         loader.read_symbols()?;
@@ -240,6 +242,18 @@ impl<'a> Loader<'a> {
                 flag(section, elf::SHF_EXECINSTR),
             )?;
         }
+        self.map_commons()
+    }
+
+    /// A common symbol is zeros in no section, and its value is their alignment.
+    fn map_commons(&mut self) -> Fallible {
+        let table = self.sections.symbols(Le, self.file, elf::SHT_SYMTAB)?;
+        for (index, symbol) in table.enumerate().filter(|it| it.1.is_common(Le)) {
+            let align = symbol.st_value(Le).clamp(PAGE_BYTES, MAX_IMAGE_BYTES);
+            let start = (self.object.image.len() as u64).next_multiple_of(align);
+            self.map(start, symbol.st_size(Le), &[], true, false)?;
+            self.commons.insert(index, start);
+        }
         Ok(())
     }
 
@@ -250,6 +264,9 @@ impl<'a> Loader<'a> {
 
     /// `None` if the symbol is undefined or its section is not loaded.
     fn address(&self, table: &SymbolTable<'a, Elf>, index: SymbolIndex) -> Fallible<Option<u64>> {
+        if let Some(start) = self.commons.get(&index) {
+            return Ok(Some(self.object.base + start));
+        }
         let symbol = table.symbol(index)?;
         let origin = match table.symbol_section(Le, symbol, index)? {
             Some(section) => self.origin(section).map(|origin| self.object.base + origin),

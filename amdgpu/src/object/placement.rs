@@ -12,7 +12,7 @@ const RESERVED: &str = ".bss.rel.ro .comment .ctors .dtors .dynamic .dynstr .dyn
     .symtab .tbss .tdata";
 
 /// ELF numbers sections in 16 bits, and each may bring one of relocations.
-const MOST_SECTIONS: usize = 32_000;
+pub(super) const MOST_SECTIONS: usize = 32_000;
 
 pub(super) struct Placement<'a> {
     /// In the order of their kinds. Each kind starts with its standard section, even if that is empty.
@@ -23,6 +23,10 @@ pub(super) struct Placement<'a> {
 
 fn extends(name: &str, stem: &str) -> bool {
     name.strip_prefix(stem).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+}
+
+pub(super) fn is_reserved(name: &str) -> bool {
+    RESERVED.split(' ').any(|stem| extends(name, stem))
 }
 
 /// The kind of the standard section that a linker makes this one part of, as `.text` for `.text.hot`.
@@ -64,7 +68,7 @@ fn request(symbol: &Symbol) -> Result<Option<(&str, SectionKind)>, String> {
     };
     let is_reserved = name.contains(|c: char| c.is_control() || c == '"' || c == '\\')
         || [".note", ".debug"].iter().any(|start| name.starts_with(start))
-        || RESERVED.split(' ').any(|stem| extends(name, stem));
+        || is_reserved(name);
     let is_zero = matches!(&symbol.definition, Definition::Data(data)
         if data.relocations.is_empty() && data.bytes.iter().all(|&byte| byte == 0));
     let kind = match (standard_kind(name), own) {

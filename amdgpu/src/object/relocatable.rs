@@ -1,52 +1,52 @@
 //! Writes an unlinked ELF object.
 
-use gimli::write::RelocationTarget;
 use object::elf;
 use object::write::elf::Rel;
 
 use super::elf_file::{ElfFile, ElfSection, Payload, SymbolTable, rela};
 use super::sections::{Layout, SectionKind};
-use super::{Binding, Contents, Relocation, dwarf};
+use super::{Binding, Contents, Relocation};
 
 impl Contents {
     /// The module as a relocatable object, for a linker.
     pub fn to_object(&self) -> Result<Vec<u8>, String> {
-        let mut layout = Layout::new(self)?;
+        Layout::new(self)?.with_debug_sections(self)?.into_object()
+    }
+}
+
+impl Layout {
+    pub fn into_object(mut self) -> Result<Vec<u8>, String> {
         let mut file = ElfFile::new();
         // Code first, as in LLVM's objects: loaders that join sections expect it at offset zero.
-        let mut order: Vec<usize> = (0..layout.sections.len()).collect();
-        order.sort_by_key(|&index| match layout.sections[index].kind {
+        let mut order: Vec<usize> = (0..self.sections.len()).collect();
+        order.sort_by_key(|&index| match self.sections[index].kind {
             SectionKind::Text => 0,
             SectionKind::ReadOnly => 1,
             _ => 2,
         });
         let mut indices = vec![0; order.len()];
         for &index in &order {
-            let section = ElfSection::take(&mut layout.sections[index]);
+            let section = ElfSection::take(&mut self.sections[index]);
             indices[index] = section.map_or(0, |section| file.add(section));
         }
 
-        // Like the assembler, name a local symbol by its section, except to get it a GOT slot.
+        // Like the assembler, name a local symbol by its section where that will do.
         let by_section = |relocation: &Relocation| {
-            let symbol = &layout.symbols[relocation.symbol];
-            symbol
-                .section
-                .filter(|_| symbol.binding == Binding::Local && !relocation.kind.uses_got())
+            let symbol = &self.symbols[relocation.symbol];
+            symbol.section.filter(|&home| {
+                symbol.binding == Binding::Local && !self.sections[home].needs_symbol(relocation)
+            })
         };
         let mut table = SymbolTable::default();
         let mut section_symbols = vec![0; order.len()];
-        for home in layout.sections.iter().flat_map(|s| &s.relocations).filter_map(by_section) {
+        for home in self.sections.iter().flat_map(|s| &s.relocations).filter_map(by_section) {
             if section_symbols[home] == 0 {
                 section_symbols[home] = table.add_section(indices[home]);
             }
         }
-        let debug = dwarf::sections(self, &layout)?;
-        let debug_indices: Vec<usize> = debug.iter().map(|it| file.add(it.unrelocated())).collect();
-        let debug_symbols: Vec<usize> =
-            debug_indices.iter().map(|&it| table.add_section(it)).collect();
-        let mut numbers = vec![0; layout.symbols.len()];
+        let mut numbers = vec![0; self.symbols.len()];
         for local in [true, false] {
-            for (symbol, number) in layout.symbols.iter().zip(&mut numbers) {
+            for (symbol, number) in self.symbols.iter().zip(&mut numbers) {
                 if symbol.written && (symbol.binding == Binding::Local) == local {
                     let section = symbol.section.map_or(0, |home| indices[home]);
                     *number = table.add(symbol, section, symbol.offset);
@@ -56,9 +56,9 @@ impl Contents {
 
         for index in order {
             let mut entries = Vec::new();
-            for relocation in &layout.sections[index].relocations {
+            for relocation in &self.sections[index].relocations {
                 let (symbol, offset) = match by_section(relocation) {
-                    Some(home) => (section_symbols[home], layout.symbols[relocation.symbol].offset),
+                    Some(home) => (section_symbols[home], self.symbols[relocation.symbol].offset),
                     None => (numbers[relocation.symbol], 0),
                 };
                 let addend = relocation.addend.wrapping_add_unsigned(offset);
@@ -66,21 +66,7 @@ impl Contents {
             }
             add_relocations(&mut file, indices[index], entries);
         }
-        for (section, index) in debug.iter().zip(debug_indices) {
-            let mut entries = Vec::new();
-            for relocation in &section.relocations {
-                let symbol = match relocation.target {
-                    RelocationTarget::Symbol(function) => numbers[function],
-                    RelocationTarget::Section(id) => {
-                        debug.iter().position(|it| it.id == id).map_or(0, |at| debug_symbols[at])
-                    }
-                };
-                let (offset, kind) = (relocation.offset as u64, dwarf::kind_of(relocation));
-                entries.push(rela(offset, kind, symbol, relocation.addend));
-            }
-            add_relocations(&mut file, index, entries);
-        }
-        file.write(table, self, elf::ET_REL)
+        file.write(table, &self, elf::ET_REL)
     }
 }
 

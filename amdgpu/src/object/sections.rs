@@ -10,7 +10,8 @@ use super::{
     Binding, CodeEnd, Contents, Data, Definition, NOTE_NAME, NT_AMDGPU_METADATA, Relocation,
     RelocationKind, Visibility,
 };
-use crate::abi::KernelDescriptor;
+use crate::Target;
+use crate::abi::{CodeObjectVersion, KernelDescriptor};
 
 /// The kinds of section with contents, in the order that a linked object has them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,6 +26,8 @@ pub(super) enum SectionKind {
     Destructors,
     Data,
     Zero,
+    /// For tools, as debug information is. It has no standard section.
+    Unloaded,
 }
 
 impl SectionKind {
@@ -61,10 +64,12 @@ impl SectionKind {
             Self::Destructors => (".fini_array", elf::SHT_FINI_ARRAY, WRITABLE),
             Self::Data => (".data", elf::SHT_PROGBITS, WRITABLE),
             Self::Zero => (".bss", elf::SHT_NOBITS, WRITABLE),
+            Self::Unloaded => ("", elf::SHT_PROGBITS, 0),
         }
     }
 }
 
+#[derive(Clone)]
 pub(super) struct Section {
     pub name: Cow<'static, str>,
     pub kind: SectionKind,
@@ -75,21 +80,61 @@ pub(super) struct Section {
     pub align: u64,
     /// With offsets from the start of the section.
     pub relocations: Vec<Relocation>,
+    /// ELF flags beyond the kind's, which tell a linker what it may merge and what it must keep.
+    pub hints: u32,
+    /// The size of the constants or characters that may be merged.
+    pub entry_bytes: u64,
 }
 
+#[derive(Clone)]
 pub(super) struct PlacedSymbol {
     pub name: String,
     pub binding: Binding,
     pub visibility: Visibility,
     pub elf_type: u8,
-    /// Its index in the layout. `None` if undefined.
+    /// Its index in the layout. `None` if the symbol is undefined or special.
     pub section: Option<usize>,
+    pub special: Option<Special>,
     pub offset: u64,
     pub size: u64,
     pub written: bool,
 }
 
+/// A definition outside any section. The discriminant is ELF's `SHN_*`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u16)]
+pub(super) enum Special {
+    /// The offset is a plain number.
+    Absolute = elf::SHN_ABS,
+    /// Zeros that the linker makes room for. The offset is their alignment.
+    Common = elf::SHN_COMMON,
+}
+
+impl PlacedSymbol {
+    /// A place that relocations can name, and that no table of symbols lists.
+    pub fn unnamed(section: usize) -> Self {
+        Self {
+            name: String::new(),
+            binding: Binding::Local,
+            visibility: Visibility::Default,
+            elf_type: elf::STT_NOTYPE,
+            section: Some(section),
+            special: None,
+            offset: 0,
+            size: 0,
+            written: false,
+        }
+    }
+
+    pub fn is_defined(&self) -> bool {
+        self.section.is_some() || self.special.is_some()
+    }
+}
+
+#[derive(Clone)]
 pub(super) struct Layout {
+    pub target: Target,
+    pub version: CodeObjectVersion,
     /// In the order of [`Placement::sections`].
     pub sections: Vec<Section>,
     /// The module's symbols at their own indices, then the kernel descriptors.
@@ -97,11 +142,30 @@ pub(super) struct Layout {
 }
 
 /// `s_nop 0`, with which the assembler pads code.
-const CODE_PADDING: [u8; 4] = 0xbf80_0000_u32.to_le_bytes();
+pub(super) const CODE_PADDING: [u8; 4] = 0xbf80_0000_u32.to_le_bytes();
 
 impl Section {
+    pub fn new(name: &str, kind: SectionKind) -> Self {
+        let (standard, ..) = kind.header();
+        let name = if name == standard { standard.into() } else { name.to_owned().into() };
+        let (bytes, size, align, relocations, hints, entry_bytes) = Default::default();
+        Self { name, kind, bytes, size, align, relocations, hints, entry_bytes }
+    }
+
+    /// Whether a relocation must name a local symbol of this section, where the section would
+    /// otherwise do: to get it a GOT slot, or to say which constant is meant once they are merged.
+    pub fn needs_symbol(&self, relocation: &Relocation) -> bool {
+        relocation.kind.uses_got() || self.hints & elf::SHF_MERGE != 0 && relocation.addend != 0
+    }
+
     /// Appends `bytes`, extended with zeros to `size`, and returns their offset.
-    fn append(&mut self, align: u64, bytes: &[u8], size: u64, relocations: &[Relocation]) -> u64 {
+    pub fn append(
+        &mut self,
+        align: u64,
+        bytes: &[u8],
+        size: u64,
+        relocations: &[Relocation],
+    ) -> u64 {
         let start = self.size.next_multiple_of(align);
         if self.kind != SectionKind::Zero {
             let padding = if self.kind == SectionKind::Text { CODE_PADDING } else { [0; 4] };
@@ -120,12 +184,13 @@ impl Section {
     fn take_contents(&mut self) -> Self {
         let (bytes, relocations) = (take(&mut self.bytes), take(&mut self.relocations));
         let (size, align) = (take(&mut self.size), take(&mut self.align));
-        Self { name: Cow::default(), kind: self.kind, bytes, size, align, relocations }
+        (self.hints, self.entry_bytes) = (0, 0);
+        Self { bytes, size, align, relocations, ..Self::new("", self.kind) }
     }
 
     /// Appends another section as a linker does, which pads even code with zeros, and returns its offset.
     fn join(&mut self, part: Self) -> u64 {
-        if self.align == 0 && self.kind == part.kind {
+        if self.align == 0 {
             *self = Self { name: take(&mut self.name), ..part };
             return 0;
         }
@@ -138,14 +203,9 @@ impl Layout {
     pub fn new(contents: &Contents) -> Result<Self, String> {
         contents.check()?;
         let Placement { sections, homes } = Placement::new(contents)?;
-        let empty = |(name, kind): (&str, SectionKind)| {
-            let (standard, ..) = kind.header();
-            let name = if name == standard { standard.into() } else { name.to_owned().into() };
-            let (bytes, size, align, relocations) = Default::default();
-            Section { name, kind, bytes, size, align, relocations }
-        };
-        let sections = sections.into_iter().map(empty).collect();
-        let mut layout = Self { sections, symbols: Vec::new() };
+        let sections = sections.into_iter().map(|(name, kind)| Section::new(name, kind)).collect();
+        let Contents { target, version, .. } = *contents;
+        let mut layout = Self { target, version, sections, symbols: Vec::new() };
         let [text, note] = [SectionKind::Text, SectionKind::Note].map(|kind| layout.standard(kind));
         layout.sections[text].append(4, &[], 0, &[]);
         // Descriptors come first in `.rodata`, where tinygrad's loader looks for one.
@@ -173,6 +233,7 @@ impl Layout {
                 visibility,
                 elf_type,
                 section,
+                special: None,
                 offset,
                 size,
                 written,
@@ -211,11 +272,13 @@ impl Layout {
     }
 
     /// The layout as a linker changes it: a section that extends a standard one's name becomes part
-    /// of that, and the symbols for the bounds of a section are defined.
+    /// of that, common symbols get their room, and the symbols for the bounds of a section are defined.
     pub fn joined(mut self) -> Self {
         let mut parts = Vec::new();
         for (index, section) in self.sections.iter_mut().enumerate() {
-            if let Some(kind) = standard_kind(&section.name).filter(|_| section.align != 0) {
+            if let Some(kind) = standard_kind(&section.name).filter(|&it| it == section.kind)
+                && section.align != 0
+            {
                 let rank = SectionKind::ARRAYS.contains(&kind).then(|| priority(&section.name));
                 parts.push((rank, index, kind, section.take_contents()));
             }
@@ -226,11 +289,15 @@ impl Layout {
             let whole = self.standard(kind);
             moves[index] = (whole, self.sections[whole].join(part));
         }
-        let text = self.standard(SectionKind::Text);
+        let [text, zero] = [SectionKind::Text, SectionKind::Zero].map(|kind| self.standard(kind));
         for symbol in &mut self.symbols {
             if let Some((whole, start)) = symbol.section.map(|index| moves[index]) {
                 (symbol.section, symbol.offset) = (Some(whole), start.wrapping_add(symbol.offset));
-            } else if let Some((name, is_end)) = bounded_section(&symbol.name)
+            } else if symbol.special == Some(Special::Common) {
+                symbol.offset = self.sections[zero].append(symbol.offset, &[], symbol.size, &[]);
+                (symbol.section, symbol.special) = (Some(zero), None);
+            } else if !symbol.is_defined()
+                && let Some((name, is_end)) = bounded_section(&symbol.name)
                 && let Some(index) = self.sections.iter().position(|section| section.name == name)
             {
                 let section = &self.sections[index];
@@ -262,6 +329,7 @@ impl Layout {
                 visibility: symbol.visibility,
                 elf_type: elf::STT_OBJECT,
                 section: Some(section),
+                special: None,
                 offset: self.sections[section].append(size, bytes, size, &[entry]),
                 size,
                 written: true,
@@ -271,7 +339,7 @@ impl Layout {
     }
 }
 
-fn metadata_note(msgpack: &[u8]) -> Vec<u8> {
+pub(super) fn metadata_note(msgpack: &[u8]) -> Vec<u8> {
     let header = [NOTE_NAME.len() as u32 + 1, msgpack.len() as u32, NT_AMDGPU_METADATA];
     let mut note: Vec<u8> = header.into_iter().flat_map(u32::to_le_bytes).collect();
     for (part, terminator) in [(NOTE_NAME, 1), (msgpack, 0)] {

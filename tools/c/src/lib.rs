@@ -131,7 +131,8 @@ pub extern "C" fn wavelift_compiler_free(compiler: Option<Box<WaveliftCompiler>>
 }
 
 /// Compiles LLVM IR, as text or bitcode, to the `WAVELIFT_EMIT_*` form. `name` is the file name that
-/// messages show. A null compiler has the default options. The result is never null.
+/// messages show. A source that is named `.s` or starts with a directive is assembly, and becomes an
+/// object. A null compiler has the default options. The result is never null.
 ///
 /// # Safety
 ///
@@ -153,7 +154,7 @@ pub unsafe extern "C" fn wavelift_compile(
     })
 }
 
-/// Describes the kernels of a code object, or of LLVM IR, as the JSON of `wavelift inspect`.
+/// Describes the kernels of a code object, assembly or LLVM IR, as the JSON of `wavelift inspect`.
 ///
 /// # Safety
 ///

@@ -15,7 +15,7 @@ ADD = (EXAMPLES / "vector_add.ll").read_text()
 def test_a_kernel_updates_arrays_in_place():
     a, b = np.arange(6, dtype=np.float32), np.full(6, 0.5, np.float32)
     out = np.zeros((3, 2), np.float32).T
-    for code in [ADD, wavelift.compile(ADD, gpu="gfx1100")]:
+    for code in [ADD, wavelift.compile(ADD, gpu="gfx1100"), wavelift.compile(ADD, gpu="gfx942", emit="asm")]:
         out[...] = 0
         outcome = wavelift.run(code, 1, 64, [out, a, b, np.int32(6)], strict=True)
         assert out.tolist() == [[0.5, 1.5, 2.5], [3.5, 4.5, 5.5]]

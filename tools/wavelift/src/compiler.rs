@@ -1,5 +1,6 @@
 //! The options of a compilation, and the way in for users of the library.
 
+use crate::assembly::Assembly;
 use crate::device_libs::DeviceLibs;
 use crate::program::Program;
 use crate::reports::{self, Build, Inspection, Registers, Uniformity};
@@ -7,6 +8,7 @@ use crate::source::Input;
 use crate::{Allocator, Error, Stress};
 use std::path::PathBuf;
 use std::sync::Arc;
+use wavelift_amdgpu::abi::CodeObjectVersion;
 
 /// What a compilation writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -111,8 +113,20 @@ impl Compiler {
         Self { device_libs: Some(DeviceLibs::new(folder.into())), ..self }
     }
 
+    pub(crate) fn checked_version(&self) -> Result<Option<CodeObjectVersion>, Error> {
+        let checked = |number: u8| {
+            CodeObjectVersion::from_number(number.into()).ok_or_else(|| {
+                Error::options(format_args!(
+                    "the code object version must be 4, 5 or 6, not {number}"
+                ))
+            })
+        };
+        self.code_object_version.map(checked).transpose()
+    }
+
     /// Compiles LLVM IR, as text or bitcode, or the text of [`Emit::Mir`]. `name` is the file name
-    /// that errors show.
+    /// that errors show. A source that is named `.s` or starts with a directive is assembly, and
+    /// becomes [`Emit::Obj`] or [`Emit::Hsaco`].
     ///
     /// # Errors
     ///
@@ -133,11 +147,14 @@ impl Compiler {
     /// As [`Self::compile`], or two files define one name.
     pub fn link(&self, files: &[(&str, &[u8])], emit: Emit) -> Result<Vec<u8>, Error> {
         let inputs: Vec<Input> = files.iter().map(|&(name, bytes)| Input { name, bytes }).collect();
+        if let Some(assembly) = Assembly::among(&inputs) {
+            return Ok(assembly.assemble(self, emit)?.0);
+        }
         Program::load(&inputs, self, None)?.compile(emit, None, None)
     }
 
-    /// Describes the kernels of a code object from any compiler, or of IR, which it compiles first.
-    /// Given IR, it also says why each kernel has its hidden arguments.
+    /// Describes the kernels of a code object from any compiler, of assembly, or of IR, which it
+    /// compiles first. Given IR, it also says why each kernel has its hidden arguments.
     ///
     /// # Errors
     ///

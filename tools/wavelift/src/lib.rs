@@ -15,6 +15,7 @@
 
 #![warn(missing_docs)]
 
+mod assembly;
 pub mod builder;
 mod commands;
 mod compiler;

@@ -1,5 +1,6 @@
 //! A module on its way through the compiler, with the options settled for it.
 
+use crate::assembly::Assembly;
 use crate::error::{Error, Result};
 use crate::source::{Input, Source};
 use crate::target::{self, Named};
@@ -27,13 +28,8 @@ impl<'a> Program<'a> {
         timings: Option<&Timings>,
     ) -> Result<Self> {
         let fallback = target::of_options(compiler).map_err(Error::options)?;
-        if let Some(version) =
-            compiler.code_object_version.filter(|version| !(4..=6).contains(version))
-        {
-            return Err(Error::options(format_args!(
-                "the code object version must be 4, 5 or 6, not {version}"
-            )));
-        }
+        compiler.checked_version()?;
+        Assembly::refuse(inputs)?;
         compiler.skipped.iter().try_for_each(|name| check_optional(name))?;
         let workers = Workers::new(threads(compiler, inputs));
         let (source, mut module) = Timings::measure(timings, "parse", || {

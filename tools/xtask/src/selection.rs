@@ -20,7 +20,7 @@ pub(crate) struct Selection {
     /// Only the kernels whose names contain one of these
     #[arg(long = "kernel", global = true, value_name = "TEXT", value_delimiter = ',')]
     pub(crate) kernels: Vec<String>,
-    /// Give piglit, csmith, rocr, llvm-24 and real all their inputs, and not a slice
+    /// Give assembler, piglit, csmith, rocr, llvm-24 and real all their inputs, and not a slice
     #[arg(long, global = true)]
     whole: bool,
 }

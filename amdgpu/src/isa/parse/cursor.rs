@@ -1,27 +1,52 @@
-//! Words, numbers and constant expressions.
+//! Words and numbers.
 
+use super::expression::Step;
 use super::{Result, fault};
 
-/// How deep brackets and signs may nest in an expression.
-const MAX_DEPTH: u32 = 64;
+/// The value of each symbol that is known to be a number.
+pub(crate) type Constants<'a> = &'a dyn Fn(&str) -> Option<i64>;
 
-/// The binary operators, those that bind least first, as GNU `as` has them.
-const LEVELS: [&[&str]; 3] = [&["+", "-"], &["|", "&", "^"], &["*", "/", "%", "<<", ">>"]];
-
-/// A place in lower-case text. It is never at white space.
+/// A place in a statement. It is never at white space.
 #[derive(Clone)]
-pub(super) struct Cursor<'a> {
-    length: usize,
+pub(crate) struct Cursor<'a> {
+    /// The offset of the statement's end.
+    end: usize,
     rest: &'a str,
+    /// The statement in its own letter case, which the names of symbols keep.
+    written: &'a str,
+    /// `None` where there are no symbols.
+    pub(super) constants: Option<Constants<'a>>,
+}
+
+/// The length of the symbol's name, or of the number, that the text starts with.
+fn name_length(text: &str) -> usize {
+    let belongs = |c: u8| c.is_ascii_alphanumeric() || matches!(c, b'_' | b'.' | b'$');
+    text.bytes().position(|c| !belongs(c)).unwrap_or(text.len())
 }
 
 impl<'a> Cursor<'a> {
-    pub fn new(text: &'a str) -> Self {
-        Self { length: text.len(), rest: text.trim_start() }
+    /// For lower-case text without symbols.
+    pub(super) fn new(text: &'a str) -> Self {
+        Self { end: text.len(), rest: text.trim_start(), written: text, constants: None }
+    }
+
+    /// For a statement that is at offset `start` of a file.
+    pub fn in_file(text: &'a str, start: usize) -> Self {
+        Self { end: start + text.len(), constants: Some(&|_| None), ..Self::new(text) }
+    }
+
+    /// The same place in `lower`, which is what remains in lower case.
+    pub(super) fn in_lower_case(&self, lower: &'a str, constants: Constants<'a>) -> Self {
+        Self { rest: lower, constants: Some(constants), ..*self }
+    }
+
+    /// What remains, as it is written.
+    pub fn rest(&self) -> &'a str {
+        &self.written[self.written.len() - self.rest.len()..]
     }
 
     pub fn at(&self) -> usize {
-        self.length - self.rest.len()
+        self.end - self.rest.len()
     }
 
     pub fn is_done(&self) -> bool {
@@ -32,7 +57,7 @@ impl<'a> Cursor<'a> {
         self.rest.starts_with(token)
     }
 
-    fn take(&mut self, length: usize) -> &'a str {
+    pub fn take(&mut self, length: usize) -> &'a str {
         let (taken, rest) = self.rest.split_at(length);
         self.rest = rest.trim_start();
         taken
@@ -47,7 +72,7 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn expected<T>(&self, what: &str) -> Result<T> {
-        match self.rest.split_whitespace().next() {
+        match self.rest().split_whitespace().next() {
             Some(found) => fault(self.at(), format_args!("expected {what}, found `{found}`")),
             None => fault(self.at(), format_args!("expected {what}")),
         }
@@ -58,16 +83,44 @@ impl<'a> Cursor<'a> {
         &self.rest[..end.unwrap_or(self.rest.len())]
     }
 
-    /// The name that comes next, or nothing.
+    /// The word that comes next, or nothing. What has a suffix such as `@rel32` is a symbol, and no word.
     pub fn peek_word(&self) -> &'a str {
-        Some(self.peek_token()).filter(|_| !self.starts_with_digit()).unwrap_or_default()
+        let is_symbol = self.rest[name_length(self.rest)..].starts_with('@');
+        if is_symbol || self.starts_with_digit() { "" } else { self.peek_token() }
+    }
+
+    /// The name without quotes, or the number, that comes next, as it is written. It may be empty.
+    pub fn peek_name(&self) -> &'a str {
+        &self.rest()[..name_length(self.rest)]
+    }
+
+    /// The name of a symbol, which may be in quotes.
+    pub fn name(&mut self) -> Result<&'a str> {
+        let (at, plain) = (self.at(), self.peek_name());
+        let Some(quoted) = self.rest().strip_prefix('"') else {
+            if plain.is_empty() || self.starts_with_digit() {
+                return self.expected("a name");
+            }
+            self.take(plain.len());
+            return Ok(plain);
+        };
+        match quoted.split_once('"') {
+            Some((name, _)) if name.contains(['\\', '\0']) => {
+                fault(at, "a backslash or a null character in a name is not supported")
+            }
+            Some((name, _)) if !name.is_empty() => {
+                self.take(name.len() + 2);
+                Ok(name)
+            }
+            _ => fault(at, "expected a name and a closing quote"),
+        }
     }
 
     pub fn word(&mut self) -> Option<&'a str> {
         Some(self.take(self.peek_word().len())).filter(|word| !word.is_empty())
     }
 
-    fn starts_with_digit(&self) -> bool {
+    pub fn starts_with_digit(&self) -> bool {
         self.rest.starts_with(|c: char| c.is_ascii_digit())
     }
 
@@ -114,62 +167,12 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    /// An expression whose value is known.
     pub fn expression(&mut self) -> Result<i64> {
-        self.binary(0, 0)
-    }
-
-    /// A number or a bracket, after which a `|` is not an operator.
-    pub fn primary(&mut self) -> Result<i64> {
-        self.unary(0)
-    }
-
-    fn binary(&mut self, level: usize, depth: u32) -> Result<i64> {
-        let Some(operators) = LEVELS.get(level) else { return self.unary(depth) };
-        let mut left = self.binary(level + 1, depth)?;
-        while let Some(&operator) = operators.iter().find(|operator| self.eat(operator)) {
-            let (at, right) = (self.at(), self.binary(level + 1, depth)?);
-            let shift = u32::try_from(right).ok();
-            let value = match operator {
-                "+" => Some(left.wrapping_add(right)),
-                "-" => Some(left.wrapping_sub(right)),
-                "*" => Some(left.wrapping_mul(right)),
-                "/" => left.checked_div(right),
-                "%" => left.checked_rem(right),
-                "<<" => shift.and_then(|amount| left.checked_shl(amount)),
-                ">>" => shift.and_then(|amount| Some((left as u64).checked_shr(amount)? as i64)),
-                "|" => Some(left | right),
-                "&" => Some(left & right),
-                _ => Some(left ^ right),
-            };
-            left = value
-                .map_or_else(|| fault(at, format_args!("`{operator} {right}` has no value")), Ok)?;
-        }
-        Ok(left)
-    }
-
-    fn unary(&mut self, depth: u32) -> Result<i64> {
-        if depth == MAX_DEPTH {
-            fault(self.at(), "the expression is nested too deeply")
-        } else if self.eat("-") {
-            self.unary(depth + 1).map(i64::wrapping_neg)
-        } else if self.eat("~") {
-            self.unary(depth + 1).map(|value| !value)
-        } else if self.eat("+") {
-            self.unary(depth + 1)
-        } else if self.eat("(") {
-            let value = self.binary(0, depth + 1)?;
-            self.expect(")").map(|()| value)
-        } else {
-            let token = self.peek_token();
-            let prefixes = [("0x", 16), ("0b", 2), ("0", 8)].into_iter();
-            let mut digits =
-                prefixes.filter_map(|(it, radix)| Some((token.strip_prefix(it)?, radix)));
-            let (digits, radix) = digits.find(|it| !it.0.is_empty()).unwrap_or((token, 10));
-            let Ok(value) = u64::from_str_radix(digits, radix) else {
-                return self.expected("a register or a number");
-            };
-            self.take(token.len());
-            Ok(value as i64)
+        let at = self.at();
+        match self.steps()?[..] {
+            [Step::Number(value)] => Ok(value),
+            _ => fault(at, "this must be a number that is known here"),
         }
     }
 

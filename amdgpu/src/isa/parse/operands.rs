@@ -4,17 +4,22 @@ use half::{bf16, f16};
 use wavelift_mir::PhysReg;
 
 use super::cursor::Cursor;
+use super::expression::Step;
 use super::{Result, fault, fields};
 use crate::Target;
 use crate::isa::constant::{FLOAT_CODE, FLOATS, inline_code, inline_value};
 use crate::isa::modifiers::Field;
-use crate::isa::{Encoding, Form, Kind, MachineInst, Op, Operand, OperandType, Value, register};
+use crate::isa::{
+    Encoding, Form, Kind, MachineInst, Op, Operand, OperandType, SymbolPart, Value, register,
+};
 
 #[derive(Clone, Copy)]
 enum Term {
     Reg(PhysReg),
     Integer(i64),
     Float(f64),
+    /// An expression at this offset, whose value is not known yet.
+    Symbolic(u32),
     Off,
 }
 
@@ -32,6 +37,10 @@ pub(super) struct Written {
 /// The register that comes next, if one does.
 pub(super) fn register(cursor: &mut Cursor) -> Result<Option<PhysReg>> {
     let (at, word) = (cursor.at(), cursor.peek_word());
+    // A symbol's name may start as a register's does.
+    if !matches!(cursor.peek_name().get(word.len()..), Some("" | ".l" | ".h" | ".L" | ".H")) {
+        return Ok(None);
+    }
     if let Some(reg) = register::special_named(word) {
         cursor.word();
         return Ok(Some(reg));
@@ -42,8 +51,13 @@ pub(super) fn register(cursor: &mut Cursor) -> Result<Option<PhysReg>> {
         "s" => (PhysReg::sgpr, 106),
         "v" => (PhysReg::vgpr, 256),
         "a" | "acc" => (PhysReg::agpr, 256),
+        "ttmp" => return fault(at, "a register of the trap handler is not supported"),
         _ => return Ok(None),
     };
+    let is_indexed = cursor.rest()[word.len()..].trim_start().starts_with('[');
+    if number.is_empty() && !is_indexed || number.contains(|c: char| !c.is_ascii_digit()) {
+        return Ok(None);
+    }
     cursor.word();
     let (first, last) = if number.is_empty() {
         cursor.expect("[")?;
@@ -74,7 +88,11 @@ impl Written {
         }
         // A minus sign before a number is part of the number.
         let mut after = cursor.clone();
-        if after.eat("-") && (after.starts_with("|") || !after.peek_word().is_empty()) {
+        if after.eat("-")
+            && (after.starts_with("|")
+                || ["abs", "neg", "sext"].contains(&after.peek_word())
+                || register(&mut after.clone())?.is_some())
+        {
             (*cursor, written.neg) = (after, true);
         }
         let negates = cursor.eat_call("neg");
@@ -84,13 +102,18 @@ impl Written {
         written.term = if let Some(reg) = register(cursor)? {
             written.high = !cursor.eat(".l") && cursor.eat(".h");
             Term::Reg(reg)
-        } else if cursor.peek_word() == "off" {
+        } else if cursor.peek_word() == "off" && cursor.peek_name().len() == 3 {
             cursor.word();
             Term::Off
         } else if let Some(value) = cursor.float() {
             Term::Float(value)
         } else {
-            Term::Integer(if barred { cursor.primary() } else { cursor.expression() }?)
+            let at = cursor.at();
+            match (if barred { cursor.primary() } else { cursor.steps() })?[..] {
+                [Step::Number(value)] => Term::Integer(value),
+                _ if barred => return fault(at, "this must be a number that is known here"),
+                _ => Term::Symbolic(at as u32),
+            }
         };
         let closers = [(barred, "|"), (named, ")"), (written.sext, ")"), (negates, ")")];
         closers.into_iter().filter(|it| it.0).try_for_each(|it| cursor.expect(it.1))?;
@@ -119,6 +142,10 @@ impl Written {
             Term::Reg(PhysReg::NULL) if ty.optional => Some(Operand::Off),
             Term::Reg(reg) => Some(reg.into()),
             Term::Off => Some(Operand::Off),
+            Term::Symbolic(at) if ty.kind == Kind::Label => Some(Operand::Label(at)),
+            Term::Symbolic(symbol) => {
+                Some(Operand::Symbol { symbol, part: SymbolPart::Abs32Lo, addend: 0 })
+            }
             Term::Integer(value) => integer_bits(value, ty).map(Operand::Imm),
             Term::Float(value) => float_bits(value, ty).map(Operand::Imm),
         };

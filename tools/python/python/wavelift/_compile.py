@@ -47,13 +47,16 @@ def _prepare(source: str | bytes, options: Options) -> tuple[Compiler, str, byte
 def compile(
     source: str | bytes, *, emit: Literal["asm", "obj", "hsaco", "mir"] = "hsaco", **options: Unpack[Options]
 ) -> bytes:
-    """Compiles LLVM IR, as text or bitcode. Raises CompileError, or ValueError for a wrong option."""
+    """Compiles LLVM IR, as text or bitcode, or assembles text that starts with a directive or is named `.s`.
+
+    Raises CompileError, or ValueError for a wrong option.
+    """
     compiler, name, data = _prepare(source, options)
     return compiler.compile(name, data, emit)
 
 
 def inspect(source: str | bytes, **options: Unpack[Options]) -> Inspection:
-    """Describes the kernels of any compiler's code object, or of IR, with why each has a hidden argument."""
+    """Describes the kernels of any compiler's code object, assembly or IR, with why each has a hidden argument."""
     compiler, name, data = _prepare(source, options)
     return cast(Inspection, json.loads(compiler.inspect(name, data)))
 

@@ -70,14 +70,15 @@ def run(
     rough_f64: bool = False,
     **options: Unpack[Options],
 ) -> Outcome:
-    """Runs a kernel of a code object, or of LLVM IR, which is compiled with the options.
+    """Runs a kernel of a code object, or of LLVM IR or assembly, which is compiled with the options.
 
     `grid` counts workgroups, and `lds` is launch-sized LDS that no argument points at. An array is a
     buffer of its elements in C order, and is updated in place once the kernel has ended. A numpy scalar,
     or bytes, is passed by value. Raises KernelFault, or ValueError if the launch does not fit the kernel.
 
     A code object that breaks a rule which a released LLVM also breaks gives a KernelWarning, and with
-    `strict` a KernelFault. IR is always run strictly. The other keywords are the flags of `wavelift run`.
+    `strict` a KernelFault. IR and assembly are always run strictly. The other keywords are the flags of
+    `wavelift run`.
     """
     if isinstance(code, str) or not code.startswith(b"\x7fELF"):
         code, strict = compile(code, **options), True

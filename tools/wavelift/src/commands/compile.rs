@@ -3,6 +3,7 @@
 use super::flags::{CompilerFlags, check_pass_name, note_confined_functions};
 use super::output;
 use crate::Emit;
+use crate::assembly::Assembly;
 use crate::error::{Error, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use std::io::IsTerminal;
@@ -22,12 +23,13 @@ const EXAMPLES: &str = "\
 Examples:
   wavelift compile kernel.ll --mcpu gfx900                    print assembly
   wavelift compile kernel.ll --mcpu gfx900 -o kernel.hsaco    write a code object that can be loaded
-  wavelift compile kernel.ll --stop-after attributor          print MIR from part of the way";
+  wavelift compile kernel.ll --stop-after attributor          print MIR from part of the way
+  wavelift compile kernel.s -o kernel.hsaco                   assemble and link";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Arguments {
-    /// LLVM IR as text or bitcode, MIR, .cl or .hip; several are linked; - is standard input
+    /// LLVM IR as text or bitcode, MIR, .cl, .hip or .s; several are linked; - is standard input
     #[arg(value_name = "INPUT", required = true)]
     inputs: Vec<PathBuf>,
     /// The file to write [default: standard output]
@@ -56,8 +58,11 @@ pub(super) fn run(arguments: &Arguments) -> Result {
     let path = arguments.output.as_deref().unwrap_or(Path::new("-"));
     let emit = arguments.kind(path)?;
     let timings = arguments.time_passes.then(Timings::default);
-    let mut program =
-        arguments.flags.load(&arguments.flags.read(&arguments.inputs)?, timings.as_ref())?;
+    let inputs = arguments.flags.read_source(&arguments.inputs)?;
+    if let Some(assembly) = Assembly::among(&inputs) {
+        return output::write(path, &arguments.flags.assemble(assembly, emit)?);
+    }
+    let mut program = arguments.flags.load(&inputs, timings.as_ref())?;
     let bytes = program.compile(emit, arguments.stop_after.as_deref(), timings.as_ref())?;
     if matches!(emit, Emit::Obj | Emit::Asm) {
         note_confined_functions(&program);

@@ -2,13 +2,14 @@
 
 use super::clang::{self, ClangFlags};
 use super::{input, output};
+use crate::assembly::Assembly;
 use crate::device_libs::DeviceLibs;
 use crate::error::{Error, Result};
 use crate::program::Program;
 use crate::reports::Build;
 use crate::source::Input;
 use crate::target::Named;
-use crate::{Allocator, Compiler, Stress};
+use crate::{Allocator, Compiler, Emit, Stress};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, value_parser};
 use std::mem::ManuallyDrop;
@@ -80,8 +81,23 @@ impl CompilerFlags {
         }
     }
 
-    /// Reads the inputs, through clang where they need it.
+    /// Reads the inputs of a command that also takes a code object. Assembly becomes one.
     pub fn read(&self, paths: &[PathBuf]) -> Result<Vec<Input<'static>>> {
+        let inputs = self.read_source(paths)?;
+        let Some(assembly) = Assembly::among(&inputs) else { return Ok(inputs) };
+        Ok(vec![Input { bytes: self.assemble(assembly, Emit::Obj)?.leak(), ..assembly.0 }])
+    }
+
+    pub fn assemble(&self, assembly: Assembly, emit: Emit) -> Result<Vec<u8>> {
+        let (object, named) = assembly.assemble(&self.compiler(), emit)?;
+        if named == Named::No {
+            note_default_gpu();
+        }
+        Ok(object)
+    }
+
+    /// Reads the inputs, through clang where they need it.
+    pub fn read_source(&self, paths: &[PathBuf]) -> Result<Vec<Input<'static>>> {
         let read = |path: &PathBuf| match input::read(path)? {
             source if clang::is_source(path) => {
                 if self.mcpu.is_none() {

@@ -37,7 +37,8 @@ pub(super) fn run(arguments: &Arguments) -> Result {
         printer => Ok((name, printer)),
     });
     let steps = steps.collect::<Result<Vec<_>>>()?;
-    let program = &mut *arguments.flags.load(&arguments.flags.read(&arguments.inputs)?, None)?;
+    let program =
+        &mut *arguments.flags.load(&arguments.flags.read_source(&arguments.inputs)?, None)?;
     let mut text = String::new();
     for &(name, printer) in &steps {
         match printer {

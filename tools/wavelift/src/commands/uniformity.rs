@@ -37,7 +37,8 @@ pub(super) struct Arguments {
 type Answer<'a> = (FunctionReport<'a>, Option<Vec<Step>>);
 
 pub(super) fn run(arguments: &Arguments) -> Result {
-    let program = &*arguments.flags.load_for_analysis(&arguments.flags.read(&arguments.inputs)?)?;
+    let program =
+        &*arguments.flags.load_for_analysis(&arguments.flags.read_source(&arguments.inputs)?)?;
     let value = arguments.why.as_deref().map(|name| format!("%{}", bare(name, '%')));
     let explain = |report| {
         let Some(value) = &value else { return Some((report, None)) };

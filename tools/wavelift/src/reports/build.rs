@@ -1,6 +1,7 @@
 //! A code object together with what is known of how it was made.
 
 use super::bundles;
+use crate::assembly::Assembly;
 use crate::error::{Error, Result};
 use crate::program::Program;
 use crate::source::Input;
@@ -29,11 +30,15 @@ pub(crate) struct History<'a> {
 }
 
 impl<'a> Build<'a> {
-    /// Loads a code object, or compiles anything else.
+    /// Loads a code object or assembly, or compiles anything else.
     pub fn load(inputs: &[Input<'a>], compiler: &Compiler) -> Result<Self> {
         match *inputs {
             [input] if is_code_object(input.bytes) => {
                 Ok(Self { object: bundles::load(input, compiler.gpu.as_deref())?, history: None })
+            }
+            [input] if let Some(assembly) = Assembly::among(inputs) => {
+                let object = CodeObject::load(&assembly.assemble(compiler, Emit::Obj)?.0, 0);
+                Ok(Self { object: object.map_err(|why| input.error(why))?, history: None })
             }
             _ => Self::compile(Program::load(inputs, compiler, None)?),
         }

@@ -1,5 +1,6 @@
 //! The commands and the library, as a user calls them.
 
+mod assembly;
 mod bundles;
 mod command;
 mod hard_input;

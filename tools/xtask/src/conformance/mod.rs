@@ -4,6 +4,7 @@
 //! a `mod` line here and a row in [`CHECKS`]. It records each case in the report; an error that it
 //! returns counts as one more failure.
 
+mod assembler;
 mod atomic_choices;
 mod attributes;
 mod attributor;
@@ -70,6 +71,7 @@ const CHECKS: &[(&str, Check)] = &[
     ("cdna-hazards", cdna_hazards::check),
     ("llvm-24", llvm_24::check),
     ("objects", objects::check),
+    ("assembler", assembler::check),
     ("attributor", attributor::check),
     ("encodings", encodings::check),
     ("cycles", control_flow::cycles),

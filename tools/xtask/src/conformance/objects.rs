@@ -103,7 +103,7 @@ fn check_input(cx: &Context, case: &Case) -> Result {
 }
 
 /// Everything about an ELF file that a linker or a loader acts on.
-fn facts(bytes: &[u8]) -> Result<BTreeSet<String>> {
+pub(super) fn facts(bytes: &[u8]) -> Result<BTreeSet<String>> {
     let file = ElfFile64::<Le>::parse(bytes)?;
     let header = file.elf_header();
     let mut facts = BTreeSet::from([format!(
@@ -175,7 +175,7 @@ fn facts(bytes: &[u8]) -> Result<BTreeSet<String>> {
     Ok(facts)
 }
 
-fn same(judge: &str, ours: &BTreeSet<String>, theirs: &BTreeSet<String>) -> Result {
+pub(super) fn same(judge: &str, ours: &BTreeSet<String>, theirs: &BTreeSet<String>) -> Result {
     let only = |who: &str, a: &BTreeSet<String>, b| -> String {
         a.difference(b).take(4).map(|fact| format!("\n{who}: {fact}")).collect()
     };
