@@ -82,7 +82,8 @@ impl Counters {
 
     /// Whether a load may yet write one of these bytes of LDS.
     pub(crate) fn is_filling(&self, address: u32, size: usize) -> bool {
-        let covers = |fill: Fill| (0..size as u32).any(|byte| fill.covers(address.wrapping_add(byte)));
+        let covers =
+            |fill: Fill| (0..size as u32).any(|byte| fill.covers(address.wrapping_add(byte)));
         self.has_filled_lds && self.in_flight.iter().filter_map(|op| op.fills).any(covers)
     }
 

@@ -116,8 +116,7 @@ impl Surface {
         } else if fields.last_level.get(words) != 0 || TILING.get(words) != 0 {
             return Err(unsupported("images with tiles or with several levels"));
         }
-        let [width, height, depth] =
-            fields.size.map(|it| it.get(words) as u32 + 1);
+        let [width, height, depth] = fields.size.map(|it| it.get(words) as u32 + 1);
         let is_deep = shape == ImageShape::Volume || shape.is_layered();
         let pitch = fields
             .pitch

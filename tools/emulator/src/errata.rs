@@ -68,7 +68,9 @@ pub(crate) fn form(
     });
     let keeps_halves = wave.mode.keeps_denormal_sources(Format::Half)
         || wave.mode.keeps_denormal_results(Format::Half);
-    let is_long = |length: i64| (length & 63) as usize >= errata::LONGEST_CLAUSE && !target.has(Feature::LongClauses);
+    let is_long = |length: i64| {
+        (length & 63) as usize >= errata::LONGEST_CLAUSE && !target.has(Feature::LongClauses)
+    };
     let is_lone_trap = op == Op::S_TRAP
         && field == Some(messages::TRAP_ID.into())
         && target.has(Feature::PrivilegedTrapBug)

@@ -114,9 +114,7 @@ impl Image {
                 &"WxHxD"[..(2 * wanted).clamp(2, 6) - 1]
             ));
         } else if !is_buffer && (0..3).any(|axis| size[axis] > largest[axis]) {
-            return Err(format!(
-                "is larger than the {largest:?} texels that an image can have"
-            ));
+            return Err(format!("is larger than the {largest:?} texels that an image can have"));
         }
         let surface =
             Surface { base, shape, size, pitch: size[0], texel: Texel::in_order(self.format) };

@@ -94,7 +94,12 @@ impl Machine<'_> {
     }
 
     /// Each lane reads the one that the low four bits of its select name, in the row `across` away.
-    fn permute_rows(&mut self, inst: &MachineInst, across: usize, selects: [u64; LANES]) -> Checked {
+    fn permute_rows(
+        &mut self,
+        inst: &MachineInst,
+        across: usize,
+        selects: [u64; LANES],
+    ) -> Checked {
         let [fetch_inactive, bound_ctrl] = [1, 2].map(|bit| inst.modifiers.op_sel() & bit != 0);
         let data: [u64; LANES] = std::array::from_fn(|lane| self.wave.read(source(inst, 0), lane));
         let exec = self.wave.exec();

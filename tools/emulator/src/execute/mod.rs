@@ -69,9 +69,7 @@ impl Action {
         }
         let (_, name) = mnemonic.split_once('_')?;
         match op.encoding() {
-            Encoding::Smem => {
-                name.contains("load_").then_some(Self::Special(memory::scalar_load))
-            }
+            Encoding::Smem => name.contains("load_").then_some(Self::Special(memory::scalar_load)),
             Encoding::Mimg => image::Access::named(name).map(Self::Image),
             _ if op.has(Flags::TO_LDS) => {
                 Transfer::named(name.trim_end_matches("_lds")).map(Self::ToLds)

@@ -49,7 +49,8 @@ impl Action {
     pub(super) fn execute(&self, wave: &mut Wave, inst: &MachineInst) -> Checked {
         require_nearest(wave, self.operation.needs_nearest())?;
         let (sources, active) = gather(wave, inst)?;
-        let halves = if wave.target.has(Feature::KeepsOtherHalf) { inst.op.half_operands() } else { 0 };
+        let halves =
+            if wave.target.has(Feature::KeepsOtherHalf) { inst.op.half_operands() } else { 0 };
         let modifiers = with_tied_half(inst, halves);
         let flags = wave.read(source(inst, 3), 0);
         let controls = controls(wave, inst);

@@ -95,6 +95,13 @@ impl Operation {
     fn on_element(&self, old: u64, data: [u64; 2], mode: Mode) -> u64 {
         let Self { ty, orders_zeros, .. } = *self;
         let [data, second] = data.map(|raw| ty.extend(raw));
-        ty.wrap((self.formula)(&Inputs { old: ty.extend(old), data, second, ty, mode, orders_zeros }))
+        ty.wrap((self.formula)(&Inputs {
+            old: ty.extend(old),
+            data,
+            second,
+            ty,
+            mode,
+            orders_zeros,
+        }))
     }
 }

@@ -29,10 +29,13 @@ impl Lane {
 
     /// Each bit is the table's at the number that the sources' bits spell, the first on top.
     fn looked_up(&self) -> i128 {
-        let matching = |row: u8, bit: u8, source: i128| if row & bit != 0 { source } else { !source };
+        let matching =
+            |row: u8, bit: u8, source: i128| if row & bit != 0 { source } else { !source };
         let rows = (0..8).filter(|row| self.truth_table >> row & 1 != 0);
-        rows.map(|row| matching(row, 4, self.a) & matching(row, 2, self.b) & matching(row, 1, self.c))
-            .fold(0, |all, bits| all | bits)
+        rows.map(|row| {
+            matching(row, 4, self.a) & matching(row, 2, self.b) & matching(row, 1, self.c)
+        })
+        .fold(0, |all, bits| all | bits)
     }
 
     fn shifted_pair(&self, ty: Type) -> i128 {

@@ -150,7 +150,14 @@ impl Operation {
         match self.formula {
             Formula::Integer(formula) => {
                 let (a, b, c, bits) = (int(0), int(1), int(2), self.named.bits());
-                let exact = formula(&integer::Lane { a, b, c, bits, index: lane, truth_table: how.truth_table });
+                let exact = formula(&integer::Lane {
+                    a,
+                    b,
+                    c,
+                    bits,
+                    index: lane,
+                    truth_table: how.truth_table,
+                });
                 let nearest = self.result.saturate(exact);
                 (self.result.wrap(if how.clamp { nearest } else { exact }), nearest != exact)
             }

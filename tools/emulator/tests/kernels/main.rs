@@ -1,18 +1,21 @@
 //! Small kernels, encoded here, run through the public interface.
 
 mod behaviour;
+mod cdna4;
 mod errata;
 mod faults;
 mod hazards;
 mod modes;
 mod rdna;
+mod rdna2;
+mod rdna4;
 mod unwritten;
 
 use wavelift_amdgpu::Target;
 use wavelift_amdgpu::abi::{
     ArgKind, ArgMetadata, CodeObjectVersion, Field, InitialSgpr, KernelDescriptor, RegisterUse,
 };
-use wavelift_amdgpu::hazards::{Counter, Wait};
+use wavelift_amdgpu::hazards::{Counter, Event, Wait};
 use wavelift_amdgpu::isa::Operand::{Imm, Off};
 use wavelift_amdgpu::isa::{
     self, Form, Lanes, MachineInst, Memory, Modifiers, Op, Operand, Rows, Sdwa,
@@ -86,10 +89,40 @@ impl Code {
         Self { bytes: Vec::new(), target, ..code }.start()
     }
 
+    /// One whole wave of any GPU, with 64 VGPRs.
+    fn wave_of(gpu: &str, lanes: u32) -> Self {
+        let target = Target::parse(gpu, "").unwrap().with_wave_size(lanes).unwrap();
+        let mut code = Self::new(lanes);
+        code.kernel.registers.vgprs = 64;
+        let descriptor = &mut code.kernel.descriptor;
+        descriptor.set_registers(&target, code.kernel.registers);
+        descriptor.set_modes(&target);
+        Self { bytes: Vec::new(), target, ..code }.start()
+    }
+
     fn start(self) -> Self {
+        let loaded = Wait::for_all(&[Event::ScalarMemory], &self.target);
         self.op(Op::S_LOAD_DWORDX2, &[BUFFER], &[KERNARG, Off])
             .op(Op::V_LSHLREV_B32, &[OFFSET], &[Imm(2), ID])
-            .wait(Counter::Lgkm, 0)
+            .wait_for(loaded)
+    }
+
+    /// Adds instructions that are parted by `;`.
+    #[track_caller]
+    fn text(mut self, assembly: &str) -> Self {
+        for line in assembly.split(';').map(str::trim).filter(|line| !line.is_empty()) {
+            let inst = isa::parse(line, &self.target).expect(line);
+            self.bytes.extend(isa::encode(&inst, &self.target).unwrap().bytes());
+        }
+        self
+    }
+
+    fn wait_for(mut self, wait: Wait) -> Self {
+        for inst in wait.instructions(&self.target) {
+            let inst = inst.with_wait_encoded(&self.target).unwrap();
+            self.bytes.extend(isa::encode(&inst, &self.target).unwrap().bytes());
+        }
+        self
     }
 
     fn with(mut self, op: Op, modifiers: Modifiers, defs: &[Operand], sources: &[Operand]) -> Self {
@@ -126,8 +159,9 @@ impl Code {
     }
 
     fn object(self) -> Vec<u8> {
+        let loaded = Wait::between_functions(&self.target);
         let Self { bytes, target, kernel, .. } = self
-            .control(Op::S_WAITCNT, 0)
+            .wait_for(loaded)
             .op(Op::GLOBAL_STORE_DWORD, &[], &[OFFSET, RESULT, BUFFER])
             .control(Op::S_ENDPGM, 0);
         let function =

@@ -6,13 +6,7 @@ use super::*;
 
 /// One whole wave, with 64 VGPRs.
 pub(super) fn wave(lanes: u32) -> Code {
-    let target = Target::parse("gfx1100", "").unwrap().with_wave_size(lanes).unwrap();
-    let mut code = Code::new(lanes);
-    code.kernel.registers.vgprs = 64;
-    let descriptor = &mut code.kernel.descriptor;
-    descriptor.set_registers(&target, code.kernel.registers);
-    descriptor.set_modes(&target);
-    Code { bytes: Vec::new(), target, ..code }.start()
+    Code::wave_of("gfx1100", lanes)
 }
 
 impl Code {
