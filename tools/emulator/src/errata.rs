@@ -54,7 +54,7 @@ pub(crate) fn form(
     let (op, target) = (inst.op, &object.target);
     if matches!(op, Op::V_CVT_F32_FP8 | Op::V_CVT_F32_BF8)
         && inst.modifiers.form() == Form::E32
-        && target.has(Feature::Sdwa)
+        && target.has(Feature::Fp8Vop1Bug)
     {
         return Err(Hazard.because("the VOP1 form of this conversion is unreliable; SDWA is not"));
     }
