@@ -20,12 +20,8 @@ pub(super) fn special(mnemonic: &str) -> Option<Special> {
 fn twice(wave: &mut Wave, inst: &MachineInst, name: &str) -> Checked {
     let operation = Operation::named(name).ok_or_else(|| unsupported(name))?;
     let (modifiers, (sources, active)) = (inst.modifiers, vector::gather(wave, inst)?);
-    let controls = Controls {
-        mode: Mode(wave.mode.0 & !Mode::ROUNDING),
-        clamp: modifiers.clamp(),
-        scale: [0, 1, 2, -1][usize::from(modifiers.omod())],
-        accuracy: wave.accuracy,
-    };
+    let controls =
+        Controls { mode: Mode(wave.mode.0 & !Mode::ROUNDING), ..vector::controls(wave, inst) };
     for lane in lanes_of(active) {
         let [low, high] = [0, 1].map(|index| {
             let size = sources[index][lane] & !(u64::from(modifiers.abs(index)) << 31);
