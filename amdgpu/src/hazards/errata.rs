@@ -68,6 +68,15 @@ pub fn overwrites_addend_early(inst: &MachineInst, target: &Target) -> bool {
         && registers().is_some_and(|(result, addend)| result.overlaps(addend))
 }
 
+/// Whether a conversion of two sets of 16 floats, which takes several passes, writes over a source.
+pub fn overwrites_interleaved_source(inst: &MachineInst) -> bool {
+    let overlaps = |result: PhysReg| {
+        inst.sources.iter().filter_map(|it| it.reg()).any(|it| result.overlaps(it))
+    };
+    matches!(inst.op, Op::V_CVT_SCALEF32_2XPK16_FP6_F32 | Op::V_CVT_SCALEF32_2XPK16_BF6_F32)
+        && inst.defs.first().and_then(|def| def.reg()).is_some_and(overlaps)
+}
+
 /// Whether a scratch address in both a VGPR and an SGPR is swizzled wrongly. `scalar` includes the
 /// immediate offset.
 pub fn carries_into_swizzle(vector: u64, scalar: u64, target: &Target) -> bool {

@@ -10,6 +10,7 @@ use super::{
     Cache, Dpp, Encoding, Flags, Form, Kind, Lanes, MachineInst, Op, Operand, OperandType, Rows,
     encode, is_inline_constant, literal_for, offset_range,
 };
+use crate::hazards::errata;
 use crate::{Feature, Target};
 
 /// Why the hardware has no such instruction.
@@ -106,7 +107,9 @@ impl MachineInst {
                         && (!op.defs()[0].early_clobber
                             || op.has(Flags::WMMA) && clobbered == Some(&source))
             };
-            if pair.is_some_and(|(def, source)| def.overlaps(source)) && !accumulates() {
+            // The emulator warns of this overlap, which is in llc's code.
+            let is_excused = || accumulates() || errata::overwrites_interleaved_source(self);
+            if pair.is_some_and(|(def, source)| def.overlaps(source)) && !is_excused() {
                 return Err(Illegal::EarlyClobber(index));
             }
         }

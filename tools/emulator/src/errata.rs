@@ -78,6 +78,7 @@ pub(crate) fn form(
         (shares_parity, DualIssueParity, Hazard, "a dual-issue pair reads two VGPRs of one parity in one field"),
         (misreads, ShiftAmount, Hazard, "the amount of a 64-bit shift is in the wave's last VGPR"),
         (errata::overwrites_addend_early(inst, target), MadOverlap, Hazard, "the result of a 64-bit multiply-add overlaps its addend"),
+        (errata::overwrites_interleaved_source(inst), ConversionOverlap, Hazard, "the result of a conversion in several passes overlaps a source"),
         (errata::flushes_halves(op) && keeps_halves, MixedDenormals, Hazard, "v_mad_mix flushes the denormal halves that the mode keeps"),
         (op == Op::S_CLAUSE && field.is_some_and(is_long), LongHardClause, Hazard, "s_clause holds more than 32 instructions"),
         (is_lone_trap, LoneTrap, Hazard, "s_trap 2 may do nothing on this GPU, and no abort follows it"),

@@ -72,6 +72,17 @@ fn a_wide_multiply_add_cannot_work_in_place_on_early_rdna_3() {
 }
 
 #[test]
+fn a_conversion_of_two_sets_cannot_work_in_place() {
+    let convert = |first| {
+        let sources = [v(8, 16), v(24, 16), ID];
+        Code::on("gfx950").op(Op::V_CVT_SCALEF32_2XPK16_FP6_F32, &[v(first, 6)], &sources)
+    };
+    convert(8).assert_tolerated(FaultKind::Hazard);
+    convert(38).assert_tolerated(FaultKind::Hazard);
+    convert(40).runs();
+}
+
+#[test]
 fn the_unfused_mixed_multiply_add_flushes_halves_in_any_mode() {
     const ONE: i64 = 0x3f80_0000;
     let keeping = |gpu| {
