@@ -8,6 +8,7 @@ use wavelift_amdgpu::isa::{Encoding, Flags, Form, MachineInst, Op, Operand};
 use wavelift_amdgpu::object::{CodeEnd, CodeObject, LoadedKernel};
 
 use crate::error::{Checked, FaultKind};
+use crate::execute::scalar_element;
 use crate::llvm_bugs::LlvmBug;
 use crate::program;
 use crate::semantics::number::Format;
@@ -67,7 +68,7 @@ pub(crate) fn form(
     });
     let keeps_halves = wave.mode.keeps_denormal_sources(Format::Half)
         || wave.mode.keeps_denormal_results(Format::Half);
-    let is_long = |length: i64| (length & 63) as usize >= errata::LONGEST_CLAUSE;
+    let is_long = |length: i64| (length & 63) as usize >= errata::LONGEST_CLAUSE && !target.has(Feature::LongClauses);
     let is_lone_trap = op == Op::S_TRAP
         && field == Some(messages::TRAP_ID.into())
         && target.has(Feature::PrivilegedTrapBug)
@@ -126,7 +127,8 @@ fn scalar_address(wave: &mut Wave, inst: &MachineInst) -> Checked {
     let parts = [wave.scalar(base.part(0, 1)) as i64, wave.read(offset, 0) as i64, immediate];
     let sum: i64 = parts.iter().sum();
     // A sum that is not aligned is a fault of its own.
-    if sum % 4 == 0 && parts.iter().any(|part| part % 4 != 0) {
+    let unit = i64::from(scalar_element(inst.op).bits() / 8);
+    if sum % unit == 0 && parts.iter().any(|part| part % unit != 0) {
         let cause = "a scalar load ignores the low bits of each part of its address";
         wave.tolerated.excuse(LlvmBug::UnalignedScalarParts, FaultKind::Memory.because(cause))?;
     }
