@@ -89,7 +89,10 @@ const fn gfx11(name: &'static str, elf_mach: u32, large: bool, more: &[Feature])
         elf_mach,
         &GFX11,
         large,
-        LATER | features(&[NamedHalves, CycleRegister, PermuteWithinHalves]) | errata | features(more),
+        LATER
+            | features(&[NamedHalves, CycleRegister, PermuteWithinHalves])
+            | errata
+            | features(more),
     )
 }
 
