@@ -24,11 +24,8 @@ use wavelift_tests::{Machine, emulate, level_name};
 /// A machine, and the size of its waves.
 type Waves = (Machine, usize);
 
-const GFX950: Waves = (Machine { gpu: "gfx950", features: "" }, 64);
-const RDNA4: [Waves; 2] = [
-    (Machine { gpu: "gfx1200", features: "" }, 32),
-    (Machine { gpu: "gfx1201", features: "+wavefrontsize64" }, 64),
-];
+const GFX950: Waves = (Machine::GFX950, 64);
+const RDNA4: [Waves; 2] = [(Machine::GFX1201, 32), (Machine::GFX1201_WAVE64, 64)];
 
 /// One value, or a vector of them.
 fn vector(count: usize, element: &str) -> String {

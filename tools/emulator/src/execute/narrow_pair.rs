@@ -25,6 +25,7 @@ fn twice(wave: &mut Wave, inst: &MachineInst, name: &str) -> Checked {
         clamp: modifiers.clamp(),
         scale: [0, 1, 2, -1][usize::from(modifiers.omod())],
         accuracy: wave.accuracy,
+        truth_table: 0,
     };
     for lane in lanes_of(active) {
         let [low, high] = [0, 1].map(|index| {
