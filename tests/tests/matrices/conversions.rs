@@ -6,7 +6,7 @@ use wavelift_amdgpu::isa::Op;
 use crate::formats::{Float, llvm_name};
 use crate::products::places;
 use crate::registers::Registers;
-use crate::{GFX950, RDNA4, Waves, run, vector};
+use crate::{GFX950, RDNA4, Waves, llc, run, vector};
 
 const LANES: usize = 512;
 /// Sets `FP16_OVFL`.
@@ -75,11 +75,34 @@ impl<'a> Conversion<'a> {
                 _ => {}
             }
         }
-        format!(
-            "%r = call {} @llvm.amdgcn.cvt.{}({})",
+        let call = format!(
+            "call {} @llvm.amdgcn.cvt.{}({})",
             self.result_type,
             self.name,
             arguments.join(", ")
+        );
+        if llc().is_some() && self.name.contains("2xpk16") {
+            // llc 22 puts the result over a source that is not used again.
+            let keep = |name| {
+                format!("store volatile {} %{name}, ptr addrspace(1) %{name}.at", self.source_type)
+            };
+            return format!(
+                "%r = {call}\n{}\n{}\nstore volatile float %d, ptr addrspace(1) %d.at",
+                keep("a"),
+                keep("b")
+            );
+        }
+        if llc().is_none() || !self.name.contains("sr.pk.fp4") {
+            return format!("%r = {call}");
+        }
+        // llc 22 does not tie the old value of these to the result, so the other bytes are junk.
+        let mask = 0xff_i32 << (8 * chosen[1]);
+        format!(
+            "%whole = {call}
+             %new = and i32 %whole, {mask}
+             %kept = and i32 %e, {}
+             %r = or i32 %new, %kept",
+            !mask
         )
     }
 

@@ -12,6 +12,7 @@ mod registers;
 mod transposes;
 mod wmma;
 
+use std::ffi::OsString;
 use std::fmt::Write as _;
 use std::io::Write as _;
 use std::process::{Command, Stdio};
@@ -23,11 +24,8 @@ use wavelift_tests::{Machine, emulate, level_name};
 /// A machine, and the size of its waves.
 type Waves = (Machine, usize);
 
-const GFX950: Waves = (Machine { gpu: "gfx950", features: "" }, 64);
-const RDNA4: [Waves; 2] = [
-    (Machine { gpu: "gfx1200", features: "" }, 32),
-    (Machine { gpu: "gfx1201", features: "+wavefrontsize64" }, 64),
-];
+const GFX950: Waves = (Machine::GFX950, 64);
+const RDNA4: [Waves; 2] = [(Machine::GFX1201, 32), (Machine::GFX1201_WAVE64, 64)];
 
 /// One value, or a vector of them.
 fn vector(count: usize, element: &str) -> String {
@@ -63,8 +61,12 @@ fn kernel(lanes: usize, inputs: &[(&str, &Registers)], result: &str, body: &str)
     )
 }
 
+fn llc() -> Option<OsString> {
+    std::env::var_os("WAVELIFT_TEST_LLC")
+}
+
 fn compile(machine: Machine, source: &str, optimize: bool) -> Vec<u8> {
-    let Some(llc) = std::env::var_os("WAVELIFT_TEST_LLC") else {
+    let Some(llc) = llc() else {
         let compiled = machine.compile(source, optimize);
         return compiled.unwrap_or_else(|why| panic!("{machine}: {why}\n{source}"));
     };
