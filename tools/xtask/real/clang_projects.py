@@ -6,8 +6,8 @@ from pathlib import Path
 
 from packages import Packages
 
-BOTH = ("gfx942", "gfx1100")
-ALL = (*BOTH, "gfx90a", "gfx900")
+CURRENT = ("gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1201")
+ALL = (*CURRENT, "gfx90a", "gfx900")
 
 
 def wave_size(gpu: str) -> int:
@@ -76,9 +76,9 @@ def hashcat(packages: Packages) -> Iterator[Module]:
         "markov_le",
     ]
     with_asm = ["m00100_a1-optimized", "m00500-optimized", "m14000_a1-pure"]
-    large = {"gfx942": ["m21700-pure", "m17200_a3-pure"], "gfx1100": ["m22000-pure", "m06221-pure"]}
-    for gpu in BOTH:
-        for name, asm in [(n, 0) for n in plain + large[gpu]] + [(n, 1) for n in with_asm]:
+    large = {64: ["m21700-pure", "m17200_a3-pure"], 32: ["m22000-pure", "m06221-pure"]}
+    for gpu in CURRENT:
+        for name, asm in [(n, 0) for n in plain + large[wave_size(gpu)]] + [(n, 1) for n in with_asm]:
             flags = [
                 *("-DKERNEL_STATIC", "-DXM2S(x)=#x", "-DM2S(x)=XM2S(x)", f"-I{root}"),
                 *defines(
@@ -99,7 +99,7 @@ def darktable(packages: Packages) -> Iterator[Module]:
     flags = opencl("CL1.2", "-cl-fast-relaxed-math", "-DAMD=1", f"-I{root}")
     names = "atrous basic bilateral channelmixer demosaic_markesteijn demosaic_rcd"
     names += " denoiseprofile dwt gaussian nlmeans retouch"
-    for gpu in ("gfx1100", "gfx900"):  # gfx942 has no image instructions.
+    for gpu in ("gfx900", "gfx1030", "gfx1100", "gfx1201"):  # CDNA 3 and 4 have no image instructions.
         for name in names.split():
             yield Module(name, gpu, root / f"{name}.cl", flags)
 
@@ -119,25 +119,25 @@ def clblast(packages: Packages) -> Iterator[Module]:
     gemv = defines(WGS1=64, WPT1=2, WGS2=64, WPT2=4, VW2=4, WGS3=32, WPT3=16, VW3=4)
     routines: list[tuple[str, list[str], list[str], Sequence[int], Sequence[str]]] = [
         ("gemm", ["void GlobalToLocalA(", "void XgemmBody("], tiles, (16, 32, 64, 3232), ALL),
-        ("gemm_direct", ["void XgemmDirectNN("], direct, (16, 32), BOTH),
-        ("gemv", ["void XgemvFastRot("], gemv, (16, 32, 6464), BOTH),
-        ("axpy", ["void XaxpyFaster("], defines(WGS=64, WPT=4, VW=4), (16, 64), BOTH),
-        ("amax", ["void XamaxEpilogue("], [], (32,), BOTH),
+        ("gemm_direct", ["void XgemmDirectNN("], direct, (16, 32), CURRENT),
+        ("gemv", ["void XgemvFastRot("], gemv, (16, 32, 6464), CURRENT),
+        ("axpy", ["void XaxpyFaster("], defines(WGS=64, WPT=4, VW=4), (16, 64), CURRENT),
+        ("amax", ["void XamaxEpilogue("], [], (32,), CURRENT),
         (
             "invert",
             ["void InvertDiagonalBlock(", "void TripleMatMul16Part1Lower("],
             ["-DROUTINE_INVERT", "-DINTERNAL_BLOCK_SIZE=16"],
             (32,),
-            BOTH,
+            CURRENT,
         ),
         (
             "transpose",
             ["void TransposeMatrixFast("],
             defines(TRA_DIM=16, TRA_WPT=4, TRA_PAD=1, TRA_SHUFFLE=1),
             (32,),
-            BOTH,
+            CURRENT,
         ),
-        ("im2col", ["void Xim2colKernelFlip("], defines(COPY_DIMX=8, COPY_DIMY=8), (32,), BOTH),
+        ("im2col", ["void Xim2colKernelFlip("], defines(COPY_DIMX=8, COPY_DIMY=8), (32,), CURRENT),
     ]
     for name, parts, flags, precisions, gpus in routines:
         source = "\n".join(holding(text) for text in ["#define PRECISION 32", *parts])
@@ -172,7 +172,7 @@ def ggml(packages: Packages) -> Iterator[Module]:
     instances = ["mmf-instance-ncols_4", "mmq-instance-q8_0", "fattn-tile-instance-dkq40-dv40"]
     instances += ["fattn-vec-instance-f16-f16", "fattn-mma-f16-instance-ncols1_16-ncols2_1"]
     instances += ["fattn-mma-f16-instance-ncols1_8-ncols2_4"]
-    for gpu in BOTH:
+    for gpu in CURRENT:
         for name in names + instances:
             source = (
                 root / "src/ggml-cuda" / ("template-instances" if name in instances else "") / f"{name}.cu"
@@ -201,7 +201,7 @@ def rocprim(packages: Packages) -> Iterator[Module]:
             f"#include <rocprim/device/device_{header}.hpp>\n"
             f"hipError_t f(void *t, size_t &s, unsigned n, {parameters}) {{ return rocprim::{call}; }}\n"
         )
-        for gpu in BOTH:
+        for gpu in CURRENT:
             # This version knows RDNA, which has no DPP broadcasts, only as gfx1030.
             rdna = ["-DROCPRIM_DISABLE_DPP", "-DROCPRIM_DETAIL_USE_DPP=0"] if wave_size(gpu) == 32 else []
             yield Module(name, gpu, source, hip(packages, gpu, f"-I{include}", *lenient, *rdna))

@@ -106,8 +106,10 @@ def main() -> None:
     root.mkdir(parents=True)
 
     clang(shared, root, gpu, given.device_libs.resolve())
-    of_tinygrad, of_triton = tinygrad(shared, root, gpu), triton(shared, root, gpu)
-    differences: dict[str, Launches] = {"tinygrad": of_tinygrad, "triton": of_triton}
+    differences = {"tinygrad": tinygrad(shared, root, gpu)}
+    # Triton has no RDNA 2.
+    if not gpu.startswith("gfx10"):
+        differences["triton"] = triton(shared, root, gpu)
     for folder in root.glob(f"*/{gpu}"):
         corpus = folder.parent.name
         launches = json.loads((shared / corpus / given.like / "launches.json").read_text())

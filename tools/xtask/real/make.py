@@ -64,7 +64,7 @@ class Maker:
         with contextlib.chdir(self.packages.pypi(package, version, ".py")):
             sources = Sources(Path())
             for kernel in project.kernels:
-                for gpu in [kernel.only] if kernel.only else triton_projects.GPUS:
+                for gpu in kernel.gpus:
                     if self.wants(module := f"{name}/{gpu}/{kernel.name}"):
                         yield self.make(module, partial(triton_build.build, sources, project, kernel, gpu))
 

@@ -2,6 +2,7 @@
 
 import ast
 import fnmatch
+import dataclasses
 import json
 import re
 from pathlib import Path
@@ -44,6 +45,9 @@ def specialise(sources: Sources, project: Project, kernel: Kernel) -> tuple[Any,
 
 
 def build(sources: Sources, project: Project, kernel: Kernel, gpu: str, out: Path) -> None:
+    # Later GPUs have the 8-bit floats of the Open Compute Project.
+    if gpu != "gfx942":
+        kernel = dataclasses.replace(kernel, arguments=kernel.arguments.replace("fp8e4b8", "fp8e4nv"))
     source, options = specialise(sources, project, kernel)
     # A workgroup has as many work-items on each GPU, so that a tile takes as many registers of each.
     block, wave = options.get("num_warps", 4) * 64, 64 if gpu.startswith("gfx9") else 32

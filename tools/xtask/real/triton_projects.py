@@ -4,7 +4,9 @@
 
 from dataclasses import dataclass
 
-GPUS = ("gfx942", "gfx1100")
+GPUS = ("gfx942", "gfx950", "gfx1100", "gfx1201")
+RDNA = ("gfx1100", "gfx1201")
+WITH_FP8 = ("gfx942", "gfx950", "gfx1201")
 OPTIONS = {"num_warps", "num_stages", "waves_per_eu", "matrix_instr_nonkdim", "kpack", "debug"}
 
 
@@ -21,8 +23,8 @@ class Kernel:
     name: str
     function: str
     arguments: str
-    only: str | None = None
-    """The one GPU on which its project launches it."""
+    gpus: tuple[str, ...] = GPUS
+    """The GPUs on which its project launches it."""
 
 
 @dataclass(frozen=True)
@@ -84,21 +86,21 @@ PROJECTS = {
     ]),
     "vllm": Project("vllm==0.36.0", "vllm", [
         Kernel("matmul_persistent", "model_executor.determinism.batch_invariant:matmul_kernel_persistent", f"bias_ptr=None *_ptr=*bf16 {WEIGHTS} BLOCK_SIZE_M,BLOCK_SIZE_N=128 BLOCK_SIZE_K=64 GROUP_SIZE_M=8 NUM_SMS=304 num_warps=8"),
-        Kernel("w4a16_rdna", "model_executor.kernels.linear.mixed_precision.rdna_hybrid_w4a16:_triton_w4a16_skinny_fmt_kernel", "b_ptr=*i32 zp_ptr,scale_zp*=None *_ptr=*fp16 ZP_BIAS=8 PACKED_DEQUANT=True BLOCK_?=64", "gfx1100"),
+        Kernel("w4a16_rdna", "model_executor.kernels.linear.mixed_precision.rdna_hybrid_w4a16:_triton_w4a16_skinny_fmt_kernel", "b_ptr=*i32 zp_ptr,scale_zp*=None *_ptr=*fp16 ZP_BIAS=8 PACKED_DEQUANT=True BLOCK_?=64", RDNA),
         Kernel("w4a16", "model_executor.kernels.linear.mixed_precision.triton_w4a16:triton_w4a16_gemm_kernel", f"b_ptr,zeros_ptr=*i32 *_ptr=*fp16 {ROW_MAJOR} HAS_ZP=True BITS=4 BLOCK_M,BLOCK_N=128 BLOCK_K=32 SPLIT_K=1"),
         Kernel("moe", "model_executor.layers.fused_moe.fused_moe:fused_moe_kernel", f"{MOE} a_ptr,b_ptr=*bf16 *_scale_ptr=None BLOCK_SIZE_M,BLOCK_SIZE_N=128 BLOCK_SIZE_K=64 num_warps=8 matrix_instr_nonkdim=16 kpack=2"),
-        Kernel("moe_fp8", "model_executor.layers.fused_moe.fused_moe:fused_moe_kernel", f"{MOE} a_ptr,b_ptr=*fp8e4b8 *_scale_ptr=*fp32 use_fp8_w8a8=True BLOCK_SIZE_?=128 num_warps=8 matrix_instr_nonkdim=16", "gfx942"),
+        Kernel("moe_fp8", "model_executor.layers.fused_moe.fused_moe:fused_moe_kernel", f"{MOE} a_ptr,b_ptr=*fp8e4b8 *_scale_ptr=*fp32 use_fp8_w8a8=True BLOCK_SIZE_?=128 num_warps=8 matrix_instr_nonkdim=16", WITH_FP8),
         Kernel("moe_int4", "model_executor.layers.fused_moe.fused_moe:fused_moe_kernel_gptq_awq", f"{MOE} a_ptr,b_scale_ptr=*bf16 b_ptr,b_zp_ptr=*u8 N,K=4096 group_size=128 block_k*,has_zp,use_int4*=True BLOCK_SIZE_M,BLOCK_SIZE_N=64 BLOCK_SIZE_K=32"),
         Kernel("awq_dequant", "model_executor.layers.quantization.awq_triton:awq_dequantize_kernel", "qweight_ptr,zeros_ptr=*i32 *_ptr=*fp16 BLOCK_SIZE_?=32"),
         Kernel("awq_gemm", "model_executor.layers.quantization.awq_triton:awq_gemm_kernel", "b_ptr,zeros_ptr=*i32 *_ptr=*fp16 BLOCK_SIZE_?=32 SPLIT_K=8"),
         Kernel("scaled_mm_int8", "model_executor.layers.quantization.compressed_tensors.triton_scaled_mm:scaled_mm_kernel", f"a_ptr,b_ptr=*i8 scale_*=*fp32 azp*=None *_ptr=*bf16 {WEIGHTS} ACCUMULATOR_DTYPE=tl.int32 BLOCK_SIZE_*=128"),
-        Kernel("fp8_quant", "model_executor.layers.quantization.utils.fp8_utils:_per_token_group_quant_fp8", "y_ptr=*bf16 y_q_ptr=*fp8e4b8 y_s_ptr=*fp32 eps=fp32 fp8_min=-224. fp8_max=224. BLOCK=128 num_warps=1", "gfx942"),
-        Kernel("fp8_block_mm", "model_executor.layers.quantization.utils.fp8_utils:_w8a8_triton_block_scaled_mm", f"A,B=*fp8e4b8 C=*bf16 As,Bs=*fp32 {WEIGHTS} stride_?s_k=1 BLOCK_SIZE_M=64 BLOCK_SIZE_?=128 GROUP_SIZE_M=32", "gfx942"),
+        Kernel("fp8_quant", "model_executor.layers.quantization.utils.fp8_utils:_per_token_group_quant_fp8", "y_ptr=*bf16 y_q_ptr=*fp8e4b8 y_s_ptr=*fp32 eps=fp32 fp8_min=-224. fp8_max=224. BLOCK=128 num_warps=1", WITH_FP8),
+        Kernel("fp8_block_mm", "model_executor.layers.quantization.utils.fp8_utils:_w8a8_triton_block_scaled_mm", f"A,B=*fp8e4b8 C=*bf16 As,Bs=*fp32 {WEIGHTS} stride_?s_k=1 BLOCK_SIZE_M=64 BLOCK_SIZE_?=128 GROUP_SIZE_M=32", WITH_FP8),
         Kernel("int8_quant", "model_executor.layers.quantization.utils.int8_utils:_per_token_quant_int8", "x_ptr=*bf16 xq_ptr=*i8 scale_ptr=*fp32 BLOCK=4096 num_warps=8"),
         Kernel("mamba_cumsum", "model_executor.layers.mamba.ops.ssd_chunk_state:_chunk_cumsum_fwd_kernel", "cu_*=*i32 dt_ptr=*bf16 *_ptr=*fp32 nheads=128 chunk_size,BLOCK_SIZE_CHUNK=256 dt_min=0. dt_max=1e9 stride_dt_head,stride_A_head,stride_dt_bias_head,*_csize=1 DT_SOFTPLUS,HAS_DT_BIAS=True BLOCK_SIZE_H=8"),
         Kernel("prefill_attention", "v1.attention.ops.triton_prefill_attention:_fwd_kernel", "Q,K,V,Out=*bf16 Sinks=None sm_scale=fp32 B_*=*i32 kv_group_num=4 BLOCK_M,BLOCK_DMODEL,Lk=128 BLOCK_N=64 IS_CAUSAL,HEAD_STRIDE*=True num_warps=8 num_stages=1"),
         Kernel("unified_attention", "v1.attention.ops.triton_unified_attention:kernel_unified_attention", f"{UNIFIED} key_cache_ptr,value_cache_ptr=*bf16 ?_scale,*_ptr=None TILE_SIZE=32 BLOCK_M=64 BLOCK_Q=16"),
-        Kernel("unified_attention_fp8", "v1.attention.ops.triton_unified_attention:kernel_unified_attention", f"{UNIFIED} key_cache_ptr,value_cache_ptr=*fp8e4b8 k_scale,v_scale=*fp32 q_scale,*_ptr=None KV_QUANT_MODE=1 TILE_SIZE=32 BLOCK_M=16 BLOCK_Q=4", "gfx942"),
+        Kernel("unified_attention_fp8", "v1.attention.ops.triton_unified_attention:kernel_unified_attention", f"{UNIFIED} key_cache_ptr,value_cache_ptr=*fp8e4b8 k_scale,v_scale=*fp32 q_scale,*_ptr=None KV_QUANT_MODE=1 TILE_SIZE=32 BLOCK_M=16 BLOCK_Q=4", WITH_FP8),
         Kernel("mla_decode", "v1.attention.ops.triton_decode_attention:_fwd_grouped_kernel_stage1", "Q,?_Buffer=*bf16 sm_scale=fp32 Req_to_tokens,B_Seqlen=*i32 Att_Out,?_scale=*fp32 kv_group_num,q_head_num,BLOCK_N,BLOCK_H,PAGE_SIZE=16 BLOCK_DMODEL,BLOCK_DV,Lv=512 BLOCK_DPE=64 Lk=576 NUM_KV_SPLITS=4 IS_MLA=True num_stages=1 waves_per_eu=1 matrix_instr_nonkdim=16 kpack=2"),
         Kernel("decode_reduce", "v1.attention.ops.triton_decode_attention:_fwd_kernel_stage2", "Mid_O,lse=*fp32 o=*bf16 B_Seqlen=*i32 NUM_KV_SPLITS=8 BLOCK_DV,Lv=512 waves_per_eu=4"),
         Kernel("paged_attention", "v1.attention.ops.chunked_prefill_paged_decode:kernel_paged_attention_2d", f"{PAGED} sink_ptr,alibi*=None *_ptr=*fp16 stride_k_cache_4,stride_v_cache_3,INTERLEAVED*=1 stride_k_cache_3,x=8 num_queries_per_kv=4 *_padded,*BLOCK_SIZE=16 HEAD_SIZE*=128"),
