@@ -2,17 +2,21 @@
 
 use wavelift_amdgpu::Feature;
 use wavelift_amdgpu::abi::messages;
-use wavelift_amdgpu::hazards::{CdnaRule, Counter, Event, Hazards, SoftClause};
+use wavelift_amdgpu::hazards::{CdnaRule, CdnaStates, Counter, Event, Hazards, SoftClause, Wait};
 use wavelift_amdgpu::isa::{Encoding, Flags, MachineInst, Op, Operand};
 use wavelift_amdgpu::object::CodeObject;
 
 use crate::error::{Checked, FaultKind};
+use crate::execute::Action;
 use crate::llvm_bugs::LlvmBug;
 use crate::program;
 use crate::wave::Wave;
 
 /// The message with which a wave gives up its VGPRs while its last stores finish.
 const DEALLOC_VGPRS: Operand = Operand::Imm(messages::DEALLOC_VGPRS as i64);
+
+/// From a float atomic in memory to `s_denorm_mode`.
+const MODE_CHANGE_STATES: i64 = 3;
 
 pub(crate) fn waits(object: &CodeObject, wave: &mut Wave, inst: &MachineInst) -> Checked {
     check_drained(wave, inst)?;
@@ -71,6 +75,9 @@ pub(crate) fn hazards(object: &CodeObject, wave: &mut Wave, inst: &MachineInst) 
     if rules.contains(Hazards::WAIT_STATES) {
         check_wait_states(wave, inst)?;
     }
+    if inst.op == Op::S_DENORM_MODE && wave.target.has(Feature::AtomicModeHazard) {
+        check_mode_change(object, wave)?;
+    }
     if wave.target.may_replay() {
         check_clause(object, wave, inst)?;
     }
@@ -88,12 +95,18 @@ fn check_wait_states(wave: &mut Wave, inst: &MachineInst) -> Checked {
         let violation = |rule, missing| {
             FaultKind::Hazard.because(format!("{rule}, with {missing} wait states too few"))
         };
-        let known =
-            wave.cdna_states.missing_among(CdnaRule::is_kept_by_llvm_22, inst, &wave.target);
-        if let Some((rule, missing)) = known {
+        let kept_by_llvm = |states: &CdnaStates, target| {
+            states.missing_among(CdnaRule::is_kept_by_llvm_22, inst, target)
+        };
+        let known = kept_by_llvm(&wave.cdna_states, &wave.target);
+        let as_llvm_counts = wave.shorter_states.as_ref();
+        if let Some((rule, missing)) = known
+            && as_llvm_counts.is_none_or(|(gpu, states)| kept_by_llvm(states, gpu).is_some())
+        {
             return Err(violation(rule, missing));
         }
         let bug = match rule {
+            _ if known.is_some() => LlvmBug::GenericMatrixHazards,
             CdnaRule::MixedMatrixChain => LlvmBug::MixedMatrixChain,
             _ => LlvmBug::WideStoreWithOffsetRegister,
         };
@@ -101,6 +114,26 @@ fn check_wait_states(wave: &mut Wave, inst: &MachineInst) -> Checked {
     }
     wave.wait_states.issue(inst);
     wave.cdna_states.issue(inst, &wave.target);
+    if let Some((gpu, states)) = &mut wave.shorter_states {
+        states.issue(inst, gpu);
+    }
+    Ok(())
+}
+
+/// A vector ALU instruction or a wait on counters parts the two as well as wait states do.
+fn check_mode_change(object: &CodeObject, wave: &Wave) -> Checked {
+    let mut states = 0;
+    for (inst, _) in wave.recent.iter().rev().map_while(|&pc| program::decode(object, pc).ok()) {
+        let (op, waits) = (inst.op, Wait::of(&inst, &wave.target).is_some());
+        if states >= MODE_CHANGE_STATES || op.encoding().is_valu() || waits {
+            break;
+        } else if op.encoding().is_vmem() && Action::of(op).is_some_and(Action::is_float_atomic) {
+            return Err(FaultKind::Hazard.because(format!(
+                "s_denorm_mode follows a float atomic, with {states} of {MODE_CHANGE_STATES} wait states between"
+            )));
+        }
+        states += 1 + if op == Op::S_NOP { inst.sources[0].imm().unwrap_or(0) & 15 } else { 0 };
+    }
     Ok(())
 }
 

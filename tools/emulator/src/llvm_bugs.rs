@@ -5,6 +5,8 @@
 //! [`Tolerated::excuse`] where it would otherwise return it. It does so only in the case that LLVM
 //! gets wrong: the rest of the rule stays a fault for all code.
 
+use wavelift_amdgpu::{Feature, Target};
+
 use crate::error::{Checked, Violation};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,6 +21,7 @@ pub(crate) enum LlvmBug {
     LongHardClause,
     WideStoreWithOffsetRegister,
     MixedMatrixChain,
+    GenericMatrixHazards,
     WriteBack,
     UnalignedScalarParts,
     NegativeScalarOffset,
@@ -46,6 +49,7 @@ impl LlvmBug {
             Self::LongHardClause => "older versions of LLVM make clauses of up to 63 instructions",
             Self::WideStoreWithOffsetRegister => "LLVM 22 does not wait after a store with an SGPR offset",
             Self::MixedMatrixChain => "LLVM 22 takes any matrix instruction to forward its result to any other",
+            Self::GenericMatrixHazards => "LLVM 22 gives a generic target the shorter matrix hazards of its older GPUs",
             Self::WriteBack => "LLVM 22 does not count buffer_wbl2 in vmcnt",
             Self::UnalignedScalarParts => "LLVM 22 may split an aligned address into parts that are not",
             Self::NegativeScalarOffset => "older versions of LLVM fold any negative offset into a scalar load",
@@ -58,6 +62,15 @@ impl LlvmBug {
             Self::EmptyScratch => "older versions of Wavelift ask for scratch in any kernel with a call",
         }
     }
+}
+
+/// For [`LlvmBug::GenericMatrixHazards`], the GPU whose wait states LLVM takes for those of `target`.
+pub(crate) fn gpu_with_shorter_hazards(target: &Target) -> Option<Target> {
+    if !(target.has(Feature::Generic) && target.has(Feature::LongMatrixHazards)) {
+        return None;
+    }
+    let mut gpus = Target::known_gpus().filter_map(|name| Target::parse(name, "").ok());
+    gpus.find(|gpu| gpu.has(Feature::MfmaDoubleRate) && !gpu.has(Feature::LongMatrixHazards))
 }
 
 /// The violations that the instruction in hand has been let off.

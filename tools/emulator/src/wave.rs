@@ -8,7 +8,7 @@ use wavelift_mir::PhysReg;
 use crate::Launch;
 use crate::barrier::Arrival;
 use crate::counters::Counters;
-use crate::llvm_bugs::Tolerated;
+use crate::llvm_bugs::{Tolerated, gpu_with_shorter_hazards};
 use crate::memory::{PRIVATE_APERTURE, SHARED_APERTURE, Scratch, junk};
 use crate::semantics::number::{Mode, low_bits};
 use crate::semantics::vector::Accuracy;
@@ -56,6 +56,8 @@ pub(crate) struct Wave {
     pub(crate) counters: Counters,
     pub(crate) wait_states: WaitStates,
     pub(crate) cdna_states: CdnaStates,
+    /// The same for the GPU that LLVM takes this one for, if that is another.
+    pub(crate) shorter_states: Option<(Target, CdnaStates)>,
     pub(crate) clause: SoftClause,
     /// The addresses of the last instructions, oldest first; zero before the first.
     pub(crate) recent: [u64; CLAUSE_WINDOW],
@@ -97,6 +99,8 @@ impl Wave {
             vectors: (0..(vgprs + agprs) as usize).map(vector).collect(),
             first_agpr: vgprs as usize,
             cdna_states: CdnaStates::default(),
+            shorter_states: gpu_with_shorter_hazards(&target)
+                .map(|gpu| (gpu, CdnaStates::default())),
             lanes: target.wave_size() as usize,
             scratch,
             counters: Counters::default(),

@@ -23,11 +23,6 @@ const fn field(operand: u32) -> (u32, u32, u32) {
     (operand & 63, operand >> 6 & 31, (operand >> 11 & 31) + 1)
 }
 
-/// Whether a kernel sets the base of its scratch, and has no SGPRs that stand for it.
-fn sets_flat_scratch(target: &Target) -> bool {
-    !target.has(Feature::ArchitectedFlatScratch) && target.extra_sgprs(false, true) == 0
-}
-
 fn flat_scratch_half(register: u32) -> PhysReg {
     PhysReg::FLAT_SCRATCH.part((register == FLAT_SCRATCH_HIGH).into(), 1)
 }
@@ -39,7 +34,7 @@ pub(super) fn get(m: &mut Machine<'_>, inst: &MachineInst) -> Checked {
         MODE => wave.mode.0 & !Mode::absent_bits(target),
         TRAP_STATUS => wave.trap_status,
         MEMORY_BASES => SHARED_APERTURE | PRIVATE_APERTURE >> 16,
-        FLAT_SCRATCH_LOW | FLAT_SCRATCH_HIGH if sets_flat_scratch(target) => {
+        FLAT_SCRATCH_LOW | FLAT_SCRATCH_HIGH if target.has(Feature::FlatScratchRegisters) => {
             wave.scalar(flat_scratch_half(register)) as u32
         }
         CYCLES_LOW if target.has(Feature::CycleRegister) => wave.clock as u32 & 0xf_ffff,
@@ -58,7 +53,7 @@ pub(super) fn set(m: &mut Machine<'_>, inst: &MachineInst) -> Checked {
     match register {
         MODE => wave.mode = checked_mode(written(wave.mode.0), &wave.target)?,
         TRAP_STATUS => wave.trap_status = written(wave.trap_status),
-        FLAT_SCRATCH_LOW | FLAT_SCRATCH_HIGH if sets_flat_scratch(&wave.target) => {
+        FLAT_SCRATCH_LOW | FLAT_SCRATCH_HIGH if wave.target.has(Feature::FlatScratchRegisters) => {
             let half = flat_scratch_half(register);
             wave.set_scalar(half, written(wave.scalar(half) as u32).into());
         }

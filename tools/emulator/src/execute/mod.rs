@@ -98,6 +98,11 @@ impl Action {
         }
     }
 
+    pub(crate) fn is_float_atomic(self) -> bool {
+        let Self::Transfer(Transfer { direction, .. }) = self else { return false };
+        matches!(direction, transfer::Direction::Atomic(operation) if operation.is_float())
+    }
+
     pub(crate) fn execute(&self, machine: &mut Machine<'_>, inst: &MachineInst) -> Checked {
         match self {
             Self::Scalar(action) => action.execute(machine.wave, inst),

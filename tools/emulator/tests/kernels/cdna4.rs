@@ -45,6 +45,19 @@ fn odd_rows_of_one_register_change_places_with_even_rows_of_another() {
     }
 }
 
+#[test]
+fn a_generic_target_has_the_longer_matrix_hazards() {
+    let after = |gpu, states: u32| {
+        let product = "v_mfma_f32_16x16x16_f16 v[8:11], v[4:5], v[6:7], 0";
+        Code::wave_of(gpu, 64).text(&format!("{product}; s_nop {}; v_mov_b32 v2, v8", states - 1))
+    };
+    after("gfx942", 7).runs();
+    after("gfx950", 7).lenient().faults(FaultKind::Hazard);
+    after("gfx9-4-generic", 8).runs();
+    after("gfx9-4-generic", 7).assert_tolerated(FaultKind::Hazard);
+    after("gfx9-4-generic", 6).lenient().faults(FaultKind::Hazard);
+}
+
 /// Four lanes load from the buffer to the LDS at 128 KiB, where the caller's `v3` then points.
 fn wide_fill(dwords: u32, wait: &str) -> Code {
     let mut code = wave(&format!(

@@ -10,8 +10,9 @@ fn wave(assembly: &str) -> Code {
 
 #[test]
 fn a_kernel_sets_its_flat_scratch_base_in_hardware_registers() {
-    let spill = "scratch_store_dword off, v0, s12; scratch_load_dword v2, off, s12";
-    let after = |setup: &str| wave("s_mov_b32 s12, 4").text(setup).text(spill);
+    let spill = "flat_store_dword v[4:5], v0; flat_load_dword v2, v[4:5]";
+    let address = "s_mov_b64 s[12:13], src_private_base; v_mov_b32 v4, 4; v_mov_b32 v5, s13";
+    let after = |setup: &str| wave(address).text(setup).text(spill);
     let low = "s_add_u32 s6, s6, s8; s_addc_u32 s7, s7, 0; s_setreg_b32 hwreg(20), s6";
     after(&format!("{low}; s_setreg_b32 hwreg(21), s7")).gives(|lane| lane);
     after(low).faults(FaultKind::Memory);
@@ -46,6 +47,23 @@ fn sdwa_and_dpp_need_no_wait_states() {
     moved("row_xmask:5 row_mask:0xf bank_mask:0xf").gives(|lane| lane ^ 5);
     moved("row_share:3 row_mask:0xf bank_mask:0xf").gives(|lane| lane & 16 | 3);
     moved("dpp8:[7,6,5,4,3,2,1,0]").gives(|lane| lane ^ 7);
+}
+
+#[test]
+fn the_mode_does_not_change_just_after_a_float_atomic() {
+    let after = |gpu, atomic, between: &str| {
+        let atomic = format!("global_atomic_{atomic} v1, v0, s[10:11]");
+        Code::wave_of(gpu, 32).text(&format!("{atomic}; {between}; s_denorm_mode 0"))
+    };
+    for between in ["", "s_nop 1", "s_nop 0; s_mov_b32 s12, 0"] {
+        after("gfx1030", "fmin", between).faults(FaultKind::Hazard);
+    }
+    for between in ["s_nop 2", "s_nop 1; s_mov_b32 s12, 0", "v_mov_b32 v3, 0", "s_waitcnt vmcnt(0)"]
+    {
+        after("gfx1030", "fmin", between).runs();
+    }
+    after("gfx1030", "smin", "").runs();
+    after("gfx1100", "min_f32", "").runs();
 }
 
 #[test]

@@ -9,8 +9,10 @@ use crate::context::{Context, Error, Result, Run};
 use crate::corpus::{self, Kernel};
 
 /// Instructions to delete, and the faults that deleting them may cause.
-const DELETIONS: [(&str, &[FaultKind]); 2] = [
+const DELETIONS: [(&str, &[FaultKind]); 4] = [
     ("s_waitcnt", &[FaultKind::MissingWait, FaultKind::XnackClause]),
+    ("s_wait_kmcnt", &[FaultKind::MissingWait]),
+    ("s_wait_loadcnt", &[FaultKind::MissingWait]),
     ("s_nop", &[FaultKind::Hazard, FaultKind::XnackClause]),
 ];
 

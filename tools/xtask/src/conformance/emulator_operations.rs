@@ -9,8 +9,8 @@ use wavelift_emulator::{Arg, Launch, Scalar};
 use super::Report;
 use crate::context::{Context, Result, Run};
 
-/// The last has half registers and scalar floats.
-const GPUS: [&str; 3] = ["gfx900", "gfx942", "gfx1150"];
+/// The last two have half registers and scalar floats.
+const GPUS: [&str; 6] = ["gfx900", "gfx942", "gfx950", "gfx1030", "gfx1150", "gfx1201"];
 
 /// Triples of operands for each type.
 const CASES: usize = 1024;
