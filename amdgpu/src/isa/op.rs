@@ -181,7 +181,8 @@ impl Op {
         let count = self.row().sources.len.into();
         match self.row().tied {
             Some(source) => Some(source.into()),
-            None if modifiers.matrix().in_place => Some(count - 1),
+            // The addend, which scales may follow.
+            None if modifiers.matrix().in_place => Some(2),
             None => self.takes_old_value(modifiers).then_some(count),
         }
     }
