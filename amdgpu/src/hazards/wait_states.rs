@@ -189,7 +189,7 @@ impl WaitStates {
         for reg in inst.writes() {
             if reg.is_vgpr() {
                 self.recent.push((Cause::WroteVgpr(reg), 0));
-            } else if encoding.is_valu() {
+            } else if encoding.is_valu() && reg.is_scalar() {
                 self.recent.push((Cause::ValuWrote(reg), 0));
             } else if encoding.is_salu() && reg == PhysReg::M0 {
                 self.recent.push((Cause::SaluWroteM0, 0));

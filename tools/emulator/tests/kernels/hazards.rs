@@ -203,3 +203,13 @@ fn a_write_of_one_half_does_not_hide_the_forwarding_of_the_other() {
     after(1).control(Op::S_WAITCNT_DEPCTR, 0x0fff).then(&add).runs();
     after(1).then(&add).assert_tolerated(FaultKind::Hazard);
 }
+
+#[test]
+fn an_agpr_may_be_stored_as_soon_as_it_is_written() {
+    let code = Code::on("gfx942").op(Op::V_ACCVGPR_WRITE_B32, &[a(0, 1)], &[ID]);
+    let stored = code.op(Op::GLOBAL_STORE_DWORD, &[], &[OFFSET, a(0, 1), BUFFER]);
+    stored
+        .load(RESULT)
+        .wait_for(Wait::for_all(&[Event::VectorLoad], &Target::default()))
+        .gives(|lane| lane);
+}
