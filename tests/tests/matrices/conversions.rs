@@ -25,6 +25,8 @@ struct Conversion<'a> {
     inputs: usize,
     is_random: bool,
     is_scaled: bool,
+    /// The exponent of the scale, if that is a constant.
+    power: Option<i32>,
 }
 
 impl<'a> Conversion<'a> {
@@ -48,7 +50,18 @@ impl<'a> Conversion<'a> {
             6 => vector(6, "i32"),
             bits => vector(count.max(32 / bits), llvm_name(to_name)),
         };
-        Self { name, from, to, source_type, result_type, count, inputs, is_random, is_scaled }
+        Self {
+            name,
+            from,
+            to,
+            source_type,
+            result_type,
+            count,
+            inputs,
+            is_random,
+            is_scaled,
+            power: None,
+        }
     }
 
     /// Among how many parts of a dword the source is chosen, and the result.
@@ -63,7 +76,8 @@ impl<'a> Conversion<'a> {
             .map(|it| format!("{} %{it}", self.source_type))
             .collect();
         arguments.extend(self.is_random.then(|| "i32 %c".into()));
-        arguments.extend(self.is_scaled.then(|| "float %d".into()));
+        let scale = self.power.map_or("%d".into(), |power| format!("{:?}", 2f64.powi(power)));
+        arguments.extend(self.is_scaled.then(|| format!("float {scale}")));
         if self.parts()[1] > 1 {
             let at = if self.is_scaled || self.to.bits == 16 { 0 } else { arguments.len() };
             arguments.insert(at, format!("{} %e", self.result_type));
@@ -119,7 +133,7 @@ impl<'a> Conversion<'a> {
         let mut expected = old.clone();
         for lane in 0..LANES {
             // Only the exponent of a scale counts.
-            let power = if self.is_scaled { random.i32(-3..=3) } else { 0 };
+            let power = if self.is_scaled { self.power.unwrap_or(random.i32(-3..=3)) } else { 0 };
             scales.set(lane, 0, 32, random.u32(..) & 0x807f_ffff | ((127 + power) as u32) << 23);
             let (scale, mut seed) = (2f64.powi(power), seeds.get(lane, 0, 32));
             for at in 0..self.count {
@@ -182,6 +196,18 @@ fn scaled_names() -> Vec<String> {
 fn with_a_scale() {
     assert_eq!(scaled_names().len(), 49);
     scaled_names().iter().for_each(|name| Conversion::named(name).check(GFX950, false));
+}
+
+/// 1 is an inline constant, and 8 is not.
+#[test]
+fn with_a_constant_scale() {
+    for (name, power) in scaled_names().iter().flat_map(|name| [(name, 0), (name, 3)]) {
+        Conversion { power: Some(power), ..Conversion::named(name) }.check_parts(
+            GFX950,
+            [0, 0],
+            false,
+        );
+    }
 }
 
 #[test]

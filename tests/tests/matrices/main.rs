@@ -19,7 +19,7 @@ use std::process::{Command, Stdio};
 
 use registers::Registers;
 use wavelift_emulator::{Arg, Launch};
-use wavelift_tests::{Machine, emulate, level_name};
+use wavelift_tests::{Build, Machine, emulate, level_name};
 
 /// A machine, and the size of its waves.
 type Waves = (Machine, usize);
@@ -65,11 +65,11 @@ fn llc() -> Option<OsString> {
     std::env::var_os("WAVELIFT_TEST_LLC")
 }
 
-fn compile(machine: Machine, source: &str, optimize: bool) -> Vec<u8> {
+fn compile(build: &Build, source: &str) -> Vec<u8> {
     let Some(llc) = llc() else {
-        let compiled = machine.compile(source, optimize);
-        return compiled.unwrap_or_else(|why| panic!("{machine}: {why}\n{source}"));
+        return build.compile(source).unwrap_or_else(|why| panic!("{build}: {why}\n{source}"));
     };
+    let Build { machine, optimize, .. } = *build;
     let mut child = Command::new(llc)
         .args(["-mtriple=amdgcn-amd-amdhsa", "-filetype=obj", level_name(optimize)])
         .args([format!("-mcpu={}", machine.gpu), format!("-mattr={}", machine.features)])
@@ -92,7 +92,8 @@ fn launch(lanes: usize, inputs: &[(&str, &Registers)]) -> Launch {
     Launch::new([(count / lanes) as u32, 1, 1], [lanes as u32, 1, 1], args)
 }
 
-/// What a [`kernel`] stores, which must be the same at both levels.
+/// What a [`kernel`] stores, which must be the same at both levels, with either allocator and
+/// under stress.
 fn run(
     (machine, lanes): Waves,
     inputs: &[(&str, &Registers)],
@@ -100,11 +101,15 @@ fn run(
     body: &str,
 ) -> Registers {
     let source = kernel(lanes, inputs, result, body);
-    let [plain, optimized] = [false, true].map(|optimize| {
-        let outcome = emulate(&compile(machine, &source, optimize), &launch(lanes, inputs));
-        let level = level_name(optimize);
-        outcome.unwrap_or_else(|why| panic!("{machine} {level}: {why}\n{source}")).buffer::<u8>(0)
-    });
-    assert!(plain == optimized, "the levels differ on {machine}:\n{source}");
-    Registers { bytes: optimized }
+    let (optimized, launch) = (Build::new(machine, true), launch(lanes, inputs));
+    let execute = |build: &Build| {
+        let outcome = emulate(&compile(build, &source), &launch);
+        outcome.unwrap_or_else(|why| panic!("{build}: {why}\n{source}")).buffer::<u8>(0)
+    };
+    let bytes = execute(&optimized);
+    let variants = optimized.variants().into_iter().filter(|_| llc().is_none());
+    for build in variants.chain([Build::new(machine, false)]) {
+        assert!(execute(&build) == bytes, "{build} gives another result:\n{source}");
+    }
+    Registers { bytes }
 }

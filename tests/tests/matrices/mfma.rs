@@ -53,7 +53,7 @@ impl Case {
         (ty, element.pack(lines, (64, items), &self.layout(run)))
     }
 
-    /// Calls an intrinsic with the factors, C and `rest`, which may use `%d` and `%e` for `more`.
+    /// Adds the product to C twice. `rest` ends the arguments, and has `more` as `%d` and `%e`.
     fn check(
         &self,
         name: &str,
@@ -68,10 +68,11 @@ impl Case {
             (&factors, self.sum.pack(&self.c, (64, items), &layout));
         let mut inputs = vec![(of_a.as_str(), in_a), (of_b, in_b), (&sum, &in_c)];
         inputs.extend(more.iter().map(|&registers| ("i32", registers)));
-        let body =
-            format!("%r = call {sum} @llvm.amdgcn.{name}({of_a} %a, {of_b} %b, {sum} %c, {rest})");
+        let call =
+            |c| format!("call {sum} @llvm.amdgcn.{name}({of_a} %a, {of_b} %b, {sum} {c}, {rest})");
+        let body = format!("%once = {}\n%r = {}", call("%c"), call("%once"));
         let found = run(GFX950, &inputs, &sum, &body);
-        self.sum.check(&found, &multiply(a, b, &self.c), items, &layout, &body);
+        self.sum.check(&found, &multiply(a, b, &multiply(a, b, &self.c)), items, &layout, &body);
     }
 
     fn factors(&self) -> [Operand; 2] {

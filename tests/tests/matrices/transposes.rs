@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use wavelift_emulator::FaultKind;
-use wavelift_tests::emulate;
+use wavelift_tests::{Build, emulate};
 
 use crate::products::places;
 use crate::registers::Registers;
@@ -105,7 +105,7 @@ fn inactive_lanes_and_misaligned_rows_stop_the_launch() {
         (in_lds(0) + &partial, FaultKind::Unsupported),
         (in_lds(4) + "%r = " + load, FaultKind::Memory),
     ] {
-        let object = compile(GFX950.0, &kernel(64, &inputs, "<2 x i32>", &body), true);
+        let object = compile(&Build::new(GFX950.0, true), &kernel(64, &inputs, "<2 x i32>", &body));
         let error = emulate(&object, &launch(64, &inputs)).unwrap_err();
         assert_eq!(error.fault_kind(), Some(kind), "{error}");
         assert!(error.to_string().contains("transposing load"), "{error}");

@@ -58,7 +58,7 @@ impl Operand {
     }
 }
 
-/// A product of factors of these types. It is sparse if there is a number for its `set` of indices.
+/// Adds a product to C twice. It is sparse if there is a number for its `set` of indices.
 fn check(
     waves: Waves,
     sum: &'static str,
@@ -100,14 +100,16 @@ fn check(
         Element::Float(_) => (types[0].into(), Default::default()),
     };
     let family = if set.is_some() { "swmmac" } else { "wmma" };
-    body += &format!(
-        "%r = call {of_c} @llvm.amdgcn.{family}.{sum}.16x16x{depth}.{suffix}({sign_a}{of_a} %a, {sign_b}{of_b} %b, {of_c} %c{rest})"
-    );
+    let name = format!("@llvm.amdgcn.{family}.{sum}.16x16x{depth}.{suffix}");
+    let call =
+        |c| format!("call {of_c} {name}({sign_a}{of_a} %a, {sign_b}{of_b} %b, {of_c} {c}{rest})");
+    body += &format!("%once = {}\n%r = {}", call("%c"), call("%once"));
 
     let packed = [operands[0].pack(&a), operands[1].pack(&b), result.pack(&c)];
     let inputs =
         [(of_a.as_str(), &packed[0]), (&of_b, &packed[1]), (&of_c, &packed[2]), ("i32", &indices)];
-    let expected = multiply(if set.is_some() { &scattered } else { &a }, &b, &c);
+    let whole = if set.is_some() { &scattered } else { &a };
+    let expected = multiply(whole, &b, &multiply(whole, &b, &c));
     let (found, what) = (run(waves, &inputs, &of_c, &body), format!("{}\n{body}", waves.0));
     result.element().check(&found, &expected, result.size().1, &result.layout(), &what);
 }
