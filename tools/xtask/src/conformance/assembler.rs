@@ -18,8 +18,8 @@ const GPUS: [&str; 3] = ["gfx900", "gfx942", "gfx1100"];
 /// The slice takes one in so many of the corpus's kernels, and of LLVM's tests for each GPU.
 const STRIDES: [usize; 2] = [7, 40];
 /// What llc prints for some of LLVM's tests and the table lacks, each as the words of its line.
-const LACKING: [&[&str]; 5] =
-    [&["ds_gws_"], &["ttmp2"], &["v_nop_e64"], &["v_cubeid_f32"], &["v_pk_add_u16", "neg_lo"]];
+const LACKING: [&[&str]; 4] =
+    [&["ds_gws_"], &["v_nop_e64"], &["v_cubeid_f32"], &["v_pk_add_u16", "neg_lo"]];
 
 #[derive(Clone, Copy, Debug)]
 enum Printer {
