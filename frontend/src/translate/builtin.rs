@@ -6,7 +6,7 @@ use super::masked::Spread;
 use super::rounding::{self, Environment};
 use super::variadic::ListOperation;
 use super::{Cast, buffer, image, legacy, signature};
-use wavelift_mir::{Intrinsic, Opcode, Predicate};
+use wavelift_mir::{Flags, Intrinsic, Opcode, Predicate};
 
 pub(super) const CONSTRAINED: &str = "experimental.constrained.";
 
