@@ -18,6 +18,7 @@ use std::io::Write as _;
 use std::process::{Command, Stdio};
 
 use registers::Registers;
+use wavelift::Stress;
 use wavelift_emulator::{Arg, Launch};
 use wavelift_tests::{Build, Machine, emulate, level_name};
 
@@ -92,8 +93,8 @@ fn launch(lanes: usize, inputs: &[(&str, &Registers)]) -> Launch {
     Launch::new([(count / lanes) as u32, 1, 1], [lanes as u32, 1, 1], args)
 }
 
-/// What a [`kernel`] stores, which must be the same at both levels, with either allocator and
-/// under stress.
+/// What a [`kernel`] stores, which must be the same at both levels and under stress. The second
+/// allocator has no tuples as wide as these.
 fn run(
     (machine, lanes): Waves,
     inputs: &[(&str, &Registers)],
@@ -107,7 +108,8 @@ fn run(
         outcome.unwrap_or_else(|why| panic!("{build}: {why}\n{source}")).buffer::<u8>(0)
     };
     let bytes = execute(&optimized);
-    let variants = optimized.variants().into_iter().filter(|_| llc().is_none());
+    let variants = Stress::ALL.into_iter().filter(|_| llc().is_none());
+    let variants = variants.map(|it| Build { stress: vec![it], ..optimized.clone() });
     for build in variants.chain([Build::new(machine, false)]) {
         assert!(execute(&build) == bytes, "{build} gives another result:\n{source}");
     }
