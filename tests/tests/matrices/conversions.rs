@@ -95,17 +95,6 @@ impl<'a> Conversion<'a> {
             self.name,
             arguments.join(", ")
         );
-        if llc().is_some() && self.name.contains("2xpk16") {
-            // llc 22 puts the result over a source that is not used again.
-            let keep = |name| {
-                format!("store volatile {} %{name}, ptr addrspace(1) %{name}.at", self.source_type)
-            };
-            return format!(
-                "%r = {call}\n{}\n{}\nstore volatile float %d, ptr addrspace(1) %d.at",
-                keep("a"),
-                keep("b")
-            );
-        }
         if llc().is_none() || !self.name.contains("sr.pk.fp4") {
             return format!("%r = {call}");
         }

@@ -19,7 +19,7 @@ use std::process::{Command, Stdio};
 
 use registers::Registers;
 use wavelift::Stress;
-use wavelift_emulator::{Arg, Launch};
+use wavelift_emulator::{Arg, Error, Launch, Outcome};
 use wavelift_tests::{Build, Machine, emulate, level_name};
 
 /// A machine, and the size of its waves.
@@ -84,6 +84,11 @@ fn compile(build: &Build, source: &str) -> Vec<u8> {
     output.stdout
 }
 
+#[expect(clippy::disallowed_methods, reason = "llc's code may break the rules that LLVM breaks")]
+fn start(object: &[u8], launch: &Launch) -> Result<Outcome, Error> {
+    if llc().is_some() { wavelift_emulator::run(object, launch) } else { emulate(object, launch) }
+}
+
 /// One wave in each workgroup, and a work-item for each lane of the inputs.
 fn launch(lanes: usize, inputs: &[(&str, &Registers)]) -> Launch {
     let count = inputs[0].1.lanes();
@@ -104,7 +109,7 @@ fn run(
     let source = kernel(lanes, inputs, result, body);
     let (optimized, launch) = (Build::new(machine, true), launch(lanes, inputs));
     let execute = |build: &Build| {
-        let outcome = emulate(&compile(build, &source), &launch);
+        let outcome = start(&compile(build, &source), &launch);
         outcome.unwrap_or_else(|why| panic!("{build}: {why}\n{source}")).buffer::<u8>(0)
     };
     let bytes = execute(&optimized);
