@@ -190,7 +190,9 @@ fn given(row: u32, group: u32) -> [u32; 2] {
 
 #[test]
 fn every_sparse_shape_multiplies_with_its_last_set_of_indices() {
-    let ops: Vec<Op> = Op::all().filter(|op| op.name().starts_with("V_SMFMAC")).collect();
+    let target = Target::parse(Machine::GFX942.gpu, "").unwrap();
+    let ops: Vec<Op> =
+        Op::all().filter(|op| op.name().starts_with("V_SMFMAC") && op.exists(&target)).collect();
     assert_eq!(ops.len(), 14);
     for shape in ops.into_iter().map(Shape::of) {
         let run = shape.depth * shape.side / 64;
