@@ -59,8 +59,17 @@ impl MachineInst {
         is_available(target) && self.partner.is_none() && self.dual_opcode().is_some()
     }
 
-    /// Whether two legal instructions can be the halves X and Y of one.
+    /// Whether two legal instructions can be the halves X and Y of one that LLVM 22 assembles too.
     pub fn pairs_with(&self, y: &Self, target: &Target) -> bool {
+        self.issues_with(y, false, target)
+    }
+
+    /// LLVM 24 also lets both halves read one VGPR, where the GPU has [`Feature::DualMovesShareBanks`].
+    fn may_issue_with(&self, y: &Self, target: &Target) -> bool {
+        self.issues_with(y, target.has(Feature::DualMovesShareBanks), target)
+    }
+
+    fn issues_with(&self, y: &Self, shares_sources: bool, target: &Target) -> bool {
         let vgpr = |operand: &super::Operand| operand.reg().filter(|reg| reg.is_vgpr());
         let collide = |a, b, banks: u16| {
             vgpr(a).zip(vgpr(b)).is_some_and(|(a, b)| a.index() % banks == b.index() % banks)
@@ -71,7 +80,8 @@ impl MachineInst {
         if !y.may_be_dual(target)
             || self.dual_opcode().is_none_or(|opcode| opcode >> OPCODES[0].1 != 0)
             || self.defs.iter().zip(&y.defs).any(|(a, b)| collide(a, b, 2))
-            || sources.any(|((a, b), banks)| collide(a, b, banks)) && !shares_banks
+            || sources.any(|((a, b), banks)| collide(a, b, banks) && !(shares_sources && a == b))
+                && !shares_banks
         {
             return false;
         }
@@ -87,7 +97,7 @@ pub(super) fn encode_pair(
     halves: [Encoded; 2],
     target: &Target,
 ) -> Result<Encoded, Illegal> {
-    if !x.pairs_with(y, target) {
+    if !x.may_issue_with(y, target) {
         return Err(Illegal::Pair);
     }
     let (mut word, mut dwords) = (TAG.0.place(TAG.1), 2);
@@ -134,7 +144,7 @@ pub(super) fn decode_pair(
     };
     let (mut x, x_len) = half(0, x_def)?;
     let (y, y_len) = half(1, DEFS[1].get(word) << 1 | !x_def & 1)?;
-    if !x.pairs_with(&y, target) {
+    if !x.may_issue_with(&y, target) {
         return Err(Undecodable::Illegal(x.op, Illegal::Pair));
     }
     x.partner = Some(Box::new(y));

@@ -9,7 +9,7 @@
 
 use wavelift_amdgpu::hazards::{Event, Wait};
 use wavelift_amdgpu::isa::{Cache, Flags, MachineInst, Memory, Modifiers};
-use wavelift_amdgpu::{Caches, Control, Mode, Reach, Target};
+use wavelift_amdgpu::{Caches, Control, Feature, Mode, Reach, Target};
 use wavelift_analysis::Changed;
 use wavelift_mir::{AddressSpace, Function, MemAccess, Ordering, Scope};
 
@@ -111,28 +111,43 @@ impl Model<'_> {
     fn access(&self, inst: &MachineInst) -> Option<Needs> {
         let (op, access) = (inst.op, self.access);
         let own = &[Event::of_vector_memory(!inst.defs.is_empty())];
-        let kind = usize::from(!op.has(Flags::MAY_LOAD));
         if access.is_atomic() {
-            Some(self.atomic(inst, own))
+            return Some(self.atomic(inst, own));
         } else if !op.encoding().is_vmem() || op.has(Flags::ATOMIC) {
-            None
-        } else if access.volatile {
-            // The wait puts volatile accesses in one order that is visible outside the program.
-            let after = Wait::for_all(own, self.target);
-            Some(Needs { bits: self.caches.volatile[kind], after, ..Needs::NOTHING })
-        } else {
-            access
-                .nontemporal
-                .then(|| Needs { bits: self.caches.nontemporal[kind], ..Needs::NOTHING })
+            return None;
         }
+        let (is_store, has_hints) =
+            (!op.has(Flags::MAY_LOAD), self.target.has(Feature::HintsAndScopes));
+        let mut needs = Needs::NOTHING;
+        if access.volatile {
+            // The wait puts volatile accesses in one order that is visible outside the program.
+            needs.after = Wait::for_all(own, self.target);
+            needs.bits = self.caches.volatile[usize::from(is_store)];
+        }
+        // Without a field for hints, the same bits would say both.
+        if access.nontemporal && (has_hints || !access.volatile) {
+            needs.bits |= self.caches.nontemporal[usize::from(is_store)];
+        }
+        let is_system_wide = (needs.bits | inst.modifiers.memory().cache).contains(Cache::SYSTEM);
+        if is_store && is_system_wide && self.target.has(Feature::SystemStoreHazard) {
+            let scalar = Wait::for_all(&[Event::ScalarMemory], self.target);
+            needs.before = Wait::for_all(VECTOR_MEMORY, self.target).join(scalar);
+        }
+        (access.volatile || access.nontemporal || is_system_wide).then_some(needs)
     }
 
     fn fence(&self) -> Needs {
         let access = self.access;
         let ordered = Shared::reached_by(access.space);
+        // No sample is atomic, so none can have seen what an acquire pairs with.
+        let events = if access.ordering.releases() {
+            VECTOR_MEMORY
+        } else {
+            &[Event::VectorLoad, Event::VectorStore]
+        };
         let awaited = if ordered.global { ordered } else { ordered.present_on(self.target) };
         Needs {
-            before: self.completion(awaited, access.scope, VECTOR_MEMORY),
+            before: self.completion(awaited, access.scope, events),
             publishes: scope_if(access.ordering.releases() && ordered.global, access.scope),
             observes: scope_if(access.ordering.acquires() && ordered.global, access.scope),
             ..Needs::NOTHING

@@ -26,7 +26,7 @@
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 use wavelift_amdgpu::hazards::{Counter, Event, Tracking, Wait};
-use wavelift_amdgpu::isa::{Cache, Encoding, Flags, MachineInst, Op, Operand};
+use wavelift_amdgpu::isa::{Encoding, Flags, MachineInst, Op, Operand};
 use wavelift_amdgpu::{Feature, Mode, Target};
 use wavelift_analysis::Changed;
 use wavelift_mir::{AddressSpace, Block, Cfg, Function, MemAccess, PhysReg, PhysSet, SourceLoc};
@@ -42,9 +42,6 @@ const JOINING_DISTANCE: usize = 4;
 
 /// Stands for all of LDS among the registers that loads have yet to write. No load writes the real one.
 const LDS: PhysReg = PhysReg::SHARED_LIMIT;
-
-const OVERTAKEN_BY_SYSTEM_STORES: &[Event] =
-    &[Event::VectorLoad, Event::Sample, Event::VectorStore, Event::ScalarMemory];
 
 pub(crate) fn run(code: &mut Code, function: &mut Function, context: &mut Context) -> PassResult {
     let (cfg, target) = (context.analyses.cfg(function), context.target);
@@ -186,13 +183,6 @@ impl Planner<'_> {
     }
 }
 
-fn is_plain_system_store(inst: &MachineInst, access: Option<&MemAccess>) -> bool {
-    inst.op.has(Flags::MAY_STORE)
-        && inst.op.encoding().is_vmem()
-        && inst.modifiers.memory().cache.contains(Cache::SYSTEM)
-        && access.is_none_or(|access| !access.is_atomic())
-}
-
 /// A register that a load has yet to write.
 #[derive(Clone, Copy)]
 struct Load {
@@ -271,9 +261,6 @@ impl Outstanding {
         let mut wait = Wait::NONE;
         if self.overtakes_scalar_load(inst, access) {
             wait = Wait::for_all(&[Event::ScalarMemory], target);
-        }
-        if target.has(Feature::SystemStoreHazard) && is_plain_system_store(inst, access) {
-            wait = wait.join(self.trim(Wait::for_all(OVERTAKEN_BY_SYSTEM_STORES, target)));
         }
         if self.loads.is_empty() {
             return wait;

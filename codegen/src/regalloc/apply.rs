@@ -281,13 +281,14 @@ fn stand_in(function: &Function, file: &File, inst: Inst, index: usize) -> Optio
     let (kind, tied) = match op_of(function, inst) {
         Some(op) => (
             op.sources().get(index).map_or(Kind::Vector, |ty| ty.kind),
-            op.tied_source(modifiers_of(function, inst)),
+            (0..op.defs().len())
+                .find(|&def| op.source_tied_to(def, modifiers_of(function, inst)) == Some(index)),
         ),
         None if function.opcode(inst) == Opcode::BranchDivergent => return None,
         None if function.opcode(inst) == Opcode::CallFixed => (Kind::Scalar, None),
         None => return None,
     };
-    if let Some(def) = function.defs(inst).first().filter(|_| tied == Some(index)) {
+    if let Some(def) = tied.and_then(|def| function.defs(inst).get(def)) {
         return def.phys();
     }
     let dwords = if kind == Kind::Mask {

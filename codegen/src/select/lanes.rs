@@ -3,7 +3,7 @@
 use super::Selector;
 use super::operands::Operands;
 use super::value::{Dword, Value};
-use wavelift_amdgpu::isa::{Form, Memory, Modifiers, Op};
+use wavelift_amdgpu::isa::{Memory, Modifiers, Op};
 use wavelift_mir::{Bank, Intrinsic, Opcode, Predicate, Reg, Type};
 
 /// The number that LLVM gives its first integer predicate. The float ones start at zero.
@@ -142,7 +142,7 @@ impl Selector<'_> {
             .then_some(())?;
         let sources = [2, 1].map(|at| self.out.register(self.source_value(at), Bank::Vgpr));
         let defs = [0, 1].map(|_| self.out.new_reg(Bank::Vgpr, 1));
-        self.out.raw(op, Modifiers::NONE.with_form(Form::E32), &defs.map(Into::into), &sources);
+        self.out.raw(op, Modifiers::NONE, &defs.map(Into::into), &sources);
         let results: Vec<Reg> = self.function().def_regs(self.inst).collect();
         for (result, def) in results.into_iter().zip(defs) {
             self.define(result, &self.out.value_of(def));

@@ -7,7 +7,12 @@ const LANES: usize = 24;
 
 /// `%x`, `%y` and `%z` go through 4 by 3 by 2 texels, and `%u`, `%v` and `%w` are their corners as
 /// floats. `body` defines `%r`, of four dwords.
-fn launch(body: &str, image: &str, texels: Arg, sampler: &str) -> [(Outcome, String); 4] {
+fn launch(
+    body: &str,
+    image: &str,
+    texels: Arg,
+    sampler: &str,
+) -> [(Outcome, String); crate::BUILDS.len()] {
     let body = body.replace("; ", "\n").replace("@.", "@llvm.amdgcn.");
     let body = body
         .replace("IMAGE)", "<8 x i32> %image, i32 0, i32 0)")

@@ -3,6 +3,7 @@
 
 mod buffer;
 mod cdna;
+mod cdna4;
 mod eight_bit;
 mod float;
 mod images;
@@ -15,6 +16,7 @@ mod permute;
 mod program;
 mod random;
 mod rdna;
+mod rdna4;
 mod special;
 mod to_lds;
 mod wide;
@@ -106,11 +108,13 @@ floats! { f16 "half" f16::from_f64; f32 "float" |value| value as f32; f64 "doubl
 /// With scalar floats, and the wave size that gfx1100 does not default to.
 const GFX1151_WAVE64: Machine = Machine { gpu: "gfx1151", ..Machine::GFX1100_WAVE64 };
 /// What every test runs on, and whether optimised. The second is the one whose code tests look at.
-const BUILDS: [(Machine, bool); 4] = [
+const BUILDS: [(Machine, bool); 6] = [
     (Machine::GFX900, false),
     (Machine::GFX900, true),
     (Machine::GFX1100, true),
     (GFX1151_WAVE64, true),
+    (Machine::GFX1030, true),
+    (Machine::GFX1201, true),
 ];
 
 fn compile(
@@ -150,7 +154,7 @@ fn run_on(machine: Machine, source: &str, size: [u32; 2], args: &[Arg]) -> Outco
 
 /// Runs so many workgroups of so many lanes in each of [`BUILDS`]. The second run comes with its
 /// assembly, and the others with their names.
-fn run(source: &str, size: [u32; 2], args: &[Arg]) -> [(Outcome, String); 4] {
+fn run(source: &str, size: [u32; 2], args: &[Arg]) -> [(Outcome, String); BUILDS.len()] {
     BUILDS.map(|build| {
         let text =
             if build == BUILDS[1] { assembly(build.0, source) } else { format!("{build:?}") };

@@ -25,7 +25,12 @@ pub(crate) fn waits(object: &CodeObject, wave: &mut Wave, inst: &MachineInst) ->
         inst.op.encoding().is_vmem() && !Event::VectorLoad.tracking(target).writes_in_order;
     let follows =
         Event::of(inst).filter(|_| !may_overtake).and_then(|event| event.tracking(target).queue);
-    let Some((reg, load)) = wave.counters.conflict(inst, follows) else { return Ok(()) };
+    let half = loaded_half(inst).filter(|_| may_overtake);
+    let is_beside = |other: crate::counters::InFlight| {
+        let theirs = || loaded_half(&program::decode(object, other.pc).ok()?.0);
+        half.is_some_and(|half| theirs() == Some(!half))
+    };
+    let Some((reg, load)) = wave.counters.conflict(inst, follows, is_beside) else { return Ok(()) };
     let verb = if inst.reads().any(|read| read == reg) { "read" } else { "overwritten" };
     Err(FaultKind::MissingWait.because(format!(
         "{reg} is {verb} before {} for `{}` at {}",
@@ -33,6 +38,13 @@ pub(crate) fn waits(object: &CodeObject, wave: &mut Wave, inst: &MachineInst) ->
         program::disassemble(object, load.pc),
         program::place(object, load.pc)
     )))
+}
+
+/// For a vector memory load into one half of a register, whether that is the upper one.
+fn loaded_half(inst: &MachineInst) -> Option<bool> {
+    let op = inst.op;
+    (op.encoding().is_vmem() && op.ties_last() && op.name().contains("_D16"))
+        .then(|| op.name().contains("_HI"))
 }
 
 /// The instructions that must not issue before some operations finish, whatever registers they name.

@@ -119,18 +119,19 @@ impl Counters {
     /// A register of `inst` that an operation in flight may yet write, with that operation.
     ///
     /// An instruction that writes its result in the order of the queue `follows` may overwrite the
-    /// result of an earlier one of that queue.
+    /// result of an earlier one of that queue. A load may also fill the half that `is_beside` another's.
     pub(crate) fn conflict(
         &self,
         inst: &MachineInst,
         follows: Option<u8>,
+        is_beside: impl Fn(InFlight) -> bool,
     ) -> Option<(PhysReg, InFlight)> {
         self.in_flight.iter().find_map(|&op| {
             let result = op.result?;
-            let reg = if op.queue.is_some()
+            let is_in_turn = op.queue.is_some()
                 && op.queue == follows
-                && op.samples == inst.op.has(Flags::SAMPLES)
-            {
+                && op.samples == inst.op.has(Flags::SAMPLES);
+            let reg = if is_in_turn || is_beside(op) {
                 // The half of its destination that a d16 load keeps is not a source.
                 let kept = inst.op.tied_source(inst.modifiers).filter(|&index| index > 0);
                 let sources = inst.sources.iter().enumerate().filter(|(i, _)| Some(*i) != kept);

@@ -171,7 +171,10 @@ impl<'a> Assigner<'a> {
                     None => return false,
                 },
             };
-            (base..base + want.group.len() as Index).for_each(|reg| free.remove(reg));
+            for reg in base..base + want.group.len() as Index {
+                free.remove(reg);
+                dying.remove(reg);
+            }
             self.plan.operands.push(base);
         }
         dying.for_each(|reg| self.release(reg));

@@ -109,19 +109,25 @@ impl Assigner<'_> {
                 std::cmp::Reverse(demand.sources[index].group.len()),
             )
         });
-        let mut bases = vec![0; order.len()];
+        let (mut bases, mut overwritten) = (vec![0; order.len()], Bits::EMPTY);
         for index in order {
             let want = &demand.sources[index];
             let is_tied = demand.is_tied(index);
-            let in_place = self
-                .base_in_place(want)
-                .filter(|&base| self.source_cost(want, base, is_tied, shuffle) == Some(0));
+            // Two results that start from one value each need a copy of it.
+            let excluded = if is_tied { overwritten } else { Bits::EMPTY };
+            let in_place = self.base_in_place(want).filter(|&base| {
+                !excluded.contains(base)
+                    && self.source_cost(want, base, is_tied, shuffle) == Some(0)
+            });
             bases[index] = match want.fixed.or(in_place) {
                 Some(base) => base,
-                None => self.cheapest(want, Bits::EMPTY, |this, base| {
+                None => self.cheapest(want, excluded, |this, base| {
                     this.source_cost(want, base, is_tied, shuffle)
                 })?,
             };
+            if is_tied {
+                overwritten = overwritten | Bits::run(bases[index], want.group.len());
+            }
             for (offset, value) in self.defined(want.group) {
                 shuffle.wanted[usize::from(bases[index] + offset)] = value;
                 shuffle.read.insert(bases[index] + offset);

@@ -8,7 +8,8 @@ use wavelift::{Compiler, Emit};
 use super::Report;
 use crate::context::{Context, Result, Run};
 
-const GPUS: [&str; 5] = ["gfx900", "gfx908", "gfx90a", "gfx942", "gfx1100"];
+const GPUS: [&str; 8] =
+    ["gfx900", "gfx908", "gfx90a", "gfx942", "gfx1100", "gfx950", "gfx1030", "gfx1201"];
 const OPERATIONS: [(&str, &str); 7] = [
     ("fadd", "float"),
     ("fadd", "double"),

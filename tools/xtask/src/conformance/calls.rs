@@ -12,7 +12,7 @@ use wavelift_tests::rows;
 use super::Report;
 use crate::context::{Context, Result, Run, ensure};
 
-const GPUS: [&str; 3] = ["gfx900", "gfx942", "gfx1100"];
+const GPUS: [&str; 6] = ["gfx900", "gfx942", "gfx1100", "gfx950", "gfx1030", "gfx1201"];
 const PROGRAMS: u64 = 12;
 
 pub(super) fn check(cx: &Context, report: &mut Report) -> Result {

@@ -15,7 +15,9 @@ const SEQUENCES: usize = 4000;
 /// Two of these outlast any hazard.
 const LONG_NOP: i64 = 15;
 
-const OTHERS: [Op; 21] = [
+const OTHERS: [Op; 23] = [
+    Op::V_PERMLANE32_SWAP_B32,
+    Op::V_CVT_SCALEF32_PK_FP4_F32,
     Op::V_FMA_MIXHI_F16,
     Op::V_PK_MOV_B32,
     Op::V_DOT2C_F32_F16,
@@ -41,13 +43,15 @@ const OTHERS: [Op; 21] = [
 
 pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
     let targets = Target::all().filter(|target| cx.selection.allows_gpu(target.name()));
-    for target in targets.filter(|target| target.has(Feature::Mfma)) {
+    // llc gives the generic target the shorter hazards of gfx942.
+    for target in targets.filter(|it| it.has(Feature::Mfma) && !it.has(Feature::Generic)) {
         let sequences = sequences(&target);
         let nop = MachineInst::new(Op::S_NOP, Modifiers::NONE, &[], &[Operand::Imm(LONG_NOP)]);
         let apart = sequences.iter().flat_map(|insts| insts.iter().chain([&nop, &nop]).cloned());
         let mut llc = cx.llvm("llc");
         llc.args(["-x=mir", "-run-pass=post-RA-hazard-rec", "-mcpu", target.name()]);
-        let text = llc.feed(kernel_of(&apart.collect::<Vec<_>>(), &target))?.text()?;
+        let text = kernel_of(&apart.collect::<Vec<_>>(), &target);
+        let text = llc.feed(text.lines().map(for_llc).collect::<String>())?.text()?;
         let (mut theirs, mut idle) = (Vec::new(), 0);
         for inst in functions(&text).concat() {
             match inst.name {
@@ -67,6 +71,31 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
         }
     }
     Ok(())
+}
+
+/// Spells as LLVM does the plain form of an instruction that our MIR has with its own operands.
+fn for_llc(line: &str) -> String {
+    let parts = line
+        .split_once(" = ")
+        .and_then(|(defs, rest)| Some((defs, rest.split_once("_verbatim ")?)));
+    let Some((defs, (name, sources))) = parts else { return format!("{line}\n") };
+    let file = if defs.contains("$vgpr") { "_vgprcd" } else { "" };
+    let text = match sources.split(", ").collect::<Vec<_>>()[..] {
+        [a, b, _] if name.contains("SWAP") => {
+            return format!("{defs} = {name}_e32 {b}, {a}, implicit $exec\n");
+        }
+        [a, b, scale, old, _] if name.contains("CVT") => {
+            format!("_e64 0, {a}, 0, {b}, 0, {scale}, {old}, 0")
+        }
+        [a, b, c, indices, _] => format!("_e64 {a}, {b}, {indices}, 0, 0, {c}"),
+        [a, b, c, of_a, of_b, _] => {
+            format!("_f8_f8{file}_e64 {a}, {b}, {c}, 0, 0, {of_a}, {of_b}, 0, 0")
+        }
+        [a, b, c, _] if name.contains("F8F6F4") => format!("_f8_f8{file}_e64 {a}, {b}, {c}, 0, 0"),
+        [a, b, c, _] => format!("{file}_e64 {a}, {b}, {c}, 0, 0, 0"),
+        _ => format!(" {sources}"),
+    };
+    format!("{defs} = {name}{text}, implicit $mode, implicit $exec\n")
 }
 
 fn idle_before_each(insts: &[MachineInst], target: &Target) -> Vec<u8> {

@@ -12,8 +12,15 @@ use wavelift_amdgpu::{Feature, Target};
 use super::Report;
 use crate::context::{Context, Result, Run, ensure, installed};
 
+/// The others have the rows of one of these, or fewer.
+const GPUS: [&str; 10] = [
+    "gfx900", "gfx906", "gfx908", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1150",
+    "gfx1201",
+];
+
 pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
-    let targets: Vec<_> = Target::all().filter(|it| cx.selection.allows_gpu(it.name())).collect();
+    let gpus = cx.selection.gpus_or(&GPUS);
+    let targets: Vec<_> = Target::all().filter(|it| gpus.contains(&it.name())).collect();
     let results: Vec<_> = targets.par_iter().map(|target| rows(cx, target)).collect();
     for (target, rows) in targets.iter().zip(results) {
         let (gpu, rows) = (format!("{target} wave{}", target.wave_size()), rows?);

@@ -11,7 +11,7 @@ use super::Report;
 use super::calls::{hungry_function, llc, ours};
 use crate::context::{Context, Result, Run, checkout, ensure};
 
-const GPUS: [&str; 3] = ["gfx900", "gfx942", "gfx1100"];
+const GPUS: [&str; 6] = ["gfx900", "gfx942", "gfx1100", "gfx950", "gfx1030", "gfx1201"];
 
 /// Results whose members do not lie as those of a flat struct would, each with two of its bytes.
 const RESULTS: [(&str, [&str; 2]); 4] = [

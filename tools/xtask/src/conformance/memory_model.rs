@@ -1,8 +1,10 @@
 //! Cache bits, waits and invalidates against llc's, for each ordering, scope and address space.
 //! The emulator's memory is flat, so no run can show that one is missing.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 
+use wavelift_amdgpu::isa::Modifiers;
 use wavelift_amdgpu::{Feature, Mode, Target};
 
 use super::Report;
@@ -29,7 +31,10 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
     module.push_str("!0 = !{i32 1}\n!1 = !{!\"amdgpu-synchronize-as\", !\"local\"}\n");
     module.push_str("!2 = !{!\"amdgpu-synchronize-as\", !\"global\"}\n");
     let mut modes = Vec::new();
-    for gpu in cx.selection.gpus_or(&["gfx900", "gfx90a", "gfx942", "gfx1100"]) {
+    for gpu in cx
+        .selection
+        .gpus_or(&["gfx900", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1201"])
+    {
         modes.push((gpu, ""));
         modes.extend(Target::parse(gpu, "")?.wgp_mode().then_some((gpu, "+cumode")));
         let splits = Target::parse(gpu, "+tgsplit")?.is_in(Mode::SplitWorkgroups);
@@ -125,6 +130,16 @@ fn memory_steps(function: &[Instruction], scoped: bool) -> Vec<String> {
         Some(match family {
             _ if inst.name == "S_WAITCNT_soft" => format!("wait {}", from_end(0)?),
             _ if inst.name == "S_WAITCNT_VSCNT_soft" => format!("wait for stores {}", from_end(0)?),
+            // We have no instruction that the counter of rays counts.
+            _ if inst.name == "S_WAIT_BVHCNT_soft" => return None,
+            _ if inst.name.starts_with("S_WAIT_") => inst.name.to_owned(),
+            _ if let Some(name) = inst.name.strip_suffix("_verbatim") => {
+                let modifiers = Modifiers::from_bits(from_end(0)?.parse().ok()?);
+                format!("{name} {}", modifiers.memory().cache.bits())
+            }
+            _ if matches!(inst.name, "GLOBAL_INV" | "GLOBAL_WB") => {
+                format!("{} {}", inst.name, from_end(0)?)
+            }
             _ if inst.name.starts_with("BUFFER_GL") => inst.name.to_owned(),
             _ if inst.name.starts_with("BUFFER_WBINV") || inst.name == "BUFFER_INVL2" => {
                 inst.name.to_owned()
@@ -139,5 +154,16 @@ fn memory_steps(function: &[Instruction], scoped: bool) -> Vec<String> {
             _ => return None,
         })
     };
-    function.iter().filter_map(step).collect()
+    let steps: Vec<String> = function.iter().filter_map(step).collect();
+    // Where each counter has an instruction, the order and the pairing of those do not matter.
+    let is_wait = |step: &String| step.starts_with("S_WAIT_");
+    let joined = steps.chunk_by(|a, b| is_wait(a) && is_wait(b)).map(|run| {
+        let counters = run.iter().flat_map(|it| it.split('_')).filter(|it| it.ends_with("CNT"));
+        if is_wait(&run[0]) {
+            format!("{:?}", counters.collect::<BTreeSet<_>>())
+        } else {
+            run[0].clone()
+        }
+    });
+    joined.collect()
 }

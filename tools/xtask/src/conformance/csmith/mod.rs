@@ -17,7 +17,7 @@ use wavelift_emulator::{Arg, FaultKind, Launch};
 use super::Report;
 use crate::context::{Context, Result, Run, checkout, ensure};
 
-const GPUS: [&str; 4] = ["gfx900", "gfx90a", "gfx942", "gfx1100"];
+const GPUS: [&str; 7] = ["gfx900", "gfx90a", "gfx942", "gfx1100", "gfx950", "gfx1030", "gfx1201"];
 const SLICE: u64 = 60;
 const WHOLE: u64 = 1000;
 /// Many programs never end.

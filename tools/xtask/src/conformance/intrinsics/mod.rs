@@ -18,7 +18,7 @@ use super::Report;
 use crate::context::{Context, Result, Run, checkout, ensure, matches};
 use probe::Probe;
 
-const GPUS: [&str; 4] = ["gfx900", "gfx90a", "gfx942", "gfx1100"];
+const GPUS: [&str; 7] = ["gfx900", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1201"];
 const HEADING: &str = "## Intrinsics that are not compiled";
 
 struct Refusal<'a> {
@@ -33,9 +33,10 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
     intrinsics.retain(|it| cx.selection.has_kernel(&it.name));
     let probes: Vec<Probe> = intrinsics.iter().flat_map(Probe::all_of).collect();
     let pairs = probes.iter().flat_map(|it| gpus.iter().map(move |gpu| (it, *gpu)));
-    // gfx942 has no image instructions, though llc writes them.
-    let pairs: Vec<_> =
-        pairs.filter(|(it, gpu)| !(it.is_of_images() && *gpu == "gfx942")).collect();
+    // CDNA 3 and 4 have no image instructions, though llc writes them.
+    let pairs: Vec<_> = pairs
+        .filter(|(it, gpu)| !(it.is_of_images() && matches!(*gpu, "gfx942" | "gfx950")))
+        .collect();
     let answers: Vec<_> = pairs.par_iter().map(|(probe, gpu)| refusal(probe, gpu)).collect();
 
     let mut faults = BTreeMap::<&str, Vec<String>>::new();

@@ -14,8 +14,18 @@ use super::{Function, compile, functions};
 use crate::conformance::Report;
 use crate::context::{Context, Result, Run, ensure};
 
-const TARGETS: [(&str, &str); 5] =
-    [("gfx900", ""), ("gfx90a", ""), ("gfx942", ""), ("gfx1100", ""), ("gfx1100", "+cumode")];
+const TARGETS: [(&str, &str); 10] = [
+    ("gfx900", ""),
+    ("gfx90a", ""),
+    ("gfx942", ""),
+    ("gfx1100", ""),
+    ("gfx1100", "+cumode"),
+    ("gfx950", ""),
+    ("gfx1030", ""),
+    ("gfx1030", "+cumode"),
+    ("gfx1201", ""),
+    ("gfx1201", "+cumode"),
+];
 const SCOPES: [&str; 6] = ["", "agent", "workgroup", "wavefront", "one-as", "workgroup-one-as"];
 /// What is outstanding before the operation: nothing, or stores to memory and to LDS.
 const BEFORE: [&str; 2] =

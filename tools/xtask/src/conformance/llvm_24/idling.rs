@@ -3,11 +3,12 @@
 use std::fmt;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use wavelift_amdgpu::Target;
 use wavelift_amdgpu::hazards::{
     CdnaStates, Dependencies, Dependency, Hazards, SoftClause, WaitStates,
 };
-use wavelift_amdgpu::isa::{Flags, MachineInst, Op};
+use wavelift_amdgpu::isa::{Flags, MachineInst, Modifiers, Op, Operand};
+use wavelift_amdgpu::{Feature, Target};
+use wavelift_mir::PhysReg;
 
 use super::{Function, functions};
 use crate::context::Result;
@@ -15,6 +16,8 @@ use crate::context::Result;
 /// The fields of `s_waitcnt_depctr` for VGPRs and for scalar registers. Each waits when it is zero.
 const VA_VDST: i64 = 0xf000;
 const SCALAR_FIELDS: [i64; 3] = [0x0e00, 0x0002, 0x0001];
+
+const TRAP_REGISTERS: [PhysReg; 3] = [PhysReg::TTMP7, PhysReg::TTMP8, PhysReg::TTMP9];
 
 /// How many were judged, which shows that the check judged some.
 #[derive(Default)]
@@ -45,6 +48,15 @@ struct Open {
 impl Open {
     fn issue(&mut self, inst: &MachineInst, target: &Target) {
         if target.generation().hazards.contains(Hazards::DEPENDENCIES) {
+            // LLVM takes a trap register for `s0`, and then waits for each write of that.
+            if inst.op.encoding().is_valu() && inst.reads().any(|reg| TRAP_REGISTERS.contains(&reg))
+            {
+                let [to, from] = [PhysReg::vgpr(0, 1), PhysReg::sgpr(0, 1)].map(Operand::from);
+                self.dependencies.issue(
+                    &MachineInst::new(Op::V_MOV_B32, Modifiers::NONE, &[to], &[from]),
+                    target,
+                );
+            }
             self.dependencies.issue(inst, target);
             if inst.op.has(Flags::CALL) {
                 self.dependencies = Dependencies::after_other_code(target);
@@ -106,7 +118,7 @@ pub(super) fn audit(object: &[u8], target: &Target, tally: &Tally) -> Result {
 
 fn audit_one(function: &Function, target: &Target, tally: &Tally) -> Result {
     let insts = &function.insts;
-    for (index, open) in before_each(insts, target).iter().enumerate() {
+    for (index, open) in before_each(function, target).iter().enumerate() {
         let (offset, inst) = &insts[index];
         // Code that is never reached is padding.
         let Some(open) = open.as_ref().filter(|_| is_idle(inst.op)) else { continue };
@@ -154,13 +166,13 @@ fn is_in_spill(insts: &[(u64, MachineInst)], index: usize) -> bool {
         || after.next().and_then(moved) == Some((op, unit + 1))
 }
 
-/// On RDNA, LLVM has nops before a loop so that it starts a cache line.
+/// LLVM has nops before a loop, so that it starts a cache line on RDNA, and half of one on gfx950.
 fn aligns_loop(insts: &[(u64, MachineInst)], index: usize, target: &Target) -> bool {
-    const LINE: u64 = 64;
+    let line = if target.has(Feature::LongMatrixHazards) { 32 } else { 64 };
     let after = insts[index..].iter().find(|it| it.1.op != Op::S_NOP).map_or(0, |it| it.0);
-    !target.generation().hazards.contains(Hazards::WAIT_STATES)
+    (line == 32 || !target.generation().hazards.contains(Hazards::WAIT_STATES))
         && insts[index].1.op == Op::S_NOP
-        && after.is_multiple_of(LINE)
+        && after.is_multiple_of(line)
         && insts[index..].iter().any(|it| destination(it) == Some(after))
 }
 
@@ -170,10 +182,16 @@ fn destination((offset, inst): &(u64, MachineInst)) -> Option<u64> {
 }
 
 /// The state before each instruction that the function's entry reaches.
-fn before_each(insts: &[(u64, MachineInst)], target: &Target) -> Vec<Option<Open>> {
+fn before_each(function: &Function, target: &Target) -> Vec<Option<Open>> {
+    let insts = &function.insts;
     let mut before = vec![None; insts.len()];
     let mut work = std::collections::BTreeSet::from([0]);
-    before[0] = Some(Open::default());
+    let dependencies = if function.is_kernel {
+        Dependencies::default()
+    } else {
+        Dependencies::after_other_code(target)
+    };
+    before[0] = Some(Open { dependencies, ..Open::default() });
     while let Some(index) = work.pop_first() {
         let (inst, mut open) = (&insts[index].1, before[index].clone().unwrap_or_default());
         open.issue(inst, target);

@@ -27,9 +27,6 @@ const RANDOM_SEEDS: u64 = 36;
 const STILL_BROKEN: [&str; 4] =
     ["VGPRs of one parity", "a replay of it", "transcendental result", "overlaps its addend"];
 
-/// `s_mov_b32` from `m0` to `ttmp2` and back, in LLVM's trap on RDNA 3. We decode no `ttmp`.
-const SAVES_OF_M0: [u32; 2] = [0xbeee_007d, 0xbefd_006e];
-
 pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
     let step = if cx.selection.wants_all_inputs() { 1 } else { SLICE };
     let kernels = corpus::kernels(cx)?.into_iter().filter(|kernel| kernel.path == kernel.peer);
@@ -102,6 +99,7 @@ fn compile(source: &str, gpu: &str, features: &str) -> Result<Vec<u8>> {
 /// A function of a code object.
 struct Function {
     name: String,
+    is_kernel: bool,
     /// Each with its offset in the function.
     insts: Vec<(u64, MachineInst)>,
 }
@@ -111,16 +109,13 @@ fn functions(object: &[u8], target: &Target) -> Result<Vec<Function>> {
     let decode = |name: &String, code: &[u8]| {
         let (mut insts, mut offset) = (Vec::new(), 0);
         while offset < code.len() {
-            if SAVES_OF_M0.iter().any(|word| code[offset..].starts_with(&word.to_le_bytes())) {
-                offset += 4;
-                continue;
-            }
             let (inst, bytes) = isa::decode(&code[offset..], target)
                 .map_err(|error| format!("{name}+{offset:#x}: {error}"))?;
             insts.push((offset as u64, inst));
             offset += bytes;
         }
-        Ok(Function { name: name.clone(), insts })
+        let is_kernel = object.kernels.iter().any(|it| it.metadata.name == *name);
+        Ok(Function { name: name.clone(), is_kernel, insts })
     };
     let symbols = object.symbols.iter().filter(|symbol| symbol.is_function);
     symbols

@@ -20,7 +20,7 @@ use super::Report;
 use crate::context::{Context, Result, Run, installed, stem};
 use header::{Header, Test};
 
-const GPUS: [&str; 3] = ["gfx900", "gfx942", "gfx1100"];
+const GPUS: [&str; 6] = ["gfx900", "gfx942", "gfx1100", "gfx950", "gfx1030", "gfx1201"];
 /// The slice has one program in so many.
 const SLICE: usize = 3;
 

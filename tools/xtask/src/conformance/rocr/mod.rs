@@ -36,10 +36,23 @@ define amdgpu_kernel void @k(ptr %function) {
   ret void
 }";
 
+/// The targets that are newer than this runtime.
+const UNKNOWN: [&str; 4] = ["gfx950", "gfx1153", "gfx9-4-generic", "gfx12-generic"];
+
+/// The GPU that each generic target's object is loaded on.
+const MEMBERS: [(&str, &str); 5] = [
+    ("gfx9-generic", "gfx906"),
+    ("gfx9-4-generic", "gfx942"),
+    ("gfx10-3-generic", "gfx1031"),
+    ("gfx11-generic", "gfx1151"),
+    ("gfx12-generic", "gfx1201"),
+];
+
 pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
     let loader = &build_loader(cx)?;
     let step = if cx.selection.wants_all_inputs() { 1 } else { SLICE };
-    let kernels: Vec<Kernel> = corpus::kernels(cx)?.into_iter().step_by(step).collect();
+    let kernels = corpus::kernels(cx)?.into_iter().filter(|it| !UNKNOWN.contains(&it.gpu.as_str()));
+    let kernels: Vec<Kernel> = kernels.step_by(step).collect();
     cx.wavelift()?;
     let of_corpus = |it: &Kernel| load(cx, loader, &it.gpu, &it.compile(cx, &[], "kernel.hsaco")?);
     report.each(&kernels, Kernel::to_string, of_corpus);
@@ -53,19 +66,26 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
         )
     };
     let gpus = cx.selection.gpus_or(&Target::known_gpus().collect::<Vec<_>>());
-    let builds: Vec<_> = gpus.iter().flat_map(|&gpu| [4, 5, 6].map(|it| (gpu, it))).collect();
+    let member = |gpu| MEMBERS.iter().find(|it| it.0 == gpu).map(|it| it.1);
+    let first_version = |gpu: &str| if gpu.ends_with("generic") { 6 } else { 4 };
+    let builds: Vec<_> =
+        gpus.iter().flat_map(|&gpu| (first_version(gpu)..=6).map(move |it| (gpu, it))).collect();
     report.each(
         &builds,
         |(gpu, version)| format!("version {version} for {gpu}"),
         |&(gpu, version)| {
-            [RELOCATED, &arguments]
-                .iter()
-                .try_for_each(|it| load(cx, loader, gpu, &compile(it, gpu, version)?))
+            [RELOCATED, &arguments].iter().try_for_each(|it| {
+                let loaded =
+                    load(cx, loader, member(gpu).unwrap_or(gpu), &compile(it, gpu, version)?);
+                match UNKNOWN.contains(&gpu) {
+                    true => ensure(loaded.is_err(), "the runtime knows this GPU now"),
+                    false => loaded,
+                }
+            })
         },
     );
 
-    let other = if gpus[0] == "gfx942" { "gfx900" } else { "gfx942" };
-    let refusal = load(cx, loader, other, &compile(RELOCATED, gpus[0], 6)?);
+    let refusal = load(cx, loader, "gfx942", &compile(RELOCATED, "gfx900", 6)?);
     let is_refused =
         refusal.is_err_and(|error| error.to_string().contains("INCOMPATIBLE_ARGUMENTS"));
     report.case("an object for another GPU", ensure(is_refused, "the runtime does not refuse it"));
