@@ -13,19 +13,22 @@ use super::repack;
 /// The function attribute that holds the choice.
 const PRELOADED: &str = "kernarg-preloaded-dwords";
 const MOST_DWORDS: u32 = 14;
+/// The buffer resource, and the base of flat scratch.
+const SCRATCH_SGPRS: u32 = 4 + 2;
 
-/// Settles how many dwords are preloaded. Without architected scratch none are: the user SGPRs that
-/// scratch takes are not known before registers are assigned.
+/// Settles how many dwords are preloaded. Whether scratch takes user SGPRs is not known before
+/// registers are assigned, so they are kept free for it.
 pub(crate) fn choose(kernel: &mut Function, target: &Target) -> u32 {
     let wanted = |param: &wavelift_mir::Param| {
         let has = |name| param.attributes.has(name);
         has("inreg") && !has("byref") && !has("aggregate")
     };
-    if !target.has(Feature::KernargPreload) || !target.has(Feature::ArchitectedFlatScratch) {
+    if !target.has(Feature::KernargPreload) {
         return 0;
     }
     kernel.attributes.set(PRELOADED, "0");
-    let room = initial_state(kernel, target).spare_user_sgprs();
+    let kept = if super::scratch::uses_resource(target) { SCRATCH_SGPRS } else { 0 };
+    let room = initial_state(kernel, target).spare_user_sgprs().saturating_sub(kept);
     let ends =
         offsets(kernel).map_while(|(param, offset)| wanted(param).then_some(offset + param.size));
     let count = ends.map(|end| end.div_ceil(4)).take_while(|&end| end <= room).last().unwrap_or(0);

@@ -347,3 +347,28 @@ fn preloaded_arguments_arrive_with_any_firmware() {
         }
     }
 }
+
+#[test]
+fn preloaded_arguments_leave_room_for_scratch_on_gfx90a() {
+    let source = "define amdgpu_kernel void @k(ptr addrspace(1) inreg %out, i32 inreg %a, <8 x i32> inreg %beyond) {
+        %slot = alloca i32, addrspace(5)
+        %flat = addrspacecast ptr addrspace(5) %slot to ptr
+        store volatile i32 %a, ptr %flat
+        %again = load volatile i32, ptr addrspace(5) %slot
+        %last = extractelement <8 x i32> %beyond, i32 7
+        %sum = add i32 %again, %last
+        store i32 %sum, ptr addrspace(1) %out
+        ret void
+    }";
+    assert!(assembly(Machine::GFX90A, source).contains("preload_length 3\n"));
+    let vector = Arg::Value((10u32..18).flat_map(u32::to_le_bytes).collect());
+    for (preload, optimize) in [(true, true), (true, false), (false, true)] {
+        let mut launch =
+            Launch::new([1; 3], [1; 3], [Arg::buffer(&[0u32]), Arg::value(5u32), vector.clone()]);
+        launch.preload = preload;
+        assert_eq!(
+            Machine::GFX90A.execute(source, optimize, &launch).unwrap().buffer::<u32>(0),
+            [22]
+        );
+    }
+}
