@@ -263,7 +263,7 @@ impl Next<'_> {
             MatrixUnit::Single => passes,
             MatrixUnit::Xdl => {
                 let is_longer =
-                    passes > 2 || self.inst.op.matrix_unit(self.target) != MatrixUnit::Xdl;
+                    passes > 2 || self.inst.op.matrix_unit(self.target) == MatrixUnit::Xdl;
                 passes
                     + u8::from(self.target.has(Feature::LateAddendHazard) || self.is_double())
                     + self.longer() * u8::from(is_longer)
@@ -282,8 +282,8 @@ fn writes_in_parts(inst: &MachineInst) -> bool {
             false
         }
         Encoding::Vop3p => modifiers.op_sel_hi() & 1 != 0,
-        // A pair of 4-bit floats is late even in the first byte.
-        _ if op.has(Flags::DEF_BYTE) && op.name().contains("PK_FP4") => true,
+        // A pair of 4-bit floats that is rounded at random is late even in the first byte.
+        _ if op.has(Flags::DEF_BYTE) && op.name().contains("SR_PK_FP4") => true,
         _ if op.has(Flags::EIGHT_BIT) => modifiers.op_sel() >> 2 != 0,
         _ => modifiers.op_sel() & 8 != 0,
     }

@@ -62,10 +62,10 @@ pub(crate) fn request_scratch(function: &mut Function, target: &Target) {
     let live_ins = function.insts(function.entry())[0];
     for def in function.defs_mut(live_ins) {
         if let Operand::Fixed(_, place) = def
-            && let Some((input, _)) = before.iter().find(|(_, old)| old == place)
+            && let Some((input, old)) = before.iter().find(|(_, old)| old.overlaps(*place))
             && let Some(&(_, new)) = after.iter().find(|(other, _)| other == input)
         {
-            *place = new;
+            *place = new.part((place.index() - old.index()) as u8, place.dwords());
         }
     }
 }

@@ -371,4 +371,22 @@ fn preloaded_arguments_leave_room_for_scratch_on_gfx90a() {
             [22]
         );
     }
+
+    // Here only the allocator finds that the kernel needs scratch.
+    let spills = "define amdgpu_kernel void @k(ptr addrspace(1) inreg %out, i32 inreg %a) #0 {
+        %lane = call i32 @llvm.amdgcn.workitem.id.x()
+        %own = getelementptr <128 x i32>, ptr addrspace(1) %out, i32 %lane
+        %all = load volatile <128 x i32>, ptr addrspace(1) %own
+        %more = insertelement <128 x i32> %all, i32 %a, i32 127
+        store volatile <128 x i32> %more, ptr addrspace(1) %own
+        ret void
+    }
+    attributes #0 = { \"amdgpu-num-vgpr\"=\"16\" }";
+    let text = assembly(Machine::GFX90A, spills);
+    assert!(text.contains("preload_length 3\n") && text.contains("buffer_store_dword"), "{text}");
+    let launch = Launch::new([1; 3], [1; 3], [Arg::buffer(&[1u32; 128]), Arg::value(5u32)]);
+    assert_eq!(
+        Machine::GFX90A.execute(spills, true, &launch).unwrap().buffer::<u32>(0)[126..],
+        [1, 5]
+    );
 }

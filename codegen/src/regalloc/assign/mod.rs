@@ -147,7 +147,7 @@ impl<'a> Assigner<'a> {
                 }
             }
         }
-        let mut free = !self.occupied | dying;
+        let (mut free, mut written) = (!self.occupied | dying, Bits::EMPTY);
         if !(*demand.clobbers & !free).is_empty() {
             return false;
         }
@@ -159,7 +159,8 @@ impl<'a> Assigner<'a> {
             };
             let base = match want.fixed.or(tied) {
                 Some(base)
-                    if (Bits::run(base, want.group.len()) & !(free & !barred | dying))
+                    if (Bits::run(base, want.group.len())
+                        & !(free & !barred | dying & !written))
                         .is_empty() =>
                 {
                     base
@@ -171,10 +172,8 @@ impl<'a> Assigner<'a> {
                     None => return false,
                 },
             };
-            for reg in base..base + want.group.len() as Index {
-                free.remove(reg);
-                dying.remove(reg);
-            }
+            written = written | Bits::run(base, want.group.len());
+            free = free & !written;
             self.plan.operands.push(base);
         }
         dying.for_each(|reg| self.release(reg));
