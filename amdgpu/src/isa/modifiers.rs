@@ -105,7 +105,7 @@ impl Modifiers {
         self.0 & !Field::TAG.mask()
     }
 
-    pub(super) fn from_untagged(bits: u64, op: Op) -> Self {
+    pub fn from_untagged(bits: u64, op: Op) -> Self {
         Self(bits).tagged(Self::tag_of(op))
     }
 

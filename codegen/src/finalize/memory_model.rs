@@ -121,7 +121,11 @@ impl Model<'_> {
         let mut needs = Needs::NOTHING;
         if access.volatile {
             // The wait puts volatile accesses in one order that is visible outside the program.
-            needs.after = Wait::for_all(own, self.target);
+            let loads = &[Event::VectorLoad, Event::Sample];
+            needs.after = Wait::for_all(
+                if is_store || inst.defs.is_empty() { own } else { loads },
+                self.target,
+            );
             needs.bits = self.caches.volatile[usize::from(is_store)];
         }
         // Without a field for hints, the same bits would say both.

@@ -34,7 +34,7 @@ use wavelift_mir::{AddressSpace, Block, Cfg, Function, MemAccess, PhysReg, PhysS
 use super::marks::Marks;
 use super::{Change, Pending, Plan, insert_where_needed};
 use crate::pass::{Context, PassResult};
-use crate::shared::code::{Code, concerns_marks};
+use crate::shared::code::Code;
 
 /// A wait joins one that is at most this many instructions earlier. That gives up a few cycles of
 /// overlap at worst, and always saves issuing it.
@@ -113,8 +113,10 @@ impl Planner<'_> {
         };
         for (index, item) in code.of(block).enumerate() {
             let (inst, op) = (item.inst(), item.inst().op);
-            if let Some(origin) =
-                item.origin.expand().filter(|&it| item.is_pseudo && concerns_marks(function, it))
+            if let Some(origin) = item
+                .origin
+                .expand()
+                .filter(|&it| item.is_pseudo && function.intrinsic(it).is_some())
             {
                 match function.sources(origin).last().and_then(|newer| newer.imm()) {
                     Some(newer) => wait = wait.join(self.outstanding.reach_mark(newer as usize)),

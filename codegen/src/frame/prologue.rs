@@ -4,7 +4,7 @@
 //! Requires physical registers. Afterwards `Function::frame` is final. It walks no CFG.
 
 use crate::pass::{Context, PassResult};
-use crate::shared::code::concerns_marks;
+
 use crate::shared::frame::{calls, clobbers_of_call, has_calls, reserved_vgprs};
 use crate::shared::launch::initial_state;
 use crate::shared::machine::Emit;
@@ -130,7 +130,7 @@ impl Writer<'_> {
             Opcode::CallFixed => self.call(inst),
             Opcode::PcRelative => self.pc_relative(inst),
             // These only kept the scheduler from moving things.
-            Opcode::Intrinsic if !concerns_marks(function, inst) => {}
+            Opcode::Intrinsic if !function.awaits_last_passes(inst) => {}
             _ => self.builder.keep(inst),
         }
     }

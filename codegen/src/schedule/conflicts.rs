@@ -44,10 +44,7 @@ pub(super) fn bars_delay(function: &Function, load: Inst, later: Inst) -> bool {
 pub(super) fn only_concerns_memory(function: &Function, inst: Inst) -> bool {
     match op_of(function, inst) {
         Some(op) => op.is_barrier() || op.encoding().is_memory() && function.access(inst).is_some(),
-        None => {
-            function.opcode(inst) == Opcode::Fence
-                || crate::shared::code::concerns_marks(function, inst)
-        }
+        None => function.awaits_last_passes(inst),
     }
 }
 

@@ -8,7 +8,7 @@ use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use std::ops::{Index, IndexMut};
 use wavelift_amdgpu::Target;
 use wavelift_amdgpu::isa::{Encoded, Encoder, Illegal, MachineInst, Modifiers, Op, Operand};
-use wavelift_mir::{Block, Error, Function, Inst, Intrinsic, MemAccess, Opcode, SourceLoc};
+use wavelift_mir::{Block, Error, Function, Inst, MemAccess, SourceLoc};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Id(u32);
@@ -82,11 +82,6 @@ pub(crate) fn control(op: Op, immediate: u16) -> MachineInst {
     MachineInst::new(op, Modifiers::NONE, &[], &[Operand::Imm(immediate.into())])
 }
 
-/// Whether it sets a mark among the asynchronous loads, or waits for one.
-pub(crate) fn concerns_marks(function: &Function, inst: Inst) -> bool {
-    matches!(function.intrinsic(inst), Some(Intrinsic::AsyncMark | Intrinsic::WaitAsyncMark))
-}
-
 impl Code {
     /// Replaces the contents with a function's, and keeps the memory.
     pub fn load(&mut self, function: &Function) -> Result<(), Error> {
@@ -98,8 +93,7 @@ impl Code {
             let first = self.items.len() as u32;
             for &origin in function.insts(block) {
                 let loc = function[origin].loc;
-                let is_pseudo =
-                    function.opcode(origin) == Opcode::Fence || concerns_marks(function, origin);
+                let is_pseudo = function.awaits_last_passes(origin);
                 let inst = match MachineInst::from_mir(function, origin) {
                     Some(inst) => inst,
                     None if is_pseudo => control(Op::S_NOP, 0),

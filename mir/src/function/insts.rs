@@ -60,6 +60,13 @@ impl Function {
         inst
     }
 
+    /// A fence, a mark among asynchronous loads or a wait for one: the generic instructions that
+    /// outlast register allocation.
+    pub fn awaits_last_passes(&self, inst: Inst) -> bool {
+        self.opcode(inst) == Opcode::Fence
+            || matches!(self.intrinsic(inst), Some(Intrinsic::AsyncMark | Intrinsic::WaitAsyncMark))
+    }
+
     /// False if it has never had this intrinsic, which lets a pass skip it without a look.
     pub fn may_use(&self, intrinsic: Intrinsic) -> bool {
         self.intrinsics[intrinsic as usize / 64] >> (intrinsic as usize % 64) & 1 != 0

@@ -32,8 +32,8 @@ fn a_nan_wins_a_minimum() {
 
 #[test]
 fn two_floats_are_rounded_to_bfloats_at_once() {
-    let statements = "x = uitofp T a to float; y = uitofp T b to float; \
-        u = insertelement <2 x float> poison, float x, T 0; v = insertelement <2 x float> u, float y, T 1; \
+    let statements = "f = uitofp T a to float; g = uitofp T b to float; \
+        u = insertelement <2 x float> poison, float f, T 0; v = insertelement <2 x float> u, float g, T 1; \
         p = fptrunc <2 x float> v to <2 x bfloat>; r = bitcast <2 x bfloat> p to T";
     fn rounded(value: u32) -> u32 {
         half::bf16::from_f32(value as f32).to_bits().into()

@@ -1,7 +1,6 @@
 //! Cross-lane operations, and values that cross divergent control flow.
 
 use crate::{BUILDS, LANES, assembly, execute};
-use wavelift_tests::Machine;
 
 /// Runs a body that defines `%r` from the lane number `%i`, only in the lanes that are not a multiple
 /// of three. `%m` is a mask made while all lanes were active. Those others must keep `1000 + i`.
@@ -30,7 +29,8 @@ fn check(body: &str, expected: impl Fn(u32) -> u32) {
         body.replace("; ", "\n")
     );
     for build in BUILDS {
-        let lanes = if build.0 == Machine::GFX1100 { 32 } else { LANES };
+        let lanes =
+            if build.0.gpu.starts_with("gfx1") && build.0.features.is_empty() { 32 } else { LANES };
         let source = source.replace("$MASK", &format!("i{lanes}"));
         let expected: Vec<u32> =
             (0..lanes).map(|i| if i % 3 == 0 { 1000 + i } else { expected(i) }).collect();

@@ -50,7 +50,7 @@ fn bytes_and_shorts_are_loaded_by_the_scalar_unit() {
         [-5 + 7, 0x0700 + 255, -256 + 1]
     );
     let text = assembly(GPU, source);
-    assert!(text.contains("s_load_i16") && text.contains("s_load_u8"), "{text}");
+    assert!(text.contains("s_load_u16") && text.contains("s_load_u8"), "{text}");
 }
 
 #[test]

@@ -27,7 +27,9 @@ pub fn verify(function: &Function, target: &Target) -> Result<(), Error> {
             (Opcode::Target(index), None) => {
                 return Err(fault(format!("there is no opcode {index}")));
             }
-            (opcode, None) if function.stage == Stage::Allocated && opcode != Opcode::Fence => {
+            (opcode, None)
+                if function.stage == Stage::Allocated && !function.awaits_last_passes(inst) =>
+            {
                 return Err(fault(format!("{} is left after allocation", opcode.name())));
             }
             _ => {}
@@ -102,13 +104,15 @@ impl<'a> StandIns<'a> {
             };
             self.operand(operand, *ty?)
         })?;
-        if let (Some(tied), Some(&Operand::Reg(def))) =
-            (op.tied_source(lowered.modifiers), lowered.defs.first())
-            && function.sources(inst).get(tied).is_some_and(|source| source.reg().is_some())
-            && let Some(Operand::Reg(source)) = lowered.sources.get_mut(tied)
-            && (source.dwords(), source.is_vgpr()) == (def.dwords(), def.is_vgpr())
-        {
-            *source = def;
+        for (index, def) in lowered.defs.iter().enumerate() {
+            if let (Some(tied), &Operand::Reg(def)) =
+                (op.source_tied_to(index, lowered.modifiers), def)
+                && function.sources(inst).get(tied).is_some_and(|source| source.reg().is_some())
+                && let Some(Operand::Reg(source)) = lowered.sources.get_mut(tied)
+                && (source.dwords(), source.is_vgpr()) == (def.dwords(), def.is_vgpr())
+            {
+                *source = def;
+            }
         }
         // The allocator chooses the class of an accumulator.
         if op.has(Flags::MFMA) && function.stage == Stage::Selected {

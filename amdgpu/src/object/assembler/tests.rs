@@ -175,7 +175,7 @@ fn a_fault_has_a_place_and_a_cause() {
         ("^.macro m", "the directive `.macro` is not supported"),
         ("s_nop 0\n ^s_frob s0", "s_frob is not a known instruction"),
         ("^v_nop_e64", "no E64 form"),
-        ("s_mov_b32 ^ttmp2, m0", "trap handler"),
+        ("s_mov_b32 ^ttmp3, m0", "trap handler"),
         ("a:\n^a:", "`a` is already defined"),
         ("s_branch ^.Lnowhere", "`.Lnowhere` is undefined"),
         ("s_branch ^nowhere", "`nowhere` is undefined"),

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use wavelift_amdgpu::isa::Modifiers;
+use wavelift_amdgpu::isa::{Modifiers, Op};
 use wavelift_amdgpu::{Feature, Mode, Target};
 
 use super::Report;
@@ -134,7 +134,8 @@ fn memory_steps(function: &[Instruction], scoped: bool) -> Vec<String> {
             _ if inst.name == "S_WAIT_BVHCNT_soft" => return None,
             _ if inst.name.starts_with("S_WAIT_") => inst.name.to_owned(),
             _ if let Some(name) = inst.name.strip_suffix("_verbatim") => {
-                let modifiers = Modifiers::from_bits(from_end(0)?.parse().ok()?);
+                let modifiers =
+                    Modifiers::from_untagged(from_end(0)?.parse().ok()?, Op::from_name(name)?);
                 format!("{name} {}", modifiers.memory().cache.bits())
             }
             _ if matches!(inst.name, "GLOBAL_INV" | "GLOBAL_WB") => {

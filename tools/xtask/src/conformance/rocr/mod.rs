@@ -36,8 +36,8 @@ define amdgpu_kernel void @k(ptr %function) {
   ret void
 }";
 
-/// The targets that are newer than this runtime.
-const UNKNOWN: [&str; 4] = ["gfx950", "gfx1153", "gfx9-4-generic", "gfx12-generic"];
+/// The GPUs that are newer than this runtime. It knows no generic target either.
+const UNKNOWN: [&str; 2] = ["gfx950", "gfx1153"];
 
 /// The GPU that each generic target's object is loaded on.
 const MEMBERS: [(&str, &str); 5] = [
@@ -47,6 +47,9 @@ const MEMBERS: [(&str, &str); 5] = [
     ("gfx11-generic", "gfx1151"),
     ("gfx12-generic", "gfx1201"),
 ];
+
+const LEAST: &str =
+    "target triple = \"amdgcn-amd-amdhsa\"\ndefine amdgpu_kernel void @k() { ret void }";
 
 pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
     let loader = &build_loader(cx)?;
@@ -77,10 +80,15 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
             [RELOCATED, &arguments].iter().try_for_each(|it| {
                 let loaded =
                     load(cx, loader, member(gpu).unwrap_or(gpu), &compile(it, gpu, version)?);
-                match UNKNOWN.contains(&gpu) {
-                    true => ensure(loaded.is_err(), "the runtime knows this GPU now"),
-                    false => loaded,
+                if loaded.is_ok() || !UNKNOWN.contains(&gpu) && member(gpu).is_none() {
+                    return loaded;
                 }
+                let flags = [format!("--mcpu={gpu}"), "-filetype=obj".into()];
+                let (object, linked) = (cx.temp("llc.o"), cx.temp("llc.hsaco"));
+                fs::write(&object, cx.llc_output(LEAST.as_bytes(), &flags)?)?;
+                cx.llvm("ld.lld").arg("-shared").arg(object).arg("-o").arg(&linked).checked()?;
+                let theirs = load(cx, loader, member(gpu).unwrap_or(gpu), &fs::read(linked)?);
+                ensure(theirs.is_err(), "the runtime takes llc's object, and not ours")
             })
         },
     );
