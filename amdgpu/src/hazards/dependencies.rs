@@ -268,6 +268,7 @@ impl Dependencies {
         for reg in inst.reads().filter_map(as_watched) {
             match encoding.is_valu() {
                 true => self.masks.insert(PhysReg::from_unit(reg.unit() & !1, 2)),
+                false if !self.masks.overlaps(reg) => {}
                 // The scalar ALU waits for the vector ALU's writes.
                 false => self.wait(if reg == PhysReg::VCC { !VA_VCC } else { !VA_SDST }),
             }
