@@ -1,6 +1,7 @@
 //! The choices that a compilation is made under.
 
 use cranelift_entity::SecondaryMap;
+use wavelift_amdgpu::Feature;
 use wavelift_amdgpu::Target;
 use wavelift_amdgpu::abi::CodeObjectVersion;
 use wavelift_mir::{Error, Function, SourceLoc, Symbol, Workers};
@@ -47,7 +48,7 @@ impl Options {
 
     pub(crate) fn version(&self) -> Result<CodeObjectVersion, Error> {
         let number = self.code_object_version;
-        if number < 6 && self.target.has(wavelift_amdgpu::Feature::Generic) {
+        if number < 6 && self.target.has(Feature::Generic) {
             let what = format!("code object version {number} for a generic target, which needs 6,");
             return Err(Error::unsupported(SourceLoc::UNKNOWN, what));
         }

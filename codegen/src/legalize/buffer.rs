@@ -2,6 +2,7 @@
 
 use super::value::Value;
 use super::{Legalizer, Regs};
+use wavelift_amdgpu::Feature;
 use wavelift_mir::{BufferOperands, Error, Flags, Inst, MemAccess, Opcode, Operand, Reg, Type};
 
 /// What a fat pointer has besides its offset.
@@ -125,7 +126,7 @@ impl Legalizer<'_> {
     fn has_buffer_atomic(&self, inst: Inst, result: Reg) -> bool {
         let (data, ty) = (self.function()[inst], self.ty(result));
         let has_format = !data.flags.contains(Flags::BFLOAT)
-            || self.context.target.has(wavelift_amdgpu::Feature::BufferAtomicBf16);
+            || self.context.target.has(Feature::BufferAtomicBf16);
         let is_pair = ty == Type::S16.with_lanes(2) && has_format;
         match data.opcode {
             Opcode::BufferSwap | Opcode::BufferCmpSwap => true,

@@ -3,6 +3,7 @@
 use super::divide::power_of_two;
 use super::value::{Value, extension};
 use super::{Legalizer, S16, S32, S64};
+use wavelift_amdgpu::Feature;
 use wavelift_mir::Opcode::{self, *};
 use wavelift_mir::{Error, Flags, Intrinsic, Predicate, Reg, Type};
 
@@ -56,13 +57,9 @@ impl Legalizer<'_> {
     }
 
     fn round_to_bfloat(&mut self, flags: Flags, single: Reg) -> Reg {
-        if self.context.target.has(wavelift_amdgpu::Feature::Bf16Conversions) {
+        if self.context.target.has(Feature::Bf16Conversions) {
             let zero = self.imm32(0);
-            return self.builder.intrinsic(
-                wavelift_mir::Intrinsic::CvtPkBf16,
-                S32,
-                &[single, zero],
-            );
+            return self.builder.intrinsic(Intrinsic::CvtPkBf16, S32, &[single, zero]);
         }
         let kept = self.op_imm(LShr, single, 16);
         let odd = self.op_imm(And, kept, 1);

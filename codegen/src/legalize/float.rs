@@ -1,5 +1,6 @@
 //! Float operations that are legal on each element, or a few instructions away from it.
 
+use super::legal::has_strict_extrema;
 use super::value::Value;
 use super::{Legalizer, Regs, S1, S16, S32};
 use wavelift_amdgpu::Feature;
@@ -165,7 +166,7 @@ impl Legalizer<'_> {
             let [a, b] = [a, b].map(|operand| self.unary(FCanonicalize, operand));
             return self.op(plain, a, b);
         }
-        if super::legal::has_strict_extrema(self.ty(a), self.context.target) {
+        if has_strict_extrema(self.ty(a), self.context.target) {
             return self.op(opcode, a, b);
         }
         let result = self.op(plain, a, b);

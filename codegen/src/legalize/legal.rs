@@ -3,6 +3,7 @@
 use super::{S1, S16, S32, S64};
 use crate::shared::overlap::is_unchanging;
 use crate::shared::widths::has_access;
+use wavelift_amdgpu::isa::Op;
 use wavelift_amdgpu::{Feature, Target};
 use wavelift_mir::{
     AddressSpace, BufferOperands, Cfg, Error, Flags, Function, Inst, Intrinsic, MemAccess, Opcode,
@@ -204,7 +205,7 @@ fn float_atomic_needs(opcode: Opcode, flags: Flags, access: &MemAccess) -> Optio
 pub(super) fn has_strict_extrema(ty: Type, target: &Target) -> bool {
     match ty {
         S32 => target.has(Feature::Minimum3),
-        S16 | S64 => wavelift_amdgpu::isa::Op::V_MINIMUM_F64.exists(target),
+        S16 | S64 => Op::V_MINIMUM_F64.exists(target),
         _ => false,
     }
 }

@@ -8,6 +8,7 @@
 use crate::pass::{Context, PassResult};
 use crate::trace::Reason;
 use cranelift_entity::SecondaryMap;
+use wavelift_amdgpu::isa::Op;
 use wavelift_amdgpu::{Constraint, Target};
 use wavelift_analysis::{Changed, Cycles, KnownBits, Uniformity};
 use wavelift_mir::{
@@ -242,9 +243,8 @@ pub(super) fn load_obstacle(
     place: Option<u32>,
     target: &Target,
 ) -> Option<Reason> {
-    let is_own_load = access.bytes < 4
-        && access.align >= access.bytes
-        && wavelift_amdgpu::isa::Op::S_LOAD_UBYTE.exists(target);
+    let is_own_load =
+        access.bytes < 4 && access.align >= access.bytes && Op::S_LOAD_UBYTE.exists(target);
     let invariant = access.invariant || access.space == AddressSpace::CONSTANT;
     Some(if !matches!(access.space, AddressSpace::GLOBAL | AddressSpace::CONSTANT) {
         Reason::NotGlobalMemory

@@ -56,6 +56,7 @@ use matching::Usage;
 use smallvec::SmallVec;
 use std::rc::Rc;
 use value::{Dword, Value};
+use wavelift_amdgpu::Feature;
 use wavelift_amdgpu::isa::Op;
 use wavelift_analysis::{Changed, KnownBits, Uniformity, Uses};
 use wavelift_mir::{
@@ -128,7 +129,7 @@ impl<'a> Selector<'a> {
             forces_banks: context.options.stresses(crate::Stress::Divergence),
             flushes_f32: function.flushes_denormals(32),
             clamps_nans: function.attributes.get("amdgpu-dx10-clamp") != Some("false")
-                || context.target.has(wavelift_amdgpu::Feature::FixedNanModes),
+                || context.target.has(Feature::FixedNanModes),
             known: KnownBits::new(),
             uses: context.analyses.uses(function),
             usage: matching::survey(function, &context.analyses.cfg(function), &cycles),

@@ -1,6 +1,7 @@
 //! Kernel arguments that arrive in SGPRs: those marked `inreg` at the start of the list, as far as
 //! the user SGPRs reach.
 
+use super::scratch::uses_resource;
 use wavelift_amdgpu::abi::{InitialSgpr, PRELOAD_ENTRY};
 use wavelift_amdgpu::hazards::{Event, Wait};
 use wavelift_amdgpu::isa::{MachineInst, Memory, Modifiers, Op, Operand};
@@ -27,7 +28,7 @@ pub(crate) fn choose(kernel: &mut Function, target: &Target) -> u32 {
         return 0;
     }
     kernel.attributes.set(PRELOADED, "0");
-    let kept = if super::scratch::uses_resource(target) { SCRATCH_SGPRS } else { 0 };
+    let kept = if uses_resource(target) { SCRATCH_SGPRS } else { 0 };
     let room = initial_state(kernel, target).spare_user_sgprs().saturating_sub(kept);
     let ends =
         offsets(kernel).map_while(|(param, offset)| wanted(param).then_some(offset + param.size));

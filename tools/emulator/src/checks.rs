@@ -1,5 +1,6 @@
 //! The checks made before an instruction issues: waits for memory, hazards and soft clauses.
 
+use crate::counters::InFlight;
 use wavelift_amdgpu::Feature;
 use wavelift_amdgpu::abi::messages;
 use wavelift_amdgpu::hazards::{CdnaRule, CdnaStates, Counter, Event, Hazards, SoftClause, Wait};
@@ -26,7 +27,7 @@ pub(crate) fn waits(object: &CodeObject, wave: &mut Wave, inst: &MachineInst) ->
     let follows =
         Event::of(inst).filter(|_| !may_overtake).and_then(|event| event.tracking(target).queue);
     let half = loaded_half(inst).filter(|_| may_overtake);
-    let is_beside = |other: crate::counters::InFlight| {
+    let is_beside = |other: InFlight| {
         let theirs = || loaded_half(&program::decode(object, other.pc).ok()?.0);
         half.is_some_and(|half| theirs() == Some(!half))
     };

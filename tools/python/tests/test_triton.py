@@ -8,8 +8,8 @@ from triton.backends.compiler import GPUTarget
 
 import wavelift
 import wavelift.triton
-TARGETS = [("gfx942", 64), ("gfx950", 64), ("gfx1100", 32), ("gfx1201", 32)]
 
+TARGETS = [("gfx942", 64), ("gfx950", 64), ("gfx1100", 32), ("gfx1201", 32)]
 
 
 @triton.jit

@@ -1,8 +1,8 @@
 """Has Triton write a kernel's IR, and beside it Triton's own code object and the shape of the launch."""
 
 import ast
-import fnmatch
 import dataclasses
+import fnmatch
 import json
 import re
 from pathlib import Path

@@ -56,7 +56,7 @@ def compile(
 
 
 def inspect(source: str | bytes, **options: Unpack[Options]) -> Inspection:
-    """Describes the kernels of any compiler's code object, assembly or IR, with why each has a hidden argument."""
+    """Describes the kernels of any code object, assembly or IR, with why each has a hidden argument."""
     compiler, name, data = _prepare(source, options)
     return cast(Inspection, json.loads(compiler.inspect(name, data)))
 
