@@ -149,7 +149,8 @@ impl Legalizer<'_> {
         let opcode = self.function().opcode(like);
         let (inst, result) = self.buffer_instruction(opcode, &operands, access);
         if opcode == Opcode::BufferFAdd && self.ty(self.function().result(like)).is_vector() {
-            self.builder.function[inst].flags = Flags::PAIR;
+            self.builder.function[inst].flags =
+                Flags::PAIR | self.function()[like].flags & Flags::BFLOAT;
         }
         result
     }

@@ -126,3 +126,28 @@ fn a_wait_for_a_mark_leaves_later_loads_in_flight() {
         "the program's own wait is too weak"
     );
 }
+
+#[test]
+fn pairs_of_bfloats_are_added_in_a_buffer() {
+    let by_intrinsic = "call <2 x bfloat> @llvm.amdgcn.raw.ptr.buffer.atomic.fadd(<2 x bfloat> $PAIR, ptr addrspace(8) %buffer, i32 0, i32 0, i32 0)";
+    let by_pointer = "atomicrmw fadd ptr addrspace(7) %fat, <2 x bfloat> $PAIR syncscope(\"agent\") monotonic, !amdgpu.no.fine.grained.memory !{}";
+    for (machine, flags) in [(GPU, 0x2_7000), (Machine::GFX1201, 0x3102_7000)] {
+        for sum in [by_intrinsic, by_pointer] {
+            let source = format!(
+                "define amdgpu_kernel void @k(ptr addrspace(1) %out) {{
+                   %buffer = call ptr addrspace(8) @llvm.amdgcn.make.buffer.rsrc.p8.p1(ptr addrspace(1) %out, i16 0, i64 4, i32 {flags})
+                   %fat = addrspacecast ptr addrspace(8) %buffer to ptr addrspace(7)
+                   %old = {}
+                   ret void
+                 }}",
+                sum.replace("$PAIR", "<bfloat 1.0, bfloat 3.0>")
+            );
+            let outcome = run_on(machine, &source, [1, 5], &[Arg::buffer(&[0u16; 2])]);
+            assert_eq!(
+                outcome.buffer::<u16>(0),
+                [5.0, 15.0].map(|it| half::bf16::from_f32(it).to_bits()),
+                "{source}"
+            );
+        }
+    }
+}
