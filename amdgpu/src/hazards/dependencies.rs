@@ -268,8 +268,8 @@ impl Dependencies {
         for reg in inst.reads().filter_map(as_watched) {
             match encoding.is_valu() {
                 true => self.masks.insert(PhysReg::from_unit(reg.unit() & !1, 2)),
-                false if !self.masks.overlaps(reg) => {}
-                // The scalar ALU waits for the vector ALU's writes.
+                // The scalar ALU waits for the vector ALU's writes. LLVM counts on that only for a pair
+                // that may be watched, which the hardware cannot tell from one that is not.
                 false => self.wait(if reg == PhysReg::VCC { !VA_VCC } else { !VA_SDST }),
             }
         }
