@@ -138,6 +138,9 @@ impl MachineInst {
         let is_foreign = if has_shapes { image.layered } else { image.shape != ImageShape::Line };
         if !has_channels
             || is_foreign
+            || image.unnormalized
+                && target.has(Feature::ImageAddressFields)
+                && !op.has(Flags::SAMPLES)
             || image.halves && (op.has(Flags::ATOMIC) || op == Op::IMAGE_GET_RESINFO)
         {
             return Err(Illegal::Modifier);

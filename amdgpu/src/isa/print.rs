@@ -115,7 +115,7 @@ impl Assembly<'_> {
     fn half(&self, operand: Operand, bit: usize, out: &mut Formatter<'_>) -> fmt::Result {
         let named = (self.target.has(Feature::NamedHalves)
             || self.target.has(Feature::True16) && self.inst.needs_half_names())
-            && self.inst.op.half_operands() >> bit & 1 != 0
+            && self.inst.named_halves() >> bit & 1 != 0
             && operand.reg().is_some_and(|reg| reg.is_vgpr());
         word_if(named, [".l", ".h"][usize::from(self.inst.modifiers.op_sel() >> bit & 1)], out)
     }

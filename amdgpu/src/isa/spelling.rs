@@ -95,9 +95,13 @@ impl MachineInst {
     pub fn needs_half_names(&self) -> bool {
         let has_op_sel =
             self.op.has(Flags::OP_SEL) || matches!(self.op, Op::V_ADD_U16 | Op::V_SUB_U16);
-        let halves =
-            self.op.half_operands() | u8::from(self.op.has(Flags::SOURCE_WORD) && self.is_short());
-        self.op == Op::V_MOV_B16 || !has_op_sel && halves & self.modifiers.op_sel() != 0
+        self.op == Op::V_MOV_B16
+            || !has_op_sel && self.named_halves() & self.modifiers.op_sel() != 0
+    }
+
+    /// The bits of `op_sel` for the operands that can be written as a half of a VGPR.
+    pub(super) fn named_halves(&self) -> u8 {
+        self.op.half_operands() | u8::from(self.op.has(Flags::SOURCE_WORD) && self.is_short())
     }
 
     /// How many defs the text names. They are the first.

@@ -3,6 +3,7 @@
 //! The short forms want their masks in VCC, their second source in a
 //! VGPR, or their def in a source's register. Changes no result and walks no CFG.
 
+use wavelift_amdgpu::Feature;
 use wavelift_amdgpu::isa::{
     Encoder, Encoding, Form, MachineInst, Modifiers, Op, Operand, is_inline_constant,
 };
@@ -38,6 +39,8 @@ fn shorten(item: &mut Item, encoder: &mut Encoder) -> bool {
                     shorter(item.inst()).is_some_and(|short| item.replace_if_legal(short, encoder))
                 })
         }
+        // A short form has only the names of halves to say that in.
+        _ if inst.modifiers.op_sel() != 0 && !encoder.target.has(Feature::NamedHalves) => false,
         encoding if encoding.is_valu() && inst.modifiers.with_op_sel(0) == Modifiers::NONE => {
             let op = match inst.op {
                 Op::V_MAD_F32 if inst.defs.first() == inst.sources.get(2) => Op::V_MAC_F32,

@@ -173,7 +173,11 @@ impl Selector<'_> {
             Some(_) => Operand::Off,
             None => self.out.register(offset, Bank::Sgpr),
         };
-        let cache = Cache::from_bits_truncate(operands.policy as u8) & Cache::GLC;
+        let bits = match self.out.target.has(Feature::HintsAndScopes) {
+            true => Cache::all() - Cache::DLC,
+            false => self.out.target.caches().bits & (Cache::GLC | Cache::DLC),
+        };
+        let cache = Cache::from_bits_truncate(operands.policy as u8) & bits;
         let modifiers = Memory { cache, ..Memory::at(immediate.unwrap_or(0)) }.into();
         let resource = self.resource(operands);
         let loaded = self.out.access(op, modifiers, &[resource, offset], access)?;
@@ -243,6 +247,15 @@ impl Selector<'_> {
             // It passes the caches by without the bits that an atomic load needs for that.
             let bypasses = self.out.target.caches().atomic_load.iter();
             cache -= bypasses.fold(Cache::GLC, |all, it| all | it.1 & Cache::DLC);
+        }
+        if self.out.target.has(Feature::HintsAndScopes) {
+            // An atomic's scope may be met at once, and the last hint of a load means nothing.
+            let hints = Cache::GLC | Cache::SLC | Cache::DLC;
+            match op.has(isa::Flags::MAY_STORE) {
+                true if op.has(isa::Flags::ATOMIC) => cache -= Cache::DLC,
+                false if cache.contains(hints) => cache -= hints,
+                _ => {}
+            }
         }
         Memory { cache, ..modifiers.memory() }.into()
     }

@@ -20,7 +20,8 @@ impl Selector<'_> {
         let halves = function[self.inst].flags.contains(Flags::PAIR);
         let is_used = function.def_regs(self.inst).any(|result| self.uses.count(result) > 0);
         let image = Image::new(operands.channels, operands.shape, target);
-        let image = Image { unnormalized: operands.unnormalized, halves, ..image };
+        let has_bit = operands.sampler.is_some() || !target.has(Feature::ImageAddressFields);
+        let image = Image { unnormalized: operands.unnormalized && has_bit, halves, ..image };
 
         let mut sources = Operands::new();
         if !operands.data.is_empty() {

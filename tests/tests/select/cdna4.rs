@@ -151,3 +151,13 @@ fn pairs_of_bfloats_are_added_in_a_buffer() {
         }
     }
 }
+
+#[test]
+fn an_old_value_may_also_be_the_seed() {
+    // 2 and 4 are exact in four bits, as 4 and 6.
+    let statements = "r = call T @llvm.amdgcn.cvt.scalef32.sr.pk.fp4.f16(T a, <2 x half> <half 2.0, half 4.0>, T a, float 1.0, T 0)";
+    check_on::<u32>(
+        GPU,
+        &[(statements, "v_cvt_scalef32_sr_pk_fp4_f16", |a, _, _| a & !0xff | 0x64)],
+    );
+}

@@ -100,3 +100,22 @@ fn a_shuffle_crosses_the_halves_of_a_wide_wave() {
         assert_eq!(outcome.buffer::<u32>(0), (0..64).map(|lane| lane ^ 37).collect::<Vec<_>>());
     }
 }
+
+#[test]
+fn the_text_says_all_that_the_object_does() {
+    let source = "define <2 x float> @f(i32 %a, <4 x i32> inreg %buffer, <8 x i32> inreg %image) {
+        %pair = call <2 x float> @llvm.amdgcn.cvt.pk.f32.fp8(i32 %a, i1 1)
+        %far = call float @llvm.amdgcn.s.buffer.load.f32(<4 x i32> %buffer, i32 0, i32 24)
+        %texel = call float @llvm.amdgcn.image.load.1d(i32 1, i32 %a, <8 x i32> %image, i32 0, i32 7)
+        %sum = fadd float %far, %texel
+        %r = insertelement <2 x float> %pair, float %sum, i32 0
+        ret <2 x float> %r
+    }";
+    let text = assembly(GPU, source);
+    assert!(
+        text.contains("op_sel:[1,0]")
+            && text.contains("scope:SCOPE_SYS")
+            && !text.contains("unorm"),
+        "{text}"
+    );
+}

@@ -157,6 +157,16 @@ impl<'a> Assigner<'a> {
                 true => covered(demand.sources, &self.plan.operands[first..]),
                 false => Bits::EMPTY,
             };
+            let is_read_otherwise = |base| {
+                let others = demand.sources.iter().zip(&self.plan.operands[first..]).enumerate();
+                others.filter(|it| !demand.is_tied(it.0)).any(|(_, (source, &from))| {
+                    !(Bits::run(from, source.group.len()) & Bits::run(base, want.group.len()))
+                        .is_empty()
+                })
+            };
+            if want.early_clobber && tied.is_some_and(is_read_otherwise) {
+                return false;
+            }
             let base = match want.fixed.or(tied) {
                 Some(base)
                     if (Bits::run(base, want.group.len())

@@ -113,10 +113,15 @@ impl Assigner<'_> {
         for index in order {
             let want = &demand.sources[index];
             let is_tied = demand.is_tied(index);
-            // Two results that start from one value each need a copy of it.
-            let excluded = if is_tied { overwritten } else { Bits::EMPTY };
+            // Two results that start from one value each need a copy of it, and so does one that is
+            // written while another source is still read.
+            let excluded = match (is_tied, demand.has_early_clobber()) {
+                (true, true) => overwritten | shuffle.read,
+                (false, false) => Bits::EMPTY,
+                _ => overwritten,
+            };
             let in_place = self.base_in_place(want).filter(|&base| {
-                !excluded.contains(base)
+                (excluded & Bits::run(base, want.group.len())).is_empty()
                     && self.source_cost(want, base, is_tied, shuffle) == Some(0)
             });
             bases[index] = match want.fixed.or(in_place) {
