@@ -43,7 +43,7 @@ impl Op {
         let inline = || inline_code(bits, ty.value);
         match (self, index) {
             (Op::V_READLANE_B32 | Op::V_WRITELANE_B32, 1) => inline().is_none(),
-            (Op::S_BARRIER_SIGNAL, _) => !(-16..=64).contains(&bits),
+            (Op::S_BARRIER_SIGNAL, _) => !(-4..=31).contains(&bits),
             // These are 16-bit operands.
             (Op::V_ALIGNBIT_B32 | Op::V_ALIGNBYTE_B32, 2)
             | (Op::V_CVT_PK_F32_FP8 | Op::V_CVT_PK_F32_BF8, 0)

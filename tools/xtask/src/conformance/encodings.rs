@@ -193,7 +193,9 @@ fn llvm_24(target: &Target, features: &str, lines: &[Line]) -> Result<Vec<[u8; 1
                             sys.stdout.buffer.write(assemble_amdgcn(sys.stdin.read(), *sys.argv[1:]))";
     let text: String = lines.iter().map(|line| format!("{}\n.p2align 4\n", line.text)).collect();
     let mut python = Command::new(installed("venv/bin/python")?);
-    python.args(["-c", ASSEMBLE, target.name()]).arg(target.mode_features().to_string() + features);
+    python
+        .args(["-c", ASSEMBLE, target.name()])
+        .arg((target.mode_features().to_string() + features).trim_start_matches(','));
     let file = python.feed(text)?.bytes()?;
     let code =
         object::File::parse(&file[..])?.section_by_name(".text").ok_or("no code")?.data()?.to_vec();
