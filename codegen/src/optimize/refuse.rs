@@ -31,8 +31,8 @@ pub(crate) fn run(module: &mut Module, _: &Options) -> Result<(), Error> {
         check_header(function, &mut refusals);
         check_body(function, &mut refusals);
     }
-    // Only OpenMP's runtime has this function. Elsewhere clang turns its calls into writes to a buffer.
-    if !module.attributes.has("openmp")
+    // No runtime has this function: clang turns its calls into writes to a buffer.
+    if module.attributes.has("opencl.ocl.version")
         && let Some(printf) = module.find_function("printf").map(|id| &module.functions[id])
         && printf.is_declaration()
     {

@@ -6,6 +6,7 @@ use super::floats::{self, Mode};
 use super::frame::Frame;
 use super::memory::{KERNARG, LDS, SCRATCH};
 use super::{Result, Workgroup};
+use crate::float::{BFLOAT, SINGLE};
 use crate::integer::{Int, Operation};
 use crate::random::CrossLane;
 use crate::rows::each_lane;
@@ -35,6 +36,10 @@ pub(super) fn meaning(intrinsic: Intrinsic, mode: Mode, wave_size: usize) -> Opt
             Some(if differing == 0 { !0 } else { differing.leading_zeros().into() })
         }),
         PackHalves => single(|x| Some(x[1].u << 16 | x[0].u & 0xffff)),
+        CvtPkBf16 => single(|x| {
+            let [low, high] = [0, 1].map(|at| BFLOAT.round(SINGLE.value(x[at].u)));
+            Some(high << 16 | low)
+        }),
         PkFAdd => float(Opcode::FAdd),
         PkFMul => float(Opcode::FMul),
         PkFma => float(Opcode::Fma),

@@ -54,7 +54,13 @@ impl<F: Fn(&Function) -> Target> TargetSyntax for Dialect<F> {
         let pair = partner_of(modifiers).and_then(|y| rdna::spell_pair([op, y], defs, sources));
         let target = self.0(function);
         let rdna = target.has(Feature::True16).then(|| target.wave_size());
-        pair.unwrap_or_else(|| spell_one(op, modifiers, defs, sources, rdna))
+        let mut spelling = pair.unwrap_or_else(|| spell_one(op, modifiers, defs, sources, rdna));
+        // An unread carry is as wide as the wave.
+        let carry = spelling.defs.get_mut(1).filter(|it| **it == PhysReg::NULL64.into());
+        if let (Some(carry), 32) = (carry, target.wave_size()) {
+            *carry = PhysReg::NULL.into();
+        }
+        spelling
     }
 
     fn read(&self, function: &Function, spelling: &Spelling) -> Result<Reading, String> {

@@ -15,6 +15,7 @@ use crate::corpus::GPU;
 const OPTNONE: &str = "LLVM gives up on a function marked optnone";
 const ODR: &str = "a weak_odr callee can only be replaced by an equivalent one";
 const NO_TRAP: &str = "LLVM keeps the queue pointer to trap where a callee names LDS";
+const PRINTF: &str = "llc lowers printf even in a module that does not say it is OpenCL";
 const PROMOTED: &str = "llc moves an alloca to LDS, and needs ids to address it";
 
 /// The files in which some function asks for less than under LLVM, each with the reason.
@@ -27,6 +28,7 @@ const SMALLER: &[(&str, &str)] = &[
     ("hsa-metadata-from-llvm-ir-full", OPTNONE),
     ("hsa-metadata-hidden-args-v4", OPTNONE),
     ("hsa-metadata-hidden-args-v5", OPTNONE),
+    ("opencl-printf-and-hostcall", PRINTF),
     ("remove-no-kernel-id-attribute", NO_TRAP),
     ("uniform-work-group-propagate-attribute", ODR),
 ];
@@ -42,9 +44,6 @@ const BROKEN_PROMISES: &[(&str, &str)] = &[
     ("hsa-metadata-multigrid-sync-arg-v5", "test_kernel41"),
     ("hsa-metadata-queueptr-v5", "test_kernel41"),
 ];
-
-/// What code generation refuses in these files. `attributes` still compares their attributes.
-const REFUSED: &[&str] = &["OpenCL's printf before clang has lowered it"];
 
 /// What the review that `implicitarg-attributes.ll` comes from asks of it.
 const REVIEW: &str = "; NEEDS: kernel_1 hidden_hostcall_buffer hidden_multigrid_sync_arg
@@ -62,14 +61,13 @@ pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
     let outcomes: Vec<Result<Verdict>> =
         files.par_iter().map(|path| against_llvm(cx, path)).collect();
     let count = |verdict| outcomes.iter().flatten().filter(|&&found| found == verdict).count();
-    let [same, smaller, refused, no_peer] =
-        [Verdict::Same, Verdict::Smaller, Verdict::Refused, Verdict::NoPeer].map(count);
+    let [same, smaller, no_peer] = [Verdict::Same, Verdict::Smaller, Verdict::NoPeer].map(count);
     report.figure(format!(
-        "of {} files: {same} as LLVM, {smaller} smaller, {refused} refused by name, {no_peer} without a kernel from LLVM",
+        "of {} files: {same} as LLVM, {smaller} smaller, {no_peer} without a kernel from LLVM",
         files.len()
     ));
     for (path, outcome) in files.iter().zip(outcomes) {
-        if !matches!(outcome, Ok(Verdict::Refused | Verdict::NoPeer)) {
+        if !matches!(outcome, Ok(Verdict::NoPeer)) {
             report.case(stem(path), outcome.map(drop));
         }
     }
@@ -109,7 +107,6 @@ fn holds(cx: &Context, input: &Path, claims: &str) -> Result {
 enum Verdict {
     Same,
     Smaller,
-    Refused,
     /// The file has no kernel, or LLVM 22 does not compile it for this GPU.
     NoPeer,
 }
@@ -125,13 +122,7 @@ fn against_llvm(cx: &Context, input: &Path) -> Result<Verdict> {
     let version = ours.as_ref().map_or(CodeObjectVersion::V6, |object| object.version);
     let theirs = by_llvm(cx, input, version).ok().filter(|object| !object.kernels.is_empty());
     let Some(theirs) = theirs else { return Ok(Verdict::NoPeer) };
-    let refusal = |words: &&str| format!("error: {words}");
-    let ours = match ours {
-        Err(error) if REFUSED.iter().any(|words| error.to_string().contains(&refusal(words))) => {
-            return Ok(Verdict::Refused);
-        }
-        ours => ours?,
-    };
+    let ours = ours?;
     match (&compare(&ours, &theirs)?[..], SMALLER.iter().find(|row| row.0 == name)) {
         ([], None) => Ok(Verdict::Same),
         ([_, ..], Some(_)) => Ok(Verdict::Smaller),
