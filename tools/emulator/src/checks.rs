@@ -26,7 +26,8 @@ pub(crate) fn waits(object: &CodeObject, wave: &mut Wave, inst: &MachineInst) ->
         inst.op.encoding().is_vmem() && !Event::VectorLoad.tracking(target).writes_in_order;
     let follows =
         Event::of(inst).filter(|_| !may_overtake).and_then(|event| event.tracking(target).queue);
-    let half = loaded_half(inst).filter(|_| may_overtake);
+    let stored = stored_half(inst).filter(|_| target.has(Feature::True16));
+    let half = loaded_half(inst).filter(|_| may_overtake).or(stored);
     let is_beside = |other: InFlight| {
         let theirs = || loaded_half(&program::decode(object, other.pc).ok()?.0);
         half.is_some_and(|half| theirs() == Some(!half))
@@ -46,6 +47,14 @@ fn loaded_half(inst: &MachineInst) -> Option<bool> {
     let op = inst.op;
     (op.encoding().is_vmem() && op.ties_last() && op.name().contains("_D16"))
         .then(|| op.name().contains("_HI"))
+}
+
+/// For a store of no more than one half of a register, whether that is the upper one.
+fn stored_half(inst: &MachineInst) -> Option<bool> {
+    let name = inst.op.name();
+    let is_narrow =
+        ["STORE_BYTE", "STORE_SHORT", "WRITE_B8", "WRITE_B16"].iter().any(|it| name.contains(it));
+    is_narrow.then(|| name.contains("_HI"))
 }
 
 /// The instructions that must not issue before some operations finish, whatever registers they name.

@@ -5,7 +5,7 @@
 
 use wavelift_amdgpu::Target;
 use wavelift_amdgpu::hazards::{Counter, Wait};
-use wavelift_amdgpu::isa::{Flags, MachineInst};
+use wavelift_amdgpu::isa::{Encoding, Flags, MachineInst};
 use wavelift_mir::PhysReg;
 
 /// One operation's claim on one counter.
@@ -119,7 +119,7 @@ impl Counters {
     /// A register of `inst` that an operation in flight may yet write, with that operation.
     ///
     /// An instruction that writes its result in the order of the queue `follows` may overwrite the
-    /// result of an earlier one of that queue. A load may also fill the half that `is_beside` another's.
+    /// result of an earlier one of that queue. A load may also fill, and a store read, the half that `is_beside` another's.
     pub(crate) fn conflict(
         &self,
         inst: &MachineInst,
@@ -134,6 +134,8 @@ impl Counters {
             let reg = if is_in_turn || is_beside(op) {
                 // The half of its destination that a d16 load keeps is not a source.
                 let kept = inst.op.tied_source(inst.modifiers).filter(|&index| index > 0);
+                let data = usize::from(inst.op.encoding() != Encoding::Mubuf);
+                let kept = if inst.defs.is_empty() && is_beside(op) { Some(data) } else { kept };
                 let sources = inst.sources.iter().enumerate().filter(|(i, _)| Some(*i) != kept);
                 sources.filter_map(|(_, source)| source.reg()).find(|reg| reg.overlaps(result))
             } else {
