@@ -15,7 +15,6 @@ use crate::corpus::GPU;
 const OPTNONE: &str = "LLVM gives up on a function marked optnone";
 const ODR: &str = "a weak_odr callee can only be replaced by an equivalent one";
 const NO_TRAP: &str = "LLVM keeps the queue pointer to trap where a callee names LDS";
-const PRINTF: &str = "llc lowers printf even in a module that does not say it is OpenCL";
 const PROMOTED: &str = "llc moves an alloca to LDS, and needs ids to address it";
 
 /// The files in which some function asks for less than under LLVM, each with the reason.
@@ -28,7 +27,6 @@ const SMALLER: &[(&str, &str)] = &[
     ("hsa-metadata-from-llvm-ir-full", OPTNONE),
     ("hsa-metadata-hidden-args-v4", OPTNONE),
     ("hsa-metadata-hidden-args-v5", OPTNONE),
-    ("opencl-printf-and-hostcall", PRINTF),
     ("remove-no-kernel-id-attribute", NO_TRAP),
     ("uniform-work-group-propagate-attribute", ODR),
 ];
@@ -44,6 +42,9 @@ const BROKEN_PROMISES: &[(&str, &str)] = &[
     ("hsa-metadata-multigrid-sync-arg-v5", "test_kernel41"),
     ("hsa-metadata-queueptr-v5", "test_kernel41"),
 ];
+
+/// llc lowers `printf` even in this file, which does not say that it is OpenCL. We call the function.
+const PLAIN_PRINTF: &str = "opencl-printf-and-hostcall";
 
 /// What the review that `implicitarg-attributes.ll` comes from asks of it.
 const REVIEW: &str = "; NEEDS: kernel_1 hidden_hostcall_buffer hidden_multigrid_sync_arg
@@ -123,6 +124,14 @@ fn against_llvm(cx: &Context, input: &Path) -> Result<Verdict> {
     let theirs = by_llvm(cx, input, version).ok().filter(|object| !object.kernels.is_empty());
     let Some(theirs) = theirs else { return Ok(Verdict::NoPeer) };
     let ours = ours?;
+    if name == PLAIN_PRINTF {
+        let holds = ours.printf.is_empty() && !theirs.printf.is_empty();
+        return if holds {
+            Ok(Verdict::Smaller)
+        } else {
+            Err("it is listed, and is lowered".into())
+        };
+    }
     match (&compare(&ours, &theirs)?[..], SMALLER.iter().find(|row| row.0 == name)) {
         ([], None) => Ok(Verdict::Same),
         ([_, ..], Some(_)) => Ok(Verdict::Smaller),

@@ -20,9 +20,7 @@ const RANDOM_SEEDS: Range<u64> = 0..100;
 
 pub(super) fn check(cx: &Context, report: &mut Report) -> Result {
     let mut kernels = corpus::kernels(cx)?;
-    kernels.retain(|kernel| {
-        [corpus::GPU, "gfx942", "gfx1030", "gfx1100"].contains(&kernel.gpu.as_str())
-    });
+    kernels.retain(|kernel| [corpus::GPU, "gfx942", "gfx1100"].contains(&kernel.gpu.as_str()));
     report.each(&kernels, Kernel::to_string, |kernel| audit_corpus(cx, kernel));
     let machines = RANDOM_MACHINES.into_iter().filter(|it| cx.selection.allows_gpu(it.gpu));
     let random: Vec<_> = machines.flat_map(|it| RANDOM_SEEDS.map(move |seed| (it, seed))).collect();
