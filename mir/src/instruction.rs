@@ -5,10 +5,10 @@ use crate::{
 };
 use std::ops::Range;
 
-/// An instruction. [`crate::Function`] holds its operands and its memory access.
+/// An instruction. [`crate::Function`] gives its opcode, its operands and its memory access.
 #[derive(Clone, Copy, Debug)]
 pub struct InstData {
-    pub opcode: Opcode,
+    pub(crate) opcode: Opcode,
     pub flags: Flags,
     pub loc: SourceLoc,
     /// A target instruction's form and modifiers, as the target packs them.
@@ -24,6 +24,11 @@ impl InstData {
     #[inline]
     pub(crate) fn defs(&self) -> Range<usize> {
         self.first_operand as usize..self.first_operand as usize + self.defs as usize
+    }
+
+    #[inline]
+    pub(crate) fn operands(&self) -> Range<usize> {
+        self.defs().start..self.sources().end
     }
 
     #[inline]

@@ -50,6 +50,16 @@ macro_rules! opcodes {
                 match self { $(Self::$variant => $shape,)* Self::Target(_) => "*<-*" }
             }
 
+            /// A small number that no other opcode has.
+            #[inline(always)]
+            pub(crate) fn index(self) -> usize {
+                enum Position { $($variant,)* Target }
+                match self {
+                    $(Self::$variant => Position::$variant as usize,)*
+                    Self::Target(row) => Position::Target as usize + usize::from(row),
+                }
+            }
+
             #[inline(always)]
             fn traits(self) -> u8 {
                 match self { $(Self::$variant => $traits,)* Self::Target(_) => EFFECT }

@@ -226,9 +226,13 @@ impl PhysSet {
 
     /// The members one dword at a time, in unit order.
     pub fn iter(&self) -> impl Iterator<Item = PhysReg> + '_ {
-        (0..PhysReg::UNITS as u16)
-            .map(|unit| PhysReg::from_unit(unit, 1))
-            .filter(|&reg| self.overlaps(reg))
+        let units = (0..).step_by(64).zip(self.0).flat_map(|(first, word)| {
+            let rests = std::iter::successors(Some(word), |rest| Some(rest & rest.wrapping_sub(1)));
+            rests
+                .take_while(|&rest| rest != 0)
+                .map(move |rest| first + rest.trailing_zeros() as u16)
+        });
+        units.map(|unit| PhysReg::from_unit(unit, 1))
     }
 }
 

@@ -51,7 +51,8 @@ fn a_wrong_opcode_or_a_false_promise_is_pinned_on_the_pass_that_made_it() {
         let blame = build.interpret_with(&source, &[], &expected, |pass, module| {
             if pass == culprit {
                 let (function, inst) = subtraction(module);
-                (function[inst].opcode, function[inst].flags) = (opcode, flags);
+                function.set_opcode(inst, opcode);
+                function[inst].flags = flags;
             }
         });
         let message = blame.unwrap_err().to_string();

@@ -3,7 +3,6 @@
 
 use std::fmt;
 
-use smallvec::SmallVec;
 use wavelift_mir::PhysReg;
 
 use super::wait_states::{has_offset_register, states_of, wide_store_data};
@@ -76,6 +75,13 @@ enum Cause {
 }
 
 impl Cause {
+    /// Whether it is the usual result, which arithmetic in the vector ALU may use at once.
+    #[inline]
+    fn is_forwarded(self) -> bool {
+        matches!(self, Self::Valu { op, def, partial: false }
+            if def.is_vgpr() && !op.has(Flags::DOT | Flags::TRANSCENDENTAL) && !op.moves_agpr())
+    }
+
     /// No rule asks for more wait states than this.
     fn horizon(self, target: &Target) -> u8 {
         match self {
@@ -290,10 +296,10 @@ pub(crate) fn writes_in_parts(op: Op, modifiers: Modifiers) -> bool {
 
 /// The recent instructions that a CDNA rule could still hold against the next one. On other GPUs
 /// there never are any.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct CdnaStates {
     /// Each with the wait states since, and those after which it no longer matters.
-    recent: SmallVec<[(Cause, u8, u8); 8]>,
+    recent: Vec<(Cause, u8, u8)>,
 }
 
 impl CdnaStates {
@@ -316,7 +322,13 @@ impl CdnaStates {
         let (is_valu, is_matrix) = (encoding.is_valu(), inst.op.has(Flags::MFMA));
         let next = Next { inst, target, is_matrix, is_valu, is_memory: !is_valu };
         let mut worst = self.memory_operand(&next).filter(|&(rule, _)| counts(rule));
+        let only_computes = is_valu
+            && !inst.op.has(Flags::MFMA | Flags::CROSS_LANE)
+            && inst.op != Op::V_ACCVGPR_WRITE_B32;
         for &(cause, since, _) in &self.recent {
+            if only_computes && cause.is_forwarded() {
+                continue;
+            }
             next.rules(cause, |rule, needed| {
                 let missing = needed.saturating_sub(since);
                 if missing > worst.map_or(0, |(_, most)| most) && counts(rule) {
@@ -379,33 +391,41 @@ impl CdnaStates {
         }
         let op = inst.op;
         self.idle(states_of(inst));
-        let mut causes = SmallVec::<[Cause; 3]>::new();
         if op.has(Flags::MFMA) {
             let product =
                 Product { op, unit: op.matrix_unit(target), passes: inst.matrix_passes(target) };
             for def in inst.writes() {
                 // Results are written in order, so the last one is the one to wait for.
                 self.recent.retain(|it| !matches!(it.0, Cause::MatrixWrites(_, old) if old == def));
-                causes.push(Cause::MatrixWrites(product, def));
+                self.add(Cause::MatrixWrites(product, def), target);
             }
             let addend = inst.sources.get(2).and_then(|addend| addend.reg());
-            let read_late = addend.filter(|_| op.matrix_unit(target) == MatrixUnit::Xdl);
-            causes.extend(read_late.map(|addend| Cause::MatrixReads(product, addend)));
+            if let Some(addend) = addend.filter(|_| product.unit == MatrixUnit::Xdl) {
+                self.add(Cause::MatrixReads(product, addend), target);
+            }
         } else if op.encoding().is_valu() {
             let partial = writes_in_parts(op, inst.modifiers);
-            inst.writes().for_each(|def| causes.push(Cause::Valu { op, def, partial }));
-        } else if target.has(Feature::WideStoreHazard) {
-            causes.extend(wide_store_data(inst).map(|data| match has_offset_register(inst) {
+            inst.for_each_write(|def| self.add(Cause::Valu { op, def, partial }, target));
+        } else if let Some(data) =
+            wide_store_data(inst).filter(|_| target.has(Feature::WideStoreHazard))
+        {
+            let cause = match has_offset_register(inst) {
                 true => Cause::StoredWideWithOffsetRegister(data),
                 false => Cause::StoredWide(data),
-            }));
+            };
+            self.add(cause, target);
         }
-        causes.iter().for_each(|&cause| self.recent.push((cause, 0, cause.horizon(target))));
+    }
+
+    #[inline(always)]
+    fn add(&mut self, cause: Cause, target: &Target) {
+        self.recent.push((cause, 0, cause.horizon(target)));
     }
 
     /// Lets some wait states pass.
+    #[inline]
     pub fn idle(&mut self, wait_states: u8) {
-        self.recent.retain(|(_, since, horizon)| {
+        self.recent.retain_mut(|(_, since, horizon)| {
             *since = since.saturating_add(wait_states);
             since < horizon
         });

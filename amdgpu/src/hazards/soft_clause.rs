@@ -40,8 +40,8 @@ impl SoftClause {
             return false;
         }
         let (mut reads, mut writes) = (self.reads, self.writes);
-        inst.reads().for_each(|reg| reads.insert(reg));
-        inst.writes().for_each(|reg| writes.insert(reg));
+        inst.for_each_read(|reg| reads.insert(reg));
+        inst.for_each_write(|reg| writes.insert(reg));
         reads.intersect_with(&writes);
         inst.op.has(Flags::MAY_STORE) || !reads.is_empty()
     }
@@ -60,8 +60,8 @@ impl SoftClause {
             *self = Self { kind: kind(inst), ..Self::default() };
         }
         if self.kind.is_some() {
-            inst.reads().for_each(|reg| self.reads.insert(reg));
-            inst.writes().for_each(|reg| self.writes.insert(reg));
+            inst.for_each_read(|reg| self.reads.insert(reg));
+            inst.for_each_write(|reg| self.writes.insert(reg));
         }
     }
 }

@@ -3,7 +3,6 @@
 
 use std::fmt;
 
-use smallvec::SmallVec;
 use wavelift_mir::PhysReg;
 
 use crate::isa::{Encoding, Flags, Form, MachineInst, Op, Operand};
@@ -138,10 +137,10 @@ pub(super) fn wide_store_data(inst: &MachineInst) -> Option<PhysReg> {
 }
 
 /// The recent instructions that a rule could still hold against the next one.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct WaitStates {
     /// Each with the wait states since.
-    recent: SmallVec<[(Cause, u8); 12]>,
+    recent: Vec<(Cause, u8)>,
 }
 
 impl WaitStates {
@@ -186,7 +185,7 @@ impl WaitStates {
     pub fn issue(&mut self, inst: &MachineInst) {
         self.idle(states_of(inst));
         let encoding = inst.op.encoding();
-        for reg in inst.writes() {
+        inst.for_each_write(|reg| {
             if reg.is_vgpr() {
                 self.recent.push((Cause::WroteVgpr(reg), 0));
             } else if encoding.is_valu() && reg.is_scalar() {
@@ -194,6 +193,9 @@ impl WaitStates {
             } else if encoding.is_salu() && reg == PhysReg::M0 {
                 self.recent.push((Cause::SaluWroteM0, 0));
             }
+        });
+        if encoding.is_valu() {
+            return;
         }
         if let Some(id) = hardware_register(inst).filter(|_| inst.defs.is_empty()) {
             self.recent.push((Cause::SetHardwareRegister(id), 0));
@@ -204,8 +206,9 @@ impl WaitStates {
     }
 
     /// Lets some wait states pass.
+    #[inline]
     pub fn idle(&mut self, wait_states: u8) {
-        self.recent.retain(|(cause, since)| {
+        self.recent.retain_mut(|(cause, since)| {
             *since = since.saturating_add(wait_states);
             *since < cause.rules()[0].wait_states()
         });

@@ -7,8 +7,8 @@ use smallvec::SmallVec;
 use wavelift_mir::PhysReg;
 
 use super::{
-    Cache, Dpp, Encoding, Flags, Form, Kind, Lanes, MachineInst, Op, Operand, OperandType, Rows,
-    encode, is_inline_constant, literal_for, offset_range,
+    Cache, Dpp, Encoding, Flags, Form, Kind, Lanes, MachineInst, Modifiers, Op, Operand,
+    OperandType, Rows, encode, is_inline_constant, literal_for, offset_range,
 };
 use crate::hazards::errata;
 use crate::{Feature, Target};
@@ -65,41 +65,112 @@ impl fmt::Display for Illegal {
 
 impl std::error::Error for Illegal {}
 
+/// What all instructions of one opcode and form must be like on a target.
+pub(super) struct Signature {
+    pub defs: &'static [OperandType],
+    sources: &'static [OperandType],
+    types_vary: bool,
+    /// So many sources fit on the constant bus, whatever they are.
+    most_outside_vgprs: usize,
+    offsets: Option<RangeInclusive<i32>>,
+    has_exceptions: bool,
+}
+
+impl Signature {
+    pub fn of(op: Op, modifiers: Modifiers, target: &Target) -> Result<Self, Illegal> {
+        if !op.has_layout(modifiers, target) {
+            return Err(if op.exists(target) {
+                Illegal::Form(modifiers.form())
+            } else {
+                Illegal::Absent
+            });
+        }
+        let encoding = op.encoding();
+        Ok(Self {
+            defs: op.defs(),
+            sources: op.sources(),
+            types_vary: op.has_varying_types(),
+            most_outside_vgprs: if encoding.is_valu() {
+                op.constant_bus_limit(target)
+            } else {
+                usize::MAX
+            },
+            offsets: encoding.is_memory().then(|| offset_range(op, target)),
+            has_exceptions: op.never_returns(target)
+                || op.is_early_clobber(0, target)
+                || op.refuses_registers()
+                || op.has(Flags::WMMA)
+                || encoding == Encoding::Mimg
+                || encoding.is_memory() && target.has(Feature::HintsAndScopes)
+                || modifiers.form() == Form::Dpp,
+        })
+    }
+
+    #[inline(always)]
+    pub fn source_type(&self, inst: &MachineInst, index: usize) -> OperandType {
+        match self.sources.get(index) {
+            Some(&ty) if !self.types_vary => ty,
+            _ => inst.source_type(index),
+        }
+    }
+}
+
 impl MachineInst {
     /// Whether the target has this instruction: exactly when it can be encoded.
     pub fn check(&self, target: &Target) -> Result<(), Illegal> {
         encode(self, target).map(drop)
     }
 
-    pub(super) fn check_operands(&self, target: &Target) -> Result<(), Illegal> {
-        let (op, form) = (self.op, self.modifiers.form());
-        if !op.has_layout(self.modifiers, target) {
-            return Err(if op.exists(target) { Illegal::Form(form) } else { Illegal::Absent });
-        }
-        let no_result = self.defs.is_empty() && op.defs().iter().all(|ty| ty.optional);
-        let sources = op.sources().len() + usize::from(op.takes_old_value(self.modifiers));
-        if !(no_result || self.defs.len() == op.defs().len()) || self.sources.len() != sources {
+    #[inline]
+    pub(super) fn check_operands(
+        &self,
+        signature: &Signature,
+        target: &Target,
+    ) -> Result<(), Illegal> {
+        let (op, defs, sources) = (self.op, &self.defs[..], &self.sources[..]);
+        let no_result = defs.is_empty() && signature.defs.iter().all(|ty| ty.optional);
+        if !(no_result || defs.len() == signature.defs.len())
+            || sources.len()
+                != signature.sources.len() + usize::from(op.takes_old_value(self.modifiers))
+        {
             return Err(Illegal::OperandCount);
         }
-        if !no_result && op.never_returns(target) {
-            return Err(Illegal::Def(0));
-        }
-        for (index, &def) in self.defs.iter().enumerate() {
+        for (index, &def) in defs.iter().enumerate() {
             if def.reg().is_none() || !suits(def, self.def_type(index).on(target)) {
                 return Err(Illegal::Def(index));
             }
         }
+        let mut outside_vgprs = 0;
+        for (index, &source) in sources.iter().enumerate() {
+            let ty = signature.source_type(self, index);
+            let is_vgpr = source.reg().is_some_and(PhysReg::is_vgpr);
+            let may_be_refused = signature.has_exceptions || source.reg().is_none();
+            if !suits(source, ty.on(target)) || may_be_refused && self.refuses_source(index, target)
+            {
+                return Err(Illegal::Source(index));
+            }
+            outside_vgprs += usize::from(!is_vgpr);
+        }
+        if outside_vgprs > signature.most_outside_vgprs
+            && constant_bus_reads([self]).len() > signature.most_outside_vgprs
+        {
+            return Err(Illegal::ConstantBus);
+        }
+        if let Some(offsets) = &signature.offsets
+            && !offsets.contains(&self.modifiers.memory().offset)
+        {
+            return Err(Illegal::Offset(offsets.clone()));
+        }
+        if signature.has_exceptions { self.check_exceptions(target) } else { Ok(()) }
+    }
+
+    fn check_overlaps(&self, target: &Target) -> Result<(), Illegal> {
+        let op = self.op;
         // An MFMA was checked while its AGPRs could still be told from VGPRs.
         let clobbered =
             self.defs.first().filter(|_| op.is_early_clobber(0, target) && !op.has(Flags::MFMA));
         for (index, &source) in self.sources.iter().enumerate() {
-            if !suits(source, self.source_type(index).on(target)) {
-                return Err(Illegal::Source(index));
-            }
             let pair = clobbered.and_then(|def| def.reg()).zip(source.reg());
-            if self.refuses_source(index, target) {
-                return Err(Illegal::Source(index));
-            }
             // llc lets an addend overlap where that half of it is undefined.
             let accumulates = || {
                 op.tied_source(self.modifiers) == Some(index)
@@ -113,19 +184,16 @@ impl MachineInst {
                 return Err(Illegal::EarlyClobber(index));
             }
         }
-        let outside_vgprs =
-            self.sources.iter().filter(|it| !it.reg().is_some_and(PhysReg::is_vgpr));
-        if op.encoding().is_valu()
-            && outside_vgprs.count() > 1
-            && constant_bus_reads([self]).len() > op.constant_bus_limit(target)
-        {
-            return Err(Illegal::ConstantBus);
+        Ok(())
+    }
+
+    /// The rules that few opcodes have. [`Signature::has_exceptions`] is set for each of those.
+    fn check_exceptions(&self, target: &Target) -> Result<(), Illegal> {
+        let op = self.op;
+        if !self.defs.is_empty() && op.never_returns(target) {
+            return Err(Illegal::Def(0));
         }
-        if op.encoding().is_memory()
-            && !offset_range(op, target).contains(&self.modifiers.memory().offset)
-        {
-            return Err(Illegal::Offset(offset_range(op, target)));
-        }
+        self.check_overlaps(target)?;
         if target.has(Feature::HintsAndScopes) && op.encoding().is_memory() {
             let returns = op.has(Flags::ATOMIC) && op.encoding().is_vmem() && !self.defs.is_empty();
             let cache = self.modifiers.memory().cache | Cache::from_bits_truncate(returns.into());
@@ -209,6 +277,7 @@ pub(super) fn constant_bus_reads<const N: usize>(
     reads
 }
 
+#[inline(always)]
 fn suits(operand: Operand, ty: OperandType) -> bool {
     match operand {
         Operand::Reg(reg) => {

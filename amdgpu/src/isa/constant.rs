@@ -2,8 +2,11 @@
 
 use super::{OperandType, Value};
 
-/// The float constants in the order of their codes: as text, f16, f32 and f64.
-pub(super) const FLOATS: [(&str, u16, u32, u64); 9] = [
+/// A number as text, f16, f32 and f64.
+type Float = (&'static str, u16, u32, u64);
+
+/// The float constants in the order of their codes.
+pub(super) const FLOATS: [Float; 9] = [
     ("0.5", 0x3800, 0x3f00_0000, 0x3fe0 << 48),
     ("-0.5", 0xb800, 0xbf00_0000, 0xbfe0 << 48),
     ("1.0", 0x3c00, 0x3f80_0000, 0x3ff0 << 48),
@@ -34,8 +37,12 @@ pub(super) fn inline_code(bits: i64, value: Value) -> Option<u32> {
         small @ -16..0 => Some(MINUS_CODE + -small as u32),
         // A 16-bit integer operand sees the low half of the f32 constants, which is of no use.
         _ if value == Value::Int16 => None,
-        bits => (FLOAT_CODE..FLOAT_CODE + FLOATS.len() as u32)
-            .find(|&code| inline_value(code, value) == Some(bits)),
+        bits => {
+            let is_it = |float: &Float| value.canonical(bits_of(float, value)) == bits;
+            // Only the last has any of its low seven bits set.
+            let first = if bits & 0x7f == 0 { 0 } else { FLOATS.len() - 1 };
+            FLOATS[first..].iter().position(is_it).map(|at| FLOAT_CODE + (first + at) as u32)
+        }
     }
 }
 
@@ -43,16 +50,18 @@ pub(super) fn inline_value(code: u32, value: Value) -> Option<i64> {
     Some(match code {
         ZERO_CODE..=MINUS_CODE => i64::from(code - ZERO_CODE),
         193..=208 => -i64::from(code - MINUS_CODE),
-        _ => {
-            let &(_, half, single, double) = FLOATS.get(code.checked_sub(FLOAT_CODE)? as usize)?;
-            value.canonical(match value {
-                Value::F16 | Value::PackedF16 => half.into(),
-                Value::Bf16 | Value::PackedBf16 => (single >> 16).into(),
-                _ if value.bits() == 64 => double as i64,
-                _ => single.into(),
-            })
-        }
+        _ => value.canonical(bits_of(FLOATS.get(code.checked_sub(FLOAT_CODE)? as usize)?, value)),
     })
+}
+
+#[inline]
+fn bits_of(&(_, half, single, double): &Float, value: Value) -> i64 {
+    match value {
+        Value::F16 | Value::PackedF16 => half.into(),
+        Value::Bf16 | Value::PackedBf16 => (single >> 16).into(),
+        _ if value.bits() == 64 => double as i64,
+        _ => single.into(),
+    }
 }
 
 /// The literal dword that gives an operand of this type the value `bits`, if there is one.

@@ -1,13 +1,16 @@
 //! Instructions to bytes.
 
-use smallvec::SmallVec;
+use rustc_hash::FxHashMap;
+use std::collections::hash_map::Entry;
 
+use super::check::Signature;
 use super::constant::inline_code;
 use super::layout::{self, Bits, Layout, Slot};
 use super::modifiers::Field;
 use super::register::{self, VGPR_CODE};
 use super::{
-    Encoding, Form, Illegal, MachineInst, Modifiers, Op, Operand, OperandType, dual, literal_for,
+    Encoding, Flags, Form, Illegal, MachineInst, Modifiers, Op, Operand, OperandType, dual,
+    literal_for,
 };
 use crate::Target;
 
@@ -37,20 +40,24 @@ pub fn encode(inst: &MachineInst, target: &Target) -> Result<Encoded, Illegal> {
     Encoder::new(target).encode(inst)
 }
 
-/// Encodes instructions for one target, and keeps the layouts that it has worked out.
+/// What is the same for all instructions of one opcode and form.
+struct Recipe {
+    signature: Signature,
+    layout: Layout,
+}
+
+/// Encodes instructions for one target, and keeps the recipes that it has worked out.
 pub struct Encoder<'t> {
     pub target: &'t Target,
-    /// Each with the opcode and the modifiers that choose it.
-    layouts: SmallVec<[(Op, Modifiers, Layout); 1]>,
-    /// By a hash of those, the last entry that was wanted.
-    recent: [u8; 256],
+    recipes: FxHashMap<(Op, Modifiers), Box<Recipe>>,
 }
 
 impl<'t> Encoder<'t> {
     pub fn new(target: &'t Target) -> Self {
-        Self { target, layouts: SmallVec::new(), recent: [0; 256] }
+        Self { target, recipes: FxHashMap::default() }
     }
 
+    #[inline]
     pub fn encode(&mut self, inst: &MachineInst) -> Result<Encoded, Illegal> {
         match &inst.partner {
             Some(partner) => {
@@ -61,7 +68,17 @@ impl<'t> Encoder<'t> {
         }
     }
 
+    #[inline]
     fn alone(&mut self, inst: &MachineInst) -> Result<Encoded, Illegal> {
+        // An AGPR suits no operand's type, so only what fails need be searched for one.
+        let is_plain = !inst.op.has(Flags::MFMA) && !inst.op.moves_agpr();
+        match is_plain.then(|| self.on_vgprs(inst, 0)) {
+            Some(Ok(encoded)) => Ok(encoded),
+            _ => self.on_any_registers(inst),
+        }
+    }
+
+    fn on_any_registers(&mut self, inst: &MachineInst) -> Result<Encoded, Illegal> {
         if !inst.concerns_agprs() || !inst.op.exists(self.target) {
             return self.on_vgprs(inst, 0);
         }
@@ -70,32 +87,24 @@ impl<'t> Encoder<'t> {
     }
 
     fn on_vgprs(&mut self, inst: &MachineInst, agpr_bits: u128) -> Result<Encoded, Illegal> {
-        let target = self.target;
-        inst.check_operands(target)?;
-        write(inst, self.layout(inst), agpr_bits, target)
-    }
-
-    fn layout(&mut self, inst: &MachineInst) -> &Layout {
-        let (op, form) = (inst.op, inst.modifiers.form());
+        let (op, form, target) = (inst.op, inst.modifiers.form(), self.target);
         let key = if form == Form::Dpp { inst.modifiers } else { Modifiers::NONE.with_form(form) };
-        let recent = &mut self.recent[(usize::from(op.index()) + 101 * form as usize) % 256];
-        let is_wanted = |kept: &(Op, Modifiers, Layout)| (kept.0, kept.1) == (op, key);
-        if !self.layouts.get(usize::from(*recent)).is_some_and(is_wanted) {
-            if self.layouts.len() > u8::MAX.into() {
-                self.layouts.clear();
+        let recipe = match self.recipes.entry((op, key)) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(place) => {
+                let signature = Signature::of(op, key, target)?;
+                place.insert(Box::new(Recipe { signature, layout: Layout::of(op, key, target) }))
             }
-            *recent = self.layouts.iter().position(is_wanted).unwrap_or_else(|| {
-                self.layouts.push((op, key, Layout::of(op, key, self.target)));
-                self.layouts.len() - 1
-            }) as u8;
-        }
-        &self.layouts[usize::from(*recent)].2
+        };
+        inst.check_operands(&recipe.signature, target)?;
+        write(inst, recipe, agpr_bits, target)
     }
 }
 
+#[inline]
 fn write(
     inst: &MachineInst,
-    layout: &Layout,
+    Recipe { signature, layout }: &Recipe,
     agpr_bits: u128,
     target: &Target,
 ) -> Result<Encoded, Illegal> {
@@ -107,14 +116,19 @@ fn write(
         has_more_address: false,
     };
     for (index, (&def, &slot)) in inst.defs.iter().zip(&layout.defs).enumerate() {
-        writer.operand(slot, def, inst.op.defs()[index]).ok_or(match slot {
-            Slot::Vcc => Illegal::DefNotVcc(index),
-            _ => Illegal::Def(index),
-        })?;
+        if !writer.plain_register(slot, def) {
+            writer.operand(slot, def, signature.defs[index]).ok_or(match slot {
+                Slot::Vcc => Illegal::DefNotVcc(index),
+                _ => Illegal::Def(index),
+            })?;
+        }
     }
     for (index, (&source, &slot)) in inst.sources.iter().zip(&layout.sources).enumerate() {
+        if writer.plain_register(slot, source) {
+            continue;
+        }
         let earlier = writer.literal;
-        writer.operand(slot, source, inst.source_type(index)).ok_or(match slot {
+        writer.operand(slot, source, signature.source_type(inst, index)).ok_or(match slot {
             Slot::Vcc => Illegal::SourceNotVcc(index),
             Slot::Def(_) => Illegal::NotTied(index),
             _ => Illegal::Source(index),
@@ -152,6 +166,19 @@ impl Writer<'_> {
     #[inline(always)]
     fn register(&self, operand: Operand) -> Option<u32> {
         register::code(operand.reg()?, self.target)
+    }
+
+    /// Writes a register that has a field to itself in the first two dwords, as most do. Returns
+    /// whether it was one.
+    #[inline(always)]
+    fn plain_register(&mut self, slot: Slot, operand: Operand) -> bool {
+        let (low, value) = match (slot, self.register(operand)) {
+            (Slot::Code(Bits(low @ ..56, width)), Some(code)) if code >> width == 0 => (low, code),
+            (Slot::Vgpr(low @ ..=56), Some(code @ VGPR_CODE..)) => (low, code - VGPR_CODE),
+            _ => return false,
+        };
+        self.word |= u128::from(u64::from(value) << low);
+        true
     }
 
     fn code(&mut self, operand: Operand, ty: OperandType) -> Option<u32> {

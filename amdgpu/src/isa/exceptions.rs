@@ -31,6 +31,11 @@ impl MachineInst {
 }
 
 impl Op {
+    /// Whether, without DPP, a source may be refused that is no constant.
+    pub(super) fn refuses_registers(self) -> bool {
+        matches!(self, Op::V_CNDMASK_B16 | Op::S_WAITCNT_VSCNT | Op::S_BARRIER_SIGNAL)
+    }
+
     /// Whether the constant `bits` cannot be source `index`, whose type is `ty`.
     pub fn refuses_constant(
         self,

@@ -35,6 +35,15 @@ fn list<const N: usize>(operands: &[Operand]) -> SmallVec<[Operand; N]> {
     SmallVec::from_buf_and_len(padded, operands.len())
 }
 
+impl Op {
+    /// Whether the type of a source may depend on modifiers or on other operands.
+    #[inline]
+    pub(super) fn has_varying_types(self) -> bool {
+        matches!(self.encoding(), Encoding::Global | Encoding::Mubuf | Encoding::Mimg)
+            || self.has(Flags::FORMAT_FIELDS | Flags::MIX)
+    }
+}
+
 impl MachineInst {
     #[inline]
     pub fn new(op: Op, modifiers: Modifiers, defs: &[Operand], sources: &[Operand]) -> Self {
@@ -48,11 +57,7 @@ impl MachineInst {
     #[inline(always)]
     pub fn source_type(&self, index: usize) -> OperandType {
         let Some(&ty) = self.op.sources().get(index) else { return self.op.defs()[0] };
-        let varies = matches!(
-            self.op.encoding(),
-            Encoding::Global | Encoding::Mubuf | Encoding::Mimg | Encoding::Vop3p
-        );
-        if varies { self.refined(index, ty) } else { ty }
+        if self.op.has_varying_types() { self.refined(index, ty) } else { ty }
     }
 
     #[inline(always)]
@@ -106,47 +111,79 @@ impl MachineInst {
         std::iter::once(self).chain(self.partner.as_deref())
     }
 
-    /// Visits each register that is an operand of either half.
+    /// Visits each register that is an operand of either half, but `null`.
     #[inline]
     pub fn for_each_named(&self, mut visit: impl FnMut(PhysReg)) {
-        for half in self.halves() {
-            for operands in [&half.defs[..], &half.sources[..]] {
-                operands.iter().filter_map(|operand| operand.reg()).for_each(&mut visit);
-            }
-        }
+        self.for_each(|inst| &inst.defs, &[], &mut visit);
+        self.for_each(|inst| &inst.sources, &[], visit);
     }
 
     /// Every register that either half reads, the implicit ones too.
     pub fn reads(&self) -> impl Iterator<Item = PhysReg> + '_ {
-        const IMPLICIT: &[(Flags, PhysReg)] = &[
-            (Flags::READS_EXEC, PhysReg::EXEC),
-            (Flags::READS_SCC, PhysReg::SCC),
-            (Flags::READS_VCC, PhysReg::VCC),
-            (Flags::READS_M0, PhysReg::M0),
-        ];
-        self.registers(|inst| &inst.sources, IMPLICIT)
+        self.registers(|inst| &inst.sources, IMPLICIT_READS)
     }
 
     /// Every register that either half writes, the implicit ones too.
     pub fn writes(&self) -> impl Iterator<Item = PhysReg> + '_ {
-        const IMPLICIT: &[(Flags, PhysReg)] = &[
-            (Flags::WRITES_EXEC, PhysReg::EXEC),
-            (Flags::WRITES_SCC, PhysReg::SCC),
-            (Flags::WRITES_M0, PhysReg::M0),
-        ];
-        self.registers(|inst| &inst.defs, IMPLICIT)
+        self.registers(|inst| &inst.defs, IMPLICIT_WRITES)
+    }
+
+    /// Visits what [`Self::reads`] gives, in a tighter loop.
+    #[inline(always)]
+    pub fn for_each_read(&self, visit: impl FnMut(PhysReg)) {
+        self.for_each(|inst| &inst.sources, IMPLICIT_READS, visit);
+    }
+
+    #[inline(always)]
+    pub fn for_each_write(&self, visit: impl FnMut(PhysReg)) {
+        self.for_each(|inst| &inst.defs, IMPLICIT_WRITES, visit);
     }
 
     fn registers<'a>(
         &'a self,
         explicit: impl Fn(&'a Self) -> &'a [Operand],
-        implicit: &'static [(Flags, PhysReg)],
+        implicit: &'static Implicit,
     ) -> impl Iterator<Item = PhysReg> + 'a {
-        let any = implicit.iter().fold(Flags::empty(), |all, &(flag, _)| all | flag);
-        let implicit = if self.op.has(any) { implicit } else { &[] };
         let implicit = implicit.iter().filter(|(flag, _)| self.op.has(*flag)).map(|&(_, reg)| reg);
         let second = self.partner.as_deref().map_or(&[][..], &explicit);
         let named = explicit(self).iter().chain(second).filter_map(|operand| operand.reg());
         named.filter(|&reg| reg != PhysReg::NULL).chain(implicit)
     }
+
+    #[inline(always)]
+    fn for_each(
+        &self,
+        explicit: impl Fn(&Self) -> &[Operand],
+        implicit: &Implicit,
+        mut visit: impl FnMut(PhysReg),
+    ) {
+        let mut next = Some(self);
+        while let Some(half) = next {
+            for reg in explicit(half).iter().filter_map(|operand| operand.reg()) {
+                if reg != PhysReg::NULL {
+                    visit(reg);
+                }
+            }
+            next = half.partner.as_deref();
+        }
+        if self.op.has(implicit.iter().fold(Flags::empty(), |all, &(flag, _)| all | flag)) {
+            implicit.iter().filter(|(flag, _)| self.op.has(*flag)).for_each(|&(_, reg)| visit(reg));
+        }
+    }
 }
+
+/// Registers that no operand names, each with the flag of the instructions that have it.
+type Implicit = [(Flags, PhysReg)];
+
+const IMPLICIT_READS: &Implicit = &[
+    (Flags::READS_EXEC, PhysReg::EXEC),
+    (Flags::READS_SCC, PhysReg::SCC),
+    (Flags::READS_VCC, PhysReg::VCC),
+    (Flags::READS_M0, PhysReg::M0),
+];
+
+const IMPLICIT_WRITES: &Implicit = &[
+    (Flags::WRITES_EXEC, PhysReg::EXEC),
+    (Flags::WRITES_SCC, PhysReg::SCC),
+    (Flags::WRITES_M0, PhysReg::M0),
+];

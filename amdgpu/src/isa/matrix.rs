@@ -35,10 +35,13 @@ pub(crate) enum MatrixUnit {
 impl Op {
     /// The matrix instruction of an intrinsic such as `mfma.f32.32x32x8f16`.
     pub fn from_matrix_intrinsic(name: &str) -> Option<Self> {
-        let spelled =
-            name.bytes().map(|byte| if byte == b'.' { b'_' } else { byte.to_ascii_uppercase() });
-        let mut matrix = MATRIX_ROWS.map(Self).filter(|op| op.has(Flags::MFMA | Flags::WMMA));
-        matrix.find(|op| op.name().bytes().skip("V_".len()).eq(spelled.clone()))
+        let op = Self::from_name(&format!("V_{}", name.replace('.', "_").to_ascii_uppercase()))?;
+        op.has(Flags::MFMA | Flags::WMMA).then_some(op)
+    }
+
+    /// The MFMA and WMMA instructions, and those that move their accumulators.
+    pub fn all_matrix() -> impl Iterator<Item = Self> {
+        MATRIX_ROWS.map(Self)
     }
 
     /// # Panics

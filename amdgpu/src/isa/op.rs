@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::table::{COUNT, NAMES, OPERANDS, REAL, ROWS, Row, variants};
+use super::table::{COUNT, NAMES, OPERANDS, REAL, ROOM, ROWS, Row, candidates, variant};
 use super::{Flags, Form, Kind, Modifiers, OperandType, Timing, Unused, Value};
 use crate::{Feature, Target};
 
@@ -86,9 +86,13 @@ impl Op {
         self.0 >= REAL
     }
 
-    /// Finds an instruction by its [`Op::name`]. This searches the table: not for hot paths.
+    pub fn all_indexing() -> impl Iterator<Item = Self> {
+        (REAL..COUNT as u16).map(Self)
+    }
+
+    /// Finds an instruction by its [`Op::name`].
     pub fn from_name(name: &str) -> Option<Self> {
-        (0..COUNT as u16).map(Self).find(|op| op.name() == name)
+        candidates(name).find(|op| op.name() == name)
     }
 
     /// The mnemonic in upper case.
@@ -98,7 +102,7 @@ impl Op {
 
     #[inline]
     fn row(self) -> &'static Row {
-        &ROWS[usize::from(self.0)]
+        &ROWS[usize::from(self.0) % ROOM]
     }
 
     #[inline]
@@ -125,16 +129,16 @@ impl Op {
         let row = self.row();
         let mut opcode = row.opcodes[target.generation().column as usize];
         if row.flags.intersects(Flags::VARIES) {
-            opcode = variants(target).find(|it| it.op == self).map_or(opcode, |it| it.opcode);
+            opcode = variant(self, target).map_or(opcode, |it| it.opcode);
         }
         opcode.filter(|_| row.feature.is_none_or(|feature| target.has(feature)))
     }
 
     /// What the target's assembly calls this instruction, in upper case.
     pub fn mnemonic(self, target: &Target) -> &'static str {
-        let variant = || variants(target).find(|it| it.op == self)?.mnemonic;
+        let own = || variant(self, target)?.mnemonic;
         let usual = &NAMES[self.row().mnemonics[target.generation().column as usize].range()];
-        self.has(Flags::VARIES).then(variant).flatten().unwrap_or(usual)
+        self.has(Flags::VARIES).then(own).flatten().unwrap_or(usual)
     }
 
     /// How many different scalar registers and literals this vector instruction may read.

@@ -8,7 +8,7 @@ use crate::shared::registers::budget::OWNS_AGPRS;
 use cranelift_entity::SecondaryMap;
 use wavelift_amdgpu::Feature;
 use wavelift_analysis::CallGraph;
-use wavelift_mir::{Error, FuncId, Function, Intrinsic, Module};
+use wavelift_mir::{Error, FuncId, Function, Intrinsic, Module, Opcode};
 
 pub(crate) fn concerns(module: &Module) -> bool {
     module.functions.values().any(|it| !it.is_kernel() && !it.is_declaration())
@@ -36,6 +36,6 @@ pub(crate) fn run(module: &mut Module, options: &Options) -> Result<(), Error> {
 }
 
 fn may_use(function: &Function) -> bool {
-    function.may_have_assembly()
+    function.may_have(Opcode::InlineAsm)
         || function.all_insts().any(|inst| function.intrinsic(inst).is_some_and(Intrinsic::is_mfma))
 }

@@ -25,11 +25,11 @@ use wavelift_mir::{
 };
 
 pub(crate) fn concerns(module: &wavelift_mir::Module) -> bool {
-    module.functions.values().any(Function::may_have_assembly)
+    module.functions.values().any(|function| function.may_have(Opcode::InlineAsm))
 }
 
 pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
-    if !function.may_have_assembly() {
+    if !function.may_have(Opcode::InlineAsm) {
         return Ok(Changed::Nothing);
     }
     let mut chosen = choose(function, context.target)?;

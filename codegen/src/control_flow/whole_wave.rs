@@ -212,8 +212,11 @@ impl Region {
                 sources[0] = is_active.into();
             }
             builder.loc = data.loc;
-            let copy =
-                builder.inst(if is_choice { Opcode::Select } else { data.opcode }, &defs, &sources);
+            let copy = builder.inst(
+                if is_choice { Opcode::Select } else { builder.function.opcode(inst) },
+                &defs,
+                &sources,
+            );
             builder.function[copy].flags = data.flags;
         }
         let value = copies.get(&value).copied().unwrap_or(value);

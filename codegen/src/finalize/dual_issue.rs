@@ -45,10 +45,10 @@ struct Entry {
     is_wait: bool,
     /// Nothing passes it.
     is_wall: bool,
-    /// The VGPRs that it reads and writes, folded into 128 bits. Where these show no overlap, and
+    /// The VGPRs that it reads and writes, folded into 64 bits. Where these show no overlap, and
     /// neither instruction writes a scalar register, there is none.
-    reads: u128,
-    writes: u128,
+    reads: u64,
+    writes: u64,
     writes_scalar: bool,
 }
 
@@ -56,10 +56,17 @@ impl Entry {
     fn new(code: &Code, id: Id, target: &Target) -> Self {
         let inst = code[id].inst();
         let def = inst.defs.first().and_then(|def| def.reg());
-        let folded = |all: u128, reg: PhysReg| match reg.is_scalar() {
-            true => all,
-            false => all | ((1u128 << reg.dwords()) - 1).rotate_left(reg.index().into()),
+        let folded = |reg: PhysReg| match reg.is_scalar() {
+            true => 0,
+            false => {
+                u64::MAX.unbounded_shr(64 - u32::from(reg.dwords())).rotate_left(reg.index().into())
+            }
         };
+        let (mut reads, mut writes, mut writes_scalar) = (0, 0, false);
+        inst.for_each_read(|reg| reads |= folded(reg));
+        inst.for_each_write(|reg| {
+            (writes, writes_scalar) = (writes | folded(reg), writes_scalar || reg.is_scalar())
+        });
         let has_effect = inst.op.has(Flags::SIDE_EFFECTS | Flags::BRANCH | Flags::CALL);
         let is_wait = has_effect && inst.op.is_counter_wait(target);
         Self {
@@ -67,9 +74,9 @@ impl Entry {
             parity: def.filter(|_| inst.may_be_dual(target)).map(|def| def.index() % 2 == 1),
             is_wait,
             is_wall: has_effect && !is_wait,
-            reads: inst.reads().fold(0, folded),
-            writes: inst.writes().fold(0, folded),
-            writes_scalar: inst.writes().any(PhysReg::is_scalar),
+            reads,
+            writes,
+            writes_scalar,
         }
     }
 

@@ -4,20 +4,23 @@
 //! Requires the final instructions in their final order, since hazards are measured in those. Walks
 //! the wave CFG. No hazard is left open across a call or a return.
 
+use cranelift_entity::SecondaryMap;
 use wavelift_amdgpu::hazards::{CdnaStates, Dependencies, Hazards, SoftClause, WaitStates};
 use wavelift_amdgpu::isa::{Flags, MachineInst, Op, Operand};
 use wavelift_amdgpu::{Feature, Target};
 use wavelift_analysis::Changed;
 use wavelift_mir::{Block, Function};
 
-use super::{Change, Pending, insert_where_needed};
+use super::{Change, Pending, Planned, insert_where_needed};
 use crate::pass::{Context, PassResult};
 use crate::shared::code::{Code, control};
 
 /// In wait states.
 const LONGEST_NOP: u8 = 16;
+/// After so many instructions, it seldom still matters how a block was entered.
+const USUAL_REACH: usize = 20;
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 struct Recent {
     states: WaitStates,
     matrix: CdnaStates,
@@ -37,11 +40,19 @@ impl Pending for Recent {
 pub(crate) fn run(code: &mut Code, function: &mut Function, context: &mut Context) -> PassResult {
     let (cfg, target) = (context.analyses.cfg(function), context.target);
     let has = |rules| target.generation().hazards.contains(rules);
+    // For a long block, the state at that distance when it was last planned.
+    let mut midway = SecondaryMap::<Block, Option<Box<Recent>>>::new();
     insert_where_needed(code, &function.layout, &cfg, |code, block, recent: &mut Recent, plan| {
         if has(Hazards::DEPENDENCIES) && block == function.entry() && !function.is_kernel() {
             recent.dependencies.merge(&Dependencies::after_other_code(target));
         }
         for (index, item) in code.of(block).enumerate() {
+            if index == USUAL_REACH && code.blocks[block].len() > 2 * USUAL_REACH {
+                if midway[block].as_deref() == Some(recent) {
+                    return Planned::AsBeforeFrom(index);
+                }
+                midway[block] = Some(Box::new(recent.clone()));
+            }
             let mut insert = |recent: &mut Recent, inst: MachineInst| {
                 recent.issue(&inst, target);
                 plan.push((index, Change::InsertBefore(inst, item.loc)));
@@ -57,8 +68,9 @@ pub(crate) fn run(code: &mut Code, function: &mut Function, context: &mut Contex
             }
             recent.issue(item.inst(), target);
         }
+        Planned::Whole
     });
-    if has(Hazards::DEPENDENCIES) {
+    if has(Hazards::DEPENDENCIES) && function.may_have(Op::S_GETPC_B64) {
         function.layout.iter().for_each(|&block| correct_addends(code, block));
     }
     Ok(Changed::Instructions)

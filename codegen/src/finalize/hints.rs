@@ -71,7 +71,7 @@ fn should_release_vgprs(code: &Code, function: &Function, target: &Target) -> bo
             return false;
         }
         stores |= inst.op.encoding().is_vmem() && inst.op.has(Flags::MAY_STORE);
-        inst.writes().filter(|reg| reg.is_vgpr()).for_each(|reg| used.add(reg));
+        inst.for_each_write(|reg| used.add(reg));
     }
     stores && used.vgprs > target.max_vgprs(target.max_waves())
 }
@@ -152,7 +152,7 @@ impl Delays {
         }
         // For each unit, the latest of its results that is read.
         let mut latest = [u8::MAX; Unit::ALL.len()];
-        inst.reads().for_each(|reg| {
+        inst.for_each_read(|reg| {
             for result in self.in_flight.iter().filter(|it| it.reg.overlaps(reg)) {
                 latest[result.unit as usize] = result.later.min(latest[result.unit as usize]);
             }
@@ -197,8 +197,9 @@ impl Delays {
             it.age < it.unit.latency()
         });
         if !inst.op.encoding().is_memory() {
-            inst.writes()
-                .for_each(|reg| self.in_flight.push(InFlight { reg, unit, age: 0, later: 0 }));
+            inst.for_each_write(|reg| {
+                self.in_flight.push(InFlight { reg, unit, age: 0, later: 0 })
+            });
         }
     }
 }

@@ -15,7 +15,7 @@ const FIRST_SOURCE: i64 = 1;
 const DESTINATION: i64 = 8;
 
 pub(crate) fn run(code: &mut Code, function: &mut Function, context: &mut Context) -> PassResult {
-    if !code.all(function).any(|item| item.inst().op.indexes_tuple()) {
+    if !function.may_have_any(Op::all_indexing()) {
         return Ok(Changed::Nothing);
     }
     let has_mode = Op::S_SET_GPR_IDX_ON.exists(context.target);

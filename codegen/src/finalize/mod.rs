@@ -33,6 +33,13 @@ enum Change {
     Remove,
 }
 
+/// How far a block has been planned.
+enum Planned {
+    Whole,
+    /// Up to this instruction, where the state was as on the last visit. So all the rest is too.
+    AsBeforeFrom(usize),
+}
+
 /// Solves a forward problem whose transfer function also decides what to insert, and inserts it.
 ///
 /// An insertion weakens what follows it, so the transfer is not monotone. States at block entries
@@ -41,7 +48,7 @@ fn insert_where_needed<P: Pending>(
     code: &mut Code,
     layout: &[Block],
     cfg: &Cfg,
-    mut plan: impl FnMut(&Code, Block, &mut P, &mut Plan),
+    mut plan: impl FnMut(&Code, Block, &mut P, &mut Plan) -> Planned,
 ) {
     let mut entries = SecondaryMap::<Block, Option<Box<P>>>::new();
     let mut settled = SecondaryMap::<Block, bool>::new();
@@ -50,8 +57,11 @@ fn insert_where_needed<P: Pending>(
         for (&block, planned) in layout.iter().zip(&mut plans) {
             if !std::mem::replace(&mut settled[block], true) {
                 let mut pending = entries[block].as_deref().cloned().unwrap_or_default();
-                planned.clear();
-                plan(code, block, &mut pending, planned);
+                let earlier = std::mem::take(planned);
+                if let Planned::AsBeforeFrom(index) = plan(code, block, &mut pending, planned) {
+                    planned.extend(earlier.into_iter().filter(|change| change.0 >= index));
+                    continue;
+                }
                 for &successor in cfg.successors(block) {
                     settled[successor] &=
                         !entries[successor].get_or_insert_default().merge(&pending);

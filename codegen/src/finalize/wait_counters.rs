@@ -32,7 +32,7 @@ use wavelift_analysis::Changed;
 use wavelift_mir::{AddressSpace, Block, Cfg, Function, MemAccess, PhysReg, PhysSet, SourceLoc};
 
 use super::marks::Marks;
-use super::{Change, Pending, Plan, insert_where_needed};
+use super::{Change, Pending, Plan, Planned, insert_where_needed};
 use crate::pass::{Context, PassResult};
 use crate::shared::code::Code;
 
@@ -50,6 +50,7 @@ pub(crate) fn run(code: &mut Code, function: &mut Function, context: &mut Contex
         let joinable = SmallVec::new();
         let planner = Planner { function, target, outstanding, plan, issued: 0, joinable };
         planner.plan(code, block, loops_ahead[block].as_deref());
+        Planned::Whole
     });
     Ok(Changed::Instructions)
 }
@@ -113,6 +114,11 @@ impl Planner<'_> {
         };
         for (index, item) in code.of(block).enumerate() {
             let (inst, op) = (item.inst(), item.inst().op);
+            let only_computes = op.encoding().is_valu() && !op.has(Flags::SIDE_EFFECTS);
+            if only_computes && wait == Wait::NONE && !self.outstanding.concerns(inst) {
+                self.issued += 1;
+                continue;
+            }
             if let Some(origin) = item
                 .origin
                 .expand()
@@ -246,6 +252,16 @@ impl Outstanding {
         let Some(later) = self.marks.take_all_but(newer) else { return Wait::NONE };
         let count = if self.in_order(Counter::Vm) { later } else { 0 };
         self.trim(Wait::NONE.and(Counter::Vm, count.into()))
+    }
+
+    /// Whether a load has yet to write one of its operands.
+    #[inline]
+    fn concerns(&self, inst: &MachineInst) -> bool {
+        let mut is_awaited = false;
+        if !self.loads.is_empty() {
+            inst.for_each_named(|reg| is_awaited |= self.awaited.overlaps(reg));
+        }
+        is_awaited
     }
 
     /// Empties each counter that has a load into one of `registers`.

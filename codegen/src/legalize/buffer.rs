@@ -128,7 +128,7 @@ impl Legalizer<'_> {
         let has_format = !data.flags.contains(Flags::BFLOAT)
             || self.context.target.has(Feature::BufferAtomicBf16);
         let is_pair = ty == Type::S16.with_lanes(2) && has_format;
-        match data.opcode {
+        match self.function().opcode(inst) {
             Opcode::BufferSwap | Opcode::BufferCmpSwap => true,
             Opcode::BufferFAdd => (is_pair || !ty.is_vector()) && !self.lacks_result(result),
             _ => !ty.is_vector(),

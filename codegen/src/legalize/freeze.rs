@@ -60,7 +60,7 @@ pub(super) fn define_sources(function: &mut Function, mut frozen: Vec<Reg>) {
             continue;
         }
         if function.opcode(inst) == AnyExt && function.ty(value) == S64 {
-            function[inst].opcode = ZExt;
+            function.set_opcode(inst, ZExt);
         }
         for index in 0..function.sources(inst).len() {
             let Some(source) = function.sources(inst)[index].reg() else { continue };

@@ -70,7 +70,7 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
     if cfg.reverse_postorder().len() != function.layout.len() {
         remove_unreachable_blocks(function);
     }
-    function.reserve(function.layout.iter().map(|&block| function.insts(block).len()).sum());
+    function.reserve(function.size());
     let mut legalizer = Legalizer::new(function, context, indexed);
     legalizer.split_signature()?;
     for &block in cfg.reverse_postorder() {
@@ -186,9 +186,8 @@ impl<'f> Legalizer<'f> {
         let source_type = |index| function.ty(function.source(inst, index));
         match function.opcode(inst) {
             PtrAdd if source_type(0) == source_type(1) => {
-                let data = &mut self.builder.function[inst];
-                data.opcode = Add;
-                data.flags &= Flags::IN_BOUNDS | Flags::NUW;
+                self.builder.function.set_opcode(inst, Add);
+                self.builder.function[inst].flags &= Flags::IN_BOUNDS | Flags::NUW;
                 true
             }
             Shl | LShr | AShr if source_type(0) == S64 && source_type(1) == S64 => {
@@ -198,7 +197,7 @@ impl<'f> Legalizer<'f> {
                 true
             }
             FMulAdd if source_type(0) != S1 && !self.prefers_mad(source_type(0)) => {
-                self.builder.function[inst].opcode = Fma;
+                self.builder.function.set_opcode(inst, Fma);
                 true
             }
             Call | Freeze | LoadToLds => false,

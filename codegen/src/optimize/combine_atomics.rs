@@ -133,7 +133,8 @@ fn combine(builder: &mut Builder, inst: Inst, open: Block, wave_size: u32) -> Bl
     };
     let (data, access) = (builder.function[inst], builder.function.access(inst).copied());
     let (old, address) = (builder.function.new_reg(ty), builder.function.source(inst, 0));
-    let update = builder.inst(data.opcode, &[old.into()], &[address.into(), total.into()]);
+    let update =
+        builder.inst(builder.function.opcode(inst), &[old.into()], &[address.into(), total.into()]);
     builder.function[update].flags = data.flags;
     access.into_iter().for_each(|access| builder.function.set_access(update, access));
     builder.branch(after);

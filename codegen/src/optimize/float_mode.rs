@@ -55,7 +55,7 @@ fn mode_writers(module: &Module) -> EntitySet<FuncId> {
 }
 
 fn writes_mode(function: &Function) -> bool {
-    if !function.may_use(Intrinsic::SetReg) && !function.may_have_assembly() {
+    if !function.may_use(Intrinsic::SetReg) && !function.may_have(Opcode::InlineAsm) {
         return false;
     }
     function.all_insts().any(|inst| match (function.opcode(inst), function.sources(inst)) {
@@ -152,7 +152,7 @@ fn truncate(builder: &mut Builder, inst: Inst, pins: bool) {
     let ([source, rounding], result) =
         ([1, 2].map(|it| function.source(inst, it)), function.result(inst));
     let is_brain = std::mem::take(&mut function[inst].flags).contains(Flags::BFLOAT);
-    function[inst].opcode = if is_brain { Opcode::Bf16Trunc } else { Opcode::FpTrunc };
+    function.set_opcode(inst, if is_brain { Opcode::Bf16Trunc } else { Opcode::FpTrunc });
     function.set_sources(inst, &[source.into()]);
     if pins {
         at_nearest(builder, inst)

@@ -69,7 +69,7 @@ impl Renaming {
         }
         let (data, access) = (function[inst], function.access(inst).copied());
         (builder.loc, builder.flags) = (data.loc, data.flags);
-        let copy = builder.inst(data.opcode, &defs, &sources);
+        let copy = builder.inst(builder.function.opcode(inst), &defs, &sources);
         builder.flags = Flags::NONE;
         if let Some(access) = access {
             builder.function.set_access(copy, access);

@@ -134,7 +134,8 @@ fn mask_in_place(function: &mut Function, inst: Inst) -> bool {
         return false;
     }
     let mask = function.constant(Type::S32, (ALL << by).into());
-    (function[inst].opcode, function[inst].flags) = (Opcode::And, Flags::NONE);
+    function.set_opcode(inst, Opcode::And);
+    function[inst].flags = Flags::NONE;
     function.set_sources(inst, &[whole.into(), mask.into()]);
     true
 }

@@ -32,7 +32,7 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
         equalities::apply(function, context);
     }
     let dominators = context.analyses.dominators(function);
-    let size = function.layout.iter().map(|&block| function.insts(block).len()).sum();
+    let size = function.size();
     let mut numbering = Numbering {
         table: Table::with_capacity(size),
         homes: vec![None; function.inst_count()],

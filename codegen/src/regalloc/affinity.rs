@@ -69,12 +69,13 @@ impl Affinity {
             // A parent has a lower number, so its own root is known by now.
             let root = affinity.root(affinity.root(value));
             affinity.roots[value.index()] = root;
-            let own = affinity.webs[value.index()];
+            if let Ok([own, web]) = affinity.webs.get_disjoint_mut([value.index(), root.index()]) {
+                web.home = web.home.or(own.home);
+                web.seat = web.seat.or(own.seat);
+                web.is_watched |= own.is_watched;
+            }
             let next_call = calls.get(calls.partition_point(|&call| call <= liveness.def(value)));
             let web = &mut affinity.webs[root.index()];
-            web.home = web.home.or(own.home);
-            web.seat = web.seat.or(own.seat);
-            web.is_watched |= own.is_watched;
             web.last_def = web.last_def.max(liveness.def(value));
             web.crosses_call |= next_call.is_some_and(|&call| call < liveness.end(value));
         }
@@ -123,8 +124,8 @@ impl Affinity {
                     pairs.filter(|it| it.1 != Value::NONE && liveness.end(it.1) == position),
                 );
             }
-            if !demand.clobbers.is_empty() {
-                self.clobbered = self.clobbered | *demand.clobbers;
+            if let Some(&clobbers) = demand.clobbers.filter(|it| !it.is_empty()) {
+                self.clobbered = self.clobbered | clobbers;
                 calls.push(position);
             }
         }

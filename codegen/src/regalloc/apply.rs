@@ -82,8 +82,9 @@ impl Rewriter<'_> {
             }
             None => has_virtual |= operand.reg().is_some(),
         };
-        function.sources_mut(inst).iter_mut().for_each(&mut assign);
-        function.defs_mut(inst).iter_mut().for_each(&mut assign);
+        let (defs, sources) = function.defs_and_sources_mut(inst);
+        sources.iter_mut().for_each(&mut assign);
+        defs.iter_mut().for_each(&mut assign);
         if has_virtual && self.file.class != Class::Accumulator {
             for index in 0..function.sources(inst).len() {
                 if function.sources(inst)[index].reg().is_some_and(|reg| function.is_undef(reg))

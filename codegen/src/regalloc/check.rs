@@ -228,7 +228,11 @@ impl Checker<'_> {
                 read = read | Bits::run(base, want.group.len());
             }
         }
-        demand.clobbers.iter().for_each(|reg| *state.at(Place::Reg(reg)) = None);
+        demand
+            .clobbers
+            .into_iter()
+            .flat_map(|it| it.iter())
+            .for_each(|reg| *state.at(Place::Reg(reg)) = None);
         let mut written = Bits::EMPTY;
         for (want, &base) in demand.defs.iter().zip(defs) {
             let is_apart = want.tied.is_some_and(|tied| sources[usize::from(tied)] != base);

@@ -7,6 +7,7 @@ use crate::shared::machine::{modifiers_of, op_of};
 use crate::shared::registers::bits::{Bits, Index};
 use crate::shared::registers::file::File;
 use crate::shared::registers::values::{Group, Values, is_renaming};
+use crate::shared::tables::sized;
 use cranelift_entity::SecondaryMap;
 use std::ops::Range;
 use wavelift_amdgpu::hazards::errata;
@@ -31,11 +32,14 @@ pub(super) struct Want {
 #[derive(Clone, Copy)]
 pub(super) struct Demand<'a> {
     pub position: Position,
+    /// How many operands all earlier instructions have.
+    pub first_operand: usize,
     pub sources: &'a [Want],
     pub defs: &'a [Want],
     /// The addend of a multiply-add, which is shorter if it works in place.
     pub addend: Option<usize>,
-    pub clobbers: &'a Bits,
+    /// What a call changes.
+    pub clobbers: Option<&'a Bits>,
     pub is_vector_alu: bool,
 }
 
@@ -56,7 +60,7 @@ struct Entry {
     position: Position,
     /// Where its sources start in `wants`, where its defs do, and where those end.
     bounds: [u32; 3],
-    /// An index into `clobbers`.
+    /// An index into `clobbers`, or beyond them.
     clobbers: u32,
     addend: Option<u8>,
     is_vector_alu: bool,
@@ -66,7 +70,6 @@ struct Entry {
 pub(super) struct Demands {
     entries: Vec<Entry>,
     wants: Vec<Want>,
-    /// Nothing, and then what each call changes.
     clobbers: Vec<Bits>,
     blocks: SecondaryMap<Block, Range<usize>>,
 }
@@ -74,10 +77,10 @@ pub(super) struct Demands {
 impl Demands {
     pub fn new(function: &Function, context: &Context, file: &File, values: &Values) -> Self {
         let mut demands = Self {
-            entries: Vec::with_capacity(values.len()),
+            entries: Vec::with_capacity(function.size()),
             wants: Vec::with_capacity(3 * values.len()),
-            clobbers: vec![Bits::EMPTY],
-            blocks: SecondaryMap::with_capacity(function.block_count()),
+            clobbers: Vec::new(),
+            blocks: sized(function.block_count()),
         };
         let mut position = 0;
         for &block in &function.layout {
@@ -109,8 +112,12 @@ impl Demands {
                 if let Operand::Fixed(_, place) = operand { Some(place.index()) } else { None };
             Some(Want { group, fixed, tied: None, early_clobber: false, likes_vcc: false })
         };
-        let (sources, first_source) = (function.sources(inst), self.wants.len());
-        sources.iter().filter_map(|&source| want(source)).for_each(|it| self.wants.push(it));
+        let ((defs, sources), first_source) = (function.defs_and_sources(inst), self.wants.len());
+        for &source in sources {
+            if let Some(want) = want(source) {
+                self.wants.push(want);
+            }
+        }
         let (first_def, op) = (self.wants.len(), op_of(function, inst));
         // A source's number among those of the file.
         let own = |source: usize| {
@@ -118,7 +125,7 @@ impl Demands {
             Some(sources[..source].iter().filter(|&&it| values.group(it).is_some()).count() as u8)
         };
         let mut addend = None;
-        for (index, &def) in function.defs(inst).iter().enumerate() {
+        for (index, &def) in defs.iter().enumerate() {
             let Some(mut want) = want(def) else { continue };
             if let Some(op) = op {
                 let modifiers = modifiers_of(function, inst);
@@ -133,27 +140,28 @@ impl Demands {
             }
             self.wants.push(want);
         }
-        let mut clobbers = 0;
-        if function.opcode(inst) == Opcode::CallFixed {
+        let (mut clobbers, is_call) = (u32::MAX, function.opcode(inst) == Opcode::CallFixed);
+        if is_call {
             clobbers = self.clobbers.len() as u32;
             self.clobbers.push(file.bits_of_set(&frame::clobbers_of_call(function, context, inst)));
         }
-        if clobbers != 0 || self.wants.len() > first_source {
+        if is_call || self.wants.len() > first_source {
             let bounds = [first_source, first_def, self.wants.len()].map(|index| index as u32);
             let is_vector_alu = op.is_some_and(|op| op.encoding().is_valu());
             self.entries.push(Entry { position, bounds, clobbers, addend, is_vector_alu });
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn view(&self, entry: &Entry) -> Demand<'_> {
         let [first_source, first_def, end] = entry.bounds.map(|index| index as usize);
         Demand {
             position: entry.position,
+            first_operand: first_source,
             sources: &self.wants[first_source..first_def],
             defs: &self.wants[first_def..end],
             addend: entry.addend.map(usize::from),
-            clobbers: &self.clobbers[entry.clobbers as usize],
+            clobbers: self.clobbers.get(entry.clobbers as usize),
             is_vector_alu: entry.is_vector_alu,
         }
     }
@@ -164,7 +172,7 @@ impl Demands {
     }
 
     #[inline]
-    pub fn of(&self, block: Block) -> impl Iterator<Item = Demand<'_>> {
+    pub fn of(&self, block: Block) -> impl DoubleEndedIterator<Item = Demand<'_>> {
         self.entries[self.blocks[block].clone()].iter().map(|entry| self.view(entry))
     }
 

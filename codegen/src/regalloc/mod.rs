@@ -27,7 +27,7 @@ mod tests;
 
 use crate::pass::{Checkpoint, Context, PassResult, Terms};
 use crate::shared::frame::{self, has_calls};
-use crate::shared::machine::{dwords_of, op_of, operands_of};
+use crate::shared::machine::{dwords_of, op_of};
 use crate::shared::registers::bits::Index;
 use crate::shared::registers::file::{Class, File};
 use crate::shared::registers::{Budget, Live, move_phi_inputs};
@@ -176,10 +176,9 @@ pub(crate) fn assign_sgprs(
 fn most_vgprs_for_sgprs(function: &Function, context: &Context) -> u32 {
     let (target, mut dwords) = (context.target, 0);
     for &block in &function.layout {
-        for reg in function.insts(block).iter().flat_map(|&inst| function.def_regs(inst)) {
-            if function.bank(reg) != Bank::Vgpr {
-                dwords += dwords_of(function, target, reg);
-            }
+        for &inst in function.insts(block) {
+            let scalars = function.def_regs(inst).filter(|&reg| function.bank(reg) != Bank::Vgpr);
+            scalars.for_each(|reg| dwords += dwords_of(function, target, reg));
         }
     }
     let saved = frame::most_saved_sgprs(function, target, target.addressable_sgprs());
@@ -258,9 +257,9 @@ fn plan_in<'t>(
 
 /// One more than the highest register of the budget that an operand is fixed in.
 fn end_of_fixed(function: &Function, file: &File) -> Index {
-    let operands = function.all_insts().flat_map(|inst| operands_of(function, inst));
+    let operands = function.all_insts().flat_map(|inst| function.operands(inst));
     let ends = operands.filter_map(|operand| match *operand {
-        Operand::Fixed(_, place) => (file.bits_of(place) & file.allocatable).iter().last(),
+        Operand::Fixed(_, place) => (file.bits_of(place) & file.allocatable).last(),
         _ => None,
     });
     ends.max().map_or(0, |last| last + 1)

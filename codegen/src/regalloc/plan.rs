@@ -59,6 +59,6 @@ impl Plan {
         let edge_edits = self.edge_edits.iter().flat_map(|(.., edits)| edits);
         let edits = self.edits.iter().map(|(_, edit)| edit).chain(edge_edits);
         let written = edits.fold(holding, |regs, edit| regs | edit.written());
-        self.reach = (written & !vcc).iter().last().map_or(0, |reg| u32::from(reg) + 1);
+        self.reach = (written & !vcc).last().map_or(0, |reg| u32::from(reg) + 1);
     }
 }

@@ -19,7 +19,7 @@ enum Credit {
 pub(super) fn order(graph: &Graph) -> Option<Vec<u32>> {
     let mut depths = Vec::<u32>::with_capacity(graph.nodes.len());
     for node in 0..graph.nodes.len() {
-        let makers = graph.needs(node).iter().map(|edge| depths[edge.node as usize] + 1);
+        let makers = graph.needs(node).iter().map(|edge| depths[edge.need as usize] + 1);
         depths.push(makers.max().unwrap_or(0));
     }
     let walks = [Credit::AsGiven, Credit::Filled].map(|credit| {
@@ -28,7 +28,7 @@ pub(super) fn order(graph: &Graph) -> Option<Vec<u32>> {
         walk
     });
     let best = walks.into_iter().min_by_key(|walk| walk.peak)?;
-    (best.peak < graph.peak().into()).then_some(best.order)
+    (best.peak < graph.peak.into()).then_some(best.order)
 }
 
 struct Walk<'a> {
@@ -59,7 +59,7 @@ impl<'a> Walk<'a> {
             order: Vec::with_capacity(count),
             done: vec![false; count],
             missing: (0..count).map(|node| graph.needs(node).len() as u32).collect(),
-            readers: (0..graph.mortals.len()).map(|it| graph.readers.of(it).len() as u32).collect(),
+            readers: graph.mortals.iter().map(|it| it.readers).collect(),
             live: graph.at_entry[VGPRS].into(),
             peak: graph.at_entry[VGPRS].into(),
             woken: Vec::new(),
@@ -79,7 +79,7 @@ impl<'a> Walk<'a> {
                 let frees = match credit {
                     Credit::AsGiven => self
                         .vgprs_read(index)
-                        .filter(|&it| graph.readers.of(it).last() == Some(&(index as u32)))
+                        .filter(|&it| graph.readers(it).next() == Some(index as u32))
                         .count(),
                     Credit::Filled => self.frees(index),
                 };
@@ -87,8 +87,7 @@ impl<'a> Walk<'a> {
                     self.demand(index);
                 }
             }
-            let is_final =
-                |&node: &usize| graph.users.of(node).iter().all(|it| it.node as usize >= end);
+            let is_final = |&node: &usize| graph.users(node).all(|it| it.user as usize >= end);
             (start..end).filter(is_final).chain(wall).for_each(|node| self.demand(node));
             start = end + 1;
         }
@@ -96,8 +95,7 @@ impl<'a> Walk<'a> {
 
     fn vgprs_read(&self, node: usize) -> impl Iterator<Item = usize> + use<'a> {
         let graph = self.graph;
-        let mortals = graph.reads(node).iter().map(|&it| it as usize);
-        mortals.filter(move |&it| usize::from(graph.mortals[it].class) == VGPRS)
+        graph.reads(node).filter(move |&it| graph.mortals[it].class() == VGPRS)
     }
 
     /// The filled registers that running the node now would free.
@@ -123,7 +121,7 @@ impl<'a> Walk<'a> {
                 self.run_woken();
             } else {
                 let (first, needs) =
-                    (self.path.len(), self.graph.needs(node).iter().map(|edge| edge.node));
+                    (self.path.len(), self.graph.needs(node).iter().map(|edge| edge.need));
                 self.path.extend(needs.filter(|&it| !self.done[it as usize]));
                 self.path[first..].sort_unstable_by_key(|&it| (self.depths[it as usize], !it));
             }
@@ -155,16 +153,21 @@ impl<'a> Walk<'a> {
             self.readers[mortal] -= 1;
             match self.readers[mortal] {
                 0 => self.live -= 1,
-                1 => self.woken.extend(
-                    self.graph.readers.of(mortal).iter().rfind(|&&it| !self.done[it as usize]),
-                ),
+                1 => self
+                    .woken
+                    .extend(self.graph.readers(mortal).find(|&it| !self.done[it as usize])),
                 _ => {}
             }
         }
         self.peak = self.peak.max(self.live);
-        for edge in self.graph.users.of(node) {
-            self.missing[edge.node as usize] -= 1;
-            self.woken.extend((self.missing[edge.node as usize] == 0).then_some(edge.node));
+        let first = self.woken.len();
+        for edge in self.graph.users(node) {
+            let missing = &mut self.missing[edge.user as usize];
+            *missing -= 1;
+            if *missing == 0 {
+                self.woken.push(edge.user);
+            }
         }
+        self.woken[first..].reverse();
     }
 }

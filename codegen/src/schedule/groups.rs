@@ -98,7 +98,7 @@ impl Order<'_> {
         while let Some(node) = work.pop() {
             if !std::mem::replace(&mut self.is_placed[node as usize], true) {
                 self.nodes.push(node);
-                work.extend(self.graph.needs(node as usize).iter().map(|edge| edge.node));
+                work.extend(self.graph.needs(node as usize).iter().map(|edge| edge.need));
             }
         }
         self.nodes[start..].sort_unstable();

@@ -35,6 +35,8 @@ const LOAD_RESERVE: i16 = 2;
 const OTHER_RESERVE: i16 = 6;
 /// The room at a place of the given order whose node has run.
 const GONE: i16 = i16::MAX / 2;
+/// The start of the block among deadlines, which may be before it.
+const START: u32 = 1 << 31;
 
 pub(super) struct Schedule {
     pub order: Vec<u32>,
@@ -80,9 +82,9 @@ struct State {
     is_done: bool,
 }
 
-pub(super) struct Scheduler<'g> {
-    graph: &'g Graph,
-    target: &'g Target,
+/// It keeps its tables from block to block.
+pub(super) struct Scheduler<'t> {
+    target: &'t Target,
     states: Vec<State>,
     /// The first node of the given order that has not run.
     head: u32,
@@ -98,130 +100,164 @@ pub(super) struct Scheduler<'g> {
     pending: Queue,
     idle: Queue,
     /// Then for its unit, by deadline. The last holds those that also wait for the matrix unit.
-    available: [Queue; Unit::COUNT + 1],
-    schedule: Schedule,
+    available: [Queue; QUEUES],
+    /// A bit for each of those that is not empty.
+    filled: u8,
+    is_cramped: bool,
 }
 
-pub(super) fn schedule(graph: &Graph, limits: Counts, target: &Target) -> Schedule {
-    let room =
-        |class: usize| graph.profile[class].iter().map(|used| limits[class] - used).collect();
-    let order = Vec::with_capacity(graph.nodes.len());
-    let mut scheduler = Scheduler {
-        graph,
-        target,
-        states: initial_states(graph, target),
-        head: 0,
-        clock: Clock::default(),
-        issued: 0,
-        spare: [VGPRS, SGPRS].map(|class| limits[class] - graph.at_entry[class]),
-        room: [VGPRS, SGPRS].map(room),
-        readers: (0..graph.mortals.len()).map(|it| graph.readers.of(it).len() as u32).collect(),
-        parked: Queue::default(),
-        pending: Queue::default(),
-        idle: Queue::default(),
-        available: Default::default(),
-        schedule: Schedule { order, load: Load::default(), is_cramped: false },
-    };
-    (0..graph.nodes.len())
-        .filter(|&node| graph.needs(node).is_empty())
-        .for_each(|node| scheduler.offer(node as u32));
-    while (scheduler.head as usize) < graph.nodes.len() {
-        let node = scheduler.choose();
-        scheduler.issue(node);
-    }
-    Schedule { load: scheduler.clock.load(), ..scheduler.schedule }
-}
+const QUEUES: usize = Unit::COUNT + 1;
 
-fn initial_states(graph: &Graph, target: &Target) -> Vec<State> {
-    // Deadlines may be before the start of the block.
-    const START: u32 = 1 << 31;
-    let slot = u32::from(target.timings().slot);
-    let (mut clock, mut matrix_work, mut wall) = (Clock::default(), 0, 0);
-    let mut states = Vec::with_capacity(graph.nodes.len());
-    for (index, node) in (0u32..).zip(&graph.nodes) {
-        let mut start = clock.start(&node.cost, 0) as u32;
-        clock.issue(&node.cost, 0);
-        // The matrix unit should never wait for work that can run beside it.
-        if let [(Unit::Matrix, cycles), (_, blocked)] = node.cost.holds
-            && blocked < cycles
-        {
-            start = matrix_work;
-            matrix_work += u32::from(cycles);
+impl<'t> Scheduler<'t> {
+    pub fn new(target: &'t Target) -> Self {
+        Self {
+            target,
+            states: Vec::new(),
+            head: 0,
+            clock: Clock::default(),
+            issued: 0,
+            spare: [0; 2],
+            room: Default::default(),
+            readers: Vec::new(),
+            parked: Queue::default(),
+            pending: Queue::default(),
+            idle: Queue::default(),
+            available: Default::default(),
+            filled: 0,
+            is_cramped: false,
         }
-        let floor =
-            if node.role == Role::Wall { index } else { wall.max(index.saturating_sub(WINDOW)) };
-        if node.role == Role::Wall {
-            wall = index + 1;
-        }
-        let missing = graph.needs(index as usize).len() as u32;
-        states.push(State {
-            deadline: START + start,
-            missing,
-            ready: node.arrival,
-            slot: 0,
-            floor,
-            is_done: false,
-        });
     }
-    let end = START + clock.now as u32;
-    for (index, node) in graph.nodes.iter().enumerate().rev() {
-        // Memory may take longer than the model says, so a load gets half as long again.
-        let stretch = |latency: u16| {
-            u32::from(latency) + if node.role == Role::Load { u32::from(latency) / 2 } else { 0 }
-        };
-        let mut deadline =
-            states[index].deadline.min(end.saturating_sub(stretch(node.cost.latency)));
-        for edge in graph.users.of(index) {
-            let lead = stretch(edge.latency).max(slot * (1 + u32::from(edge.states)));
-            deadline = deadline.min(states[edge.node as usize].deadline.saturating_sub(lead));
-        }
-        states[index].deadline = deadline;
-    }
-    states
-}
 
-impl Scheduler<'_> {
+    pub fn schedule(&mut self, graph: &Graph, limits: Counts) -> Schedule {
+        (self.head, self.clock, self.issued, self.is_cramped) = Default::default();
+        for class in [VGPRS, SGPRS] {
+            self.spare[class] = limits[class] - graph.at_entry[class];
+            self.room[class].clear();
+            self.room[class].extend(graph.nodes.iter().map(|it| limits[class] - it.in_use[class]));
+        }
+        self.readers.clear();
+        self.readers.extend(graph.mortals.iter().map(|it| it.readers));
+        self.reset_states(graph);
+        self.find_deadlines(graph);
+        self.clock = Clock::default();
+        for node in 0..graph.nodes.len() {
+            if self.states[node].missing == 0 {
+                self.offer(graph, node as u32);
+            }
+        }
+        let mut order = Vec::with_capacity(graph.nodes.len());
+        while (self.head as usize) < graph.nodes.len() {
+            let node = self.choose(graph);
+            self.issue(graph, node);
+            order.push(node);
+        }
+        Schedule { order, load: self.clock.load(), is_cramped: self.is_cramped }
+    }
+
+    /// Runs the clock through the given order, without stalls.
+    fn reset_states(&mut self, graph: &Graph) {
+        let (mut matrix_work, mut wall) = (0, 0);
+        self.states.clear();
+        self.states.extend((0u32..).zip(&graph.nodes).map(|(index, node)| {
+            let mut start = self.clock.start(&node.cost, 0) as u32;
+            self.clock.issue(&node.cost, 0);
+            // The matrix unit should never wait for work that can run beside it.
+            if let [(Unit::Matrix, cycles), (_, blocked)] = node.cost.holds
+                && blocked < cycles
+            {
+                start = matrix_work;
+                matrix_work += u32::from(cycles);
+            }
+            let floor = if node.role == Role::Wall {
+                index
+            } else {
+                wall.max(index.saturating_sub(WINDOW))
+            };
+            if node.role == Role::Wall {
+                wall = index + 1;
+            }
+            State {
+                deadline: START + start,
+                missing: graph.needs(index as usize).len() as u32,
+                ready: node.arrival,
+                slot: 0,
+                floor,
+                is_done: false,
+            }
+        }));
+    }
+
+    fn find_deadlines(&mut self, graph: &Graph) {
+        let (slot, end) = (u32::from(self.target.timings().slot), START + self.clock.now as u32);
+        for (index, node) in graph.nodes.iter().enumerate().rev() {
+            // Memory may take longer than the model says, so a load gets half as long again.
+            let stretch = |latency: u16| {
+                u32::from(latency)
+                    + if node.role == Role::Load { u32::from(latency) / 2 } else { 0 }
+            };
+            let mut deadline =
+                self.states[index].deadline.min(end.saturating_sub(stretch(node.cost.latency)));
+            for edge in graph.users(index) {
+                let lead = stretch(edge.latency).max(slot * (1 + u32::from(edge.states)));
+                deadline =
+                    deadline.min(self.states[edge.user as usize].deadline.saturating_sub(lead));
+            }
+            self.states[index].deadline = deadline;
+        }
+    }
+
     /// Puts a node whose needs have run in the first queue that holds it back.
     #[inline]
-    fn offer(&mut self, node: u32) {
+    fn offer(&mut self, graph: &Graph, node: u32) {
         let state = &self.states[node as usize];
-        if state.floor > self.head {
-            self.parked.push(state.floor, node);
+        let (queue, key) = if state.floor > self.head {
+            (&mut self.parked, state.floor)
         } else if u64::from(state.ready) > self.clock.now {
-            self.pending.push(state.ready, node);
+            (&mut self.pending, state.ready)
         } else if state.slot > self.issued {
-            self.idle.push(state.slot, node);
+            (&mut self.idle, state.slot)
         } else {
-            let [(unit, _), second] = self.graph.nodes[node as usize].cost.holds;
+            let [(unit, _), second] = graph.nodes[node as usize].cost.holds;
             let queue = if second == (Unit::Matrix, 0) { Unit::COUNT } else { unit as usize };
-            self.available[queue].push(state.deadline, node);
-        }
+            self.filled |= 1 << queue;
+            (&mut self.available[queue], state.deadline)
+        };
+        queue.push(key, node);
     }
 
-    fn choose(&mut self) -> u32 {
+    /// Of the first nodes of the units' queues, the one that can start first, with its start and queue.
+    #[inline]
+    fn best_available(&self, graph: &Graph) -> Option<(u64, u32, usize)> {
+        let (mut best, mut rest) = (None, self.filled);
+        while rest != 0 {
+            let index = rest.trailing_zeros() as usize % QUEUES;
+            rest &= rest - 1;
+            let Some((deadline, node)) = self.available[index].first() else { continue };
+            let own = (self.clock.start(&graph.nodes[node as usize].cost, 0), deadline, node);
+            if best.is_none_or(|(best, _)| own < best) {
+                best = Some((own, index));
+            }
+        }
+        best.map(|((start, _, node), queue)| (start, node, queue))
+    }
+
+    fn choose(&mut self, graph: &Graph) -> u32 {
         let slot = u64::from(self.target.timings().slot);
         loop {
             while let Some(node) = (self.parked.pop_up_to(self.head))
                 .or_else(|| self.pending.pop_up_to(self.clock.now as u32))
                 .or_else(|| self.idle.pop_up_to(self.issued))
             {
-                self.offer(node);
-            }
-            let mut best = None;
-            for (index, queue) in self.available.iter().enumerate() {
-                if let Some((deadline, node)) = queue.first() {
-                    let start = self.clock.start(&self.graph.nodes[node as usize].cost, 0);
-                    let own = (start, deadline, node, index);
-                    best = Some(best.map_or(own, |best: (u64, u32, u32, usize)| best.min(own)));
-                }
+                self.offer(graph, node);
             }
             let loaded = self.pending.first().map_or(u64::MAX, |first| first.0.into());
             let nops = self.idle.first().map(|first| first.0 - self.issued);
             let idled = nops.map_or(u64::MAX, |nops| self.clock.now + slot * u64::from(nops));
-            match best {
-                Some((start, _, node, queue)) if start < loaded && start <= idled => {
+            match self.best_available(graph) {
+                Some((start, node, queue)) if start < loaded && start <= idled => {
                     self.available[queue].0.pop();
-                    match self.obstacle(node) {
+                    self.filled ^= u8::from(self.available[queue].0.is_empty()) << queue;
+                    match self.obstacle(graph, node) {
                         Some(place) => self.parked.push(place + 1, node),
                         None => return node,
                     }
@@ -237,80 +273,77 @@ impl Scheduler<'_> {
 
     /// The last place of the given order that would be short of registers if the node ran now.
     #[inline]
-    fn obstacle(&mut self, node: u32) -> Option<u32> {
-        let (own, head) = (&self.graph.nodes[node as usize], self.head);
+    fn obstacle(&mut self, graph: &Graph, node: u32) -> Option<u32> {
+        let (own, head) = (&graph.nodes[node as usize], self.head);
         if node == head || own.fills == [0; 2] {
             return None;
         }
         let mut growth = own.fills;
-        for &mortal in self.graph.reads(node as usize) {
-            let class = usize::from(self.graph.mortals[mortal as usize].class);
-            growth[class] -= i16::from(self.readers[mortal as usize] == 1);
+        for mortal in graph.reads(node as usize) {
+            growth[graph.mortals[mortal].class()] -= i16::from(self.readers[mortal] == 1);
         }
         let reserve = if own.role == Role::Load { LOAD_RESERVE } else { OTHER_RESERVE };
         [VGPRS, SGPRS].into_iter().filter(|&class| growth[class] > 0).find_map(|class| {
             let room = &self.room[class][head as usize..node as usize];
-            let least = room.iter().copied().fold(self.spare[class], i16::min);
             let needed = growth[class] + if node - head > NEAR { reserve } else { 0 };
-            if least >= needed {
+            let short = last_below(room, needed);
+            if short.is_none() && self.spare[class] >= needed {
                 return None;
             }
-            self.schedule.is_cramped |= class == VGPRS;
-            let last_below = |needed| {
-                room.iter().rposition(|&room| room < needed).map_or(head, |at| head + at as u32)
-            };
-            Some(
-                last_below(growth[class])
-                    .max(last_below(needed).min(node.saturating_sub(NEAR + 1))),
-            )
+            self.is_cramped |= class == VGPRS;
+            let Some(short) = short else { return Some(head) };
+            // Among the near ones, it need not leave the reserve.
+            let far = short.min((node - head).saturating_sub(NEAR + 1) as usize);
+            let near = last_below(&room[far..=short], growth[class]);
+            Some(head + (far + near.unwrap_or(0)) as u32)
         })
     }
 
-    fn issue(&mut self, node: u32) {
-        let (graph, index) = (self.graph, node as usize);
+    fn issue(&mut self, graph: &Graph, node: u32) {
+        let index = node as usize;
         let own = &graph.nodes[index];
         let start = self.clock.start(&own.cost, 0) as u32;
         self.clock.issue(&own.cost, 0);
         self.issued += own.insts.len() as u32;
-        self.schedule.order.push(node);
         self.states[index].is_done = true;
-        self.account(index);
+        self.account(graph, index);
         while self.states.get(self.head as usize).is_some_and(|state| state.is_done) {
             self.head += 1;
         }
-        for edge in graph.users.of(index) {
-            let user = &mut self.states[edge.node as usize];
+        for edge in graph.users(index) {
+            let user = &mut self.states[edge.user as usize];
             user.ready = user.ready.max(start + u32::from(edge.latency));
             user.slot = user.slot.max(self.issued + u32::from(edge.states));
             user.missing -= 1;
             if user.missing == 0 {
-                self.offer(edge.node);
+                self.offer(graph, edge.user);
             }
         }
     }
 
     /// Its results take room in all that it has passed, and what it reads may die sooner.
-    fn account(&mut self, node: usize) {
-        let (graph, head) = (self.graph, self.head as usize);
+    fn account(&mut self, graph: &Graph, node: usize) {
+        let head = self.head as usize;
         let mut freed: Counts = [0; 2];
-        for &mortal in graph.reads(node) {
-            let class = usize::from(graph.mortals[mortal as usize].class);
-            self.readers[mortal as usize] -= 1;
-            if self.readers[mortal as usize] == 0 {
+        for mortal in graph.reads(node) {
+            let class = graph.mortals[mortal].class();
+            self.readers[mortal] -= 1;
+            if self.readers[mortal] == 0 {
                 freed[class] += 1;
             } else if node > head {
-                let readers = graph.readers.of(mortal as usize).iter().rev();
-                let last =
-                    readers.take(NEAR as usize).find(|&&it| !self.states[it as usize].is_done);
-                let shortened =
-                    last.and_then(|&last| self.room[class].get_mut(last as usize..node));
-                shortened.into_iter().flatten().for_each(|room| *room += 1);
+                let mut readers = graph.readers(mortal).take(NEAR as usize);
+                let last = readers.find(|&it| !self.states[it as usize].is_done);
+                if let Some(shortened) =
+                    last.and_then(|last| self.room[class].get_mut(last as usize..node))
+                {
+                    shortened.iter_mut().for_each(|room| *room += 1);
+                }
             }
         }
         for class in [VGPRS, SGPRS] {
             let growth = graph.nodes[node].fills[class] - freed[class];
             self.spare[class] = self.spare[class].saturating_sub(growth);
-            if growth != 0 {
+            if growth != 0 && node > head {
                 self.room[class][head..node]
                     .iter_mut()
                     .for_each(|room| *room = room.saturating_sub(growth));
@@ -318,4 +351,16 @@ impl Scheduler<'_> {
             self.room[class][node] = GONE;
         }
     }
+}
+
+/// The last place with less room than is needed. Whole chunks are compared at once.
+#[inline]
+fn last_below(room: &[i16], needed: i16) -> Option<usize> {
+    let (mut rest, is_short) = (room, |&room: &i16| room < needed);
+    while let Some((earlier, chunk)) = rest.split_last_chunk::<16>()
+        && !chunk.iter().fold(false, |any, room| any | is_short(room))
+    {
+        rest = earlier;
+    }
+    rest.iter().rposition(is_short)
 }

@@ -12,6 +12,7 @@ mod conflicts;
 mod graph;
 mod groups;
 mod list;
+mod memory_order;
 mod recompute;
 mod steps;
 mod units;
@@ -22,7 +23,7 @@ use arrivals::Arrivals;
 use build::Graphs;
 use cranelift_entity::EntitySet;
 use graph::Graph;
-use list::Schedule;
+use list::{Schedule, Scheduler};
 use steps::{Step, Steps};
 use wavelift_amdgpu::Target;
 use wavelift_amdgpu::timing::Load;
@@ -81,10 +82,11 @@ pub(crate) fn run_on_spills(function: &mut Function, context: &mut Context) -> P
     let (sgprs, limit) =
         (Live::of_sgprs(function, &cfg, context), Steps::new(function, target).sgprs);
     let mut graphs = Graphs::new(function, target, [None, Some(&sgprs)], Arrivals::default());
+    let mut scheduler = Scheduler::new(target);
     let arranged = |block| {
         let graph = graphs.of(block, body_of(function, block));
-        let order = list::schedule(&graph, [0, limit], target).order;
-        (block, graphs.arrange(&graph, body_of(function, block), &order))
+        let order = scheduler.schedule(&graph, [0, limit]).order;
+        (block, graphs.arrange(&graph, &order))
     };
     let bodies = blocks.into_iter().map(arranged).collect();
     replace_bodies(function, bodies);
@@ -105,15 +107,15 @@ fn obey_requests(function: &mut Function, target: &Target) -> EntitySet<Inst> {
             let graph = graphs.of(block, body_of(function, block));
             let (order, nodes) = groups::order(function, &graph);
             nodes.into_iter().for_each(|node| _ = pinned.insert(graph.insts(node as usize)[0]));
-            bodies.push((block, graphs.arrange(&graph, body_of(function, block), &order)));
+            bodies.push((block, graphs.arrange(&graph, &order)));
         }
     }
     replace_bodies(function, bodies);
     pinned
 }
 
-fn body_of(function: &Function, block: Block) -> &[Inst] {
-    &function.insts(block)[function.phis(block).len()..]
+fn body_of(function: &Function, block: Block) -> Vec<Inst> {
+    function.insts(block)[function.phis(block).len()..].to_vec()
 }
 
 fn replace_bodies(function: &mut Function, bodies: Vec<(Block, Vec<Inst>)>) {
@@ -127,23 +129,32 @@ struct Part {
     block: Block,
     frequency: f64,
     given: Graph,
-    /// An order that needs fewer VGPRs, with its graph.
-    compact: Option<(Vec<Inst>, Graph)>,
+    /// The graph of an order that needs fewer VGPRs.
+    compact: Option<Box<Graph>>,
 }
 
 impl Part {
     fn least_peak(&self) -> i16 {
-        self.compact.as_ref().map_or(&self.given, |it| &it.1).peak()
+        self.compact.as_deref().unwrap_or(&self.given).peak
     }
 
     /// The compact order, if the given one does not fit.
-    fn compact_for(&self, step: Step) -> Option<&(Vec<Inst>, Graph)> {
-        self.compact.as_ref().filter(|_| self.given.peak() > step.vgprs)
+    fn compact_for(&self, step: Step) -> Option<&Graph> {
+        self.compact.as_deref().filter(|_| self.given.peak > step.vgprs)
+    }
+
+    fn graph_for(&self, step: Step) -> &Graph {
+        self.compact_for(step).unwrap_or(&self.given)
+    }
+
+    fn schedule(&self, scheduler: &mut Scheduler, step: Step, sgprs: i16) -> Schedule {
+        let mut schedule = scheduler.schedule(self.graph_for(step), [step.vgprs, sgprs]);
+        schedule.is_cramped |= self.compact_for(step).is_some();
+        schedule
     }
 }
 
 struct Planner<'a> {
-    function: &'a Function,
     target: &'a Target,
     steps: &'a Steps,
     graphs: Graphs<'a>,
@@ -169,7 +180,7 @@ impl<'a> Planner<'a> {
             compact: None,
         };
         let parts = function.layout.iter().map(part).collect();
-        Self { function, target, steps, graphs, parts }
+        Self { target, steps, graphs, parts }
     }
 
     fn least_peak(&self) -> i16 {
@@ -178,7 +189,7 @@ impl<'a> Planner<'a> {
 
     /// The step with the most waves. The blocks that stand in its way get compact orders.
     fn first_step(&mut self) -> usize {
-        let mut peaks: Vec<_> = self.parts.iter().map(|part| part.given.peak()).zip(0..).collect();
+        let mut peaks: Vec<_> = self.parts.iter().map(|part| part.given.peak).zip(0..).collect();
         peaks.sort_unstable();
         let mut step = 0;
         while let Some((_, index)) =
@@ -186,22 +197,12 @@ impl<'a> Planner<'a> {
         {
             let part = &mut self.parts[index];
             part.compact = compact::order(&part.given).map(|order| {
-                let body =
-                    self.graphs.arrange(&part.given, body_of(self.function, part.block), &order);
-                let graph = self.graphs.of(part.block, &body);
-                (body, graph)
+                let body = self.graphs.arrange(&part.given, &order);
+                Box::new(self.graphs.of(part.block, body))
             });
             step = step.max(self.steps.holding(part.least_peak()));
         }
         step
-    }
-
-    fn schedule(&self, part: &Part, step: Step) -> Schedule {
-        let compact = part.compact_for(step);
-        let graph = compact.map_or(&part.given, |it| &it.1);
-        let mut schedule = list::schedule(graph, [step.vgprs, self.steps.sgprs], self.target);
-        schedule.is_cramped |= compact.is_some();
-        schedule
     }
 
     fn load<'s>(&self, schedules: impl Iterator<Item = &'s Schedule>) -> Load {
@@ -213,14 +214,15 @@ impl<'a> Planner<'a> {
     /// Each block's instructions at the best of the steps from `first` on.
     fn best_from(mut self, first: usize) -> Vec<(Block, Vec<Inst>)> {
         let (mut steps, target) = (self.steps.all.clone(), self.target);
-        let peak = |it: &Part| it.compact_for(steps[first]).map_or(&it.given, |it| &it.1).peak();
+        let (mut scheduler, sgprs) = (Scheduler::new(target), self.steps.sgprs);
+        let peak = |it: &Part| it.graph_for(steps[first]).peak;
         let lean = self.parts.iter().map(peak).max().unwrap_or(0) + LEAN_ROOM;
         if lean + LEAN_ROOM < steps[first].vgprs {
             steps.insert(first, Step { vgprs: lean, ..steps[first] });
         }
         let gain = |a: Step, b: Step| LEAST_GAINS[usize::from(a.waves != b.waves)];
         let mut best: Vec<Schedule> =
-            self.parts.iter().map(|it| self.schedule(it, steps[first])).collect();
+            self.parts.iter().map(|it| it.schedule(&mut scheduler, steps[first], sgprs)).collect();
         let (mut chosen, mut time) =
             (first, self.load(best.iter()).shared_by(steps[first].waves, target));
         for (index, &step) in steps.iter().enumerate().skip(first + 1) {
@@ -235,8 +237,9 @@ impl<'a> Planner<'a> {
             {
                 break;
             }
-            let again =
-                |(own, part): (&Schedule, &Part)| own.is_cramped.then(|| self.schedule(part, step));
+            let again = |(own, part): (&Schedule, &Part)| {
+                own.is_cramped.then(|| part.schedule(&mut scheduler, step, sgprs))
+            };
             let new: Vec<Option<Schedule>> = best.iter().zip(&self.parts).map(again).collect();
             let load =
                 self.load(new.iter().zip(&best).map(|(new, old)| new.as_ref().unwrap_or(old)));
@@ -254,10 +257,8 @@ impl<'a> Planner<'a> {
             }
         }
         let arranged = |(part, schedule): (&Part, Schedule)| {
-            let given = (body_of(self.function, part.block), &part.given);
-            let (body, graph) = part.compact_for(steps[chosen]).map_or(given, |it| (&it.0, &it.1));
-            (part.block, self.graphs.arrange(graph, body, &schedule.order))
+            (part.block, self.graphs.arrange(part.graph_for(steps[chosen]), &schedule.order))
         };
-        self.parts.iter().zip(best).map(arranged).collect()
+        self.parts.iter().zip(best).filter(|it| it.0.given.body.len() > 1).map(arranged).collect()
     }
 }

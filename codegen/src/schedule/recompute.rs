@@ -136,7 +136,7 @@ impl Copies<'_> {
         let result = builder.function.new_reg_in(Bank::Vgpr, Type::S32);
         builder.function.inherit_name(result, builder.function.result(recipe.inst));
         builder.loc = data.loc;
-        let copy = builder.inst(data.opcode, &[result.into()], &sources);
+        let copy = builder.inst(builder.function.opcode(recipe.inst), &[result.into()], &sources);
         builder.function[copy].modifiers = data.modifiers;
         result
     }

@@ -6,7 +6,7 @@ use crate::shared::machine::has_flag;
 use crate::shared::registers::Budget;
 use crate::shared::registers::file::File;
 use wavelift_amdgpu::Target;
-use wavelift_amdgpu::isa::Flags;
+use wavelift_amdgpu::isa::{Flags, Op};
 use wavelift_mir::Function;
 
 /// Kept free, so that tuples find room without moves.
@@ -36,8 +36,9 @@ pub(super) struct Steps {
 
 impl Steps {
     pub fn new(function: &Function, target: &Target) -> Self {
-        let has = |flags| function.all_insts().any(|inst| has_flag(function, inst, flags));
-        let has_tiles = has(Flags::WMMA | Flags::MFMA);
+        let is_product = |inst| has_flag(function, inst, Flags::WMMA | Flags::MFMA);
+        let has_tiles =
+            function.may_have_any(Op::all_matrix()) && function.all_insts().any(is_product);
         let spare = if has_tiles { SPARE_VGPRS_FOR_TILES } else { SPARE_VGPRS };
         let budget = Budget::new(function, target, has_calls(function));
         let file = File::vector(&budget, 0, 0);

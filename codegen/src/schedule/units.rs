@@ -1,6 +1,6 @@
 //! Cuts a block into the pieces that move as a whole, and says how freely each moves.
 
-use crate::shared::machine::{has_flag, op_of, operands_of};
+use crate::shared::machine::{has_flag, op_of};
 use std::ops::Range;
 use wavelift_amdgpu::isa::{Flags, Op};
 use wavelift_mir::{Function, Inst, Intrinsic, Opcode, Operand, PhysReg, Stage};
@@ -22,7 +22,7 @@ pub(super) enum Role {
 
 /// One instruction, or a run from one that sets SCC or M0 to the last that reads it.
 pub(super) struct Unit {
-    pub insts: Range<usize>,
+    pub insts: Range<u32>,
     pub role: Role,
 }
 
@@ -34,7 +34,7 @@ fn role(function: &Function, inst: Inst) -> Role {
     let Some(op) = op_of(function, inst) else {
         let is_placed = |it: &Operand| matches!(it, Operand::Fixed(..) | Operand::Phys(_));
         return match function.opcode(inst) {
-            _ if renames(function, inst) && !operands_of(function, inst).any(is_placed) => {
+            _ if renames(function, inst) && !function.operands(inst).iter().any(is_placed) => {
                 Role::Renaming
             }
             Opcode::PcRelative => Role::Pure,
@@ -71,11 +71,25 @@ fn role(function: &Function, inst: Inst) -> Role {
     }
 }
 
+/// The usual case: an instruction of the vector ALU that is bound to nothing but its operands.
+#[inline]
+fn only_computes_in_lanes(function: &Function, inst: Inst) -> bool {
+    let binds = Flags::SIDE_EFFECTS | Flags::WRITES_EXEC | Flags::READS_M0 | Flags::READS_SCC;
+    let is_virtual = |operand: &Operand| operand.phys().is_none();
+    op_of(function, inst).is_some_and(|op| op.encoding().is_valu() && !op.has(binds))
+        && !function.defs(inst).is_empty()
+        && function.operands(inst).iter().all(is_virtual)
+}
+
 pub(super) fn split(function: &Function, insts: &[Inst], units: &mut Vec<Unit>) {
     units.clear();
     // Where SCC and M0 were last written.
     let mut writers = [None; 2];
-    for (index, &inst) in insts.iter().enumerate() {
+    for (index, &inst) in (0..).zip(insts) {
+        if only_computes_in_lanes(function, inst) {
+            units.push(Unit { insts: index..index + 1, role: Role::Pure });
+            continue;
+        }
         let reads = [
             has_flag(function, inst, Flags::READS_SCC)
                 || function.opcode(inst) == Opcode::BranchScc,

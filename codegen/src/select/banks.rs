@@ -31,7 +31,8 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
             function.set_bank(reg, bank);
         }
     }
-    let insts: Vec<Inst> = function.all_insts().collect();
+    let mut insts = Vec::with_capacity(function.size());
+    function.layout.iter().for_each(|&block| insts.extend_from_slice(function.insts(block)));
     for &inst in &insts {
         chooser.choose(function, inst);
     }
@@ -121,6 +122,12 @@ impl<'a> Chooser<'a> {
     }
 
     fn choose(&mut self, function: &mut Function, inst: Inst) {
+        if let [Operand::Reg(reg)] = *function.defs(inst)
+            && !matches!(function.opcode(inst), Opcode::Intrinsic | Opcode::InlineAsm)
+            && self.uniformity.has_divergent_result(function, inst)
+        {
+            return function.set_bank(reg, bank_in_lanes(function, reg));
+        }
         for index in 0..function.defs(inst).len() {
             if let Some(reg) = function.defs(inst)[index].reg() {
                 function.set_bank(reg, self.bank(function, reg));
@@ -131,8 +138,7 @@ impl<'a> Chooser<'a> {
     fn bank(&mut self, function: &Function, reg: Reg) -> Bank {
         match self.reason(function, reg) {
             Reason::Scalar | Reason::ReadFromLane => Bank::Sgpr,
-            _ if function.ty(reg) == Type::S1 => Bank::Mask,
-            _ => Bank::Vgpr,
+            _ => bank_in_lanes(function, reg),
         }
     }
 
@@ -172,6 +178,10 @@ impl<'a> Chooser<'a> {
         };
         if read_from_lane { Reason::ReadFromLane } else { reason }
     }
+}
+
+fn bank_in_lanes(function: &Function, reg: Reg) -> Bank {
+    if function.ty(reg) == Type::S1 { Bank::Mask } else { Bank::Vgpr }
 }
 
 fn has_one_defined_input(function: &Function, phi: Inst) -> bool {

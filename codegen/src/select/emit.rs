@@ -49,8 +49,7 @@ impl<'a> Emitter<'a> {
         cycles: Rc<Cycles>,
         dominators: Rc<Dominators>,
     ) -> Self {
-        let expected: usize =
-            function.layout.iter().map(|&block| function.insts(block).len()).sum();
+        let expected: usize = function.size();
         function.reserve(expected);
         Self {
             block: function.entry(),
@@ -124,9 +123,12 @@ impl<'a> Emitter<'a> {
         })
     }
 
+    #[inline]
     pub fn value_of(&self, reg: Reg) -> Value {
         match (self.function.bank(reg), self.function.ty(reg)) {
             (Bank::Vgpr, Type::S32) => Dword::Vgpr(reg, 0).into(),
+            (Bank::Vgpr, Type::S64) => Value::pair(Dword::Vgpr(reg, 0), Dword::Vgpr(reg, 1)),
+            (Bank::Mask, _) => Dword::Mask(reg).into(),
             _ => self.dwords_of(reg).collect(),
         }
     }
@@ -140,6 +142,12 @@ impl<'a> Emitter<'a> {
     pub fn dwords_as_register(&self, value: &[Dword]) -> Option<Operand> {
         match *value {
             [Dword::Sgpr(reg, 0) | Dword::Vgpr(reg, 0)] if self.function.ty(reg) == Type::S32 => {
+                Some(reg.into())
+            }
+            [Dword::Sgpr(reg, 0), Dword::Sgpr(same, 1)]
+            | [Dword::Vgpr(reg, 0), Dword::Vgpr(same, 1)]
+                if reg == same && self.function.ty(reg) == Type::S64 =>
+            {
                 Some(reg.into())
             }
             _ => self.part_of_register(value),

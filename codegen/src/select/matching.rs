@@ -11,7 +11,7 @@ use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 use wavelift_amdgpu::isa::{self, Op};
 use wavelift_analysis::{Bits, Cycles};
-use wavelift_mir::{Bank, Block, Cfg, Flags, Function, Inst, Opcode, Reg, Type};
+use wavelift_mir::{Bank, Block, Cfg, Flags, Function, Inst, Opcode, Operand, Reg, Type};
 
 const COMMON_USES: u32 = 3;
 
@@ -83,8 +83,12 @@ impl Selector<'_> {
         (self.function().opcode(inst) == opcode && self.is_visible(reg)).then_some(inst)
     }
 
+    #[inline]
     pub(super) fn pair(&self, inst: Inst) -> [Reg; 2] {
-        [0, 1].map(|index| self.function().source(inst, index))
+        match *self.function().sources(inst) {
+            [Operand::Reg(a), Operand::Reg(b), ..] => [a, b],
+            _ => unreachable!("the first two sources are registers"),
+        }
     }
 
     /// The two sources of the `opcode` that defines `reg`.

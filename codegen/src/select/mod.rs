@@ -66,13 +66,14 @@ use wavelift_mir::{
 };
 
 pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
-    let defined = function.all_insts().flat_map(|inst| function.def_regs(inst));
-    if { defined }.any(|reg| function.bank(reg) == Bank::None) {
+    let lacks_bank =
+        |&inst: &Inst| function.def_regs(inst).any(|reg| function.bank(reg) == Bank::None);
+    if function.layout.iter().any(|&block| function.insts(block).iter().any(lacks_bank)) {
         banks::run(function, context)?;
     }
     let cfg = context.analyses.cfg(function);
-    let reasons =
-        if context.trace.is_some() { banks::reasons(function, context) } else { Vec::new() };
+    let is_traced = context.trace.is_some();
+    let reasons = if is_traced { banks::reasons(function, context) } else { Vec::new() };
     let mut selector = Selector::new(function, context);
     selector.receive_parameters();
     for &block in cfg.reverse_postorder() {
@@ -85,7 +86,12 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
     selector.connect_phis()?;
     let selected: Vec<_> =
         reasons.into_iter().map(|(reg, reason)| (reg, selector.traced(reg, reason))).collect();
-    selector.finish()?;
+    selector.out.sweep();
+    selector.out.assign_whole_wave(&selector.whole_wave)?;
+    if is_traced {
+        selector.leave_aliases();
+    }
+    function.stage = Stage::Selected;
     if let Some(trace) = &mut context.trace {
         trace.get_mut().selected.extend(selected);
     }
@@ -243,11 +249,12 @@ impl<'a> Selector<'a> {
         self.value(self.source(index))
     }
 
+    #[inline(always)]
     fn dword(&self, reg: Reg, index: u32) -> Dword {
-        match (self.function().def(reg), self.places[reg]) {
-            (RegDef::Const(bits), _) => Dword::Imm((bits >> (32 * index)) as u32),
-            (_, 0) => Dword::Undef,
-            (_, start) => self.dwords[(start + index) as usize],
+        match self.places[reg] {
+            0 => (self.function().const_bits(reg))
+                .map_or(Dword::Undef, |bits| Dword::Imm((bits >> (32 * index)) as u32)),
+            start => self.dwords[(start + index) as usize],
         }
     }
 
@@ -345,10 +352,8 @@ impl<'a> Selector<'a> {
         Selected { parts: parts.collect(), reason, loc }
     }
 
-    /// Sweeps, and lets reports follow each named generic register to the one that replaced it.
-    fn finish(mut self) -> Result<(), Error> {
-        self.out.sweep();
-        self.out.assign_whole_wave(&self.whole_wave)?;
+    /// Lets reports follow each named generic register to the one that replaced it.
+    fn leave_aliases(&mut self) {
         for reg in self.places.keys() {
             if self.places[reg] != 0
                 && self.function().reg_name(reg).is_some()
@@ -359,7 +364,5 @@ impl<'a> Selector<'a> {
                 self.out.function.set_def(reg, RegDef::Alias(new));
             }
         }
-        self.out.function.stage = Stage::Selected;
-        Ok(())
     }
 }

@@ -35,10 +35,10 @@ impl Emitter<'_> {
             if let Some(value) = self.with_lane_move(op, modifiers, sources) {
                 return [value, Value::NONE];
             }
-            match self.with_parts(op, modifiers, sources) {
-                Some((modifiers, sources)) => self.vector_operands(op, modifiers, &sources),
-                None => self.vector_operands(op, modifiers, sources),
-            }
+            let parts = self.with_parts(op, modifiers, sources);
+            let (modifiers, sources) =
+                parts.as_ref().map_or((modifiers, sources), |it| (it.0, &it.1));
+            self.vector_operands(op, modifiers, sources)
         } else {
             (op, modifiers, self.scalar_operands(op, sources))
         };
@@ -76,6 +76,7 @@ impl Emitter<'_> {
         operands
     }
 
+    #[inline(always)]
     fn vector_operands(
         &mut self,
         mut op: Op,
@@ -83,10 +84,25 @@ impl Emitter<'_> {
         sources: &[Value],
     ) -> (Op, Modifiers, Operands) {
         let mut operands = Operands::new();
-        if self.are_in_place(op, modifiers, sources, &mut operands) {
-            return (op, modifiers, operands);
+        if !self.are_in_place(op, modifiers, sources, &mut operands) {
+            operands.clear();
+            (op, modifiers) = self.route_operands(op, modifiers, sources, &mut operands);
         }
-        operands.clear();
+        if matches!(op, Op::V_DIV_FMAS_F32 | Op::V_DIV_FMAS_F64)
+            && let Some(mask) = operands[3].reg()
+        {
+            operands[3] = Operand::Fixed(mask, self.masks.vcc);
+        }
+        (op, modifiers, operands)
+    }
+
+    fn route_operands(
+        &mut self,
+        mut op: Op,
+        mut modifiers: Modifiers,
+        sources: &[Value],
+        operands: &mut Operands,
+    ) -> (Op, Modifiers) {
         let routes = self.routes(op, modifiers, sources);
         for (index, &source) in sources.iter().enumerate() {
             let ty = op.sources()[index];
@@ -112,15 +128,10 @@ impl Emitter<'_> {
                 op = commuted;
             }
         }
-        if matches!(op, Op::V_DIV_FMAS_F32 | Op::V_DIV_FMAS_F64)
-            && let Some(mask) = operands[3].reg()
-        {
-            operands[3] = Operand::Fixed(mask, self.masks.vcc);
-        }
-        (op, modifiers, operands)
+        (op, modifiers)
     }
 
-    /// The usual case, in which each source is one VGPR or an inline constant.
+    /// The usual case, in which each source is a register or a small constant, and the bus has room.
     #[inline]
     fn are_in_place(
         &self,
@@ -129,9 +140,16 @@ impl Emitter<'_> {
         sources: &[Value],
         operands: &mut Operands,
     ) -> bool {
-        sources.iter().zip(op.sources()).enumerate().all(|(index, (source, &ty))| {
+        let mut bus_reads = 0;
+        for (index, (source, &ty)) in sources.iter().zip(op.sources()).enumerate() {
             let operand = match (&source[..], ty.kind) {
-                ([Dword::Vgpr(..)], Kind::Any | Kind::Vector) => self.dwords_as_register(source),
+                ([Dword::Vgpr(..), ..], Kind::Any | Kind::Vector) => {
+                    self.dwords_as_register(source)
+                }
+                ([Dword::Sgpr(..), ..], Kind::Any) | ([Dword::Mask(_)], Kind::Mask) => {
+                    bus_reads += 1;
+                    self.dwords_as_register(source)
+                }
                 (&[Dword::Imm(small @ 0..=64)], Kind::Any) if ty.value != isa::Value::Tuple => {
                     let is_refused =
                         op.refuses_constant(modifiers, index, ty, small.into(), self.target);
@@ -139,8 +157,10 @@ impl Emitter<'_> {
                 }
                 _ => None,
             };
-            operand.map(|operand| operands.push(operand)).is_some()
-        })
+            let Some(operand) = operand else { return false };
+            operands.push(operand);
+        }
+        bus_reads <= 1 || bus_reads <= op.constant_bus_limit(self.target)
     }
 
     /// How many instructions it would take here to make these sources legal.

@@ -54,10 +54,10 @@ fn join(function: &mut Function, pack: Inst, reads: [(Inst, Op); 2]) {
     let mut rest = function.new_reg_in(Bank::Vgpr, Type::S32);
     function.set_def(rest, RegDef::Undef);
     for (read, op) in reads {
-        function[read].opcode = op.into();
+        function.set_opcode(read, op.into());
         function.set_sources(read, &[function.sources(read)[0], rest.into()]);
         rest = function.result(read);
     }
-    function[pack].opcode = Opcode::Copy;
+    function.set_opcode(pack, Opcode::Copy);
     function.set_sources(pack, &[rest.into()]);
 }

@@ -45,6 +45,14 @@ struct Pair {
 }
 
 pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
+    if !function.may_have_any([
+        Op::DS_READ_B32,
+        Op::DS_READ_B64,
+        Op::DS_WRITE_B32,
+        Op::DS_WRITE_B64,
+    ]) {
+        return Ok(Changed::Nothing);
+    }
     let mut changed = Changed::Nothing;
     for position in 0..function.layout.len() {
         let block = function.layout[position];

@@ -60,7 +60,7 @@ enum Round {
 
 pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
     let is_single = |inst| op_of(function, inst).and_then(packed).is_some();
-    if !context.target.has(Feature::PackedF32) || !function.all_insts().any(is_single) {
+    if !context.target.has(Feature::PackedF32) || !function.may_have_any(SINGLES) {
         return Ok(Changed::Nothing);
     }
     let mut seats = Seats::new(function, context.target);
@@ -85,6 +85,9 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
     }
     Ok(Changed::Instructions)
 }
+
+const SINGLES: [Op; 5] =
+    [Op::V_ADD_F32, Op::V_SUB_F32, Op::V_SUBREV_F32, Op::V_MUL_F32, Op::V_FMA_F32];
 
 fn packed(op: Op) -> Option<Op> {
     match op {

@@ -8,20 +8,30 @@ use wavelift_mir::{Inst, Operand, PhysReg};
 
 impl Emitter<'_> {
     pub fn sweep(&mut self) {
-        let mut live = vec![false; self.function.inst_count()];
-        let mut work: Vec<Inst> =
-            self.function.all_insts().filter(|&inst| self.has_effect(inst)).collect();
-        let mut is_read = vec![false; self.function.reg_count()];
-        work.iter().for_each(|inst| live[inst.index()] = true);
+        let function = &*self.function;
+        let mut live = vec![false; function.inst_count()];
+        let mut is_read = vec![false; function.reg_count()];
+        let mut work = Vec::new();
+        for &block in &function.layout {
+            for &inst in function.insts(block).iter().filter(|&&inst| self.has_effect(inst)) {
+                live[inst.index()] = true;
+                work.push(inst);
+            }
+        }
         while let Some(inst) = work.pop() {
-            self.function.source_regs(inst).for_each(|reg| is_read[reg.index()] = true);
-            let defs =
-                self.function.source_regs(inst).filter_map(|reg| self.function.def_inst(reg));
-            for needed in defs.chain(self.scc_setters[inst].expand()) {
+            let mut need = |needed: Inst| {
                 if !std::mem::replace(&mut live[needed.index()], true) {
                     work.push(needed);
                 }
+            };
+            for reg in function.source_regs(inst) {
+                if !std::mem::replace(&mut is_read[reg.index()], true)
+                    && let Some(def) = function.def_inst(reg)
+                {
+                    need(def);
+                }
             }
+            self.scc_setters[inst].expand().into_iter().for_each(need);
         }
         for position in 0..self.function.layout.len() {
             let block = self.function.layout[position];
@@ -45,6 +55,7 @@ impl Emitter<'_> {
         }
     }
 
+    #[inline]
     fn has_effect(&self, inst: Inst) -> bool {
         let Some(op) = self.op_of(inst) else { return self.function.has_effect(inst) };
         op.has(Flags::MAY_STORE | Flags::SIDE_EFFECTS)

@@ -61,7 +61,10 @@ impl Value {
 
     /// These dwords, then those of `high`.
     pub fn join(self, high: Self) -> Self {
-        self.iter().chain(high.iter()).copied().collect()
+        match (&self[..], &high[..]) {
+            (&[low], &[high]) => Self::pair(low, high),
+            _ => self.iter().chain(high.iter()).copied().collect(),
+        }
     }
 
     pub fn low(self) -> Self {

@@ -85,7 +85,7 @@ pub(crate) fn control(op: Op, immediate: u16) -> MachineInst {
 impl Code {
     /// Replaces the contents with a function's, and keeps the memory.
     pub fn load(&mut self, function: &Function) -> Result<(), Error> {
-        let count: usize = function.layout.iter().map(|&block| function.insts(block).len()).sum();
+        let count: usize = function.size();
         self.items.clear();
         self.items.reserve(count + count / 3);
         self.blocks.clear();
@@ -93,10 +93,9 @@ impl Code {
             let first = self.items.len() as u32;
             for &origin in function.insts(block) {
                 let loc = function[origin].loc;
-                let is_pseudo = function.awaits_last_passes(origin);
-                let inst = match MachineInst::from_mir(function, origin) {
-                    Some(inst) => inst,
-                    None if is_pseudo => control(Op::S_NOP, 0),
+                let (inst, is_pseudo) = match MachineInst::from_mir(function, origin) {
+                    Some(inst) => (inst, false),
+                    None if function.awaits_last_passes(origin) => (control(Op::S_NOP, 0), true),
                     None => {
                         let message = "this is not a target instruction on physical registers";
                         return Err(Error::new(loc, message));

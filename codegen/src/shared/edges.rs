@@ -15,7 +15,7 @@ pub(crate) fn replace_terminator(
     sources: &[Operand],
 ) {
     let terminator = function.terminator(block);
-    function[terminator].opcode = opcode;
+    function.set_opcode(terminator, opcode);
     function.set_sources(terminator, sources);
 }
 

@@ -83,7 +83,7 @@ pub(crate) fn clobbers_of_call(function: &Function, context: &Context, call: Ins
 }
 
 pub(crate) fn calls(function: &Function) -> impl Iterator<Item = Inst> + '_ {
-    function.all_insts().filter(|&inst| function.opcode(inst) == Opcode::CallFixed)
+    function.insts_with(Opcode::CallFixed)
 }
 
 pub(crate) fn has_calls(function: &Function) -> bool {

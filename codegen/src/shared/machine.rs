@@ -21,15 +21,9 @@ pub(crate) fn modifiers_of(function: &Function, inst: Inst) -> Modifiers {
     Modifiers::from_bits(function[inst].modifiers)
 }
 
-/// The defs of an instruction, and then its sources.
-#[inline]
-pub(crate) fn operands_of(function: &Function, inst: Inst) -> impl Iterator<Item = &Operand> {
-    function.defs(inst).iter().chain(function.sources(inst))
-}
-
 /// The physical registers that a function's operands name, with repeats.
 pub(crate) fn named_registers(function: &Function) -> impl Iterator<Item = PhysReg> {
-    function.all_insts().flat_map(|inst| operands_of(function, inst)).filter_map(|it| it.phys())
+    function.all_insts().flat_map(|inst| function.operands(inst)).filter_map(|it| it.phys())
 }
 
 /// What the first register of a tuple must be a multiple of.

@@ -250,7 +250,7 @@ impl Body<'_> {
                 && let Some(bytes) = function.const_bits(bytes)
             {
                 let slot = function.new_slot(bytes as u32, align as u32);
-                function[inst].opcode = Opcode::FrameIndex;
+                function.set_opcode(inst, Opcode::FrameIndex);
                 function.set_sources(inst, &[slot.into()]);
             }
         }

@@ -44,6 +44,18 @@ impl Function {
         self.layout.iter().flat_map(|&block| self.insts(block).iter().copied())
     }
 
+    /// Those of them with an opcode. It takes no time if there has never been one.
+    pub fn insts_with(&self, opcode: Opcode) -> impl Iterator<Item = Inst> + '_ {
+        let blocks = if self.may_have(opcode) { &self.layout[..] } else { &[] };
+        let insts = blocks.iter().flat_map(|&block| self.insts(block).iter().copied());
+        insts.filter(move |&inst| self.opcode(inst) == opcode)
+    }
+
+    /// How many instructions the layout has.
+    pub fn size(&self) -> usize {
+        self.layout.iter().map(|&block| self.insts(block).len()).sum()
+    }
+
     #[inline]
     pub fn phis(&self, block: Block) -> &[Inst] {
         let insts = self.insts(block);

@@ -44,18 +44,13 @@ impl Function {
             sources: sources.len() as u32,
             access: NO_ACCESS,
         });
-        // The lists are too short for `memcpy` to pay.
-        for &def in defs {
-            self.operands.push(def);
-            def.reg().inspect(|&reg| self.set_def(reg, RegDef::Inst(inst)));
+        self.operands.extend(defs.iter().chain(sources).copied());
+        for reg in defs.iter().filter_map(|def| def.reg()) {
+            self.set_def(reg, RegDef::Inst(inst));
         }
-        sources.iter().for_each(|&source| self.operands.push(source));
-        match (opcode, sources) {
-            (Opcode::Intrinsic, &[Operand::Intrinsic(it), ..]) => {
-                self.intrinsics[it as usize / 64] |= 1 << (it as usize % 64)
-            }
-            (Opcode::InlineAsm, _) => self.has_had_assembly = true,
-            _ => {}
+        self.summary.add_opcode(opcode);
+        if let [Operand::Intrinsic(intrinsic), ..] = *sources {
+            self.summary.add_intrinsic(intrinsic);
         }
         inst
     }
@@ -67,16 +62,6 @@ impl Function {
             || matches!(self.intrinsic(inst), Some(Intrinsic::AsyncMark | Intrinsic::WaitAsyncMark))
     }
 
-    /// False if it has never had this intrinsic, which lets a pass skip it without a look.
-    pub fn may_use(&self, intrinsic: Intrinsic) -> bool {
-        self.intrinsics[intrinsic as usize / 64] >> (intrinsic as usize % 64) & 1 != 0
-    }
-
-    /// The same for inline assembly.
-    pub fn may_have_assembly(&self) -> bool {
-        self.has_had_assembly
-    }
-
     /// The size for a table with an entry for each instruction.
     #[inline]
     pub fn inst_count(&self) -> usize {
@@ -86,6 +71,29 @@ impl Function {
     #[inline]
     pub fn opcode(&self, inst: Inst) -> Opcode {
         self[inst].opcode
+    }
+
+    #[inline]
+    pub fn set_opcode(&mut self, inst: Inst, opcode: Opcode) {
+        self[inst].opcode = opcode;
+        self.summary.add_opcode(opcode);
+    }
+
+    /// The defs, and then the sources.
+    #[inline(always)]
+    pub fn operands(&self, inst: Inst) -> &[Operand] {
+        &self.operands[self[inst].operands()]
+    }
+
+    #[inline(always)]
+    pub fn defs_and_sources(&self, inst: Inst) -> (&[Operand], &[Operand]) {
+        self.operands(inst).split_at(self[inst].defs as usize)
+    }
+
+    #[inline(always)]
+    pub fn defs_and_sources_mut(&mut self, inst: Inst) -> (&mut [Operand], &mut [Operand]) {
+        let (all, defs) = (self[inst].operands(), self[inst].defs as usize);
+        self.operands[all].split_at_mut(defs)
     }
 
     #[inline(always)]

@@ -4,6 +4,7 @@ mod blocks;
 mod denormals;
 mod insts;
 mod regs;
+mod summary;
 
 pub use denormals::{DenormalMode, Denormals};
 pub use regs::{Bank, RegDef};
@@ -120,9 +121,7 @@ pub struct Function {
     /// Constants by type and bits, and undefined values by type.
     constants: FxHashMap<(Type, Option<u64>), Reg>,
     has_pending_aliases: bool,
-    /// A bit for each intrinsic that an instruction has been made for.
-    intrinsics: [u64; crate::Intrinsic::COUNT.div_ceil(64)],
-    has_had_assembly: bool,
+    summary: summary::Summary,
     text: String,
     /// Where each name ends in `text`.
     name_ends: Vec<usize>,
@@ -152,8 +151,7 @@ impl Function {
             regs: PrimaryMap::new(),
             constants: FxHashMap::default(),
             has_pending_aliases: false,
-            intrinsics: Default::default(),
-            has_had_assembly: false,
+            summary: Default::default(),
             text: String::new(),
             name_ends: Vec::new(),
         }
@@ -193,7 +191,7 @@ impl Function {
     /// as many. Every [`Inst`] changes, and a register whose instruction was in no block is left
     /// without a definition.
     pub fn compact(&mut self, growth: usize) {
-        let room = growth * self.layout.iter().map(|&block| self.insts(block).len()).sum::<usize>();
+        let room = growth * self.size();
         let insts = std::mem::replace(&mut self.insts, PrimaryMap::with_capacity(room));
         let operands = std::mem::replace(&mut self.operands, Vec::with_capacity(3 * room));
         for reg in self.regs.values_mut().filter(|reg| matches!(reg.def, RegDef::Inst(_))) {
@@ -205,7 +203,7 @@ impl Function {
                 let old = insts[*inst];
                 *inst =
                     self.insts.push(InstData { first_operand: self.operands.len() as u32, ..old });
-                self.operands.extend_from_slice(&operands[old.defs().start..old.sources().end]);
+                self.operands.extend_from_slice(&operands[old.operands()]);
                 for reg in operands[old.defs()].iter().filter_map(|def| def.reg()) {
                     self.regs[reg].def = RegDef::Inst(*inst);
                 }

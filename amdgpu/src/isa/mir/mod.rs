@@ -46,6 +46,7 @@ impl From<Op> for Opcode {
 
 impl MachineInst {
     /// A target instruction whose operands are all physical. Labels and symbols keep MIR's indices.
+    #[inline]
     pub fn from_mir(function: &Function, inst: Inst) -> Option<Self> {
         Self::lower(function, inst, |operand, _| physical(operand))
     }
@@ -78,7 +79,7 @@ impl MachineInst {
         mut lower: impl FnMut(mir::Operand, usize) -> Option<Operand>,
     ) -> Option<Self> {
         let op = Op::of(function.opcode(inst))?;
-        let (mut defs, mut sources) = (function.defs(inst), function.sources(inst));
+        let (mut defs, mut sources) = function.defs_and_sources(inst);
         if op.passes_registers() {
             (defs, sources) = (defs.get(..op.defs().len())?, sources.get(..op.sources().len())?);
         }

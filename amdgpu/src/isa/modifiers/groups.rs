@@ -185,14 +185,16 @@ impl Modifiers {
         self.get(field) != 0
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn memory(self) -> Memory {
-        let bits = Cache::FIELDS.into_iter().filter(|&(_, field)| self.is_set(field));
+        let bit = |bit: Cache, field| if self.is_set(field) { bit } else { Cache::empty() };
+        let cache =
+            bit(Cache::GLC, Field::GLC) | bit(Cache::SLC, Field::SLC) | bit(Cache::DLC, Field::DLC);
         Memory {
             offset: self.get(Field::OFFSET) as i32,
             offen: self.is_set(Field::OFFEN),
             idxen: self.is_set(Field::IDXEN),
-            cache: bits.map(|(bit, _)| bit).collect(),
+            cache: cache | bit(Cache::ENGINE, Field::ENGINE) | bit(Cache::SC1, Field::SC1),
         }
     }
 

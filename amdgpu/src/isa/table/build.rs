@@ -44,8 +44,13 @@ impl<T: Copy> Pool<T> {
     }
 }
 
+/// A power of two, so that finding a row takes no check. The rows to spare repeat the first.
+pub(in crate::isa) const ROOM: usize = COUNT.next_power_of_two();
+const BUCKETS: usize = 2 * ROOM;
+
 struct Tables {
-    rows: [Row; COUNT],
+    rows: [Row; ROOM],
+    by_name: [Option<Op>; BUCKETS],
     names: Pool<u8>,
     operands: Pool<OperandType>,
 }
@@ -53,20 +58,40 @@ struct Tables {
 const TABLES: &Tables = &{
     let mut names = Pool { items: [0; _], len: 0 };
     let mut operands = Pool { items: [super::notation::ZERO; _], len: 0 };
-    let mut rows = [SUBJECTS[0][0].pack(&mut names, &mut operands); COUNT];
+    let mut rows = [SUBJECTS[0][0].pack(&mut names, &mut operands); ROOM];
+    let mut by_name = [None; BUCKETS];
     let (mut subjects, mut next) = (SUBJECTS, 0);
     while let [subject, later @ ..] = subjects {
         let mut specs = *subject;
         while let [spec, rest @ ..] = specs {
             rows[next] = spec.pack(&mut names, &mut operands);
+            let mut bucket = bucket_of(spec.name);
+            while by_name[bucket].is_some() {
+                bucket = (bucket + 1) % BUCKETS;
+            }
+            by_name[bucket] = Some(Op(next as u16));
             (specs, next) = (rest, next + 1);
         }
         subjects = later;
     }
-    Tables { rows, names, operands }
+    Tables { rows, by_name, names, operands }
 };
 
-pub(in crate::isa) static ROWS: [Row; COUNT] = TABLES.rows;
+const fn bucket_of(name: &str) -> usize {
+    let (mut bytes, mut hash) = (name.as_bytes(), 0u32);
+    while let [byte, rest @ ..] = bytes {
+        (bytes, hash) = (rest, (hash ^ *byte as u32).wrapping_mul(0x0100_0193));
+    }
+    (hash >> 8) as usize % BUCKETS
+}
+
+/// The few instructions among which is the one with this name, if there is one.
+pub(in crate::isa) fn candidates(name: &str) -> impl Iterator<Item = Op> + use<> {
+    static BY_NAME: [Option<Op>; BUCKETS] = TABLES.by_name;
+    (bucket_of(name)..).map_while(|bucket| BY_NAME[bucket % BUCKETS])
+}
+
+pub(in crate::isa) static ROWS: [Row; ROOM] = TABLES.rows;
 pub(in crate::isa) static OPERANDS: [OperandType; TABLES.operands.len] = TABLES.operands.filled();
 pub(in crate::isa) const NAMES: &str = {
     static BYTES: [u8; TABLES.names.len] = TABLES.names.filled();

@@ -101,8 +101,8 @@ mod scalar_float;
 mod scalar_memory;
 mod variants;
 
-pub(super) use build::{NAMES, OPERANDS, ROWS};
-pub(super) use variants::variants;
+pub(super) use build::{NAMES, OPERANDS, ROOM, ROWS, candidates};
+pub(super) use variants::{variant, variants};
 
 const SUBJECTS: &[&[build::Spec]] = &[
     scalar::SPECS,

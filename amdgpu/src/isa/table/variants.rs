@@ -69,3 +69,8 @@ static VARIANTS: &[Variant] = &[
 pub(in crate::isa) fn variants(target: &Target) -> impl Iterator<Item = &'static Variant> {
     VARIANTS.iter().filter(|variant| target.has(variant.feature))
 }
+
+#[cold]
+pub(in crate::isa) fn variant(op: Op, target: &Target) -> Option<&'static Variant> {
+    VARIANTS.iter().find(|variant| variant.op == op && target.has(variant.feature))
+}

@@ -214,7 +214,8 @@ impl<'a> Emitter<'a> {
             return self.builder.keep(inst);
         };
         let function = &mut *self.builder.function;
-        (function[inst].opcode, function[inst].flags) = (Opcode::Copy, Flags::NONE);
+        function.set_opcode(inst, Opcode::Copy);
+        function[inst].flags = Flags::NONE;
         function.set_sources(inst, &[value.into()]);
         self.builder.keep(inst);
     }

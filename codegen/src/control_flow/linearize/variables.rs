@@ -92,7 +92,7 @@ fn inline_constants(function: &mut Function, ops: &MaskOps) {
                 2 => Op::S_MOV_B64,
                 _ => Op::S_MOV_B32,
             };
-            function[inst].opcode = op.into();
+            function.set_opcode(inst, op.into());
         }
     }
 }

@@ -52,7 +52,7 @@ pub(super) fn apply(function: &mut Function, context: &mut Context) {
     }
     for (inst, holds) in decided {
         let constant = function.constant(Type::S1, holds.into());
-        function[inst].opcode = Opcode::Copy;
+        function.set_opcode(inst, Opcode::Copy);
         function.set_sources(inst, &[constant.into()]);
     }
 }

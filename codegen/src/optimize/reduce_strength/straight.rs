@@ -276,7 +276,7 @@ fn forget_promises(function: &mut Function, sum: Reg) {
     for inst in Form::unsorted(function, sum).steps {
         function[inst].flags = Flags::NONE;
         if function.opcode(inst) == Opcode::Or {
-            function[inst].opcode = Opcode::Add;
+            function.set_opcode(inst, Opcode::Add);
         }
     }
 }

@@ -101,7 +101,7 @@ fn refine(function: &mut Function, solver: &Solver, inst: Inst) -> Option<Reg> {
         }
         _ => return None,
     };
-    function[inst].opcode = opcode;
+    function.set_opcode(inst, opcode);
     function[inst].flags |= flags;
     None
 }

@@ -40,7 +40,8 @@ impl Rules<'_, '_> {
             if b != ty.mask()
                 && b & !self.known.get(function, function.source(inst, 0)).zeros() == 0
             {
-                (function[inst].opcode, function[inst].flags) = (Or, Flags::DISJOINT);
+                function.set_opcode(inst, Or);
+                function[inst].flags = Flags::DISJOINT;
             }
         }
     }

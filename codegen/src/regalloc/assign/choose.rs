@@ -71,7 +71,9 @@ impl Assigner<'_> {
             let arbitrary = members[0].as_u32().wrapping_mul(0x9e37_79b9) >> 16;
             return starts.iter().nth(arbitrary as usize % starts.len().max(1));
         }
-        if self.affinity.web(members[0]).crosses_call {
+        let web = self.affinity.web(members[0]);
+        let has_no_wish = members.len() == 1 && web.home.is_none() && web.seat.is_none();
+        if web.crosses_call {
             let kept = free & file.allocatable & !self.affinity.clobbered;
             if let Some(first) = kept.windows(members.len(), align).first() {
                 while !self.usable.contains(first + members.len() as Index - 1) && self.grow() {}
@@ -79,9 +81,17 @@ impl Assigner<'_> {
             }
         }
         free = free & (self.usable | file.vcc());
-        let wished = (0..).zip(members).find_map(|(index, &value)| {
-            let starts = self.wishes(value).filter_map(|reg| reg.checked_sub(index));
-            starts.into_iter().find(|&base| base % align == 0 && self.is_open(members, base, free))
+        let wishers = if has_no_wish { &[] } else { members };
+        let wished = (0..).zip(wishers).find_map(|(index, &value)| {
+            let start = |reg: Index| {
+                reg.checked_sub(index)
+                    .filter(|&base| base % align == 0 && self.is_open(members, base, free))
+            };
+            self.affinity
+                .web(value)
+                .home
+                .and_then(start)
+                .or_else(|| self.beside_neighbours(value, start))
         });
         let in_vcc = || {
             file.vcc().first().filter(|&vcc| {
@@ -89,26 +99,26 @@ impl Assigner<'_> {
             })
         };
         let open = free & self.usable & !reserved;
-        let base = wished.or_else(in_vcc).or_else(|| self.start_tuple(members, open, free));
+        let base = wished.or_else(in_vcc).or_else(|| self.start_tuple(wishers, open, free));
         base.or_else(|| self.unwatched_gap(members, open))
             .or_else(|| self.gap(open, members.len()))
             .or_else(|| (free & self.usable).windows(members.len(), align).first())
     }
 
-    /// The register of the value's web, and then the one beside its neighbours in a tuple.
+    /// Tries the registers that would put a value beside its neighbours in a tuple.
     #[inline]
-    fn wishes(&self, value: Value) -> impl Iterator<Item = Index> {
-        let web = self.affinity.web(value);
-        let beside_neighbour = web.seat.into_iter().flat_map(move |seat| {
-            let align = self.problem.file.alignment(seat.group.len());
-            let neighbours =
-                self.defined(seat.group).filter(move |&(index, _)| index != seat.index);
-            let bases = neighbours.filter_map(|(index, other)| {
-                self.reg_of(other).or(self.affinity.web(other).home)?.checked_sub(index)
-            });
-            bases.filter(move |base| base % align == 0).map(move |base| base + seat.index)
-        });
-        web.home.into_iter().chain(beside_neighbour)
+    fn beside_neighbours(
+        &self,
+        value: Value,
+        accept: impl Fn(Index) -> Option<Index>,
+    ) -> Option<Index> {
+        let seat = self.affinity.web(value).seat?;
+        let align = self.problem.file.alignment(seat.group.len());
+        self.defined(seat.group).filter(|it| it.0 != seat.index).find_map(|(index, other)| {
+            let base =
+                self.reg_of(other).or_else(|| self.affinity.web(other).home)?.checked_sub(index)?;
+            (base % align == 0).then(|| accept(base + seat.index))?
+        })
     }
 
     #[inline]
@@ -240,7 +250,7 @@ impl Assigner<'_> {
 
     /// A write of the part of a load's result that nothing uses would have to wait for the load.
     pub(super) fn protect_unused(&mut self, group: Group, base: Index) {
-        let first_use = |value| self.problem.liveness.uses(value).first().copied();
+        let first_use = |value| self.problem.liveness.first_use(value);
         let Some(until) = self.defined(group).filter_map(|it| first_use(it.1)).min() else {
             return;
         };

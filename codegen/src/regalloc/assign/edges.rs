@@ -26,7 +26,7 @@ impl Assigner<'_> {
         let mut hoisted_into = SecondaryMap::<Block, bool>::new();
         for &from in &function.layout {
             for &to in cfg.successors(from) {
-                if cfg.predecessors(to).len() == 1 && function.phis(to).is_empty() {
+                if !self.is_join(to) {
                     continue;
                 }
                 let edits = self.edits_on_edge(from, to, &phi_places)?;
@@ -67,12 +67,10 @@ impl Assigner<'_> {
         phi_places: &[Option<Place>],
     ) -> Result<Vec<Edit>, NoTemporary> {
         let Problem { file, values, liveness, .. } = self.problem;
-        self.occupied.iter().for_each(|reg| self.release(reg));
-        let (exit, entry) =
-            (std::mem::take(&mut self.exits[from]), std::mem::take(&mut self.entries[to]));
-        exit.iter().for_each(|&(value, reg)| self.occupy(value, reg));
+        self.restore(self.exits[from].clone(), |_| true);
         let mut moves = Vec::new();
-        for &(value, reg) in &entry {
+        for index in self.entries[to].clone() {
+            let (value, reg) = self.snapshots[index];
             if self.reg_of(value) != Some(reg)
                 && liveness.blocks[to].live_in.binary_search(&value).is_ok()
             {
@@ -88,11 +86,11 @@ impl Assigner<'_> {
                 moves.extend((source != Source::Place(place)).then_some((place, source)));
             }
         }
-        let spare = file.temporaries
-            & !self.occupied
-            & !entry.iter().map(|&(_, reg)| reg).collect::<Bits>();
-        (self.exits[from], self.entries[to]) = (exit, entry);
-        if moves.is_empty() { Ok(Vec::new()) } else { sequence(&moves, spare, !file.is_scalar()) }
+        if moves.is_empty() {
+            return Ok(Vec::new());
+        }
+        let taken: Bits = self.snapshots[self.entries[to].clone()].iter().map(|it| it.1).collect();
+        sequence(&moves, file.temporaries & !self.occupied & !taken, !file.is_scalar())
     }
 
     /// The two-way branch that the edge starts from, directly or through an empty block, and that
@@ -121,8 +119,8 @@ impl Assigner<'_> {
         let is_needed = |value: Value| {
             liveness.blocks[other].live_in.binary_search(&value).is_ok() || feeds_phi(value)
         };
-        let is_spare =
-            |reg| !self.exits[fork].iter().any(|&(value, held)| held == reg && is_needed(value));
+        let exit = &self.snapshots[self.exits[fork].clone()];
+        let is_spare = |reg| !exit.iter().any(|&(value, held)| held == reg && is_needed(value));
         edits.iter().all(|edit| match *edit {
             Edit::Move { from: Source::Place(Place::Slot(_)), .. }
             | Edit::Move { to: Place::Slot(_), .. } => false,

@@ -15,26 +15,31 @@ impl Assigner<'_> {
         (self.block, self.position) = (block, life.first);
         while self.loops.pop_if(|&mut (_, end)| end < life.first).is_some() {}
         self.loops.extend(life.loop_end.map(|end| (life.first, end)));
-        life.live_out.iter().for_each(|value| self.states[value.index()].leaves = Some(block));
-        self.occupied.iter().for_each(|reg| self.release(reg));
-        let Some(model) = self.model_predecessor(block) else { return };
-        let exit = std::mem::take(&mut self.exits[model]);
-        exit.iter()
-            .filter(|(value, _)| life.live_in.binary_search(value).is_ok())
-            .for_each(|&(value, reg)| self.occupy(value, reg));
+        let Some(model) = self.model_predecessor(block) else {
+            return self.restore(0..0, |_| true);
+        };
+        life.live_in.iter().for_each(|value| self.states[value.index()].enters = block.into());
+        self.restore(self.exits[model].clone(), |state| state.enters == block.into());
         if let Some(end) = life.loop_end {
             self.evict_before_loop(end);
         }
         let phis = function.phis(block).iter().flat_map(|&phi| values.named_by(function.defs(phi)));
-        let phis: Vec<Value> = phis.filter(|&phi| !liveness.uses(phi).is_empty()).collect();
+        let phis: Vec<Value> = phis.filter(|&phi| liveness.is_used(phi)).collect();
         if !phis.is_empty() {
-            self.place_phis(&phis, model, &exit);
+            self.place_phis(&phis, model);
         }
         if let Some(end) = life.loop_end {
             self.reload_before_loop(end);
         }
-        self.exits[model] = exit;
-        self.entries[block] = self.snapshot();
+        if self.is_join(block) {
+            self.entries[block] = self.snapshot();
+        }
+    }
+
+    /// Whether the edges into a block may need moves.
+    pub(super) fn is_join(&self, block: Block) -> bool {
+        self.problem.cfg.predecessors(block).len() != 1
+            || !self.problem.function.phis(block).is_empty()
     }
 
     /// The earlier predecessor whose registers the block adopts, so that its edge needs no moves:
@@ -54,13 +59,13 @@ impl Assigner<'_> {
         })
     }
 
-    fn place_phis(&mut self, phis: &[Value], model: Block, exit: &[(Value, Index)]) {
+    fn place_phis(&mut self, phis: &[Value], model: Block) {
         let (block, function) = (self.block, self.problem.function);
         let body = self.position + function.phis(block).len() as Position;
         for input in
             self.problem.values.phi_inputs(model).iter().filter(|input| input.block == block)
         {
-            let reg = exit
+            let reg = self.snapshots[self.exits[model].clone()]
                 .iter()
                 .find(|&&(value, _)| input.input == Input::Value(value))
                 .map(|&(_, reg)| reg);

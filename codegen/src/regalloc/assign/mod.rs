@@ -32,8 +32,12 @@ use super::problem::{Failure, Problem};
 use crate::Stress;
 use crate::shared::registers::bits::{Bits, FILE_SIZE, Index};
 use crate::shared::registers::values::{Group, Value};
+use crate::shared::tables::sized;
 use choose::Reservations;
+use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
+use smallvec::SmallVec;
+use std::ops::Range;
 use wavelift_mir::Block;
 
 #[derive(Clone, Copy, Default)]
@@ -42,14 +46,14 @@ struct ValueState {
     /// Where its definition puts it, and the position after that. None for a phi in memory.
     born: Option<(Index, Position)>,
     spilled: bool,
-    /// How many of its uses have been passed.
-    uses_passed: u32,
-    /// The last block found to have it live-out.
-    leaves: Option<Block>,
+    /// The last instruction that needed moves, and read it for the last time.
+    dies_at: Option<Position>,
+    /// The last block found to have it live-in.
+    enters: PackedOption<Block>,
 }
 
-/// The values in registers at one end of a block.
-type Snapshot = Vec<(Value, Index)>;
+/// The values in registers at one end of a block, as a part of `Assigner::snapshots`.
+type Snapshot = Range<usize>;
 
 struct Assigner<'a> {
     problem: Problem<'a>,
@@ -68,6 +72,8 @@ struct Assigner<'a> {
     position: Position,
     /// The first and last positions of the loops around the position, innermost last.
     loops: Vec<(Position, Position)>,
+    snapshots: Vec<(Value, Index)>,
+    /// Only of blocks that an edge may have to move values for.
     entries: SecondaryMap<Block, Snapshot>,
     exits: SecondaryMap<Block, Snapshot>,
     plan: Plan,
@@ -91,8 +97,9 @@ pub(super) fn assign(problem: Problem) -> Result<Plan, Failure> {
         block_end: 0,
         position: 0,
         loops: Vec::new(),
-        entries: SecondaryMap::with_capacity(function.block_count()),
-        exits: SecondaryMap::with_capacity(function.block_count()),
+        snapshots: Vec::new(),
+        entries: sized(function.block_count()),
+        exits: sized(function.block_count()),
         plan: Plan::default(),
         scatters: context.options.stresses(Stress::Moves),
     };
@@ -127,9 +134,7 @@ impl<'a> Assigner<'a> {
             let first = self.plan.operands.len();
             if self.scatters || !self.assign_in_place(&demand) {
                 self.plan.operands.truncate(first);
-                for want in demand.sources {
-                    self.defined(want.group).for_each(|(_, value)| self.pass_uses(value));
-                }
+                self.mark_dying(&demand);
                 self.assign_with_moves(&demand)?;
             }
             self.define(&demand, first + demand.sources.len());
@@ -142,18 +147,13 @@ impl<'a> Assigner<'a> {
     /// It changes no register unless it succeeds.
     fn assign_in_place(&mut self, demand: &Demand) -> bool {
         let (mut dying, first) = (Bits::EMPTY, self.plan.operands.len());
-        for want in demand.sources {
+        for (want, &members) in demand.sources.iter().zip(self.problem.liveness.dying(demand)) {
             let Some(base) = self.base_in_place(want) else { return false };
             self.plan.operands.push(base);
-            for (index, value) in self.defined(want.group) {
-                self.pass_uses(value);
-                if self.is_dead(value) {
-                    dying.insert(base + index);
-                }
-            }
+            dying.insert_from(base, members);
         }
         let (mut free, mut written) = (!self.occupied | dying, Bits::EMPTY);
-        if !(*demand.clobbers & !free).is_empty() {
+        if demand.clobbers.is_some_and(|&it| !(it & !free).is_empty()) {
             return false;
         }
         for want in demand.defs {
@@ -191,7 +191,7 @@ impl<'a> Assigner<'a> {
             free = free & !written;
             self.plan.operands.push(base);
         }
-        dying.for_each(|reg| self.release(reg));
+        dying.iter().for_each(|reg| self.release(reg));
         true
     }
 
@@ -224,7 +224,7 @@ impl<'a> Assigner<'a> {
         for (operand, want) in (first..).zip(demand.defs) {
             let base = self.plan.operands[operand];
             for (index, value) in self.defined(want.group) {
-                if !self.problem.liveness.uses(value).is_empty() {
+                if self.problem.liveness.is_used(value) {
                     self.give_birth(value, base + index, self.position + 1);
                 }
             }
@@ -276,10 +276,27 @@ impl<'a> Assigner<'a> {
         self.occupied.remove(reg);
     }
 
-    fn snapshot(&self) -> Snapshot {
-        let mut snapshot = Vec::with_capacity(self.occupied.len());
-        snapshot.extend(self.occupied.iter().map(|reg| (self.holder(reg), reg)));
-        snapshot
+    fn snapshot(&mut self) -> Snapshot {
+        let start = self.snapshots.len();
+        for reg in self.occupied.iter() {
+            self.snapshots.push((self.holder(reg), reg));
+        }
+        start..self.snapshots.len()
+    }
+
+    /// Makes the registers hold those values of a snapshot that are wanted, and nothing else.
+    /// Neighbouring blocks differ in few.
+    fn restore(&mut self, snapshot: Snapshot, is_wanted: impl Fn(&ValueState) -> bool) {
+        let (mut stale, mut missing) = (self.occupied, SmallVec::<[_; 16]>::new());
+        for &(value, reg) in &self.snapshots[snapshot] {
+            match &self.states[value.index()] {
+                state if !is_wanted(state) => {}
+                state if state.reg == Some(reg) => stale.remove(reg),
+                _ => missing.push((value, reg)),
+            }
+        }
+        stale.iter().for_each(|reg| self.release(reg));
+        missing.iter().for_each(|&(value, reg)| self.occupy(value, reg));
     }
 
     /// Where a value that is in no register comes from.
@@ -297,22 +314,18 @@ impl<'a> Assigner<'a> {
         self.reg_of(value).map_or_else(|| self.backing(value), |reg| Source::Place(Place::Reg(reg)))
     }
 
-    /// Skips the uses up to and including the present instruction's.
-    #[inline]
-    fn pass_uses(&mut self, value: Value) {
-        let (uses, passed) =
-            (self.problem.liveness.uses(value), &mut self.states[value.index()].uses_passed);
-        while uses.get(*passed as usize).is_some_and(|&at| at <= self.position) {
-            *passed += 1;
+    fn mark_dying(&mut self, demand: &Demand) {
+        for (want, &members) in demand.sources.iter().zip(self.problem.liveness.dying(demand)) {
+            for (_, value) in self.defined(want.group).filter(|it| members >> it.0 & 1 != 0) {
+                self.states[value.index()].dies_at = Some(self.position);
+            }
         }
     }
 
-    /// Whether a source of the present instruction is not needed after it.
+    /// Whether a source of an instruction that needs moves is not needed after it.
     #[inline]
     fn is_dead(&self, value: Value) -> bool {
-        let (state, liveness) = (&self.states[value.index()], self.problem.liveness);
-        let next = liveness.uses(value).get(state.uses_passed as usize);
-        state.leaves != Some(self.block) && next.is_none_or(|&at| at > self.block_end)
+        self.states[value.index()].dies_at == Some(self.position)
     }
 
     /// How good a value is to evict: mostly, how far off its next use is.

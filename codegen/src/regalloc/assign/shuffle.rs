@@ -39,7 +39,7 @@ impl Assigner<'_> {
             before: self.holders,
             wanted: [Value::NONE; FILE_SIZE],
             read: Bits::EMPTY,
-            written: *demand.clobbers,
+            written: demand.clobbers.copied().unwrap_or_default(),
             displaced: Vec::new(),
             moves: Vec::new(),
         };

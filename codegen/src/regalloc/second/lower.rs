@@ -84,7 +84,7 @@ impl<'a> Lowering<'a> {
         let Problem { function, values, liveness, .. } = self.problem;
         let phis = function.phis(block).iter();
         phis.filter_map(move |&phi| values.group(function.defs(phi)[0])).filter(move |&group| {
-            values.members(group).iter().any(|&value| !liveness.uses(value).is_empty())
+            values.members(group).iter().any(|&value| liveness.is_used(value))
         })
     }
 
@@ -108,7 +108,8 @@ impl<'a> Lowering<'a> {
     /// At the function's entry nothing is live, so a def may go where another one arrives.
     fn instruction(&mut self, demand: &Demand, is_entry: bool) -> Result<(), Failure> {
         let Problem { values, liveness, .. } = self.problem;
-        let mut step = Step { overwritten: *demand.clobbers, ..Step::default() };
+        let mut step =
+            Step { overwritten: demand.clobbers.copied().unwrap_or_default(), ..Step::default() };
         // The operand of each source that a def takes over.
         let mut tied = FxHashMap::default();
         for (index, (want, place)) in demand.sources.iter().zip(self.places(demand)?).enumerate() {
@@ -151,7 +152,7 @@ impl<'a> Lowering<'a> {
             if !is_entry {
                 step.overwritten = step.overwritten | Bits::run(place, want.group.len());
             }
-            if values.members(want.group).iter().any(|&value| !liveness.uses(value).is_empty()) {
+            if values.members(want.group).iter().any(|&value| liveness.is_used(value)) {
                 step.operands.push(Operand::any_def(vreg));
                 step.arrivals.push((operand, place));
                 step.after.extend((0..want.group.len() as Index).map(|offset| {

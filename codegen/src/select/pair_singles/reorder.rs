@@ -2,7 +2,7 @@
 //!
 //! Plain vector arithmetic goes wherever its sources are ready. Everything else keeps its order.
 
-use crate::shared::machine::{modifiers_of, op_of, operands_of};
+use crate::shared::machine::{modifiers_of, op_of};
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 use wavelift_amdgpu::Target;
@@ -39,7 +39,7 @@ enum Freedom {
 
 fn freedom(function: &Function, inst: Inst) -> Freedom {
     let is_tied = |it: &Operand| matches!(it, Operand::Fixed(..) | Operand::Phys(_));
-    let is_plain = || !operands_of(function, inst).any(is_tied);
+    let is_plain = || !function.operands(inst).iter().any(is_tied);
     let Some(op) = op_of(function, inst) else {
         let renames = matches!(function.opcode(inst), Opcode::Copy | Opcode::RegSequence);
         return if renames && is_plain() { Freedom::Free } else { Freedom::Wall };

@@ -1,6 +1,5 @@
 //! Which values must be the two halves of an aligned pair of VGPRs, if nothing is to be moved.
 
-use crate::shared::machine::operands_of;
 use crate::shared::registers::file::Class;
 use crate::shared::registers::values::{Input, Value, Values, is_renaming};
 use cranelift_entity::{EntityRef, EntitySet};
@@ -30,7 +29,7 @@ impl Seats {
         let values = Values::new(function, Class::Vector, target);
         let (roots, mut seats) = (roots(function, &values), vec![Seat::Free; values.len()]);
         let real = function.all_insts().filter(|&it| !is_renaming(function, Class::Vector, it));
-        for &operand in real.flat_map(|inst| operands_of(function, inst)) {
+        for &operand in real.flat_map(|inst| function.operands(inst)) {
             let Some(group) = values.group(operand) else { continue };
             let first = match operand {
                 Operand::Fixed(_, place) => usize::from(place.index()),

@@ -11,20 +11,30 @@ pub(crate) const FILE_SIZE: usize = 256;
 /// The bits at the multiples of 1, 2, 4 and 8.
 const MULTIPLES: [u64; 4] = [u64::MAX, u64::MAX / 0x3, u64::MAX / 0xf, u64::MAX / 0xff];
 
+/// For each number, the registers below it.
+static BELOW: [Bits; FILE_SIZE + 1] = {
+    let (mut sets, mut reg) = ([Bits::EMPTY; FILE_SIZE + 1], 0);
+    while reg < FILE_SIZE {
+        sets[reg + 1] = sets[reg];
+        sets[reg + 1].0[reg / 64] |= 1 << (reg % 64);
+        reg += 1;
+    }
+    sets
+};
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Bits([u64; FILE_SIZE / 64]);
 
 impl Bits {
     pub const EMPTY: Self = Self([0; FILE_SIZE / 64]);
 
+    #[inline]
     pub fn range(range: Range<Index>) -> Self {
-        let below = |end: Index, word: usize| match usize::from(end).saturating_sub(word * 64) {
-            64.. => u64::MAX,
-            count => (1 << count) - 1,
-        };
-        Self(std::array::from_fn(|word| below(range.end, word) & !below(range.start, word)))
+        let below = |end: Index| BELOW[usize::from(end).min(FILE_SIZE)];
+        below(range.end) & !below(range.start)
     }
 
+    #[inline]
     pub fn run(first: Index, len: usize) -> Self {
         Self::range(first..first + len as Index)
     }
@@ -37,6 +47,14 @@ impl Bits {
     #[inline]
     pub fn insert(&mut self, reg: Index) {
         self.0[usize::from(reg / 64)] |= 1 << (reg % 64);
+    }
+
+    /// Inserts the registers from `first` on that `bits` has, which must be in the file.
+    #[inline]
+    pub fn insert_from(&mut self, first: Index, bits: u32) {
+        let (word, both) = (usize::from(first / 64), u128::from(bits) << (first % 64));
+        self.0[word] |= both as u64;
+        self.0[(word + 1) % (FILE_SIZE / 64)] |= (both >> 64) as u64;
     }
 
     #[inline]
@@ -59,19 +77,23 @@ impl Bits {
         Some((word * 64) as Index + self.0[word].trailing_zeros() as Index)
     }
 
-    pub fn iter(mut self) -> impl Iterator<Item = Index> {
-        std::iter::from_fn(move || self.first().inspect(|&reg| self.remove(reg)))
+    pub fn last(self) -> Option<Index> {
+        let word = self.0.iter().rposition(|&word| word != 0)?;
+        Some((word * 64) as Index + self.0[word].ilog2() as Index)
     }
 
-    /// Visits what [`Self::iter`] gives, in a tighter loop.
     #[inline]
-    pub fn for_each(self, mut visit: impl FnMut(Index)) {
-        for (first, mut word) in (0..).step_by(64).zip(self.0) {
-            while word != 0 {
-                visit(first + word.trailing_zeros() as Index);
-                word &= word - 1;
+    pub fn iter(self) -> impl Iterator<Item = Index> {
+        let (mut rest, mut word) = (self.0[0], 0);
+        std::iter::from_fn(move || {
+            while rest == 0 {
+                word += 1;
+                rest = *self.0.get(word)?;
             }
-        }
+            let bit = rest.trailing_zeros();
+            rest &= rest - 1;
+            Some((word * 64) as Index + bit as Index)
+        })
     }
 
     /// The aligned runs of eight that are members throughout.

@@ -27,7 +27,7 @@ struct Ends {
 pub(crate) struct Live {
     pub class: Class,
     pub values: Values,
-    blocks: SecondaryMap<Block, Ends>,
+    blocks: Vec<Ends>,
     /// The values that are left out, each with a block after which it is not live.
     pub left_out: Vec<(Value, Block)>,
 }
@@ -81,43 +81,40 @@ impl Live {
         values: Values,
         uses: Vec<Use>,
     ) -> Self {
-        let mut live = Self { class, values, blocks: SecondaryMap::new(), left_out: Vec::new() };
-        live.blocks.resize(function.block_count());
-        let mut live_out_of = Vec::new();
-        // The uses come value by value, so a set holds the value exactly if that is its last member.
+        let blocks = (0..function.block_count()).map(|_| Ends::default()).collect();
+        let mut live = Self { class, values, blocks, left_out: Vec::new() };
+        // The last value that was found live into each block, and out of it. The uses come value by value.
+        let mut latest = vec![[Value::NONE; 2]; function.block_count()];
+        let mut entered = Vec::new();
         for (value, block, is_on_edge) in uses {
-            if is_on_edge {
-                live_out_of.push(block);
-            } else {
-                live.enter(value, block, cfg, &mut live_out_of);
-            }
-            while let Some(block) = live_out_of.pop() {
-                if live.blocks[block].live_out.last() != Some(&value) {
-                    live.blocks[block].live_out.push(value);
-                    live.enter(value, block, cfg, &mut live_out_of);
+            let home = live.values.home(value);
+            let mut reach = |block: Block, is_out: bool, entered: &mut Vec<Block>| {
+                let (ends, [last_in, last_out]) =
+                    (&mut live.blocks[block.index()], &mut latest[block.index()]);
+                if is_out && std::mem::replace(last_out, value) != value {
+                    ends.live_out.push(value);
                 }
+                if block != home && std::mem::replace(last_in, value) != value {
+                    ends.live_in.push(value);
+                    entered.push(block);
+                }
+            };
+            reach(block, is_on_edge, &mut entered);
+            while let Some(block) = entered.pop() {
+                cfg.predecessors(block).iter().for_each(|&from| reach(from, true, &mut entered));
             }
         }
         live
     }
 
-    #[inline]
-    fn enter(&mut self, value: Value, block: Block, cfg: &Cfg, live_out_of: &mut Vec<Block>) {
-        let live_in = &mut self.blocks[block].live_in;
-        if block != self.values.home(value) && live_in.last() != Some(&value) {
-            live_in.push(value);
-            live_out_of.extend(cfg.predecessors(block).iter().copied());
-        }
-    }
-
     /// The block's own phis are not among these.
     pub fn live_in(&self, block: Block) -> &[Value] {
-        &self.blocks[block].live_in
+        &self.blocks[block.index()].live_in
     }
 
     /// The inputs of its successors' phis are among these.
     pub fn live_out(&self, block: Block) -> &[Value] {
-        &self.blocks[block].live_out
+        &self.blocks[block.index()].live_out
     }
 
     /// Whether another analysis of the function finds the same, however it numbers the values.

@@ -74,7 +74,7 @@ pub(crate) fn is_renaming(function: &Function, class: Class, inst: Inst) -> bool
 impl Values {
     /// The layout must have each definition before its uses, other than those of phis.
     pub fn new(function: &Function, class: Class, target: &Target) -> Self {
-        let expected = function.layout.iter().map(|&block| function.insts(block).len()).sum();
+        let expected = function.size();
         let mut values = Self {
             constants: PrimaryMap::with_capacity(expected),
             homes: Vec::with_capacity(expected),
@@ -89,11 +89,12 @@ impl Values {
             let first_own = Value::new(values.len());
             for &inst in function.insts(block) {
                 let opcode = function.opcode(inst);
+                let (defs, sources) = function.defs_and_sources(inst);
                 let renames = matches!(opcode, Opcode::Copy | Opcode::RegSequence);
                 if !renames && opcode != Opcode::Phi && first_own.0 > 0 {
-                    values.note_far_uses(function.sources(inst), block, first_own, &mut users);
+                    values.note_far_uses(sources, block, first_own, &mut users);
                 }
-                for def in function.defs(inst) {
+                for def in defs {
                     if let Some(reg) = def.reg().filter(|&reg| class.holds(function.bank(reg))) {
                         values.define(
                             function,
@@ -184,7 +185,7 @@ impl Values {
     }
 
     /// The values that an operand names, if they are in this file.
-    #[inline]
+    #[inline(always)]
     pub fn group(&self, operand: Operand) -> Option<Group> {
         let whole = *self.groups.get(operand.reg()?.index())?;
         match operand {
@@ -199,6 +200,12 @@ impl Values {
     #[inline]
     pub fn members(&self, group: Group) -> &[Value] {
         &self.members[group.range()]
+    }
+
+    /// The members of an operand's group, or none if it has no group.
+    #[inline(always)]
+    pub fn of(&self, operand: Operand) -> &[Value] {
+        self.group(operand).map_or(&[], |group| self.members(group))
     }
 
     /// The defined values that some operands name, with repeats.

@@ -1,0 +1,45 @@
+//! What a function has ever held, so that a pass can skip one without a look.
+
+use crate::{Intrinsic, Opcode};
+
+/// Opcodes beyond so many share bits, which only makes answers less sharp.
+const OPCODES: usize = 2048;
+
+/// A bit for each opcode and each intrinsic. None is ever cleared.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Summary {
+    opcodes: [u64; OPCODES / 64],
+    intrinsics: [u64; Intrinsic::COUNT.div_ceil(64)],
+}
+
+impl Summary {
+    #[inline]
+    pub fn add_opcode(&mut self, opcode: Opcode) {
+        self.opcodes[opcode.index() % OPCODES / 64] |= 1 << (opcode.index() % 64);
+    }
+
+    #[inline]
+    pub fn add_intrinsic(&mut self, intrinsic: Intrinsic) {
+        self.intrinsics[intrinsic as usize / 64] |= 1 << (intrinsic as usize % 64);
+    }
+}
+
+impl super::Function {
+    /// False if no instruction of the function has ever had this opcode.
+    #[inline]
+    pub fn may_have(&self, opcode: impl Into<Opcode>) -> bool {
+        let index = opcode.into().index();
+        self.summary.opcodes[index % OPCODES / 64] >> (index % 64) & 1 != 0
+    }
+
+    #[inline]
+    pub fn may_have_any<T: Into<Opcode>>(&self, opcodes: impl IntoIterator<Item = T>) -> bool {
+        opcodes.into_iter().any(|opcode| self.may_have(opcode))
+    }
+
+    /// The same for an intrinsic.
+    #[inline]
+    pub fn may_use(&self, intrinsic: Intrinsic) -> bool {
+        self.summary.intrinsics[intrinsic as usize / 64] >> (intrinsic as usize % 64) & 1 != 0
+    }
+}
