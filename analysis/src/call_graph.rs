@@ -41,7 +41,12 @@ impl CallGraph {
         module.symbols.values().filter_map(|it| Some(it.alias?.0)).for_each(&mut take_address);
         let mut direct = Vec::new();
         for (caller, function) in &module.functions {
-            for inst in function.all_insts() {
+            let names_symbols =
+                |it| matches!(it, Opcode::Call | Opcode::GlobalValue | Opcode::PcRelative);
+            if !function.may_have_kind(names_symbols) {
+                continue;
+            }
+            for inst in function.select_insts(|it| names_symbols(function.opcode(it))) {
                 match (function.opcode(inst), function.named_symbol(inst)) {
                     (Opcode::Call, Some(symbol)) => direct.push(Call {
                         caller,
@@ -170,7 +175,7 @@ impl CallGraph {
             return heights;
         }
         let direct = module.functions.iter().flat_map(|(caller, function)| {
-            let calls = function.all_insts().filter(|&inst| function.opcode(inst) == Opcode::Call);
+            let calls = function.insts_with(Opcode::Call);
             calls.filter_map(move |inst| {
                 Some(Call {
                     caller,

@@ -12,8 +12,10 @@ pub use calls::PointerTracer;
 
 use crate::Analyses;
 use cranelift_entity::EntityRef;
+use std::cell::OnceCell;
 use std::fmt;
-use wavelift_mir::{Function, Inst, Intrinsic, Opcode, Reg, StackSlot, Symbol};
+use std::rc::Rc;
+use wavelift_mir::{Cfg, Function, Inst, Intrinsic, Opcode, Reg, StackSlot, Symbol};
 
 /// Where a pointer comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -98,19 +100,21 @@ pub struct PointerOffsets {
     /// Each register's part of `pointees`.
     spans: Vec<(u32, u32)>,
     pointees: Vec<Pointee>,
-    uses: Vec<PointerUse>,
+    cfg: Rc<Cfg>,
+    uses: OnceCell<Vec<PointerUse>>,
 }
 
 impl PointerOffsets {
     pub fn new(function: &Function, analyses: &mut Analyses) -> Self {
         let spans = vec![(0, 0); function.reg_count()];
-        let mut offsets =
-            Self { spans, pointees: Vec::with_capacity(64), uses: Vec::with_capacity(64) };
         let cfg = analyses.cfg(function);
+        let mut offsets = Self {
+            spans,
+            pointees: Vec::with_capacity(64),
+            cfg: cfg.clone(),
+            uses: OnceCell::new(),
+        };
         flow::propagate(&mut offsets, function, &cfg, analyses);
-        for &block in cfg.reverse_postorder() {
-            function.insts(block).iter().for_each(|&inst| offsets.record_uses(function, inst));
-        }
         offsets
     }
 
@@ -121,12 +125,23 @@ impl PointerOffsets {
         &self.pointees[start as usize..end as usize]
     }
 
-    /// In reverse postorder of their instructions.
-    pub fn uses(&self) -> &[PointerUse] {
-        &self.uses
+    /// In reverse postorder of their instructions. They are found when they are first asked for, and
+    /// the function must not have changed by then.
+    pub fn uses(&self, function: &Function) -> &[PointerUse] {
+        self.uses.get_or_init(|| {
+            let mut uses = Vec::new();
+            for &block in self.cfg.reverse_postorder() {
+                function
+                    .insts(block)
+                    .iter()
+                    .for_each(|&inst| self.record_uses(function, inst, &mut uses));
+            }
+            uses
+        })
     }
 
-    fn record_uses(&mut self, function: &Function, inst: Inst) {
+    #[inline]
+    fn record_uses(&self, function: &Function, inst: Inst, uses: &mut Vec<PointerUse>) {
         for (index, operand) in function.sources(inst).iter().enumerate() {
             let Some(pointer) = operand.reg() else { continue };
             let (start, end) = self.spans[pointer.index()];
@@ -135,7 +150,7 @@ impl PointerOffsets {
             }
             let Some(kind) = self.use_kind(function, inst, index) else { continue };
             let pointees = self.pointees[start as usize..end as usize].iter();
-            self.uses.extend(pointees.map(|&Pointee { base, offset }| PointerUse {
+            uses.extend(pointees.map(|&Pointee { base, offset }| PointerUse {
                 inst,
                 pointer,
                 base,

@@ -25,6 +25,7 @@ fn a_phi_names_what_reaches_it_only_along_a_back_edge() {
     let function = module.functions.values().next().unwrap();
     let base = PointerBase::Param(function.params[0].parts[0].0);
     let offsets = PointerOffsets::new(function, &mut Analyses::default());
-    let uses: Vec<_> = offsets.uses().iter().map(|it| (it.base, it.offset, it.kind)).collect();
+    let uses: Vec<_> =
+        offsets.uses(function).iter().map(|it| (it.base, it.offset, it.kind)).collect();
     assert_eq!(uses, [(base, Offset::Known(4), UseKind::Write(Some(4)))]);
 }

@@ -1,6 +1,5 @@
 //! Named facts about a function, a parameter or a module.
 
-use smallvec::SmallVec;
 use std::fmt;
 
 /// Attributes under LLVM's names (`noinline`, `amdgpu-flat-work-group-size`), in the order set.
@@ -48,9 +47,11 @@ impl Attributes {
 
     /// The value as `N` numbers separated by commas.
     pub fn numbers<const N: usize>(&self, name: &str) -> Option<[u32; N]> {
-        let numbers: Option<SmallVec<[u32; 4]>> =
-            self.get(name)?.split(',').map(|part| part.trim().parse().ok()).collect();
-        numbers?[..].try_into().ok()
+        let (mut parts, mut numbers) = (self.get(name)?.as_bytes().split(|&it| it == b','), [0; N]);
+        for number in &mut numbers {
+            *number = str::from_utf8(parts.next()?.trim_ascii()).ok()?.parse().ok()?;
+        }
+        parts.next().is_none().then_some(numbers)
     }
 
     pub fn set(&mut self, name: &str, value: &str) {

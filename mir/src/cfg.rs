@@ -52,11 +52,11 @@ impl Cfg {
         for (position, &block) in function.layout.iter().enumerate() {
             let start = self.successors.len() as u32;
             let next = function.layout.get(position + 1).filter(|_| function.falls_through(block));
-            for target in function.branch_targets(block).chain(next.copied()) {
+            function.branch_targets(block).chain(next.copied()).for_each(|target| {
                 if last_named_by[target.index()].replace(block) != Some(block) {
                     self.successors.push(target);
                 }
-            }
+            });
             self.nodes[block.index()].successors = (start, self.successors.len() as u32);
         }
     }
@@ -67,18 +67,22 @@ impl Cfg {
         self.order.reserve(self.nodes.len());
         self.preorder.reserve(self.nodes.len());
         self.preorder.push((entry, entry));
-        let mut stack: SmallVec<[_; 32]> = smallvec![(entry, self.successors(entry).len())];
-        while let Some((block, left)) = stack.pop() {
-            let Some(left) = left.checked_sub(1) else {
-                self.order.push(block);
+        // Each block on the path, with its successors that are left.
+        let left = |nodes: &[Node], block: Block| nodes[block.index()].successors;
+        let mut path = Vec::with_capacity(self.nodes.len());
+        path.push((entry, left(&self.nodes, entry)));
+        while let Some((block, (first, end))) = path.last_mut() {
+            if first == end {
+                self.order.push(*block);
+                path.pop();
                 continue;
-            };
-            stack.push((block, left));
-            let next = self.successors(block)[left];
+            }
+            *end -= 1;
+            let (block, next) = (*block, self.successors[*end as usize]);
             if !self.is_reachable(next) {
                 self.nodes[next.index()].position = 0;
                 self.preorder.push((next, block));
-                stack.push((next, self.successors(next).len()));
+                path.push((next, left(&self.nodes, next)));
             }
         }
         self.order.reverse();

@@ -37,6 +37,9 @@ macro_rules! opcodes {
         }
 
         impl Opcode {
+            /// All but the target's, by [`Self::index`].
+            pub(crate) const GENERIC: &[Self] = &[$(Self::$variant),*];
+
             pub fn name(self) -> &'static str {
                 match self { $(Self::$variant => $name,)* Self::Target(_) => "target instruction" }
             }
@@ -52,7 +55,7 @@ macro_rules! opcodes {
 
             /// A small number that no other opcode has.
             #[inline(always)]
-            pub(crate) fn index(self) -> usize {
+            pub fn index(self) -> usize {
                 enum Position { $($variant,)* Target }
                 match self {
                     $(Self::$variant => Position::$variant as usize,)*

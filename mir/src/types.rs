@@ -3,9 +3,10 @@
 
 use crate::AddressSpace;
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 /// A scalar (`s32`), a pointer (`p1`), or a vector of at least two of either (`<4 x s32>`).
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Type {
     bits: u16,
     lanes: u16,
@@ -97,6 +98,16 @@ impl Type {
     pub const fn sign_extend(self, bits: u64) -> i64 {
         let unused = 64u32.saturating_sub(self.bits());
         (bits << unused) as i64 >> unused
+    }
+}
+
+/// As one word.
+impl Hash for Type {
+    #[inline]
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        hasher.write_u64(
+            u64::from(self.space) << 32 | u64::from(self.lanes) << 16 | u64::from(self.bits),
+        );
     }
 }
 

@@ -89,7 +89,9 @@ impl Bits {
     }
 
     pub(super) fn constant(width: u32, value: u64) -> Self {
-        Self::new(width, !value, value, 1)
+        let (mask, top) = (low_mask(width), (value << (64 - width)) as i64);
+        let signs = (top ^ top >> 63).leading_zeros().min(width);
+        Self { zeros: !value & mask, ones: value & mask, width: width as u8, signs: signs as u8 }
     }
 
     pub(super) fn at_most(width: u32, max: u64) -> Self {

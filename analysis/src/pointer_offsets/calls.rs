@@ -35,7 +35,9 @@ impl<'m> PointerTracer<'m> {
             let offsets = self.offsets[id].get_or_insert_with(|| {
                 PointerOffsets::new(&module.functions[id], &mut Analyses::default())
             });
-            for local in offsets.uses().iter().filter(|local| local.base == local_base) {
+            for local in
+                offsets.uses(&module.functions[id]).iter().filter(|local| local.base == local_base)
+            {
                 let offset = match (start, local.offset) {
                     (Ok(start), Offset::Known(step)) => Offset::Known(step.wrapping_add(start)),
                     (Err(why), Offset::Known(_)) => Offset::Unknown(local.inst, why),

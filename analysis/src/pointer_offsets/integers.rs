@@ -10,12 +10,14 @@ const BUDGET: u32 = 24;
 
 /// Every value of the index, read as signed, if it is made of constants, selects and phis.
 pub(super) fn possible_values(function: &Function, index: Reg) -> Option<Values> {
-    Walk { function, budget: BUDGET }.values(index)
+    Walk { function, budget: BUDGET, phi: None }.values(index)
 }
 
 struct Walk<'f> {
     function: &'f Function,
     budget: u32,
+    /// The innermost phi whose inputs are being looked at. To come back to it is to be in a recurrence.
+    phi: Option<Reg>,
 }
 
 impl Walk<'_> {
@@ -31,7 +33,13 @@ impl Walk<'_> {
         let mut values = match function.opcode(inst) {
             Opcode::ICmp | Opcode::FCmp => smallvec![0, -1],
             Opcode::Select => self.union([source(1), source(2)].into_iter())?,
-            Opcode::Phi => self.union(function.source_regs(inst))?,
+            Opcode::Phi if self.phi == Some(reg) => return None,
+            Opcode::Phi => {
+                let outer = self.phi.replace(reg);
+                let values = self.union(function.source_regs(inst))?;
+                self.phi = outer;
+                values
+            }
             Opcode::Copy | Opcode::SExt | Opcode::Trunc | Opcode::ZExt => {
                 let narrow = function.ty(source(0));
                 let mut values =

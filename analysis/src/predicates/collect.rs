@@ -79,7 +79,11 @@ impl Collector<'_> {
         let function = self.function;
         for &inst in &function.insts(block)[function.phis(block).len()..] {
             if !self.active.is_empty() {
-                (0..function.sources(inst).len()).for_each(|source| self.link(inst, source));
+                for (index, source) in function.sources(inst).iter().enumerate() {
+                    if source.reg().is_some_and(|reg| self.innermost[reg.index()].is_some()) {
+                        self.link(inst, index);
+                    }
+                }
             }
             match function.opcode(inst) {
                 Opcode::Assume => {
@@ -99,7 +103,6 @@ impl Collector<'_> {
         }
     }
 
-    #[inline]
     fn link(&mut self, inst: Inst, source: usize) {
         let sources = self.function.sources(inst);
         let Some(fact) = sources[source].reg().and_then(|reg| self.innermost[reg.index()]) else {

@@ -100,6 +100,7 @@ impl Solver<'_> {
         }
     }
 
+    #[inline(always)]
     fn mark_inst(&mut self, inst: Inst, block: Block, cause: Cause) {
         let function = self.function;
         if !matches!(function.opcode(inst), Opcode::BrCond | Opcode::Switch) {

@@ -18,7 +18,13 @@ use crate::pass::{Context, PassResult};
 use crate::shared::repack::{Units, dwords, from_dwords};
 
 pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
-    if !function.all_insts().any(|inst| scalar_operands(function, inst).next().is_some()) {
+    let may_have = function
+        .may_have_kind(|it| it == Opcode::Call || it.is_image_access() || it.is_buffer_access())
+        || function.may_use(Intrinsic::ReadIndexed)
+        || function.may_use(Intrinsic::WriteIndexed);
+    if !may_have
+        || !function.all_insts().any(|inst| scalar_operands(function, inst).next().is_some())
+    {
         return Ok(Changed::Nothing);
     }
     let uniformity = context.analyses.uniformity(function, context.target);

@@ -159,11 +159,9 @@ fn named_variable<'m>(
 }
 
 fn find_uses(function: &Function, symbols: &Symbols, limit: u64) -> Result<Uses, Error> {
-    let mut uses = Uses::default();
-    for inst in function.all_insts() {
-        if function.intrinsic(inst) == Some(Intrinsic::GroupStaticSize) {
-            uses.end_align = uses.end_align.max(1);
-        }
+    let asks_size = function.uses_intrinsic(Intrinsic::GroupStaticSize);
+    let mut uses = Uses { end_align: asks_size.into(), ..Uses::default() };
+    for inst in function.insts_with(Opcode::GlobalValue) {
         let Some((symbol, variable, _)) = named_variable(function, inst, symbols) else { continue };
         let (name, loc) = (&symbols[symbol].name, symbols[symbol].loc);
         if variable.initializer.is_some() && variable.size != 0 {
@@ -268,6 +266,9 @@ fn rewrite(
     addresses: &BTreeMap<Symbol, u64>,
     end: u64,
 ) {
+    if !function.may_have(Opcode::GlobalValue) && !function.may_use(Intrinsic::GroupStaticSize) {
+        return;
+    }
     for block in function.layout.clone() {
         let mut insts = std::mem::take(function.insts_mut(block));
         insts.retain(|&inst| {

@@ -17,7 +17,7 @@ pub(super) fn lower(function: &mut Function) {
     if !function.may_use(Intrinsic::StackSave) && !function.may_use(Intrinsic::StackRestore) {
         return;
     }
-    let allocates = function.all_insts().any(|inst| function.opcode(inst) == Opcode::DynStackAlloc);
+    let allocates = function.has(Opcode::DynStackAlloc);
     let mut builder = Builder::new(function);
     builder.loc = builder.function.loc;
     let access = MemAccess::new(AddressSpace::PRIVATE, 4, 4);

@@ -33,7 +33,9 @@ fn lower(function: &mut Function, options: &Options) -> Result<(), Error> {
         Opcode::Call => is_too_large(function.def_regs(inst).map(|reg| function.ty(reg))),
         opcode => opcode == Opcode::DynStackAlloc,
     };
-    if !function.all_insts().any(|inst| needs_work(function, inst)) {
+    let may_need_work =
+        pointer.is_some() || function.may_have_any([Opcode::Call, Opcode::DynStackAlloc]);
+    if !may_need_work || !function.all_insts().any(|inst| needs_work(function, inst)) {
         return Ok(());
     }
     let target = options.target_of(function);

@@ -100,7 +100,7 @@ fn read<'s>(statement: &'s Statement, target: &'s Target) -> impl Iterator<Item 
 /// The calls that have branches, or that share a register with another.
 fn choose(function: &Function, target: &Target) -> Result<FxHashMap<Inst, Assembly>, Error> {
     let (mut calls, mut named) = (Vec::new(), PhysSet::default());
-    for inst in function.all_insts().filter(|&inst| function.opcode(inst) == Opcode::InlineAsm) {
+    for inst in function.insts_with(Opcode::InlineAsm) {
         let Some([text, constraints]) = texts(function, inst) else { continue };
         let mut own = Template::new(text).named_registers();
         let values = function.def_regs(inst).chain(function.source_regs(inst));

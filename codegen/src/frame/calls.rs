@@ -22,9 +22,8 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
     if function.opcode(function.insts(function.entry())[0]) == Opcode::LiveIns {
         return Ok(Changed::Nothing);
     }
-    let has_calls = function.all_insts().any(|inst| function.opcode(inst) == Opcode::Call);
-    let dynamic_stack =
-        function.all_insts().any(|inst| function.opcode(inst) == Opcode::DynStackAlloc);
+    let has_calls = function.has(Opcode::Call);
+    let dynamic_stack = function.has(Opcode::DynStackAlloc);
     let passes_on_stack = function.slots().values().any(|slot| slot.kind == SlotKind::Outgoing);
     function.frame.dynamic_stack = dynamic_stack;
     function.frame.uses_frame_pointer = !function.is_kernel() && (dynamic_stack || passes_on_stack);

@@ -11,7 +11,12 @@ use wavelift_mir::{Function, Inst, Intrinsic, Opcode, Reg};
 /// `serialize-divergent-operands` keeps it right.
 pub(super) fn choose(function: &Function, context: &mut Context) -> EntitySet<Inst> {
     let mut chosen = EntitySet::new();
-    for &block in function.layout.iter().filter(|_| context.options.optimize) {
+    if !context.options.optimize
+        || !function.may_have_any([Opcode::ExtractElement, Opcode::InsertElement])
+    {
+        return chosen;
+    }
+    for &block in &function.layout {
         for &inst in function.insts(block) {
             let index = match function.opcode(inst) {
                 Opcode::ExtractElement => function.source(inst, 1),

@@ -61,7 +61,7 @@ const S32: Type = Type::S32;
 const S64: Type = Type::S64;
 
 type Regs = SmallVec<[Reg; 8]>;
-type Elements = SmallVec<[Value; 4]>;
+type Elements = SmallVec<[Value; 8]>;
 
 pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
     let indexed = indexed::choose(function, context);
@@ -178,11 +178,10 @@ impl<'f> Legalizer<'f> {
     fn adapt(&mut self, inst: Inst) -> bool {
         use Opcode::*;
         let function = self.function();
-        let mut regs = function.def_regs(inst).chain(function.source_regs(inst));
-        if !regs.all(|reg| legal::is_plain(function.ty(reg))) {
+        let is_plain = |it: &Operand| it.reg().is_none_or(|reg| legal::is_plain(function.ty(reg)));
+        if !function.operands(inst).iter().all(is_plain) {
             return false;
         }
-        drop(regs);
         let source_type = |index| function.ty(function.source(inst, index));
         match function.opcode(inst) {
             PtrAdd if source_type(0) == source_type(1) => {
@@ -245,10 +244,11 @@ impl<'f> Legalizer<'f> {
 
     fn expand_elementwise(&mut self, inst: Inst) -> Result<(), Error> {
         let sources: Regs = self.function().source_regs(inst).collect();
-        let (mut firsts, mut seconds) = (Elements::new(), Elements::new());
+        let [mut operands, mut firsts, mut seconds] = <[Elements; 3]>::default();
         let result = self.function().result(inst);
         for lane in 0..self.ty(result).lanes() {
-            let operands: Elements = sources.iter().map(|&reg| self.element(reg, lane)).collect();
+            operands.clear();
+            sources.iter().for_each(|&reg| operands.push(self.element(reg, lane)));
             if let [_, Operand::Reg(second)] = *self.function().defs(inst) {
                 let bits = self.ty(second).element().bits();
                 let (first, second) = self.two_results(inst, &operands, bits)?;

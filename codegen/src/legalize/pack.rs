@@ -16,6 +16,9 @@ pub(super) struct Piece {
 impl Legalizer<'_> {
     /// The `bits` that start `start` bits into the dwords.
     pub(super) fn field(&mut self, dwords: &[Reg], start: u32, bits: u32) -> Value {
+        if start.is_multiple_of(32) && bits <= 32 {
+            return Value::new(bits, dwords[start as usize / 32]);
+        }
         let amount = self.imm32(start % 32);
         let mut limbs = Regs::new();
         for done in (0..bits).step_by(32) {
@@ -37,6 +40,9 @@ impl Legalizer<'_> {
 
     /// The bits above the last value are garbage.
     pub(super) fn pack(&mut self, values: &[Value]) -> Regs {
+        if values.iter().all(|value| value.bits == 32) {
+            return values.iter().map(|value| value.reg()).collect();
+        }
         let pieces = self.pieces(values);
         let undefined = self.builder.function.undef(S32);
         let total: u32 = pieces.iter().map(|piece| piece.bits).sum();

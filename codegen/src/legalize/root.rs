@@ -19,7 +19,7 @@ pub(super) struct Divisors {
 
 impl Divisors {
     pub fn new(function: &Function) -> Self {
-        let roots = function.all_insts().filter(|&inst| function.opcode(inst) == FSqrt);
+        let roots = function.insts_with(FSqrt);
         let mut wanted: FxHashSet<Inst> = roots.collect();
         let spares = |user: Inst, index| match function.opcode(user) {
             FDiv => index == 1 && function[user].flags.contains(Flags::AFN),

@@ -114,7 +114,7 @@ fn a_switch_grows_with_its_cases_and_leaves_phis_their_size() {
     ));
     let phi = function.all_insts().find(|&inst| function.opcode(inst) == Opcode::Phi).unwrap();
     assert_eq!(function.phi_inputs(phi).count(), 2);
-    assert!(function.all_insts().count() < 3000);
+    assert!(function.size() < 3000);
 }
 
 #[test]

@@ -17,7 +17,7 @@ pub(super) struct Value {
 enum Place {
     Reg(Reg),
     /// The index of the lowest limb in `Values::limbs`.
-    Limbs(usize),
+    Limbs(u32),
 }
 
 impl Value {
@@ -57,6 +57,14 @@ impl Values {
     pub fn new(inputs: usize) -> Self {
         Self { starts: sized(inputs), ..Self::default() }
     }
+
+    #[inline]
+    fn parts<'a>(&'a self, value: &'a Value) -> &'a [Reg] {
+        match &value.place {
+            Place::Reg(reg) => std::slice::from_ref(reg),
+            &Place::Limbs(start) => &self.limbs[start as usize..][..value.dwords() as usize],
+        }
+    }
 }
 
 pub(super) fn extension(signed: bool) -> Opcode {
@@ -79,21 +87,25 @@ impl Legalizer<'_> {
     }
 
     pub(super) fn elements(&mut self, input: Reg) -> Elements {
-        (0..self.ty(input).lanes()).map(|lane| self.element(input, lane)).collect()
+        let lanes = self.ty(input).lanes() as usize;
+        match self.values.starts[input] {
+            Some(start) => Elements::from_slice(&self.values.elements[start as usize..][..lanes]),
+            None => Elements::from_elem(self.element(input, 0), lanes),
+        }
     }
 
     /// Records what an input register has become, and hands its name on.
     pub(super) fn define(&mut self, input: Reg, elements: &[Value]) {
-        let start = self.values.elements.len();
+        let (start, is_plain) = (self.values.elements.len(), legal::is_plain(self.ty(input)));
         for &element in elements {
             let element =
                 if element.bits == 1 { Value::new(1, self.boolean(element)) } else { element };
-            for part in self.parts(element) {
-                if self.function().def_inst(part).is_some() {
+            for &part in self.values.parts(&element) {
+                if self.builder.function.def_inst(part).is_some() {
                     self.builder.function.inherit_name(part, input);
                 }
             }
-            if legal::is_plain(self.ty(input)) {
+            if is_plain {
                 return self.builder.function.alias(input, element.reg());
             }
             self.values.elements.push(element);
@@ -124,7 +136,7 @@ impl Legalizer<'_> {
                 trace.borrow_mut().split.insert(input, parts.collect());
             }
             let first = self.element(input, 0);
-            let part = self.parts(first)[0];
+            let part = self.values.parts(&first)[0];
             self.builder.function.alias(input, part);
         }
     }
@@ -132,8 +144,8 @@ impl Legalizer<'_> {
     /// The registers that hold a value.
     pub(super) fn parts(&self, value: Value) -> Regs {
         match value.place {
-            Place::Reg(reg) => Regs::from_elem(reg, 1),
-            Place::Limbs(start) => self.values.limbs[start..][..value.dwords() as usize].into(),
+            Place::Reg(reg) => Regs::from_buf_and_len([reg; _], 1),
+            Place::Limbs(_) => self.values.parts(&value).into(),
         }
     }
 
@@ -145,6 +157,7 @@ impl Legalizer<'_> {
     ) -> Value {
         match bits {
             1 => Value::new(bits, make(self, S1)),
+            2..=32 => Value::new(bits, make(self, S32)),
             33..=64 => Value::new(bits, make(self, S64)),
             _ => {
                 let limbs: Regs = (0..bits.div_ceil(32)).map(|_| make(self, S32)).collect();
@@ -168,7 +181,7 @@ impl Legalizer<'_> {
         if bits <= 64 {
             return Value::new(bits, self.join(limbs));
         }
-        let place = Place::Limbs(self.values.limbs.len());
+        let place = Place::Limbs(self.values.limbs.len() as u32);
         self.values.limbs.extend_from_slice(limbs);
         Value { bits, place }
     }

@@ -14,10 +14,9 @@ const LONG: usize = 64;
 pub(super) fn links(function: &Function, types: &[Type], options: &Options) -> EntitySet<Reg> {
     let (is_long, mut links) =
         (|ty: Type| ty.lanes() as usize > options.huge(LONG).max(1), EntitySet::new());
-    if types.iter().copied().any(is_long) {
+    if function.may_have(Opcode::InsertElement) && types.iter().copied().any(is_long) {
         let uses = Uses::new(function);
-        let inserts =
-            function.all_insts().filter(|&inst| function.opcode(inst) == Opcode::InsertElement);
+        let inserts = function.insts_with(Opcode::InsertElement);
         let vectors = inserts.map(|inst| function.source(inst, 0));
         links.extend(vectors.filter(|&reg| {
             is_long(function.ty(reg))
@@ -43,7 +42,11 @@ impl Legalizer<'_> {
     }
 
     fn lane_index(&mut self, inst: Inst, index: usize) -> Reg {
-        let index = self.operand(inst, index);
+        let source = self.function().source(inst, index);
+        if let Some(lane) = self.function().const_bits(source) {
+            return self.imm32(lane as u32);
+        }
+        let index = self.element(source, 0);
         self.dword(Opcode::ZExt, index)
     }
 

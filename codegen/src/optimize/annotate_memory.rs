@@ -23,8 +23,7 @@ const FIRST_PARAMETER: u32 = 2;
 const FIRST_LOCAL: u32 = Set::BITS;
 
 pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
-    let accesses: Vec<Inst> =
-        function.all_insts().filter(|&inst| function.address(inst).is_some()).collect();
+    let accesses = function.select_insts(|inst| function.address(inst).is_some());
     if accesses.is_empty() {
         return Ok(Changed::Nothing);
     }
@@ -75,7 +74,8 @@ impl<'m> Objects<'m> {
                 }
             }
         }
-        for used in offsets.uses() {
+        let uses = (!separate.is_empty()).then(|| offsets.uses(function));
+        for used in uses.into_iter().flatten() {
             if let (PointerBase::Param(reg), UseKind::Escape(_) | UseKind::Argument(_)) =
                 (used.base, used.kind)
             {

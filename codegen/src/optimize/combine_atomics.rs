@@ -37,7 +37,8 @@ fn is_candidate(function: &Function, inst: Inst) -> bool {
 }
 
 pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
-    if !function.all_insts().any(|inst| is_candidate(function, inst))
+    if !function.may_have_kind(|opcode| operation(opcode).is_some())
+        || !function.all_insts().any(|inst| is_candidate(function, inst))
         || !context.target.has_lanes(function)
     {
         return Ok(Changed::Nothing);

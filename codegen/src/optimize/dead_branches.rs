@@ -11,8 +11,7 @@ use wavelift_analysis::Changed;
 use wavelift_mir::{Block, Function, Intrinsic, Opcode, Operand, Reg};
 
 pub(super) fn remove(function: &mut Function, context: &mut Context) -> Changed {
-    let is_wave_size = |inst| function.intrinsic(inst) == Some(Intrinsic::WavefrontSize);
-    let is_done = || context.options.optimize && !function.all_insts().any(is_wave_size);
+    let is_done = || context.options.optimize && !function.uses_intrinsic(Intrinsic::WavefrontSize);
     if function.layout.len() == 1 || is_done() {
         return Changed::Nothing;
     }

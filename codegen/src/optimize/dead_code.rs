@@ -4,9 +4,9 @@
 //! Requires generic or legalised code. The CFG does not change.
 
 use crate::pass::{Context, PassResult};
-use cranelift_entity::EntityRef;
+use cranelift_entity::{EntityRef, EntitySet};
 use wavelift_analysis::Changed;
-use wavelift_mir::{Function, Opcode};
+use wavelift_mir::{Function, Inst, Opcode, Operand};
 
 pub(crate) fn run(function: &mut Function, _: &mut Context) -> PassResult {
     Ok(eliminate(function))
@@ -27,7 +27,7 @@ pub(crate) fn compact(function: &mut Function, _: &mut Context) -> PassResult {
 
 /// Lets go of the assumptions, and so of the conditions that only they use.
 pub(crate) fn drop_assumptions(function: &mut Function, _: &mut Context) -> PassResult {
-    if !function.all_insts().any(|inst| function.opcode(inst) == Opcode::Assume) {
+    if !function.has(Opcode::Assume) {
         return Ok(Changed::Nothing);
     }
     for block in function.layout.clone() {
@@ -39,35 +39,36 @@ pub(crate) fn drop_assumptions(function: &mut Function, _: &mut Context) -> Pass
 }
 
 pub(crate) fn eliminate(function: &mut Function) -> Changed {
-    let mut live = vec![false; function.inst_count()];
-    // Going backwards meets most uses before their definitions. The others wait here.
-    let (mut passed, mut late) = (vec![false; function.inst_count()], Vec::new());
-    let (mut total, mut kept) = (0, 0);
+    let mut is_read = vec![false; function.reg_count()];
+    // Going backwards meets most uses before their definitions, so what looks dead is only suspected.
+    let mut suspects = Vec::new();
     for &block in function.layout.iter().rev() {
-        total += function.insts(block).len();
         for &inst in function.insts(block).iter().rev() {
-            passed[inst.index()] = true;
-            live[inst.index()] = live[inst.index()] || function.has_effect(inst);
-            let mut next = live[inst.index()].then_some(inst);
-            while let Some(user) = next {
-                kept += 1;
-                for source in function.sources(user) {
-                    if let Some(def) = source.reg().and_then(|reg| function.def_inst(reg))
-                        && !std::mem::replace(&mut live[def.index()], true)
-                        && passed[def.index()]
-                    {
-                        late.push(def);
-                    }
-                }
-                next = late.pop();
+            let (defs, sources) = function.defs_and_sources(inst);
+            let is_used = |def: &Operand| def.reg().is_some_and(|reg| is_read[reg.index()]);
+            if defs.iter().any(is_used) || function.has_effect(inst) {
+                sources
+                    .iter()
+                    .filter_map(|it| it.reg())
+                    .for_each(|reg| is_read[reg.index()] = true);
+            } else {
+                suspects.push((block, inst));
             }
         }
     }
-    if kept == total {
-        return Changed::Nothing;
+    let mut is_dead = EntitySet::with_capacity(function.inst_count());
+    is_dead.extend(suspects.iter().map(|it| it.1));
+    let is_used = |&inst: &Inst| function.def_regs(inst).any(|reg| is_read[reg.index()]);
+    let mut cleared: Vec<Inst> = suspects.iter().map(|it| it.1).filter(is_used).collect();
+    while let Some(inst) = cleared.pop() {
+        if is_dead.remove(inst) {
+            cleared.extend(function.source_regs(inst).filter_map(|reg| function.def_inst(reg)));
+        }
     }
-    for position in 0..function.layout.len() {
-        function.insts_mut(function.layout[position]).retain(|inst| live[inst.index()]);
+    suspects.retain(|it| is_dead.contains(it.1));
+    suspects.dedup_by_key(|it| it.0);
+    for &(block, _) in &suspects {
+        function.insts_mut(block).retain(|&inst| !is_dead.contains(inst));
     }
-    Changed::Instructions
+    if suspects.is_empty() { Changed::Nothing } else { Changed::Instructions }
 }

@@ -20,8 +20,8 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
     let has_phi = |inst| {
         function.source_regs(inst).skip(1).any(|it| defined_by(function, it, Opcode::Phi).is_some())
     };
-    let is_wanted = |&inst: &Inst| function.opcode(inst) == Opcode::Select && has_phi(inst);
-    let selects: Vec<Inst> = function.all_insts().filter(is_wanted).collect();
+    let selects: Vec<Inst> =
+        function.insts_with(Opcode::Select).filter(|&it| has_phi(it)).collect();
     if selects.is_empty() {
         return Ok(Changed::Nothing);
     }

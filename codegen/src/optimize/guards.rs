@@ -8,6 +8,9 @@ fn is_guarded(function: &Function, inst: Inst) -> bool {
 }
 
 pub(super) fn expand(function: &mut Function) {
+    if !function.may_have_any([Opcode::GuardedLoad, Opcode::GuardedStore]) {
+        return;
+    }
     for block in function.layout.clone() {
         if function.insts(block).iter().any(|&inst| is_guarded(function, inst)) {
             let last = cut(function, block);

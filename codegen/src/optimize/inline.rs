@@ -56,7 +56,7 @@ pub(crate) fn run(module: &mut Module, options: &Options) -> Result<(), Error> {
         let function = &module.functions[id];
         let is_discardable = is_discardable(module, &module.symbols[function.symbol]);
         let (asked, callers) = (function.attributes.has("alwaysinline"), graph.calls_to(id).len());
-        let mut size = function.all_insts().count() + added;
+        let mut size = function.size() + added;
         if !(is_discardable
             && callers == 1
             && !graph.is_address_taken(id)
@@ -70,7 +70,7 @@ pub(crate) fn run(module: &mut Module, options: &Options) -> Result<(), Error> {
             {
                 clean(module, id, options)?;
             }
-            size = module.functions[id].all_insts().count();
+            size = module.functions[id].size();
         }
         let pays = options.optimize && is_discardable && (size <= SMALL || callers == 1);
         chooser.wanted[id] =
@@ -106,7 +106,9 @@ fn clean(module: &mut Module, id: FuncId, options: &Options) -> Result<(), Error
 
 fn calls(module: &Module, id: FuncId) -> impl Iterator<Item = (Inst, FuncId)> {
     let function = &module.functions[id];
-    function.all_insts().filter_map(move |call| Some((call, known_callee(module, function, call)?)))
+    function
+        .insts_with(Opcode::Call)
+        .filter_map(move |call| Some((call, known_callee(module, function, call)?)))
 }
 
 struct Chooser<'a> {

@@ -45,7 +45,7 @@ fn home_blocks(function: &Function) -> SecondaryMap<Inst, Option<Block>> {
 
 /// Predicate info, unless the function has no branch and no assumption.
 fn predicates(function: &Function, analyses: &mut Analyses) -> Option<Predicates> {
-    let assumes = || function.all_insts().any(|inst| function.opcode(inst) == Opcode::Assume);
+    let assumes = || function.has(Opcode::Assume);
     (function.layout.len() > 1 || assumes())
         .then(|| Predicates::new(function, &analyses.cfg(function), &analyses.dominators(function)))
 }

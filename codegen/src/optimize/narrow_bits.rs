@@ -23,7 +23,7 @@ const SIGN: u32 = 1 << 31;
 const PROMISES: Flags = Flags::NUW.union(Flags::NSW).union(Flags::EXACT).union(Flags::DISJOINT);
 
 pub(crate) fn run(function: &mut Function, _: &mut Context) -> PassResult {
-    let insts: Vec<Inst> = function.all_insts().collect();
+    let insts = function.list_insts();
     let asked = ask(function, &insts);
     let (mut altered, mut changed) = (EntitySet::<Reg>::new(), false);
     for &inst in &insts {
@@ -66,7 +66,11 @@ fn ask(function: &Function, insts: &[Inst]) -> Vec<u32> {
             if bits & !asked[reg.index()] != 0 {
                 asked[reg.index()] |= bits;
                 let def = function.def_inst(reg);
-                work.extend(def.filter(|it| !std::mem::replace(&mut is_waiting[it.index()], true)));
+                if let Some(def) =
+                    def.filter(|it| !std::mem::replace(&mut is_waiting[it.index()], true))
+                {
+                    work.push(def);
+                }
             }
         }
     }

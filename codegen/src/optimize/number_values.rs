@@ -47,7 +47,10 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
         }
         numbering.builder.finish(block);
     }
-    function.resolve_aliases();
+    match dominators.preorder().len() == function.layout.len() {
+        true => function.resolve_aliases_in_phis(),
+        false => function.resolve_aliases(),
+    }
     Ok(Changed::Instructions)
 }
 

@@ -56,8 +56,7 @@ pub(crate) fn run_on_indexed(function: &mut Function, context: &mut Context) -> 
 }
 
 fn names_a_slot(function: &Function) -> bool {
-    !function.slots().is_empty()
-        && function.all_insts().any(|inst| function.opcode(inst) == Opcode::FrameIndex)
+    !function.slots().is_empty() && function.has(Opcode::FrameIndex)
 }
 
 fn promote(function: &mut Function, plan: &Plan, analyses: &mut Analyses) {

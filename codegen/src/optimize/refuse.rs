@@ -80,14 +80,10 @@ fn check_header(function: &Function, refusals: &mut Refusals) {
 }
 
 fn check_body(function: &Function, refusals: &mut Refusals) {
-    for inst in function.all_insts() {
-        let loc = function[inst].loc;
-        match (function.opcode(inst), function.sources(inst)) {
-            (Opcode::Unsupported, [Operand::Text(name), ..]) => {
-                refusals.add(loc, function.name(*name))
-            }
-            (Opcode::Unsupported, _) => refusals.add(loc, "this operation"),
-            _ => {}
+    for inst in function.insts_with(Opcode::Unsupported) {
+        match function.sources(inst) {
+            [Operand::Text(name), ..] => refusals.add(function[inst].loc, function.name(*name)),
+            _ => refusals.add(function[inst].loc, "this operation"),
         }
     }
 }

@@ -68,7 +68,7 @@ impl<'m> Program<'m> {
         let accesses = variables.values().flat_map(|variable| &variable.accesses);
         let sharing: FxHashSet<FuncId> = accesses.map(|&(id, _)| id).collect();
         let solver = |(id, function): (FuncId, &Function)| {
-            let calls = || function.all_insts().any(|inst| function.opcode(inst) == Opcode::Call);
+            let calls = || function.has(Opcode::Call);
             let shares = !function.is_kernel() || sharing.contains(&id) || calls();
             (shares && !function.is_declaration()).then(|| Box::new(Solver::new(function)))
         };

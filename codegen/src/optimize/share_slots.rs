@@ -22,7 +22,7 @@ fn slot_of(function: &Function, inst: Inst) -> Option<StackSlot> {
 /// For each slot, whether anything takes its address.
 fn named_slots(function: &Function) -> SecondaryMap<StackSlot, bool> {
     let mut named = SecondaryMap::new();
-    let addresses = function.all_insts().filter(|&it| function.opcode(it) == Opcode::FrameIndex);
+    let addresses = function.insts_with(Opcode::FrameIndex);
     addresses.filter_map(|inst| slot_of(function, inst)).for_each(|slot| named[slot] = true);
     named
 }
@@ -111,7 +111,7 @@ fn share(function: &mut Function, slots: &[StackSlot], conflicts: &[Set]) {
             None => groups.push((slot, 1 << number, own)),
         }
     }
-    for inst in function.all_insts().collect::<Vec<_>>() {
+    for inst in function.list_insts() {
         if let Some(host) = slot_of(function, inst).and_then(|slot| hosts[slot.index()]) {
             function.sources_mut(inst)[0] = host.into();
         }

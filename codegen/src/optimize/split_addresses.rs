@@ -9,7 +9,7 @@ mod terms;
 
 use super::dead_code;
 use crate::pass::{Context, PassResult};
-use cranelift_entity::SecondaryMap;
+use crate::shared::tables::sized;
 use rustc_hash::FxHashMap;
 use terms::{Facts, Sum, Term};
 use wavelift_amdgpu::isa::Op;
@@ -20,14 +20,13 @@ use wavelift_mir::{AddressSpace, Block, Function, Inst, Opcode, Operand, Reg, So
 const MAX_LEVELS: usize = 4;
 
 pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
-    let mut wanted = SecondaryMap::<Reg, bool>::new();
-    let accesses: Vec<(Inst, Reg)> = function
-        .all_insts()
-        .filter_map(|inst| Some((inst, sum_accessed(function, inst)?)))
-        .collect();
+    let accesses = function.select_insts(|inst| sum_accessed(function, inst).is_some());
+    let accesses: Vec<(Inst, Reg)> =
+        accesses.into_iter().filter_map(|inst| Some((inst, function.address(inst)?))).collect();
     if accesses.is_empty() {
         return Ok(Changed::Nothing);
     }
+    let mut wanted = sized::<Reg, bool>(function.reg_count());
     accesses.iter().for_each(|&(_, address)| wanted[address] = true);
     let (dominators, cycles) =
         (context.analyses.dominators(function), context.analyses.cycles(function));
@@ -39,11 +38,12 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
         cycles: &cycles,
         has_wide_sum: Op::V_LSHL_ADD_U64.exists(context.target),
         levels: MAX_LEVELS,
-        made: FxHashMap::default(),
+        made: FxHashMap::with_capacity_and_hasher(2 * accesses.len(), Default::default()),
     };
-    let mut rebuilt = SecondaryMap::<Reg, Option<Reg>>::new();
+    let mut rebuilt = sized::<Reg, Option<Reg>>(rebuilder.function.reg_count());
     for &block in dominators.preorder() {
-        for inst in std::mem::take(rebuilder.function.insts_mut(block)) {
+        let room = Vec::with_capacity(rebuilder.function.insts(block).len() * 3 / 2);
+        for inst in std::mem::replace(rebuilder.function.insts_mut(block), room) {
             let function = &mut *rebuilder.function;
             function.insts_mut(block).push(inst);
             if function.opcode(inst) == Opcode::PtrAdd && wanted[function.result(inst)] {

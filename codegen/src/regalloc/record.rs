@@ -7,11 +7,11 @@ use crate::shared::registers::values::Value;
 use crate::trace::{Allocation, SpillCause};
 use cranelift_entity::EntityRef;
 use std::cmp::Reverse;
-use wavelift_mir::{Inst, Opcode, Reg, SourceLoc};
+use wavelift_mir::{Opcode, Reg, SourceLoc};
 
 pub(super) fn record(problem: Problem, trail: &Trail) -> Allocation {
     let Problem { function, file, values, liveness, .. } = problem;
-    let insts: Vec<Inst> = function.all_insts().collect();
+    let insts = function.list_insts();
     // Code that the compiler adds counts as part of what follows it.
     let loc = |position: Position| {
         let mut locs = insts[position as usize..].iter().map(|&inst| function[inst].loc);

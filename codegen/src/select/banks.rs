@@ -31,8 +31,7 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
             function.set_bank(reg, bank);
         }
     }
-    let mut insts = Vec::with_capacity(function.size());
-    function.layout.iter().for_each(|&block| insts.extend_from_slice(function.insts(block)));
+    let insts = function.list_insts();
     for &inst in &insts {
         chooser.choose(function, inst);
     }

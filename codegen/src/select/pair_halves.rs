@@ -12,9 +12,7 @@ use wavelift_mir::{Bank, Block, Function, Inst, Opcode, Operand, RegDef, Type};
 
 pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
     let reads_short = |function: &Function, inst| op_of(function, inst) == Some(Op::DS_READ_U16);
-    if !context.target.d16_loads_preserve()
-        || !function.all_insts().any(|inst| reads_short(function, inst))
-    {
+    if !context.target.d16_loads_preserve() || !function.has(Op::DS_READ_U16.into()) {
         return Ok(Changed::Nothing);
     }
     let uses = context.analyses.uses(function);

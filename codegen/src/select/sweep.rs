@@ -44,13 +44,13 @@ impl Emitter<'_> {
 
     /// Sends unread carries to `null`, unless one in VCC would allow a shorter encoding.
     fn discard_carries(&mut self, is_read: &[bool]) {
-        let is_unread = |&inst: &Inst| {
+        let is_unread = |inst: Inst| {
             matches!(*self.function.defs(inst), [_, Operand::Reg(carry)] if !is_read[carry.index()])
                 && self.op_of(inst).is_some_and(|op| {
                     op.defs()[1].is_mask() && !op.has_form(Form::E32, self.target)
                 })
         };
-        for inst in self.function.all_insts().filter(is_unread).collect::<Vec<_>>() {
+        for inst in self.function.select_insts(is_unread) {
             self.function.defs_mut(inst)[1] = PhysReg::NULL.into();
         }
     }

@@ -64,7 +64,7 @@ impl Emitter<'_> {
     pub(super) fn assign_whole_wave(&mut self, regions: &Regions) -> Result<(), Error> {
         let function = &mut *self.function;
         let Some(&(_, first, _)) = regions.done.first() else { return Ok(()) };
-        let has_calls = function.all_insts().any(|inst| function.opcode(inst) == Opcode::Call);
+        let has_calls = function.has(Opcode::Call);
         // Above the work-item ids, or the arguments.
         let base = if function.is_kernel() && !has_calls { 4 } else { 32 };
         let mut reach = 0;

@@ -12,22 +12,27 @@ use wavelift_mir::{Function, Inst, Opcode, Operand, Predicate, Reg, Type};
 pub(crate) type Folded = SmallVec<[u64; 2]>;
 
 /// Computes an instruction's results, if `value_of` gives the bits of all its sources.
+#[inline(always)]
 pub(crate) fn fold(
     function: &Function,
     inst: Inst,
     value_of: impl Fn(Reg) -> Option<u64>,
 ) -> Option<Folded> {
-    let mut values = SmallVec::<[u64; 4]>::new();
-    for source in function.source_regs(inst) {
-        values.push(value_of(source)?);
+    if !function.source_regs(inst).all(|source| value_of(source).is_some()) {
+        return None;
     }
+    let values: SmallVec<[u64; 4]> = function.source_regs(inst).filter_map(value_of).collect();
+    compute(function, inst, &values)
+}
+
+fn compute(function: &Function, inst: Inst, values: &[u64]) -> Option<Folded> {
     let from = function.ty(function.source_regs(inst).next()?);
     let to = function.ty(function.def_regs(inst).next()?);
     if to.is_vector() || to.bits() > 64 {
         return None;
     }
     let opcode = function.opcode(inst);
-    let bits = match (opcode, &values[..]) {
+    let bits = match (opcode, values) {
         (Opcode::Unmerge, &[whole]) => {
             let shifts = (0..from.bits()).step_by(to.bits() as usize);
             return Some(shifts.map(|shift| whole >> shift & to.mask()).collect());
@@ -41,10 +46,10 @@ pub(crate) fn fold(
             Operand::Imm(bits @ 1..=64) => Type::scalar(bits as u32).sign_extend(a) as u64,
             _ => return None,
         },
-        _ if function.defs(inst).len() == 2 => return with_overflow(opcode, from, &values),
-        (_, &[a]) => unary(opcode, from, a).or_else(|| float::fold(function, inst, &values))?,
+        _ if function.defs(inst).len() == 2 => return with_overflow(opcode, from, values),
+        (_, &[a]) => unary(opcode, from, a).or_else(|| float::fold(function, inst, values))?,
         (_, &[a, b]) => {
-            binary(opcode, from, a, b).or_else(|| float::fold(function, inst, &values))?
+            binary(opcode, from, a, b).or_else(|| float::fold(function, inst, values))?
         }
         (Opcode::FShl | Opcode::FShr, &[high, low, amount]) => {
             let width = u64::from(from.bits());
@@ -52,7 +57,7 @@ pub(crate) fn fold(
             let right = if opcode == Opcode::FShr { amount } else { width - amount };
             ((u128::from(high) << width | u128::from(low)) >> right) as u64
         }
-        _ => float::fold(function, inst, &values)?,
+        _ => float::fold(function, inst, values)?,
     };
     Some(smallvec![bits & to.mask()])
 }

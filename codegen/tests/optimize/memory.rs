@@ -22,7 +22,7 @@ done:
 fn offsets_used(source: &str) -> Vec<Offset> {
     let f = after(source, "prepare");
     PointerOffsets::new(&f, &mut Analyses::default())
-        .uses()
+        .uses(&f)
         .iter()
         .map(|used| used.offset)
         .collect()

@@ -1,6 +1,6 @@
 //! Blocks, and edits to the edges between them.
 
-use crate::{Block, Function, Inst, Name, Opcode, Operand, Stage};
+use crate::{Block, Function, Inst, Intrinsic, Name, Opcode, Operand, Stage};
 use cranelift_entity::packed_option::PackedOption;
 
 #[derive(Clone, Debug, Default)]
@@ -44,11 +44,41 @@ impl Function {
         self.layout.iter().flat_map(|&block| self.insts(block).iter().copied())
     }
 
+    /// The same as a list.
+    pub fn list_insts(&self) -> Vec<Inst> {
+        let mut insts = Vec::with_capacity(self.size());
+        self.layout.iter().for_each(|&block| insts.extend_from_slice(self.insts(block)));
+        insts
+    }
+
     /// Those of them with an opcode. It takes no time if there has never been one.
     pub fn insts_with(&self, opcode: Opcode) -> impl Iterator<Item = Inst> + '_ {
         let blocks = if self.may_have(opcode) { &self.layout[..] } else { &[] };
         let insts = blocks.iter().flat_map(|&block| self.insts(block).iter().copied());
         insts.filter(move |&inst| self.opcode(inst) == opcode)
+    }
+
+    pub fn has(&self, opcode: Opcode) -> bool {
+        self.insts_with(opcode).next().is_some()
+    }
+
+    pub fn uses_intrinsic(&self, intrinsic: Intrinsic) -> bool {
+        self.may_use(intrinsic)
+            && self.all_insts().any(|inst| self.intrinsic(inst) == Some(intrinsic))
+    }
+
+    /// The instructions that `is_wanted`, in layout order.
+    #[inline]
+    pub fn select_insts(&self, mut is_wanted: impl FnMut(Inst) -> bool) -> Vec<Inst> {
+        let mut found = Vec::new();
+        for &block in &self.layout {
+            for &inst in self.insts(block) {
+                if is_wanted(inst) {
+                    found.push(inst);
+                }
+            }
+        }
+        found
     }
 
     /// How many instructions the layout has.

@@ -64,6 +64,11 @@ impl Function {
         self.intern(ty, None)
     }
 
+    /// The registers that [`Self::constant`] and [`Self::undef`] have given, in no order.
+    pub fn constants(&self) -> impl Iterator<Item = Reg> + '_ {
+        self.constants.values().copied()
+    }
+
     fn intern(&mut self, ty: Type, bits: Option<u64>) -> Reg {
         let def = bits.map_or(RegDef::Undef, RegDef::Const);
         let regs = &mut self.regs;
@@ -174,6 +179,18 @@ impl Function {
             let sources = self[inst].sources();
             follow_aliases(&mut self.regs, &mut self.operands[sources]);
         }
+    }
+
+    /// The same as [`Self::resolve_aliases`], for a pass that has resolved the sources of all
+    /// instructions in an order where definitions come first. Only phis can be behind then.
+    pub fn resolve_aliases_in_phis(&mut self) {
+        for position in 0..self.layout.len() {
+            let block = self.layout[position];
+            for index in 0..self.phis(block).len() {
+                self.resolve_sources(self.insts(block)[index]);
+            }
+        }
+        self.has_pending_aliases = false;
     }
 
     /// Brings the sources of every instruction in the layout up to date with the aliases.

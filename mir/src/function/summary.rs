@@ -37,6 +37,22 @@ impl super::Function {
         opcodes.into_iter().any(|opcode| self.may_have(opcode))
     }
 
+    /// The same for a kind of generic opcode.
+    pub fn may_have_kind(&self, is_of_kind: impl Fn(Opcode) -> bool) -> bool {
+        let words =
+            (0..).step_by(64).zip(self.summary.opcodes).take(Opcode::GENERIC.len().div_ceil(64));
+        words.into_iter().any(|(first, mut word)| {
+            while word != 0 {
+                let index: usize = first + word.trailing_zeros() as usize;
+                if Opcode::GENERIC.get(index).is_some_and(|&opcode| is_of_kind(opcode)) {
+                    return true;
+                }
+                word &= word - 1;
+            }
+            false
+        })
+    }
+
     /// The same for an intrinsic.
     #[inline]
     pub fn may_use(&self, intrinsic: Intrinsic) -> bool {

@@ -18,7 +18,8 @@ impl<'a> Assembly<'a> {
     pub fn among(inputs: &[Input<'a>]) -> Option<Self> {
         let &[input] = inputs else { return None };
         let start = &input.bytes[..input.bytes.len().min(BYTES_LOOKED_AT)];
-        let text = start.utf8_chunks().next().map_or("", |chunk| chunk.valid());
+        let text =
+            str::from_utf8(start).or_else(|it| str::from_utf8(&start[..it.valid_up_to()])).ok()?;
         let is_other = || {
             wavelift_frontend::is_bitcode(input.bytes)
                 || is_code_object(input.bytes)

@@ -131,7 +131,7 @@ fn check_optional(name: &str) -> Result {
 }
 
 fn allow_contraction(function: &mut Function) {
-    for inst in function.all_insts().collect::<Vec<_>>() {
+    for inst in function.list_insts() {
         if matches!(function.opcode(inst), Opcode::FAdd | Opcode::FSub | Opcode::FMul) {
             function[inst].flags |= Flags::CONTRACT;
         }

@@ -4,7 +4,7 @@
 use crate::shared::ssa::{SsaBuilder, repair_dominance};
 use rustc_hash::FxHashMap;
 use wavelift_amdgpu::isa::{MaskOps, Op};
-use wavelift_mir::{Bank, Block, Cfg, Dominators, Function, Inst, Opcode, Operand, Reg, Type};
+use wavelift_mir::{Bank, Block, Cfg, Dominators, Function, Opcode, Operand, Reg, Type};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Variable(usize);
@@ -73,11 +73,9 @@ impl Variables {
 }
 
 fn inline_constants(function: &mut Function, ops: &MaskOps) {
-    let insts: Vec<Inst> = function
-        .all_insts()
-        .filter(|&inst| function.source_regs(inst).any(|reg| function.const_bits(reg).is_some()))
-        .collect();
-    for inst in insts {
+    let reads_constant =
+        |inst| function.source_regs(inst).any(|reg| function.const_bits(reg).is_some());
+    for inst in function.select_insts(reads_constant) {
         for index in 0..function.sources(inst).len() {
             if let Some(bits) =
                 function.sources(inst)[index].reg().and_then(|reg| function.const_signed(reg))

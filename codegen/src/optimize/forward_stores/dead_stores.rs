@@ -18,9 +18,12 @@ pub(super) fn find(
     memory: &Memory,
     is_gone: impl Fn(Inst) -> bool,
 ) -> FxHashSet<Inst> {
+    if !function.may_have(Opcode::FrameIndex) {
+        return FxHashSet::default();
+    }
     let is_relevant =
         |used: &&PointerUse| private_slot(memory, used).is_some() && !is_gone(used.inst);
-    let uses: Vec<&PointerUse> = memory.offsets.uses().iter().filter(is_relevant).collect();
+    let uses: Vec<&PointerUse> = memory.offsets.uses(function).iter().filter(is_relevant).collect();
     if uses.is_empty() {
         return FxHashSet::default();
     }

@@ -46,7 +46,8 @@ impl<'m> Memory<'m> {
             escaped: vec![false; function.slots().len()],
             noalias: noalias.flat_map(|param| &param.parts).map(|part| part.0).collect(),
         };
-        for used in memory.offsets.uses() {
+        let uses = function.may_have(Opcode::FrameIndex).then(|| memory.offsets.uses(function));
+        for used in uses.into_iter().flatten() {
             if let (PointerBase::Slot(slot), UseKind::Escape(_) | UseKind::Argument(_)) =
                 (used.base, used.kind)
             {

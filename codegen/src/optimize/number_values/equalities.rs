@@ -20,6 +20,9 @@ pub(super) fn apply(function: &mut Function, context: &mut Context) {
     let mut replaced = Vec::new();
     for &block in &function.layout {
         for &inst in &function.insts(block)[function.phis(block).len()..] {
+            if !predicates.has_facts(inst) {
+                continue;
+            }
             decided.extend(outcome(function, &predicates, inst).map(|holds| (inst, holds)));
             for index in 0..function.sources(inst).len() {
                 let mut constraints = predicates.constraints_at(inst, index).take(MAX_CONSTRAINTS);

@@ -40,9 +40,9 @@ impl Table {
         let hash = hash(function, inst);
         let slot = self.probe(hash, |old| old.hash == hash && equal(function, old.inst, inst));
         let entry = &mut self.entries[slot];
-        let is_local = function.opcode(inst) == Opcode::Phi || reads_first_lane(function, inst);
+        let is_local = || function.opcode(inst) == Opcode::Phi || reads_first_lane(function, inst);
         match entry.block.expand() {
-            Some(home) if home == block || !is_local && dominators.dominates(home, block) => {
+            Some(home) if home == block || !is_local() && dominators.dominates(home, block) => {
                 return Some(entry.inst);
             }
             Some(_) => {}
@@ -81,15 +81,14 @@ pub(super) fn reads_first_lane(function: &Function, inst: Inst) -> bool {
 }
 
 /// The first two sources of a commutative operation are sorted, so their order does not count.
+#[inline]
 fn hash(function: &Function, inst: Inst) -> u32 {
-    let mut hasher = FxHasher::default();
-    let opcode = function.opcode(inst);
-    (opcode, function.ty(function.result(inst))).hash(&mut hasher);
-    let mut sources = function.sources(inst);
+    let (opcode, mut sources) = (function.opcode(inst), function.sources(inst));
+    let mut hasher = FxHasher::with_seed(opcode.index());
     if let [Operand::Reg(a), Operand::Reg(b), rest @ ..] = sources
         && opcode.is_commutative()
     {
-        (a.min(b), a.max(b)).hash(&mut hasher);
+        hasher.write_u64(u64::from(a.min(b).as_u32()) << 32 | u64::from(a.max(b).as_u32()));
         sources = rest;
     }
     for source in sources {

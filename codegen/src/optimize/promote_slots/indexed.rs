@@ -8,7 +8,7 @@ use crate::shared::indexing::tuple_dwords;
 use cranelift_entity::{EntitySet, SecondaryMap};
 use smallvec::SmallVec;
 use wavelift_analysis::{PointerBase, PointerOffsets, PointerUse, UseKind};
-use wavelift_mir::{Builder, Function, Inst, Opcode, Predicate, Reg, StackSlot, Type};
+use wavelift_mir::{Builder, Function, Inst, MemAccess, Opcode, Predicate, Reg, StackSlot, Type};
 
 const MAX_ELEMENTS: u32 = 32;
 const MAX_SLOT_BYTES: u32 = 128;
@@ -25,7 +25,7 @@ pub(super) fn expand(
     let in_vectors = in_vectors(function, offsets, context);
     let mut costs = SecondaryMap::<StackSlot, u32>::new();
     let mut slots = SecondaryMap::<Inst, Option<StackSlot>>::new();
-    for used in offsets.uses() {
+    for used in offsets.uses(function) {
         let PointerBase::Slot(slot) = used.base else { continue };
         let cost = cost(function, offsets, slot, used);
         let cost = cost.map(|cost| if in_vectors.contains(used.inst) { cost.min(1) } else { cost });
@@ -35,15 +35,18 @@ pub(super) fn expand(
         }
     }
     let chosen = |inst| slots[inst].filter(|&slot| costs[slot] <= MAX_SELECTS);
-    if !offsets.uses().iter().any(|used| chosen(used.inst).is_some()) {
+    if !offsets.uses(function).iter().any(|used| chosen(used.inst).is_some()) {
         return false;
     }
     let mut builder = Builder::new(function);
     for block in builder.function.layout.clone() {
         for inst in builder.take(block) {
-            let rewrite = if in_vectors.contains(inst) { index_vector } else { spread };
-            if chosen(inst).and_then(|slot| rewrite(&mut builder, inst, slot)).is_none() {
-                builder.keep(inst);
+            match chosen(inst).and_then(|slot| Element::of(&mut builder, inst, slot)) {
+                Some(element) if in_vectors.contains(inst) => {
+                    index_vector(&mut builder, inst, element)
+                }
+                Some(element) => spread(&mut builder, inst, element),
+                None => builder.keep(inst),
             }
         }
         builder.finish(block);
@@ -59,7 +62,7 @@ fn in_vectors(
     context: &mut Context,
 ) -> EntitySet<Inst> {
     let mut fitting = EntitySet::<Inst>::new();
-    for used in offsets.uses().iter().filter(|used| used.offset.known().is_none()) {
+    for used in offsets.uses(function).iter().filter(|used| used.offset.known().is_none()) {
         if let (PointerBase::Slot(slot), Some(ty)) = (used.base, moved_type(function, used.inst))
             && !ty.is_vector()
             && tuple_dwords(ty, function.slots()[slot].size / ty.bytes(), context.options).is_some()
@@ -68,6 +71,9 @@ fn in_vectors(
         }
     }
     let mut uniform = EntitySet::new();
+    if fitting.is_empty() {
+        return uniform;
+    }
     for &block in &function.layout {
         for &inst in function.insts(block).iter().filter(|&&inst| fitting.contains(inst)) {
             let uniformity = context.analyses.uniformity(function, context.target);
@@ -121,16 +127,40 @@ fn steps(function: &Function, mut pointer: Reg) -> Option<(Reg, SmallVec<[Reg; 2
     defined_by(function, pointer, Opcode::FrameIndex).map(|_| (pointer, steps))
 }
 
-fn spread(builder: &mut Builder, inst: Inst, slot: StackSlot) -> Option<()> {
-    let function = &*builder.function;
-    let (access, size) = (*function.access(inst)?, function.slots()[slot].size);
-    let (base, steps) = steps(function, function.address(inst)?)?;
-    let stores = function.opcode(inst) == Opcode::Store;
-    let value = if stores { function.source(inst, 0) } else { function.result(inst) };
-    builder.loc = function[inst].loc;
-    let offset = steps.into_iter().reduce(|a, b| builder.binary(Opcode::Add, a, b))?;
+/// What an access names of an array.
+struct Element {
+    base: Reg,
+    offset: Reg,
+    access: MemAccess,
+    /// How many the array has.
+    count: u32,
+    /// The value that is stored or loaded.
+    value: Reg,
+}
+
+impl Element {
+    /// Builds the sum that is its offset.
+    fn of(builder: &mut Builder, inst: Inst, slot: StackSlot) -> Option<Self> {
+        let function = &*builder.function;
+        let access = *function.access(inst)?;
+        let count = function.slots()[slot].size / access.bytes;
+        let (base, steps) = steps(function, function.address(inst)?)?;
+        let stores = function.opcode(inst) == Opcode::Store;
+        let value = if stores { function.source(inst, 0) } else { function.result(inst) };
+        builder.loc = function[inst].loc;
+        let offset = steps.into_iter().reduce(|a, b| builder.binary(Opcode::Add, a, b))?;
+        Some(Self { base, offset, access, count, value })
+    }
+}
+
+fn spread(
+    builder: &mut Builder,
+    inst: Inst,
+    Element { base, offset, access, count, value }: Element,
+) {
+    let stores = builder.function.opcode(inst) == Opcode::Store;
     let mut chosen = None;
-    for start in (0..size / access.bytes).map(|index| index * access.bytes) {
+    for start in (0..count).map(|index| index * access.bytes) {
         let (place, access) =
             (builder.constant(Type::S32, start.into()), access.part(start, access.bytes));
         let address = builder.binary(Opcode::PtrAdd, base, place);
@@ -146,26 +176,23 @@ fn spread(builder: &mut Builder, inst: Inst, slot: StackSlot) -> Option<()> {
     if let Some(chosen) = chosen {
         builder.function.alias(value, chosen);
     }
-    Some(())
 }
 
-fn index_vector(builder: &mut Builder, inst: Inst, slot: StackSlot) -> Option<()> {
-    let function = &*builder.function;
-    let (access, element) = (*function.access(inst)?, moved_type(function, inst)?);
-    let (base, steps) = steps(function, function.address(inst)?)?;
-    let ty = element.with_lanes(function.slots()[slot].size / access.bytes);
-    builder.loc = function[inst].loc;
-    let offset = steps.into_iter().reduce(|a, b| builder.binary(Opcode::Add, a, b))?;
+fn index_vector(
+    builder: &mut Builder,
+    inst: Inst,
+    Element { base, offset, access, count, value }: Element,
+) {
+    let (element, ty) = (builder.ty(value), builder.ty(value).with_lanes(count));
     let shift = builder.constant(Type::S32, access.bytes.ilog2().into());
     let (index, whole) = (builder.binary(Opcode::LShr, offset, shift), access.part(0, ty.bytes()));
     let vector = builder.load(ty, base, whole);
     if builder.function.opcode(inst) == Opcode::Store {
-        let sources = [vector, builder.function.source(inst, 0), index].map(Into::into);
-        let changed = builder.value(Opcode::InsertElement, ty, &sources);
+        let changed =
+            builder.value(Opcode::InsertElement, ty, &[vector, value, index].map(Into::into));
         builder.store(changed, base, whole);
     } else {
-        let value = builder.value(Opcode::ExtractElement, element, &[vector.into(), index.into()]);
-        builder.function.alias(builder.function.result(inst), value);
+        let read = builder.value(Opcode::ExtractElement, element, &[vector.into(), index.into()]);
+        builder.function.alias(value, read);
     }
-    Some(())
 }

@@ -46,7 +46,7 @@ impl Plan {
     pub fn new(function: &Function, offsets: &PointerOffsets) -> Self {
         let mut refused = vec![false; function.slots().len()];
         let mut accesses = Vec::new();
-        for used in offsets.uses() {
+        for used in offsets.uses(function) {
             let PointerBase::Slot(slot) = used.base else { continue };
             match exact_access(function, offsets, slot, used) {
                 Some(access) => accesses.push(access),

@@ -37,6 +37,7 @@ fn constant(function: &mut Function, reg: Reg, range: Option<Range>) -> Option<R
 }
 
 /// Returns whether the instruction stays.
+#[inline]
 fn rewrite(function: &mut Function, solver: &Solver, inst: Inst) -> bool {
     let is_constant = |reg| solver.value(reg).is_some_and(|range| range.as_constant().is_some());
     if function.def_regs(inst).all(is_constant) && !function.has_effect(inst) {
@@ -56,6 +57,10 @@ fn rewrite(function: &mut Function, solver: &Solver, inst: Inst) -> bool {
     let has_facts = solver.has_facts(inst)
         && function.opcode(inst) != Opcode::Phi
         && !function.is_convergent(inst);
+    let is_found = |reg| is_constant(reg) && function.const_bits(reg).is_none();
+    if !has_facts && !function.source_regs(inst).any(is_found) {
+        return true;
+    }
     for index in 0..function.sources(inst).len() {
         let Some(reg) = function.sources(inst)[index].reg() else { continue };
         let range =

@@ -3,12 +3,12 @@
 //! Each register and each fact has a cell, whose range only grows. A cell with no range belongs to
 //! code that has not been seen to run.
 
-use super::transfer;
+use super::transfer::{self, Results};
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use wavelift_analysis::{Analyses, Bound, Fact, Predicates, Range};
-use wavelift_mir::{Block, Function, Inst, Opcode, Reg, RegDef};
+use wavelift_mir::{Block, Function, Inst, Opcode, Operand, Reg};
 
 /// How often a cell may grow before it is widened. Twice as often makes it full.
 #[derive(Clone, Copy)]
@@ -102,22 +102,26 @@ impl Solver {
         for position in 0..self.insts.len() {
             let (inst, node) = (self.insts[position].0, self.fact_count + position);
             self.node_of_inst[inst.index()] = node as u32;
+            // What a load gives does not depend on its address.
+            if function.opcode(inst) == Opcode::Load {
+                continue;
+            }
+            let has_facts = self.predicates.has_facts(inst);
             for (index, operand) in function.sources(inst).iter().enumerate() {
                 if let Some(reg) = operand.reg().filter(|&reg| function.const_bits(reg).is_none()) {
-                    self.add_reader(self.cell_of(reg, self.predicates.fact_at(inst, index)), node);
+                    let fact = if has_facts { self.predicates.fact_at(inst, index) } else { None };
+                    self.add_reader(self.cell_of(reg, fact), node);
                 }
             }
         }
     }
 
     fn set_constants(&mut self, function: &Function) {
-        for reg in (0..function.reg_count()).map(Reg::new) {
+        for reg in function.constants() {
             let bits = function.ty(reg).bits();
-            self.cells[self.fact_count + reg.index()].range = match function.def(reg) {
-                RegDef::Const(value) => Some(Range::constant(bits, value)),
-                RegDef::Undef => Some(Range::full(bits)),
-                _ => None,
-            };
+            let range =
+                function.const_bits(reg).map_or(Range::full(bits), |it| Range::constant(bits, it));
+            self.cells[self.fact_count + reg.index()].range = Some(range);
         }
     }
 
@@ -224,19 +228,30 @@ impl Solver {
                 Opcode::Call | Opcode::Return | Opcode::Load | Opcode::Store => return Some(inst),
                 Opcode::Phi => self.visit_phi(function, block, inst),
                 opcode if opcode.is_terminator() => self.visit_branch(function, block, inst),
-                _ if function
-                    .def_regs(inst)
-                    .all(|reg| self.value(reg).is_some_and(Range::is_full)) => {}
-                _ => {
-                    let ranges =
-                        transfer::results(function, inst, |i| self.source(function, inst, i));
-                    for (reg, range) in function.def_regs(inst).zip(ranges) {
-                        self.update(reg, range, Patience::Other);
-                    }
-                }
+                _ => self.visit_operation(function, inst),
             }
         }
         None
+    }
+
+    #[inline]
+    fn visit_operation(&mut self, function: &Function, inst: Inst) {
+        let is_settled =
+            |def: &Operand| def.reg().is_none_or(|reg| self.value(reg).is_some_and(Range::is_full));
+        let defs = function.defs(inst);
+        if defs.iter().all(is_settled) {
+            return;
+        }
+        let results = transfer::results(function, inst, |i| self.source(function, inst, i));
+        for (index, reg) in function.def_regs(inst).enumerate() {
+            let range = match &results {
+                Results::NotYet => return,
+                Results::Any => Range::full(function.ty(reg).bits()),
+                Results::One(range) => *range,
+                Results::Several(ranges) => ranges[index],
+            };
+            self.update(reg, range, Patience::Other);
+        }
     }
 
     fn visit_fact(&mut self, function: &Function, fact: Fact) {

@@ -4,7 +4,7 @@
 //! unknown.
 
 use crate::shared::fold::fold;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 use wavelift_analysis::{Bound, Constraint, Range};
 use wavelift_mir::{
     AddressSpace, Attributes, Block, Flags, Function, Inst, Intrinsic, Opcode, Predicate, Type,
@@ -14,45 +14,55 @@ pub(super) fn is_tracked(ty: Type) -> bool {
     !ty.is_vector() && ty.bits() <= 64
 }
 
-/// The ranges of the results, or none while a source that matters has no range.
+/// The ranges of an instruction's results.
+pub(super) enum Results {
+    /// A source that matters has no range.
+    NotYet,
+    Any,
+    One(Range),
+    Several(Vec<Range>),
+}
+
+#[inline]
 pub(super) fn results(
     function: &Function,
     inst: Inst,
     source: impl Fn(usize) -> Option<Range>,
-) -> SmallVec<[Range; 2]> {
-    let full = || function.def_regs(inst).map(|reg| Range::full(function.ty(reg).bits())).collect();
+) -> Results {
     let ty = function.ty(function.result(inst));
     if !is_tracked(ty) || !function.is_pure(inst) {
-        return full();
+        return Results::Any;
     }
     if function.opcode(inst) == Opcode::Select {
-        return select(function, inst, source).into_iter().collect();
+        return select(function, inst, source).map_or(Results::NotYet, Results::One);
     }
-    let mut inputs = SmallVec::<[_; 3]>::new();
+    let (mut inputs, mut are_constant) = (SmallVec::<[_; 3]>::new(), true);
     for (index, operand) in function.sources(inst).iter().enumerate() {
         let Some(reg) = operand.reg() else { continue };
         match source(index) {
-            _ if !is_tracked(function.ty(reg)) => return full(),
-            Some(range) => inputs.push((reg, range)),
-            None => return SmallVec::new(),
+            _ if !is_tracked(function.ty(reg)) => return Results::Any,
+            Some(range) => {
+                are_constant &= range.as_constant().is_some();
+                inputs.push((reg, range));
+            }
+            None => return Results::NotYet,
         }
     }
     let constant = |reg| inputs.iter().find(|input| input.0 == reg)?.1.as_constant();
-    if let Some(folded) = fold(function, inst, constant) {
-        let regs = function.def_regs(inst);
-        return regs
-            .zip(folded)
-            .map(|(reg, bits)| Range::constant(function.ty(reg).bits(), bits))
-            .collect();
+    if are_constant && let Some(folded) = fold(function, inst, constant) {
+        let each = function.def_regs(inst).zip(folded);
+        return Results::Several(
+            each.map(|(reg, bits)| Range::constant(function.ty(reg).bits(), bits)).collect(),
+        );
     }
     let flags = function[inst].flags;
-    let range = match (function.opcode(inst), &inputs[..]) {
+    Results::One(match (function.opcode(inst), &inputs[..]) {
         (opcode, &[(_, a), (_, b)]) if function.defs(inst).len() == 2 => {
-            return with_overflow(opcode, a, b).unwrap_or_else(full);
+            return with_overflow(opcode, a, b).map_or(Results::Any, Results::Several);
         }
-        _ if function.defs(inst).len() != 1 => return full(),
+        _ if function.defs(inst).len() != 1 => return Results::Any,
         (Opcode::ICmp, &[(first, a), (second, b)]) => {
-            let Some(predicate) = function.predicate(inst) else { return full() };
+            let Some(predicate) = function.predicate(inst) else { return Results::Any };
             let same = Range::constant(1, 0);
             let outcome = match first == second && !function.is_undef(first) {
                 true => same.compare(predicate, same),
@@ -68,9 +78,8 @@ pub(super) fn results(
         }
         (opcode, &[(_, a)]) => a.unary(opcode, flags, ty.bits()),
         (opcode, &[(_, a), (_, b)]) if a.bits() == ty.bits() => a.binary(opcode, flags, b),
-        _ => return full(),
-    };
-    smallvec![range]
+        _ => return Results::Any,
+    })
 }
 
 fn select(
@@ -90,7 +99,7 @@ fn select(
     }
 }
 
-fn with_overflow(opcode: Opcode, a: Range, b: Range) -> Option<SmallVec<[Range; 2]>> {
+fn with_overflow(opcode: Opcode, a: Range, b: Range) -> Option<Vec<Range>> {
     let (plain, flag) = match opcode {
         Opcode::UAddO => (Opcode::Add, Flags::NUW),
         Opcode::SAddO => (Opcode::Add, Flags::NSW),
@@ -101,7 +110,7 @@ fn with_overflow(opcode: Opcode, a: Range, b: Range) -> Option<SmallVec<[Range; 
         _ => return None,
     };
     let may_overflow = !a.no_wrap_flags(plain, b).contains(flag);
-    Some(smallvec![a.binary(plain, Flags::NONE, b), Range::between(1, 0, may_overflow.into())])
+    Some(vec![a.binary(plain, Flags::NONE, b), Range::between(1, 0, may_overflow.into())])
 }
 
 fn intrinsic(function: &Function, inst: Inst, ty: Type) -> Range {

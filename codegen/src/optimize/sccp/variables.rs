@@ -64,7 +64,7 @@ fn list_accesses(id: FuncId, function: &Function, found: &mut FxHashMap<Symbol, 
         return;
     }
     let offsets = PointerOffsets::new(function, &mut Analyses::default());
-    for used in offsets.uses() {
+    for used in offsets.uses(function) {
         let PointerBase::Symbol(symbol) = used.base else { continue };
         let Some(variable) = found.get_mut(&symbol) else { continue };
         let value = match (function.opcode(used.inst), used.kind) {

@@ -119,7 +119,10 @@ impl<'a> Facts<'a> {
         }
         if function.opcode(inst) == Opcode::Phi {
             function.source_regs(inst).for_each(|reg| self.needed[reg] = true);
-        } else if function.source_regs(inst).any(|reg| self.counter_max[reg].is_some())
+        } else if matches!(
+            function.opcode(inst),
+            Opcode::Add | Opcode::Or | Opcode::Mul | Opcode::Shl
+        ) && function.source_regs(inst).any(|reg| self.counter_max[reg].is_some())
             && let Some(most) = self.most(function, inst)
         {
             self.counter_max[function.result(inst)] = Some(most);

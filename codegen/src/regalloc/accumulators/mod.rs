@@ -21,6 +21,7 @@ use crate::shared::registers::file::{Class, File, HELD_BACK};
 use crate::shared::registers::{Budget, Live};
 use wavelift_amdgpu::Feature;
 use wavelift_amdgpu::isa::Flags;
+use wavelift_amdgpu::isa::Op;
 use wavelift_analysis::Changed;
 use wavelift_mir::{Error, Function, Inst};
 
@@ -40,7 +41,10 @@ pub(super) fn assign(
     budget: &Budget,
 ) -> Result<u32, Error> {
     let target = context.target;
-    if !target.has(Feature::Mfma) || !function.all_insts().any(|inst| is_product(function, inst)) {
+    if !target.has(Feature::Mfma)
+        || !function.may_have_any(Op::all_matrix())
+        || !function.all_insts().any(|inst| is_product(function, inst))
+    {
         return Ok(0);
     }
     let (cfg, live) = (context.analyses.cfg(function), context.live_vgprs(function));

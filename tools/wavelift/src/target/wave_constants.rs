@@ -29,7 +29,7 @@ pub(super) fn follow_readers(module: &mut Module, options: &Options) {
             if (options.target_of(function).wave_size() == 64) == is_for_64 {
                 continue;
             }
-            for inst in function.all_insts().collect::<Vec<_>>() {
+            for inst in function.list_insts() {
                 for operand in function.sources_mut(inst) {
                     if let Operand::Symbol { symbol, .. } = operand
                         && *symbol == original
