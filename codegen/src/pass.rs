@@ -127,6 +127,9 @@ impl<'m> Context<'m> {
 #[derive(Clone, Copy)]
 pub(crate) enum Run {
     Module(fn(&mut Module, &Options) -> Result<(), Error>),
+    /// Only looks, at what the function passes around it do not change. So it need not part them:
+    /// it runs before them all.
+    Check(fn(&Module) -> Result<(), Error>),
     /// Runs on each defined function, in parallel.
     Function(fn(&mut Function, &mut Context) -> PassResult),
     /// The same on machine code. Of the function, only the layout and the attributes are current.

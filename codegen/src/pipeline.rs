@@ -6,7 +6,7 @@ use crate::finalize;
 use crate::frame;
 use crate::legalize;
 use crate::optimize;
-use crate::pass::Run::{self, Function, Machine, Module};
+use crate::pass::Run::{self, Check, Function, Machine, Module};
 use crate::pass::{Context, Moment, Pass, PassResult};
 use crate::regalloc;
 use crate::schedule;
@@ -67,7 +67,7 @@ pub(crate) const PIPELINE: &[Pass] = &[
     at_o2(Generic, "combine-atomics", Function(optimize::combine_atomics::run)),
     at_o2(Generic, "split-addresses", Function(optimize::split_addresses::run)),
     always(Generic, "flatten-nests", Function(control_flow::flatten_nests::run)),
-    always(Generic, "refuse-unsupported", Module(optimize::refuse::run)),
+    always(Generic, "refuse-unsupported", Check(optimize::refuse::run)),
     always(Generic, "legalize", Function(legalize::run)),
 
     // Tidy what legalising made.

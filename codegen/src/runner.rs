@@ -74,6 +74,11 @@ impl<'a> Runner<'a> {
             let ends = |pass: &Pass| matches!(pass.run, Run::Module(_)) || pass.starts_at.is_some();
             let count = rest.iter().skip(1).position(ends).map_or(rest.len(), |more| 1 + more);
             let (passes, later) = rest.split_at(count);
+            for pass in passes {
+                if let Run::Check(check) = pass.run {
+                    Timings::measure(self.timings, pass.name, || check(module))?;
+                }
+            }
             let results =
                 self.run_on_functions(module, Group { passes, is_last: later.is_empty() })?;
             if later.is_empty() {
@@ -141,7 +146,8 @@ impl<'a> Runner<'a> {
         group: Group,
     ) -> Result<Option<Assembled>, Error> {
         let mut code = None;
-        for pass in group.passes.iter().filter(|pass| pass.is_wanted(self.options)) {
+        let is_due = |pass: &&Pass| pass.is_wanted(self.options) && !matches!(pass.run, Run::Check(_));
+        for pass in group.passes.iter().filter(is_due) {
             if matches!(pass.run, Run::Machine(_)) && code.is_none() {
                 code = Some(self.load(function)?);
             }

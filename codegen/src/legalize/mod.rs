@@ -70,7 +70,6 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
     if cfg.reverse_postorder().len() != function.layout.len() {
         remove_unreachable_blocks(function);
     }
-    function.reserve(function.size());
     let mut legalizer = Legalizer::new(function, context, indexed);
     legalizer.split_signature()?;
     for &block in cfg.reverse_postorder() {

@@ -18,9 +18,13 @@ pub(crate) fn run_with_branches(function: &mut Function, context: &mut Context) 
 }
 
 /// Leaves behind the table entries of all that earlier passes have replaced, and makes room for what
-/// selection and allocation add.
+/// selection and allocation add. It is not worth a copy if they are few, and there is room.
 pub(crate) fn compact(function: &mut Function, _: &mut Context) -> PassResult {
     const GROWTH: usize = 3;
+    let size = function.size();
+    if 2 * function.inst_count() < 3 * size && function.has_room_for(size) {
+        return Ok(Changed::Nothing);
+    }
     function.compact(GROWTH);
     Ok(Changed::Numbering)
 }

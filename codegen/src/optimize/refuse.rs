@@ -1,6 +1,5 @@
 //! The last check on what code generation accepts. It names all that the module cannot have.
 
-use crate::Options;
 use wavelift_amdgpu::Triple;
 use wavelift_mir::{Convention, Error, Function, Module, Opcode, Operand, SourceLoc};
 
@@ -15,7 +14,7 @@ impl Refusals {
 }
 
 /// Refuses what only the analyses and the clean-up passes accept.
-pub(crate) fn run(module: &mut Module, _: &Options) -> Result<(), Error> {
+pub(crate) fn run(module: &Module) -> Result<(), Error> {
     let is_foreign = |triple: &&str| !triple.is_empty() && !Triple::parse(triple).is_for_amd();
     if let Some(triple) = module.attributes.get("triple").filter(is_foreign) {
         return Err(Error::unsupported(SourceLoc::UNKNOWN, format_args!("the target {triple}")));

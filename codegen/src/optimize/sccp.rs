@@ -12,7 +12,7 @@ mod variables;
 
 use super::prepare::remove_unused_symbols;
 use crate::Options;
-use cranelift_entity::{EntityRef, SecondaryMap};
+use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use solver::{Cell, Patience, Solver};
@@ -20,37 +20,62 @@ use variables::Variable;
 use wavelift_analysis::{Call, CallGraph, Range};
 use wavelift_mir::{Error, FuncId, Function, Inst, Linkage, Module, Opcode, Symbol};
 
+/// The arguments of a call.
+type Entry = (FuncId, SmallVec<[Range; 8]>);
+
 pub(crate) fn run(module: &mut Module, options: &Options) -> Result<(), Error> {
-    let solvers = Program::new(module).solve();
+    let variables = variables::find(module);
+    let accesses = variables.values().flat_map(|variable| &variable.accesses);
+    let sharing: FxHashSet<FuncId> = accesses.map(|&(id, _)| id).collect();
+    let calls_of = |(id, function)| calls_if_alone(module, function).filter(|_| !sharing.contains(&id));
+    let alone: Vec<_> = module.functions.iter().map(calls_of).collect();
+    let mut kernels: Vec<_> = module.functions.values_mut().zip(&alone).collect();
+    kernels.retain(|(_, calls)| calls.is_some());
+    let entries = options.workers.map(&mut kernels, |(kernel, calls)| {
+        Ok(propagate_alone(kernel, calls.iter().flatten().copied()))
+    })?;
+    let solvers = Program::new(module, variables, |id| alone[id.index()].is_some()).solve(entries.concat());
     let mut bodies: Vec<_> = module.functions.values_mut().zip(solvers).collect();
-    bodies.retain(|(function, _)| !function.is_declaration());
+    bodies.retain(|(_, solver)| solver.as_ref().is_some_and(|it| it.is_entered()));
     options.workers.map(&mut bodies, |(function, solver)| {
-        let solver = solver.take().unwrap_or_else(|| Box::new(solve_alone(function)));
-        if solver.is_entered() {
-            rewrite::apply(function, &solver);
-        }
+        solver.take().inspect(|solver| rewrite::apply(function, solver));
         Ok(())
     })?;
     remove_unused_symbols(module);
     Ok(())
 }
 
-/// For a kernel that calls nothing and names no variable that is followed.
-fn solve_alone(kernel: &Function) -> Solver {
+/// A kernel's calls of known functions, if it takes no result from any call. Unless it names a
+/// variable that is followed, it then learns nothing from the rest of the module.
+fn calls_if_alone(module: &Module, function: &Function) -> Option<Vec<(Inst, FuncId)>> {
+    let calls = || function.insts_with(Opcode::Call);
+    let is_alone = function.is_kernel()
+        && !function.is_declaration()
+        && calls().all(|call| function.defs(call).is_empty());
+    is_alone.then(|| calls().filter_map(|it| Some((it, known_callee(module, function, it)?))).collect())
+}
+
+/// Solves and rewrites such a kernel, and gives what its calls pass.
+fn propagate_alone(kernel: &mut Function, calls: impl Iterator<Item = (Inst, FuncId)>) -> Vec<Entry> {
     let mut solver = Solver::new(kernel);
     solver.enter(kernel, std::iter::repeat(Range::full(64)));
+    let mut reached = EntitySet::new();
     while let Some(inst) = solver.run_until_shared(kernel) {
+        reached.insert(inst);
         for loaded in kernel.def_regs(inst) {
             solver.update(loaded, Range::full(kernel.ty(loaded).bits()), Patience::Other);
         }
     }
-    solver
+    let made = calls.filter(|call| reached.contains(call.0));
+    let entries = made.filter_map(|(call, callee)| Some((callee, solver.sources(kernel, call, 2)?))).collect();
+    rewrite::apply(kernel, &solver);
+    entries
 }
 
 /// What flows between the functions of a module.
 struct Program<'m> {
     module: &'m Module,
-    /// None for a declaration, or a kernel that can be solved alone.
+    /// None for a declaration, or a kernel that has been solved alone.
     solvers: Vec<Option<Box<Solver>>>,
     /// The direct calls of each function.
     calls: SecondaryMap<FuncId, Vec<(FuncId, Inst)>>,
@@ -63,14 +88,13 @@ struct Program<'m> {
 }
 
 impl<'m> Program<'m> {
-    fn new(module: &'m Module) -> Self {
-        let variables = variables::find(module);
-        let accesses = variables.values().flat_map(|variable| &variable.accesses);
-        let sharing: FxHashSet<FuncId> = accesses.map(|&(id, _)| id).collect();
+    fn new(
+        module: &'m Module,
+        variables: FxHashMap<Symbol, Variable>,
+        is_done: impl Fn(FuncId) -> bool,
+    ) -> Self {
         let solver = |(id, function): (FuncId, &Function)| {
-            let calls = || function.has(Opcode::Call);
-            let shares = !function.is_kernel() || sharing.contains(&id) || calls();
-            (shares && !function.is_declaration()).then(|| Box::new(Solver::new(function)))
+            (!is_done(id) && !function.is_declaration()).then(|| Box::new(Solver::new(function)))
         };
         let mut program = Self {
             module,
@@ -116,7 +140,8 @@ impl<'m> Program<'m> {
         module.functions.keys().map(is_closed).collect()
     }
 
-    fn solve(mut self) -> Vec<Option<Box<Solver>>> {
+    fn solve(mut self, entries: Vec<Entry>) -> Vec<Option<Box<Solver>>> {
+        entries.into_iter().for_each(|entry| self.enter(entry));
         while let Some(id) = self.work.pop() {
             let function = &self.module.functions[id];
             while let Some(inst) = self.solver(id).run_until_shared(function) {
@@ -134,16 +159,11 @@ impl<'m> Program<'m> {
         self.solvers[id.index()].as_mut().expect("only defined functions are solved")
     }
 
-    /// The ranges of the sources from `first` on, once they all have one.
-    fn sources(&mut self, id: FuncId, inst: Inst, first: usize) -> Option<SmallVec<[Range; 8]>> {
-        let function = &self.module.functions[id];
-        let solver = self.solver(id);
-        let is_value =
-            |&i: &usize| !matches!(function.sources(inst)[i], wavelift_mir::Operand::Text(_));
-        (first..function.sources(inst).len())
-            .filter(is_value)
-            .map(|i| solver.source(function, inst, i))
-            .collect()
+    fn enter(&mut self, (callee, arguments): Entry) {
+        let function = &self.module.functions[callee];
+        if self.solver(callee).enter(function, arguments.into_iter()) {
+            self.work.push(callee);
+        }
     }
 
     fn visit_call(&mut self, caller: FuncId, call: Inst) {
@@ -151,10 +171,9 @@ impl<'m> Program<'m> {
         let function = &module.functions[caller];
         let callee = known_callee(module, function, call);
         if let Some(callee) = callee
-            && let Some(arguments) = self.sources(caller, call, 2)
-            && self.solver(callee).enter(&module.functions[callee], arguments.into_iter())
+            && let Some(arguments) = self.solver(caller).sources(function, call, 2)
         {
-            self.work.push(callee);
+            self.enter((callee, arguments));
         }
         // An equivalent definition elsewhere may have been optimised to give other results.
         let exact = callee.filter(|&callee| {
@@ -199,13 +218,16 @@ impl<'m> Program<'m> {
 
     fn revisit(&mut self, insts: &[(FuncId, Inst)]) {
         for &(id, inst) in insts {
-            self.solver(id).revisit(inst);
-            self.work.push(id);
+            if let Some(solver) = &mut self.solvers[id.index()] {
+                solver.revisit(inst);
+                self.work.push(id);
+            }
         }
     }
 
     fn visit_return(&mut self, id: FuncId, inst: Inst) {
-        let Some(values) = self.sources(id, inst, 0) else { return };
+        let function = &self.module.functions[id];
+        let Some(values) = self.solver(id).sources(function, inst, 0) else { return };
         let results = &mut self.results[id];
         results.resize(values.len(), Cell::default());
         let mut grew = false;

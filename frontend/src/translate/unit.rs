@@ -78,7 +78,8 @@ impl Unit {
         read: impl FnOnce(Body) -> Result,
     ) -> Result {
         let mut function = self.take_function(id);
-        function.reserve(instructions);
+        // Room that is never written costs no memory, and saves the passes from moving the tables.
+        function.reserve(2 * instructions);
         read(Body::new(self, id, &mut function))?;
         self.module.functions[id] = function;
         Ok(())

@@ -124,7 +124,7 @@ pub struct Function {
     summary: summary::Summary,
     text: String,
     /// Where each name ends in `text`.
-    name_ends: Vec<usize>,
+    name_ends: Vec<u32>,
 }
 
 impl Function {
@@ -187,6 +187,10 @@ impl Function {
         self.operands.reserve(insts * 3);
     }
 
+    pub fn has_room_for(&self, insts: usize) -> bool {
+        self.operands.capacity() - self.operands.len() >= insts * 3
+    }
+
     /// Moves the instructions of the layout to new tables, in order and with room for `growth` times
     /// as many. Every [`Inst`] changes, and a register whose instruction was in no block is left
     /// without a definition.
@@ -220,13 +224,13 @@ impl Function {
 
     pub fn add_name(&mut self, name: &str) -> Name {
         self.text.push_str(name);
-        self.name_ends.push(self.text.len());
+        self.name_ends.push(self.text.len() as u32);
         Name::new(self.name_ends.len() - 1)
     }
 
     pub fn name(&self, name: Name) -> &str {
         let start = name.index().checked_sub(1).map_or(0, |previous| self.name_ends[previous]);
-        &self.text[start..self.name_ends[name.index()]]
+        &self.text[start as usize..self.name_ends[name.index()] as usize]
     }
 
     /// Adds a stack slot. One that no instruction names takes no room in the frame.

@@ -147,6 +147,13 @@ impl Solver {
         self.cells.get(self.cell_of(reg, self.predicates.fact_at(inst, index)))?.range
     }
 
+    /// The ranges of the sources from `first` on, once they all have one.
+    pub fn sources(&self, function: &Function, inst: Inst, first: usize) -> Option<SmallVec<[Range; 8]>> {
+        let sources = function.sources(inst).iter().enumerate().skip(first);
+        let values = sources.filter(|(_, source)| !matches!(source, Operand::Text(_)));
+        values.map(|(index, _)| self.source(function, inst, index)).collect()
+    }
+
     pub fn has_facts(&self, inst: Inst) -> bool {
         self.predicates.has_facts(inst)
     }
