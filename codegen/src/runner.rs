@@ -146,7 +146,8 @@ impl<'a> Runner<'a> {
         group: Group,
     ) -> Result<Option<Assembled>, Error> {
         let mut code = None;
-        let is_due = |pass: &&Pass| pass.is_wanted(self.options) && !matches!(pass.run, Run::Check(_));
+        let is_due =
+            |pass: &&Pass| pass.is_wanted(self.options) && !matches!(pass.run, Run::Check(_));
         for pass in group.passes.iter().filter(is_due) {
             if matches!(pass.run, Run::Machine(_)) && code.is_none() {
                 code = Some(self.load(function)?);

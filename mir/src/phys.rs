@@ -224,6 +224,16 @@ impl PhysSet {
         self.0.iter().all(|&word| word == 0)
     }
 
+    /// How many VGPRs and AGPRs it has.
+    pub fn vector_count(&self) -> u32 {
+        self.0[usize::from(VGPR_BASE / 64)..].iter().map(|word| word.count_ones()).sum()
+    }
+
+    /// How many numbered SGPRs it has.
+    pub fn sgpr_count(&self) -> u32 {
+        self.0[0].count_ones() + (self.0[1] << (128 - SGPR_END)).count_ones()
+    }
+
     /// The members one dword at a time, in unit order.
     pub fn iter(&self) -> impl Iterator<Item = PhysReg> + '_ {
         let units = (0..).step_by(64).zip(self.0).flat_map(|(first, word)| {

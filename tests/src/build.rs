@@ -36,7 +36,7 @@ impl Build {
     }
 
     /// The same machine and level with the other allocator, and with each stress switch.
-    pub fn variants(&self) -> [Self; 6] {
+    pub fn variants(&self) -> [Self; 7] {
         let with = |allocator, stress: &[Stress]| Self {
             allocator,
             stress: stress.to_vec(),
@@ -48,6 +48,7 @@ impl Build {
             with(Allocator::Ssa, &[Stress::Moves]),
             with(Allocator::Ssa, &[Stress::Divergence]),
             with(Allocator::Ssa, &[Stress::Size]),
+            with(Allocator::Ssa, &[Stress::Spills, Stress::Size]),
             with(Allocator::Regalloc2, &Stress::ALL),
         ]
     }

@@ -1,5 +1,6 @@
 //! A slice of the random kernels. `cargo xtask fuzz` runs many more.
 
+use wavelift::Stress;
 use wavelift_tests::float::{self, BFLOAT, SINGLE};
 use wavelift_tests::random::Kernel;
 use wavelift_tests::{Build, Machine, rows};
@@ -23,6 +24,14 @@ fn the_other_allocator_and_each_stress_switch_keep_the_results() {
         for build in Build::new(machine, seed % 2 == 0).variants() {
             check(seed, &build);
         }
+    }
+}
+
+#[test]
+fn sgprs_survive_in_pages_of_scratch() {
+    for (seed, machine) in (40..70).zip(Machine::ALL.into_iter().cycle()) {
+        let stress = vec![Stress::Spills, Stress::Size];
+        check(seed, &Build { stress, ..Build::new(machine, seed % 3 != 0) });
     }
 }
 

@@ -5,6 +5,9 @@ use super::{Legalizer, Regs, S64};
 use wavelift_mir::Opcode::{self, *};
 use wavelift_mir::{Predicate, Reg};
 
+/// A product of more rows is a loop, since its code would grow with their square.
+const MOST_ROWS: usize = 16;
+
 impl Legalizer<'_> {
     /// The operations whose low bits do not depend on the garbage above them.
     pub(super) fn arithmetic(&mut self, opcode: Opcode, a: Value, b: Value) -> Value {
@@ -49,22 +52,57 @@ impl Legalizer<'_> {
     /// Long multiplication. A product of two limbs and two more limbs always fit in an `s64`.
     fn multiply_limbs(&mut self, a: &[Reg], b: &[Reg]) -> Regs {
         let zero = self.imm32(0);
+        let rows = a.iter().filter(|&&factor| factor != zero).count();
+        if rows > self.context.options.huge(MOST_ROWS).max(2) {
+            return self.multiply_in_loop(a, b);
+        }
         let mut sums = Regs::from_elem(zero, a.len());
         for (row, &factor) in a.iter().enumerate().filter(|&(_, &factor)| factor != zero) {
             let mut carry = zero;
             for column in row..a.len() {
-                let mut terms = [factor, b[column - row], sums[column], carry];
-                let is_top = column + 1 == a.len();
-                if !is_top {
-                    terms = terms.map(|term| self.cast(ZExt, S64, term));
-                }
-                let product = self.op(Mul, terms[0], terms[1]);
-                let sum = self.op(Add, product, terms[2]);
-                let sum = self.op(Add, sum, terms[3]);
-                (sums[column], carry) = if is_top { (sum, zero) } else { self.halves(sum) };
+                let terms = [factor, b[column - row], sums[column], carry];
+                (sums[column], carry) = self.multiply_and_add(terms, column + 1 == a.len());
             }
         }
         sums
+    }
+
+    /// One row on each trip. The sums move down by a limb, and the limb that is finished follows the
+    /// limbs of `a` as those move down too.
+    fn multiply_in_loop(&mut self, a: &[Reg], b: &[Reg]) -> Regs {
+        let (zero, count) = (self.imm32(0), a.len());
+        let mut initial = Regs::from_slice(a);
+        initial.resize(2 * count - 1, zero);
+        initial.push(self.imm32(count as u32));
+        let mut last = self.repeat(&initial, |this, variables| {
+            let (mut next, mut carry) = (Regs::from_slice(&variables[1..count]), zero);
+            for (column, &limb) in b.iter().enumerate() {
+                let is_top = column + 1 == count;
+                let terms = [
+                    variables[0],
+                    limb,
+                    if is_top { zero } else { variables[count + column] },
+                    carry,
+                ];
+                let sum;
+                (sum, carry) = this.multiply_and_add(terms, is_top);
+                next.push(sum);
+            }
+            let left = this.op_imm(Sub, variables[2 * count - 1], 1);
+            next.push(left);
+            (next, this.compare_imm(Predicate::Ne, left, 0))
+        });
+        last.truncate(count);
+        last
+    }
+
+    /// The low and high limbs of the product of two terms, plus the other two.
+    fn multiply_and_add(&mut self, terms: [Reg; 4], only_low: bool) -> (Reg, Reg) {
+        let terms = if only_low { terms } else { terms.map(|term| self.cast(ZExt, S64, term)) };
+        let product = self.op(Mul, terms[0], terms[1]);
+        let sum = self.op(Add, product, terms[2]);
+        let sum = self.op(Add, sum, terms[3]);
+        if only_low { (sum, self.imm32(0)) } else { self.halves(sum) }
     }
 
     pub(super) fn high_product(&mut self, signed: bool, a: Value, b: Value) -> Value {

@@ -27,14 +27,16 @@ pub(crate) fn run(module: &mut Module, options: &Options) -> Result<(), Error> {
     let variables = variables::find(module);
     let accesses = variables.values().flat_map(|variable| &variable.accesses);
     let sharing: FxHashSet<FuncId> = accesses.map(|&(id, _)| id).collect();
-    let calls_of = |(id, function)| calls_if_alone(module, function).filter(|_| !sharing.contains(&id));
+    let calls_of =
+        |(id, function)| calls_if_alone(module, function).filter(|_| !sharing.contains(&id));
     let alone: Vec<_> = module.functions.iter().map(calls_of).collect();
     let mut kernels: Vec<_> = module.functions.values_mut().zip(&alone).collect();
     kernels.retain(|(_, calls)| calls.is_some());
     let entries = options.workers.map(&mut kernels, |(kernel, calls)| {
         Ok(propagate_alone(kernel, calls.iter().flatten().copied()))
     })?;
-    let solvers = Program::new(module, variables, |id| alone[id.index()].is_some()).solve(entries.concat());
+    let solvers =
+        Program::new(module, variables, |id| alone[id.index()].is_some()).solve(entries.concat());
     let mut bodies: Vec<_> = module.functions.values_mut().zip(solvers).collect();
     bodies.retain(|(_, solver)| solver.as_ref().is_some_and(|it| it.is_entered()));
     options.workers.map(&mut bodies, |(function, solver)| {
@@ -52,11 +54,15 @@ fn calls_if_alone(module: &Module, function: &Function) -> Option<Vec<(Inst, Fun
     let is_alone = function.is_kernel()
         && !function.is_declaration()
         && calls().all(|call| function.defs(call).is_empty());
-    is_alone.then(|| calls().filter_map(|it| Some((it, known_callee(module, function, it)?))).collect())
+    is_alone
+        .then(|| calls().filter_map(|it| Some((it, known_callee(module, function, it)?))).collect())
 }
 
 /// Solves and rewrites such a kernel, and gives what its calls pass.
-fn propagate_alone(kernel: &mut Function, calls: impl Iterator<Item = (Inst, FuncId)>) -> Vec<Entry> {
+fn propagate_alone(
+    kernel: &mut Function,
+    calls: impl Iterator<Item = (Inst, FuncId)>,
+) -> Vec<Entry> {
     let mut solver = Solver::new(kernel);
     solver.enter(kernel, std::iter::repeat(Range::full(64)));
     let mut reached = EntitySet::new();
@@ -67,7 +73,9 @@ fn propagate_alone(kernel: &mut Function, calls: impl Iterator<Item = (Inst, Fun
         }
     }
     let made = calls.filter(|call| reached.contains(call.0));
-    let entries = made.filter_map(|(call, callee)| Some((callee, solver.sources(kernel, call, 2)?))).collect();
+    let entries = made
+        .filter_map(|(call, callee)| Some((callee, solver.sources(kernel, call, 2)?)))
+        .collect();
     rewrite::apply(kernel, &solver);
     entries
 }

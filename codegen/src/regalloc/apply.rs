@@ -1,6 +1,6 @@
 //! Carries out a plan: operands become physical, renamings and phis go, and edits become instructions.
 
-use super::overflow::{Access, Overflow};
+use super::overflow::Overflow;
 use super::plan::{Edit, Place, Plan, Source};
 use crate::shared::machine::{Emit, has_flag, modifiers_of, op_of};
 use crate::shared::registers::bits::Index;
@@ -18,8 +18,8 @@ pub(super) enum SpillArea<'a> {
     Scratch { agprs: Range<u32>, start: u32 },
     /// The lanes of these VGPRs, which nothing else uses.
     Lanes(&'a [PhysReg]),
-    /// The first `in_lanes` slots are the same. The others go on to the frame.
-    Overflow { vgprs: &'a [PhysReg], in_lanes: u32, beyond: Overflow },
+    /// Pages of the frame, which pass through such lanes.
+    Overflow(Overflow<'a>),
 }
 
 /// Where one slot is.
@@ -27,13 +27,14 @@ enum Home {
     Agpr(Operand),
     Frame(u32),
     Lane(Operand, Operand),
-    Beyond(Overflow, u32),
 }
 
 struct Rewriter<'a> {
     builder: Builder<'a>,
     file: &'a File<'a>,
     area: &'a SpillArea<'a>,
+    /// The slot of each lane instruction, if those are in pages.
+    paged: SecondaryMap<Inst, Option<u32>>,
 }
 
 pub(super) fn apply(
@@ -44,7 +45,8 @@ pub(super) fn apply(
     area: &SpillArea,
 ) {
     let layout = function.layout.clone();
-    let mut rewriter = Rewriter { builder: Builder::new(function), file, area };
+    let mut rewriter =
+        Rewriter { builder: Builder::new(function), file, area, paged: SecondaryMap::new() };
     let (mut operands, mut edits, mut position) =
         (plan.operands.iter().copied(), &plan.edits[..], 0);
     let mut due = Vec::new();
@@ -69,6 +71,9 @@ pub(super) fn apply(
         rewriter.builder.finish(block);
     }
     rewriter.split_edges(&plan.edge_edits, &layout);
+    if let SpillArea::Overflow(overflow) = area {
+        overflow.add_exchanges(rewriter.builder.function, &rewriter.paged, file.target);
+    }
 }
 
 impl Rewriter<'_> {
@@ -228,26 +233,37 @@ impl Rewriter<'_> {
     }
 
     fn spill(&mut self, reg: Operand, slot: u32) {
-        match self.home(slot) {
+        let inst = match self.home(slot) {
             Home::Agpr(agpr) => self.builder.emit(Op::V_ACCVGPR_WRITE_B32, &[agpr], &[reg]),
             Home::Frame(offset) => self.in_frame(Scratch::store, reg, offset),
             Home::Lane(vgpr, lane) => {
                 self.builder.emit(Op::V_WRITELANE_B32, &[vgpr], &[reg, lane, vgpr])
             }
-            Home::Beyond(area, slot) => area.spill(&mut self.builder, reg, slot, self.file.target),
         };
+        self.note_slot(inst, slot);
     }
 
     fn reload(&mut self, reg: Operand, slot: u32) {
-        match self.home(slot) {
+        let inst = match self.home(slot) {
             Home::Agpr(agpr) => self.builder.emit(Op::V_ACCVGPR_READ_B32, &[reg], &[agpr]),
             Home::Frame(offset) => self.in_frame(Scratch::load, reg, offset),
             Home::Lane(vgpr, lane) => self.builder.emit(Op::V_READLANE_B32, &[reg], &[vgpr, lane]),
-            Home::Beyond(area, slot) => area.reload(&mut self.builder, reg, slot, self.file.target),
         };
+        self.note_slot(inst, slot);
     }
 
-    fn in_frame(&mut self, access: Access, reg: Operand, offset: u32) -> Inst {
+    fn note_slot(&mut self, inst: Inst, slot: u32) {
+        if matches!(self.area, SpillArea::Overflow(_)) {
+            self.paged[inst] = Some(slot);
+        }
+    }
+
+    fn in_frame(
+        &mut self,
+        access: fn(&Scratch, &mut Builder, Operand, u32) -> Inst,
+        reg: Operand,
+        offset: u32,
+    ) -> Inst {
         let address = self.file.address.map(|reg| self.file.phys(reg, 1));
         let scratch = Scratch::of_frame(self.builder.function, self.file.target, address);
         let inst = access(&scratch, &mut self.builder, reg, offset);
@@ -262,10 +278,11 @@ impl Rewriter<'_> {
                 None => Home::Agpr(PhysReg::agpr((agprs.start + slot) as u16, 1).into()),
                 Some(dword) => Home::Frame(start + 4 * dword),
             },
-            &SpillArea::Overflow { in_lanes, beyond, .. } if slot >= in_lanes => {
-                Home::Beyond(beyond, slot - in_lanes)
+            SpillArea::Overflow(overflow) => {
+                let (vgpr, lane) = overflow.place_of(slot);
+                Home::Lane(vgpr.into(), Operand::Imm(lane.into()))
             }
-            SpillArea::Lanes(vgprs) | SpillArea::Overflow { vgprs, .. } => Home::Lane(
+            SpillArea::Lanes(vgprs) => Home::Lane(
                 vgprs[(slot / lanes) as usize].into(),
                 Operand::Imm((slot % lanes).into()),
             ),

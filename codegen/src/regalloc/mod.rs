@@ -51,12 +51,19 @@ pub(crate) fn assign_vgprs(function: &mut Function, context: &mut Context) -> Pa
     }
     let budget = Budget::new(function, context.target, has_calls(function));
     let agprs = accumulators::assign(function, context, &budget)?;
-    assign_vgprs_leaving(
-        function,
-        context,
-        &budget,
-        Terms { set_aside: 0, agprs, overflows: false },
-    )
+    let mut terms = Terms { set_aside: 0, agprs, overflows: false };
+    if stresses_overflow(context)
+        && File::vector(&budget, 2 * LANES_BESIDE_SCRATCH, agprs).is_some()
+    {
+        frame::request_scratch(function, context.target);
+        terms = Terms { set_aside: LANES_BESIDE_SCRATCH, overflows: true, agprs };
+    }
+    assign_vgprs_leaving(function, context, &budget, terms)
+}
+
+/// Whether all SGPR spills are to go through scratch, in tiny pages.
+fn stresses_overflow(context: &Context) -> bool {
+    context.options.stresses(Stress::Spills) && context.options.stresses(Stress::Size)
 }
 
 /// The VGPRs that are set aside for SGPRs once those must spill to scratch anyway.
@@ -140,27 +147,32 @@ pub(crate) fn assign_sgprs(
     let fixed = if function.is_kernel() { 0 } else { end_of_fixed(function, &file) };
     let saved = frame::most_saved_sgprs(function, target, plan.reach.max(fixed.into()));
     let lanes = target.wave_size();
-    let needed = (plan.slots + saved).div_ceil(lanes);
-    let least = Overflow::VGPRS + saved.div_ceil(lanes);
     let overflows = match &context.before_vgprs {
         Some(checkpoint) => checkpoint.terms.overflows,
         None => frame::has_scratch(function),
     };
-    let fewer = (least..needed.min(2 * LANES_BESIDE_SCRATCH)).rev().filter(|_| overflows);
-    let mut counts = std::iter::once(needed).chain(fewer);
-    let Some(vgprs) = counts.find_map(|count| frame::untouched_vgprs(function, context, count))
+    let (needed, for_saved) = ((plan.slots + saved).div_ceil(lanes), saved.div_ceil(lanes));
+    let least = Overflow::VGPRS + 1 + for_saved;
+    let untouched = |count| frame::untouched_vgprs(function, context, count);
+    let is_forced = overflows && stresses_overflow(context);
+    let most =
+        if is_forced { least + plan.slots % 2 } else { needed.min(2 * LANES_BESIDE_SCRATCH) };
+    let in_lanes = (!is_forced).then(|| untouched(needed)).flatten();
+    let is_paged = in_lanes.is_none();
+    let Some(vgprs) =
+        in_lanes.or_else(|| (least..=most).rev().filter(|_| overflows).find_map(untouched))
     else {
         return Ok(Err(if overflows { least } else { needed }));
     };
     let frame = &mut function.frame;
     (frame.sgpr_spills, frame.lanes_used) = (plan.spilled_values, plan.slots);
     let area = match vgprs[..] {
-        [passage, address, ref vgprs @ ..] if Overflow::VGPRS + (vgprs.len() as u32) < needed => {
-            let in_lanes = vgprs.len() as u32 * lanes - saved;
-            let beyond = Overflow { passage, address, start: frame.bytes };
-            frame.bytes += 4 * (plan.slots - in_lanes).div_ceil(lanes);
-            frame.lanes_used = Overflow::VGPRS * lanes + in_lanes;
-            SpillArea::Overflow { vgprs, in_lanes, beyond }
+        [parking, address, ref rest @ ..] if is_paged => {
+            let cache = &rest[..rest.len() - for_saved as usize];
+            let (start, page_size) = (frame.bytes, if is_forced { 3 } else { lanes });
+            frame.bytes += 4 * plan.slots.div_ceil(page_size);
+            frame.lanes_used = (Overflow::VGPRS + cache.len() as u32) * lanes;
+            SpillArea::Overflow(Overflow { parking, address, cache, page_size, start })
         }
         _ => SpillArea::Lanes(&vgprs),
     };

@@ -53,7 +53,8 @@ fn facts(module: &Module) -> Vec<String> {
                 let more = (function.access(inst), module.debug.line(data.loc));
                 facts.push(format!(
                     "{names:?} {:?} {:?} {sources:?} {values:?} {more:?}",
-                    data.opcode, data.flags
+                    function.opcode(inst),
+                    data.flags
                 ));
             }
         }

@@ -117,6 +117,46 @@ fn wider_than_rusts_integers() {
 }
 
 #[test]
+fn a_product_of_many_limbs_is_a_loop_over_its_rows() {
+    const ORDERS: [[usize; 8]; 2] = [[0, 1, 2, 2, 0, 1, 0, 2], [2, 0, 0, 1, 2, 1, 1, 0]];
+    let mut code = String::new();
+    for (name, order) in ["x", "y"].into_iter().zip(ORDERS) {
+        code += &format!("%r.{name}0 = freeze <8 x i128> zeroinitializer;");
+        for (at, which) in order.into_iter().enumerate() {
+            let (next, value) = (at + 1, ["%a", "%b", "%c"][which]);
+            code += &format!(
+                "%r.{name}{next} = insertelement <8 x i128> %r.{name}{at}, i128 {value}, i32 {at};"
+            );
+        }
+        code += &format!("%r.{name} = bitcast <8 x i128> %r.{name}8 to i1024;");
+    }
+    code += "%r.p = mul i1024 %r.x, %r.y; %r.v = bitcast i1024 %r.p to <8 x i128>;";
+    let mut table = Table::new("i128");
+    for part in [0, 3, 7] {
+        table.row(
+            format!("{code} %r = extractelement <8 x i128> %r.v, i32 {part}"),
+            int(128),
+            move |case| {
+                let [x, y] =
+                    ORDERS.map(|order| order.map(|which| case[which].to_le_bytes()).concat());
+                let mut carry = 0;
+                let bytes = (0..x.len()).map(|column| {
+                    carry = (carry >> 8)
+                        + (0..=column)
+                            .map(|at| u64::from(x[at]) * u64::from(y[column - at]))
+                            .sum::<u64>();
+                    carry as u8
+                });
+                Some(u128::from_le_bytes(
+                    bytes.collect::<Vec<_>>()[16 * part..][..16].try_into().unwrap(),
+                ))
+            },
+        );
+    }
+    table.check(&integer_cases(128, 8));
+}
+
+#[test]
 fn switches_find_their_case() {
     for bits in [3, 8, 32, 64, 128] {
         let mut random = fastrand::Rng::with_seed(bits.into());

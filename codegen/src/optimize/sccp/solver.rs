@@ -148,7 +148,12 @@ impl Solver {
     }
 
     /// The ranges of the sources from `first` on, once they all have one.
-    pub fn sources(&self, function: &Function, inst: Inst, first: usize) -> Option<SmallVec<[Range; 8]>> {
+    pub fn sources(
+        &self,
+        function: &Function,
+        inst: Inst,
+        first: usize,
+    ) -> Option<SmallVec<[Range; 8]>> {
         let sources = function.sources(inst).iter().enumerate().skip(first);
         let values = sources.filter(|(_, source)| !matches!(source, Operand::Text(_)));
         values.map(|(index, _)| self.source(function, inst, index)).collect()

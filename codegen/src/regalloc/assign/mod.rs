@@ -37,6 +37,7 @@ use choose::Reservations;
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use smallvec::SmallVec;
+use std::cell::{Cell, OnceCell};
 use std::ops::Range;
 use wavelift_mir::Block;
 
@@ -58,6 +59,8 @@ type Snapshot = Range<usize>;
 struct Assigner<'a> {
     problem: Problem<'a>,
     affinity: Affinity,
+    /// Once something has been evicted, for each value the next use as last looked up.
+    next_uses: OnceCell<Vec<Cell<Position>>>,
     reservations: Reservations,
     states: Vec<ValueState>,
     holders: [Value; FILE_SIZE],
@@ -86,6 +89,7 @@ pub(super) fn assign(problem: Problem) -> Result<Plan, Failure> {
     let mut assigner = Assigner {
         problem,
         affinity: Affinity::new(problem),
+        next_uses: OnceCell::new(),
         reservations: Reservations::default(),
         states: vec![ValueState::default(); values.len()],
         holders: [Value::NONE; FILE_SIZE],
@@ -328,19 +332,32 @@ impl<'a> Assigner<'a> {
         self.states[value.index()].dies_at == Some(self.position)
     }
 
+    /// The first use at or after the position, which only ever advances.
+    fn next_use(&self, value: Value) -> Option<Position> {
+        let known =
+            &self.next_uses.get_or_init(|| vec![Cell::new(0); self.states.len()])[value.index()];
+        if known.get() < self.position.max(1) {
+            known
+                .set(self.problem.liveness.use_from(value, self.position).unwrap_or(Position::MAX));
+        }
+        Some(known.get()).filter(|&at| at != Position::MAX)
+    }
+
     /// How good a value is to evict: mostly, how far off its next use is.
     fn distance(&self, value: Value) -> u64 {
         const AFTER_THE_LOOP: u64 = 1 << 32;
         let liveness = self.problem.liveness;
         let (start, end) = self.loops.last().copied().unwrap_or((0, Position::MAX));
-        let next = liveness.use_from(value, self.position);
+        let next = self.next_use(value);
         let next_time_round = || {
             liveness.use_from(value, start).filter(|&at| at <= end && liveness.def(value) < start)
         };
-        let distance = match (next, next_time_round()) {
-            (Some(next), _) if next <= end => u64::from(next - self.position),
-            (_, Some(again)) => u64::from(end - self.position) + u64::from(again - start),
-            (next, None) => AFTER_THE_LOOP + u64::from(next.unwrap_or(Position::MAX)),
+        let distance = match next {
+            Some(next) if next <= end => u64::from(next - self.position),
+            _ if let Some(again) = next_time_round() => {
+                u64::from(end - self.position) + u64::from(again - start)
+            }
+            next => AFTER_THE_LOOP + u64::from(next.unwrap_or(Position::MAX)),
         };
         // A constant needs neither a store nor a load.
         if self.problem.values.constant(value).is_some() { 16 * (distance + 1) } else { distance }
@@ -349,6 +366,18 @@ impl<'a> Assigner<'a> {
     /// The occupied register among `candidates` whose value is best evicted.
     fn victim(&self, candidates: Bits) -> Option<Index> {
         (candidates & self.occupied).iter().max_by_key(|&reg| self.distance(self.holder(reg)))
+    }
+
+    /// Evicts so many values from `candidates`, or all that there are.
+    fn evict(&mut self, candidates: Bits, count: usize) {
+        if count == 1 {
+            return self.victim(candidates).into_iter().for_each(|reg| self.release(reg));
+        }
+        let occupied = (candidates & self.occupied).iter();
+        let mut ranked: Vec<_> =
+            occupied.map(|reg| (self.distance(self.holder(reg)), reg)).collect();
+        ranked.sort_unstable();
+        ranked.into_iter().rev().take(count).for_each(|(_, reg)| self.release(reg));
     }
 
     /// Takes the next occupancy step, if the budget has one.

@@ -88,10 +88,10 @@ impl Assigner<'_> {
             .map(|want| want.group.len())
             .sum();
         let held: Bits = sources.iter().filter_map(|&value| self.reg_of(value)).collect();
-        while (self.usable & !self.occupied).len() < absent + defs.saturating_sub(freed) {
+        let needed = absent + defs.saturating_sub(freed);
+        while let lacking @ 1.. = needed.saturating_sub((self.usable & !self.occupied).len()) {
             if !self.grow() {
-                let Some(reg) = self.victim(self.usable & !held) else { return };
-                self.release(reg);
+                return self.evict(self.usable & !held, lacking);
             }
         }
     }
@@ -126,9 +126,19 @@ impl Assigner<'_> {
             });
             bases[index] = match want.fixed.or(in_place) {
                 Some(base) => base,
-                None => self.cheapest(want, excluded, |this, base| {
-                    this.source_cost(want, base, is_tied, shuffle)
-                })?,
+                None => {
+                    let is_absent = |&(_, value): &(Index, Value)| {
+                        self.reg_of(value).is_none()
+                            && !shuffle
+                                .read
+                                .iter()
+                                .any(|reg| shuffle.wanted[usize::from(reg)] == value)
+                    };
+                    let least = MOVES * self.defined(want.group).filter(is_absent).count() as u32;
+                    self.cheapest(want, excluded, least, |this, base| {
+                        this.source_cost(want, base, is_tied, shuffle)
+                    })?
+                }
             };
             if is_tied {
                 overwritten = overwritten | Bits::run(bases[index], want.group.len());
@@ -158,7 +168,7 @@ impl Assigner<'_> {
                 _ if holder == value => {
                     Some(if is_tied && !self.is_dead(value) { DISPLACES } else { 0 })
                 }
-                _ if holder == Value::NONE || members.contains(&holder) && self.is_dead(holder) => {
+                _ if holder == Value::NONE || self.is_dead(holder) && members.contains(&holder) => {
                     Some(MOVES)
                 }
                 _ => Some(MOVES + self.displacement_cost(holder)),
@@ -174,11 +184,13 @@ impl Assigner<'_> {
         if self.affinity.has_tiles && is_in_tile() { BREAKS_TILE } else { DISPLACES }
     }
 
-    /// The start of the run outside `excluded` that costs least, and the lowest of those.
+    /// The start of the run outside `excluded` that costs least, and the lowest of those. None costs
+    /// less than `least`.
     fn cheapest(
         &mut self,
         want: &Want,
         excluded: Bits,
+        least: u32,
         cost: impl Fn(&Self, Index) -> Option<u32>,
     ) -> Result<Index, Failure> {
         let reserved = self.reservations.at(self.position) & !self.occupied;
@@ -191,11 +203,15 @@ impl Assigner<'_> {
                 let takes_reserved = !(Bits::run(base, len) & reserved).is_empty();
                 u32::from(straddles) * BREAKS_TILE + u32::from(takes_reserved) * TAKES_RESERVED
             };
-            match starts
-                .iter()
-                .filter_map(|base| Some((cost(self, base)? + upset(base), base)))
-                .min()
-            {
+            let mut best = None;
+            for base in starts.iter() {
+                let own = cost(self, base).map(|cost| (cost + upset(base), base));
+                best = best.into_iter().chain(own).min();
+                if best.is_some_and(|best| best.0 <= least) {
+                    break;
+                }
+            }
+            match best {
                 Some((_, base)) => return Ok(base),
                 None if self.grow() => {}
                 None => return Err(Failure::Crowded(self.position)),
@@ -259,7 +275,7 @@ impl Assigner<'_> {
             !(self.occupied | excluded),
         ) {
             Some(base) => base,
-            None => self.cheapest(want, excluded, |this, base| {
+            None => self.cheapest(want, excluded, 0, |this, base| {
                 let taken = Bits::run(base, len) & this.occupied;
                 Some(taken.iter().map(|reg| this.displacement_cost(this.holder(reg))).sum())
             })?,

@@ -1,6 +1,6 @@
 //! A function of any code object, disassembled, with the register pressure that its code shows.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use wavelift_amdgpu::Target;
 use wavelift_amdgpu::isa::{self, Encoding, Flags, MachineInst, Op, Operand};
 use wavelift_amdgpu::object::CodeObject;
@@ -121,43 +121,93 @@ impl Listing {
     /// A write ends a register's life, although lanes that wait at a branch may keep a value in it.
     /// So the figure can be low in divergent code. What calls read is not known either.
     pub fn pressure(&self) -> Vec<[u32; 2]> {
-        let mut live_in = vec![PhysSet::default(); self.0.len() + 1];
-        let mut held = vec![PhysSet::default(); self.0.len()];
+        let starts_block = |&index: &usize| {
+            index == 0 || self.0[index].label.is_some() || self.0[index - 1].ends_block()
+        };
+        let mut starts: Vec<usize> = (0..self.0.len()).filter(starts_block).collect();
+        starts.push(self.0.len());
+        let live_out = self.live_out(&starts);
         // A register that nothing writes on the way, such as an undefined part of a tuple, holds no value.
-        let mut written_from = vec![usize::MAX; PhysReg::UNITS];
-        let mut changed = true;
-        for (index, line) in self.0.iter().enumerate().rev() {
-            line.inst
-                .iter()
-                .flat_map(MachineInst::writes)
-                .flat_map(PhysReg::units)
-                .for_each(|unit| written_from[unit] = index);
-        }
-        while std::mem::take(&mut changed) {
-            for (index, line) in self.0.iter().enumerate().rev() {
-                let falls =
-                    line.inst.as_ref().is_none_or(|inst| !inst.op.has(Flags::NO_FALLTHROUGH));
-                let mut live = if falls { live_in[index + 1] } else { PhysSet::default() };
-                line.target.inspect(|&target| live.union_with(&live_in[target]));
-                held[index] = live;
-                if let Some(inst) = &line.inst {
-                    for reg in inst.writes() {
-                        held[index].insert(reg);
-                        live.remove(reg);
-                    }
-                    inst.reads().for_each(|reg| live.insert(reg));
+        let mut first_writes = Vec::new();
+        let mut filled = inputs();
+        for (index, line) in self.0.iter().enumerate() {
+            for unit in line.inst.iter().flat_map(MachineInst::writes).flat_map(PhysReg::units) {
+                let reg = PhysReg::from_unit(unit as u16, 1);
+                if !filled.overlaps(reg) {
+                    filled.insert(reg);
+                    first_writes.push((index, reg));
                 }
-                changed |= std::mem::replace(&mut live_in[index], live) != live;
             }
         }
-        let count = |(index, held): (usize, &PhysSet)| {
-            let holds_value =
-                |reg: &PhysReg| is_input(*reg) || written_from[usize::from(reg.unit())] <= index;
-            [|reg: PhysReg| !reg.is_scalar(), PhysReg::is_sgpr].map(|in_file| {
-                held.iter().filter(holds_value).filter(|&reg| in_file(reg)).count() as u32
-            })
-        };
-        held.iter().enumerate().map(count).collect()
+        let mut counts = vec![[0; 2]; self.0.len()];
+        for (ends, mut live) in starts.windows(2).zip(live_out).rev() {
+            for index in (ends[0]..ends[1]).rev() {
+                while let Some((_, reg)) = first_writes.pop_if(|write| write.0 > index) {
+                    filled.remove(reg);
+                }
+                let mut held = live;
+                self.0[index]
+                    .inst
+                    .iter()
+                    .flat_map(MachineInst::writes)
+                    .for_each(|reg| held.insert(reg));
+                held.intersect_with(&filled);
+                counts[index] = [held.vector_count(), held.sgpr_count()];
+                self.0[index].step_back(&mut live);
+            }
+        }
+        counts
+    }
+
+    /// For the blocks between `starts`.
+    fn live_out(&self, starts: &[usize]) -> Vec<PhysSet> {
+        let count = starts.len() - 1;
+        let mut predecessors = vec![Vec::new(); count + 1];
+        // What each block reads before it writes it, and what it lets through.
+        let mut effects = Vec::with_capacity(count);
+        for (block, ends) in starts.windows(2).enumerate() {
+            let (mut read, mut kept) = (PhysSet::default(), PhysSet::all());
+            for line in self.0[ends[0]..ends[1]].iter().rev() {
+                line.step_back(&mut read);
+                line.step_back(&mut kept);
+            }
+            effects.push((read, kept));
+            let last = &self.0[ends[1] - 1];
+            let next = last.falls_through().then_some(block + 1);
+            let targets = last.target.and_then(|line| starts.binary_search(&line).ok());
+            next.into_iter().chain(targets).for_each(|to| predecessors[to].push(block));
+        }
+        let (mut live_out, mut work) =
+            (vec![PhysSet::default(); count], BTreeSet::from_iter(0..count));
+        while let Some(block) = work.pop_last() {
+            let (read, mut live) = effects[block];
+            live.intersect_with(&live_out[block]);
+            live.union_with(&read);
+            for &from in &predecessors[block] {
+                let before = live_out[from];
+                live_out[from].union_with(&live);
+                work.extend((live_out[from] != before).then_some(from));
+            }
+        }
+        live_out
+    }
+}
+
+impl Line {
+    fn falls_through(&self) -> bool {
+        self.inst.as_ref().is_none_or(|inst| !inst.op.has(Flags::NO_FALLTHROUGH))
+    }
+
+    fn ends_block(&self) -> bool {
+        self.target.is_some() || !self.falls_through()
+    }
+
+    /// From the registers that are live after it to those that are live before.
+    fn step_back(&self, live: &mut PhysSet) {
+        if let Some(inst) = &self.inst {
+            inst.for_each_write(|reg| live.remove(reg));
+            inst.for_each_read(|reg| live.insert(reg));
+        }
     }
 }
 
@@ -176,10 +226,10 @@ fn kind_of(op: Op) -> &'static str {
     }
 }
 
-/// Whether a kernel can start with a value in the register.
-fn is_input(reg: PhysReg) -> bool {
-    const WORKITEM_IDS: u16 = 3;
+/// The registers that a kernel can start with a value in.
+fn inputs() -> PhysSet {
+    const WORKITEM_IDS: u8 = 3;
     // The user SGPRs, then the workgroup's three ids, its information and its scratch offset.
-    const INITIAL_SGPRS: u16 = 16 + 5;
-    reg.is_vgpr() && reg.index() < WORKITEM_IDS || reg.is_sgpr() && reg.index() < INITIAL_SGPRS
+    const INITIAL_SGPRS: u8 = 16 + 5;
+    [PhysReg::vgpr(0, WORKITEM_IDS), PhysReg::sgpr(0, INITIAL_SGPRS)].into_iter().collect()
 }

@@ -41,9 +41,11 @@ fn what_is_past_a_limit_is_refused_quickly() {
         "%slot = alloca [1000000 x i8], addrspace(5)\n{}",
         touch("ptr addrspace(5) %slot")
     ));
-    let products = "%v = load <128 x i4096>, ptr addrspace(1) %p
-        %w = mul <128 x i4096> %v, %v
-        store <128 x i4096> %w, ptr addrspace(1) %p";
+    let squares = (0..20).map(|at| format!("%v{} = mul <128 x i4096> %v{at}, %v{at}\n", at + 1));
+    let products = format!(
+        "%v0 = load <128 x i4096>, ptr addrspace(1) %p\n{}store <128 x i4096> %v20, ptr addrspace(1) %p",
+        squares.collect::<String>()
+    );
     for (source, cause) in [
         (copy("i8000000"), "more than 4096 bits"),
         (copy("<1000000000 x i8>"), "more than 4096 elements"),
@@ -51,7 +53,7 @@ fn what_is_past_a_limit_is_refused_quickly() {
         (copy("[4096 x <4096 x i32>]"), "more than 65536 bytes"),
         (copy("<256 x i4096>"), "more than 65536 bytes"),
         (kernel(&"load volatile [4096 x i32], ptr addrspace(1) %p\n".repeat(1000)), "more than 2000000 instructions"),
-        (kernel(products), "more than 2000000 instructions"),
+        (kernel(&products), "more than 2000000 instructions"),
         (copy(&format!("{}i8{}", "[1 x ".repeat(100_000), "]".repeat(100_000))), "more than 100 deep"),
         ("@g = addrspace(1) global {[2000000000 x i8], i8} {[2000000000 x i8] zeroinitializer, i8 1}".into(), "initialiser"),
         (lds, "70000"),
