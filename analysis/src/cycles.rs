@@ -32,6 +32,9 @@ pub struct Cycles {
 #[derive(Clone, Debug, PartialEq, Eq)]
 struct CycleData {
     parent: PackedOption<Cycle>,
+    /// An ancestor, or the cycle itself if it has none. These are Myers's jump pointers: by them and
+    /// by parents, any ancestor is a logarithmic number of steps away.
+    jump: Cycle,
     depth: u32,
     /// The number of cycles in its nest, itself included.
     nest_size: u32,
@@ -157,6 +160,24 @@ impl Cycles {
     /// The cycles that hold a block, innermost first.
     pub fn around(&self, block: Block) -> impl Iterator<Item = Cycle> + '_ {
         std::iter::successors(self.innermost(block), |&cycle| self.parent(cycle))
+    }
+
+    /// The outermost cycle around a block that passes a test. What one passes, those inside it must.
+    #[inline]
+    pub fn outermost(&self, block: Block, passes: impl Fn(Cycle) -> bool) -> Option<Cycle> {
+        let mut cycle = self.innermost(block).filter(|&it| passes(it))?;
+        while let Some(parent) = self.parent(cycle).filter(|&it| passes(it)) {
+            cycle = Some(self.cycles[cycle].jump).filter(|&it| passes(it)).unwrap_or(parent);
+        }
+        Some(cycle)
+    }
+
+    /// The jump pointer of a child of `parent`.
+    fn jump_from_child(&self, parent: Cycle) -> Cycle {
+        let first = self.cycles[parent].jump;
+        let second = self.cycles[first].jump;
+        let [near, middle, far] = [parent, first, second].map(|cycle| self.depth(cycle));
+        if near - middle == middle - far { second } else { parent }
     }
 
     /// The number of cycles that hold a block.

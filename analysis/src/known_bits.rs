@@ -18,7 +18,9 @@ const MAX_SCRATCH_ADDRESS: u64 = (1 << 23) - 1;
 /// The known bits of one function's registers.
 #[derive(Clone, Debug, Default)]
 pub struct KnownBits {
-    remembered: Vec<Option<Bits>>,
+    /// Where each register's answer is, counted from one. Few registers are ever asked about.
+    places: Vec<u32>,
+    answers: Vec<Bits>,
 }
 
 impl KnownBits {
@@ -38,7 +40,7 @@ impl KnownBits {
             function.def_inst(reg).is_some_and(|it| function.opcode(it) == Opcode::Phi)
         };
         let mut regs = function.def_regs(inst).chain(function.source_regs(inst).filter(is_phi));
-        regs.any(|reg| self.remembered.get(reg.index()).is_some_and(Option::is_some))
+        regs.any(|reg| self.places.get(reg.index()).is_some_and(|&place| place != 0))
     }
 
     fn at_depth(&mut self, function: &Function, reg: Reg, depth: u32) -> Bits {
@@ -53,19 +55,28 @@ impl KnownBits {
             RegDef::Inst(inst) => inst,
             _ => return unknown,
         };
-        if self.remembered.len() <= reg.index() {
-            self.remembered.resize(function.reg_count(), None);
+        if self.places.len() <= reg.index() {
+            self.places.resize(function.reg_count(), 0);
         }
-        if let Some(bits) = self.remembered[reg.index()] {
-            return bits;
+        if let Some(place) = self.places[reg.index()].checked_sub(1) {
+            return self.answers[place as usize];
         }
         if depth == MAX_DEPTH {
             return unknown;
         }
+        if function.opcode(inst) == Opcode::Phi {
+            // The search may come round to it.
+            self.remember(reg, unknown);
+        }
         let mut query = Query { known: self, function, inst, depth: depth + 1, width: ty.bits() };
         let bits = query.result(reg).unwrap_or(unknown);
-        self.remembered[reg.index()] = Some(bits);
+        self.remember(reg, bits);
         bits
+    }
+
+    fn remember(&mut self, reg: Reg, bits: Bits) {
+        self.answers.push(bits);
+        self.places[reg.index()] = self.answers.len() as u32;
     }
 }
 
@@ -174,7 +185,6 @@ impl Query<'_> {
     /// An input that steps the phi itself keeps its alignment, and its sign if it cannot overflow.
     fn phi(&mut self, phi: Reg) -> Option<Bits> {
         let function = self.function;
-        self.known.remembered[phi.index()] = Some(Bits::unknown(self.width));
         let mut start: Option<Bits> = None;
         let mut kept = Bits::constant(self.width, 0);
         let mut stepped = false;

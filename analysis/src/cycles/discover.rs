@@ -126,6 +126,7 @@ impl Finder<'_> {
             let parent = found.parent.map(|parent| numbers[parent as usize]);
             cycles.cycles.push(CycleData {
                 parent: parent.into(),
+                jump: parent.map_or(numbers[index], |parent| cycles.jump_from_child(parent)),
                 depth: parent.map_or(1, |parent| cycles.depth(parent) + 1),
                 nest_size: found.nest_size,
                 first_block: total,

@@ -43,6 +43,10 @@ struct NodeState {
     visitor: Option<(Group, Option<Block>)>,
     /// It can run with only some of the lanes that run its level. So can all that it dominates.
     partial: bool,
+    joined: bool,
+    /// No walk can learn anything at it or after it: every node that the walk could reach is known
+    /// to be a join, and to be partial if that matters.
+    exhausted: bool,
 }
 
 #[derive(Clone, Default)]
@@ -71,6 +75,10 @@ pub(super) struct Control<'a> {
     /// Inner cycles come out first, so that an outer one is followed once for all of them.
     pending: BinaryHeap<Cycle>,
     visited: BinaryHeap<Reverse<Node>>,
+    /// How many of `visited` are not exhausted.
+    promising: usize,
+    /// The nodes that the current walk has passed.
+    trail: Vec<Node>,
     /// Branches outside all cycles whose lanes never all meet again.
     parted_for_good: Vec<Node>,
     stack: Vec<Node>,
@@ -93,6 +101,8 @@ impl<'a> Control<'a> {
             states,
             pending: BinaryHeap::new(),
             visited: BinaryHeap::new(),
+            promising: 0,
+            trail: Vec::new(),
             parted_for_good: Vec::new(),
             stack: Vec::new(),
             effects: Vec::new(),
@@ -136,6 +146,7 @@ impl<'a> Control<'a> {
             None => {
                 *visitor = Some((group, cause));
                 self.visited.push(Reverse(node));
+                self.promising += usize::from(!self.nodes[node].exhausted);
             }
             Some((known, _)) if known == group => {}
             Some((_, earlier)) => *visitor = Some((Group::Joined(node), earlier.or(cause))),
@@ -147,7 +158,13 @@ impl<'a> Control<'a> {
         let mut some_ended = false;
         while let Some(Reverse(node)) = self.visited.pop() {
             let (group, cause) = self.nodes[node].visitor.take().expect("the node was visited");
+            if self.promising == 0 {
+                continue;
+            }
+            self.promising -= usize::from(!self.nodes[node].exhausted);
+            self.trail.push(node);
             if group == Group::Joined(node) {
+                self.nodes[node].joined = true;
                 self.join(source, node, cause.unwrap_or(branch));
             }
             if self.visited.is_empty() {
@@ -162,6 +179,18 @@ impl<'a> Control<'a> {
         if some_ended {
             self.parted_for_good.push(source);
         }
+        while let Some(node) = self.trail.pop() {
+            self.nodes[node].exhausted = self.is_exhausted(node);
+        }
+    }
+
+    /// In other levels than a reducible cycle's, what a walk finds also depends on where it began.
+    fn is_exhausted(&self, node: Node) -> bool {
+        let (data, state) = (&self.levels.nodes[node], &self.nodes[node]);
+        state.joined
+            && (state.partial || !data.dominates_exit)
+            && data.level.expand().is_some_and(|level| self.cycles.is_reducible(level))
+            && self.levels.frontier(node).iter().all(|&next| self.nodes[next].exhausted)
     }
 
     fn join(&mut self, source: Node, node: Node, branch: Block) {

@@ -36,6 +36,8 @@ pub(super) struct NodeData {
     pub under_block: bool,
     /// It is, or dominates, a node that leads nowhere.
     pub dominates_end: bool,
+    /// It is, or dominates, a child or a block with an edge out of the cycle.
+    pub dominates_exit: bool,
     predecessors: EntityList<Node>,
     dominated: EntityList<Node>,
     frontier: EntityList<Node>,
@@ -99,6 +101,7 @@ impl<'a> Levels<'a> {
             under_header: false,
             under_block: false,
             dominates_end: true,
+            dominates_exit: matches!(kind, Kind::Child(_)),
             predecessors: EntityList::new(),
             dominated: EntityList::new(),
             frontier: EntityList::new(),
@@ -126,19 +129,20 @@ impl<'a> Levels<'a> {
 
     /// The node of a level that is or holds `block`.
     fn holder(&self, level: Option<Cycle>, block: Block) -> Node {
-        let inner = self.cycles.around(block).take_while(|&cycle| Some(cycle) != level);
-        inner.last().map_or(self.block(block), |cycle| self.child(cycle))
+        let depth = level.map_or(0, |level| self.cycles.depth(level));
+        let inner = self.cycles.outermost(block, |cycle| self.cycles.depth(cycle) > depth);
+        inner.map_or(self.block(block), |cycle| self.child(cycle))
     }
 
     fn add_edges(&mut self, cfg: &Cfg) {
         for &from in cfg.reverse_postorder() {
             for &to in cfg.successors(from) {
-                let left = self.cycles.around(from);
-                let left = left.take_while(|&cycle| !self.cycles.contains(cycle, to)).last();
+                let left = self.cycles.outermost(from, |cycle| !self.cycles.contains(cycle, to));
                 let source = left.map_or(self.block(from), |cycle| self.child(cycle));
                 let target = self.target(self.nodes[source].level.expand(), to);
                 self.exits.extend(left.map(|cycle| Exit { from, to, cycle, target }));
                 self.nodes[source].dominates_end = false;
+                self.nodes[self.block_nodes[from.index()]].dominates_exit |= left.is_some();
                 self.nodes[target].predecessors.push(source, &mut self.lists);
             }
         }
@@ -167,7 +171,8 @@ impl<'a> Levels<'a> {
             self.nodes[idom].dominated.push(node, &mut self.lists);
         }
         for node in self.nodes.keys().rev() {
-            let NodeData { idom, dominates_end, .. } = self.nodes[node];
+            let NodeData { idom, dominates_end, dominates_exit, .. } = self.nodes[node];
+            self.nodes[idom].dominates_exit |= dominates_exit;
             self.nodes[idom].dominates_end |= dominates_end;
         }
     }

@@ -186,7 +186,8 @@ impl Solver<'_> {
         let Some(value) = others.next() else { return true };
         // A lane that keeps the phi's own value keeps an earlier iteration's, if the value changes.
         let changes = || {
-            let around = self.cycles.around(block).last().zip(self.values[value.index()].block);
+            let around =
+                self.cycles.outermost(block, |_| true).zip(self.values[value.index()].block);
             around.is_some_and(|(cycle, home)| self.cycles.contains(cycle, home))
                 && inputs().any(|input| function.is_undef(input))
         };

@@ -88,6 +88,6 @@ fn order(
 /// that holds the dominator and not the block.
 pub(super) fn level_dominator(cycles: &Cycles, dominators: &Dominators, block: Block) -> Block {
     let idom = dominators.idom(block).expect("only the entry has no dominator");
-    let left = cycles.around(idom).take_while(|&cycle| !cycles.contains(cycle, block));
-    left.last().map_or(idom, |cycle| cycles.header(cycle))
+    let left = cycles.outermost(idom, |cycle| !cycles.contains(cycle, block));
+    left.map_or(idom, |cycle| cycles.header(cycle))
 }

@@ -105,7 +105,7 @@ impl Emitter<'_> {
     }
 
     fn nest(&self, cycle: Cycle) -> Block {
-        let outermost = self.cycles.around(self.cycles.header(cycle)).last().unwrap_or(cycle);
+        let outermost = self.cycles.outermost(self.cycles.header(cycle), |_| true).unwrap_or(cycle);
         self.cycles.header(outermost)
     }
 
@@ -117,8 +117,7 @@ impl Emitter<'_> {
             let mut homes = value.iter().filter_map(|dword| self.homes[dword.reg()?].expand());
             homes.any(|home| self.cycles.contains(cycle, home))
         };
-        let cycle =
-            self.cycles.around(self.block).take_while(|&cycle| !changes_in(cycle)).last()?;
+        let cycle = self.cycles.outermost(self.block, |cycle| !changes_in(cycle))?;
         let budget = if bank == Bank::Vgpr { HOISTED_VGPRS } else { HOISTED_SGPRS };
         let used = self.memo.hoisted[self.nest(cycle)][usize::from(bank == Bank::Vgpr)];
         let preheader = self.dominators.idom(self.cycles.header(cycle))?;

@@ -11,6 +11,8 @@ use wavelift_mir::{FuncId, Function, Workers};
 const LEAST_SIZE: usize = 128 << 10;
 /// Each thread copies all the headers, so more would gain nothing.
 const MOST_THREADS: usize = 8;
+/// So many of the largest bodies, at most, keep room to grow in.
+const FEW_BODIES: usize = 3;
 
 /// A body that is yet to be translated.
 pub(crate) struct Unread<T> {
@@ -31,6 +33,15 @@ impl Unit {
         read: impl Fn(&mut R, &mut Unit, &Unread<T>) -> Result<Found> + Sync,
     ) -> Result<Vec<Found>> {
         let size: usize = bodies.iter().map(|body| body.size).sum();
+        let read = |reader: &mut R, unit: &mut Unit, body: &Unread<T>| {
+            let found = read(reader, unit, body)?;
+            // With room of its own, each function would grow into fresh pages. Without, it takes
+            // those that the one before has left.
+            if body.size < size / FEW_BODIES {
+                unit.module.functions[body.id].trim();
+            }
+            Ok(found)
+        };
         let threads = workers.threads().min(MOST_THREADS).min(bodies.len()).min(size / LEAST_SIZE);
         if threads < 2 {
             return bodies.iter().map(|body| read(reader, self, body)).collect();

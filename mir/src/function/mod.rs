@@ -187,6 +187,18 @@ impl Function {
         self.operands.reserve(insts * 3);
     }
 
+    /// Gives back all but a little of the room in the tables.
+    pub fn trim(&mut self) {
+        fn trimmed<T>(table: impl Into<Vec<T>>) -> Vec<T> {
+            let mut table = table.into();
+            table.shrink_to(table.len() + table.len() / 8);
+            table
+        }
+        self.insts = trimmed(std::mem::take(&mut self.insts)).into();
+        self.regs = trimmed(std::mem::take(&mut self.regs)).into();
+        self.operands = trimmed(std::mem::take(&mut self.operands));
+    }
+
     pub fn has_room_for(&self, insts: usize) -> bool {
         self.operands.capacity() - self.operands.len() >= insts * 3
     }

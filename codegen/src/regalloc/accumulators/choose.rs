@@ -13,6 +13,7 @@ use crate::shared::registers::values::{Input, Value, Values, is_renaming};
 use crate::shared::registers::{Budget, Live};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use std::collections::BTreeMap;
+use std::ops::Range;
 use wavelift_amdgpu::Feature;
 use wavelift_analysis::Cycles;
 use wavelift_mir::{Block, Function, Inst, Opcode};
@@ -167,24 +168,37 @@ fn chains(
 fn keep_those_that_pay(chains: &mut Vec<Chain>, liveness: &Liveness, vgprs: u32, agprs: u32) {
     chains.sort_by_key(|chain| chain.moves);
     let mut taken = vec![0; liveness.pressures.len()];
+    let is_crowded =
+        |at: usize, taken: u32| liveness.pressures[at].saturating_sub(taken) + SLACK > vgprs;
+    // No position before this is crowded any more.
+    let mut crowded = 0;
     chains.retain(|chain| {
-        let mut changes = vec![0; taken.len() + 1];
-        for &value in &chain.members {
-            changes[liveness.def(value) as usize] += 1;
-            changes[liveness.end(value).max(liveness.def(value) + 1) as usize] -= 1;
-        }
-        let own = changes.iter().scan(0, |live, change: &i32| {
-            *live += change;
-            Some(*live as u32)
-        });
-        let with_it: Vec<u32> = taken.iter().zip(own).map(|(others, own)| others + own).collect();
-        let mut left =
-            liveness.pressures.iter().zip(&taken).map(|(all, &taken)| all.saturating_sub(taken));
-        let pays = chain.moves == 0 || left.any(|count| count + SLACK > vgprs);
-        let is_kept = pays && with_it.iter().all(|&count| count <= agprs);
-        if is_kept {
-            taken = with_it;
+        crowded =
+            (crowded..taken.len()).find(|&at| is_crowded(at, taken[at])).unwrap_or(taken.len());
+        let own = stretches(chain, liveness);
+        let fits = |(stretch, live): &(Range<usize>, u32)| {
+            taken[stretch.clone()].iter().all(|others| others + live <= agprs)
+        };
+        let is_kept = (chain.moves == 0 || crowded < taken.len()) && own.iter().all(fits);
+        for (stretch, live) in own.into_iter().filter(|_| is_kept) {
+            taken[stretch].iter_mut().for_each(|others| *others += live);
         }
         is_kept
     });
+}
+
+/// The positions at which the same number of a chain's values is live, with that number.
+fn stretches(chain: &Chain, liveness: &Liveness) -> Vec<(Range<usize>, u32)> {
+    let ends = |&value: &Value| {
+        let def = liveness.def(value);
+        [(def as usize, 1), (liveness.end(value).max(def + 1) as usize, -1)]
+    };
+    let mut changes: Vec<(usize, i32)> = chain.members.iter().flat_map(ends).collect();
+    changes.sort_unstable();
+    let mut live = 0;
+    let stretch = |pair: &[(usize, i32)]| {
+        live += pair[0].1;
+        (live > 0 && pair[0].0 < pair[1].0).then(|| (pair[0].0..pair[1].0, live as u32))
+    };
+    changes.windows(2).filter_map(stretch).collect()
 }

@@ -1,8 +1,8 @@
 //! The values of one class that are live at the ends of each block, on the function's present CFG.
 //!
 //! None of this depends on the order within blocks, so the allocator takes over what the scheduler
-//! found. Live sets come from walking up from each use to the definition, so the work is
-//! proportional to their size.
+//! found. Live sets come from walking up from the uses to the definitions, 64 values at a time, so
+//! the work is proportional to their size.
 //!
 //! That is quadratic where thousands of masks or constants are live across thousands of blocks. Most
 //! of them are spilled anyway, so then the SGPR values that go far are left out of the sets. The
@@ -13,21 +13,17 @@ use super::values::{Input, Value, Values, is_renaming};
 use crate::Allocator;
 use crate::pass::Context;
 use cranelift_entity::{EntityRef, SecondaryMap};
-use smallvec::SmallVec;
+use std::collections::BinaryHeap;
 use wavelift_amdgpu::Target;
 use wavelift_mir::{Block, Cfg, Function, Opcode};
-
-/// Both are sorted. Most sets of SGPRs are small, and so are many of VGPRs.
-#[derive(Clone, Default)]
-struct Ends {
-    live_in: SmallVec<[Value; 20]>,
-    live_out: SmallVec<[Value; 20]>,
-}
 
 pub(crate) struct Live {
     pub class: Class,
     pub values: Values,
-    blocks: Vec<Ends>,
+    /// For each block, the values that are live into it and then those that are live out, in order.
+    sets: Vec<Value>,
+    /// Where each of the sets starts, and where the last ends.
+    bounds: Vec<u32>,
     /// The values that are left out, each with a block after which it is not live.
     pub left_out: Vec<(Value, Block)>,
 }
@@ -81,40 +77,40 @@ impl Live {
         values: Values,
         uses: Vec<Use>,
     ) -> Self {
-        let blocks = (0..function.block_count()).map(|_| Ends::default()).collect();
-        let mut live = Self { class, values, blocks, left_out: Vec::new() };
-        // The last value that was found live into each block, and out of it. The uses come value by value.
-        let mut latest = vec![[Value::NONE; 2]; function.block_count()];
-        let mut entered = Vec::new();
-        for (value, block, is_on_edge) in uses {
-            let home = live.values.home(value);
-            let mut reach = |block: Block, is_out: bool, entered: &mut Vec<Block>| {
-                let (ends, [last_in, last_out]) =
-                    (&mut live.blocks[block.index()], &mut latest[block.index()]);
-                if is_out && std::mem::replace(last_out, value) != value {
-                    ends.live_out.push(value);
-                }
-                if block != home && std::mem::replace(last_in, value) != value {
-                    ends.live_in.push(value);
-                    entered.push(block);
-                }
-            };
-            reach(block, is_on_edge, &mut entered);
-            while let Some(block) = entered.pop() {
-                cfg.predecessors(block).iter().for_each(|&from| reach(from, true, &mut entered));
+        let by_value: Vec<&[Use]> = uses.chunk_by(|a, b| a.0 == b.0).collect();
+        let mut walk = Walk::new(function, cfg);
+        // Each set's part of each batch of values.
+        let (mut parts, mut bounds) = (Vec::new(), vec![0; 2 * function.block_count() + 2]);
+        for batch in by_value.chunks(u64::BITS as usize) {
+            walk.follow(&values, batch, |set, members| {
+                parts.push((set, members, batch));
+                bounds[set + 2] += members.count_ones();
+            });
+        }
+        (1..bounds.len()).for_each(|set| bounds[set] += bounds[set - 1]);
+        let mut sets = vec![Value::NONE; bounds[bounds.len() - 1] as usize];
+        for (set, mut members, batch) in parts {
+            let next = &mut bounds[set + 1];
+            for place in &mut sets[*next as usize..][..members.count_ones() as usize] {
+                *place = batch[members.trailing_zeros() as usize][0].0;
+                (members, *next) = (members & (members - 1), *next + 1);
             }
         }
-        live
+        Self { class, values, sets, bounds, left_out: Vec::new() }
+    }
+
+    fn set(&self, index: usize) -> &[Value] {
+        &self.sets[self.bounds[index] as usize..self.bounds[index + 1] as usize]
     }
 
     /// The block's own phis are not among these.
     pub fn live_in(&self, block: Block) -> &[Value] {
-        &self.blocks[block.index()].live_in
+        self.set(2 * block.index())
     }
 
     /// The inputs of its successors' phis are among these.
     pub fn live_out(&self, block: Block) -> &[Value] {
-        &self.blocks[block.index()].live_out
+        self.set(2 * block.index() + 1)
     }
 
     /// Whether another analysis of the function finds the same, however it numbers the values.
@@ -148,6 +144,63 @@ impl Live {
             }
         }
         pressures
+    }
+}
+
+/// A bit for each value of a batch.
+#[derive(Clone, Copy, Default)]
+struct Masks {
+    defined: u64,
+    live_in: u64,
+    live_out: u64,
+    /// What is live in, and has yet to be passed to the predecessors.
+    news: u64,
+}
+
+struct Walk<'a> {
+    cfg: &'a Cfg,
+    masks: Vec<Masks>,
+    reached: Vec<Block>,
+    /// Later blocks come out first, so that few are visited twice.
+    waiting: BinaryHeap<(u32, Block)>,
+}
+
+impl<'a> Walk<'a> {
+    fn new(function: &Function, cfg: &'a Cfg) -> Self {
+        let masks = vec![Masks::default(); function.block_count()];
+        Self { cfg, masks, reached: Vec::new(), waiting: BinaryHeap::new() }
+    }
+
+    /// Given the uses of each value of a batch, reports the number of each set with its members.
+    fn follow(&mut self, values: &Values, batch: &[&[Use]], mut report: impl FnMut(usize, u64)) {
+        for (bit, uses) in batch.iter().enumerate() {
+            let home = values.home(uses[0].0);
+            self.masks[home.index()].defined |= 1 << bit;
+            self.reached.push(home);
+            uses.iter().for_each(|&(_, block, is_on_edge)| self.reach(block, 1 << bit, is_on_edge));
+        }
+        while let Some((_, block)) = self.waiting.pop() {
+            let news = std::mem::take(&mut self.masks[block.index()].news);
+            self.cfg.predecessors(block).iter().for_each(|&from| self.reach(from, news, true));
+        }
+        for block in self.reached.drain(..) {
+            let Masks { live_in, live_out, .. } = std::mem::take(&mut self.masks[block.index()]);
+            let sets = (2 * block.index()..).zip([live_in, live_out]);
+            sets.filter(|it| it.1 != 0).for_each(|(set, members)| report(set, members));
+        }
+    }
+
+    #[inline]
+    fn reach(&mut self, block: Block, members: u64, is_at_end: bool) {
+        let masks = &mut self.masks[block.index()];
+        masks.live_out |= if is_at_end { members } else { 0 };
+        let news = members & !masks.defined & !masks.live_in;
+        if news != 0 && masks.news == 0 {
+            self.waiting.push((self.cfg.position(block) as u32, block));
+            self.reached.push(block);
+        }
+        masks.live_in |= news;
+        masks.news |= news;
     }
 }
 

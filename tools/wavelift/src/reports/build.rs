@@ -10,7 +10,7 @@ use std::collections::HashMap;
 use wavelift_amdgpu::object::{CodeObject, LoadedKernel, is_code_object};
 use wavelift_analysis::{Attribution, CallGraph};
 use wavelift_codegen::{Moment, Trace, attribution, observe};
-use wavelift_mir::{Module, Symbol};
+use wavelift_mir::{FuncId, Module, SourceLoc, Symbol};
 
 pub(crate) struct Build<'a> {
     pub object: CodeObject,
@@ -27,6 +27,16 @@ pub(crate) struct History<'a> {
     /// The module as the attributor saw it, and what that found. MIR may start later than that.
     pub attributed: Option<(Module, CallGraph, Attribution)>,
     pub traces: HashMap<Symbol, Trace>,
+    /// The definitions of `written`, in the order of the source.
+    starts: Vec<(SourceLoc, FuncId)>,
+}
+
+impl History<'_> {
+    /// The name of the last definition that `starts_by` some place of the source.
+    pub fn last_defined(&self, starts_by: impl Fn(SourceLoc) -> bool) -> Option<&str> {
+        let earlier = &self.starts[..self.starts.partition_point(|it| starts_by(it.0))];
+        earlier.last().map(|it| self.written.name_of(it.1))
+    }
 }
 
 impl<'a> Build<'a> {
@@ -64,9 +74,12 @@ impl<'a> Build<'a> {
         let object =
             CodeObject::load(&program.write(&contents, Emit::Obj)?, 0).map_err(Error::input)?;
         let inlined = inlined.unwrap_or_else(|| written.clone());
+        let defined = written.functions.iter().filter(|(_, it)| !it.is_declaration());
+        let mut starts: Vec<_> = defined.map(|(id, it)| (it.loc, id)).collect();
+        starts.sort_unstable();
         Ok(Self {
             object,
-            history: Some(History { program, written, inlined, attributed, traces }),
+            history: Some(History { program, written, inlined, attributed, traces, starts }),
         })
     }
 

@@ -225,13 +225,6 @@ fn function_registers(history: &History, id: FuncId) -> Result<FunctionRegisters
     let asked: Vec<_> = sources.iter().map(|it| (&it.leaves[..], it.loc)).collect();
     let (placements, files) = traces[&compiled.symbol].explain(compiled, &asked);
     let divergence = FunctionReport::new(program, written, id, Unnamed::Hide)?.first_causes();
-    let home = |loc| {
-        written
-            .functions
-            .iter()
-            .filter(|(_, it)| !it.is_declaration() && it.loc <= loc)
-            .max_by_key(|(_, it)| it.loc)
-    };
     let value = |(index, (named, placement)): (usize, (&Named, Placement))| {
         let name = format!("%{}", named.name);
         let bank = match placement.bank {
@@ -251,9 +244,8 @@ fn function_registers(history: &History, id: FuncId) -> Result<FunctionRegisters
             dwords: placement.registers,
             place: source.place(named.loc),
             inlined_from: (index >= own)
-                .then(|| home(named.loc))
-                .flatten()
-                .map(|(id, _)| written.name_of(id).to_owned()),
+                .then(|| history.last_defined(|start| start <= named.loc).map(str::to_owned))
+                .flatten(),
             loc: named.loc,
             name,
             bank,
@@ -275,22 +267,17 @@ fn function_registers(history: &History, id: FuncId) -> Result<FunctionRegisters
             live: live.into_iter().map(|it| values[it].label()).collect(),
         }
     };
-    let mut spills = Vec::<Spill>::new();
+    let (mut spills, mut indices) = (Vec::new(), HashMap::new());
     for (file, bank) in files.iter().zip([Bank::Vgpr, Bank::Sgpr]) {
         for &(owner, cause) in &file.spills {
-            let spill = Spill {
-                value: owner.map(|it| values[it].label()),
-                bank,
-                dwords: 1,
-                cause: describe(history, bank, cause),
-            };
-            match spills
-                .iter_mut()
-                .find(|it| (&it.value, it.bank, &it.cause) == (&spill.value, bank, &spill.cause))
-            {
-                Some(same) => same.dwords += 1,
-                None => spills.push(spill),
-            }
+            let (value, cause) =
+                (owner.map(|it| values[it].label()), describe(history, bank, cause));
+            let index =
+                *indices.entry((value.clone(), bank.name(), cause.clone())).or_insert_with(|| {
+                    spills.push(Spill { value, bank, dwords: 0, cause });
+                    spills.len() - 1
+                });
+            spills[index].dwords += 1;
         }
     }
     let [vgpr_peak, sgpr_peak] = files.each_ref().map(peak);

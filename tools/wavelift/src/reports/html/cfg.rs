@@ -12,6 +12,8 @@ const BOX: [usize; 2] = [104, 22];
 const LANE: usize = 8;
 /// Longer edges share the outermost lane.
 const LANES: usize = 8;
+/// The shades of more cycles around one block could not be told apart.
+const SHADES: usize = 6;
 const LABEL_CHARACTERS: usize = 13;
 
 /// `link` gives the attribute that ties an element to a place in the source.
@@ -51,21 +53,16 @@ pub(super) fn draw(report: &FunctionReport, link: impl Fn(SourceLoc) -> String) 
         paths += &format!("<path class=\"{class}\" d=\"{path}\"/>");
     }
     let (mut shades, mut boxes) = (String::new(), String::new());
-    for cycle in cycles.iter() {
-        let class = if uniformity.has_divergent_exit(cycles.header(cycle)) {
-            "cycle divergent"
-        } else {
-            "cycle"
-        };
-        for block in cycles.blocks(cycle) {
+    for (row, &block) in function.layout.iter().enumerate() {
+        for cycle in Vec::from_iter(cycles.around(block).take(SHADES)).into_iter().rev() {
+            let is_divergent = uniformity.has_divergent_exit(cycles.header(cycle));
             shades += &format!(
-                "<rect class=\"{class}\" x=\"-7\" y=\"{}\" width=\"{}\" height=\"{ROW}\"/>",
-                ROW * rows[block],
+                "<rect class=\"cycle{}\" x=\"-7\" y=\"{}\" width=\"{}\" height=\"{ROW}\"/>",
+                if is_divergent { " divergent" } else { "" },
+                ROW * row,
                 BOX[0] + 14
             );
         }
-    }
-    for (row, &block) in function.layout.iter().enumerate() {
         let (name, divergent) =
             (&report.block_names[block], uniformity.has_divergent_branch(block));
         let notes = [

@@ -127,19 +127,10 @@ impl<'v> View<'v> {
             .enumerate()
             .map(|(index, it)| ((it.inlined_from.as_deref(), &*it.name), index))
             .collect();
-        let homes: Vec<_> = history
-            .written
-            .functions
-            .iter()
-            .filter_map(|(id, it)| Some((self.line_of(it.loc)?, history.written.name_of(id))))
-            .collect();
         let (mut body, mut scope) = (String::new(), None);
         for line in own.clone().chain(inlined) {
-            let home = homes
-                .iter()
-                .filter(|home| !own.contains(&line) && home.0 <= line)
-                .max()
-                .map(|home| home.1);
+            let starts_by = |start| self.line_of(start).is_some_and(|start| start <= line);
+            let home = (!own.contains(&line)).then(|| history.last_defined(starts_by)).flatten();
             if std::mem::replace(&mut scope, home) != home {
                 body += &format!(
                     "<div class=\"label\">inlined from @{}</div>",
