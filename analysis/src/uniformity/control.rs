@@ -187,10 +187,12 @@ impl<'a> Control<'a> {
     /// In other levels than a reducible cycle's, what a walk finds also depends on where it began.
     fn is_exhausted(&self, node: Node) -> bool {
         let (data, state) = (&self.levels.nodes[node], &self.nodes[node]);
+        // All lanes pass a node that has no frontier, so it is never partial.
+        let frontier = self.levels.frontier(node);
         state.joined
-            && (state.partial || !data.dominates_exit)
+            && (state.partial || !data.dominates_exit || frontier.is_empty())
             && data.level.expand().is_some_and(|level| self.cycles.is_reducible(level))
-            && self.levels.frontier(node).iter().all(|&next| self.nodes[next].exhausted)
+            && frontier.iter().all(|&next| self.nodes[next].exhausted)
     }
 
     fn join(&mut self, source: Node, node: Node, branch: Block) {

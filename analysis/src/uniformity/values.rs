@@ -11,6 +11,10 @@ use cranelift_entity::{EntityRef, EntitySet};
 use std::collections::VecDeque;
 use wavelift_mir::{Block, Cfg, Flags, Function, Inst, Opcode, Reg};
 
+/// With more waiting, the newest is followed first. The guard of a flattened nest turns divergent
+/// late, and until its joins are known no walk through the nest can stop early.
+const MANY_BRANCHES: usize = 256;
+
 #[derive(Clone, Copy)]
 struct Value {
     /// The block of its instruction.
@@ -122,7 +126,12 @@ impl Solver<'_> {
     fn spread_through_control(&mut self, cfg: &Cfg) {
         let mut control = Control::new(cfg, self.cycles);
         loop {
-            match self.waiting_branches.pop_front() {
+            let waiting = &mut self.waiting_branches;
+            match if waiting.len() > MANY_BRANCHES {
+                waiting.pop_back()
+            } else {
+                waiting.pop_front()
+            } {
                 Some(block) if cfg.successors(block).len() > 1 => control.follow_branch(block),
                 Some(_) => {}
                 None if control.follow_cycle() => {}

@@ -86,6 +86,31 @@ fn uniformity_is_exact_when_cycles_are_reducible() {
     }
 }
 
+/// Later walks through such a loop end early, at what earlier ones have exhausted.
+#[test]
+fn uniformity_is_exact_in_a_loop_of_many_divergent_branches() {
+    let mut random = Rng::with_seed(7);
+    for _ in 0..600 {
+        let latch = 8 + random.usize(..8);
+        let mut successors: Vec<_> = (1..=latch).map(|next| vec![next]).collect();
+        successors.extend([vec![1], Vec::new()]);
+        for (block, targets) in successors.iter_mut().enumerate().take(latch).skip(1) {
+            let is_exit = random.usize(..6) == 0;
+            targets.push(if is_exit {
+                latch + 1
+            } else {
+                (block + 2 + random.usize(..3)).min(latch)
+            });
+            targets.dedup();
+        }
+        let divergent = successors.iter().map(|_| random.usize(..3) != 0).collect();
+        let graph = Graph { successors, divergent }.shuffled(&mut random);
+        if graph.successors.iter().any(|targets| targets.contains(&(latch + 1))) {
+            assert_eq!(analysed(&graph), definition::divergence(&graph), "{graph:?}");
+        }
+    }
+}
+
 /// Has each block use the phi of each of its dominators, and returns those uses.
 fn add_uses(graph: &Graph, function: &mut Function) -> Vec<(usize, usize, Reg)> {
     let mut builder = Builder::new(function);

@@ -4,11 +4,11 @@
 //! `sccp` has taken all but those on the wave size. Requires generic code.
 
 use crate::pass::Context;
-use crate::shared::edges::{remove_unreachable_blocks, replace_terminator};
+use crate::shared::edges::{decided_target, keep_only_edge, remove_unreachable_blocks};
 use crate::shared::fold::fold;
 use cranelift_entity::SecondaryMap;
 use wavelift_analysis::Changed;
-use wavelift_mir::{Block, Function, Intrinsic, Opcode, Operand, Reg};
+use wavelift_mir::{Function, Intrinsic, Reg};
 
 pub(super) fn remove(function: &mut Function, context: &mut Context) -> Changed {
     let is_done = || context.options.optimize && !function.uses_intrinsic(Intrinsic::WavefrontSize);
@@ -26,13 +26,9 @@ pub(super) fn remove(function: &mut Function, context: &mut Context) -> Changed 
                 }
             };
         }
-        if let Some(taken) = taken(function, block, |it| function.const_bits(it).or(known[it])) {
-            let mut others: Vec<Block> = function.branch_targets(block).collect();
-            others.retain(|&other| other != taken);
-            others
-                .into_iter()
-                .for_each(|other| function.retain_phi_inputs(other, |from| from != block));
-            replace_terminator(function, block, Opcode::Br, &[taken.into()]);
+        let value = |reg| function.const_bits(reg).or(known[reg]);
+        if let Some(target) = decided_target(function, block, value) {
+            keep_only_edge(function, block, target);
             changed = Changed::Cfg;
         }
     }
@@ -40,26 +36,4 @@ pub(super) fn remove(function: &mut Function, context: &mut Context) -> Changed 
         remove_unreachable_blocks(function);
     }
     changed
-}
-
-fn taken(function: &Function, block: Block, value: impl Fn(Reg) -> Option<u64>) -> Option<Block> {
-    let terminator = function.terminator(block);
-    match (function.opcode(terminator), function.sources(terminator)) {
-        (Opcode::BrCond, &[Operand::Reg(condition), yes, no]) => {
-            if value(condition)? != 0 {
-                yes.block()
-            } else {
-                no.block()
-            }
-        }
-        (Opcode::Switch, [Operand::Reg(subject), default, cases @ ..]) => {
-            let subject = Some(value(*subject)?);
-            let mut cases = cases.chunks_exact(2);
-            cases
-                .find(|case| case[0].reg().and_then(&value) == subject)
-                .map_or(*default, |it| it[1])
-                .block()
-        }
-        _ => None,
-    }
 }

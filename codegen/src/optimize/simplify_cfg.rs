@@ -8,8 +8,9 @@
 mod flatten;
 
 use crate::pass::{Context, PassResult};
-use crate::shared::edges::remove_unreachable_blocks;
-use crate::shared::edges::replace_terminator;
+use crate::shared::edges::{
+    decided_target, keep_only_edge, remove_unreachable_blocks, replace_terminator,
+};
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 use wavelift_analysis::Changed;
@@ -44,10 +45,7 @@ fn fold_branches(function: &mut Function) -> bool {
     for position in 0..function.layout.len() {
         let block = function.layout[position];
         if let Some(target) = only_target(function, block) {
-            let lost: SmallVec<[Block; 2]> =
-                function.branch_targets(block).filter(|&to| to != target).collect();
-            lost.into_iter().for_each(|to| function.retain_phi_inputs(to, |from| from != block));
-            replace_terminator(function, block, Opcode::Br, &[target.into()]);
+            keep_only_edge(function, block, target);
             changed = true;
         } else {
             changed |= switch_to_branch(function, block);
@@ -62,23 +60,13 @@ fn only_target(function: &Function, block: Block) -> Option<Block> {
     if !matches!(function.opcode(branch), Opcode::BrCond | Opcode::Switch) {
         return None;
     }
-    let condition = function.source(branch, 0);
-    let first = function.branch_targets(block).next();
-    match (function.opcode(branch), function.const_bits(condition)) {
-        (Opcode::BrCond, Some(0)) => function.branch_targets(block).nth(1),
-        (Opcode::BrCond, Some(_)) => first,
-        (_, Some(_)) => {
-            let case = function.phi_inputs(branch).skip(1).find(|&(case, _)| case == condition);
-            case.map(|(_, target)| target).or(first)
-        }
-        _ => {
-            let is_possible =
-                |&to: &Block| function.opcode(function.insts(to)[0]) != Opcode::Unreachable;
-            let mut possible = function.branch_targets(block).filter(is_possible);
-            let target = possible.next().or(first)?;
-            possible.all(|other| other == target).then_some(target)
-        }
-    }
+    decided_target(function, block, |reg| function.const_bits(reg)).or_else(|| {
+        let is_possible =
+            |&to: &Block| function.opcode(function.insts(to)[0]) != Opcode::Unreachable;
+        let mut possible = function.branch_targets(block).filter(is_possible);
+        let target = possible.next().or(function.branch_targets(block).next())?;
+        possible.all(|other| other == target).then_some(target)
+    })
 }
 
 /// A switch with one case is a comparison, which the other rules understand.

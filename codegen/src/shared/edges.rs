@@ -19,6 +19,33 @@ pub(crate) fn replace_terminator(
     function.set_sources(terminator, sources);
 }
 
+/// Where a conditional branch or a switch goes, if `value` knows its condition.
+pub(crate) fn decided_target(
+    function: &Function,
+    block: Block,
+    value: impl FnOnce(Reg) -> Option<u64>,
+) -> Option<Block> {
+    let branch = function.terminator(block);
+    match (function.opcode(branch), function.sources(branch)) {
+        (Opcode::BrCond, &[Operand::Reg(condition), yes, no]) => {
+            [no, yes][usize::from(value(condition)? != 0)].block()
+        }
+        (Opcode::Switch, &[Operand::Reg(subject), default, ..]) => {
+            let (subject, mut cases) = (value(subject)?, function.phi_inputs(branch).skip(1));
+            let case = cases.find(|case| function.const_bits(case.0) == Some(subject));
+            case.map(|case| case.1).or(default.block())
+        }
+        _ => None,
+    }
+}
+
+/// Makes a block go only to one of its successors. The others' phis lose their inputs from it.
+pub(crate) fn keep_only_edge(function: &mut Function, block: Block, target: Block) {
+    let lost: Vec<Block> = function.branch_targets(block).filter(|&to| to != target).collect();
+    lost.into_iter().for_each(|to| function.retain_phi_inputs(to, |from| from != block));
+    replace_terminator(function, block, Opcode::Br, &[target.into()]);
+}
+
 /// Makes `from` go to a new block in place of `old`, and that block go to `to`. Phis do not change.
 pub(crate) fn detour(function: &mut Function, from: Block, old: Block, to: Block) -> Block {
     let block = append_block(function);

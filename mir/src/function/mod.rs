@@ -187,12 +187,14 @@ impl Function {
         self.operands.reserve(insts * 3);
     }
 
-    /// Gives back all but a little of the room in the tables.
+    /// Moves the large tables to where they have little room. Shrinking them in place would leave
+    /// gaps that are too small for the next function.
     pub fn trim(&mut self) {
         fn trimmed<T>(table: impl Into<Vec<T>>) -> Vec<T> {
             let mut table = table.into();
-            table.shrink_to(table.len() + table.len() / 8);
-            table
+            let mut tight = Vec::with_capacity(table.len() + table.len() / 8);
+            tight.append(&mut table);
+            tight
         }
         self.insts = trimmed(std::mem::take(&mut self.insts)).into();
         self.regs = trimmed(std::mem::take(&mut self.regs)).into();

@@ -3,8 +3,7 @@
 use super::solver::Solver;
 use super::transfer::is_tracked;
 use crate::optimize::prepare::copied_value;
-use crate::shared::edges::remove_unreachable_blocks;
-use crate::shared::edges::replace_terminator;
+use crate::shared::edges::{remove_unreachable_blocks, replace_terminator};
 use smallvec::SmallVec;
 use wavelift_analysis::Range;
 use wavelift_mir::{Block, Flags, Function, Inst, Opcode, Operand, Reg};
