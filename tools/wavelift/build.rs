@@ -34,12 +34,18 @@ fn main() -> io::Result<()> {
         println!("cargo::rustc-link-arg-bins=-static-pie");
     }
     if is_usual && variable("PROFILE") == "release" {
-        let sections: String =
-            HOT_FUNCTIONS.lines().map(|it| format!("*(.text._ZN{it}17h*)\n")).collect();
+        // A function's section also says if an attribute or a profile makes it hot or cold.
+        let sections = |name: &str| {
+            ["", ".hot", ".unlikely"].map(|kind| format!("*(.text{kind}._ZN{name}17h*)\n")).concat()
+        };
+        let hot: String = HOT_FUNCTIONS.lines().map(sections).collect();
         let script = folder.join("hot.ld");
         fs::write(
             &script,
-            format!("SECTIONS {{ .text.hot : {{\n{sections}}} }} INSERT BEFORE .text;"),
+            format!(
+                "SECTIONS {{ .text.cold : {{ *(.text.split.*) }} .text.hot : {{\n{hot}*(.text.hot.*) }} }} \
+                 INSERT BEFORE .text;"
+            ),
         )?;
         println!("cargo::rustc-link-arg-bins=-T{}", script.display());
     }

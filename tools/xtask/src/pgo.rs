@@ -13,6 +13,8 @@ use crate::corpus;
 
 /// The benchmark of other people's modules has none of these, so it judges the profile fairly.
 const MODULES: [&str; 4] = ["fla/gfx942/*", "liger/gfx1100/*", "fla/gfx1201/*", "liger/gfx950/*"];
+/// Moves the blocks that never ran out of their functions, so that what does run takes fewer pages.
+const SPLIT_COLD_BLOCKS: &str = "-Cllvm-args=-enable-split-machine-functions -mfs-psi-cutoff=0";
 
 pub(crate) fn run(cx: &Context) -> Result {
     let folder = checkout().join("target/pgo");
@@ -25,7 +27,7 @@ pub(crate) fn run(cx: &Context) -> Result {
         .arg(&profile)
         .args(files(&counts, "*.profraw")?)
         .checked()?;
-    let flag = format!("-Cprofile-use={}", profile.display());
+    let flag = format!("-Cprofile-use={}\x1f{SPLIT_COLD_BLOCKS}", profile.display());
     println!("{}", build(&folder, &flag)?.display());
     let mut maturin = Command::new(installed("venv/bin/maturin")?);
     maturin
@@ -40,7 +42,7 @@ pub(crate) fn run(cx: &Context) -> Result {
 }
 
 fn build(folder: &Path, flag: &str) -> Result<PathBuf> {
-    eprintln!("building with {flag}");
+    eprintln!("building with {}", flag.replace('\x1f', " "));
     let mut cargo = cargo();
     cargo.args(["build", "--release", "--package", "wavelift", "--target-dir"]).arg(folder);
     cargo.env("CARGO_ENCODED_RUSTFLAGS", flag).current_dir(checkout()).checked()?;
