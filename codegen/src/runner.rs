@@ -116,15 +116,18 @@ impl<'a> Runner<'a> {
         bodies.sort_by_key(|&(id, _)| heights[id]);
         let mut results = Results::default();
         for level in bodies.chunk_by_mut(|a, b| heights[a.0] == heights[b.0]) {
-            let outcomes = self.options.workers.map(level, |(id, function)| {
-                let mut context = Context::new(function, self.options, symbols, &callees);
-                context.free_vgprs = free.as_ref().and_then(|free| free[*id]);
-                // Everything that is traced happens in the last group.
-                context.trace = (self.goal == Goal::Report && group.is_last).then(Default::default);
-                let assembled =
-                    self.run_on_function((*id, function), &mut context, debug, group)?;
-                Ok((assembled, context.trace.map(|trace| Box::new(trace.into_inner()))))
-            })?;
+            let size = |body: &(FuncId, &mut Function)| body.1.size();
+            let outcomes =
+                self.options.workers.map_largest_first(level, size, |(id, function)| {
+                    let mut context = Context::new(function, self.options, symbols, &callees);
+                    context.free_vgprs = free.as_ref().and_then(|free| free[*id]);
+                    // Everything that is traced happens in the last group.
+                    context.trace =
+                        (self.goal == Goal::Report && group.is_last).then(Default::default);
+                    let assembled =
+                        self.run_on_function((*id, function), &mut context, debug, group)?;
+                    Ok((assembled, context.trace.map(|trace| Box::new(trace.into_inner()))))
+                })?;
             for ((id, function), (assembled, trace)) in level.iter().zip(outcomes) {
                 let symbol = &symbols[function.symbol];
                 // An equivalent definition from another module may have been allocated differently.

@@ -3,6 +3,7 @@
 use crate::{Error, SourceLoc};
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
+use std::cmp::Reverse;
 use std::sync::{Arc, OnceLock};
 
 /// A request for more is a mistake, which should not exhaust the system.
@@ -37,13 +38,26 @@ impl Workers {
         items: &mut [T],
         work: impl Fn(&mut T) -> Result<R, Error> + Sync,
     ) -> Result<Vec<R>, Error> {
+        self.map_largest_first(items, |_| 0, work)
+    }
+
+    /// The same, started in an order that leaves no thread alone with a large item at the end.
+    pub fn map_largest_first<T: Send, R: Send>(
+        &self,
+        items: &mut [T],
+        size: impl Fn(&T) -> usize,
+        work: impl Fn(&mut T) -> Result<R, Error> + Sync,
+    ) -> Result<Vec<R>, Error> {
         if self.threads.min(items.len()) < 2 {
             return items.iter_mut().map(work).collect();
         }
-        // Items differ much in cost, so none is tied to its neighbour.
-        let results: Vec<_> =
-            self.pool()?.install(|| items.par_iter_mut().with_max_len(1).map(&work).collect());
-        results.into_iter().collect()
+        let mut queue: Vec<_> = items.iter_mut().enumerate().collect();
+        queue.sort_by_cached_key(|(_, item)| Reverse(size(item)));
+        let numbered = |(index, item)| (index, work(item));
+        let mut results: Vec<_> =
+            self.pool()?.install(|| queue.into_iter().par_bridge().map(numbered).collect());
+        results.sort_unstable_by_key(|result| result.0);
+        results.into_iter().map(|result| result.1).collect()
     }
 
     fn pool(&self) -> Result<&ThreadPool, Error> {

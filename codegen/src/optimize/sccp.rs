@@ -32,7 +32,8 @@ pub(crate) fn run(module: &mut Module, options: &Options) -> Result<(), Error> {
     let alone: Vec<_> = module.functions.iter().map(calls_of).collect();
     let mut kernels: Vec<_> = module.functions.values_mut().zip(&alone).collect();
     kernels.retain(|(_, calls)| calls.is_some());
-    let entries = options.workers.map(&mut kernels, |(kernel, calls)| {
+    let size = |kernel: &(&mut Function, _)| kernel.0.size();
+    let entries = options.workers.map_largest_first(&mut kernels, size, |(kernel, calls)| {
         Ok(propagate_alone(kernel, calls.iter().flatten().copied()))
     })?;
     let solvers =
