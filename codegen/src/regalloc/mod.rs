@@ -106,7 +106,7 @@ fn assign_vgprs_leaving(
         || frame::vgprs_left_above(function, context, budget, plan.reach..file.limit.into())
             < most_vgprs_for_sgprs(function, context);
     context.before_vgprs =
-        may_run_out.then(|| Box::new(Checkpoint { function: function.clone(), terms }));
+        may_run_out.then(|| Box::new(Checkpoint { function: function.compacted(2), terms }));
     apply_with_scratch(function, &file, &live, &plan, spare);
     context.invalidate(Changed::Instructions);
     function.stage = Stage::VgprsAssigned;

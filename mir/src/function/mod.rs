@@ -17,6 +17,7 @@ use blocks::BlockData;
 use cranelift_entity::{EntityRef, PrimaryMap};
 use regs::RegData;
 use rustc_hash::FxHashMap;
+use std::mem::take;
 
 /// How far down the pipeline a function is. `docs/architecture.md` says what holds at each stage.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -196,9 +197,9 @@ impl Function {
             tight.append(&mut table);
             tight
         }
-        self.insts = trimmed(std::mem::take(&mut self.insts)).into();
-        self.regs = trimmed(std::mem::take(&mut self.regs)).into();
-        self.operands = trimmed(std::mem::take(&mut self.operands));
+        self.insts = trimmed(take(&mut self.insts)).into();
+        self.regs = trimmed(take(&mut self.regs)).into();
+        self.operands = trimmed(take(&mut self.operands));
     }
 
     pub fn has_room_for(&self, insts: usize) -> bool {
@@ -209,13 +210,27 @@ impl Function {
     /// as many. Every [`Inst`] changes, and a register whose instruction was in no block is left
     /// without a definition.
     pub fn compact(&mut self, growth: usize) {
+        let (insts, operands) = (take(&mut self.insts), take(&mut self.operands));
+        self.refill(&insts, &operands, growth);
+        self.regs.reserve(growth * self.size() / 2);
+    }
+
+    /// A copy that is as after [`Self::compact`]. The function itself stays as it is.
+    pub fn compacted(&mut self, growth: usize) -> Self {
+        let (insts, operands) = (take(&mut self.insts), take(&mut self.operands));
+        let mut copy = self.clone();
+        copy.refill(&insts, &operands, growth);
+        (self.insts, self.operands) = (insts, operands);
+        copy
+    }
+
+    fn refill(&mut self, insts: &PrimaryMap<Inst, InstData>, operands: &[Operand], growth: usize) {
         let room = growth * self.size();
-        let insts = std::mem::replace(&mut self.insts, PrimaryMap::with_capacity(room));
-        let operands = std::mem::replace(&mut self.operands, Vec::with_capacity(3 * room));
+        (self.insts, self.operands) =
+            (PrimaryMap::with_capacity(room), Vec::with_capacity(3 * room));
         for reg in self.regs.values_mut().filter(|reg| matches!(reg.def, RegDef::Inst(_))) {
             reg.def = RegDef::None;
         }
-        self.regs.reserve(room / 2);
         for &block in &self.layout {
             for inst in &mut self.blocks[block].insts {
                 let old = insts[*inst];
