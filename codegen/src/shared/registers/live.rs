@@ -13,7 +13,6 @@ use super::values::{Input, Value, Values, is_renaming};
 use crate::Allocator;
 use crate::pass::Context;
 use cranelift_entity::{EntityRef, SecondaryMap};
-use std::collections::BinaryHeap;
 use wavelift_amdgpu::Target;
 use wavelift_mir::{Block, Cfg, Function, Opcode};
 
@@ -81,19 +80,21 @@ impl Live {
         let mut walk = Walk::new(function, cfg);
         // Each set's part of each batch of values.
         let (mut parts, mut bounds) = (Vec::new(), vec![0; 2 * function.block_count() + 2]);
-        for batch in by_value.chunks(u64::BITS as usize) {
+        let followed: Vec<Value> = by_value.iter().map(|own| own[0].0).collect();
+        for (batch, names) in by_value.chunks(64).zip(followed.chunks(64)) {
             walk.follow(&values, batch, |set, members| {
-                parts.push((set, members, batch));
+                parts.push((set, members, names));
                 bounds[set + 2] += members.count_ones();
             });
         }
         (1..bounds.len()).for_each(|set| bounds[set] += bounds[set - 1]);
         let mut sets = vec![Value::NONE; bounds[bounds.len() - 1] as usize];
-        for (set, mut members, batch) in parts {
-            let next = &mut bounds[set + 1];
-            for place in &mut sets[*next as usize..][..members.count_ones() as usize] {
-                *place = batch[members.trailing_zeros() as usize][0].0;
-                (members, *next) = (members & (members - 1), *next + 1);
+        for (set, mut members, names) in parts {
+            let start = bounds[set + 1];
+            bounds[set + 1] += members.count_ones();
+            for place in &mut sets[start as usize..bounds[set + 1] as usize] {
+                *place = names[members.trailing_zeros() as usize];
+                members &= members - 1;
             }
         }
         Self { class, values, sets, bounds, left_out: Vec::new() }
@@ -161,14 +162,24 @@ struct Walk<'a> {
     cfg: &'a Cfg,
     masks: Vec<Masks>,
     reached: Vec<Block>,
-    /// Later blocks come out first, so that few are visited twice.
-    waiting: BinaryHeap<(u32, Block)>,
+    /// A bit for each block with news, in reverse postorder. The last goes first, so that few are
+    /// visited twice. No word after `last_word` has any.
+    waiting: Vec<u64>,
+    last_word: usize,
 }
 
 impl<'a> Walk<'a> {
     fn new(function: &Function, cfg: &'a Cfg) -> Self {
         let masks = vec![Masks::default(); function.block_count()];
-        Self { cfg, masks, reached: Vec::new(), waiting: BinaryHeap::new() }
+        let waiting = vec![0; function.block_count().div_ceil(64)];
+        Self { cfg, masks, reached: Vec::new(), waiting, last_word: 0 }
+    }
+
+    fn next_block(&mut self) -> Option<Block> {
+        self.last_word = self.waiting[..=self.last_word].iter().rposition(|&word| word != 0)?;
+        let bit = self.waiting[self.last_word].ilog2() as usize;
+        self.waiting[self.last_word] ^= 1 << bit;
+        Some(self.cfg.reverse_postorder()[64 * self.last_word + bit])
     }
 
     /// Given the uses of each value of a batch, reports the number of each set with its members.
@@ -179,7 +190,7 @@ impl<'a> Walk<'a> {
             self.reached.push(home);
             uses.iter().for_each(|&(_, block, is_on_edge)| self.reach(block, 1 << bit, is_on_edge));
         }
-        while let Some((_, block)) = self.waiting.pop() {
+        while let Some(block) = self.next_block() {
             let news = std::mem::take(&mut self.masks[block.index()].news);
             self.cfg.predecessors(block).iter().for_each(|&from| self.reach(from, news, true));
         }
@@ -196,8 +207,12 @@ impl<'a> Walk<'a> {
         masks.live_out |= if is_at_end { members } else { 0 };
         let news = members & !masks.defined & !masks.live_in;
         if news != 0 && masks.news == 0 {
-            self.waiting.push((self.cfg.position(block) as u32, block));
             self.reached.push(block);
+            if self.cfg.is_reachable(block) {
+                let position = self.cfg.position(block);
+                self.waiting[position / 64] |= 1 << (position % 64);
+                self.last_word = self.last_word.max(position / 64);
+            }
         }
         masks.live_in |= news;
         masks.news |= news;
