@@ -36,9 +36,12 @@ fn main() -> io::Result<()> {
     if is_usual && variable("PROFILE") == "release" {
         // A function's section also says if an attribute or a profile makes it hot or cold.
         let sections = |name: &str| {
-            ["", ".hot", ".unlikely"].map(|kind| format!("*(.text{kind}._ZN{name}17h*)\n")).concat()
+            ["", ".hot", ".unlikely"].map(|kind| format!("*(.text{kind}.{name}*)\n")).concat()
         };
-        let hot: String = HOT_FUNCTIONS.lines().map(sections).collect();
+        // A name's hash tells the instances of a generic function apart, but another toolchain gives
+        // other hashes. So whatever matches without them comes next.
+        let unhashed = HOT_FUNCTIONS.lines().filter_map(|it| Some(&it[..it.rfind("17h")? + 3]));
+        let hot: String = HOT_FUNCTIONS.lines().chain(unhashed).map(sections).collect();
         let script = folder.join("hot.ld");
         fs::write(
             &script,

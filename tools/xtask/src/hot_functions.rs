@@ -40,7 +40,7 @@ pub(crate) fn run(cx: &Context) -> Result {
     Ok(fs::write(checkout().join(LIST), lines)?)
 }
 
-/// Their mangled names, without the prefix that all have and the hash that changes with the toolchain.
+/// The mangled names of those in Rust.
 fn functions_run(cx: &Context, command: &Path, gpu: &str, file: &Path) -> Result<BTreeSet<String>> {
     let profile = cx.temp("callgrind.out");
     let mut valgrind = Command::new("valgrind");
@@ -53,6 +53,6 @@ fn functions_run(cx: &Context, command: &Path, gpu: &str, file: &Path) -> Result
         .arg(cx.temp("hot.o"))
         .text()?;
     let profile = fs::read_to_string(profile)?;
-    let names = profile.lines().filter_map(|line| line.split_once(") _ZN")?.1.rsplit_once("17h"));
-    Ok(names.map(|(name, _)| name.to_owned()).collect())
+    let names = profile.lines().filter_map(|line| line.split_once(") ")?.1.split('\'').next());
+    Ok(names.filter(|it| it.starts_with("_ZN") || it.starts_with("_R")).map(String::from).collect())
 }
