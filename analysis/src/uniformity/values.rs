@@ -123,15 +123,15 @@ impl Solver<'_> {
         }
     }
 
+    fn next_branch(&mut self) -> Option<Block> {
+        let waiting = &mut self.waiting_branches;
+        if waiting.len() > MANY_BRANCHES { waiting.pop_back() } else { waiting.pop_front() }
+    }
+
     fn spread_through_control(&mut self, cfg: &Cfg) {
         let mut control = Control::new(cfg, self.cycles);
         loop {
-            let waiting = &mut self.waiting_branches;
-            match if waiting.len() > MANY_BRANCHES {
-                waiting.pop_back()
-            } else {
-                waiting.pop_front()
-            } {
+            match self.next_branch() {
                 Some(block) if cfg.successors(block).len() > 1 => control.follow_branch(block),
                 Some(_) => {}
                 None if control.follow_cycle() => {}
