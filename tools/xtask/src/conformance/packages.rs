@@ -122,7 +122,12 @@ pub(super) fn crates(cx: &Context, report: &mut Report) -> Result {
     report.case("cargo install", adds(&root.join("bin/wavelift")));
     let private = ["xtask", "wavelift-tests", "wavelift-c", "wavelift-python"]
         .map(|name| format!("--exclude={name}"));
+    // The archives go through a registry in the target folder, and Cargo unpacks a version from one
+    // registry only once. Under a new name, the folder is a new registry.
+    let renamed = cx.temp("packages");
+    std::os::unix::fs::symlink(&target, &renamed)?;
     let packaged = unoptimized("package")
+        .env("CARGO_TARGET_DIR", renamed)
         .args(["--workspace", "--locked", "--allow-dirty"])
         .args(private)
         .current_dir(checkout())
