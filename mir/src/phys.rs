@@ -208,6 +208,11 @@ impl PhysSet {
         }
     }
 
+    #[inline]
+    pub fn intersects(&self, other: &Self) -> bool {
+        self.0.iter().zip(&other.0).fold(0, |both, (own, other)| both | own & other) != 0
+    }
+
     pub fn all() -> Self {
         Self([u64::MAX; PhysReg::UNITS / 64])
     }

@@ -26,7 +26,7 @@ pub(crate) fn waits(
     touched: &Touched,
 ) -> Checked {
     check_drained(wave, inst)?;
-    if !wave.counters.may_write(touched.all()) {
+    if !wave.counters.may_write(&touched.set) {
         return Ok(());
     }
     let target = &wave.target;

@@ -88,8 +88,8 @@ impl Counters {
     }
 
     /// False if no operation in flight writes any of the registers.
-    pub(crate) fn may_write(&self, regs: &[PhysReg]) -> bool {
-        regs.iter().any(|&reg| self.results.overlaps(reg))
+    pub(crate) fn may_write(&self, regs: &PhysSet) -> bool {
+        self.results.intersects(regs)
     }
 
     /// Whether a load may yet write one of these bytes of LDS.
@@ -102,9 +102,12 @@ impl Counters {
 
     /// Executes a wait, and returns the cycle until which it stalls.
     pub(crate) fn wait(&mut self, wait: Wait) -> u64 {
+        let before = self.in_flight.len();
         let stall = |counter| Some(self.retire(counter, wait.get(counter)?.into()));
         let until = Counter::ALL.into_iter().filter_map(stall).max().unwrap_or(0);
-        self.results = self.in_flight.iter().filter_map(|op| op.result).collect();
+        if self.in_flight.len() < before {
+            self.results = self.in_flight.iter().filter_map(|op| op.result).collect();
+        }
         until
     }
 

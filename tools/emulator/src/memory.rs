@@ -93,6 +93,14 @@ struct Region {
     stored: Vec<bool>,
 }
 
+/// Bytes that a wave may copy without further checks.
+pub(crate) struct Window<'a> {
+    pub(crate) base: u64,
+    pub(crate) bytes: &'a mut [u8],
+    /// The marks to set for those that are stored to.
+    pub(crate) stored: Option<&'a mut [bool]>,
+}
+
 /// Global memory.
 pub(crate) struct Memory {
     regions: Vec<Region>,
@@ -152,26 +160,18 @@ impl Memory {
         self.regions[index].storage.read(offset, into)
     }
 
-    /// Some bytes that lie in one region. If they are to be stored to, which they must allow, also
-    /// the marks of those that have been.
-    pub(crate) fn window(
-        &mut self,
-        address: u64,
-        size: usize,
-        stores: bool,
-    ) -> Option<(&mut [u8], Option<&mut [bool]>)> {
-        let (index, offset) = self.locate(address).ok()?;
-        let (region, start) = (&mut self.regions[index], usize::try_from(offset).ok()?);
-        let (length, inside) = (region.storage.bytes.len(), start..start.checked_add(size)?);
-        let bytes = region.storage.bytes.get_mut(inside.clone())?;
-        if !stores {
-            return Some((bytes, None));
+    /// The region around an address. If it is to be stored to, all of it must allow that.
+    pub(crate) fn window(&mut self, address: u64, stores: bool) -> Option<Window<'_>> {
+        let index = self.locate(address).ok()?.0;
+        let Region { base, storage: Storage { bytes, .. }, writable, stored } =
+            &mut self.regions[index];
+        if stores {
+            writable.iter().find(|it| it.start <= *base && *base + bytes.len() as u64 <= it.end)?;
+            if stored.is_empty() {
+                *stored = vec![false; bytes.len()];
+            }
         }
-        region.writable.iter().find(|it| it.start <= address && address + size as u64 <= it.end)?;
-        if region.stored.is_empty() {
-            region.stored = vec![false; length];
-        }
-        Some((bytes, Some(&mut region.stored[inside])))
+        Some(Window { base: *base, bytes, stored: stores.then_some(stored) })
     }
 
     /// Reads through the scalar cache, which does not see vector stores.

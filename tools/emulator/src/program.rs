@@ -7,7 +7,7 @@ use wavelift_amdgpu::abi::{KernelDescriptor, RegisterUse};
 use wavelift_amdgpu::isa::{self, MachineInst};
 use wavelift_amdgpu::object::CodeObject;
 use wavelift_amdgpu::timing::Cost;
-use wavelift_mir::PhysReg;
+use wavelift_mir::{PhysReg, PhysSet};
 
 use crate::error::{Checked, FaultKind, Violation};
 use crate::execute::{Action, unsupported};
@@ -29,6 +29,7 @@ pub(crate) struct Decoded {
 pub(crate) struct Touched {
     regs: Vec<PhysReg>,
     reads: usize,
+    pub(crate) set: PhysSet,
 }
 
 impl Touched {
@@ -37,7 +38,7 @@ impl Touched {
         regs.extend(inst.reads());
         let reads = regs.len();
         regs.extend(inst.writes());
-        Self { regs, reads }
+        Self { set: regs.iter().copied().collect(), regs, reads }
     }
 
     pub(crate) fn all(&self) -> &[PhysReg] {

@@ -33,7 +33,11 @@ impl Timeline {
         let drained = if inst.drains_vector_alu() { self.vector_finish } else { 0 };
         let mut ready = drained;
         for reg in touched.reads() {
-            ready = self.ready[reg.units()].iter().copied().fold(ready, u64::max);
+            ready = match self.ready[reg.units()] {
+                [only] => ready.max(only),
+                [low, high] => ready.max(low).max(high),
+                ref tuple => tuple.iter().copied().fold(ready, u64::max),
+            };
         }
         self.finish = self.clock.issue(cost, ready);
         let encoding = inst.op.encoding();

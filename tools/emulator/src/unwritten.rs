@@ -124,7 +124,9 @@ pub(crate) fn execute(
     let crosses_lanes = !matches!(action, Action::Vector(_) | Action::Transfer(_))
         || inst.modifiers.form() == Form::Dpp;
     let lanes = if crosses_lanes { u64::MAX } else { machine.wave.exec() };
-    let differing = touched.all().iter().fold(None, |first, &reg| {
+    let suspects =
+        if machine.wave.twin.suspects.intersects(&touched.set) { touched.all() } else { &[] };
+    let differing = suspects.iter().fold(None, |first, &reg| {
         let differs = machine.wave.differs(reg, lanes);
         first.or(differs.then_some(reg))
     });

@@ -88,8 +88,11 @@ impl<'a> Gpu<'a> {
             }
             let before = wave.time.clock.now;
             let stepped = self.step(wave, lds);
-            for (bug, violation) in wave.tolerated.violations.drain(..) {
-                self.warn(bug, violation, pc);
+            if !wave.tolerated.violations.is_empty() {
+                wave.tolerated
+                    .violations
+                    .drain(..)
+                    .for_each(|(bug, violation)| self.warn(bug, violation, pc));
             }
             stepped.map_err(|violation| (pc, violation))?;
             self.program.charge(pc, wave.time.clock.now - before);
@@ -113,12 +116,15 @@ impl<'a> Gpu<'a> {
             )?;
         }
         let indexed = execute::indexed(wave, &decoded.inst)?;
-        if let Some(inst) = &indexed {
-            budget.charge(inst)?;
-        }
-        let (inst, moved) =
-            (indexed.as_ref().unwrap_or(&decoded.inst), indexed.as_ref().map(Touched::by));
-        let touched = moved.as_ref().unwrap_or(&decoded.touched);
+        let moved;
+        let (inst, touched) = match indexed.as_deref() {
+            Some(inst) => {
+                budget.charge(inst)?;
+                moved = Touched::by(inst);
+                (inst, &moved)
+            }
+            None => (&decoded.inst, &decoded.touched),
+        };
         log::trace!("{}: {}", program::place(self.object, pc), inst.text(&wave.target));
         checks::waits(self.object, wave, inst, touched)?;
         checks::hazards(self.object, wave, &decoded.inst)?;

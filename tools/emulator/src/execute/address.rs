@@ -8,8 +8,8 @@ use super::memory::read_tuple;
 use super::source;
 use crate::error::{Checked, FaultKind};
 use crate::memory::{PRIVATE_APERTURE, Resource, SHARED_APERTURE};
-use crate::semantics::columns::Column;
-use crate::semantics::number::Type;
+use crate::semantics::columns::{Column, span};
+use crate::semantics::number::{Type, low_bits};
 use crate::wave::{LANES, Wave, lanes_of};
 
 /// Where one lane's access goes.
@@ -105,6 +105,45 @@ impl Addresses {
         let mut each = [0; LANES];
         wave.read_column(source(inst, first), &mut each);
         Self { space, each }
+    }
+
+    /// Each lane's first byte, and whether those are in LDS, if all go one way and are in range.
+    /// Lanes that are not active get the first active one's. It spoils the addresses for other use.
+    pub(super) fn starts(
+        &mut self,
+        exec: u64,
+        offset: i32,
+        size: usize,
+    ) -> Option<(&mut Column, bool)> {
+        let (lanes, mut in_lds) = (span(exec), 0);
+        match self.space {
+            Space::Global { base } => {
+                let base = base.wrapping_add_signed(offset.into());
+                self.each[lanes.clone()].iter_mut().for_each(|own| *own = own.wrapping_add(base));
+            }
+            Space::Lds => {
+                in_lds = exec;
+                let advance =
+                    |own: &mut u64| *own = (*own as u32).wrapping_add_signed(offset).into();
+                self.each[lanes.clone()].iter_mut().for_each(advance);
+            }
+            _ => {
+                for lane in lanes_of(exec) {
+                    self.each[lane] = match self.place(lane, offset).ok()? {
+                        Place::Lds(offset) => {
+                            in_lds |= 1 << lane;
+                            offset.into()
+                        }
+                        Place::Global(address) => address,
+                        Place::Buffer { address, in_range } if in_range >= size as u64 => address,
+                        _ => return None,
+                    };
+                }
+            }
+        }
+        let idle = !exec & low_bits(lanes.end as u32) & !low_bits(lanes.start as u32);
+        lanes_of(idle).for_each(|lane| self.each[lane] = self.each[lanes.start]);
+        (in_lds == 0 || in_lds == exec).then_some((&mut self.each, in_lds != 0))
     }
 
     /// `offset` is the instruction's immediate, in bytes.

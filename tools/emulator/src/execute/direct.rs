@@ -4,10 +4,13 @@
 use wavelift_amdgpu::isa::MachineInst;
 use wavelift_mir::PhysReg;
 
-use super::address::{Addresses, Place};
+use super::address::Addresses;
 use super::transfer::{Direction, Transfer};
 use super::{Machine, def, source};
-use crate::wave::{LANES, lanes_of};
+use crate::memory::Window;
+use crate::semantics::columns::{Column, span};
+use crate::semantics::dwords::Row;
+use crate::wave::lanes_of;
 
 /// Does the access and returns whether it is to LDS, or does nothing if it is of another kind.
 pub(super) fn access(
@@ -27,16 +30,9 @@ pub(super) fn access(
     }
     let steps =
         transfer.pair_stride.map(|stride| fields.two_offsets().map(|it| usize::from(it) * stride));
-    let addresses = Addresses::new(m.wave, inst, stores);
-    let (mut starts, is_lds) =
+    let (mut addresses, lanes) = (Addresses::new(m.wave, inst, stores), span(exec));
+    let (starts, is_lds) =
         addresses.starts(exec, if steps.is_some() { 0 } else { fields.offset }, size)?;
-    let (least, most) = lanes_of(exec).fold((u64::MAX, 0), |(least, most), lane| {
-        (least.min(starts[lane]), most.max(starts[lane]))
-    });
-    let span = usize::try_from(most - least)
-        .ok()?
-        .checked_add(steps.map_or(0, |[a, b]| a.max(b)) + size)?;
-    starts.iter_mut().for_each(|start| *start = start.wrapping_sub(least));
     let parts = steps.as_ref().map_or(&[0][..], |steps| steps);
     let register = |part: usize| {
         let dwords = size.div_ceil(4) as u8;
@@ -45,19 +41,28 @@ pub(super) fn access(
         (!whole.is_scalar() && first + dwords <= whole.dwords()).then(|| whole.part(first, dwords))
     };
     let registers: [PhysReg; 2] = [register(0)?, register(parts.len() - 1)?];
-    let (bytes, mut stored) = match is_lds {
-        true => (m.lds.bytes.get_mut(least as usize..)?.get_mut(..span)?, None),
-        false => m.memory.window(least, span, stores)?,
+    let Window { base, bytes, mut stored } = match is_lds {
+        true => Window { base: 0, bytes: &mut m.lds.bytes, stored: None },
+        false => m.memory.window(starts[lanes.start], stores)?,
     };
+    let last = bytes.len().checked_sub(steps.map_or(0, |[a, b]| a.max(b)) + size)? as u64;
+    let mut signs = 0;
+    for start in &mut starts[lanes.clone()] {
+        *start = start.wrapping_sub(base);
+        signs |= *start | last.wrapping_sub(*start);
+    }
+    if signs >> 63 != 0 {
+        return None;
+    }
     let each = size.min(4);
     if !stores {
         for (&step, reg) in parts.iter().zip(registers) {
             for (row, offset) in m.wave.rows_mut(reg).iter_mut().zip((step..).step_by(4)) {
-                let at = |lane: usize| starts[lane] as usize + offset;
+                let bytes = &bytes[offset..];
                 match each {
-                    4 => lanes_of(exec).for_each(|lane| row[lane] = read::<4>(bytes, at(lane))),
-                    2 => lanes_of(exec).for_each(|lane| row[lane] = read::<2>(bytes, at(lane))),
-                    _ => lanes_of(exec).for_each(|lane| row[lane] = read::<1>(bytes, at(lane))),
+                    4 => load::<4>(bytes, starts, exec, row),
+                    2 => load::<2>(bytes, starts, exec, row),
+                    _ => load::<1>(bytes, starts, exec, row),
                 }
             }
         }
@@ -79,11 +84,18 @@ pub(super) fn access(
     Some(is_lds)
 }
 
-#[inline(always)]
-fn read<const SIZE: usize>(bytes: &[u8], at: usize) -> u32 {
-    let mut word = [0; 4];
-    word[..SIZE].copy_from_slice(&bytes[at..at + SIZE]);
-    u32::from_le_bytes(word)
+fn load<const SIZE: usize>(bytes: &[u8], starts: &Column, exec: u64, row: &mut Row) {
+    let lanes = span(exec);
+    let each = |lane: usize| {
+        let (at, mut word) = (starts[lane] as usize, [0; 4]);
+        word[..SIZE].copy_from_slice(&bytes[at..at + SIZE]);
+        row[lane] = u32::from_le_bytes(word);
+    };
+    if exec.count_ones() as usize == lanes.len() {
+        lanes.for_each(each)
+    } else {
+        lanes_of(exec).for_each(each)
+    }
 }
 
 #[inline(always)]
@@ -91,24 +103,5 @@ fn write<const SIZE: usize>(bytes: &mut [u8], stored: Option<&mut [bool]>, at: u
     bytes[at..at + SIZE].copy_from_slice(&value.to_le_bytes()[..SIZE]);
     if let Some(stored) = stored {
         stored[at..at + SIZE].fill(true);
-    }
-}
-
-impl Addresses {
-    /// Each lane's first byte, and whether those are in LDS, if all lanes go one way and in range.
-    fn starts(&self, exec: u64, offset: i32, size: usize) -> Option<([u64; LANES], bool)> {
-        let (mut starts, mut in_lds) = ([0; LANES], 0);
-        for lane in lanes_of(exec) {
-            starts[lane] = match self.place(lane, offset).ok()? {
-                Place::Lds(offset) => {
-                    in_lds |= 1 << lane;
-                    offset.into()
-                }
-                Place::Global(address) => address,
-                Place::Buffer { address, in_range } if in_range >= size as u64 => address,
-                _ => return None,
-            };
-        }
-        (in_lds == 0 || in_lds == exec).then_some((starts, in_lds != 0))
     }
 }

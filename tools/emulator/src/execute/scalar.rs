@@ -191,14 +191,17 @@ fn ask(m: &mut Machine<'_>, inst: &MachineInst) -> Checked {
     m.result(inst, m.wave.time.clock.now)
 }
 
+/// The bit for the result, after those for three sources, in a set of operands that are indexed.
+const DESTINATION: u64 = 1 << 3;
+
 /// The instruction with the registers that it really uses, if M0 or an image's shape decides them.
-pub(crate) fn indexed(wave: &Wave, inst: &MachineInst) -> Checked<Option<MachineInst>> {
-    const DESTINATION: u64 = 1 << 3;
+#[inline(always)]
+pub(crate) fn indexed(wave: &Wave, inst: &MachineInst) -> Checked<Option<Box<MachineInst>>> {
     let m0 = wave.scalar(PhysReg::M0);
     let valu = inst.op.encoding().is_valu();
     let (operands, distance) = match inst.op {
         op if op.encoding() == Encoding::Mimg => {
-            return super::image::with_whole_address(wave, inst);
+            return Ok(super::image::with_whole_address(wave, inst)?.map(Box::new));
         }
         Op::S_MOVRELS_B32 | Op::S_MOVRELS_B64 | Op::V_MOVRELS_B32 => (1, m0),
         Op::S_MOVRELD_B32 | Op::S_MOVRELD_B64 | Op::V_MOVRELD_B32 => (DESTINATION, m0),
@@ -206,7 +209,11 @@ pub(crate) fn indexed(wave: &Wave, inst: &MachineInst) -> Checked<Option<Machine
         _ if valu && wave.mode.has(Mode::GPR_INDEXING) => (m0 >> 12 & 0xf, m0 & 0xff),
         _ => return Ok(None),
     };
-    let mut moved = inst.clone();
+    moved_by(inst, operands, distance).map(Some)
+}
+
+fn moved_by(inst: &MachineInst, operands: u64, distance: u64) -> Checked<Box<MachineInst>> {
+    let (mut moved, valu) = (Box::new(inst.clone()), inst.op.encoding().is_valu());
     let sources = moved.sources.iter_mut().zip([1, 2, 4]);
     for (operand, bit) in sources.chain(moved.defs.iter_mut().zip([DESTINATION])) {
         let Operand::Reg(reg) = operand else { continue };
@@ -219,5 +226,5 @@ pub(crate) fn indexed(wave: &Wave, inst: &MachineInst) -> Checked<Option<Machine
             *reg = PhysReg::from_unit(reg.unit() + distance as u16, reg.dwords());
         }
     }
-    Ok(Some(moved))
+    Ok(moved)
 }

@@ -6,9 +6,10 @@ use wavelift_amdgpu::isa::{Flags, Form, MachineInst, Modifiers, Operand, Unused}
 use super::{def, lanes, require_nearest, source};
 use crate::error::Checked;
 use crate::semantics::columns::{Batch, Column, span};
+use crate::semantics::dwords::{Row, Rows};
 use crate::semantics::number::{Format, low_bits, sign_extend};
 use crate::semantics::vector::{Controls, Formula, Operation};
-use crate::wave::{LANES, Wave};
+use crate::wave::{LANES, Wave, lanes_of};
 
 /// The bit of `op_sel` that chooses a half of the result.
 const RESULT_HALF: u8 = 1 << 3;
@@ -29,6 +30,7 @@ pub(crate) struct Action {
     operation: Operation,
     shape: Shape,
     writes_exec: bool,
+    is_on_dwords: bool,
 }
 
 impl Action {
@@ -40,15 +42,68 @@ impl Action {
             None if name.contains("_mix") => (name, Shape::Mixed(0)),
             None => (name, Shape::Plain),
         };
+        let operation = Operation::named(name)?;
         Some(Self {
-            operation: Operation::named(name)?,
+            operation,
             shape,
+            is_on_dwords: matches!(shape, Shape::Plain | Shape::Packed) && operation.is_on_dwords(),
             writes_exec: name.starts_with("cmpx"),
         })
     }
 
     pub(super) fn execute(&self, wave: &mut Wave, inst: &MachineInst) -> Checked {
         require_nearest(wave, self.operation.needs_nearest())?;
+        if self.is_on_dwords && self.execute_on_dwords(wave, inst).is_some() {
+            return Ok(());
+        }
+        self.execute_on_columns(wave, inst)
+    }
+
+    /// Changes nothing if the instruction is not of the usual kind after all.
+    fn execute_on_dwords(&self, wave: &mut Wave, inst: &MachineInst) -> Option<()> {
+        let (modifiers, is_packed, active) =
+            (inst.modifiers, self.shape == Shape::Packed, wave.exec());
+        let (&[Operand::Reg(result)], count @ ..=3) = (&inst.defs[..], inst.sources.len()) else {
+            return None;
+        };
+        let takes_halves = half_operands(wave, inst) != 0 || modifiers.op_sel() != 0 && !is_packed;
+        let is_whole = !result.is_scalar() && result.dwords() == 1 + u8::from(is_packed);
+        if takes_halves || !is_whole || !matches!(modifiers.form(), Form::E32 | Form::E64) {
+            return None;
+        }
+        let has_modifiers = modifiers.with_form(Form::E64) != Modifiers::NONE;
+        let mut rows = Rows { sources: [[0; LANES]; 3], lanes: span(active) };
+        let mut results = [[0; LANES]; 2];
+        let results = &mut results[..result.dwords().into()];
+        for (results, high) in results.iter_mut().zip([false, true]) {
+            let selects = if high { modifiers.op_sel_hi() } else { modifiers.op_sel() };
+            for (index, row) in rows.sources[..count].iter_mut().enumerate() {
+                read_row(wave, inst, index, usize::from(selects >> index & 1), row)?;
+                if has_modifiers {
+                    let neg = if high { modifiers.neg_hi(index) } else { modifiers.neg(index) };
+                    let (ty, abs) = (self.operation.sources[index], modifiers.abs(index));
+                    if abs || neg {
+                        row.iter_mut()
+                            .for_each(|it| *it = ty.with_sign((*it).into(), abs, neg) as u32);
+                    }
+                }
+            }
+            self.operation
+                .apply_to_rows(&rows, count, controls(wave, inst), results)
+                .then_some(())?;
+        }
+        for (row, results) in wave.rows_mut(result).iter_mut().zip(results) {
+            if active.count_ones() as usize == rows.lanes.len() {
+                row[rows.lanes.clone()].copy_from_slice(&results[rows.lanes.clone()]);
+            } else {
+                lanes_of(active).for_each(|lane| row[lane] = results[lane]);
+            }
+        }
+        Some(())
+    }
+
+    #[inline(never)]
+    fn execute_on_columns(&self, wave: &mut Wave, inst: &MachineInst) -> Checked {
         let mut sources = [[0; LANES]; 3];
         let active = gather(wave, inst, &mut sources)?;
         let halves = half_operands(wave, inst);
@@ -226,13 +281,37 @@ pub(super) fn gather(wave: &Wave, inst: &MachineInst, columns: &mut [Column; 3])
                 let mask = wave.read(mask, 0);
                 column.iter_mut().enumerate().for_each(|(lane, bit)| *bit = mask >> lane & 1);
             }
-            // Of the 16-bit constants, only the inline integers reach the upper half with their sign.
-            Operand::Imm(bits @ ..-16) => {
-                column.fill(bits as u64 & low_bits(inst.source_type(index).value.bits()))
-            }
-            uniform => wave.read_column(uniform, column),
+            _ => column[..wave.lanes].fill(uniform(wave, inst, index)),
         }
     }
     let exec = wave.exec();
     inst.modifiers.dpp().map_or(Ok(exec), |dpp| lanes::dpp(&mut columns[0], exec, dpp))
+}
+
+/// One dword of what [`gather`] reads of a source.
+fn read_row(
+    wave: &Wave,
+    inst: &MachineInst,
+    index: usize,
+    dword: usize,
+    row: &mut Row,
+) -> Option<()> {
+    match inst.sources[index] {
+        Operand::Reg(reg) if !reg.is_scalar() => *row = *wave.rows(reg).get(dword)?,
+        mask if inst.source_type(index).is_mask() => {
+            let mask = wave.read(mask, 0);
+            row.iter_mut().enumerate().for_each(|(lane, bit)| *bit = (mask >> lane) as u32 & 1);
+        }
+        _ => row.fill((uniform(wave, inst, index) >> (32 * dword)) as u32),
+    }
+    Some(())
+}
+
+/// The value of a source that is a scalar register or a constant.
+fn uniform(wave: &Wave, inst: &MachineInst, index: usize) -> u64 {
+    match inst.sources[index] {
+        // Of the 16-bit constants, only the inline integers reach the upper half with their sign.
+        Operand::Imm(bits @ ..-16) => bits as u64 & low_bits(inst.source_type(index).value.bits()),
+        operand => wave.read(operand, 0),
+    }
 }

@@ -6,6 +6,7 @@
 
 use std::ops::Range;
 
+use super::dwords::{Row, Rows};
 use super::number::{Format, Mode, Type, low_bits};
 use super::vector::{Controls, Denormals, Formula, Operation, Relation};
 use super::{float, integer};
@@ -58,6 +59,8 @@ pub(crate) trait OnIntegers: Sync {
 
     /// Wraps each result, and returns the lanes that carry if those are wanted.
     fn of_all(&self, operation: &Operation, batch: &Batch<'_>, results: &mut Column) -> u64;
+
+    fn of_rows(&self, operation: &Operation, rows: &Rows, results: &mut Row);
 }
 
 impl<F: Fn(&integer::Lane) -> i128 + Sync> OnIntegers for F {
@@ -87,6 +90,10 @@ impl<F: Fn(&integer::Lane) -> i128 + Sync> OnIntegers for F {
         }
         carries
     }
+
+    fn of_rows(&self, operation: &Operation, rows: &Rows, results: &mut Row) {
+        rows.integers(operation, results, self);
+    }
 }
 
 type Floats = [[f64; LANES]; 3];
@@ -96,6 +103,8 @@ pub(crate) trait OnFloats: Sync {
 
     /// Puts each exact result in the place of the first source.
     fn of_all(&self, format: Format, batch: &Batch<'_>, values: &mut Floats);
+
+    fn of_rows(&self, ieee: bool, rows: &Rows, results: &mut Row);
 }
 
 impl<F: Fn(&float::Lane) -> f64 + Sync> OnFloats for F {
@@ -109,6 +118,10 @@ impl<F: Fn(&float::Lane) -> f64 + Sync> OnFloats for F {
             let flag = batch.flags >> at & 1 != 0;
             a[at] = self(&float::Lane { a: a[at], b: b[at], c: c[at], flag, format, ieee });
         }
+    }
+
+    fn of_rows(&self, ieee: bool, rows: &Rows, results: &mut Row) {
+        rows.singles(ieee, results, self);
     }
 }
 
@@ -134,7 +147,7 @@ impl Operation {
         mask & batch.active
     }
 
-    fn only_rounds_to_nearest(&self, how: Controls) -> bool {
+    pub(super) fn only_rounds_to_nearest(&self, how: Controls) -> bool {
         let is_mixed = self.denormals == Denormals::Flushed && self.result != self.named;
         !(is_mixed
             || how.clamp

@@ -7,6 +7,7 @@
 pub(crate) mod atomic;
 pub(crate) mod columns;
 mod division;
+pub(crate) mod dwords;
 mod float;
 mod integer;
 pub(crate) mod minifloat;
