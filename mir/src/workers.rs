@@ -1,18 +1,19 @@
 //! The threads of one compilation. Results never depend on how many there are.
 
 use crate::{Error, SourceLoc};
-use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use std::cmp::Reverse;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 /// A request for more is a mistake, which should not exhaust the system.
 const MOST_THREADS: usize = 256;
 
-/// One pool for every stage. It is started by the first that has work to share, and clones share it.
+/// The caller's thread, and one pool of helpers for every stage. The pool is started by the first
+/// that has work to share, and clones share it.
 #[derive(Clone, Debug)]
 pub struct Workers {
     threads: usize,
+    first_task: Option<fn()>,
     pool: Arc<OnceLock<Result<ThreadPool, String>>>,
 }
 
@@ -25,7 +26,13 @@ impl Default for Workers {
 
 impl Workers {
     pub fn new(threads: usize) -> Self {
-        Self { threads: threads.min(MOST_THREADS), pool: Arc::default() }
+        Self { threads: threads.min(MOST_THREADS), first_task: None, pool: Arc::default() }
+    }
+
+    /// Has each helper run this when it starts.
+    #[must_use]
+    pub fn starting_with(self, first_task: Option<fn()>) -> Self {
+        Self { first_task, ..self }
     }
 
     pub fn threads(&self) -> usize {
@@ -48,23 +55,35 @@ impl Workers {
         size: impl Fn(&T) -> usize,
         work: impl Fn(&mut T) -> Result<R, Error> + Sync,
     ) -> Result<Vec<R>, Error> {
-        if self.threads.min(items.len()) < 2 {
+        let threads = self.threads.min(items.len());
+        if threads < 2 {
             return items.iter_mut().map(work).collect();
         }
-        let mut queue: Vec<_> = items.iter_mut().enumerate().collect();
-        queue.sort_by_cached_key(|(_, item)| Reverse(size(item)));
-        let numbered = |(index, item)| (index, work(item));
-        let mut results: Vec<_> =
-            self.pool()?.install(|| queue.into_iter().par_bridge().map(numbered).collect());
-        results.sort_unstable_by_key(|result| result.0);
-        results.into_iter().map(|result| result.1).collect()
+        let mut results: Vec<_> = items.iter().map(|_| None).collect();
+        let mut queue: Vec<_> = items.iter_mut().zip(&mut results).collect();
+        queue.sort_by_cached_key(|(item, _)| Reverse(size(item)));
+        let queue = Mutex::new(queue.into_iter());
+        let next = || queue.lock().expect("no thread panics while it holds the lock").next();
+        self.on_threads(threads, &|| {
+            while let Some((item, result)) = next() {
+                *result = Some(work(item));
+            }
+        })?;
+        results.into_iter().flatten().collect()
     }
 
-    fn pool(&self) -> Result<&ThreadPool, Error> {
+    fn on_threads(&self, threads: usize, task: &(dyn Fn() + Sync)) -> Result<(), Error> {
+        let first_task = self.first_task.unwrap_or(|| ());
         let start = || {
-            let pool = ThreadPoolBuilder::new().num_threads(self.threads).build();
+            let helpers = ThreadPoolBuilder::new().num_threads(self.threads - 1);
+            let pool = helpers.start_handler(move |_| first_task()).build();
             pool.map_err(|error| format!("cannot start threads: {error}"))
         };
-        self.pool.get_or_init(start).as_ref().map_err(|why| Error::new(SourceLoc::UNKNOWN, why))
+        let pool = self.pool.get_or_init(start).as_ref();
+        pool.map_err(|why| Error::new(SourceLoc::UNKNOWN, why))?.in_place_scope(|scope| {
+            (1..threads).for_each(|_| scope.spawn(|_| task()));
+            task();
+        });
+        Ok(())
     }
 }

@@ -43,6 +43,8 @@ pub struct Compiler {
     pub(crate) contract: bool,
     pub(crate) verify: bool,
     pub(crate) threads: Option<usize>,
+    /// What a new thread does first, if it will have much to do. A library leaves the heap as it is.
+    pub(crate) prepare_thread: Option<fn()>,
     /// No code is generated, so an input may name a GPU or a version that is not supported.
     pub(crate) analysis_only: bool,
 }

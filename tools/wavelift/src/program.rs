@@ -12,6 +12,8 @@ use wavelift_mir::{Flags, Function, Module, Opcode, SourceLoc, Workers};
 
 /// A shorter source is compiled before threads could be started.
 const BYTES_WORTH_THREADS: usize = 256 << 10;
+/// With so many bytes of the source, a thread uses megabytes of memory.
+const LARGE_SHARE: usize = 64 << 10;
 
 pub(crate) struct Program<'a> {
     pub source: Source<'a>,
@@ -31,7 +33,7 @@ impl<'a> Program<'a> {
         compiler.checked_version()?;
         Assembly::refuse(inputs)?;
         compiler.skipped.iter().try_for_each(|name| check_optional(name))?;
-        let workers = Workers::new(threads(compiler, inputs));
+        let workers = workers(compiler, inputs);
         let (source, mut module) = Timings::measure(timings, "parse", || {
             let mut source = Source::read(inputs, &workers)?;
             if let Some(libs) = compiler.device_libs.as_ref().filter(|_| !source.is_mir()) {
@@ -138,11 +140,13 @@ fn allow_contraction(function: &mut Function) {
     }
 }
 
-fn threads(compiler: &Compiler, inputs: &[Input]) -> usize {
+fn workers(compiler: &Compiler, inputs: &[Input]) -> Workers {
     let bytes: usize = inputs.iter().map(|input| input.bytes.len()).sum();
-    match compiler.threads {
+    let threads = match compiler.threads {
         Some(threads) => threads,
         None if bytes < BYTES_WORTH_THREADS => 1,
         None => std::thread::available_parallelism().map_or(1, usize::from),
-    }
+    };
+    let have_much_work = bytes / LARGE_SHARE >= threads;
+    Workers::new(threads).starting_with(compiler.prepare_thread.filter(|_| have_much_work))
 }

@@ -1,7 +1,7 @@
 //! The flags of every command that compiles.
 
 use super::clang::{self, ClangFlags};
-use super::{input, output};
+use super::{heap, input, output};
 use crate::assembly::Assembly;
 use crate::device_libs::DeviceLibs;
 use crate::error::{Error, Result};
@@ -77,6 +77,7 @@ impl CompilerFlags {
             skipped: self.skip_pass.clone(),
             verify: self.verify,
             threads: self.threads.map(usize::from),
+            prepare_thread: Some(heap::use_huge_pages),
             ..Compiler::default()
         }
     }

@@ -1,5 +1,6 @@
 //! Reading the files that a command works on.
 
+use super::heap;
 use crate::error::{Error, Result};
 use crate::source::Input;
 use std::io::Read;
@@ -11,6 +12,7 @@ pub(super) fn read(path: &Path) -> Result<Input<'static>> {
         let mut bytes = Vec::new();
         ("<stdin>".to_owned(), std::io::stdin().lock().read_to_end(&mut bytes).map(|_| bytes))
     } else {
+        heap::expect_input(path.metadata().map_or(0, |file| file.len()));
         (path.display().to_string(), std::fs::read(path))
     };
     let bytes = bytes.map_err(|error| Error::input(format_args!("cannot read {name}: {error}")))?;

@@ -5,6 +5,7 @@ mod clang;
 mod compare;
 mod compile;
 mod flags;
+mod heap;
 mod input;
 mod inspect;
 mod interruption;
@@ -71,6 +72,7 @@ enum Command {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
+    heap::reuse_large_blocks();
     env_logger::init_from_env(env_logger::Env::new().filter_or("WAVELIFT_LOG", "off"));
     dispatch(std::env::args_os().collect()).unwrap_or_else(|error| {
         output::report(&error);

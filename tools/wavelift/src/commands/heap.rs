@@ -1,0 +1,43 @@
+//! Readies glibc's heap for the command, which would otherwise spend a fifth of its time in page faults.
+//!
+//! Every step is a plain allocation. Under another allocator, or without huge pages, it only gains nothing.
+
+use allocator_api2::vec::Vec as VecIn;
+use hugealloc::HugeAlloc;
+use std::hint::black_box;
+use std::sync::Once;
+
+const HUGE_PAGE: usize = 2 << 20;
+/// How much of a thread's heap is in huge pages. Each takes memory only once it is touched.
+const IN_HUGE_PAGES: usize = 6 * HUGE_PAGE;
+/// A shorter input needs so few small pages that clearing a huge one takes longer.
+const BYTES_WORTH_HUGE_PAGES: u64 = 16 << 10;
+/// No freed block is this large yet, so one is cut from the end of the heap.
+const PROBE: usize = 256 << 10;
+/// More than glibc adds to a block.
+const HEADER: usize = 64;
+
+/// glibc maps each large block afresh and unmaps it when it is freed, until it has seen one of that
+/// size freed. From then on it reuses their pages.
+pub(super) fn reuse_large_blocks() {
+    drop(black_box(Vec::<u8>::with_capacity(IN_HUGE_PAGES + 2 * HUGE_PAGE)));
+}
+
+/// For the main thread, before it reads a file.
+pub(super) fn expect_input(bytes: u64) {
+    static ONCE: Once = Once::new();
+    if bytes >= BYTES_WORTH_HUGE_PAGES {
+        ONCE.call_once(use_huge_pages);
+    }
+}
+
+/// Makes the calling thread's next allocations come from huge pages.
+pub(super) fn use_huge_pages() {
+    let address = |block: Vec<u8>| block.as_ptr().addr();
+    let end_of_heap = address(black_box(Vec::with_capacity(PROBE)));
+    // The advice to the kernel stays with these addresses after the block is freed.
+    let huge = black_box(VecIn::<u8, _>::with_capacity_in(IN_HUGE_PAGES, HugeAlloc));
+    // Aligning it has left a gap of small pages, which would be used first.
+    let gap = huge.as_ptr().addr().saturating_sub(end_of_heap + HEADER);
+    black_box(Vec::<u8>::with_capacity(gap.min(HUGE_PAGE)).leak());
+}
