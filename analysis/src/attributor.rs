@@ -14,7 +14,9 @@ use std::collections::{BTreeSet, VecDeque};
 use std::ops::Range;
 
 use cranelift_entity::SecondaryMap;
-use wavelift_mir::{AddressSpace, FuncId, Function, Inst, Module, Opcode, SourceLoc};
+use wavelift_mir::{
+    AddressSpace, Error, FuncId, Function, Inst, Intrinsic, Module, Opcode, SourceLoc, Workers,
+};
 
 use crate::{CallGraph, Escape, PointerTracer, Vague};
 pub use limits::LaunchLimits;
@@ -79,10 +81,21 @@ pub struct Attribution {
 }
 
 impl Attribution {
-    pub fn new(module: &Module, graph: &CallGraph, hidden: &HiddenLayout) -> Self {
+    pub fn new(
+        module: &Module,
+        graph: &CallGraph,
+        hidden: &HiddenLayout,
+        workers: &Workers,
+    ) -> Result<Self, Error> {
         let limits = limits::propagate(module, graph);
         let mut result = Self { facts: SecondaryMap::new(), limits, pending: VecDeque::new() };
         let mut tracer = PointerTracer::new(module);
+        let takes_pointer =
+            |&id: &FuncId| module.functions[id].uses_intrinsic(Intrinsic::ImplicitArgPtr);
+        tracer.expect(
+            &mut module.functions.keys().filter(takes_pointer).collect::<Vec<_>>(),
+            workers,
+        )?;
         for (id, function) in &module.functions {
             result.facts[id].allowed = Needs::allowed_by(&function.attributes);
             result.facts[id].lacks_hidden_args = function.is_kernel()
@@ -119,7 +132,7 @@ impl Attribution {
                 );
             }
         }
-        result
+        Ok(result)
     }
 
     /// What the function and its callees can use.

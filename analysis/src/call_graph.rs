@@ -41,12 +41,7 @@ impl CallGraph {
         module.symbols.values().filter_map(|it| Some(it.alias?.0)).for_each(&mut take_address);
         let mut direct = Vec::new();
         for (caller, function) in &module.functions {
-            let names_symbols =
-                |it| matches!(it, Opcode::Call | Opcode::GlobalValue | Opcode::PcRelative);
-            if !function.may_have_kind(names_symbols) {
-                continue;
-            }
-            for inst in function.select_insts(|it| names_symbols(function.opcode(it))) {
+            for inst in function.links() {
                 match (function.opcode(inst), function.named_symbol(inst)) {
                     (Opcode::Call, Some(symbol)) => direct.push(Call {
                         caller,
@@ -175,8 +170,7 @@ impl CallGraph {
             return heights;
         }
         let direct = module.functions.iter().flat_map(|(caller, function)| {
-            let calls = function.insts_with(Opcode::Call);
-            calls.filter_map(move |inst| {
+            function.calls().filter_map(move |inst| {
                 Some(Call {
                     caller,
                     inst,

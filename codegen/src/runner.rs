@@ -170,7 +170,12 @@ impl<'a> Runner<'a> {
                 Goal::Object { .. } => function.forget_instructions(),
                 Goal::Mir | Goal::Report => code.store(function, context.target),
             }
-            self.workspaces.lock().expect("no thread panics while it holds the lock").push(code);
+            if code.is_worth_keeping() {
+                self.workspaces
+                    .lock()
+                    .expect("no thread panics while it holds the lock")
+                    .push(code);
+            }
         }
         Ok(assembled)
     }

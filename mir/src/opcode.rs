@@ -327,6 +327,12 @@ impl Opcode {
         self.traits() & ENDS != 0
     }
 
+    /// A generic call, or what takes the address of a symbol.
+    #[inline]
+    pub fn links(self) -> bool {
+        matches!(self, Self::Call | Self::GlobalValue | Self::PcRelative)
+    }
+
     /// The first two sources may be exchanged.
     pub fn is_commutative(self) -> bool {
         self.traits() & COMMUTES != 0

@@ -4,7 +4,7 @@ use super::{Escape, Offset, PointerBase, PointerOffsets, PointerUse, UseKind, Va
 use crate::Analyses;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
-use wavelift_mir::{FuncId, Module, Reg};
+use wavelift_mir::{Error, FuncId, Function, Module, Reg, Workers};
 
 /// The offsets at which one parameter is followed before its offset counts as unknown. This ends a
 /// recursion that advances the pointer.
@@ -13,15 +13,23 @@ const MAX_OFFSETS_PER_PARAMETER: usize = 16;
 /// Finds the uses of a base across the functions of a module. Each function is analysed once.
 pub struct PointerTracer<'m> {
     module: &'m Module,
-    offsets: SecondaryMap<FuncId, Option<PointerOffsets>>,
+    /// The uses of each function's inputs and parameters.
+    uses: SecondaryMap<FuncId, Option<Vec<PointerUse>>>,
 }
 
 impl<'m> PointerTracer<'m> {
     pub fn new(module: &'m Module) -> Self {
-        Self { module, offsets: SecondaryMap::new() }
+        Self { module, uses: SecondaryMap::new() }
     }
 
-    /// The uses of `base` in `function` and in the callees that receive it, each with the function
+    /// Analyses these functions in parallel, ahead of their turns.
+    pub fn expect(&mut self, functions: &mut [FuncId], workers: &Workers) -> Result<(), Error> {
+        let found = workers.map(functions, |id| Ok(uses_of_given(&self.module.functions[*id])))?;
+        functions.iter().zip(found).for_each(|(&id, uses)| self.uses[id] = Some(uses));
+        Ok(())
+    }
+
+    /// The uses of `base`, an input or a parameter, in `function` and in the callees that receive it, each with the function
     /// that holds it. Offsets are from `base`. No use is an [`UseKind::Argument`]: a call that
     /// cannot be followed is an escape.
     ///
@@ -32,12 +40,8 @@ impl<'m> PointerTracer<'m> {
         let mut entered: FxHashMap<(FuncId, Reg), Vec<Result<i64, Vague>>> = FxHashMap::default();
         let mut work = vec![(function, base, Ok(0))];
         while let Some((id, local_base, start)) = work.pop() {
-            let offsets = self.offsets[id].get_or_insert_with(|| {
-                PointerOffsets::new(&module.functions[id], &mut Analyses::default())
-            });
-            for local in
-                offsets.uses(&module.functions[id]).iter().filter(|local| local.base == local_base)
-            {
+            let uses = self.uses[id].get_or_insert_with(|| uses_of_given(&module.functions[id]));
+            for local in uses.iter().filter(|local| local.base == local_base) {
                 let offset = match (start, local.offset) {
                     (Ok(start), Offset::Known(step)) => Offset::Known(step.wrapping_add(start)),
                     (Err(why), Offset::Known(_)) => Offset::Unknown(local.inst, why),
@@ -67,6 +71,13 @@ impl<'m> PointerTracer<'m> {
         }
         found
     }
+}
+
+fn uses_of_given(function: &Function) -> Vec<PointerUse> {
+    let offsets = PointerOffsets::new(function, &mut Analyses::default());
+    let is_given =
+        |it: &&PointerUse| matches!(it.base, PointerBase::Input(_) | PointerBase::Param(_));
+    offsets.uses(function).iter().filter(is_given).copied().collect()
 }
 
 /// The register that receives an argument, if the callee's body is known and expects it.

@@ -38,5 +38,5 @@ pub fn attribution(module: &Module, options: &Options) -> Result<Attribution, Er
     });
     let lists_queue_ptr = version.hidden_arg(ArgKind::HiddenQueuePtr).is_some();
     let hidden = HiddenLayout { optional: optional.collect(), lists_queue_ptr };
-    Ok(Attribution::new(module, &CallGraph::new(module), &hidden))
+    Attribution::new(module, &CallGraph::new(module), &hidden, &options.workers)
 }

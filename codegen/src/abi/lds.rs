@@ -130,15 +130,14 @@ pub(crate) fn run(module: &mut Module, options: &Options) -> Result<(), Error> {
         if launch_sized {
             function.attributes.set(LAUNCH_SIZED_LDS, "");
         }
-        if has_uses(kernel.id) {
-            rewrite(function, &module.symbols, &kernel.addresses, bytes);
-        }
     }
-    for (id, function) in
-        module.functions.iter_mut().filter(|(id, f)| !f.is_kernel() && has_uses(*id))
-    {
-        rewrite(function, &module.symbols, &common, ends[id]);
-    }
+    let mut own_addresses = SecondaryMap::<FuncId, Option<_>>::new();
+    kernels.iter().for_each(|kernel| own_addresses[kernel.id] = Some(&kernel.addresses));
+    let mut users: Vec<_> = module.functions.iter_mut().filter(|user| has_uses(user.0)).collect();
+    options.workers.map(&mut users, |(id, function)| {
+        rewrite(function, &module.symbols, own_addresses[*id].unwrap_or(&common), ends[*id]);
+        Ok(())
+    })?;
     Ok(())
 }
 
@@ -161,7 +160,7 @@ fn named_variable<'m>(
 fn find_uses(function: &Function, symbols: &Symbols, limit: u64) -> Result<Uses, Error> {
     let asks_size = function.uses_intrinsic(Intrinsic::GroupStaticSize);
     let mut uses = Uses { end_align: asks_size.into(), ..Uses::default() };
-    for inst in function.insts_with(Opcode::GlobalValue) {
+    for inst in function.links() {
         let Some((symbol, variable, _)) = named_variable(function, inst, symbols) else { continue };
         let (name, loc) = (&symbols[symbol].name, symbols[symbol].loc);
         if variable.initializer.is_some() && variable.size != 0 {

@@ -7,8 +7,7 @@ use crate::Options;
 use crate::shared::edges::remove_unreachable_blocks;
 use cranelift_entity::EntityRef;
 use wavelift_mir::{
-    Error, Flags, Function, Inst, Linkage, Module, Opcode, Operand, Reg, Symbol, SymbolData,
-    SymbolKind,
+    Error, Flags, Function, Inst, Linkage, Module, Opcode, Reg, Symbol, SymbolData, SymbolKind,
 };
 
 pub(crate) fn run(module: &mut Module, options: &Options) -> Result<(), Error> {
@@ -91,11 +90,7 @@ pub(super) fn remove_unused_symbols(module: &mut Module) {
 fn for_each_reference(module: &Module, symbol: Symbol, mut visit: impl FnMut(Symbol)) {
     let data = &module.symbols[symbol];
     if let Some(function) = data.function().map(|id| &module.functions[id]) {
-        for operand in function.all_insts().flat_map(|inst| function.sources(inst)) {
-            if let Operand::Symbol { symbol, .. } = *operand {
-                visit(symbol);
-            }
-        }
+        function.links().filter_map(|inst| function.named_symbol(inst)).for_each(&mut visit);
     }
     if let Some(initializer) = data.variable().and_then(|variable| variable.initializer.as_ref()) {
         initializer.addresses.iter().for_each(|&(_, symbol, _)| visit(symbol));

@@ -37,7 +37,7 @@ pub(crate) fn run(module: &Module) -> Result<(), Error> {
     {
         for function in module.functions.values() {
             let calls =
-                function.all_insts().filter(|&it| function.named_symbol(it) == Some(printf.symbol));
+                function.links().filter(|&it| function.named_symbol(it) == Some(printf.symbol));
             calls.for_each(|call| {
                 refusals.add(function[call].loc, "OpenCL's printf before clang has lowered it")
             });

@@ -51,12 +51,12 @@ pub(crate) fn run(module: &mut Module, options: &Options) -> Result<(), Error> {
 /// A kernel's calls of known functions, if it takes no result from any call. Unless it names a
 /// variable that is followed, it then learns nothing from the rest of the module.
 fn calls_if_alone(module: &Module, function: &Function) -> Option<Vec<(Inst, FuncId)>> {
-    let calls = || function.insts_with(Opcode::Call);
     let is_alone = function.is_kernel()
         && !function.is_declaration()
-        && calls().all(|call| function.defs(call).is_empty());
-    is_alone
-        .then(|| calls().filter_map(|it| Some((it, known_callee(module, function, it)?))).collect())
+        && function.calls().all(|call| function.defs(call).is_empty());
+    is_alone.then(|| {
+        function.calls().filter_map(|it| Some((it, known_callee(module, function, it)?))).collect()
+    })
 }
 
 /// Solves and rewrites such a kernel, and gives what its calls pass.

@@ -114,6 +114,11 @@ impl Code {
         Ok(())
     }
 
+    /// A large array would only add to the next function's peak.
+    pub fn is_worth_keeping(&self) -> bool {
+        self.items.len() < 2048
+    }
+
     /// Makes these the instructions of the function that they came from.
     pub fn store(&self, function: &mut Function, target: &Target) {
         for block in function.layout.clone() {

@@ -48,7 +48,7 @@ impl Function {
         for reg in defs.iter().filter_map(|def| def.reg()) {
             self.set_def(reg, RegDef::Inst(inst));
         }
-        self.summary.add_opcode(opcode);
+        self.summary.add(inst, opcode);
         if let [Operand::Intrinsic(intrinsic), ..] = *sources {
             self.summary.add_intrinsic(intrinsic);
         }
@@ -76,7 +76,7 @@ impl Function {
     #[inline]
     pub fn set_opcode(&mut self, inst: Inst, opcode: Opcode) {
         self[inst].opcode = opcode;
-        self.summary.add_opcode(opcode);
+        self.summary.add(inst, opcode);
     }
 
     /// The defs, and then the sources.

@@ -231,12 +231,16 @@ impl Function {
         for reg in self.regs.values_mut().filter(|reg| matches!(reg.def, RegDef::Inst(_))) {
             reg.def = RegDef::None;
         }
+        self.summary.links.clear();
         for &block in &self.layout {
             for inst in &mut self.blocks[block].insts {
                 let old = insts[*inst];
                 *inst =
                     self.insts.push(InstData { first_operand: self.operands.len() as u32, ..old });
                 self.operands.extend_from_slice(&operands[old.operands()]);
+                if old.opcode.links() {
+                    self.summary.add_link(*inst);
+                }
                 for reg in operands[old.defs()].iter().filter_map(|def| def.reg()) {
                     self.regs[reg].def = RegDef::Inst(*inst);
                 }
@@ -247,8 +251,10 @@ impl Function {
     /// Frees the tables of a function that has been encoded. It stays a definition.
     pub fn forget_instructions(&mut self) {
         (self.insts, self.operands, self.accesses) = Default::default();
-        (self.regs, self.constants) = Default::default();
-        self.blocks.values_mut().for_each(|block| *block = BlockData::default());
+        (self.regs, self.constants, self.summary.links) = Default::default();
+        // What stayed would keep the freed tables from merging into room for a larger function.
+        (self.blocks, self.text, self.name_ends) = Default::default();
+        self.layout = vec![self.new_block()];
     }
 
     pub fn add_name(&mut self, name: &str) -> Name {

@@ -1,6 +1,7 @@
 //! What a function has ever held, so that a pass can skip one without a look.
 
-use crate::{Intrinsic, Opcode};
+use crate::{Inst, Intrinsic, Opcode};
+use cranelift_entity::EntitySet;
 
 /// Opcodes beyond so many share bits, which only makes answers less sharp.
 const OPCODES: usize = 2048;
@@ -10,12 +11,22 @@ const OPCODES: usize = 2048;
 pub(super) struct Summary {
     opcodes: [u64; OPCODES / 64],
     intrinsics: [u64; Intrinsic::COUNT.div_ceil(64)],
+    /// The instructions that have had an opcode which [links](Opcode::links).
+    pub links: EntitySet<Inst>,
 }
 
 impl Summary {
     #[inline]
-    pub fn add_opcode(&mut self, opcode: Opcode) {
+    pub fn add(&mut self, inst: Inst, opcode: Opcode) {
         self.opcodes[opcode.index() % OPCODES / 64] |= 1 << (opcode.index() % 64);
+        if opcode.links() {
+            self.add_link(inst);
+        }
+    }
+
+    #[cold]
+    pub fn add_link(&mut self, inst: Inst) {
+        self.links.insert(inst);
     }
 
     #[inline]
@@ -53,7 +64,21 @@ impl super::Function {
         })
     }
 
-    /// The same for an intrinsic.
+    /// The instructions that [link](Opcode::links), in layout order. No other is looked at, so work
+    /// on the whole module need not bring each function into the cache.
+    pub fn links(&self) -> impl Iterator<Item = Inst> + '_ {
+        let links = &self.summary.links;
+        let blocks = if links.is_empty() { &[] } else { &self.layout[..] };
+        let insts = blocks.iter().flat_map(|&block| self.insts(block).iter().copied());
+        insts.filter(|&inst| links.contains(inst) && self.opcode(inst).links())
+    }
+
+    /// Those of them that are calls.
+    pub fn calls(&self) -> impl Iterator<Item = Inst> + '_ {
+        self.links().filter(|&inst| self.opcode(inst) == Opcode::Call)
+    }
+
+    /// False if no instruction of the function has ever been this intrinsic.
     #[inline]
     pub fn may_use(&self, intrinsic: Intrinsic) -> bool {
         self.summary.intrinsics[intrinsic as usize / 64] >> (intrinsic as usize % 64) & 1 != 0

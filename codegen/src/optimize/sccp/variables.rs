@@ -52,7 +52,7 @@ fn candidate(symbol: &SymbolData) -> Option<Variable> {
 /// Drops the variables that the function uses in any other way than by whole, plain accesses.
 fn list_accesses(id: FuncId, function: &Function, found: &mut FxHashMap<Symbol, Variable>) {
     let mut names_one = false;
-    for inst in function.all_insts() {
+    for inst in function.links() {
         if let [Operand::Symbol { symbol, offset, .. }, ..] = function.sources(inst) {
             if *offset != 0 || function.opcode(inst) != Opcode::GlobalValue {
                 found.remove(symbol);
