@@ -4,7 +4,8 @@
 //!   addresses are still randomised. `-C target-feature=+crt-static` would do the same, but Cargo can
 //!   only give that to every crate, and then neither the C library nor the Python module can be built.
 //! - The functions that a compilation runs lie side by side, so fewer pages of code are mapped.
-//!   `cargo xtask hot-functions` lists them. A name that has gone matches nothing.
+//!   `cargo xtask hot-functions` lists them, and glibc's by the members of its archive. A name that
+//!   has gone matches nothing.
 //!
 //! A build with another linker, or for another system, is left as it is.
 
@@ -32,27 +33,43 @@ fn main() -> io::Result<()> {
         }
         println!("cargo::rustc-link-arg-bins=-L{}", folder.display());
         println!("cargo::rustc-link-arg-bins=-static-pie");
+        if reads_packed_relocations() {
+            println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
+        }
     }
     if is_usual && variable("PROFILE") == "release" {
-        // A function's section also says if an attribute or a profile makes it hot or cold.
-        let sections = |name: &str| {
-            ["", ".hot", ".unlikely"].map(|kind| format!("*(.text{kind}.{name}*)\n")).concat()
-        };
-        // A name's hash tells the instances of a generic function apart, but another toolchain gives
-        // other hashes. So whatever matches without them comes next.
-        let unhashed = HOT_FUNCTIONS.lines().filter_map(|it| Some(&it[..it.rfind("17h")? + 3]));
-        let hot: String = HOT_FUNCTIONS.lines().chain(unhashed).map(sections).collect();
         let script = folder.join("hot.ld");
-        fs::write(
-            &script,
-            format!(
-                "SECTIONS {{ .text.cold : {{ *(.text.split.*) }} .text.hot : {{\n{hot}*(.text.hot.*) }} }} \
-                 INSERT BEFORE .text;"
-            ),
-        )?;
+        fs::write(&script, linker_script())?;
         println!("cargo::rustc-link-arg-bins=-T{}", script.display());
     }
     Ok(())
+}
+
+fn linker_script() -> String {
+    let (members, names): (Vec<_>, Vec<_>) =
+        HOT_FUNCTIONS.lines().partition(|it| it.contains(".a:"));
+    // A name's hash tells the instances of a generic function apart, but another toolchain gives
+    // other hashes. So whatever matches without them comes next.
+    let unhashed = names.iter().filter_map(|it| Some(&it[..it.rfind("17h")? + 3]));
+    // A function's section also says if an attribute or a profile makes it hot or cold.
+    let sections = |name: &str| {
+        ["", ".hot", ".unlikely"].map(|kind| format!("*(.text{kind}.{name}*)\n")).concat()
+    };
+    let ours = names.iter().copied().chain(unhashed).map(sections);
+    let hot: String =
+        members.iter().map(|it| format!("*{it}(.text .text.*)\n")).chain(ours).collect();
+    format!(
+        "SECTIONS {{ .text.cold : {{ *(.text.split.*) }} .text.hot : {{\n{hot}*(.text.hot.*) }} }} \
+         INSERT BEFORE .text;"
+    )
+}
+
+/// glibc does from 2.36 on. A linker that does not know the option ignores it.
+fn reads_packed_relocations() -> bool {
+    let found = Command::new("getconf").arg("GNU_LIBC_VERSION").output();
+    let text = found.map(|it| String::from_utf8_lossy(&it.stdout).into_owned()).unwrap_or_default();
+    let minor = text.trim().strip_prefix("glibc 2.").and_then(|it| it.parse::<u32>().ok());
+    minor.is_some_and(|minor| minor >= 36)
 }
 
 /// Some distributions keep them in a package that is not installed with the C compiler.

@@ -33,14 +33,14 @@ fn print_costs(costs: &[&Cost]) {
     let each = net.map(|time| 1e3 * time / instructions as f64);
     let memory = mean_ratio(costs.iter().map(|cost| cost.peak_mib)).unwrap_or(f64::NAN);
     println!(
-        "  whole processes        {:.1} times as fast in total, {:.1} in the geometric mean",
+        "  whole processes        {:.2} times as fast in total, {:.2} in the geometric mean",
         speed(all),
         whole.recip()
     );
     println!("  start-up               {:.2} / {:.2} ms", start[0], start[1]);
-    println!("  net of start-up        {:.1} times as fast in total", speed(net));
+    println!("  net of start-up        {:.2} times as fast in total", speed(net));
     println!(
-        "  net, beside -O0        {:.1} times as fast in total",
+        "  net, beside -O0        {:.2} times as fast in total",
         speed(sum(|cost| cost.net_beside_o0))
     );
     println!("  each IR instruction    {:.2} / {:.2} µs, net", each[0], each[1]);
