@@ -189,6 +189,7 @@ impl CallGraph {
 
     /// The functions that a pointer can name, followed through selects, phis, casts, constant
     /// tables and the parameters of functions whose callers are all known.
+    #[inline(never)]
     fn trace_callees(&self, module: &Module, owner: FuncId, pointer: Reg) -> Option<Vec<FuncId>> {
         /// Bounds the work for each call, so that many indirect calls stay linear.
         const MAX_STEPS: usize = 256;

@@ -14,24 +14,38 @@ pub struct Attributes {
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Entry {
     start: usize,
-    name_length: usize,
     end: usize,
+    key: Key,
+}
+
+/// What tells most names apart in one comparison: the length, and the last bytes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Key(u64);
+
+impl Key {
+    #[inline]
+    fn of(name: &str) -> Self {
+        let last = name.as_bytes().last_chunk().map_or(0, |&last| u32::from_le_bytes(last));
+        Self((name.len() as u64) << 32 | u64::from(last))
+    }
+
+    fn length(self) -> usize {
+        (self.0 >> 32) as usize
+    }
 }
 
 impl Attributes {
-    #[inline]
     fn position(&self, name: &str) -> Option<usize> {
-        let (text, name) = (self.text.as_bytes(), name.as_bytes());
-        self.entries.iter().position(|entry| {
-            entry.name_length == name.len() && text[entry.start..].starts_with(name)
-        })
+        let (text, key) = (self.text.as_bytes(), Key::of(name));
+        let is_it =
+            |entry: &Entry| entry.key == key && text[entry.start..].starts_with(name.as_bytes());
+        self.entries.iter().position(is_it)
     }
 
     fn pair(&self, entry: Entry) -> (&str, &str) {
-        self.text[entry.start..entry.end].split_at(entry.name_length)
+        self.text[entry.start..entry.end].split_at(entry.key.length())
     }
 
-    #[inline]
     pub fn get(&self, name: &str) -> Option<&str> {
         self.position(name).map(|index| self.pair(self.entries[index]).1)
     }
@@ -47,11 +61,16 @@ impl Attributes {
 
     /// The value as `N` numbers separated by commas.
     pub fn numbers<const N: usize>(&self, name: &str) -> Option<[u32; N]> {
-        let (mut parts, mut numbers) = (self.get(name)?.as_bytes().split(|&it| it == b','), [0; N]);
-        for number in &mut numbers {
+        let mut numbers = [0; N];
+        self.read_numbers(name, &mut numbers).map(|()| numbers)
+    }
+
+    fn read_numbers(&self, name: &str, numbers: &mut [u32]) -> Option<()> {
+        let mut parts = self.get(name)?.as_bytes().split(|&it| it == b',');
+        for number in numbers {
             *number = str::from_utf8(parts.next()?.trim_ascii()).ok()?.parse().ok()?;
         }
-        parts.next().is_none().then_some(numbers)
+        parts.next().is_none().then_some(())
     }
 
     pub fn set(&mut self, name: &str, value: &str) {
@@ -67,7 +86,7 @@ impl Attributes {
         let start = self.text.len();
         self.text.push_str(name);
         self.text.push_str(value);
-        self.entries.push(Entry { start, name_length: name.len(), end: self.text.len() });
+        self.entries.push(Entry { start, end: self.text.len(), key: Key::of(name) });
     }
 
     /// Sets all that `other` has.
@@ -122,5 +141,17 @@ mod tests {
         attributes.remove("a");
         assert!(attributes.iter().eq([("ab", ""), ("é", "")]));
         assert_eq!((attributes.get("a"), attributes.get("é")), (None, Some("")));
+    }
+
+    #[test]
+    fn names_that_end_alike_are_told_apart() {
+        let mut attributes = Attributes::default();
+        attributes.set("min-size", "1");
+        assert!(!attributes.has("max-size"));
+        attributes.set("max-size", "2");
+        assert_eq!(
+            (attributes.get("min-size"), attributes.get("max-size")),
+            (Some("1"), Some("2"))
+        );
     }
 }

@@ -42,7 +42,8 @@ macro_rules! intrinsics {
 
             #[inline(always)]
             fn traits(self) -> u8 {
-                match self { $(Self::$variant => $traits),* }
+                static TRAITS: [u8; Intrinsic::COUNT] = [$($traits),*];
+                TRAITS[self as usize]
             }
         }
     };

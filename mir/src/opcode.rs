@@ -53,19 +53,27 @@ macro_rules! opcodes {
                 match self { $(Self::$variant => $shape,)* Self::Target(_) => "*<-*" }
             }
 
-            /// A small number that no other opcode has.
+            /// The number of its row. All the target's opcodes have the one after the last.
             #[inline(always)]
-            pub fn index(self) -> usize {
+            fn position(self) -> usize {
                 enum Position { $($variant,)* Target }
                 match self {
                     $(Self::$variant => Position::$variant as usize,)*
-                    Self::Target(row) => Position::Target as usize + usize::from(row),
+                    Self::Target(_) => Position::Target as usize,
                 }
             }
 
+            /// A small number that no other opcode has.
+            #[inline(always)]
+            pub fn index(self) -> usize {
+                self.position() + if let Self::Target(row) = self { row.into() } else { 0 }
+            }
+
+            /// A `match` would become a jump, which is hard to predict.
             #[inline(always)]
             fn traits(self) -> u8 {
-                match self { $(Self::$variant => $traits,)* Self::Target(_) => EFFECT }
+                static TRAITS: [u8; Opcode::GENERIC.len() + 1] = [$($traits,)* EFFECT];
+                TRAITS[self.position()]
             }
         }
     };
@@ -323,6 +331,7 @@ opcodes! {
 }
 
 impl Opcode {
+    #[inline]
     pub fn is_terminator(self) -> bool {
         self.traits() & ENDS != 0
     }
@@ -334,20 +343,24 @@ impl Opcode {
     }
 
     /// The first two sources may be exchanged.
+    #[inline]
     pub fn is_commutative(self) -> bool {
         self.traits() & COMMUTES != 0
     }
 
     /// A read-modify-write or a compare-and-swap.
+    #[inline]
     pub fn is_atomic(self) -> bool {
         self.traits() == ATOMIC && !matches!(self, Self::MemCpy | Self::MemMove)
     }
 
     /// A load, store or atomic operation through a buffer resource. It has no pointer.
+    #[inline]
     pub fn is_buffer_access(self) -> bool {
         self.traits() & BUFFER != 0
     }
 
+    #[inline]
     pub fn is_image_access(self) -> bool {
         self.traits() & IMAGE != 0
     }
@@ -358,6 +371,7 @@ impl Opcode {
         self.traits() & !(BUFFER | IMAGE) == LOADS
     }
 
+    #[inline]
     pub fn is_buffer_atomic(self) -> bool {
         self.traits() == BUFFER | ATOMIC
     }
@@ -368,18 +382,22 @@ impl Opcode {
         self.traits() & !(COMMUTES | TRAPS) == 0 && !matches!(self, Self::Phi | Self::Intrinsic)
     }
 
+    #[inline]
     pub(crate) fn may_trap(self) -> bool {
         self.traits() & TRAPS != 0
     }
 
+    #[inline]
     pub(crate) fn loads(self) -> bool {
         self.traits() & LOADS != 0
     }
 
+    #[inline]
     pub(crate) fn stores(self) -> bool {
         self.traits() & STORES != 0
     }
 
+    #[inline]
     pub(crate) fn has_effect(self) -> bool {
         self.traits() & (STORES | EFFECT | ENDS) != 0
     }

@@ -87,3 +87,39 @@ impl Workers {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::sync::Barrier;
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
+    #[test]
+    fn results_keep_their_order_and_the_first_error_wins() {
+        let (workers, mut items) = (Workers::new(3), Vec::from_iter(0..100));
+        let doubled = workers.map_largest_first(&mut items, |&it| it % 7, |it| Ok(2 * *it));
+        assert_eq!(doubled.unwrap(), Vec::from_iter((0..200).step_by(2)));
+        let fail = |it: &mut usize| match *it % 40 {
+            39 => Err(Error::new(SourceLoc::UNKNOWN, it.to_string())),
+            _ => Ok(()),
+        };
+        assert_eq!(
+            workers.map_largest_first(&mut items, |&it| it, fail).unwrap_err().message,
+            "39"
+        );
+    }
+
+    #[test]
+    fn the_caller_works_too_and_only_helpers_have_a_first_task() {
+        static STARTED: AtomicUsize = AtomicUsize::new(0);
+        let workers =
+            Workers::new(3).starting_with(Some(|| _ = STARTED.fetch_add(1, Ordering::Relaxed)));
+        let (all_busy, caller) = (Barrier::new(3), std::thread::current().id());
+        let on_caller = workers.map(&mut [(); 3], |()| {
+            all_busy.wait();
+            Ok(std::thread::current().id() == caller)
+        });
+        assert_eq!(on_caller.unwrap().iter().filter(|&&it| it).count(), 1);
+        assert_eq!(STARTED.load(Ordering::Relaxed), 2);
+    }
+}

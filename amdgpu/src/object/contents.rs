@@ -142,7 +142,7 @@ impl Symbol {
     }
 
     pub(super) fn descriptor_name(&self) -> String {
-        format!("{}{DESCRIPTOR_SUFFIX}", self.name)
+        [&self.name, DESCRIPTOR_SUFFIX].concat()
     }
 }
 

@@ -245,8 +245,8 @@ impl Layout {
         if let Some(CodeEnd { line, padding, word }) = CodeEnd::of(&contents.target) {
             for text in layout.sections.iter_mut().filter(|it| it.kind == SectionKind::Text) {
                 let end = text.size.next_multiple_of(line) + padding;
-                text.bytes
-                    .extend(word.to_le_bytes().iter().cycle().take((end - text.size) as usize));
+                let bytes = (end - text.size) as usize;
+                text.bytes.extend(&word.to_le_bytes().repeat(bytes.div_ceil(4))[..bytes]);
                 (text.size, text.align) = (end, text.align.max(line));
             }
         }

@@ -41,7 +41,7 @@ pub(crate) fn run(module: &mut Module, _: &Options) -> Result<(), Error> {
             });
             module.symbols.push(entry);
         }
-        let name = format!("amdgcn.device.{kind}");
+        let name = ["amdgcn.device.", kind].concat();
         if !entries.is_empty() && module.find_function(&name).is_none() {
             let bounds =
                 ["start", "end"].map(|end| bound(module, &format!("__{kind}_array_{end}")));

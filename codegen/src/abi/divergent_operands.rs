@@ -88,6 +88,7 @@ fn first_lane(builder: &mut Builder, value: Reg) -> Reg {
 }
 
 /// Ends `preheader` with the loop, and returns the block that follows it, still being built.
+#[inline(never)]
 fn loop_over_values(
     builder: &mut Builder,
     preheader: Block,

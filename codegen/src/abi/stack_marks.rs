@@ -61,6 +61,7 @@ fn stack_pointer(builder: &mut Builder) -> Reg {
     builder.cast(Opcode::PtrToInt, Type::S32, pointer)
 }
 
+#[inline(never)]
 fn allocate(builder: &mut Builder, inst: Inst, top: Reg, access: MemAccess) {
     let (result, bytes) = (builder.function.result(inst), builder.function.source(inst, 0));
     let slack = builder.function.sources(inst)[1].imm().unwrap_or(1).max(4) as u64 - 1;

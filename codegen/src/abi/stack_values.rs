@@ -162,6 +162,7 @@ fn call_with_pointer(builder: &mut Builder, call: Inst, pointer: Reg) -> Result<
 }
 
 /// The wave has one stack pointer, so it moves by the most that any lane asks for.
+#[inline(never)]
 fn allocate_for_wave(builder: &mut Builder, inst: Inst, varies: bool, target: &Target) {
     let asked = builder.function.source(inst, 0);
     let [slack, mask] = [STACK_ALIGN - 1, !(STACK_ALIGN - 1)]

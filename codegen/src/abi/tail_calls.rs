@@ -124,6 +124,7 @@ fn take_call(function: &mut Function, block: Block) -> Vec<Inst> {
     insts.split_off(insts.len() - 2)
 }
 
+#[inline(never)]
 fn make_jumps(function: &mut Function, mask: Type) -> Result<(), Error> {
     let (sites, entry) = (sites(function)?, function.entry());
     let mut builder = Builder::new(function);

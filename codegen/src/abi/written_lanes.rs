@@ -192,6 +192,7 @@ impl Keeper<'_> {
     }
 
     /// Makes the record of an instruction's result. A phi's is left without inputs.
+    #[inline(never)]
     fn follow(&mut self, inst: Inst) {
         let function = &*self.builder.function;
         let (opcode, result) = (function.opcode(inst), function.result(inst));

@@ -39,6 +39,7 @@ pub(super) fn open_uses(function: &Function, context: &mut Context) -> Vec<Tempo
     uniformity.temporal_uses().iter().copied().filter(is_open).collect()
 }
 
+#[inline(never)]
 fn close(function: &mut Function, uses: &[TemporalUse]) {
     // A value that is to be copied stands for itself until its copy is made.
     let mut copies = SecondaryMap::<Reg, Option<Reg>>::new();

@@ -10,6 +10,7 @@
 
 use crate::pass::{Context, PassResult};
 use crate::shared::edges::forwards_to;
+use crate::shared::tables::sized;
 use cranelift_entity::SecondaryMap;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -45,7 +46,7 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
 
 /// The order wanted where there is a choice. An empty preheader stands for its cycle.
 fn ranks(function: &Function, cycles: &Cycles) -> SecondaryMap<Block, u32> {
-    let mut ranks = SecondaryMap::with_capacity(function.block_count());
+    let mut ranks = sized(function.block_count());
     (1..).zip(&function.layout).for_each(|(rank, &block)| ranks[block] = rank);
     for &block in &function.layout {
         let Some(target) = forwards_to(function, block) else { continue };
@@ -61,8 +62,8 @@ fn order(
     ranks: &SecondaryMap<Block, u32>,
 ) -> Vec<Block> {
     let mut layout = Vec::with_capacity(cfg.reverse_postorder().len());
-    let mut places = SecondaryMap::<Block, u32>::with_capacity(cfg.block_count());
-    let mut arrived = SecondaryMap::<Block, usize>::with_capacity(cfg.block_count());
+    let mut places = sized::<Block, u32>(cfg.block_count());
+    let mut arrived = sized::<Block, usize>(cfg.block_count());
     let mut ready = BinaryHeap::new();
     let mut next = cfg.reverse_postorder().first().copied();
     while let Some(from) = next {

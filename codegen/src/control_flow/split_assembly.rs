@@ -202,6 +202,7 @@ impl Splitter<'_> {
         })
     }
 
+    #[inline(never)]
     fn split(&mut self, inst: Inst, mut assembly: Assembly) -> Result<(), Error> {
         self.builder.loc = self.builder.function[inst].loc;
         let zero = self.builder.constant(Type::S32, 0);

@@ -112,6 +112,7 @@ impl Finder<'_> {
         })
     }
 
+    #[inline(never)]
     fn find(&self) -> Result<Region, Error> {
         let (function, mut wanted) = (self.function, FxHashMap::<Inst, bool>::default());
         let (mut work, mut leaves) = (vec![(function.source(self.root, 1), false)], Vec::new());
@@ -179,6 +180,7 @@ impl Finder<'_> {
 }
 
 impl Region {
+    #[inline(never)]
     fn emit(&self, builder: &mut Builder, root: Inst, mask: Type) {
         let (result, value) = (builder.function.result(root), builder.function.source(root, 1));
         builder.loc = builder.function[root].loc;

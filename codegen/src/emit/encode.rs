@@ -12,6 +12,7 @@ use wavelift_mir::{Block, DebugInfo, Error, Function, Line, SourceLoc, Symbol, S
 use super::object_name;
 use crate::shared::code::Code;
 use crate::shared::preload;
+use crate::shared::tables::sized;
 
 /// The result's relocations name symbols by their index in the module. Its alignment and kernel
 /// are left to the caller.
@@ -30,7 +31,7 @@ pub(super) fn encode(
         let illegal = |why| Error::new(function.loc, format!("`{inst}` is illegal: {why}"));
         encoded.code.extend_from_slice(encoder.encode(&inst).map_err(illegal)?.bytes());
     }
-    let mut starts = SecondaryMap::<Block, usize>::with_capacity(function.block_count());
+    let mut starts = sized::<Block, usize>(function.block_count());
     let mut branches = Vec::new();
     for &block in &function.layout {
         starts[block] = encoded.code.len();
@@ -118,6 +119,7 @@ fn relocation_kind(part: SymbolPart) -> RelocationKind {
     }
 }
 
+#[inline(never)]
 fn text(
     code: &Code,
     function: &Function,

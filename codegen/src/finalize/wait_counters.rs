@@ -35,6 +35,7 @@ use super::marks::Marks;
 use super::{Change, Pending, Plan, Planned, insert_where_needed};
 use crate::pass::{Context, PassResult};
 use crate::shared::code::Code;
+use crate::shared::tables::sized;
 
 /// A wait joins one that is at most this many instructions earlier. That gives up a few cycles of
 /// overlap at worst, and always saves issuing it.
@@ -62,7 +63,7 @@ fn loops_ahead(
     function: &Function,
     cfg: &Cfg,
 ) -> SecondaryMap<Block, Option<Box<PhysSet>>> {
-    let mut position = SecondaryMap::<Block, usize>::with_capacity(function.block_count());
+    let mut position = sized::<Block, usize>(function.block_count());
     function.layout.iter().enumerate().for_each(|(index, &block)| position[block] = index);
     let mut ahead = SecondaryMap::<Block, Option<Box<PhysSet>>>::new();
     let is_header =

@@ -183,6 +183,7 @@ impl Lowering<'_> {
         Ok(())
     }
 
+    #[inline(never)]
     fn call(&mut self, inst: Inst) -> Result<(), Error> {
         let function = &*self.builder.function;
         let (loc, symbol) = (function[inst].loc, function.named_symbol(inst));

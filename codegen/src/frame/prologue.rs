@@ -64,6 +64,7 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
     Ok(changed)
 }
 
+#[inline(never)]
 fn plan_saves(function: &mut Function, context: &Context) -> Result<Saves, Error> {
     let own = function.all_insts().filter(|&inst| function.opcode(inst) != Opcode::LiveIns);
     let mut written: PhysSet =

@@ -116,6 +116,7 @@ struct Rewriter<'a> {
 }
 
 impl Rewriter<'_> {
+    #[inline(never)]
     fn rewrite(&mut self, inst: Inst) {
         let function = &*self.builder.function;
         let Some((index, slot)) = function

@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 use wavelift_mir::{Error, Inst, Opcode, Operand, Type};
 
 impl Legalizer<'_> {
+    #[inline(never)]
     pub(super) fn pack_assembly_operands(&mut self, inst: Inst) -> Result<(), Error> {
         let results: Regs = self.function().def_regs(inst).collect();
         let mut sources = self.function().sources(inst).to_vec();

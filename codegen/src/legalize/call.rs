@@ -85,6 +85,7 @@ impl Legalizer<'_> {
         self.builder.inst(Return, &[], &sources);
     }
 
+    #[inline(never)]
     pub(super) fn split_call(&mut self, inst: Inst) -> Result<(), Error> {
         let old = self.function().sources(inst).to_vec();
         let callee = match old[0] {

@@ -50,6 +50,7 @@ impl Legalizer<'_> {
     }
 
     /// Long multiplication. A product of two limbs and two more limbs always fit in an `s64`.
+    #[inline(never)]
     fn multiply_limbs(&mut self, a: &[Reg], b: &[Reg]) -> Regs {
         let zero = self.imm32(0);
         let rows = a.iter().filter(|&&factor| factor != zero).count();

@@ -62,6 +62,7 @@ impl<'f> Tree<'f> {
         Self { builder, value, edges: Vec::new() }
     }
 
+    #[inline(never)]
     fn build(&mut self, root: Block, switch: Inst) {
         let (mut ranges, default) = cases(self.builder.function, switch);
         // Cases that are not constants have no order.

@@ -120,6 +120,7 @@ fn dependence(function: &Function, inst: Inst) -> Dependence {
     }
 }
 
+#[inline(never)]
 fn rewrite(function: &mut Function, pins: bool) {
     let mut builder = Builder::new(function);
     for block in builder.function.layout.clone() {

@@ -59,6 +59,7 @@ fn names_a_slot(function: &Function) -> bool {
     !function.slots().is_empty() && function.has(Opcode::FrameIndex)
 }
 
+#[inline(never)]
 fn promote(function: &mut Function, plan: &Plan, analyses: &mut Analyses) {
     let (cfg, dominators) = (analyses.cfg(function), analyses.dominators(function));
     let mut ssa = SsaBuilder::new(&cfg, &dominators);

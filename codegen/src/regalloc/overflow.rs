@@ -55,6 +55,7 @@ impl Overflow<'_> {
     }
 
     /// Brings in the page that each of the lane instructions needs, given their slots.
+    #[inline(never)]
     pub fn add_exchanges(
         self,
         function: &mut Function,

@@ -4,6 +4,7 @@
 
 use super::units::renames;
 use crate::shared::machine::{modifiers_of, op_of};
+use crate::shared::tables::sized;
 use cranelift_entity::SecondaryMap;
 use wavelift_amdgpu::Target;
 use wavelift_analysis::Cycles;
@@ -18,8 +19,13 @@ pub(super) struct Arrivals {
 impl Arrivals {
     pub fn new(function: &Function, cycles: &Cycles, target: &Target) -> Self {
         let (mut arrivals, slot) = (Self::default(), u32::from(target.timings().slot));
+        if function.layout.len() == 1 {
+            return arrivals;
+        }
+        (arrivals.starts, arrivals.finishes) =
+            (sized(function.block_count()), sized(function.reg_count()));
         let (mut now, mut last) = (0, 0);
-        for &block in function.layout.iter().filter(|_| function.layout.len() > 1) {
+        for &block in &function.layout {
             // What a loop needs is waited for before it.
             if cycles.innermost(block).is_some_and(|cycle| cycles.header(cycle) == block) {
                 now = last.max(now);

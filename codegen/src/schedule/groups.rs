@@ -47,6 +47,7 @@ fn kinds(function: &Function, inst: Inst) -> i64 {
 }
 
 /// A new order of the nodes, and those of them that are pinned.
+#[inline(never)]
 pub(super) fn order(function: &Function, graph: &Graph) -> (Vec<u32>, Vec<u32>) {
     let kinds_of =
         |node: u32| graph.insts(node as usize).iter().fold(0, |all, &it| all | kinds(function, it));

@@ -16,6 +16,7 @@ const SMALLEST_FAMILY: u32 = 3;
 const LONGEST_CHAIN: u8 = 2;
 
 /// Returns whether anything changed. `pressure` has an entry for each instruction.
+#[inline(never)]
 pub(super) fn run(function: &mut Function, cycles: &Cycles, pressure: &[u32], limit: u32) -> bool {
     let chosen = choose(function, cycles, pressure, limit);
     if chosen.values().all(Option::is_none) {

@@ -9,6 +9,7 @@ use wavelift_amdgpu::isa::{Matrix, Modifiers, Op};
 use wavelift_mir::{Bank, Intrinsic, Operand};
 
 impl Selector<'_> {
+    #[inline(never)]
     pub(super) fn mfma(&mut self, intrinsic: Intrinsic) -> Option<()> {
         let op = Op::from_matrix_intrinsic(intrinsic.name())?;
         if !op.exists(self.out.target) {

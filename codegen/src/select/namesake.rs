@@ -10,6 +10,7 @@ use wavelift_mir::{Intrinsic, Reg};
 impl Selector<'_> {
     /// The arguments are the value that the result keeps a part of, the other sources, the part
     /// that is read, and the part that is written, as far as the instruction has those.
+    #[inline(never)]
     pub(super) fn namesake(&mut self, intrinsic: Intrinsic) -> Option<()> {
         let op = Op::from_name(&format!(
             "V_{}",

@@ -154,6 +154,7 @@ impl Pair {
         if self.op.has(Flags::MAY_STORE) { a.max(b) } else { a.min(b) }
     }
 
+    #[inline(never)]
     fn emit(
         &self,
         builder: &mut Builder,

@@ -61,6 +61,7 @@ impl Selector<'_> {
 
 impl Emitter<'_> {
     /// Comes after the sweep, which would take a physical result for an effect.
+    #[inline(never)]
     pub(super) fn assign_whole_wave(&mut self, regions: &Regions) -> Result<(), Error> {
         let function = &mut *self.function;
         let Some(&(_, first, _)) = regions.done.first() else { return Ok(()) };

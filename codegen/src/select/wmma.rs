@@ -19,6 +19,7 @@ fn instruction(intrinsic: Intrinsic, target: &Target) -> Option<Op> {
 }
 
 impl Selector<'_> {
+    #[inline(never)]
     pub(super) fn wmma(&mut self, intrinsic: Intrinsic) -> Option<()> {
         let op = instruction(intrinsic, self.out.target)?;
         if !op.exists(self.out.target) {

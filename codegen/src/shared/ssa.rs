@@ -4,6 +4,7 @@
 //! al.), and is made there only when a read reaches it. A read finds the nearest assignment or phi
 //! above it by a binary search, in the preorder of the dominator tree.
 
+use crate::shared::tables::sized;
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -227,7 +228,7 @@ fn remove_trivial_phis(function: &mut Function, phis: &mut Vec<(Block, Inst)>) {
 
 /// Makes each use that its definition does not dominate take the last value that was defined.
 pub(crate) fn repair_dominance(function: &mut Function, cfg: &Cfg, dominators: &Dominators) {
-    let mut homes = SecondaryMap::<Reg, Option<Block>>::with_capacity(function.reg_count());
+    let mut homes = sized::<Reg, Option<Block>>(function.reg_count());
     let placed = || {
         function
             .layout

@@ -91,6 +91,7 @@ impl MemoryOrder {
     }
 
     /// `merges` has each access that the pass has merged, with the one that stands for it now.
+    #[inline(never)]
     pub fn check(
         &self,
         function: &Function,

@@ -181,6 +181,7 @@ fn check_aliases(index: usize, parts: &[Part], owners: &Owners, fates: &[Fate]) 
 }
 
 /// Adds what a part says of itself, and of the symbols that it owns, to what earlier ones have said.
+#[inline(never)]
 fn join_attributes(
     all: &mut Attributes,
     part: &Part,

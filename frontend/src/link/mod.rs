@@ -57,6 +57,7 @@ impl<'a> Linker<'a> {
     /// # Errors
     ///
     /// What is taken is malformed. The file is added all the same, so that it can be disassembled.
+    #[inline(never)]
     pub fn add_bitcode(
         &mut self,
         bitcode: Arc<Bitcode<'a>>,

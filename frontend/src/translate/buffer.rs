@@ -129,6 +129,7 @@ impl Body<'_> {
         std::array::from_fn(|index| dwords[index])
     }
 
+    #[inline(never)]
     pub(super) fn buffer_access(&mut self, buffer: Buffer, call: &Call) -> Result<Value> {
         let Buffer { opcode, addressing, repeats, is_typed, is_async } = buffer;
         let mut regs: Vec<Reg> =

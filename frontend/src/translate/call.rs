@@ -226,6 +226,7 @@ impl Body<'_> {
     }
 
     /// Empty assembly is a barrier to the optimiser, and hands its tied inputs through.
+    #[inline(never)]
     fn inline_asm(&mut self, asm: &InlineAsm, call: &Call) -> Result<Value> {
         if let Some(result) = self.empty_asm_result(asm, call) {
             if asm.has_side_effects || asm.constraints.contains("~{memory}") {

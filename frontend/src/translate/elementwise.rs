@@ -18,6 +18,7 @@ pub(super) enum Elementwise {
 }
 
 impl Body<'_> {
+    #[inline(never)]
     pub(super) fn elementwise(&mut self, operation: Elementwise, call: &Call) -> Result<Value> {
         let regs: Regs = call.arguments.iter().map(|&it| self.reg(it)).collect::<Result<_>>()?;
         let (first, ty) = (self.elements(regs[0]), self.leaf_types(call.result)?[0].0);

@@ -33,6 +33,7 @@ pub(super) fn fixed_point(stem: &str) -> Option<Expansion> {
 }
 
 impl Body<'_> {
+    #[inline(never)]
     pub(super) fn expand(&mut self, expansion: Expansion, call: &Call) -> Result<Value> {
         let regs: Regs = call.arguments.iter().map(|&it| self.reg(it)).collect::<Result<_>>()?;
         let bits = self.out.ty(regs[0]).element().bits();

@@ -93,6 +93,7 @@ impl Body<'_> {
         self.build_vector(&channels)
     }
 
+    #[inline(never)]
     pub(super) fn image_access(&mut self, image: Image, call: &Call) -> Result<Value> {
         let opcode = image.opcode();
         let first = match opcode {

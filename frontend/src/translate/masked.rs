@@ -16,6 +16,7 @@ pub(super) enum Spread {
 }
 
 impl Body<'_> {
+    #[inline(never)]
     pub(super) fn masked_access(
         &mut self,
         spread: Spread,

@@ -216,6 +216,7 @@ impl Function {
     }
 
     /// A copy that is as after [`Self::compact`]. The function itself stays as it is.
+    #[inline(never)]
     pub fn compacted(&mut self, growth: usize) -> Self {
         let (insts, operands) = (take(&mut self.insts), take(&mut self.operands));
         let mut copy = self.clone();

@@ -84,3 +84,30 @@ impl super::Function {
         self.summary.intrinsics[intrinsic as usize / 64] >> (intrinsic as usize % 64) & 1 != 0
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::{Builder, Function, Opcode, Operand, Symbol, Type};
+
+    #[test]
+    fn links_follow_edits_and_renumbering() {
+        let mut function = Function::new(Symbol::from_u32(0));
+        let block = function.new_block();
+        function.layout.push(block);
+        let mut builder = Builder::new(&mut function);
+        for number in 1..=4 {
+            let opcode = if number == 3 { Opcode::Copy } else { Opcode::GlobalValue };
+            builder.value(opcode, Type::S64, &[Operand::symbol(Symbol::from_u32(number))]);
+        }
+        builder.finish(block);
+        let named = |function: &Function| -> Vec<u32> {
+            function.links().map(|it| function.named_symbol(it).unwrap().as_u32()).collect()
+        };
+        assert_eq!(named(&function), [1, 2, 4]);
+        function.insts_mut(block).remove(0);
+        function.set_opcode(function.insts(block)[0], Opcode::Copy);
+        function.set_opcode(function.insts(block)[1], Opcode::GlobalValue);
+        assert_eq!(named(&function), [3, 4]);
+        assert_eq!(named(&function.compacted(1)), [3, 4]);
+    }
+}

@@ -44,6 +44,7 @@ impl DeviceLibs {
     }
 
     /// Reads nothing, but fails if a file that every release has is missing.
+    #[inline(never)]
     pub fn search(&self, target: &Target, code_object_version: u8) -> Result<Search<'_>> {
         let waves = if target.wave_size() == 64 { "on" } else { "off" };
         let required = [

@@ -135,6 +135,7 @@ impl<'a> Source<'a> {
     }
 
     /// Looks at the module that the files read so far would give.
+    #[inline(never)]
     pub fn preview<T>(&self, look: impl FnOnce(&Module) -> T) -> Result<T> {
         if let Some(module) = self.linker.only_module() {
             return Ok(look(module));
@@ -144,6 +145,7 @@ impl<'a> Source<'a> {
     }
 
     /// Takes from the libraries what the inputs leave undefined.
+    #[inline(never)]
     pub fn add_libraries(&mut self, search: &Search, workers: &Workers) -> Result {
         let mut missing = self.require(self.linker.declared())?;
         while let Some(name) = missing.pop() {

@@ -19,6 +19,7 @@ pub fn confined_functions(module: &Module) -> impl Iterator<Item = &str> {
 }
 
 /// `users` use LDS themselves, and `reached` has the module's kernels and all that they can call.
+#[inline(never)]
 pub(super) fn confine(
     module: &mut Module,
     graph: &CallGraph,

@@ -3,6 +3,7 @@
 use super::waiting::{Stop, Waiting};
 use crate::Options;
 use crate::shared::machine::op_of;
+use crate::shared::tables::sized;
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 use wavelift_amdgpu::isa::Flags;
@@ -91,7 +92,7 @@ impl Routes {
         cycles: &Cycles,
         options: &Options,
     ) -> Self {
-        let mut stops = SecondaryMap::<Block, Stop>::with_capacity(function.block_count());
+        let mut stops = sized::<Block, Stop>(function.block_count());
         function.layout.iter().enumerate().for_each(|(stop, &block)| stops[block] = stop);
         let mut routes = Self(
             function

@@ -78,6 +78,7 @@ fn computations(function: &Function, block: Block) -> &[Inst] {
     &insts[function.phis(block).len()..insts.len() - 1]
 }
 
+#[inline(never)]
 fn rotate(function: &mut Function, shape: &Shape, successors: &mut FxHashMap<Reg, Successors>) {
     let &Shape { cycle, before, header, .. } = shape;
     let [test, jump] = [header, shape.latch].map(|block| function.terminator(block));

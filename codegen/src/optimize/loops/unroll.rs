@@ -83,6 +83,7 @@ fn copies(function: &Function, blocks: &[Block], trips: u64) -> Option<u64> {
 }
 
 /// The original blocks are the last copy, so what follows the loop needs no change.
+#[inline(never)]
 fn unroll(function: &mut Function, blocks: &[Block], counter: &Counter, copies: u64) {
     let (&Counter { before, latch, .. }, header) = (counter, blocks[0]);
     let whole = copies == counter.trips;

@@ -5,6 +5,7 @@ use crate::shared::repack;
 use wavelift_mir::{AddressSpace, Builder, Function, Inst, MemAccess, Opcode, Reg, Type};
 
 /// Returns whether there were any. The plan is stale then.
+#[inline(never)]
 pub(super) fn expand_block_operations(function: &mut Function, plan: &Plan) -> bool {
     if plan.block_operations.is_empty() {
         return false;

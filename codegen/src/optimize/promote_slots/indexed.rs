@@ -17,6 +17,7 @@ const MAX_SELECTS: u32 = 256;
 const MAX_STEPS: usize = 6;
 
 /// Returns whether it changed anything.
+#[inline(never)]
 pub(super) fn expand(
     function: &mut Function,
     offsets: &PointerOffsets,

@@ -43,6 +43,7 @@ pub(super) struct Plan {
 }
 
 impl Plan {
+    #[inline(never)]
     pub fn new(function: &Function, offsets: &PointerOffsets) -> Self {
         let mut refused = vec![false; function.slots().len()];
         let mut accesses = Vec::new();

@@ -12,7 +12,7 @@
 use super::{Linear, cost_of, cost_of_sum, is_addressing, only_user};
 use crate::optimize::dead_code;
 use crate::pass::{Context, PassResult};
-use cranelift_entity::SecondaryMap;
+use crate::shared::tables::sized;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use wavelift_analysis::{Changed, Cycles, Dominators};
@@ -156,7 +156,7 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
         multiples: FxHashMap::default(),
     };
     // What each value costs with all that only it needs, and whether it has a product in it.
-    let mut costs = SecondaryMap::<Reg, (u32, bool)>::new();
+    let mut costs = sized::<Reg, (u32, bool)>(chains.builder.function.reg_count());
     let mut replaced = Vec::new();
     for &block in dominators.preorder() {
         chains.block = block;

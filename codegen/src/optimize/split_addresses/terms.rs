@@ -80,7 +80,8 @@ impl<'a> Facts<'a> {
     pub fn new(function: &Function, cfg: &Cfg, cycles: &'a Cycles, target: &Target) -> Self {
         let mut facts = Self {
             cycles,
-            homes: sized(function.reg_count()),
+            // Sums that are rebuilt make new registers.
+            homes: sized(2 * function.reg_count()),
             varying: sized(function.reg_count()),
             needed: sized(function.reg_count()),
             counter_max: SecondaryMap::new(),

@@ -26,6 +26,7 @@ pub(super) struct Choice {
 }
 
 /// `None` if no value goes to an AGPR.
+#[inline(never)]
 pub(super) fn choose(
     function: &Function,
     context: &mut Context,

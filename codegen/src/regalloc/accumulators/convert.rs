@@ -25,6 +25,7 @@ struct Converter<'a> {
     copies: FxHashMap<Value, Operand>,
 }
 
+#[inline(never)]
 pub(super) fn convert(
     function: &mut Function,
     cfg: &Cfg,

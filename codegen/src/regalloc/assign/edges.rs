@@ -5,6 +5,7 @@ use crate::regalloc::parallel_move::{NoTemporary, sequence};
 use crate::regalloc::plan::{Edit, Place, Source};
 use crate::shared::registers::bits::Bits;
 use crate::shared::registers::values::{Input, Value};
+use crate::shared::tables::sized;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use wavelift_mir::Block;
 
@@ -17,7 +18,7 @@ impl Assigner<'_> {
         let mut phi_places =
             vec![None; if self.plan.phis.is_empty() { 0 } else { self.states.len() }];
         self.plan.phis.iter().for_each(|&(_, phi, place)| phi_places[phi.index()] = Some(place));
-        let (mut depths, mut open) = (SecondaryMap::<Block, usize>::new(), Vec::new());
+        let (mut depths, mut open) = (sized::<Block, usize>(function.block_count()), Vec::new());
         for &block in &function.layout {
             while open.pop_if(|end| *end < liveness.blocks[block].first).is_some() {}
             open.extend(liveness.blocks[block].loop_end);

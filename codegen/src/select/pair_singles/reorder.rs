@@ -3,6 +3,7 @@
 //! Plain vector arithmetic goes wherever its sources are ready. Everything else keeps its order.
 
 use crate::shared::machine::{modifiers_of, op_of};
+use crate::shared::tables::sized;
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 use wavelift_amdgpu::Target;
@@ -70,7 +71,7 @@ fn hides_arithmetic(function: &Function, block: Block, target: &Target) -> bool 
 
 impl Places {
     pub fn new(function: &Function, is_candidate: impl Fn(Inst) -> bool, target: &Target) -> Self {
-        let mut entries = SecondaryMap::<Inst, Entry>::with_capacity(function.inst_count());
+        let mut entries = sized::<Inst, Entry>(function.inst_count());
         // Run 0 is that of the instructions which are made later.
         let (mut run, mut position) = (1, 0);
         for &block in &function.layout {
@@ -102,6 +103,7 @@ impl Places {
     }
 
     /// Puts each pair in the place of its first instruction, after all that the second needs.
+    #[inline(never)]
     pub fn refill(
         &mut self,
         builder: &mut Builder,

@@ -12,7 +12,8 @@ use super::file::Class;
 use super::values::{Input, Value, Values, is_renaming};
 use crate::Allocator;
 use crate::pass::Context;
-use cranelift_entity::{EntityRef, SecondaryMap};
+use crate::shared::tables::sized;
+use cranelift_entity::EntityRef;
 use wavelift_amdgpu::Target;
 use wavelift_mir::{Block, Cfg, Function, Opcode};
 
@@ -228,7 +229,7 @@ fn going_far(
     [crowd, far]: [usize; 2],
 ) -> Vec<(Value, Block)> {
     let layout = &function.layout;
-    let mut places = SecondaryMap::<Block, usize>::with_capacity(function.block_count());
+    let mut places = sized::<Block, usize>(function.block_count());
     layout.iter().enumerate().for_each(|(place, &block)| places[block] = place);
     // For each block, the end of the loop that it heads, and that of all the loops around it.
     let (mut own_ends, mut outer_ends) = (Vec::new(), Vec::new());

@@ -5,6 +5,7 @@
 
 use super::file::Class;
 use crate::shared::machine::{dword_of, dwords_of, modifiers_of, op_of};
+use crate::shared::tables::sized;
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
 use wavelift_amdgpu::Target;
 use wavelift_amdgpu::isa::{Form, Op};
@@ -81,7 +82,7 @@ impl Values {
             far_uses: Vec::new(),
             groups: vec![Group::default(); function.reg_count()],
             members: Vec::with_capacity(2 * expected),
-            phi_inputs: SecondaryMap::new(),
+            phi_inputs: sized(function.block_count()),
         };
         // The last block that was found to use each value.
         let mut users = Vec::with_capacity(expected);

@@ -218,6 +218,7 @@ impl Bitcode<'_> {
     }
 
     /// A module of the globals that [`Self::choose`] has chosen.
+    #[inline(never)]
     pub(crate) fn part(&self, chosen: &BTreeSet<usize>) -> Result<Part> {
         self.with_translation(|translation| {
             // Another link's error may have cost the translation since they were chosen.

@@ -40,6 +40,7 @@ pub(super) fn is_source(path: &Path) -> bool {
 
 impl ClangFlags {
     /// The IR of a source, which has been read as `source`. Clang's messages go to standard error.
+    #[inline(never)]
     pub fn translate(
         &self,
         path: &Path,

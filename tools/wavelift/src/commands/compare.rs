@@ -80,6 +80,7 @@ impl Arguments {
     }
 }
 
+#[inline(never)]
 pub(super) fn run(arguments: &Arguments) -> Result {
     let (flags_a, flags_b) = (&arguments.flags, &arguments.flags_of_b()?);
     let a = flags_a.read(std::slice::from_ref(&arguments.a))?;

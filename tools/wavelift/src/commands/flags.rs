@@ -77,8 +77,7 @@ impl CompilerFlags {
             skipped: self.skip_pass.clone(),
             verify: self.verify,
             threads: self.threads.map(usize::from),
-            prepare_thread: Some(heap::use_huge_pages),
-            ..Compiler::default()
+            ..heap::compiler()
         }
     }
 

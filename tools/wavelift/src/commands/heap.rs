@@ -1,7 +1,8 @@
-//! Readies glibc's heap for the command, which would otherwise spend a fifth of its time in page faults.
+//! Readies glibc's heap for the command, so that it takes few page faults.
 //!
 //! Every step is a plain allocation. Under another allocator, or without huge pages, it only gains nothing.
 
+use crate::Compiler;
 use allocator_api2::vec::Vec as VecIn;
 use hugealloc::HugeAlloc;
 use std::hint::black_box;
@@ -31,8 +32,13 @@ pub(super) fn expect_input(bytes: u64) {
     }
 }
 
+/// A new compiler, whose other threads do the same.
+pub(super) fn compiler() -> Compiler {
+    Compiler { prepare_thread: Some(use_huge_pages), ..Compiler::new() }
+}
+
 /// Makes the calling thread's next allocations come from huge pages.
-pub(super) fn use_huge_pages() {
+fn use_huge_pages() {
     let address = |block: Vec<u8>| block.as_ptr().addr();
     let end_of_heap = address(black_box(Vec::with_capacity(PROBE)));
     // The advice to the kernel stays with these addresses after the block is freed.

@@ -30,6 +30,7 @@ struct Job {
     emit: Option<Emit>,
 }
 
+#[inline(never)]
 pub(super) fn run(arguments: &Arguments) -> Result {
     if arguments.words.iter().any(|word| matches!(&**word, "-h" | "-help" | "--help")) {
         return output::print(USAGE);
@@ -57,8 +58,12 @@ fn default_output(input: &Path, emit: Emit) -> PathBuf {
 
 impl Job {
     fn parse(words: &[String]) -> Result<Self> {
-        let mut job =
-            Self { compiler: Compiler::new(), input: None, output: None, emit: Some(Emit::Asm) };
+        let mut job = Self {
+            compiler: super::heap::compiler(),
+            input: None,
+            output: None,
+            emit: Some(Emit::Asm),
+        };
         let mut words = words.iter().map(String::as_str);
         while let Some(word) = words.next() {
             let Some(flag) =

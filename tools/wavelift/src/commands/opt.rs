@@ -30,6 +30,7 @@ pub(super) struct Arguments {
     flags: CompilerFlags,
 }
 
+#[inline(never)]
 pub(super) fn run(arguments: &Arguments) -> Result {
     let names = arguments.passes.iter().map(|name| name.trim()).filter(|name| !name.is_empty());
     let steps = names.map(|name| match Printer::named(name)? {

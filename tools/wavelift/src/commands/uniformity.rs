@@ -37,6 +37,7 @@ pub(super) struct Arguments {
 /// A function, and the chain that `--why` asks for.
 type Answer<'a> = (FunctionReport<'a>, Option<Vec<Step>>);
 
+#[inline(never)]
 pub(super) fn run(arguments: &Arguments) -> Result {
     let program =
         &*arguments.flags.load_for_analysis(&arguments.flags.read_source(&arguments.inputs)?)?;

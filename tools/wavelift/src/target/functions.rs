@@ -104,6 +104,7 @@ struct Copier<'a> {
 }
 
 impl Copier<'_> {
+    #[inline(never)]
     fn start_from(&mut self, root: FuncId) -> Result<(), Error> {
         let function = &self.module.functions[root];
         let symbol = &self.module.symbols[function.symbol];

@@ -77,6 +77,7 @@ pub(super) fn read(
 }
 
 /// Settles the targets of stopped MIR. The options may repeat what it was compiled for, and no more.
+#[inline(never)]
 pub(super) fn resume(
     compiler: &Compiler,
     source: &Source,

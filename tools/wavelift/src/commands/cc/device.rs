@@ -2,7 +2,7 @@
 
 use super::jobs::Job;
 use super::{fall_back, finish};
-use crate::commands::{input, output};
+use crate::commands::{heap, input, output};
 use crate::error::{Error, Result};
 use crate::{Compiler, Emit};
 use std::ffi::OsStr;
@@ -29,7 +29,7 @@ pub(super) fn compiler_for<'a>(gpu: &str, features: impl Iterator<Item = &'a str
     });
     let target_id = settings.fold(gpu.to_owned(), |id, setting| id + &setting);
     // Clang 15 states no version in code for version 4, which was its default.
-    Compiler { default_version: Some(4), ..Compiler::new().gpu(&target_id) }
+    Compiler { default_version: Some(4), ..heap::compiler().gpu(&target_id) }
 }
 
 pub(super) fn run(job: &Job, folder: &Path) -> Result<ExitStatus> {
