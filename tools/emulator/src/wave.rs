@@ -1,5 +1,7 @@
 //! The state of one wave.
 
+use std::ops::Range;
+
 use wavelift_amdgpu::Target;
 use wavelift_amdgpu::hazards::{CdnaStates, Dependencies, SoftClause, WaitStates};
 use wavelift_amdgpu::isa::{Op, Operand};
@@ -10,7 +12,7 @@ use crate::barrier::Arrival;
 use crate::counters::Counters;
 use crate::llvm_bugs::{Tolerated, gpu_with_shorter_hazards};
 use crate::memory::{PRIVATE_APERTURE, SHARED_APERTURE, Scratch, junk};
-use crate::semantics::columns::{Column, span};
+use crate::semantics::columns::Column;
 use crate::semantics::number::{Mode, low_bits};
 use crate::semantics::vector::Accuracy;
 use crate::timing::Timeline;
@@ -32,6 +34,21 @@ pub(crate) fn lanes_of(mut mask: u64) -> impl Iterator<Item = usize> {
         mask &= mask.wrapping_sub(1);
         lane
     })
+}
+
+/// Calls `each` on the same lanes. Where they are side by side, the loop looks at no bit.
+#[inline(always)]
+pub(crate) fn for_lanes(mask: u64, each: impl FnMut(usize)) {
+    match span(mask) {
+        lanes if lanes.len() == mask.count_ones() as usize => lanes.for_each(each),
+        _ => lanes_of(mask).for_each(each),
+    }
+}
+
+/// From the first lane of a mask to its last.
+pub(crate) fn span(mask: u64) -> Range<usize> {
+    let end = LANES - mask.leading_zeros() as usize;
+    (mask.trailing_zeros() as usize).min(end)..end
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -249,11 +266,7 @@ impl Wave {
         };
         for index in 0..reg.dwords().min(2) {
             let row = &mut self.rows_mut(reg)[usize::from(index)];
-            let dword = |lane: usize| (column[lane] >> (32 * index)) as u32;
-            match active & active.wrapping_add(1) {
-                0 => (0..span(active).end).for_each(|lane| row[lane] = dword(lane)),
-                _ => lanes_of(active).for_each(|lane| row[lane] = dword(lane)),
-            }
+            for_lanes(active, |lane| row[lane] = (column[lane] >> (32 * index)) as u32);
         }
     }
 

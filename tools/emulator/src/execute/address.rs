@@ -8,9 +8,9 @@ use super::memory::read_tuple;
 use super::source;
 use crate::error::{Checked, FaultKind};
 use crate::memory::{PRIVATE_APERTURE, Resource, SHARED_APERTURE};
-use crate::semantics::columns::{Column, span};
+use crate::semantics::columns::Column;
 use crate::semantics::number::{Type, low_bits};
-use crate::wave::{LANES, Wave, lanes_of};
+use crate::wave::{LANES, Wave, lanes_of, span};
 
 /// Where one lane's access goes.
 #[derive(Clone, Copy)]

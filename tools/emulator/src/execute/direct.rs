@@ -8,9 +8,9 @@ use super::address::Addresses;
 use super::transfer::{Direction, Transfer};
 use super::{Machine, def, source};
 use crate::memory::Window;
-use crate::semantics::columns::{Column, span};
+use crate::semantics::columns::Column;
 use crate::semantics::dwords::Row;
-use crate::wave::lanes_of;
+use crate::wave::{for_lanes, lanes_of, span};
 
 /// Does the access and returns whether it is to LDS, or does nothing if it is of another kind.
 pub(super) fn access(
@@ -85,17 +85,11 @@ pub(super) fn access(
 }
 
 fn load<const SIZE: usize>(bytes: &[u8], starts: &Column, exec: u64, row: &mut Row) {
-    let lanes = span(exec);
-    let each = |lane: usize| {
+    for_lanes(exec, |lane| {
         let (at, mut word) = (starts[lane] as usize, [0; 4]);
         word[..SIZE].copy_from_slice(&bytes[at..at + SIZE]);
         row[lane] = u32::from_le_bytes(word);
-    };
-    if exec.count_ones() as usize == lanes.len() {
-        lanes.for_each(each)
-    } else {
-        lanes_of(exec).for_each(each)
-    }
+    });
 }
 
 #[inline(always)]

@@ -5,11 +5,11 @@ use wavelift_amdgpu::isa::{Flags, Form, MachineInst, Modifiers, Operand, Unused}
 
 use super::{def, lanes, require_nearest, source};
 use crate::error::Checked;
-use crate::semantics::columns::{Batch, Column, span};
+use crate::semantics::columns::{Batch, Column};
 use crate::semantics::dwords::{Row, Rows};
 use crate::semantics::number::{Format, low_bits, sign_extend};
 use crate::semantics::vector::{Controls, Formula, Operation};
-use crate::wave::{LANES, Wave, lanes_of};
+use crate::wave::{LANES, Wave, for_lanes, span};
 
 /// The bit of `op_sel` that chooses a half of the result.
 const RESULT_HALF: u8 = 1 << 3;
@@ -76,11 +76,10 @@ impl Action {
         let mut results = [[0; LANES]; 2];
         let results = &mut results[..result.dwords().into()];
         for (results, high) in results.iter_mut().zip([false, true]) {
-            let selects = if high { modifiers.op_sel_hi() } else { modifiers.op_sel() };
             for (index, row) in rows.sources[..count].iter_mut().enumerate() {
+                let (selects, neg) = for_half(modifiers, index, high);
                 read_row(wave, inst, index, usize::from(selects >> index & 1), row)?;
                 if has_modifiers {
-                    let neg = if high { modifiers.neg_hi(index) } else { modifiers.neg(index) };
                     let (ty, abs) = (self.operation.sources[index], modifiers.abs(index));
                     if abs || neg {
                         row.iter_mut()
@@ -93,11 +92,7 @@ impl Action {
                 .then_some(())?;
         }
         for (row, results) in wave.rows_mut(result).iter_mut().zip(results) {
-            if active.count_ones() as usize == rows.lanes.len() {
-                row[rows.lanes.clone()].copy_from_slice(&results[rows.lanes.clone()]);
-            } else {
-                lanes_of(active).for_each(|lane| row[lane] = results[lane]);
-            }
+            for_lanes(active, |lane| row[lane] = results[lane]);
         }
         Some(())
     }
@@ -165,12 +160,12 @@ impl Action {
     ) {
         let packed = matches!(self.shape, Shape::Packed | Shape::PackedMove);
         let half_bits = if packed { self.operation.result.bits() } else { 16 };
-        let half = |selects: u8, values: &mut [u64]| {
+        let (mut abs, (selects, neg)) = (modifiers.abs(index), for_half(modifiers, index, high));
+        let half = |values: &mut [u64]| {
             if selects >> index & 1 != 0 {
                 update(values, |raw| raw >> half_bits);
             }
         };
-        let (mut abs, mut neg) = (modifiers.abs(index), modifiers.neg(index));
         let ty = self.operation.sources[index];
         match self.shape {
             Shape::Plain if modifiers.form() == Form::Sdwa && index < 2 => {
@@ -182,16 +177,12 @@ impl Action {
                 }
             }
             Shape::Plain if ty.bits() != 16 && halves >> index & 1 == 0 => {}
-            Shape::Packed if high => {
-                neg = modifiers.neg_hi(index);
-                half(modifiers.op_sel_hi(), values);
-            }
-            Shape::Plain | Shape::Packed | Shape::PackedMove => half(modifiers.op_sel(), values),
+            Shape::Plain | Shape::Packed | Shape::PackedMove => half(values),
             Shape::Mixed(_) => {
                 abs |= modifiers.neg_hi(index);
                 if modifiers.op_sel_hi() >> index & 1 != 0 {
                     let flushes = self.operation.always_flushes();
-                    half(modifiers.op_sel(), values);
+                    half(values);
                     update(values, |raw| {
                         let value = Format::Half.decode(raw & 0xffff);
                         Format::Single.encode(if flushes {
@@ -243,6 +234,14 @@ impl Action {
 #[inline(always)]
 fn update(values: &mut [u64], change: impl Fn(u64) -> u64) {
     values.iter_mut().for_each(|value| *value = change(*value));
+}
+
+/// The `op_sel` bits, and whether source `index` is negated, for the low or the high half of a result.
+fn for_half(modifiers: Modifiers, index: usize, high: bool) -> (u8, bool) {
+    match high {
+        true => (modifiers.op_sel_hi(), modifiers.neg_hi(index)),
+        false => (modifiers.op_sel(), modifiers.neg(index)),
+    }
 }
 
 fn half_operands(wave: &Wave, inst: &MachineInst) -> u8 {

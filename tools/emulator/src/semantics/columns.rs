@@ -4,13 +4,11 @@
 //! every choice made beforehand. A lane that meets a NaN or a denormal to flush, and an instruction
 //! with an unusual mode or modifier, goes back to that definition.
 
-use std::ops::Range;
-
 use super::dwords::{Row, Rows};
 use super::number::{Format, Mode, Type, low_bits};
 use super::vector::{Controls, Denormals, Formula, Operation, Relation};
 use super::{float, integer};
-use crate::wave::{LANES, lanes_of};
+use crate::wave::{LANES, lanes_of, span};
 
 /// Each lane's value of an operand.
 pub(crate) type Column = [u64; LANES];
@@ -29,21 +27,15 @@ pub(crate) struct Batch<'a> {
     pub(crate) how: Controls,
 }
 
-/// From the first lane of a mask to its last.
-pub(crate) fn span(mask: u64) -> Range<usize> {
-    let end = LANES - mask.leading_zeros() as usize;
-    (mask.trailing_zeros() as usize).min(end)..end
-}
-
 /// [`Type::extend`] without a branch.
 #[derive(Clone, Copy)]
-struct Extension {
-    kept: u64,
-    sign: u64,
+pub(super) struct Extension {
+    pub(super) kept: u64,
+    pub(super) sign: u64,
 }
 
 impl Extension {
-    fn of(ty: Type) -> Self {
+    pub(super) fn of(ty: Type) -> Self {
         let is_signed = matches!(ty, Type::Signed(_));
         Self { kept: low_bits(ty.bits()), sign: u64::from(is_signed) << (ty.bits() - 1) }
     }
@@ -249,10 +241,9 @@ fn convert<A: Copy, B>(from: &[A], into: &mut [B], each: impl Fn(A) -> B) {
 
 #[cfg(test)]
 mod tests {
-    use wavelift_amdgpu::isa::Op;
-
     use super::*;
     use crate::memory::junk;
+    use crate::semantics::tests::{MODES, vector_operations};
 
     /// Random bits, among which each float format has zeros, denormals, infinities and NaNs.
     fn value(seed: u64) -> u64 {
@@ -270,12 +261,9 @@ mod tests {
 
     #[test]
     fn many_lanes_give_what_each_gives_alone() {
-        let names = Op::all().map(|op| op.to_string());
-        let operations =
-            names.filter_map(|name| Some((Operation::named(name.strip_prefix("v_")?)?, name)));
         let mut tried = 0;
-        for (operation, name) in operations {
-            for mode in [0, 0x3f0, 0x1c0, 0x250, 0xa0] {
+        for (operation, name) in vector_operations() {
+            for mode in MODES {
                 tried += 1;
                 let sources = [0, 1, 2].map(|at| {
                     std::array::from_fn(|lane| value(tried << 8 | at << 6 | lane as u64))

@@ -5,7 +5,8 @@
 
 use std::ops::Range;
 
-use super::number::{Format, Mode, Type, low_bits};
+use super::columns::Extension;
+use super::number::{Format, Mode, Type};
 use super::vector::{Controls, Formula, Operation};
 use super::{float, integer};
 use crate::wave::LANES;
@@ -36,8 +37,8 @@ impl Rows {
         formula: impl Fn(&integer::Lane) -> i128,
     ) {
         let [x, y, z] = operation.sources.map(|ty| {
-            let sign = u32::from(matches!(ty, Type::Signed(_))) << (ty.bits() - 1);
-            let kept = low_bits(ty.bits()) as u32;
+            let Extension { kept, sign } = Extension::of(ty);
+            let (kept, sign) = (kept as u32, sign as u32);
             move |raw: u32| i128::from(i64::from(raw & kept ^ sign) - i64::from(sign))
         });
         // The remainder changes nothing, but lets shifts be compiled as narrow ones.
@@ -113,10 +114,9 @@ impl Operation {
 
 #[cfg(test)]
 mod tests {
-    use wavelift_amdgpu::isa::Op;
-
     use super::*;
     use crate::memory::junk;
+    use crate::semantics::tests::{MODES, vector_operations};
 
     /// Random bits, with zeros, denormals, infinities, NaNs, small integers and floats near one.
     fn value(seed: u64) -> u32 {
@@ -134,12 +134,9 @@ mod tests {
 
     #[test]
     fn a_row_gives_what_each_lane_gives_alone() {
-        let names = Op::all().map(|op| op.to_string());
-        let operations =
-            names.filter_map(|name| Some((Operation::named(name.strip_prefix("v_")?)?, name)));
         let (mut seed, mut done) = (0, 0);
-        for (operation, name) in operations.filter(|it| it.0.is_on_dwords()) {
-            for (mode, first) in [0, 0x3f0, 0x1c0, 0x250, 0xa0]
+        for (operation, name) in vector_operations().filter(|it| it.0.is_on_dwords()) {
+            for (mode, first) in MODES
                 .into_iter()
                 .flat_map(|mode| (0..LANES).step_by(2).map(move |first| (mode, first)))
             {

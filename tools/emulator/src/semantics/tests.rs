@@ -1,5 +1,7 @@
 //! The formulas on values whose results are known.
 
+use wavelift_amdgpu::isa::Op;
+
 use super::number::{Format, Mode, Type};
 use super::vector::{Controls, Operation};
 use super::{atomic, scalar};
@@ -7,6 +9,15 @@ use crate::memory::junk;
 
 const KEEP_DENORMALS: u32 = 0xf << Mode::DENORMALS_SHIFT;
 const USUAL: u32 = KEEP_DENORMALS | Mode::IEEE | Mode::DX10_CLAMP;
+
+/// With and without IEEE, and with denormals kept or flushed.
+pub(super) const MODES: [u32; 5] = [0, 0x3f0, 0x1c0, 0x250, 0xa0];
+
+/// Each with its instruction's name.
+pub(super) fn vector_operations() -> impl Iterator<Item = (Operation, String)> {
+    let names = Op::all().map(|op| op.to_string());
+    names.filter_map(|name| Some((Operation::named(name.strip_prefix("v_")?)?, name)))
+}
 
 fn controls(mode: u32) -> Controls {
     Controls { mode: Mode(mode), ..Controls::default() }
