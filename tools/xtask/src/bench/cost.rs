@@ -29,7 +29,7 @@ impl Cost {
             command.args([level, "-o"]).arg(cx.temp("timed.o"));
             command
         };
-        let ours = |input| cx.wavelift().map(|it| complete(on_one_thread(it), input, "-O2"));
+        let ours = |input| rival.ours(cx).map(|it| complete(on_one_thread(it), input, "-O2"));
         let theirs = |input, level| complete(rival.command(cx), input, level);
         let input = rival.input(kernel);
         // Going first, this also brings both programs into the page cache.

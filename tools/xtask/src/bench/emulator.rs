@@ -25,7 +25,7 @@ pub(super) fn measure(cx: &Context, kernels: &[Kernel], rival: &Rival, repeats: 
             let [run, start] = process::cpu_times([run, start], repeats)?;
             Ok(run - start)
         };
-        ours += time(cx.wavelift()?.get_program())?;
+        ours += time(rival.ours(cx)?.get_program())?;
         if let Rival::Commit { command, .. } = rival {
             theirs += time(command.as_os_str())?;
         }

@@ -9,10 +9,12 @@ use crate::corpus::Kernel;
 
 pub(super) enum Rival {
     Llc,
-    /// The release build of another commit.
+    /// The release build of another commit. How a file was written decides how it lies in the page
+    /// cache, which can change its start by a fifth. So both commands are fresh copies.
     Commit {
         name: String,
         command: PathBuf,
+        ours: PathBuf,
     },
 }
 
@@ -28,7 +30,18 @@ impl Rival {
         let mut build = cargo();
         build.args(["build", "--release", "--target-dir"]).arg(&target).current_dir(&tree);
         build.checked()?;
-        Ok(Self::Commit { name: name.to_owned(), command: target.join("release/wavelift") })
+        let [command, ours] = ["wavelift"; 2].map(|name| cx.temp(name));
+        fs::copy(target.join("release/wavelift"), &command)?;
+        fs::copy(cx.wavelift()?.get_program(), &ours)?;
+        Ok(Self::Commit { name: name.to_owned(), command, ours })
+    }
+
+    /// The command that is timed against it.
+    pub fn ours(&self, cx: &Context) -> Result<Command> {
+        match self {
+            Self::Llc => cx.wavelift(),
+            Self::Commit { ours, .. } => Ok(Command::new(ours)),
+        }
     }
 
     /// The file that it compiles for a kernel.
