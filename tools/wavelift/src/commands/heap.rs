@@ -11,8 +11,9 @@ use std::sync::Once;
 const HUGE_PAGE: usize = 2 << 20;
 /// How much of a thread's heap is in huge pages. Each takes memory only once it is touched.
 const IN_HUGE_PAGES: usize = 6 * HUGE_PAGE;
-/// A shorter input needs so few small pages that clearing a huge one takes longer.
-const BYTES_WORTH_HUGE_PAGES: u64 = 16 << 10;
+/// A shorter input needs so few small pages that a huge one takes longer on average. In a virtual
+/// machine, the host must now and then supply all of it afresh.
+const BYTES_WORTH_HUGE_PAGES: u64 = 32 << 10;
 /// No freed block is this large yet, so one is cut from the end of the heap.
 const PROBE: usize = 256 << 10;
 /// More than glibc adds to a block.
@@ -20,15 +21,18 @@ const HEADER: usize = 64;
 
 /// glibc maps each large block afresh and unmaps it when it is freed, until it has seen one of that
 /// size freed. From then on it reuses their pages.
-pub(super) fn reuse_large_blocks() {
+fn reuse_large_blocks() {
     drop(black_box(Vec::<u8>::with_capacity(IN_HUGE_PAGES + 2 * HUGE_PAGE)));
 }
 
-/// For the main thread, before it reads a file.
+/// For the main thread, before it makes anything of an input.
 pub(super) fn expect_input(bytes: u64) {
     static ONCE: Once = Once::new();
     if bytes >= BYTES_WORTH_HUGE_PAGES {
-        ONCE.call_once(use_huge_pages);
+        ONCE.call_once(|| {
+            reuse_large_blocks();
+            use_huge_pages();
+        });
     }
 }
 

@@ -10,7 +10,9 @@ use std::path::Path;
 pub(super) fn read(path: &Path) -> Result<Input<'static>> {
     let (name, bytes) = if path == Path::new("-") {
         let mut bytes = Vec::new();
-        ("<stdin>".to_owned(), std::io::stdin().lock().read_to_end(&mut bytes).map(|_| bytes))
+        let read = std::io::stdin().lock().read_to_end(&mut bytes);
+        heap::expect_input(bytes.len() as u64);
+        ("<stdin>".to_owned(), read.map(|_| bytes))
     } else {
         heap::expect_input(path.metadata().map_or(0, |file| file.len()));
         (path.display().to_string(), std::fs::read(path))

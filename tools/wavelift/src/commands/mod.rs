@@ -72,8 +72,9 @@ enum Command {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    heap::reuse_large_blocks();
-    env_logger::init_from_env(env_logger::Env::new().filter_or("WAVELIFT_LOG", "off"));
+    if let Ok(filter) = std::env::var("WAVELIFT_LOG") {
+        env_logger::Builder::new().parse_filters(&filter).init();
+    }
     dispatch(std::env::args_os().collect()).unwrap_or_else(|error| {
         output::report(&error);
         ExitCode::from(if error.kind() == ErrorKind::Options { 2 } else { 1 })
