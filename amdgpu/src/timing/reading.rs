@@ -4,7 +4,7 @@
 //! order: the rules themselves decide which nops go in.
 
 use crate::hazards::{Hazards, Rule, writes_in_parts};
-use crate::isa::{Flags, Form, Modifiers, Op};
+use crate::isa::{Encoding, Flags, Form, Modifiers, Op};
 use crate::{Feature, Target};
 
 /// An MFMA's addend is this source.
@@ -20,6 +20,17 @@ pub struct Reading {
 }
 
 impl Reading {
+    /// Two such instructions need no wait states over a VGPR.
+    #[inline]
+    pub fn is_plain(op: Op, modifiers: Modifiers) -> bool {
+        let special = Flags::MFMA | Flags::DOT | Flags::TRANSCENDENTAL | Flags::CROSS_LANE;
+        !op.has(special | Flags::DEF_BYTE)
+            && !op.swaps()
+            && op.encoding() != Encoding::Vop3p
+            && (!op.encoding().is_valu()
+                || matches!(modifiers.form(), Form::E32 | Form::E64) && modifiers.op_sel() == 0)
+    }
+
     #[inline]
     pub fn wait_states(&self, target: &Target) -> u8 {
         let ((maker, modifiers), (reader, form)) =
@@ -58,6 +69,26 @@ impl Reading {
                 let is_slow =
                     maker.has(Flags::TRANSCENDENTAL) && !reader.has(Flags::TRANSCENDENTAL);
                 u8::from(forwards && (is_slow || writes_in_parts(maker, modifiers)))
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn plain_instructions_need_no_wait_states() {
+        let plain = || Op::all().filter(|&op| Reading::is_plain(op, Modifiers::NONE));
+        assert!(plain().count() > 1000);
+        for gpu in ["gfx900", "gfx90a", "gfx950", "gfx1100"] {
+            let target = Target::parse(gpu, "").unwrap();
+            for pair in plain().flat_map(|op| [[op, op], [op, Op::V_ADD_F32], [Op::V_ADD_F32, op]])
+            {
+                let [maker, reader] = pair.map(|op| (op, Modifiers::NONE));
+                let reading = Reading { maker, reader, source: 0, is_scalar: false };
+                assert_eq!(reading.wait_states(&target), 0, "{pair:?} on {gpu}");
             }
         }
     }

@@ -5,7 +5,7 @@
 //! its first user.
 
 use super::arrivals::Arrivals;
-use super::graph::{Graph, SGPRS, VGPRS, span};
+use super::graph::{Graph, Node, SGPRS, VGPRS, span};
 use super::memory_order::MemoryOrder;
 use super::units::{self, Role, Unit};
 use crate::shared::machine::{modifiers_of, op_of};
@@ -51,7 +51,7 @@ struct History {
 /// A source of the instruction that is being added.
 #[derive(Clone, Copy)]
 struct Source {
-    reader: Option<(Op, Modifiers)>,
+    reader: Inst,
     index: usize,
 }
 
@@ -159,11 +159,12 @@ impl<'f> Graphs<'f> {
     #[inline(always)]
     fn add(&mut self, graph: &mut Graph, inst: Inst) {
         let (function, node) = (self.function, graph.last());
-        let ((defs, sources), reader) = (function.defs_and_sources(inst), form_of(function, inst));
-        let counts = reader.is_some() || !units::renames(function, inst);
+        let ((defs, sources), form) = (function.defs_and_sources(inst), form_of(function, inst));
+        let counts = form.is_some() || !units::renames(function, inst);
+        graph.last_node().is_plain &= form.is_none_or(|(op, it)| Reading::is_plain(op, it));
         let mut may_use_vcc = false;
         for (index, &operand) in sources.iter().enumerate() {
-            let source = Source { reader, index };
+            let source = Source { reader: inst, index };
             if let Some(reg) = operand.reg() {
                 self.read(graph, reg, source);
                 may_use_vcc |= matches!(operand, Operand::Fixed(..)) || self.tied.0 == Some(reg);
@@ -219,13 +220,17 @@ impl<'f> Graphs<'f> {
         source: Source,
         is_scalar: bool,
     ) {
-        let states = match (form_of(self.function, maker), source.reader) {
-            (Some(maker), Some(reader)) => {
-                Reading { maker, reader, source: source.index, is_scalar }.wait_states(self.target)
-            }
-            _ => 0,
-        };
-        graph.follow(node, graph.nodes[node as usize].cost.latency, states);
+        let (Node { cost, is_plain, .. }, reader) = (&graph.nodes[node as usize], graph.last());
+        let is_free = !is_scalar && *is_plain && graph.nodes[reader as usize].is_plain;
+        let states = if is_free { 0 } else { self.wait_states(maker, source, is_scalar) };
+        graph.follow(node, cost.latency, states);
+    }
+
+    fn wait_states(&self, maker: Inst, source: Source, is_scalar: bool) -> u8 {
+        let forms = form_of(self.function, maker).zip(form_of(self.function, source.reader));
+        forms.map_or(0, |(maker, reader)| {
+            Reading { maker, reader, source: source.index, is_scalar }.wait_states(self.target)
+        })
     }
 
     fn history(&mut self, unit: usize) -> &mut History {

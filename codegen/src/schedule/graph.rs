@@ -42,6 +42,8 @@ pub(super) struct Node {
     pub in_use: Counts,
     /// Whether it fills or frees a VGPR.
     pub concerns_vgprs: bool,
+    /// Whether each of its instructions [is plain](wavelift_amdgpu::timing::Reading::is_plain).
+    pub is_plain: bool,
     needs: Range<u32>,
     reads: Range<u32>,
     last_use: u32,
@@ -113,6 +115,7 @@ impl Graph {
             fills: [0; 2],
             in_use: [0; 2],
             concerns_vgprs: false,
+            is_plain: true,
             needs: needs..needs,
             reads: reads..reads,
             last_use: END,
