@@ -74,6 +74,8 @@ pub(super) struct Signature {
     most_outside_vgprs: usize,
     offsets: Option<RangeInclusive<i32>>,
     has_exceptions: bool,
+    /// A bit for each source that any one VGPR suits.
+    open_to_vgprs: u32,
 }
 
 impl Signature {
@@ -86,7 +88,8 @@ impl Signature {
             });
         }
         let encoding = op.encoding();
-        Ok(Self {
+        let mut signature = Self {
+            open_to_vgprs: 0,
             defs: op.defs(),
             sources: op.sources(),
             types_vary: op.has_varying_types(),
@@ -103,7 +106,14 @@ impl Signature {
                 || encoding == Encoding::Mimg
                 || encoding.is_memory() && target.has(Feature::HintsAndScopes)
                 || modifiers.form() == Form::Dpp,
-        })
+        };
+        if !signature.types_vary && !signature.has_exceptions {
+            for (index, ty) in op.sources().iter().enumerate() {
+                let is_open = suits(PhysReg::vgpr(0, 1).into(), ty.on(target));
+                signature.open_to_vgprs |= u32::from(is_open) << index;
+            }
+        }
+        Ok(signature)
     }
 
     #[inline(always)]
@@ -142,8 +152,12 @@ impl MachineInst {
         }
         let mut outside_vgprs = 0;
         for (index, &source) in sources.iter().enumerate() {
-            let ty = signature.source_type(self, index);
             let is_vgpr = source.reg().is_some_and(PhysReg::is_vgpr);
+            let is_open = signature.open_to_vgprs >> index & 1 != 0;
+            if is_open && is_vgpr && source.reg().is_some_and(|reg| reg.dwords() == 1) {
+                continue;
+            }
+            let ty = signature.source_type(self, index);
             let may_be_refused = signature.has_exceptions || source.reg().is_none();
             if !suits(source, ty.on(target)) || may_be_refused && self.refuses_source(index, target)
             {

@@ -32,7 +32,9 @@ fn shorten(item: &mut Item, encoder: &mut Encoder) -> bool {
     match inst.op.encoding() {
         Encoding::Sop2 | Encoding::Sopc => {
             let exchanged = |inst: &MachineInst| {
-                with_short_immediate(&in_form(inst, inst.op.commuted()?, Form::E64, true))
+                let &[a, b] = &inst.sources[..] else { return None };
+                let op = inst.op.commuted()?;
+                with_short_immediate(&MachineInst::new(op, inst.modifiers, &inst.defs, &[b, a]))
             };
             inst.sources.iter().any(|source| source.imm().is_some())
                 && [with_short_immediate, exchanged].into_iter().any(|shorter| {
@@ -88,18 +90,11 @@ fn either_order(item: &mut Item, op: Op, form: Form, encoder: &mut Encoder) -> b
             _ => form != Form::E32 || is_vgpr(&sources[usize::from(!is_exchanged)]),
         };
         op.filter(|_| fits).is_some_and(|op| {
-            item.replace_if_legal(in_form(item.inst(), op, form, is_exchanged), encoder)
+            let modifiers = item.inst().modifiers.with_form(form);
+            let modifiers = if is_exchanged { modifiers.commuted() } else { modifiers };
+            item.respell_if_legal((op, modifiers), is_exchanged, encoder)
         })
     })
-}
-
-fn in_form(inst: &MachineInst, op: Op, form: Form, is_exchanged: bool) -> MachineInst {
-    let mut new = MachineInst::new(op, inst.modifiers.with_form(form), &inst.defs, &inst.sources);
-    if is_exchanged {
-        new.sources.swap(0, 1);
-        new.modifiers = new.modifiers.commuted();
-    }
-    new
 }
 
 /// A move of a literal that a 16-bit field holds, or that is an inline constant in disguise.

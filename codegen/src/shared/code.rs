@@ -43,6 +43,29 @@ impl Item {
         true
     }
 
+    /// The same for another opcode and modifiers, perhaps with the first two sources exchanged.
+    pub fn respell_if_legal(
+        &mut self,
+        mut spelling: (Op, Modifiers),
+        is_exchanged: bool,
+        encoder: &mut Encoder,
+    ) -> bool {
+        let mut toggle = |inst: &mut MachineInst| {
+            std::mem::swap(&mut inst.op, &mut spelling.0);
+            std::mem::swap(&mut inst.modifiers, &mut spelling.1);
+            if is_exchanged {
+                inst.sources.swap(0, 1);
+            }
+        };
+        toggle(&mut self.inst);
+        let encoded = encoder.encode(&self.inst);
+        match encoded {
+            Ok(encoded) => self.encoded = Some(encoded),
+            Err(_) => toggle(&mut self.inst),
+        }
+        encoded.is_ok()
+    }
+
     #[inline]
     pub fn encode(&self, encoder: &mut Encoder) -> Result<Encoded, Illegal> {
         self.encoded.map_or_else(|| encoder.encode(&self.inst), Ok)
@@ -92,22 +115,21 @@ impl Code {
         for &block in &function.layout {
             let first = self.items.len() as u32;
             for &origin in function.insts(block) {
-                let loc = function[origin].loc;
-                let (inst, is_pseudo) = match MachineInst::from_mir(function, origin) {
-                    Some(inst) => (inst, false),
-                    None if function.awaits_last_passes(origin) => (control(Op::S_NOP, 0), true),
-                    None => {
-                        let message = "this is not a target instruction on physical registers";
-                        return Err(Error::new(loc, message));
-                    }
-                };
-                self.items.push(Item {
-                    inst,
-                    encoded: None,
-                    loc,
-                    origin: origin.into(),
-                    is_pseudo,
-                });
+                // An item is too large to be worth making elsewhere and moving.
+                let id = self.add(
+                    MachineInst::new(Op::S_NOP, Modifiers::NONE, &[], &[]),
+                    function[origin].loc,
+                );
+                let item = &mut self.items[id];
+                item.origin = origin.into();
+                if item.inst.read_mir(function, origin) {
+                    continue;
+                }
+                if !function.awaits_last_passes(origin) {
+                    let message = "this is not a target instruction on physical registers";
+                    return Err(Error::new(item.loc, message));
+                }
+                (item.inst, item.is_pseudo) = (control(Op::S_NOP, 0), true);
             }
             self.blocks[block] = (first..self.items.len() as u32).map(Id).collect();
         }
@@ -141,6 +163,7 @@ impl Code {
     }
 
     /// A new instruction, which is in no block yet.
+    #[inline(always)]
     pub fn add(&mut self, inst: MachineInst, loc: SourceLoc) -> Id {
         self.items.push(Item { inst, encoded: None, loc, origin: None.into(), is_pseudo: false })
     }

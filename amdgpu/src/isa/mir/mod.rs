@@ -51,6 +51,12 @@ impl MachineInst {
         Self::lower(function, inst, |operand, _| physical(operand))
     }
 
+    /// Becomes what [`Self::from_mir`] gives, and says whether that is anything. It must have no operands yet.
+    #[inline]
+    pub fn read_mir(&mut self, function: &Function, inst: Inst) -> bool {
+        self.fill(function, inst, |operand, _| physical(operand)).is_some()
+    }
+
     /// Makes this an instruction of `function` that is in no block yet.
     pub fn add_to(&self, function: &mut Function, loc: SourceLoc, target: &Target) -> Inst {
         if let Some(encoded) = self.with_wait_encoded(target) {
@@ -72,39 +78,47 @@ impl MachineInst {
     }
 
     /// `lower` is given each operand and its position, the defs counted first.
-    #[inline]
     fn lower(
         function: &Function,
         inst: Inst,
-        mut lower: impl FnMut(mir::Operand, usize) -> Option<Operand>,
+        lower: impl FnMut(mir::Operand, usize) -> Option<Operand>,
     ) -> Option<Self> {
+        let mut lowered = Self::new(Op::S_NOP, Modifiers::NONE, &[], &[]);
+        lowered.fill(function, inst, lower).map(|()| lowered)
+    }
+
+    #[inline]
+    fn fill(
+        &mut self,
+        function: &Function,
+        inst: Inst,
+        mut lower: impl FnMut(mir::Operand, usize) -> Option<Operand>,
+    ) -> Option<()> {
         let op = Op::of(function.opcode(inst))?;
         let (mut defs, mut sources) = function.defs_and_sources(inst);
         if op.passes_registers() {
             (defs, sources) = (defs.get(..op.defs().len())?, sources.get(..op.sources().len())?);
         }
-        let mut lowered = Self::new(op, Modifiers::from_bits(function[inst].modifiers), &[], &[]);
+        (self.op, self.modifiers) = (op, Modifiers::from_bits(function[inst].modifiers));
         for (index, &def) in defs.iter().enumerate() {
-            lowered.defs.push(lower(def, index)?);
+            self.defs.push(lower(def, index)?);
         }
         for (index, &source) in sources.iter().enumerate() {
-            lowered.sources.push(lower(source, defs.len() + index)?);
+            self.sources.push(lower(source, defs.len() + index)?);
         }
-        match partner_of(lowered.modifiers) {
-            Some(partner) => lowered.split_off(partner),
-            None => Some(lowered),
-        }
+        partner_of(self.modifiers).map_or(Some(()), |partner| self.split_off(partner))
     }
 
     /// Moves the operands of a dual-issue instruction's Y half, which follow X's, to a partner.
-    fn split_off(mut self, partner: Op) -> Option<Self> {
+    #[cold]
+    fn split_off(&mut self, partner: Op) -> Option<()> {
         let count = self.op.sources().len();
         let (defs, sources) = (self.defs.get(1..)?, self.sources.get(count..)?);
         self.partner = Some(Box::new(Self::new(partner, short_form(partner), defs, sources)));
         self.modifiers = short_form(self.op);
         self.defs.truncate(1);
         self.sources.truncate(count);
-        Some(self)
+        Some(())
     }
 }
 
