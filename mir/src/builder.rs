@@ -41,6 +41,23 @@ impl<'f> Builder<'f> {
         old
     }
 
+    /// As [`Self::take`], but while nothing has been collected, the block keeps all before the first
+    /// instruction that `matters`. Most often that is all of it.
+    #[inline]
+    pub fn take_from(
+        &mut self,
+        block: Block,
+        matters: impl Fn(&Function, Inst) -> bool,
+    ) -> Vec<Inst> {
+        let insts = self.function.insts(block);
+        match insts.iter().position(|&inst| !self.insts.is_empty() || matters(self.function, inst))
+        {
+            None => Vec::new(),
+            Some(0) => self.take(block),
+            Some(first) => self.function.insts_mut(block).split_off(first),
+        }
+    }
+
     /// Appends an existing instruction.
     #[inline]
     pub fn keep(&mut self, inst: Inst) {

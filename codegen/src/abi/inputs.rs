@@ -14,13 +14,10 @@ use crate::shared::launch::{has_kernarg_segment, hidden_offset, lds_kernel_id};
 pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
     let given = Needs::allowed_by(&function.attributes);
     let mut changed = drop_remainders(function, context)?;
+    let is_intrinsic = |function: &Function, inst| function.opcode(inst) == Opcode::Intrinsic;
     let mut builder = Builder::new(function);
     for block in builder.function.layout.clone() {
-        let function = &*builder.function;
-        if !function.insts(block).iter().any(|&inst| function.opcode(inst) == Opcode::Intrinsic) {
-            continue;
-        }
-        for inst in builder.take(block) {
+        for inst in builder.take_from(block, is_intrinsic) {
             builder.loc = builder.function[inst].loc;
             let intrinsic = builder.function.intrinsic(inst);
             let result = builder.function.def_regs(inst).next();

@@ -39,13 +39,18 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
     };
     lowering.parameters()?;
     for block in lowering.builder.function.layout.clone() {
-        for inst in lowering.builder.take(block) {
+        for inst in lowering.builder.take_from(block, needs_lowering) {
             lowering.inst(inst)?;
         }
         lowering.builder.finish(block);
     }
     lowering.inputs.define(function);
     Ok(Changed::Instructions)
+}
+
+fn needs_lowering(function: &Function, inst: Inst) -> bool {
+    use Opcode::{Call, DynStackAlloc, Intrinsic, Return};
+    matches!(function.opcode(inst), Call | DynStackAlloc | Return | Intrinsic)
 }
 
 /// The legaliser has sent what does not fit through the stack.

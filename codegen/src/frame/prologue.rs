@@ -51,7 +51,7 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
     };
     let mut changed = Changed::Instructions;
     for block in writer.builder.function.layout.clone() {
-        for inst in writer.builder.take(block) {
+        for inst in writer.builder.take_from(block, may_expand) {
             if writer.builder.function[inst].flags.contains(Flags::JUMP) {
                 writer.jump(inst);
                 changed = Changed::Cfg;
@@ -62,6 +62,11 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
         writer.builder.finish(block);
     }
     Ok(changed)
+}
+
+fn may_expand(function: &Function, inst: Inst) -> bool {
+    use Opcode::{CallFixed, Intrinsic, LiveIns, PcRelative, Return};
+    matches!(function.opcode(inst), LiveIns | Return | CallFixed | PcRelative | Intrinsic)
 }
 
 #[inline(never)]
