@@ -170,7 +170,7 @@ impl CallGraph {
             return heights;
         }
         let direct = module.functions.iter().flat_map(|(caller, function)| {
-            function.calls().filter_map(move |inst| {
+            function.insts_with(Opcode::Call).filter_map(move |inst| {
                 Some(Call {
                     caller,
                     inst,

@@ -12,6 +12,7 @@ use cranelift_entity::EntityRef;
 use wavelift_mir::{Flags, Function, Inst, Intrinsic, Opcode, Operand, Reg, RegDef};
 
 const MAX_DEPTH: u32 = 16;
+const USUAL_ANSWERS: usize = 32;
 /// No GPU gives a lane this much scratch.
 const MAX_SCRATCH_ADDRESS: u64 = (1 << 23) - 1;
 
@@ -43,8 +44,17 @@ impl KnownBits {
         regs.any(|reg| self.places.get(reg.index()).is_some_and(|&place| place != 0))
     }
 
+    #[inline]
     fn at_depth(&mut self, function: &Function, reg: Reg, depth: u32) -> Bits {
-        let reg = function.resolve(reg);
+        match self.places.get(reg.index()) {
+            Some(&place @ 1..) if function.def_inst(reg).is_some() => {
+                self.answers[place as usize - 1]
+            }
+            _ => self.search(function, reg, depth),
+        }
+    }
+
+    fn search(&mut self, function: &Function, reg: Reg, depth: u32) -> Bits {
         let ty = function.ty(reg);
         if ty.is_vector() || ty.bits() > 64 {
             return Bits::unknown(64);
@@ -53,13 +63,12 @@ impl KnownBits {
         let inst = match function.def(reg) {
             RegDef::Const(value) => return Bits::constant(ty.bits(), value),
             RegDef::Inst(inst) => inst,
+            RegDef::Alias(_) => return self.at_depth(function, function.resolve(reg), depth),
             _ => return unknown,
         };
         if self.places.len() <= reg.index() {
             self.places.resize(function.reg_count(), 0);
-        }
-        if let Some(place) = self.places[reg.index()].checked_sub(1) {
-            return self.answers[place as usize];
+            self.answers.reserve(USUAL_ANSWERS);
         }
         if depth == MAX_DEPTH {
             return unknown;
@@ -168,7 +177,11 @@ impl Query<'_> {
             USubSat => |a, _| Bits::at_most(a.width(), a.max()),
             _ => return None,
         };
-        let (a, b) = (self.source(0)?, self.source(1)?);
+        let a = self.source(0)?;
+        if matches!(opcode, Add | PtrAdd | Sub | Xor) && a == Bits::unknown(a.width()) {
+            return None;
+        }
+        let b = self.source(1)?;
         if a.width() != b.width() && !matches!(opcode, Shl | LShr | AShr) {
             return None;
         }

@@ -9,6 +9,8 @@ pub struct Attributes {
     /// Each name and its value, end to end, so that a function's dozens take two allocations.
     text: String,
     entries: Vec<Entry>,
+    /// The [`Key::bit`] of each entry. Most names that are asked for are absent.
+    bits: u64,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,14 +31,25 @@ impl Key {
         Self((name.len() as u64) << 32 | u64::from(last))
     }
 
+    #[inline]
+    fn bit(self) -> u64 {
+        1 << (self.0.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 58)
+    }
+
     fn length(self) -> usize {
         (self.0 >> 32) as usize
     }
 }
 
 impl Attributes {
+    #[inline]
     fn position(&self, name: &str) -> Option<usize> {
-        let (text, key) = (self.text.as_bytes(), Key::of(name));
+        let key = Key::of(name);
+        (self.bits & key.bit() != 0).then(|| self.search(name, key))?
+    }
+
+    fn search(&self, name: &str, key: Key) -> Option<usize> {
+        let text = self.text.as_bytes();
         let is_it =
             |entry: &Entry| entry.key == key && text[entry.start..].starts_with(name.as_bytes());
         self.entries.iter().position(is_it)
@@ -87,6 +100,7 @@ impl Attributes {
         self.text.push_str(name);
         self.text.push_str(value);
         self.entries.push(Entry { start, end: self.text.len(), key: Key::of(name) });
+        self.bits |= Key::of(name).bit();
     }
 
     /// Sets all that `other` has.
@@ -102,6 +116,7 @@ impl Attributes {
         if let Some(index) = self.position(name) {
             self.replace_from(index, 0, "");
             self.entries.remove(index);
+            self.bits = self.entries.iter().fold(0, |bits, entry| bits | entry.key.bit());
         }
     }
 

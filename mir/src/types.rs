@@ -68,7 +68,7 @@ impl Type {
     }
 
     pub const fn dwords(self) -> u32 {
-        self.bits().div_ceil(32)
+        (self.bits() + 31) >> 5
     }
 
     pub const fn is_vector(self) -> bool {

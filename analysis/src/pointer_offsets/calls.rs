@@ -29,12 +29,13 @@ impl<'m> PointerTracer<'m> {
         Ok(())
     }
 
-    /// The uses of `base`, an input or a parameter, in `function` and in the callees that receive it, each with the function
-    /// that holds it. Offsets are from `base`. No use is an [`UseKind::Argument`]: a call that
-    /// cannot be followed is an escape.
+    /// The uses of `base`, an input or a parameter, in `function` and in the callees that receive it,
+    /// each with the function that holds it. Offsets are from `base`. No use is an
+    /// [`UseKind::Argument`]: a call that cannot be followed is an escape.
     ///
     /// The instruction of an unknown offset is in the same function as the use.
     pub fn trace(&mut self, function: FuncId, base: PointerBase) -> Vec<(FuncId, PointerUse)> {
+        assert!(is_given(base), "only the uses of inputs and parameters are kept");
         let module = self.module;
         let mut found = Vec::new();
         let mut entered: FxHashMap<(FuncId, Reg), Vec<Result<i64, Vague>>> = FxHashMap::default();
@@ -75,9 +76,11 @@ impl<'m> PointerTracer<'m> {
 
 fn uses_of_given(function: &Function) -> Vec<PointerUse> {
     let offsets = PointerOffsets::new(function, &mut Analyses::default());
-    let is_given =
-        |it: &&PointerUse| matches!(it.base, PointerBase::Input(_) | PointerBase::Param(_));
-    offsets.uses(function).iter().filter(is_given).copied().collect()
+    offsets.uses(function).iter().filter(|it| is_given(it.base)).copied().collect()
+}
+
+fn is_given(base: PointerBase) -> bool {
+    matches!(base, PointerBase::Input(_) | PointerBase::Param(_))
 }
 
 /// The register that receives an argument, if the callee's body is known and expects it.

@@ -21,8 +21,9 @@ pub(crate) fn run_with_branches(function: &mut Function, context: &mut Context) 
 /// selection and allocation add. It is not worth a copy if they are few, and there is room.
 pub(crate) fn compact(function: &mut Function, _: &mut Context) -> PassResult {
     const GROWTH: usize = 3;
+    const FEW: usize = 512;
     let size = function.size();
-    if 2 * function.inst_count() < 3 * size && function.has_room_for(size) {
+    if function.inst_count() - size < FEW.max(size / 2) && function.has_room_for(size) {
         return Ok(Changed::Nothing);
     }
     function.compact(GROWTH);

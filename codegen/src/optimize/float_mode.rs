@@ -45,7 +45,7 @@ fn mode_writers(module: &Module) -> EntitySet<FuncId> {
                     function.named_symbol(call).and_then(|it| module.symbols[it].function());
                 callee.is_none_or(|callee| writers.contains(callee))
             };
-            let mut calls = function.calls();
+            let mut calls = function.insts_with(Opcode::Call);
             if calls.any(may_write) && writers.insert(id) {
                 is_settled = false;
             }

@@ -106,7 +106,9 @@ fn clean(module: &mut Module, id: FuncId, options: &Options) -> Result<(), Error
 
 fn calls(module: &Module, id: FuncId) -> impl Iterator<Item = (Inst, FuncId)> {
     let function = &module.functions[id];
-    function.calls().filter_map(move |call| Some((call, known_callee(module, function, call)?)))
+    function
+        .insts_with(Opcode::Call)
+        .filter_map(move |call| Some((call, known_callee(module, function, call)?)))
 }
 
 struct Chooser<'a> {

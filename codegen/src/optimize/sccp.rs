@@ -53,9 +53,12 @@ pub(crate) fn run(module: &mut Module, options: &Options) -> Result<(), Error> {
 fn calls_if_alone(module: &Module, function: &Function) -> Option<Vec<(Inst, FuncId)>> {
     let is_alone = function.is_kernel()
         && !function.is_declaration()
-        && function.calls().all(|call| function.defs(call).is_empty());
+        && function.insts_with(Opcode::Call).all(|call| function.defs(call).is_empty());
     is_alone.then(|| {
-        function.calls().filter_map(|it| Some((it, known_callee(module, function, it)?))).collect()
+        function
+            .insts_with(Opcode::Call)
+            .filter_map(|it| Some((it, known_callee(module, function, it)?)))
+            .collect()
     })
 }
 

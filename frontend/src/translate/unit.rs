@@ -10,6 +10,9 @@ use wavelift_mir::{Attributes, FuncId, Function, Module, Param, RegDef, SourceLo
 /// How the name starts of a module attribute that refuses a symbol.
 pub(crate) const REFUSED: &str = "unsupported.";
 
+/// A function that needs no more instructions than this until it is encoded gets room for all at once.
+const ROOM_FOR_ALL_STAGES: usize = 2400;
+
 #[derive(Clone, Default)]
 pub(crate) struct Unit {
     pub module: Module,
@@ -79,7 +82,7 @@ impl Unit {
     ) -> Result {
         let mut function = self.take_function(id);
         // Room that is never written costs no memory, and saves the passes from moving the tables.
-        function.reserve(2 * instructions);
+        function.reserve((2 * instructions).max(ROOM_FOR_ALL_STAGES.min(6 * instructions)));
         read(Body::new(self, id, &mut function))?;
         self.module.functions[id] = function;
         Ok(())

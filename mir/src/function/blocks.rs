@@ -51,11 +51,14 @@ impl Function {
         insts
     }
 
-    /// Those of them with an opcode. It takes no time if there has never been one.
+    /// Those of them with an opcode. It takes no time if there has never been one, and for an
+    /// opcode that [links](Opcode::links) it reads as few as [`Self::links`] does.
+    #[inline]
     pub fn insts_with(&self, opcode: Opcode) -> impl Iterator<Item = Inst> + '_ {
         let blocks = if self.may_have(opcode) { &self.layout[..] } else { &[] };
         let insts = blocks.iter().flat_map(|&block| self.insts(block).iter().copied());
-        insts.filter(move |&inst| self.opcode(inst) == opcode)
+        let is_possible = move |inst| !opcode.links() || self.summary.links.contains(inst);
+        insts.filter(move |&inst| is_possible(inst) && self.opcode(inst) == opcode)
     }
 
     pub fn has(&self, opcode: Opcode) -> bool {

@@ -44,10 +44,13 @@ impl Function {
             sources: sources.len() as u32,
             access: NO_ACCESS,
         });
-        self.operands.extend(defs.iter().chain(sources).copied());
-        for reg in defs.iter().filter_map(|def| def.reg()) {
-            self.set_def(reg, RegDef::Inst(inst));
+        for &def in defs {
+            self.operands.push(def);
+            if let Some(reg) = def.reg() {
+                self.set_def(reg, RegDef::Inst(inst));
+            }
         }
+        sources.iter().for_each(|&source| self.operands.push(source));
         self.summary.add(inst, opcode);
         if let [Operand::Intrinsic(intrinsic), ..] = *sources {
             self.summary.add_intrinsic(intrinsic);

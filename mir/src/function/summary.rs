@@ -73,11 +73,6 @@ impl super::Function {
         insts.filter(|&inst| links.contains(inst) && self.opcode(inst).links())
     }
 
-    /// Those of them that are calls.
-    pub fn calls(&self) -> impl Iterator<Item = Inst> + '_ {
-        self.links().filter(|&inst| self.opcode(inst) == Opcode::Call)
-    }
-
     /// False if no instruction of the function has ever been this intrinsic.
     #[inline]
     pub fn may_use(&self, intrinsic: Intrinsic) -> bool {

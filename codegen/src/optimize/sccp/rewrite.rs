@@ -9,14 +9,14 @@ use wavelift_analysis::Range;
 use wavelift_mir::{Block, Flags, Function, Inst, Opcode, Operand, Reg};
 
 pub(super) fn apply(function: &mut Function, solver: &Solver) {
-    let mut lost_edges = false;
+    let (mut lost_edges, has_constants) = (false, solver.has_found_constants(function));
     for position in 0..function.layout.len() {
         let block = function.layout[position];
         if !solver.is_reached(block) {
             continue;
         }
         let mut insts = std::mem::take(function.insts_mut(block));
-        insts.retain(|&inst| rewrite(function, solver, inst));
+        insts.retain(|&inst| rewrite(function, solver, inst, has_constants));
         *function.insts_mut(block) = insts;
         lost_edges |= drop_edges(function, solver, block);
     }
@@ -37,8 +37,9 @@ fn constant(function: &mut Function, reg: Reg, range: Option<Range>) -> Option<R
 
 /// Returns whether the instruction stays.
 #[inline]
-fn rewrite(function: &mut Function, solver: &Solver, inst: Inst) -> bool {
-    let is_constant = |reg| solver.value(reg).is_some_and(|range| range.as_constant().is_some());
+fn rewrite(function: &mut Function, solver: &Solver, inst: Inst, has_constants: bool) -> bool {
+    let is_constant =
+        |reg| has_constants && solver.value(reg).is_some_and(|range| range.as_constant().is_some());
     if function.def_regs(inst).all(is_constant) && !function.has_effect(inst) {
         for reg in function.def_regs(inst).collect::<SmallVec<[Reg; 2]>>() {
             if let Some(constant) = constant(function, reg, solver.value(reg)) {
@@ -57,7 +58,7 @@ fn rewrite(function: &mut Function, solver: &Solver, inst: Inst) -> bool {
         && function.opcode(inst) != Opcode::Phi
         && !function.is_convergent(inst);
     let is_found = |reg| is_constant(reg) && function.const_bits(reg).is_none();
-    if !has_facts && !function.source_regs(inst).any(is_found) {
+    if !(has_facts || has_constants && function.source_regs(inst).any(is_found)) {
         return true;
     }
     for index in 0..function.sources(inst).len() {

@@ -163,6 +163,15 @@ impl Solver {
         self.predicates.has_facts(inst)
     }
 
+    /// Whether any register that is no literal has turned out to have one value.
+    pub fn has_found_constants(&self, function: &Function) -> bool {
+        let is_found = |(index, cell): (usize, &Cell)| {
+            cell.range.is_some_and(|range| range.as_constant().is_some())
+                && function.const_bits(Reg::new(index)).is_none()
+        };
+        self.cells[self.fact_count..].iter().enumerate().any(is_found)
+    }
+
     pub fn is_entered(&self) -> bool {
         self.is_reached(self.insts[0].1)
     }

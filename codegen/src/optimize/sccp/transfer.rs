@@ -36,6 +36,9 @@ pub(super) fn results(
     if function.opcode(inst) == Opcode::Select {
         return select(function, inst, source).map_or(Results::NotYet, Results::One);
     }
+    if is_only_folded(function.opcode(inst)) && source(0).is_some_and(Range::is_full) {
+        return Results::Any;
+    }
     let (mut inputs, mut are_constant) = (SmallVec::<[_; 3]>::new(), true);
     for (index, operand) in function.sources(inst).iter().enumerate() {
         let Some(reg) = operand.reg() else { continue };
@@ -80,6 +83,12 @@ pub(super) fn results(
         (opcode, &[(_, a), (_, b)]) if a.bits() == ty.bits() => a.binary(opcode, flags, b),
         _ => return Results::Any,
     })
+}
+
+/// The commonest of the operations that say nothing about their results unless they can be folded.
+fn is_only_folded(opcode: Opcode) -> bool {
+    use Opcode::*;
+    matches!(opcode, FAdd | FSub | FMul | FDiv | Fma | FMulAdd | FpExt | FpTrunc | FShl | FShr)
 }
 
 fn select(
