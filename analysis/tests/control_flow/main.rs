@@ -111,6 +111,32 @@ fn uniformity_is_exact_in_a_loop_of_many_divergent_branches() {
     }
 }
 
+/// The header chooses between divergent branches, which lead into the same few blocks. So one walk can
+/// end at a join without learning what the next will find behind it.
+#[test]
+fn uniformity_is_exact_when_branches_of_a_loop_share_their_joins() {
+    const BRANCHES: [usize; 4] = [2, 4, 6, 8];
+    const SHARED: usize = 10;
+    let mut random = Rng::with_seed(8);
+    for _ in 0..400 {
+        let latch = SHARED + 1 + random.usize(..3);
+        let mut successors = vec![vec![1], BRANCHES.to_vec()];
+        for branch in BRANCHES {
+            let near = random.usize(SHARED..latch);
+            let far = if random.bool() { near } else { random.usize(SHARED..=latch) };
+            successors.extend([vec![near, branch + 1], vec![far]]);
+        }
+        successors.extend((SHARED..latch).map(|block| vec![random.usize(block + 1..=latch)]));
+        successors.extend([vec![1], Vec::new()]);
+        successors[random.usize(SHARED..=latch)].push(latch + 1);
+        let divergent = (0..successors.len()).map(|block| BRANCHES.contains(&block)).collect();
+        let graph = Graph { successors, divergent }.shuffled(&mut random);
+        if !graph.reach(0, |_| true).contains(&false) {
+            assert_eq!(analysed(&graph), definition::divergence(&graph), "{graph:?}");
+        }
+    }
+}
+
 /// Has each block use the phi of each of its dominators, and returns those uses.
 fn add_uses(graph: &Graph, function: &mut Function) -> Vec<(usize, usize, Reg)> {
     let mut builder = Builder::new(function);
