@@ -5,6 +5,7 @@
 //! constants, edges that cannot be taken are gone with the blocks behind them, and signed operations
 //! on values that cannot be negative are unsigned.
 
+mod dirty;
 mod rewrite;
 mod solver;
 mod transfer;

@@ -3,6 +3,7 @@
 //! Each register and each fact has a cell, whose range only grows. A cell with no range belongs to
 //! code that has not been seen to run.
 
+use super::dirty::Dirty;
 use super::transfer::{self, Results};
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashSet;
@@ -333,54 +334,6 @@ impl Solver {
             if self.edges.insert((block, target)) && !self.reach(function, target) {
                 function.phis(target).iter().for_each(|&phi| self.revisit(phi));
             }
-        }
-    }
-}
-
-/// The nodes to visit. Facts come first, and then instructions in sweeps of reverse postorder, so a
-/// phi is visited once for all the changes of a sweep.
-struct Dirty {
-    fact_count: usize,
-    queued: Vec<bool>,
-    facts: Vec<usize>,
-    /// The nodes that this sweep has still to pass.
-    sweep: std::ops::Range<usize>,
-    next_sweep: Option<std::ops::Range<usize>>,
-}
-
-impl Dirty {
-    fn new(fact_count: usize, nodes: usize) -> Self {
-        let queued = vec![false; nodes];
-        Self { fact_count, queued, facts: Vec::new(), sweep: nodes..nodes, next_sweep: None }
-    }
-
-    #[inline]
-    fn insert(&mut self, node: usize) {
-        if std::mem::replace(&mut self.queued[node], true) {
-            return;
-        }
-        if node < self.fact_count {
-            return self.facts.push(node);
-        }
-        let sweep = match node < self.sweep.start {
-            true => self.next_sweep.get_or_insert(node..node),
-            false => &mut self.sweep,
-        };
-        *sweep = sweep.start.min(node)..sweep.end.max(node + 1);
-    }
-
-    fn pop(&mut self) -> Option<usize> {
-        let node = self.facts.pop().or_else(|| self.next_inst())?;
-        self.queued[node] = false;
-        Some(node)
-    }
-
-    fn next_inst(&mut self) -> Option<usize> {
-        loop {
-            if let Some(node) = self.sweep.find(|&node| self.queued[node]) {
-                return Some(node);
-            }
-            self.sweep = self.next_sweep.take()?;
         }
     }
 }
