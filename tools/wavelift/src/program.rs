@@ -10,9 +10,9 @@ use wavelift_amdgpu::object::Contents;
 use wavelift_codegen::{Options, Timings, is_optional, migrate};
 use wavelift_mir::{Flags, Function, Module, Opcode, SourceLoc, Workers};
 
-/// A shorter source is compiled before threads could be started.
+/// A shorter text is compiled before threads could be started.
 const BYTES_WORTH_THREADS: usize = 256 << 10;
-/// With so many bytes of the source, a thread uses megabytes of memory.
+/// With so many bytes of text, a thread uses megabytes of memory.
 const LARGE_SHARE: usize = 64 << 10;
 
 pub(crate) struct Program<'a> {
@@ -141,7 +141,7 @@ fn allow_contraction(function: &mut Function) {
 }
 
 fn workers(compiler: &Compiler, inputs: &[Input]) -> Workers {
-    let bytes: usize = inputs.iter().map(|input| input.bytes.len()).sum();
+    let bytes: usize = inputs.iter().map(|input| input.size_as_text()).sum();
     let threads = match compiler.threads {
         Some(threads) => threads,
         None if bytes < BYTES_WORTH_THREADS => 1,

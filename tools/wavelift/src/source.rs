@@ -24,6 +24,12 @@ impl<'a> Input<'a> {
         Error::in_file(self.name, "", None, message)
     }
 
+    /// About how long it would be as text, which is a measure of the work in it.
+    pub fn size_as_text(self) -> usize {
+        const TEXT_PER_BITCODE: usize = 4;
+        self.bytes.len() * if is_bitcode(self.bytes) { TEXT_PER_BITCODE } else { 1 }
+    }
+
     fn form(self) -> Result<Form<'a>> {
         if is_bitcode(self.bytes) {
             let bitcode =

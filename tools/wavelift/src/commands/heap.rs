@@ -11,7 +11,7 @@ use std::sync::Once;
 const HUGE_PAGE: usize = 2 << 20;
 /// How much of a thread's heap is in huge pages. Each takes memory only once it is touched.
 const IN_HUGE_PAGES: usize = 6 * HUGE_PAGE;
-/// A shorter input needs so few small pages that a huge one takes longer on average. In a virtual
+/// A shorter text needs so few small pages that a huge one takes longer on average. In a virtual
 /// machine, the host must now and then supply all of it afresh.
 const BYTES_WORTH_HUGE_PAGES: u64 = 32 << 10;
 /// No freed block is this large yet, so one is cut from the end of the heap.

@@ -11,12 +11,14 @@ pub(super) fn read(path: &Path) -> Result<Input<'static>> {
     let (name, bytes) = if path == Path::new("-") {
         let mut bytes = Vec::new();
         let read = std::io::stdin().lock().read_to_end(&mut bytes);
-        heap::expect_input(bytes.len() as u64);
         ("<stdin>".to_owned(), read.map(|_| bytes))
     } else {
+        // A large file can then be read straight into huge pages.
         heap::expect_input(path.metadata().map_or(0, |file| file.len()));
         (path.display().to_string(), std::fs::read(path))
     };
     let bytes = bytes.map_err(|error| Error::input(format_args!("cannot read {name}: {error}")))?;
-    Ok(Input { name: name.leak(), bytes: bytes.leak() })
+    let input = Input { name: name.leak(), bytes: bytes.leak() };
+    heap::expect_input(input.size_as_text() as u64);
+    Ok(input)
 }
