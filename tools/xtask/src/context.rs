@@ -93,6 +93,13 @@ impl Context {
         Command::new(llvm_name(tool))
     }
 
+    /// A temporary file with the bitcode of a file of IR.
+    pub(crate) fn bitcode_of(&self, text: &Path) -> Result<PathBuf> {
+        let bitcode = self.temp("module.bc");
+        self.llvm("llvm-as").arg(text).arg("-o").arg(&bitcode).checked()?;
+        Ok(bitcode)
+    }
+
     /// What llc writes for `source`.
     pub(crate) fn llc_output(&self, source: &[u8], flags: &[String]) -> Result<Vec<u8>> {
         self.kept((source, flags), || self.llvm("llc").args(flags).feed(source)?.bytes())

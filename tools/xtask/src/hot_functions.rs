@@ -29,9 +29,7 @@ pub(crate) fn run(cx: &Context) -> Result {
     inputs.extend(kernels.step_by(3).map(|kernel| (kernel.gpu, kernel.path)));
     // Every other input is given as bitcode, so that both readers are listed.
     for (_, file) in inputs.iter_mut().step_by(2) {
-        let bitcode = cx.temp("hot.bc");
-        cx.llvm("llvm-as").arg(&file).arg("-o").arg(&bitcode).checked()?;
-        *file = bitcode;
+        *file = cx.bitcode_of(file)?;
     }
     let command = PathBuf::from(cx.wavelift()?.get_program());
     let runs = inputs.par_iter().map(|(gpu, file)| functions_run(cx, &command, gpu, file));

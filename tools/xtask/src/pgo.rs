@@ -62,10 +62,9 @@ fn train(cx: &Context, command: &Path, counts: &Path) -> Result {
             .bytes()
     };
     corpus::kernels(cx)?.par_iter().try_for_each(|kernel| {
-        let (object, bitcode) = (compile(&kernel.path, &kernel.gpu)?, cx.temp("kernel.bc"));
+        let object = compile(&kernel.path, &kernel.gpu)?;
         if kernel.path == kernel.peer {
-            cx.llvm("llvm-as").arg(&kernel.path).arg("-o").arg(&bitcode).checked()?;
-            compile(&bitcode, &kernel.gpu)?;
+            compile(&cx.bitcode_of(&kernel.path)?, &kernel.gpu)?;
             Command::new(command).arg("run").args(run_arguments(cx, kernel, &object)?).checked()?;
         }
         Result::Ok(())

@@ -30,8 +30,7 @@ pub(super) fn measure(cx: &Context, repeats: u32) -> Result {
         }
         let (mut text, mut bitcode, mut memory) = (Vec::new(), Vec::new(), Vec::new());
         for module in &modules {
-            let assembled = cx.temp("module.bc");
-            cx.llvm("llvm-as").arg(&module.path).arg("-o").arg(&assembled).checked()?;
+            let assembled = cx.bitcode_of(&module.path)?;
             for (input, times) in [(&module.path, &mut text), (&assembled, &mut bitcode)] {
                 let [time, peak] = cost(cx, module, input, repeats)?;
                 times.push(time);
