@@ -1,9 +1,8 @@
 //! The report on code for a GPU that Wavelift does not know.
 
 use super::Arguments;
-use super::resources::argument_table;
+use super::resources::{argument_table, kernel_table};
 use crate::commands::output;
-use crate::commands::table::{Row, lay_out};
 use crate::error::Result;
 use crate::names;
 use crate::reports::foreign::Foreign;
@@ -21,14 +20,11 @@ pub(super) fn show(arguments: &Arguments, mut foreign: Foreign) -> Result {
         return output::json(&foreign);
     }
     kernels.sort_by_key(|it| Reverse((it.vgpr_spills, it.vgprs)));
-    let heading = Row::new(["VGPRs", "SGPRs", "spills", "scratch", "LDS", "kernel"]);
     let rows = kernels.iter().map(|it| {
         let figures = [it.vgprs, it.sgprs, it.vgpr_spills, it.scratch_bytes, it.lds_bytes];
-        Row::new(
-            figures.map(|figure| figure.to_string()).into_iter().chain([names::short(&it.name)]),
-        )
+        (figures.map(u64::from), &*it.name)
     });
-    let table = lay_out(&[heading].into_iter().chain(rows).collect::<Vec<_>>(), 0..5);
+    let table = kernel_table(&["VGPRs", "SGPRs", "spills", "scratch", "LDS"], rows);
     let pages = kernels.iter().filter(|_| !arguments.summary).map(|it| {
         format!(
             "\n{} for {}\n{}",

@@ -10,15 +10,24 @@ use std::cmp::Reverse;
 pub(super) fn summary(reports: &[Report]) -> String {
     let mut kernels: Vec<&Kernel> = reports.iter().map(|report| &report.kernel).collect();
     kernels.sort_by_key(|it| (Reverse(it.vgpr_spills), it.occupancy, Reverse(it.vgprs)));
-    let heading =
-        Row::new(["waves", "VGPRs", "SGPRs", "spills", "scratch", "LDS", "code", "kernel"]);
     let rows = kernels.into_iter().map(|it| {
         let figures =
             [it.occupancy, it.vgprs, it.sgprs, it.vgpr_spills, it.scratch_bytes, it.lds_bytes];
-        let cells = figures.map(|figure| figure.to_string()).into_iter();
-        Row::new(cells.chain([it.code_bytes.to_string(), names::short(&it.name)]))
+        (figures.map(u64::from).into_iter().chain([it.code_bytes]), &*it.name)
     });
-    lay_out(&[heading].into_iter().chain(rows).collect::<Vec<_>>(), 0..7)
+    kernel_table(&["waves", "VGPRs", "SGPRs", "spills", "scratch", "LDS", "code"], rows)
+}
+
+/// Each row has a figure for each column, and then its kernel's name.
+pub(super) fn kernel_table<'a>(
+    columns: &[&str],
+    rows: impl Iterator<Item = (impl IntoIterator<Item = u64>, &'a str)>,
+) -> String {
+    let heading = Row::new(columns.iter().copied().chain(["kernel"]));
+    let rows = rows.map(|(figures, name)| {
+        Row::new(figures.into_iter().map(|it| it.to_string()).chain([names::short(name)]))
+    });
+    lay_out(&[heading].into_iter().chain(rows).collect::<Vec<_>>(), 0..columns.len())
 }
 
 pub(super) fn resources(kernel: &Kernel, whole_descriptor: bool) -> String {
