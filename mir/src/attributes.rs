@@ -99,8 +99,9 @@ impl Attributes {
         let start = self.text.len();
         self.text.push_str(name);
         self.text.push_str(value);
-        self.entries.push(Entry { start, end: self.text.len(), key: Key::of(name) });
-        self.bits |= Key::of(name).bit();
+        let key = Key::of(name);
+        self.entries.push(Entry { start, end: self.text.len(), key });
+        self.bits |= key.bit();
     }
 
     /// Sets all that `other` has.

@@ -10,8 +10,7 @@ use std::path::Path;
 pub(super) fn read(path: &Path) -> Result<Input<'static>> {
     let (name, bytes) = if path == Path::new("-") {
         let mut bytes = Vec::new();
-        let read = std::io::stdin().lock().read_to_end(&mut bytes);
-        ("<stdin>".to_owned(), read.map(|_| bytes))
+        ("<stdin>".to_owned(), std::io::stdin().lock().read_to_end(&mut bytes).map(|_| bytes))
     } else {
         // A large file can then be read straight into huge pages.
         heap::expect_input(path.metadata().map_or(0, |file| file.len()));
