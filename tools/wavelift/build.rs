@@ -1,13 +1,14 @@
 //! Links the command so that it starts sooner, since starting is half of a typical compilation.
 //!
-//! - It takes glibc from its archives, and so loads no library. It stays position-independent, so its
-//!   addresses are still randomised. `-C target-feature=+crt-static` would do the same, but Cargo can
-//!   only give that to every crate, and then neither the C library nor the Python module can be built.
+//! - It lies at a fixed address, so no page of its tables is copied and rewritten at each start.
+//! - It takes glibc from its archives, and so loads no library. `-C target-feature=+crt-static` would
+//!   do the same, but Cargo can only give that to every crate, and then neither the C library nor the
+//!   Python module can be built.
 //! - The functions that a compilation runs lie side by side, so fewer pages of code are mapped.
 //!   `cargo xtask hot-functions` lists them, and glibc's by the members of its archive. A name that
 //!   has gone matches nothing.
 //!
-//! A build with another linker, or for another system, is left as it is.
+//! A build for another system, or with its own choice of linking, is left as it is.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -16,6 +17,8 @@ use std::{env, fs, io};
 /// What rustc asks the linker for.
 const SHARED: [&str; 7] = ["c", "dl", "gcc_s", "m", "pthread", "rt", "util"];
 const ARCHIVES: &str = "GROUP(-l:libc.a -l:libm.a -l:libgcc_eh.a -l:libgcc.a)";
+/// Any of these in `RUSTFLAGS` is a choice of linking.
+const CHOICES: [&str; 3] = ["link", "relocation-model", "crt-static"];
 const HOT_FUNCTIONS: &str = include_str!("hot-functions.txt");
 
 fn main() -> io::Result<()> {
@@ -24,20 +27,21 @@ fn main() -> io::Result<()> {
     let is_usual = variable("TARGET").ends_with("-linux-gnu")
         && variable("TARGET") == variable("HOST")
         && variable("RUSTC_LINKER").is_empty()
-        && !variable("CARGO_ENCODED_RUSTFLAGS").contains("link");
+        && !CHOICES.iter().any(|it| variable("CARGO_ENCODED_RUSTFLAGS").contains(it));
+    if !is_usual {
+        return Ok(());
+    }
+    println!("cargo::rustc-link-arg-bins=-no-pie");
     let folder = PathBuf::from(variable("OUT_DIR"));
-    if is_usual && has_archives() {
+    if has_archives() {
         // The linker finds these scripts before the shared libraries of the same names.
         for name in SHARED {
             fs::write(folder.join(format!("lib{name}.so")), ARCHIVES)?;
         }
         println!("cargo::rustc-link-arg-bins=-L{}", folder.display());
-        println!("cargo::rustc-link-arg-bins=-static-pie");
-        if reads_packed_relocations() {
-            println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
-        }
+        println!("cargo::rustc-link-arg-bins=-static");
     }
-    if is_usual && variable("PROFILE") == "release" {
+    if variable("PROFILE") == "release" {
         let script = folder.join("hot.ld");
         fs::write(&script, linker_script())?;
         println!("cargo::rustc-link-arg-bins=-T{}", script.display());
@@ -58,23 +62,16 @@ fn linker_script() -> String {
     let ours = names.iter().copied().chain(unhashed).map(sections);
     let hot: String =
         members.iter().map(|it| format!("*{it}(.text .text.*)\n")).chain(ours).collect();
+    // Every process also runs `.init`, `.fini`, the C runtime's own objects and the stubs of `.iplt`.
     format!(
-        "SECTIONS {{ .text.cold : {{ *(.text.split.*) }} .text.hot : {{\n{hot}*(.text.hot.*) }} }} \
-         INSERT BEFORE .text;"
+        "SECTIONS {{ .text.hot : {{ *(.iplt) *crt*.o(.text)\n{hot}*(.text.hot.*) }} \
+         .text.cold : {{ *(.text.split.*) }} }} INSERT AFTER .fini;"
     )
-}
-
-/// glibc does from 2.36 on. A linker that does not know the option ignores it.
-fn reads_packed_relocations() -> bool {
-    let found = Command::new("getconf").arg("GNU_LIBC_VERSION").output();
-    let text = found.map(|it| String::from_utf8_lossy(&it.stdout).into_owned()).unwrap_or_default();
-    let minor = text.trim().strip_prefix("glibc 2.").and_then(|it| it.parse::<u32>().ok());
-    minor.is_some_and(|minor| minor >= 36)
 }
 
 /// Some distributions keep them in a package that is not installed with the C compiler.
 fn has_archives() -> bool {
-    ["libc.a", "libm.a", "libgcc_eh.a", "rcrt1.o"].iter().all(|name| {
+    ["libc.a", "libm.a", "libgcc_eh.a", "crtbeginT.o"].iter().all(|name| {
         let found = Command::new("cc").arg(format!("-print-file-name={name}")).output();
         found.is_ok_and(|it| Path::new(String::from_utf8_lossy(&it.stdout).trim()).is_absolute())
     })

@@ -7,39 +7,41 @@ use std::process::Command;
 
 use rayon::prelude::*;
 
+use crate::conformance::real;
 use crate::context::{self, Context, Result, Run, checkout, files};
 use crate::corpus;
 
 const LIST: &str = "tools/wavelift/hot-functions.txt";
-/// None of these is in the benchmark.
+/// None of the inputs is in the benchmark.
 const CORPORA: [&str; 2] = ["triton", "tinygrad-raw"];
+/// The smaller of these real modules stand for what clang writes.
+const FROM_CLANG: [&str; 3] = ["clblast/gfx942/*", "clblast/gfx1100/*", "darktable/gfx1100/*"];
+const MOST_BYTES: u64 = 120 << 10;
 const GPUS: [&str; 3] = ["gfx900", "gfx942", "gfx1100"];
 /// Functions are ranked in so many steps, by the share of the inputs that run them.
 const RANKS: usize = 8;
+/// glibc runs these in every process, but not under valgrind, which hides the vDSO and AVX-512.
+const UNSEEN: [&str; 7] = [
+    "_dl_lookup_symbol_x",
+    "_dl_name_match_p",
+    "_dl_new_object",
+    "__pthread_mutex_lock",
+    "__pthread_mutex_unlock",
+    "__strcmp_avx2",
+    "__strstr_avx512",
+];
+
+/// A file, and the flags that name its target.
+type Input = (PathBuf, Vec<String>);
 
 pub(crate) fn run(cx: &Context) -> Result {
-    let small =
-        [context::inputs("cases", "exec-*.ll")?, files(&checkout().join("examples"), "*.ll")?]
-            .concat();
-    let mut inputs: Vec<_> = GPUS
-        .iter()
-        .flat_map(|gpu| small.iter().map(|file| (gpu.to_string(), file.clone())))
-        .collect();
-    let kernels = corpus::kernels(cx)?.into_iter().filter(|it| CORPORA.contains(&it.corpus.name));
-    inputs.extend(kernels.step_by(3).map(|kernel| (kernel.gpu, kernel.path)));
-    // Every other input is given as bitcode, so that both readers are listed.
-    for (_, file) in inputs.iter_mut().step_by(2) {
-        *file = cx.bitcode_of(file)?;
-    }
-    let command = PathBuf::from(cx.wavelift()?.get_program());
-    let runs = inputs.par_iter().map(|(gpu, file)| functions_run(cx, &command, gpu, file));
+    let (inputs, command) = (inputs(cx)?, PathBuf::from(cx.wavelift()?.get_program()));
+    let runs = inputs.par_iter().map(|input| functions_run(cx, &command, input));
     let (mut counts, members) = (BTreeMap::<String, usize>::new(), members_of_libc()?);
     for names in runs.collect::<Result<Vec<_>>>()? {
-        let listed = |name: String| match name.starts_with("_ZN") || name.starts_with("_R") {
-            true => Some(name),
-            false => members.get(&name).cloned(),
-        };
-        for name in names.into_iter().filter_map(listed).collect::<BTreeSet<_>>() {
+        let names = names.into_iter().chain(UNSEEN.map(String::from));
+        let listed = names.map(|name| members.get(&name).cloned().unwrap_or(name));
+        for name in listed.collect::<BTreeSet<_>>() {
             *counts.entry(name).or_default() += 1;
         }
     }
@@ -48,6 +50,27 @@ pub(crate) fn run(cx: &Context) -> Result {
     let lines: String = names.iter().map(|(name, _)| format!("{name}\n")).collect();
     println!("{} functions from {} compilations are in {LIST}", names.len(), inputs.len());
     Ok(fs::write(checkout().join(LIST), lines)?)
+}
+
+fn inputs(cx: &Context) -> Result<Vec<Input>> {
+    let on = |gpu: &str, file: &Path| (file.to_owned(), vec![format!("--mcpu={gpu}")]);
+    let small =
+        [context::inputs("cases", "exec-*.ll")?, files(&checkout().join("examples"), "*.ll")?]
+            .concat();
+    let mut inputs: Vec<_> =
+        GPUS.iter().flat_map(|gpu| small.iter().map(move |file| on(gpu, file))).collect();
+    let kernels = corpus::kernels(cx)?.into_iter().filter(|it| CORPORA.contains(&it.corpus.name));
+    inputs.extend(kernels.step_by(3).map(|kernel| (kernel.path.clone(), kernel.target_flags())));
+    for module in real::make(&FROM_CLANG.map(String::from), None)? {
+        if !module.is_held_out() && module.path.metadata()?.len() <= MOST_BYTES {
+            inputs.push(on(&module.gpu, &module.path));
+        }
+    }
+    // Every third input is given as bitcode, so that both readers are listed.
+    for (file, _) in inputs.iter_mut().step_by(3) {
+        *file = cx.bitcode_of(file)?;
+    }
+    Ok(inputs)
 }
 
 /// For each function of glibc, a pattern for the member of the archive that has it. Which variant of
@@ -65,19 +88,17 @@ fn members_of_libc() -> Result<BTreeMap<String, String>> {
     Ok(symbols.lines().filter_map(entry).collect())
 }
 
-/// Their names, mangled.
-fn functions_run(cx: &Context, command: &Path, gpu: &str, file: &Path) -> Result<BTreeSet<String>> {
+/// Their symbols.
+fn functions_run(cx: &Context, command: &Path, (file, flags): &Input) -> Result<BTreeSet<String>> {
     let profile = cx.temp("callgrind.out");
     let mut valgrind = Command::new("valgrind");
     valgrind.args(["--quiet", "--tool=callgrind", "--demangle=no"]);
     valgrind.arg(format!("--callgrind-out-file={}", profile.display())).arg(command);
-    valgrind
-        .arg("compile")
-        .arg(file)
-        .args(["--mcpu", gpu, "-j1", "-o"])
-        .arg(cx.temp("hot.o"))
-        .text()?;
+    valgrind.arg("compile").arg(file).args(flags);
+    valgrind.args(["-O2", "-j1", "-o"]).arg(cx.temp("hot.o")).text()?;
     let profile = fs::read_to_string(profile)?;
-    let names = profile.lines().filter_map(|line| line.split_once(") ")?.1.split('\'').next());
-    Ok(names.map(String::from).collect())
+    let functions = profile.lines().filter(|it| it.starts_with("fn=") || it.starts_with("cfn="));
+    let names = functions.filter_map(|line| line.split_once(") ")?.1.split('\'').next());
+    // Code without a symbol goes by its address, or by words in brackets.
+    Ok(names.filter(|name| !name.starts_with(['0', '('])).map(String::from).collect())
 }

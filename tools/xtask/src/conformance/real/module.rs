@@ -70,7 +70,7 @@ impl Module {
     }
 
     /// Whether it is of the quarter that nobody looks at while tuning. The same on every GPU.
-    pub(super) fn is_held_out(&self) -> bool {
+    pub(crate) fn is_held_out(&self) -> bool {
         let name = self.name.rsplit('/').next().unwrap_or_default();
         name.bytes().map(u32::from).sum::<u32>() % 4 == 0
     }
