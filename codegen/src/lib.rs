@@ -20,6 +20,7 @@ mod schedule;
 mod select;
 
 // What runs them.
+mod census;
 mod driver;
 pub mod migrate;
 mod pipeline;

@@ -1,6 +1,7 @@
 //! Runs passes over a module. Consecutive function passes run together on one function at a time,
 //! callees before their callers, and in parallel otherwise.
 
+use crate::census::Census;
 use crate::emit::{self, Assembled};
 use crate::pass::{Callees, Context, Moment, Pass, Run};
 use crate::shared::code::Code;
@@ -65,7 +66,11 @@ impl<'a> Runner<'a> {
             if let [pass @ Pass { run: Run::Module(run), .. }, later @ ..] = rest {
                 if pass.is_wanted(self.options) {
                     log::info!("{} on the module", pass.name);
+                    let before = Census::is_wanted().then(|| Census::of_module(module));
                     Timings::measure(self.timings, pass.name, || run(module, self.options))?;
+                    if let Some(before) = before {
+                        before.log_changes(pass.name, Census::of_module(module));
+                    }
                     self.verify_module(module, pass.name)?;
                 }
                 rest = later;
@@ -195,14 +200,20 @@ impl<'a> Runner<'a> {
     ) -> Result<(), Error> {
         log::info!("{} on @{}", pass.name, context.symbols[function.symbol].name.escape_debug());
         let order = self.options.verify.then(|| MemoryOrder::of(function)).flatten();
+        let target = context.target;
+        let before =
+            Census::is_wanted().then(|| Census::of_function(function, code.as_deref(), target));
         let changed = Timings::measure(self.timings, pass.name, || match (pass.run, &mut code) {
             (Run::Function(run), None) => run(function, context),
             (Run::Machine(run), Some(code)) => run(code, function, context),
             _ => unreachable!("machine passes come last, and module passes in no group"),
         })?;
         context.invalidate(changed);
+        if let Some(before) = before {
+            before.log_changes(pass.name, Census::of_function(function, code.as_deref(), target));
+        }
         if self.options.verify {
-            code.inspect(|code| code.store(function, context.target));
+            code.inspect(|code| code.store(function, target));
             verify::after_pass(function, context, pass.name)?;
         }
         if let Some(order) = order.filter(|_| changed != Changed::Numbering) {

@@ -4,7 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 const FLOOR: [&str; 5] = ["options", "pass", "shared", "timings", "trace"];
-const ABOVE: [&str; 7] = ["driver", "lib", "migrate", "pipeline", "progress", "runner", "verify"];
+const ABOVE: [&str; 8] =
+    ["census", "driver", "lib", "migrate", "pipeline", "progress", "runner", "verify"];
 
 fn files(path: &Path) -> Vec<PathBuf> {
     match fs::read_dir(path) {

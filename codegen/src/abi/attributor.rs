@@ -14,6 +14,11 @@ use crate::shared::launch::need_for;
 pub(crate) fn run(module: &mut Module, options: &Options) -> Result<(), Error> {
     let attribution = attribution(module, options)?;
     for (id, function) in &mut module.functions {
+        log::debug!(
+            "@{} needs [{}]",
+            module.symbols[function.symbol].name.escape_debug(),
+            Vec::from_iter(attribution.needs(id).iter().map(Need::name)).join(", ")
+        );
         for &need in Need::ALL {
             match attribution.needs(id).contains(need) {
                 true => function.attributes.remove(need.attribute()),

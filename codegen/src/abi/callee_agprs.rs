@@ -29,6 +29,8 @@ pub(crate) fn run(module: &mut Module, options: &Options) -> Result<(), Error> {
             is_clear[id] =
                 module.symbols[function.symbol].has_exact_definition() && !may_use(function);
         } else if !calls.is_empty() {
+            let name = &module.symbols[function.symbol].name;
+            log::debug!("nothing that @{} calls uses AGPRs", name.escape_debug());
             module.functions[id].attributes.set(OWNS_AGPRS, "");
         }
     }

@@ -26,6 +26,7 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
     check(function)?;
     let places: Vec<u32> = offsets(function).map(|(_, offset)| offset).collect();
     let preloaded = preload::choose(function, context.target);
+    log::debug!("the arguments are at the offsets {places:?}");
     let mut params = std::mem::take(&mut function.params);
     let entry = function.entry();
     let mut builder = Builder::new(function);

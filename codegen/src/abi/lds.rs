@@ -112,6 +112,10 @@ pub(crate) fn run(module: &mut Module, options: &Options) -> Result<(), Error> {
 
     for kernel in &kernels {
         let (function, bytes) = (&mut module.functions[kernel.id], ends[kernel.id]);
+        for (&variable, address) in &kernel.addresses {
+            let name = |symbol| module.symbols[symbol].name.escape_debug();
+            log::debug!("@{} is at {address} in @{}", name(variable), name(function.symbol));
+        }
         if bytes > limit {
             let (name, gpu) = (&module.symbols[function.symbol].name, options.target.name());
             let message = format!("@{name} needs {bytes} bytes of LDS, and {gpu} has {limit}");

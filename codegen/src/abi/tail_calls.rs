@@ -39,10 +39,12 @@ pub(crate) fn run(module: &mut Module, options: &Options) -> Result<(), Error> {
             let is_own = |site: &mut Site| function.named_symbol(site.1) == Some(function.symbol);
             let own: Vec<Site> = sites.extract_if(.., is_own).collect();
             if !own.is_empty() {
+                log::debug!("{} calls of a function by itself become a loop", own.len());
                 make_loop(function, &own);
             }
         }
         if !sites.is_empty() {
+            log::debug!("{} calls become jumps", sites.len());
             let mask = options.target_of(function).mask_ops().ty;
             make_jumps(function, mask)?;
         }

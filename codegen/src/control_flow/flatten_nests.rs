@@ -44,6 +44,7 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
         {
             continue;
         }
+        log::debug!("the nest at {} would need {} tests", cycles.header(outer), tests[outer]);
         let is_flattened = |block| cycles.headed_by(block).is_some_and(|cycle| tests[cycle] > 0);
         let moves = |from, to| {
             !cycles.contains(outer, from) || is_flattened(to) && cycles.is_back_edge(from, to)

@@ -40,6 +40,7 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
     let dominators = context.analyses.dominators(function);
     let layout = order(&cfg, &cycles, &dominators, &ranks(function, &cycles));
     let changed = if layout == function.layout { Changed::Nothing } else { Changed::Instructions };
+    log::debug!("the order is {layout:?}");
     function.layout = layout;
     Ok(changed)
 }

@@ -42,34 +42,40 @@ pub(crate) fn run(code: &mut Code, function: &mut Function, context: &mut Contex
     let has = |rules| target.generation().hazards.contains(rules);
     // For a long block, the state at that distance when it was last planned.
     let mut midway = SecondaryMap::<Block, Option<Box<Recent>>>::new();
-    insert_where_needed(code, &function.layout, &cfg, |code, block, recent: &mut Recent, plan| {
-        if has(Hazards::DEPENDENCIES) && block == function.entry() && !function.is_kernel() {
-            recent.dependencies.merge(&Dependencies::after_other_code(target));
-        }
-        for (index, item) in code.of(block).enumerate() {
-            if index == USUAL_REACH && code.blocks[block].len() > 2 * USUAL_REACH {
-                if midway[block].as_deref() == Some(recent) {
-                    return Planned::AsBeforeFrom(index);
+    insert_where_needed(
+        code,
+        &function.layout,
+        &cfg,
+        target,
+        |code, block, recent: &mut Recent, plan| {
+            if has(Hazards::DEPENDENCIES) && block == function.entry() && !function.is_kernel() {
+                recent.dependencies.merge(&Dependencies::after_other_code(target));
+            }
+            for (index, item) in code.of(block).enumerate() {
+                if index == USUAL_REACH && code.blocks[block].len() > 2 * USUAL_REACH {
+                    if midway[block].as_deref() == Some(recent) {
+                        return Planned::AsBeforeFrom(index);
+                    }
+                    midway[block] = Some(Box::new(recent.clone()));
                 }
-                midway[block] = Some(Box::new(recent.clone()));
+                let mut insert = |recent: &mut Recent, inst: MachineInst| {
+                    recent.issue(&inst, target);
+                    plan.push((index, Change::InsertBefore(inst, item.loc)));
+                };
+                if has(Hazards::DEPENDENCIES) {
+                    recent.end_dependencies(item.inst(), target, &mut insert);
+                }
+                let mut missing = recent.missing_wait_states(item.inst(), target);
+                while missing > 0 {
+                    let idle = missing.min(LONGEST_NOP);
+                    insert(recent, control(Op::S_NOP, u16::from(idle - 1)));
+                    missing -= idle;
+                }
+                recent.issue(item.inst(), target);
             }
-            let mut insert = |recent: &mut Recent, inst: MachineInst| {
-                recent.issue(&inst, target);
-                plan.push((index, Change::InsertBefore(inst, item.loc)));
-            };
-            if has(Hazards::DEPENDENCIES) {
-                recent.end_dependencies(item.inst(), target, &mut insert);
-            }
-            let mut missing = recent.missing_wait_states(item.inst(), target);
-            while missing > 0 {
-                let idle = missing.min(LONGEST_NOP);
-                insert(recent, control(Op::S_NOP, u16::from(idle - 1)));
-                missing -= idle;
-            }
-            recent.issue(item.inst(), target);
-        }
-        Planned::Whole
-    });
+            Planned::Whole
+        },
+    );
     if has(Hazards::DEPENDENCIES) && function.may_have(Op::S_GETPC_B64) {
         function.layout.iter().for_each(|&block| correct_addends(code, block));
     }

@@ -16,6 +16,7 @@ pub(crate) mod wide_operands;
 
 use crate::shared::code::{Code, Id};
 use cranelift_entity::SecondaryMap;
+use wavelift_amdgpu::Target;
 use wavelift_amdgpu::isa::MachineInst;
 use wavelift_mir::{Block, Cfg, SourceLoc};
 
@@ -48,6 +49,7 @@ fn insert_where_needed<P: Pending>(
     code: &mut Code,
     layout: &[Block],
     cfg: &Cfg,
+    target: &Target,
     mut plan: impl FnMut(&Code, Block, &mut P, &mut Plan) -> Planned,
 ) {
     let mut entries = SecondaryMap::<Block, Option<Box<P>>>::new();
@@ -76,7 +78,13 @@ fn insert_where_needed<P: Pending>(
             new.extend(&old[next..index]);
             next = index;
             match change {
-                Change::InsertBefore(inst, loc) => new.push(code.add(inst, loc)),
+                Change::InsertBefore(inst, loc) => {
+                    if let Some(&later) = old.get(index) {
+                        let later = code[later].inst().text(target);
+                        log::debug!("`{later}` in {block} needs `{}`", inst.text(target));
+                    }
+                    new.push(code.add(inst, loc));
+                }
                 Change::Remove => next += 1,
             }
         }

@@ -47,7 +47,7 @@ const LDS: PhysReg = PhysReg::SHARED_LIMIT;
 pub(crate) fn run(code: &mut Code, function: &mut Function, context: &mut Context) -> PassResult {
     let (cfg, target) = (context.analyses.cfg(function), context.target);
     let loops_ahead = loops_ahead(code, function, &cfg);
-    insert_where_needed(code, &function.layout, &cfg, |code, block, outstanding, plan| {
+    insert_where_needed(code, &function.layout, &cfg, target, |code, block, outstanding, plan| {
         let joinable = SmallVec::new();
         let planner = Planner { function, target, outstanding, plan, issued: 0, joinable };
         planner.plan(code, block, loops_ahead[block].as_deref());

@@ -35,6 +35,7 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
         return Ok(Changed::Nothing);
     }
     let offsets = assign_offsets(function)?;
+    log::debug!("{} slots take {} bytes", function.slots().len(), function.frame.bytes);
     let (wave_shift, frame) = (pointer_shift(context.target), frame_base(function, context.target));
     let mut rewriter = Rewriter {
         builder: Builder::new(function),

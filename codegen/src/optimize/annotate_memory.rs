@@ -189,6 +189,9 @@ fn mark_loads(function: &mut Function, cfg: &Cfg, objects: &Objects) {
                 let read = objects.reached(function, function.source(inst, 0));
                 access.no_clobber |= read & clobbered == 0;
                 access.invariant |= read & (ever_written | 1 << COMMON) == 0;
+                if !access.no_clobber {
+                    log::debug!("a store may come before the load of {}", function.result(inst));
+                }
                 function.set_access(inst, access);
             }
         }

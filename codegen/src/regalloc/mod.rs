@@ -235,7 +235,7 @@ fn allocate<'t>(
         }
     };
     let (kind, spilled) = (file.class.name(), plan.spilled_values);
-    log::debug!("{} of {} {kind}s are used, and {spilled} values spilled", plan.reach, file.limit);
+    log::debug!("the first {} {kind}s may be used, and {spilled} values are spilled", plan.reach);
     // regalloc2 guards its own limits only in debug builds.
     if context.options.verify
         || allocator_for(file.class, context) == Allocator::Regalloc2

@@ -45,7 +45,20 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
         }
         insts.iter().for_each(|&inst| chooser.choose(function, inst));
     }
+    if log::log_enabled!(log::Level::Debug) {
+        log_surprises(function, context);
+    }
     Ok(Changed::Nothing)
+}
+
+/// Names the values whose bank does not follow from their uniformity alone.
+#[cold]
+fn log_surprises(function: &Function, context: &mut Context) {
+    for (reg, reason) in reasons(function, context) {
+        if !matches!(reason, Reason::Scalar | Reason::Divergent) {
+            log::debug!("{reg} has the bank {:?}, because {reason}", function.bank(reg));
+        }
+    }
 }
 
 /// Each parameter and result with the reason for the bank that it has been given.

@@ -33,6 +33,7 @@ pub(crate) fn choose(kernel: &mut Function, target: &Target) -> u32 {
     let ends =
         offsets(kernel).map_while(|(param, offset)| wanted(param).then_some(offset + param.size));
     let count = ends.map(|end| end.div_ceil(4)).take_while(|&end| end <= room).last().unwrap_or(0);
+    log::debug!("{count} dwords of arguments are preloaded, with room for {room}");
     kernel.attributes.set(PRELOADED, &count.to_string());
     count
 }

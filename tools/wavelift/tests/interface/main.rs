@@ -14,6 +14,7 @@ mod reports;
 mod resume;
 mod run;
 mod symbols;
+mod tracing;
 mod translation;
 mod uniformity;
 
