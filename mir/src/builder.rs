@@ -37,7 +37,8 @@ impl<'f> Builder<'f> {
     /// Empties a block and returns what it held.
     pub fn take(&mut self, block: Block) -> Vec<Inst> {
         let old = std::mem::take(self.function.insts_mut(block));
-        self.insts.reserve(old.len());
+        // Most passes add a little.
+        self.insts.reserve(old.len() + old.len() / 4 + 2);
         old
     }
 

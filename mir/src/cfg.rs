@@ -69,7 +69,7 @@ impl Cfg {
         self.preorder.push((entry, entry));
         // Each block on the path, with its successors that are left.
         let left = |nodes: &[Node], block: Block| nodes[block.index()].successors;
-        let mut path = Vec::with_capacity(self.nodes.len());
+        let mut path = SmallVec::<[_; 16]>::new();
         path.push((entry, left(&self.nodes, entry)));
         while let Some((block, (first, end))) = path.last_mut() {
             if first == end {

@@ -62,10 +62,11 @@ fn linker_script() -> String {
     let ours = names.iter().copied().chain(unhashed).map(sections);
     let hot: String =
         members.iter().map(|it| format!("*{it}(.text .text.*)\n")).chain(ours).collect();
-    // Every process also runs `.init`, `.fini`, the C runtime's own objects and the stubs of `.iplt`.
+    // Every process also runs `.init`, `.fini`, the stubs of `.iplt`, the C runtime's own objects,
+    // and the functions by which libm chooses its variants.
     format!(
-        "SECTIONS {{ .text.hot : {{ *(.iplt) *crt*.o(.text)\n{hot}*(.text.hot.*) }} \
-         .text.cold : {{ *(.text.split.*) }} }} INSERT AFTER .fini;"
+        "SECTIONS {{ .text.hot : {{ *(.iplt) *crt*.o(.text) *libm[-.]*:*(.text)\n\
+         {hot}*(.text.hot.*) }} .text.cold : {{ *(.text.split.*) }} }} INSERT AFTER .fini;"
     )
 }
 

@@ -203,6 +203,7 @@ impl Solver<'_> {
         others.all(|other| other == value) && !(inputs().any(|input| input == own) && changes())
     }
 
+    #[inline(never)]
     fn mark_temporal_uses(&mut self, cycle: Cycle, branch: Block) {
         self.left_apart.insert(cycle);
         let header = self.cycles.header(cycle);

@@ -85,6 +85,7 @@ fn bound(module: &mut Module, name: &str) -> Symbol {
 }
 
 /// The array has at least this module's entry.
+#[inline(never)]
 fn call_each(kernel: &mut Function, bounds: [Symbol; 2], backwards: bool) {
     let pointer = Type::pointer(AddressSpace::GLOBAL);
     let blocks @ [entry, body, exit] = [(); 3].map(|()| kernel.new_block());

@@ -19,6 +19,7 @@ pub(crate) fn run(module: &mut Module, options: &Options) -> Result<(), Error> {
     module.functions.values_mut().try_for_each(|function| lower(function, options))
 }
 
+#[inline(never)]
 fn lower(function: &mut Function, options: &Options) -> Result<(), Error> {
     super::stack_marks::lower(function);
     let by_value = function.params.iter().filter(|param| param.attributes.has("byval"));

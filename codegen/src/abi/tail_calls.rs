@@ -90,6 +90,7 @@ fn can_loop(function: &Function) -> bool {
 }
 
 /// Makes the entry block the header of a loop, whose phis take the place of the parameters.
+#[inline(never)]
 fn make_loop(function: &mut Function, sites: &[Site]) {
     let (header, entry) = (function.entry(), function.new_block());
     function.layout.insert(0, entry);

@@ -86,6 +86,7 @@ fn carried(function: &Function, inst: Inst) -> impl Iterator<Item = Reg> {
 }
 
 /// The values on the way from a `writelane` to a `readlane`.
+#[inline(never)]
 fn tracked_values(function: &Function) -> EntitySet<Reg> {
     let calls =
         |wanted| function.all_insts().filter(move |&it| function.intrinsic(it) == Some(wanted));
@@ -229,6 +230,7 @@ impl Keeper<'_> {
     }
 
     /// Gives the phis of a table their inputs, which are worked out where each predecessor ends.
+    #[inline(never)]
     fn connect(&mut self, phi: Inst) {
         let function = &*self.builder.function;
         let inputs: Vec<(Reg, Block)> = function.phi_inputs(phi).collect();

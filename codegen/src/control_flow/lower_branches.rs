@@ -5,6 +5,7 @@
 use crate::pass::{Context, PassResult};
 use crate::shared::machine::{Emit, has_flag, op_of};
 use cranelift_entity::SecondaryMap;
+use smallvec::SmallVec;
 use wavelift_amdgpu::abi::messages;
 use wavelift_amdgpu::isa::{Flags, Op};
 use wavelift_analysis::Changed;
@@ -88,7 +89,7 @@ fn follow(destinations: &SecondaryMap<Block, Option<Block>>, mut block: Block) -
 fn lower_terminator(builder: &mut Builder, block: Block, next: Option<Block>) -> bool {
     let function = &mut *builder.function;
     let terminator = function.terminator(block);
-    let targets: Vec<Block> = function.branch_targets(block).collect();
+    let targets: SmallVec<[Block; 2]> = function.branch_targets(block).collect();
     function.insts_mut(block).pop();
     let has_ended = function
         .insts(block)

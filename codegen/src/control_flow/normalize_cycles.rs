@@ -48,6 +48,7 @@ fn funnel(function: &mut Function, cfg: &Cfg, header: Block, chosen: impl Fn(Blo
     builder.finish(block);
 }
 
+#[inline(never)]
 fn add_guards(function: &mut Function, cfg: &Cfg, cycles: &Cycles) {
     // Outer cycles go first, and their guards become predecessors of inner entries.
     let mut predecessors = SecondaryMap::<Block, Option<Vec<Block>>>::new();

@@ -95,6 +95,7 @@ fn add_exit(
 }
 
 /// Makes `exit` return what each of `sources` returns. It is unreachable if none of them does.
+#[inline(never)]
 fn fill_exit(function: &mut Function, exit: Block, sources: &[Block]) {
     let returns = |function: &Function, block| {
         Some(function.terminator(block)).filter(|&last| function.opcode(last) == Opcode::Return)

@@ -140,6 +140,7 @@ impl Model<'_> {
         (access.volatile || access.nontemporal || is_system_wide).then_some(needs)
     }
 
+    #[inline(never)]
     fn fence(&self) -> Needs {
         let access = self.access;
         let ordered = Shared::reached_by(access.space);

@@ -102,6 +102,7 @@ fn can_cut_before(inst: &MachineInst) -> bool {
 }
 
 /// Sends far branches through islands, and returns the island that follows each stretch.
+#[inline(never)]
 fn route(code: &mut Code, function: &mut Function, stretches: &[Vec<Block>]) -> Vec<Vec<Block>> {
     let mut stretch_of = SecondaryMap::<Block, usize>::new();
     for (index, stretch) in stretches.iter().enumerate() {

@@ -63,6 +63,7 @@ fn runtime_align(function: &Function, slot: StackSlot) -> Option<u32> {
 }
 
 /// Small slots come first, so that the most of them are within reach of an immediate offset.
+#[inline(never)]
 fn assign_offsets(function: &mut Function) -> Result<SecondaryMap<StackSlot, u32>, Error> {
     let mut slots: Vec<StackSlot> = named_slots(function)
         .filter(|&slot| function.slots()[slot].kind == SlotKind::Local)

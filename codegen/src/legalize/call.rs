@@ -74,6 +74,7 @@ impl Legalizer<'_> {
         Ok(())
     }
 
+    #[inline(never)]
     pub(super) fn split_return(&mut self, inst: Inst) {
         let extension = [("return.signext", SExt), ("return.zeroext", ZExt)]
             .into_iter()

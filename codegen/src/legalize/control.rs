@@ -64,6 +64,7 @@ impl Legalizer<'_> {
     }
 
     /// Packs each input at the end of the block that it comes from.
+    #[inline(never)]
     pub(super) fn complete_packed_phis(&mut self) {
         for (phi, dwords) in std::mem::take(&mut self.packed_phis) {
             self.builder.loc = self.function()[phi].loc;

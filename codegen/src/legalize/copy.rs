@@ -31,6 +31,7 @@ struct Transfer {
 }
 
 impl Legalizer<'_> {
+    #[inline(never)]
     pub(super) fn expand_transfer(&mut self, inst: Inst) -> Result<(), Error> {
         let to = self.locate(self.function().source(inst, 0), self.access_of(inst))?;
         let from = self.transfer_source(inst, to.access)?;
@@ -95,6 +96,7 @@ impl Legalizer<'_> {
         self.icmp(Predicate::Ugt, Value::new(bits, a), Value::new(bits, b))
     }
 
+    #[inline(never)]
     pub(super) fn expand_pattern(&mut self, inst: Inst) -> Result<(), Error> {
         let to = self.locate(self.function().source(inst, 0), self.access_of(inst))?;
         let (pattern, count) = (self.function().source(inst, 1), self.operand(inst, 2));

@@ -52,7 +52,7 @@ use std::fmt::Display;
 use value::{Value, Values};
 use wavelift_analysis::{Changed, KnownBits};
 use wavelift_mir::{
-    Builder, Cfg, Error, Flags, Function, Inst, Opcode, Operand, Reg, RegDef, Stage, Type,
+    Builder, Error, Flags, Function, Inst, Opcode, Operand, Reg, RegDef, Stage, Type,
 };
 
 const S1: Type = Type::S1;
@@ -65,8 +65,8 @@ type Elements = SmallVec<[Value; 8]>;
 
 pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
     let indexed = indexed::choose(function, context);
-    switch::lower_switches(function);
-    let cfg = Cfg::new(function);
+    context.invalidate(switch::lower_switches(function));
+    let cfg = context.analyses.cfg(function);
     if cfg.reverse_postorder().len() != function.layout.len() {
         remove_unreachable_blocks(function);
     }

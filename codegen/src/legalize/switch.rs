@@ -4,6 +4,7 @@
 
 use crate::shared::edges::append_block;
 use rustc_hash::FxHashMap;
+use wavelift_analysis::Changed;
 use wavelift_mir::{Block, Builder, Function, Inst, Opcode, Operand, Predicate, Reg};
 
 /// Up to this many ranges are tested one after another.
@@ -17,11 +18,11 @@ struct Range {
     target: Block,
 }
 
-pub(super) fn lower_switches(function: &mut Function) {
+pub(super) fn lower_switches(function: &mut Function) -> Changed {
     let is_switch =
         |function: &Function, block| function.opcode(function.terminator(block)) == Opcode::Switch;
     if !function.layout.iter().any(|&block| is_switch(function, block)) {
-        return;
+        return Changed::Nothing;
     }
     let mut new_predecessors = FxHashMap::default();
     for block in std::mem::take(&mut function.layout) {
@@ -45,6 +46,7 @@ pub(super) fn lower_switches(function: &mut Function) {
             }
         }
     }
+    Changed::Cfg
 }
 
 struct Tree<'f> {
@@ -115,6 +117,7 @@ impl<'f> Tree<'f> {
     }
 
     /// Leaves each target that has phis with one edge from the tree, so that they do not grow.
+    #[inline(never)]
     fn join_edges(&mut self, mut report: impl FnMut(Block, Block)) {
         let mut edges = std::mem::take(&mut self.edges);
         edges.sort_unstable();

@@ -111,6 +111,7 @@ fn times(builder: &mut Builder, value: Reg, count: Reg) -> Reg {
 }
 
 /// Ends the unfinished block `open`, and gives the one that goes on after the atomic operation.
+#[inline(never)]
 fn combine(builder: &mut Builder, inst: Inst, open: Block, wave_size: u32) -> Block {
     let function = &mut *builder.function;
     let (result, value) = (function.result(inst), function.source(inst, 1));

@@ -10,6 +10,7 @@ use cranelift_entity::SecondaryMap;
 use wavelift_analysis::Changed;
 use wavelift_mir::{Function, Intrinsic, Reg};
 
+#[inline(never)]
 pub(super) fn remove(function: &mut Function, context: &mut Context) -> Changed {
     let is_done = || context.options.optimize && !function.uses_intrinsic(Intrinsic::WavefrontSize);
     if function.layout.len() == 1 || is_done() {

@@ -7,6 +7,7 @@ fn is_guarded(function: &Function, inst: Inst) -> bool {
     matches!(function.opcode(inst), Opcode::GuardedLoad | Opcode::GuardedStore)
 }
 
+#[inline(never)]
 pub(super) fn expand(function: &mut Function) {
     if !function.may_have_any([Opcode::GuardedLoad, Opcode::GuardedStore]) {
         return;

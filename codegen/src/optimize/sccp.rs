@@ -208,6 +208,7 @@ impl<'m> Program<'m> {
         }
     }
 
+    #[inline(never)]
     fn visit_access(&mut self, id: FuncId, inst: Inst) {
         let function = &self.module.functions[id];
         let variable =
@@ -238,6 +239,7 @@ impl<'m> Program<'m> {
         }
     }
 
+    #[inline(never)]
     fn visit_return(&mut self, id: FuncId, inst: Inst) {
         let function = &self.module.functions[id];
         let Some(values) = self.solver(id).sources(function, inst, 0) else { return };

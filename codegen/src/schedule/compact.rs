@@ -16,6 +16,7 @@ enum Credit {
 }
 
 /// An order of the nodes, if one is found whose peak is lower than that of the given order.
+#[inline(never)]
 pub(super) fn order(graph: &Graph) -> Option<Vec<u32>> {
     let mut depths = Vec::<u32>::with_capacity(graph.nodes.len());
     for node in 0..graph.nodes.len() {

@@ -171,6 +171,7 @@ impl Selector<'_> {
 
     /// The hardware takes each register as unsigned and does not wrap their sum, so an address is
     /// split only into parts that cannot be negative. Negative offsets have errata, and are not used.
+    #[inline(never)]
     pub(super) fn flat_scratch_mode(&mut self, op: Op, pointer: Reg, mut address: Address) -> Mode {
         let in_object = self.is_in_object(pointer, address);
         let splits = address.offset >= 0

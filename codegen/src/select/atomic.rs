@@ -70,6 +70,7 @@ const LDS_COMPARE_STORE: [Op; 4] =
     [Op::DS_CMPSTORE_RTN_B32, Op::DS_CMPSTORE_B32, Op::DS_CMPSTORE_RTN_B64, Op::DS_CMPSTORE_B64];
 
 impl Selector<'_> {
+    #[inline(never)]
     pub(super) fn atomic(&mut self, opcode: Opcode) -> Option<()> {
         let (pointer, result) = (self.source(0), self.result());
         let access = self.checked_access(pointer)?;

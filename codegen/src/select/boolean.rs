@@ -81,6 +81,7 @@ impl Selector<'_> {
         self.out.mask_register(mask)
     }
 
+    #[inline(never)]
     fn flag_logic(&mut self, opcode: Opcode) -> Value {
         let regs = self.pair(self.inst);
         if opcode != Opcode::Xor {
@@ -97,6 +98,7 @@ impl Selector<'_> {
         self.out.logic(opcode, a, b)
     }
 
+    #[inline(never)]
     fn mask_logic(&mut self, opcode: Opcode) -> Value {
         let regs = self.pair(self.inst);
         if let (Opcode::Xor, Some((source, 1))) = (opcode, self.split_constant(regs, true)) {

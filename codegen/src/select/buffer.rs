@@ -95,6 +95,7 @@ impl Selector<'_> {
         Some(())
     }
 
+    #[inline(never)]
     pub(super) fn formatted_access(&mut self, opcode: Opcode) -> Option<()> {
         let operands = BufferOperands::of(self.function(), self.inst)?;
         let access = *self.function().access(self.inst)?;

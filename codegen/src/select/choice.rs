@@ -60,6 +60,7 @@ impl Selector<'_> {
         self.out.raw_value(op, Modifiers::NONE, &operands)
     }
 
+    #[inline(never)]
     pub(super) fn mask_choice(&mut self) -> Value {
         let (condition, arms) = self.choice_parts();
         let [a, b] = arms.map(|reg| self.mask(reg));

@@ -98,6 +98,7 @@ impl Emitter<'_> {
     }
 
     /// Appends the DPP form of an instruction, if a source is a DPP move that this replaces.
+    #[inline(never)]
     pub fn with_lane_move(
         &mut self,
         op: Op,

@@ -221,6 +221,7 @@ impl Selector<'_> {
         None
     }
 
+    #[inline(never)]
     fn sign_operation(&mut self, opcode: Opcode, width: Width) -> Value {
         let top = |value: Value| if width == Width::Double { value.high() } else { value };
         let (sign, rest) = (Value::imm(width.sign_bit()), Value::imm(width.sign_bit() - 1));

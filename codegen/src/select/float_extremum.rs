@@ -12,6 +12,7 @@ pub(super) const MAX: [Op; 3] = [Op::V_MAX_F16, Op::V_MAX_F32, Op::V_MAX_F64];
 
 impl Selector<'_> {
     /// In IEEE mode the instructions treat NaNs just as `minnum` and `maxnum` do.
+    #[inline(never)]
     pub(super) fn float_extremum(&mut self, opcode: Opcode, width: Width) -> Value {
         let (ops, of_three) = match opcode {
             Opcode::FMinNum => {

@@ -240,6 +240,7 @@ impl Selector<'_> {
         self.out.alu(ops, self.values())
     }
 
+    #[inline(never)]
     fn extremum(&mut self, opcode: Opcode) -> Value {
         use Opcode::*;
         let (ops, of_three, opposite, median) = match opcode {

@@ -141,6 +141,7 @@ impl Candidate {
     }
 }
 
+#[inline(never)]
 fn find(
     candidates: &mut [Candidate],
     round: Round,

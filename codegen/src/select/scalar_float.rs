@@ -82,6 +82,7 @@ impl Selector<'_> {
     }
 
     /// An addition together with the multiplication before it, where both allow that.
+    #[inline(never)]
     fn contracted(&self, op: Op, add: Inst) -> Option<(Op, SmallVec<[Value; 3]>)> {
         let fused = match op {
             Op::S_ADD_F16 => Op::S_FMAC_F16,

@@ -149,6 +149,7 @@ impl Assigner<'_> {
         }
     }
 
+    #[inline(never)]
     fn rewrite(&mut self, block: Block, enter: Inst, leave: Inst) -> Option<()> {
         let insts = self.builder.take(block);
         let [start, end] = [enter, leave].map(|mark| insts.iter().position(|&it| it == mark));

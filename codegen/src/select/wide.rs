@@ -172,6 +172,7 @@ impl Selector<'_> {
         if value.high() == Value::ZERO { low } else { self.out.count_ones(value.high(), low) }
     }
 
+    #[inline(never)]
     fn logic64(&mut self, opcode: Opcode, a: Value, b: Value) -> Value {
         let is_pair = |value: Value| value.is_scalar() && self.out.as_register(value).is_some();
         let is_complement = opcode == Opcode::Xor && b.constant() == Some(-1);

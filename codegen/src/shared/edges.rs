@@ -76,6 +76,7 @@ pub(crate) fn merge(builder: &mut Builder, inputs: &[(Reg, Block)]) -> Reg {
 
 /// Takes from a phi the inputs whose blocks `moves` accepts, and gives it one from `via`, whose
 /// value `combine` makes of them.
+#[inline(never)]
 pub(crate) fn reroute_inputs(
     builder: &mut Builder,
     phi: Inst,

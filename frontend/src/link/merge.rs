@@ -35,6 +35,7 @@ struct Fate {
     calls: Option<Change>,
 }
 
+#[inline(never)]
 pub(super) fn merge(
     mut parts: Vec<Part>,
     agree: impl Fn(&str, &str, &str) -> bool,

@@ -91,6 +91,7 @@ impl Reader<'_> {
     }
 
     /// The address that `@name` stands for.
+    #[inline(never)]
     pub(super) fn global_constant(&mut self, unit: &mut Unit) -> Result<Constant> {
         let name = self.input.name()?;
         match self.globals.get(&name.key()).copied() {

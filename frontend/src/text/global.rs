@@ -33,6 +33,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Reads up to the initialiser. Returns `None` for a variable that only carries notes for tools.
+    #[inline(never)]
     pub(super) fn variable_header(
         &mut self,
         unit: &mut Unit,
@@ -80,6 +81,7 @@ impl<'a> Reader<'a> {
         unsettled.into_iter().map(settle).collect()
     }
 
+    #[inline(never)]
     pub(super) fn variable_contents(&mut self, unit: &mut Unit, contents: Contents) -> Result {
         let Contents { position, ty, role, initialized } = contents;
         self.input.seek(position);

@@ -383,6 +383,7 @@ impl BodyReader<'_, '_, '_> {
         self.body.store(value, pointer, access)
     }
 
+    #[inline(never)]
     fn atomic_rmw(&mut self) -> Result<Value> {
         let access = self.text.access_start();
         let opcode = self.text.required("an atomic operation", atomic_opcode)?;
@@ -391,6 +392,7 @@ impl BodyReader<'_, '_, '_> {
         self.body.atomic_rmw(opcode, pointer, value, access)
     }
 
+    #[inline(never)]
     fn compare_exchange(&mut self) -> Result<Value> {
         // A strong exchange is a valid weak one.
         self.text.input.eat_word("weak");

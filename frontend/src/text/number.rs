@@ -204,6 +204,7 @@ impl Format {
     }
 
     /// A literal such as `1.8p+3`, after its `0x`.
+    #[inline(never)]
     fn hexadecimal(self, literal: &str) -> Option<u64> {
         let (digits, exponent) = literal.split_once(['p', 'P'])?;
         let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));

@@ -29,6 +29,7 @@ enum Addressing {
 }
 
 /// Looks up a name after `llvm.amdgcn.`, and gives its signature too.
+#[inline(never)]
 pub(super) fn row(stem: &str) -> Option<(Buffer, &'static str)> {
     use Opcode::*;
     let (addressing, rest) = match stem.split_once('.')? {

@@ -126,6 +126,7 @@ impl Body<'_> {
         }
     }
 
+    #[inline(never)]
     fn compound_constant(&mut self, Constant { ty, kind }: Constant) -> Result<Value> {
         let leaves = self.leaf_types(ty)?;
         let regs: Regs = match kind {

@@ -65,6 +65,7 @@ impl Body<'_> {
         self.with_constant(Opcode::And, low, 15)
     }
 
+    #[inline(never)]
     pub(super) fn environment(&mut self, operation: Environment, call: &Call) -> Result<Value> {
         let result = match operation {
             Environment::GetRounding => {
@@ -138,6 +139,7 @@ impl Body<'_> {
 
     /// No exception traps, so only a rounding mode sets one of these apart from the plain operation.
     /// The pin tells `pin-float-operations` that the function may run in any mode.
+    #[inline(never)]
     pub(super) fn constrained(
         &mut self,
         name: &str,

@@ -33,6 +33,7 @@ impl Body<'_> {
     }
 
     /// Replaces the unnamed arguments of a call by the pointer to them.
+    #[inline(never)]
     pub(super) fn pack_variadic_arguments(&mut self, call: &mut Call) -> Result {
         let Some(fixed) = call.fixed else { return Ok(()) };
         if call.arguments.len() < fixed {

@@ -6,6 +6,7 @@ use crate::isa::{Encoding, Flags, Op, Select};
 use crate::{Feature, Target};
 
 impl Layout {
+    #[inline(never)]
     pub(super) fn matrix(&mut self, op: Op) {
         let start = 64 * u32::from(op.is_scaled());
         self.operands(

@@ -13,6 +13,7 @@ const WINDOW: usize = 32;
 type Bytes = Range<i64>;
 
 /// `is_gone` names the loads that are about to be replaced.
+#[inline(never)]
 pub(super) fn find(
     function: &Function,
     memory: &Memory,

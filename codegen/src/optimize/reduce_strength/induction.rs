@@ -159,6 +159,7 @@ impl Loop<'_> {
         })
     }
 
+    #[inline(never)]
     fn make_phi(&self, function: &mut Function, reg: Reg) -> Reg {
         let [start, step] = before_terminator(function, self.before, |it| self.ends(it, reg));
         let (ty, header) = (function.ty(reg), self.cycles.header(self.cycle));

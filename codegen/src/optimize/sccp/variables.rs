@@ -50,6 +50,7 @@ fn candidate(symbol: &SymbolData) -> Option<Variable> {
 }
 
 /// Drops the variables that the function uses in any other way than by whole, plain accesses.
+#[inline(never)]
 fn list_accesses(id: FuncId, function: &Function, found: &mut FxHashMap<Symbol, Variable>) {
     let mut names_one = false;
     for inst in function.links() {

@@ -35,6 +35,7 @@ fn is_product(function: &Function, inst: Inst) -> bool {
 }
 
 /// Returns how many AGPRs the function has afterwards.
+#[inline(never)]
 pub(super) fn assign(
     function: &mut Function,
     context: &mut Context,

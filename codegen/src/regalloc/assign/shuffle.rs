@@ -186,6 +186,7 @@ impl Assigner<'_> {
 
     /// The start of the run outside `excluded` that costs least, and the lowest of those. None costs
     /// less than `least`.
+    #[inline(never)]
     fn cheapest(
         &mut self,
         want: &Want,
@@ -261,6 +262,7 @@ impl Assigner<'_> {
         }
     }
 
+    #[inline(never)]
     fn place_def(
         &mut self,
         want: &Want,

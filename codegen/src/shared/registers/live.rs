@@ -221,6 +221,7 @@ impl<'a> Walk<'a> {
 }
 
 /// What [`Live::left_out`] holds, in order. Loops are contiguous in the layout.
+#[inline(never)]
 fn going_far(
     function: &Function,
     cfg: &Cfg,

@@ -30,13 +30,15 @@ pub(super) fn write(path: &Path, bytes: &[u8]) -> Result {
 }
 
 fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let existing = fs::metadata(path).ok();
+    let named = fs::symlink_metadata(path).ok();
+    let is_link = named.as_ref().is_some_and(fs::Metadata::is_symlink);
+    let existing = if is_link { fs::metadata(path).ok() } else { named };
     // A device or a pipe must be written to, not replaced.
     if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
         return fs::write(path, bytes);
     }
     // A link stays a link, even if its target is yet to be made.
-    let path = match path.is_symlink() {
+    let path = match is_link {
         true if existing.is_none() => return fs::write(path, bytes),
         true => &fs::canonicalize(path)?,
         false => path,
