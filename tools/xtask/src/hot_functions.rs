@@ -35,7 +35,20 @@ const UNSEEN: [&str; 7] = [
 type Input = (PathBuf, Vec<String>);
 
 pub(crate) fn run(cx: &Context) -> Result {
-    let (inputs, command) = (inputs(cx)?, PathBuf::from(cx.wavelift()?.get_program()));
+    let texts = inputs(cx)?;
+    let as_bitcode = |(file, flags): &Input| Ok((cx.bitcode_of(file)?, flags.clone()));
+    let bitcode: Vec<Input> = texts.iter().step_by(4).map(as_bitcode).collect::<Result<_>>()?;
+    // What only bitcode needs comes last. Ranked together, each reader would lie among rare functions.
+    let mut names = ranked(cx, &texts)?;
+    let listed = BTreeSet::from_iter(names.clone());
+    names.extend(ranked(cx, &bitcode)?.into_iter().filter(|name| !listed.contains(name)));
+    println!("{} functions from {} inputs are in {LIST}", names.len(), texts.len());
+    Ok(fs::write(checkout().join(LIST), names.join("\n") + "\n")?)
+}
+
+/// What the inputs run, the commonest first.
+fn ranked(cx: &Context, inputs: &[Input]) -> Result<Vec<String>> {
+    let command = PathBuf::from(cx.wavelift()?.get_program());
     let runs = inputs.par_iter().map(|input| functions_run(cx, &command, input));
     let (mut counts, members) = (BTreeMap::<String, usize>::new(), members_of_libc()?);
     for names in runs.collect::<Result<Vec<_>>>()? {
@@ -47,9 +60,7 @@ pub(crate) fn run(cx: &Context) -> Result {
     }
     let mut names: Vec<_> = counts.into_iter().collect();
     names.sort_by_key(|(_, count)| RANKS * (inputs.len() - count) / inputs.len());
-    let lines: String = names.iter().map(|(name, _)| format!("{name}\n")).collect();
-    println!("{} functions from {} compilations are in {LIST}", names.len(), inputs.len());
-    Ok(fs::write(checkout().join(LIST), lines)?)
+    Ok(names.into_iter().map(|(name, _)| name).collect())
 }
 
 fn inputs(cx: &Context) -> Result<Vec<Input>> {
@@ -65,10 +76,6 @@ fn inputs(cx: &Context) -> Result<Vec<Input>> {
         if !module.is_held_out() && module.path.metadata()?.len() <= MOST_BYTES {
             inputs.push(on(&module.gpu, &module.path));
         }
-    }
-    // Every third input is given as bitcode, so that both readers are listed.
-    for (file, _) in inputs.iter_mut().step_by(3) {
-        *file = cx.bitcode_of(file)?;
     }
     Ok(inputs)
 }
