@@ -12,7 +12,7 @@ use crate::context::{self, Context, Result, Run, checkout, files};
 use crate::corpus;
 
 const LIST: &str = "tools/wavelift/hot-functions.txt";
-/// None of the inputs is in the benchmark.
+/// None of the inputs is among the kernels of the benchmark's headline.
 const CORPORA: [&str; 2] = ["triton", "tinygrad-raw"];
 /// The smaller of these real modules stand for what clang writes.
 const FROM_CLANG: [&str; 3] = ["clblast/gfx942/*", "clblast/gfx1100/*", "darktable/gfx1100/*"];
