@@ -13,7 +13,7 @@ const HUGE_PAGE: usize = 2 << 20;
 const IN_HUGE_PAGES: usize = 6 * HUGE_PAGE;
 /// A shorter text needs so few small pages that a huge one takes longer on average. In a virtual
 /// machine, the host must now and then supply all of it afresh.
-const BYTES_WORTH_HUGE_PAGES: u64 = 24 << 10;
+const BYTES_WORTH_HUGE_PAGES: u64 = 32 << 10;
 /// No freed block is this large yet, so one is cut from the end of the heap.
 const PROBE: usize = 256 << 10;
 /// More than glibc adds to a block.
