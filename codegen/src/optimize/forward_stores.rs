@@ -8,18 +8,18 @@ mod dead_stores;
 mod memory;
 mod search;
 
+use super::settled::is_settled;
 use crate::pass::{Context, PassResult};
 use crate::shared::repack;
-use cranelift_entity::EntityRef;
+use cranelift_entity::{EntityRef, EntitySet};
 use memory::Memory;
 use search::Search;
 use wavelift_analysis::{Changed, PointerBase};
-use wavelift_mir::{Block, Builder, Function, Inst, Opcode, Reg, Symbols};
+use wavelift_mir::{Block, Builder, Cfg, Function, Inst, Opcode, Reg, Symbols};
 
 pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
-    if !function
-        .all_insts()
-        .any(|inst| matches!(function.opcode(inst), Opcode::Load | Opcode::FrameIndex))
+    if !function.has(Opcode::Load) && !function.has(Opcode::FrameIndex)
+        || is_settled(function) && !reloads(function, &context.analyses.cfg(function))
     {
         return Ok(Changed::Nothing);
     }
@@ -75,6 +75,18 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
         super::number_values::run(function, context)?;
     }
     Ok(changed.max(Changed::Instructions))
+}
+
+/// Whether a load has the very pointer of an earlier access. LLVM's own search back is short, so it
+/// leaves some of those.
+fn reloads(function: &Function, cfg: &Cfg) -> bool {
+    let mut accessed = EntitySet::with_capacity(function.reg_count());
+    cfg.reverse_postorder().iter().any(|&block| {
+        function.insts(block).iter().any(|&inst| {
+            let is_repeat = function.address(inst).is_some_and(|it| !accessed.insert(it));
+            is_repeat && function.opcode(inst) == Opcode::Load
+        })
+    })
 }
 
 fn replace_load(builder: &mut Builder, load: Inst, value: Reg) {

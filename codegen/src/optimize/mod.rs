@@ -22,6 +22,7 @@ pub(crate) mod promote_slots;
 pub(crate) mod reduce_strength;
 pub(crate) mod refuse;
 pub(crate) mod sccp;
+pub(crate) mod settled;
 pub(crate) mod share_slots;
 mod simplify;
 pub(crate) mod simplify_cfg;

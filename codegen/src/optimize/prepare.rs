@@ -1,7 +1,8 @@
 //! The first pass.
 //!
 //! After `prepare`, every block is reachable on the thread CFG, no plain copy or guarded access is left, and functions
-//! and variables that nothing can reach are declarations.
+//! and variables that nothing can reach are declarations. Only [settled](super::settled) kernels are
+//! still marked as optimised.
 
 use crate::Options;
 use crate::shared::edges::remove_unreachable_blocks;
@@ -20,12 +21,17 @@ pub(crate) fn run(module: &mut Module, options: &Options) -> Result<(), Error> {
         Ok(())
     })?;
     remove_unused_symbols(module);
+    super::settled::review(module);
     Ok(())
 }
 
 fn fold_copies(function: &mut Function) {
     for position in 0..function.layout.len() {
         let block = function.layout[position];
+        let is_copy = |&phi: &Inst| copied_value(function, phi).is_some();
+        if !function.may_have(Opcode::Copy) && !function.phis(block).iter().any(is_copy) {
+            continue;
+        }
         let mut insts = std::mem::take(function.insts_mut(block));
         insts.retain(|&inst| {
             let Some(source) = copied_value(function, inst) else { return true };

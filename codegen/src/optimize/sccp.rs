@@ -12,6 +12,7 @@ mod transfer;
 mod variables;
 
 use super::prepare::remove_unused_symbols;
+use super::settled::is_settled;
 use crate::Options;
 use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -32,7 +33,9 @@ pub(crate) fn run(module: &mut Module, options: &Options) -> Result<(), Error> {
         |(id, function)| calls_if_alone(module, function).filter(|_| !sharing.contains(&id));
     let alone: Vec<_> = module.functions.iter().map(calls_of).collect();
     let mut kernels: Vec<_> = module.functions.values_mut().zip(&alone).collect();
-    kernels.retain(|(_, calls)| calls.is_some());
+    kernels.retain(|(kernel, calls)| {
+        calls.as_ref().is_some_and(|calls| !(calls.is_empty() && is_settled(kernel)))
+    });
     let size = |kernel: &(&mut Function, _)| kernel.0.size();
     let entries = options.workers.map_largest_first(&mut kernels, size, |(kernel, calls)| {
         Ok(propagate_alone(kernel, calls.iter().flatten().copied()))

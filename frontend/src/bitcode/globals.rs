@@ -38,6 +38,8 @@ pub(super) struct Global {
     is_declaration: bool,
     /// It has prefix or prologue data.
     pub has_data: bool,
+    /// It is a `local_unnamed_addr` function.
+    pub is_locally_unnamed: bool,
     pub body: Option<Span>,
 }
 
@@ -69,6 +71,7 @@ impl Global {
             attributes: 0,
             is_declaration: false,
             has_data: false,
+            is_locally_unnamed: false,
             body: None,
         };
         Ok(match kind {
@@ -91,6 +94,7 @@ impl Global {
                 alignment: field(5),
                 section: field(6),
                 visibility: field(7),
+                is_locally_unnamed: field(9) == 2,
                 has_data: field(10) != 0 || field(13) != 0,
                 space: field(16),
                 ..any

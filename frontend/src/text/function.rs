@@ -62,7 +62,8 @@ impl<'a> Reader<'a> {
         let name = self.input.name()?;
         let is_intrinsic = name.text().starts_with("llvm.");
         let (parameters, parameter_names) = self.parameters(unit, is_intrinsic)?;
-        let _ = self.input.eat_word("local_unnamed_addr") || self.input.eat_word("unnamed_addr");
+        let is_optimized = self.input.eat_word("local_unnamed_addr");
+        let _ = is_optimized || self.input.eat_word("unnamed_addr");
         let space = self.input.address_space()?.unwrap_or(AddressSpace::FLAT);
         let (mut effects, mut section) = (Effects::default(), None);
         loop {
@@ -91,6 +92,7 @@ impl<'a> Reader<'a> {
             effects,
             section,
             defined,
+            is_optimized,
         };
         let id = unit.add_function(&name.heading(binding)?, header)?;
         let address = unit.address_of(unit.module.functions[id].symbol, space)?;

@@ -92,6 +92,8 @@ pub(crate) struct FunctionHeader<'a> {
     pub effects: Effects,
     pub section: Option<String>,
     pub defined: bool,
+    /// It is `local_unnamed_addr`, which only LLVM's optimiser says of a function.
+    pub is_optimized: bool,
 }
 
 pub(crate) struct VariableHeader {
@@ -175,6 +177,9 @@ impl Unit {
         }
         if let Some(offsets) = self.types.result_offsets(result, loc)? {
             attributes.set(Function::RESULT_OFFSETS, &offsets);
+        }
+        if header.is_optimized && header.defined && function.is_kernel() {
+            attributes.set(Function::OPTIMIZED, "");
         }
         function.attributes = attributes;
         let symbol = &mut self.module.symbols[function.symbol];

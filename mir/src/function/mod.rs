@@ -132,6 +132,8 @@ impl Function {
     /// The attribute with the offsets of the result's leaves in memory, if it may be returned there.
     /// A call has the same list as a text after its arguments.
     pub const RESULT_OFFSETS: &str = "result-offsets";
+    /// The attribute of a kernel that LLVM's optimiser has been over.
+    pub const OPTIMIZED: &str = "llvm-optimized";
 
     pub fn new(symbol: Symbol) -> Self {
         Self {

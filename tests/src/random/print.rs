@@ -177,9 +177,11 @@ impl<'k> Printer<'k> {
             )?;
         }
         if index == 0 {
+            // The mark of LLVM's optimiser lets passes be left out.
+            let mark = if types.len().is_multiple_of(4) { " local_unnamed_addr" } else { "" };
             writeln!(
                 out,
-                "\ndefine amdgpu_kernel void @k({GLOBAL} %all, {GLOBAL} %in, i32 %a1){convergent}{attributes} {{\nb0:"
+                "\ndefine amdgpu_kernel void @k({GLOBAL} %all, {GLOBAL} %in, i32 %a1){mark}{convergent}{attributes} {{\nb0:"
             )?;
             writeln!(out, "  %a0 = call i32 @llvm.amdgcn.workitem.id.x()")?;
             writeln!(out, "  %out = getelementptr {row}, {GLOBAL} %all, i32 %a0")?;

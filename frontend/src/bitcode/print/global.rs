@@ -80,8 +80,9 @@ impl Printer<'_> {
         let dots = if params.is_empty() { "..." } else { ", ..." };
         put!(
             body.text.out.text,
-            "{}){}",
+            "{}){}{}",
             if variadic { dots } else { "" },
+            if global.is_locally_unnamed { " local_unnamed_addr" } else { "" },
             address_space(global.space.into())
         );
         body.text.attributes(list, FUNCTION)?;

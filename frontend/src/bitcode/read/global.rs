@@ -193,6 +193,7 @@ impl Reader<'_> {
             effects: group.map(|group| group.effects).unwrap_or_default(),
             section: scope.file.section(global.section, loc)?,
             defined: global.has_body(),
+            is_optimized: global.is_locally_unnamed,
         };
         unit.add_function(heading, header)
     }
