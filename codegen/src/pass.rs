@@ -27,6 +27,8 @@ pub(crate) struct Context<'m> {
     /// A pass that asks for an analysis again after editing first calls [`Self::invalidate`].
     pub analyses: Analyses,
     live_vgprs: Option<Rc<Live>>,
+    /// `choose-banks` has run with this context.
+    pub has_banks: bool,
     pub encoder: Encoder<'m>,
     /// Kept while SGPR spills may yet turn out to need more VGPRs than are left.
     pub before_vgprs: Option<Box<Checkpoint>>,
@@ -81,6 +83,7 @@ impl<'m> Context<'m> {
             free_vgprs: None,
             analyses: Analyses::new(options.stresses(Stress::Divergence)),
             live_vgprs: None,
+            has_banks: false,
             encoder: Encoder::new(options.target_of(function)),
             before_vgprs: None,
             merges: Vec::new(),

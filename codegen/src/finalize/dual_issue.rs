@@ -4,6 +4,7 @@
 //! Requires short encodings, and the waits for loads: nothing moves up past one, so no pair stalls
 //! sooner than its halves did. Changes no result and walks no CFG.
 
+use std::cell::LazyCell;
 use wavelift_amdgpu::hazards::errata;
 use wavelift_amdgpu::isa::{Flags, MachineInst};
 use wavelift_amdgpu::{Feature, Target};
@@ -131,19 +132,20 @@ fn find_partner(code: &Code, entries: &[Option<Entry>], target: &Target) -> Opti
 
 /// Tries each as X, and each with its sources exchanged, which moves them to other read ports.
 fn pair(a: &MachineInst, b: &MachineInst, target: &Target) -> Option<MachineInst> {
-    let (a_forms, b_forms) = (orders(a), orders(b));
-    let both = a_forms.iter().flatten().flat_map(|a| b_forms.iter().flatten().map(move |b| (a, b)));
-    let both = both.filter(|&(a, b)| !errata::shares_source_parity([a, b], target));
-    let (x, y) = both.flat_map(|(a, b)| [(a, b), (b, a)]).find(|(x, y)| x.pairs_with(y, target))?;
-    Some(MachineInst { partner: Some(Box::new(y.clone())), ..x.clone() })
+    let join = |a: &MachineInst, b: &MachineInst| {
+        (!errata::shares_source_parity([a, b], target)).then_some(())?;
+        let (x, y) = [(a, b), (b, a)].into_iter().find(|(x, y)| x.pairs_with(y, target))?;
+        Some(MachineInst { partner: Some(Box::new(y.clone())), ..x.clone() })
+    };
+    let other_b = LazyCell::new(|| exchanged(b));
+    let with_b = |a: &MachineInst| join(a, b).or_else(|| join(a, other_b.as_ref()?));
+    with_b(a).or_else(|| with_b(&exchanged(a)?))
 }
 
-fn orders(inst: &MachineInst) -> [Option<MachineInst>; 2] {
+fn exchanged(inst: &MachineInst) -> Option<MachineInst> {
     let in_vgpr = inst.sources[0].reg().is_some_and(|reg| reg.is_vgpr());
-    let exchanged = inst.op.commuted().filter(|_| in_vgpr).map(|op| {
-        let mut exchanged = MachineInst { op, ..inst.clone() };
-        exchanged.sources.swap(0, 1);
-        exchanged
-    });
-    [Some(inst.clone()), exchanged]
+    let op = inst.op.commuted().filter(|_| in_vgpr)?;
+    let mut exchanged = MachineInst::new(op, inst.modifiers, &inst.defs, &inst.sources);
+    exchanged.sources.swap(0, 1);
+    Some(exchanged)
 }

@@ -45,6 +45,7 @@ pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult 
         }
         insts.iter().for_each(|&inst| chooser.choose(function, inst));
     }
+    context.has_banks = true;
     if log::log_enabled!(log::Level::Debug) {
         log_surprises(function, context);
     }

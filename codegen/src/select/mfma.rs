@@ -11,7 +11,7 @@ use wavelift_mir::{Bank, Intrinsic, Operand};
 impl Selector<'_> {
     #[inline(never)]
     pub(super) fn mfma(&mut self, intrinsic: Intrinsic) -> Option<()> {
-        let op = Op::from_matrix_intrinsic(intrinsic.name())?;
+        let op = self.matrix_op(intrinsic)?;
         if !op.exists(self.out.target) {
             self.out.absent = Some(op);
             return None;

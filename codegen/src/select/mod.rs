@@ -67,8 +67,8 @@ use wavelift_mir::{
 
 pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
     let lacks_bank =
-        |&inst: &Inst| function.def_regs(inst).any(|reg| function.bank(reg) == Bank::None);
-    if function.layout.iter().any(|&block| function.insts(block).iter().any(lacks_bank)) {
+        |inst: Inst| function.def_regs(inst).any(|reg| function.bank(reg) == Bank::None);
+    if !context.has_banks && function.all_insts().any(lacks_bank) {
         banks::run(function, context)?;
     }
     let cfg = context.analyses.cfg(function);
@@ -123,6 +123,8 @@ struct Selector<'a> {
     /// The last user of the mask that is tied to VCC.
     frees_vcc: Option<Inst>,
     whole_wave: whole_wave::Regions,
+    /// The last matrix intrinsic and its instruction, which is slow to find by name.
+    last_product: Option<(wavelift_mir::Intrinsic, Op)>,
 }
 
 impl<'a> Selector<'a> {
@@ -150,6 +152,7 @@ impl<'a> Selector<'a> {
             phis: Vec::new(),
             frees_vcc: None,
             whole_wave: Default::default(),
+            last_product: None,
             out: Emitter::new(function, context.target, cycles, dominators),
         }
     }

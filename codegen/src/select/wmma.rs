@@ -19,9 +19,17 @@ fn instruction(intrinsic: Intrinsic, target: &Target) -> Option<Op> {
 }
 
 impl Selector<'_> {
+    /// The instruction of an MFMA or WMMA intrinsic.
+    pub(super) fn matrix_op(&mut self, intrinsic: Intrinsic) -> Option<Op> {
+        let known = self.last_product.filter(|last| last.0 == intrinsic).map(|last| last.1);
+        let op = known.or_else(|| instruction(intrinsic, self.out.target))?;
+        self.last_product = Some((intrinsic, op));
+        Some(op)
+    }
+
     #[inline(never)]
     pub(super) fn wmma(&mut self, intrinsic: Intrinsic) -> Option<()> {
-        let op = instruction(intrinsic, self.out.target)?;
+        let op = self.matrix_op(intrinsic)?;
         if !op.exists(self.out.target) {
             self.out.absent = Some(op);
             return None;

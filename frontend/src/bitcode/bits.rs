@@ -6,6 +6,7 @@ use wavelift_mir::SourceLoc;
 
 /// What is left of a word after the bits of its first byte that have been read.
 const PEEKED: u32 = 57;
+const SHORT_LIST: usize = 12;
 
 /// Reading never fails: past the file come zeros. [`Self::check`] says afterwards if all was well.
 #[derive(Clone, Copy)]
@@ -120,7 +121,12 @@ impl<'a> Bits<'a> {
         read: impl Fn(u64) -> Option<(u64, u32)>,
     ) -> Result {
         let (length, start) = (self.length()?, out.len());
-        out.resize(start + length, 0);
+        // Most lists are short, and a fixed number of zeros takes no call.
+        match length <= SHORT_LIST {
+            true => out.extend_from_slice(&[0; SHORT_LIST]),
+            false => out.resize(start + length, 0),
+        }
+        out.truncate(start + length);
         // Several numbers are taken from each word, and all the state stays in registers.
         let (mut bits, mut fields) = (*self, out[start..].iter_mut());
         while fields.len() != 0 {

@@ -7,7 +7,7 @@ use super::attributes::List;
 use super::codes::{block, body, name};
 use super::constants::{self, Constant, Constants};
 use super::metadata::{Metadata, Node};
-use super::spelling::text_of;
+use super::spelling::{append_text, text_of};
 use super::stream::{Entry, Fields, Pool, Record, Span};
 use super::tables::Tables;
 use super::types::Type;
@@ -134,13 +134,8 @@ impl FunctionBlock {
                 _ => None,
             };
             let Some(slot) = slot else { return Ok(()) };
-            let start = names.len();
-            names.extend(fields.rest.iter().map(|&field| field as u8));
-            if !names[start..].is_ascii() {
-                let odd = names.split_off(start);
-                names.extend(text_of(&odd).bytes());
-            }
-            let Ok(end) = u32::try_from(names.len()) else {
+            let Range { start, end } = append_text(&mut names, fields.rest);
+            let Ok(end) = u32::try_from(end) else {
                 return unsupported(fields.loc, "4 GiB of names");
             };
             *slot = start as u32..end;

@@ -173,3 +173,15 @@ pub(super) fn calling_convention(number: u64) -> Option<Cow<'static, str>> {
         _ => return Some(format!("cc{number}").into()),
     }))
 }
+
+/// Appends the characters of a record as UTF-8, and says where they are.
+#[inline]
+pub(super) fn append_text(text: &mut Vec<u8>, fields: &[u64]) -> std::ops::Range<usize> {
+    let start = text.len();
+    text.extend(fields.iter().map(|&field| field as u8));
+    if !text[start..].is_ascii() {
+        let odd = text.split_off(start);
+        text.extend(text_of(&odd).bytes());
+    }
+    start..text.len()
+}

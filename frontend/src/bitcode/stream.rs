@@ -354,7 +354,7 @@ impl Abbreviations {
             return invalid(bits);
         }
         let (start, fields) = (self.fields.len(), &mut self.fields);
-        fields.reserve(MAX_ABBREVIATED_FIELDS as usize);
+        fields.reserve(count as usize);
         for index in 0..count {
             let encoding = if bits.fixed(1) == 1 { None } else { Some(bits.fixed(3)) };
             fields.push(match encoding {

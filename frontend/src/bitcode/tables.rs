@@ -5,10 +5,11 @@ use super::attributes::Groups;
 use super::codes::block;
 use super::constants::{self, Constants};
 use super::metadata::Metadata;
-use super::spelling::text_of;
-use super::stream::{Pool, Record, bytes_of, item};
+use super::spelling::{append_text, text_of};
+use super::stream::{Pool, Record, item};
 use super::types::Types;
 use crate::Result;
+use std::ops::Range;
 use std::sync::OnceLock;
 use wavelift_mir::SourceLoc;
 
@@ -29,8 +30,8 @@ pub(super) struct Tables {
 /// Every file has these lists in full, and few use much of them.
 type Lazy<T> = OnceLock<Result<T>>;
 
-/// The names of the kinds of metadata, ascending by number. Each becomes text when it is first used.
-struct Kinds(Pool, Vec<(u64, Record, OnceLock<String>)>);
+/// The names of the kinds of metadata end to end, and where each is, ascending by number.
+struct Kinds(String, Vec<(u64, Range<usize>)>);
 
 fn force<T>(lazy: &Lazy<T>, read: impl FnOnce() -> Result<T>) -> Result<&T> {
     lazy.get_or_init(read).as_ref().map_err(Clone::clone)
@@ -39,6 +40,11 @@ fn force<T>(lazy: &Lazy<T>, read: impl FnOnce() -> Result<T>) -> Result<&T> {
 impl Bitcode<'_> {
     pub(super) fn tables(&self) -> Result<&Tables> {
         force(&self.tables, || self.read_tables())
+    }
+
+    /// Gives their memory back. A message that quotes the file reads them again.
+    pub(crate) fn forget_tables(&mut self) {
+        self.tables.take();
     }
 
     /// Visits the records of the module's blocks of one kind.
@@ -86,14 +92,7 @@ impl Bitcode<'_> {
 
     /// The name of a kind of metadata. It is empty if the file does not have it.
     pub(super) fn metadata_kind(&self, number: u64) -> Result<&str> {
-        let Kinds(pool, kinds) = force(&self.tables()?.kinds, || {
-            let (mut pool, mut kinds) = (Pool::with_capacity(1024), Vec::with_capacity(64));
-            self.each_record(block::METADATA_KINDS, &mut pool, |record, mut fields| {
-                fields.take().map(|number| kinds.push((number, record, OnceLock::new())))
-            })?;
-            kinds.sort_by_key(|kind| kind.0);
-            Ok(Kinds(pool, kinds))
-        })?;
+        let Kinds(names, kinds) = force(&self.tables()?.kinds, || self.read_kinds())?;
         // Writers number them from zero.
         let own = usize::try_from(number)
             .ok()
@@ -101,8 +100,20 @@ impl Bitcode<'_> {
             .filter(|it| it.0 == number);
         let search =
             || kinds.binary_search_by_key(&number, |kind| kind.0).ok().map(|index| &kinds[index]);
-        let Some((_, record, name)) = own.or_else(search) else { return Ok("") };
-        Ok(name.get_or_init(|| text_of(&bytes_of(&pool.fields(record).rest[1..])).into()))
+        Ok(own.or_else(search).map_or("", |(_, name)| &names[name.clone()]))
+    }
+
+    fn read_kinds(&self) -> Result<Kinds> {
+        let (mut names, mut kinds) = (Vec::with_capacity(1024), Vec::with_capacity(64));
+        for &span in self.index.blocks.iter().filter(|span| span.id == block::METADATA_KINDS) {
+            self.stream.scan(span, |_, mut fields| {
+                let number = fields.take()?;
+                kinds.push((number, append_text(&mut names, fields.rest)));
+                Ok(())
+            })?;
+        }
+        kinds.sort_by_key(|kind| kind.0);
+        Ok(Kinds(String::from_utf8(names).expect("each name is UTF-8"), kinds))
     }
 
     pub(super) fn scope(&self, number: u64, loc: SourceLoc) -> Result<&str> {

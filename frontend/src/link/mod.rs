@@ -60,12 +60,13 @@ impl<'a> Linker<'a> {
     #[inline(never)]
     pub fn add_bitcode(
         &mut self,
-        bitcode: Arc<Bitcode<'a>>,
+        mut bitcode: Arc<Bitcode<'a>>,
         start: usize,
         workers: &Workers,
     ) -> Outcome {
         if self.files.is_empty() && !bitcode.is_library() {
             let part = bitcode.whole(workers);
+            Arc::get_mut(&mut bitcode).into_iter().for_each(Bitcode::forget_tables);
             return self.add_whole(start, Some(bitcode), part);
         }
         let (roots, mut chosen) = (bitcode.roots(), BTreeSet::new());

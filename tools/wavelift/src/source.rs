@@ -26,19 +26,20 @@ impl<'a> Input<'a> {
 
     /// About how long it would be as text, which is a measure of the work in it.
     pub fn size_as_text(self) -> usize {
-        const TEXT_PER_BITCODE: usize = 4;
-        self.bytes.len() * if is_bitcode(self.bytes) { TEXT_PER_BITCODE } else { 1 }
+        /// The tables that every file of bitcode has.
+        const PREAMBLE: usize = 3 << 10;
+        const TEXT_PER_BITCODE: usize = 6;
+        match is_bitcode(self.bytes) {
+            true => self.bytes.len().saturating_sub(PREAMBLE) * TEXT_PER_BITCODE,
+            false => self.bytes.len(),
+        }
     }
 
-    fn form(self) -> Result<Form<'a>> {
-        if is_bitcode(self.bytes) {
-            let bitcode =
-                Bitcode::open(self.bytes).map_err(|error| bitcode_error(self.name, error))?;
-            return Ok(Form::Bitcode(bitcode.into(), OnceLock::new()));
-        } else if is_code_object(self.bytes) {
+    fn text(self) -> Result<&'a str> {
+        if is_code_object(self.bytes) {
             return Err(self.error("this is a code object, and the command needs LLVM IR or MIR"));
         }
-        str::from_utf8(self.bytes).map(Form::Text).map_err(|error| {
+        str::from_utf8(self.bytes).map_err(|error| {
             let text = String::from_utf8_lossy(self.bytes);
             Error::in_file(self.name, &text, Some(error.valid_up_to()), "the input is not UTF-8")
         })
@@ -73,8 +74,8 @@ struct File<'a> {
 
 enum Form<'a> {
     Text(&'a str),
-    /// With its text, once a message or a report has asked for that.
-    Bitcode(Arc<Bitcode<'a>>, OnceLock<Disassembly>),
+    /// Its length in bytes, and its text once a message or a report has asked for that.
+    Bitcode(usize, OnceLock<Disassembly>),
 }
 
 impl File<'_> {
@@ -82,7 +83,7 @@ impl File<'_> {
     fn end(&self) -> usize {
         let places = match &self.form {
             Form::Text(text) => text.len(),
-            Form::Bitcode(bitcode, _) => bitcode.bytes().len().saturating_mul(8),
+            Form::Bitcode(bytes, _) => bytes.saturating_mul(8),
         };
         self.start.saturating_add(places).saturating_add(1)
     }
@@ -93,20 +94,22 @@ impl<'a> Source<'a> {
     pub fn read(inputs: &[Input<'a>], workers: &Workers) -> Result<Self> {
         let mut source = Self { inputs: inputs.len(), ..Self::default() };
         for input in inputs {
-            let form = input.form()?;
-            if let Form::Text(text) = form
-                && wavelift_mir::is_mir(text)
-            {
-                if inputs.len() > 1 {
+            if is_bitcode(input.bytes) {
+                let bitcode =
+                    Bitcode::open(input.bytes).map_err(|error| bitcode_error(input.name, error))?;
+                source.add_bitcode(input.name.into(), bitcode.into(), workers)?;
+                continue;
+            }
+            let text = input.text()?;
+            let start = source.push(input.name.into(), Form::Text(text))?;
+            let outcome = match wavelift_mir::is_mir(text) {
+                true if inputs.len() > 1 => {
                     return Err(input.error("MIR cannot be linked with other inputs"));
                 }
-                source.push(input.name.into(), form)?;
-                let module =
-                    wavelift_mir::parse(text, &Syntax).map_err(|error| source.error(error))?;
-                source.mir = Some(module);
-            } else {
-                source.add(input.name.into(), form, workers)?;
-            }
+                true => wavelift_mir::parse(text, &Syntax).map(|module| source.mir = Some(module)),
+                false => source.linker.add_text(text, start, workers),
+            };
+            outcome.map_err(|error| source.error(error))?;
         }
         if inputs.len() > 1 {
             source.require(source.linker.declared())?;
@@ -127,13 +130,14 @@ impl<'a> Source<'a> {
         Ok(start)
     }
 
-    fn add(&mut self, name: Arc<str>, form: Form<'a>, workers: &Workers) -> Result {
-        let start = self.push(name, form)?;
-        let added = match &self.files[self.files.len() - 1].form {
-            Form::Bitcode(bitcode, _) => self.linker.add_bitcode(bitcode.clone(), start, workers),
-            Form::Text(text) => self.linker.add_text(text, start, workers),
-        };
-        added.map_err(|error| self.error(error))
+    fn add_bitcode(
+        &mut self,
+        name: Arc<str>,
+        bitcode: Arc<Bitcode<'a>>,
+        workers: &Workers,
+    ) -> Result {
+        let start = self.push(name, Form::Bitcode(bitcode.bytes().len(), OnceLock::new()))?;
+        self.linker.add_bitcode(bitcode, start, workers).map_err(|error| self.error(error))
     }
 
     fn require(&mut self, names: Vec<String>) -> Result<Vec<String>> {
@@ -157,7 +161,7 @@ impl<'a> Source<'a> {
         while let Some(name) = missing.pop() {
             let Some(Library { path, bitcode }) = search.defining(&name)? else { continue };
             if self.files[self.inputs..].iter().all(|file| file.name != path) {
-                self.add(path, Form::Bitcode(bitcode, OnceLock::new()), workers)?;
+                self.add_bitcode(path, bitcode, workers)?;
             }
             missing.extend(self.require(vec![name])?);
         }

@@ -46,7 +46,9 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let folder = path.parent().unwrap_or(Path::new("."));
     interruption::deferred(|| {
         let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
-        if let Some(existing) = existing {
+        if let Some(existing) = existing
+            && existing.permissions() != file.as_file().metadata()?.permissions()
+        {
             file.as_file().set_permissions(existing.permissions())?;
         }
         file.as_file_mut().write_all(bytes)?;
