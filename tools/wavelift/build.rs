@@ -54,7 +54,8 @@ fn linker_script() -> String {
         HOT_FUNCTIONS.lines().partition(|it| it.contains(".a:"));
     // A name's hash tells the instances of a generic function apart, but another toolchain gives
     // other hashes. So whatever matches without them comes next.
-    let unhashed = names.iter().filter_map(|it| Some(&it[..it.rfind("17h")? + 3]));
+    let hashed = names.iter().filter(|it| !it.ends_with("17h"));
+    let unhashed = hashed.filter_map(|it| Some(&it[..it.rfind("17h")? + 3]));
     // A function's section also says if an attribute or a profile makes it hot or cold.
     let sections = |name: &str| {
         ["", ".hot", ".unlikely"].map(|kind| format!("*(.text{kind}.{name}*)\n")).concat()

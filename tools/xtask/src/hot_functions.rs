@@ -21,10 +21,11 @@ const GPUS: [&str; 3] = ["gfx900", "gfx942", "gfx1100"];
 /// Functions are ranked in so many steps, by the share of the inputs that run them.
 const RANKS: usize = 8;
 /// glibc runs these in every process, but not under valgrind, which hides the vDSO and AVX-512.
-const UNSEEN: [&str; 7] = [
+const UNSEEN: [&str; 8] = [
     "_dl_lookup_symbol_x",
     "_dl_name_match_p",
     "_dl_new_object",
+    "_dl_setup_hash",
     "__pthread_mutex_lock",
     "__pthread_mutex_unlock",
     "__strcmp_avx2",
@@ -38,19 +39,47 @@ pub(crate) fn run(cx: &Context) -> Result {
     let texts = inputs(cx)?;
     let as_bitcode = |(file, flags): &Input| Ok((cx.bitcode_of(file)?, flags.clone()));
     let bitcode: Vec<Input> = texts.iter().step_by(4).map(as_bitcode).collect::<Result<_>>()?;
-    // What only bitcode needs comes last. Ranked together, each reader would lie among rare functions.
-    let mut names = ranked(cx, &texts)?;
-    let listed = BTreeSet::from_iter(names.clone());
-    names.extend(ranked(cx, &bitcode)?.into_iter().filter(|name| !listed.contains(name)));
+    let members = members_of_libc()?;
+    let (in_text, in_bitcode) = (ranks(cx, &texts, &members)?, ranks(cx, &bitcode, &members)?);
+    // What bitcode needs far more than text comes last. Ranked together, each reader would lie among
+    // rare functions.
+    let place = |name: &String| {
+        let [text, bitcode] =
+            [&in_text, &in_bitcode].map(|it| it.get(name).copied().unwrap_or(2 * RANKS));
+        if bitcode + RANKS / 2 < text { RANKS + bitcode } else { text }
+    };
+    let all: BTreeSet<&String> = in_text.keys().chain(in_bitcode.keys()).collect();
+    let mut names: Vec<String> = all.into_iter().cloned().collect();
+    names.sort_by_key(place);
+    drop_needless_hashes(cx, &mut names)?;
     println!("{} functions from {} inputs are in {LIST}", names.len(), texts.len());
     Ok(fs::write(checkout().join(LIST), names.join("\n") + "\n")?)
 }
 
-/// What the inputs run, the commonest first.
-fn ranked(cx: &Context, inputs: &[Input]) -> Result<Vec<String>> {
+/// A name's hash changes with the toolchain, the profile and nearby edits. Only the instances of a
+/// generic function need it to tell them apart.
+fn drop_needless_hashes(cx: &Context, names: &mut [String]) -> Result {
+    let stem = |name: &str| name.rfind("17h").map(|at| name[..at + 3].to_owned());
+    let symbols = Command::new("nm").arg("-j").arg(cx.wavelift()?.get_program()).text()?;
+    let mut instances = BTreeMap::<String, usize>::new();
+    symbols.lines().filter_map(stem).for_each(|it| *instances.entry(it).or_default() += 1);
+    for name in names {
+        if let Some(stem) = stem(name).filter(|it| instances.get(it) == Some(&1)) {
+            *name = stem;
+        }
+    }
+    Ok(())
+}
+
+/// What the inputs run, each with its rank. That of the commonest is 0.
+fn ranks(
+    cx: &Context,
+    inputs: &[Input],
+    members: &BTreeMap<String, String>,
+) -> Result<BTreeMap<String, usize>> {
     let command = PathBuf::from(cx.wavelift()?.get_program());
     let runs = inputs.par_iter().map(|input| functions_run(cx, &command, input));
-    let (mut counts, members) = (BTreeMap::<String, usize>::new(), members_of_libc()?);
+    let mut counts = BTreeMap::<String, usize>::new();
     for names in runs.collect::<Result<Vec<_>>>()? {
         let names = names.into_iter().chain(UNSEEN.map(String::from));
         let listed = names.map(|name| members.get(&name).cloned().unwrap_or(name));
@@ -58,9 +87,8 @@ fn ranked(cx: &Context, inputs: &[Input]) -> Result<Vec<String>> {
             *counts.entry(name).or_default() += 1;
         }
     }
-    let mut names: Vec<_> = counts.into_iter().collect();
-    names.sort_by_key(|(_, count)| RANKS * (inputs.len() - count) / inputs.len());
-    Ok(names.into_iter().map(|(name, _)| name).collect())
+    let rank = |count| RANKS * (inputs.len() - count) / inputs.len();
+    Ok(counts.into_iter().map(|(name, count)| (name, rank(count))).collect())
 }
 
 fn inputs(cx: &Context) -> Result<Vec<Input>> {
