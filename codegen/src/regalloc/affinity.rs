@@ -25,7 +25,7 @@ pub(super) struct Seat {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Web {
     pub home: Option<Index>,
-    /// The first tuple that needs one of the values.
+    /// The first tuple that needs one of the values, or else the first that makes one.
     pub seat: Option<Seat>,
     pub last_def: Position,
     /// One of the values is live across a call.
@@ -64,7 +64,8 @@ impl Affinity {
                 affinity.join(input.phi, value);
             }
         }
-        let calls = affinity.read_operands(problem);
+        let mut loaded = Vec::new();
+        let calls = affinity.read_operands(problem, &mut loaded);
         for value in (0..values.len()).map(Value::new) {
             // A parent has a lower number, so its own root is known by now.
             let root = affinity.root(affinity.root(value));
@@ -79,11 +80,19 @@ impl Affinity {
             web.last_def = web.last_def.max(liveness.def(value));
             web.crosses_call |= next_call.is_some_and(|&call| call < liveness.end(value));
         }
+        for (value, seat) in loaded {
+            affinity.webs[affinity.roots[value.index()].index()].seat.get_or_insert(seat);
+        }
         affinity
     }
 
-    /// Returns the positions of calls.
-    fn read_operands(&mut self, problem: Problem) -> Vec<Position> {
+    /// Returns the positions of calls. `loaded` gets the parts of wide results that a phi joins to
+    /// earlier values. Unless those lie side by side, the result is waited for and moved.
+    fn read_operands(
+        &mut self,
+        problem: Problem,
+        loaded: &mut Vec<(Value, Seat)>,
+    ) -> Vec<Position> {
         let Problem { file, values, demands, liveness, .. } = problem;
         let (mut calls, mut sums) = (Vec::new(), Vec::new());
         for demand in demands.all() {
@@ -106,6 +115,13 @@ impl Affinity {
                             web.seat =
                                 web.seat.or(Some(Seat { group: want.group, index, position }))
                         }
+                    }
+                }
+            }
+            for def in demand.defs.iter().filter(|def| def.group.len() > 1 && def.tied.is_none()) {
+                for (index, &value) in (0..).zip(values.members(def.group)) {
+                    if self.roots[value.index()] != value {
+                        loaded.push((value, Seat { group: def.group, index, position }));
                     }
                 }
             }

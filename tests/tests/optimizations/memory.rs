@@ -214,3 +214,44 @@ fn neighbours_merge_however_many_other_loads_lie_between() {
     let text = Compiler::new().gpu("gfx942").compile("test.ll", &source, Emit::Asm).unwrap();
     assert_eq!(String::from_utf8(text).unwrap().matches("ds_read_b128").count(), 16);
 }
+
+/// Triton's `tl.load(pointer, mask, other)`, several times. Gives all that is loaded.
+fn load_under_masks(kernel: &mut Kernel, random: &mut Rng) -> Vec<Value> {
+    let (lane, mut loaded) = (kernel.lane(), Vec::new());
+    for first in [0, 4, 8] {
+        let others: Vec<Value> = (0..pick(random, &[2, 4]))
+            .map(|_| match random.bool() {
+                true => kernel.constant("i32", random.i64(0..9)),
+                false => kernel.with_constant("mul", lane, random.i64(3..999)),
+            })
+            .collect();
+        let (scrambled, limit) =
+            (kernel.with_constant("xor", lane, random.i64(1..32)), kernel.constant("i32", 20));
+        let mask = kernel.compare("ult", scrambled, limit);
+        loaded.extend(kernel.when(mask, &others, |kernel| {
+            (first..first + others.len()).map(|word| kernel.input(word, false)).collect()
+        }));
+    }
+    loaded
+}
+
+#[test]
+fn a_masked_load_keeps_the_other_lanes() {
+    check(&["merge-memory"], &Machine::ALL, |kernel, random| {
+        load_under_masks(kernel, random).into_iter().for_each(|value| kernel.output(value));
+    });
+}
+
+#[test]
+fn masked_loads_are_in_flight_together() {
+    for (seed, gpu) in (0..12).zip(["gfx900", "gfx942", "gfx1100"].into_iter().cycle()) {
+        let mut kernel = Kernel::new();
+        let loaded = load_under_masks(&mut kernel, &mut Rng::with_seed(seed));
+        let sum = loaded.into_iter().reduce(|sum, value| kernel.binary("xor", sum, value));
+        kernel.output(sum.unwrap());
+        let text = Compiler::new().gpu(gpu).compile("test.ll", kernel.source(), Emit::Asm).unwrap();
+        let text = String::from_utf8(text).unwrap();
+        let before_any_wait = text.split("vmcnt").next().unwrap();
+        assert_eq!(before_any_wait.matches("global_load").count(), 3, "seed {seed}\n{text}");
+    }
+}
