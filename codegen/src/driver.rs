@@ -1,7 +1,7 @@
 //! The ways to run the pipeline: to an object, to a pass, or one named pass at a time.
 
 use crate::control_flow::normal_form;
-use crate::optimize::settled;
+use crate::optimize::preoptimized;
 use crate::pass::{Callees, Context, Moment, Pass};
 use crate::pipeline::{ON_REQUEST, PIPELINE};
 use crate::progress::{self, stage_of};
@@ -99,7 +99,7 @@ pub fn run_passes(
         progress::note_request(module, &pass);
         if !pass.is_skipped(options) {
             // A pass that is asked for by name does all its work.
-            settled::forget(module);
+            preoptimized::forget(module);
             let asked = Pass { required: true, ..pass };
             Runner::new(options, timings, Goal::Mir).run(module, &[asked], &mut |_, _| Ok(()))?;
         }

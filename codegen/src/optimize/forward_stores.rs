@@ -8,7 +8,7 @@ mod dead_stores;
 mod memory;
 mod search;
 
-use super::settled::is_settled;
+use super::preoptimized::is_preoptimized;
 use crate::pass::{Context, PassResult};
 use crate::shared::repack;
 use cranelift_entity::{EntityRef, EntitySet};
@@ -19,7 +19,7 @@ use wavelift_mir::{Block, Builder, Cfg, Function, Inst, Opcode, Reg, Symbols};
 
 pub(crate) fn run(function: &mut Function, context: &mut Context) -> PassResult {
     if !function.has(Opcode::Load) && !function.has(Opcode::FrameIndex)
-        || is_settled(function) && !reloads(function, &context.analyses.cfg(function))
+        || is_preoptimized(function) && !reloads(function, &context.analyses.cfg(function))
     {
         return Ok(Changed::Nothing);
     }

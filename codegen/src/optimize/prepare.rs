@@ -1,7 +1,7 @@
 //! The first pass.
 //!
 //! After `prepare`, every block is reachable on the thread CFG, no plain copy or guarded access is left, and functions
-//! and variables that nothing can reach are declarations. Only [settled](super::settled) kernels are
+//! and variables that nothing can reach are declarations. Only [pre-optimised](super::preoptimized) kernels are
 //! still marked as optimised.
 
 use crate::Options;
@@ -21,7 +21,7 @@ pub(crate) fn run(module: &mut Module, options: &Options) -> Result<(), Error> {
         Ok(())
     })?;
     remove_unused_symbols(module);
-    super::settled::review(module);
+    super::preoptimized::review(module);
     Ok(())
 }
 

@@ -11,8 +11,8 @@ mod solver;
 mod transfer;
 mod variables;
 
+use super::preoptimized::is_preoptimized;
 use super::prepare::remove_unused_symbols;
-use super::settled::is_settled;
 use crate::Options;
 use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -34,7 +34,7 @@ pub(crate) fn run(module: &mut Module, options: &Options) -> Result<(), Error> {
     let alone: Vec<_> = module.functions.iter().map(calls_of).collect();
     let mut kernels: Vec<_> = module.functions.values_mut().zip(&alone).collect();
     kernels.retain(|(kernel, calls)| {
-        calls.as_ref().is_some_and(|calls| !(calls.is_empty() && is_settled(kernel)))
+        calls.as_ref().is_some_and(|calls| !(calls.is_empty() && is_preoptimized(kernel)))
     });
     let size = |kernel: &(&mut Function, _)| kernel.0.size();
     let entries = options.workers.map_largest_first(&mut kernels, size, |(kernel, calls)| {

@@ -4,8 +4,12 @@ use wavelift_tests::{Machine, rows};
 
 /// `body` reads `%src` and its first words `%x` and `%y`, and writes `%dst`. So does `lane`.
 fn check(body: &str, lane: impl Fn(&[u32], &mut [u32])) {
+    check_marked("", body, lane);
+}
+
+fn check_marked(mark: &str, body: &str, lane: impl Fn(&[u32], &mut [u32])) {
     let source = format!(
-        "define amdgpu_kernel void @k(ptr addrspace(1) %out, ptr addrspace(1) %in, i32 %n) {{
+        "define amdgpu_kernel void @k(ptr addrspace(1) %out, ptr addrspace(1) %in, i32 %n) {mark} {{
            %id = call i32 @llvm.amdgcn.workitem.id.x()
            %src = getelementptr [16 x i32], ptr addrspace(1) %in, i32 %id
            %dst = getelementptr [16 x i32], ptr addrspace(1) %out, i32 %id
@@ -182,6 +186,37 @@ fn what_the_gpu_lacks_is_no_error_behind_a_constant_branch() {
       join:
         store i32 %y, ptr addrspace(1) %dst";
     check(body, |row, out| out[0] = row[1]);
+}
+
+#[test]
+fn what_the_gpu_lacks_is_no_error_behind_a_flag_that_a_constant_branch_sets() {
+    let tests = [
+        "%lanes = call i32 @llvm.amdgcn.wavefrontsize()\n%no = icmp ugt i32 %lanes, 64",
+        "%no = call i1 @llvm.is.constant.i32(i32 %x)",
+    ];
+    for test in tests {
+        let body = format!(
+            "{test}
+             br i1 %no, label %set, label %clear
+           set:
+             br label %choose
+           clear:
+             br label %choose
+           choose:
+             %flag = phi i32 [1, %set], [0, %clear]
+             %is_set = icmp ne i32 %flag, 0
+             br i1 %is_set, label %never, label %join
+           never:
+             %a = call float @llvm.amdgcn.cvt.f32.fp8(i32 %x, i32 0)
+             store float %a, ptr addrspace(1) %dst
+             br label %join
+           join:
+             store i32 %y, ptr addrspace(1) %dst"
+        );
+        for mark in ["", "local_unnamed_addr"] {
+            check_marked(mark, &body, |row, out| out[0] = row[1]);
+        }
+    }
 }
 
 /// Each integer is a tie between two bfloats, or is beside one by less than a double can tell.

@@ -1,6 +1,7 @@
 //! For each optimisation, random kernels of the shape that it looks for, run against Rust's own
 //! arithmetic. `WAVELIFT_SEEDS=5000` tries more.
 
+mod branches;
 mod floats;
 mod indexing;
 mod integers;

@@ -1,6 +1,6 @@
 ; Of the kernels that LLVM has optimised, only those with new facts are looked at.
 ; RUN: compile --mcpu gfx900 --stop-after sccp
-; CHECK: define @settled
+; CHECK: define @preoptimized
 ; CHECK: G_UMIN
 ; CHECK: define @unmarked
 ; CHECK-NOT: G_UMIN
@@ -8,7 +8,7 @@
 ; CHECK-NOT: G_UMIN
 ; CHECK: define @has_a_slot
 ; CHECK-NOT: G_UMIN
-define amdgpu_kernel void @settled(ptr addrspace(1) %out, i32 %x) local_unnamed_addr {
+define amdgpu_kernel void @preoptimized(ptr addrspace(1) %out, i32 %x) local_unnamed_addr {
   %low = and i32 %x, 15
   %least = call i32 @llvm.umin.i32(i32 %low, i32 100)
   store i32 %least, ptr addrspace(1) %out
