@@ -203,6 +203,11 @@ impl Affinity {
         &self.webs[self.root(value).index()]
     }
 
+    pub fn drop_seat(&mut self, value: Value) {
+        let root = self.root(value);
+        self.webs[root.index()].seat = None;
+    }
+
     #[inline]
     pub fn set_home(&mut self, value: Value, reg: Index) {
         let root = self.root(value);

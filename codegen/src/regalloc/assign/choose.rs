@@ -222,6 +222,12 @@ impl Assigner<'_> {
         if web.last_def > self.position && web.home.is_none_or(|home| home == reg) {
             self.reservations.add(reg, self.affinity.root(value), web.last_def);
         }
+        // Once a load has been placed, the later values of its webs need not lie side by side.
+        if let Some(seat) = web.seat.filter(|seat| seat.position == self.position)
+            && self.members(seat.group)[usize::from(seat.index)] == value
+        {
+            return self.affinity.drop_seat(value);
+        }
         let Some((seat, base)) =
             web.seat.and_then(|seat| Some((seat, reg.checked_sub(seat.index)?)))
         else {
